@@ -1,0 +1,69 @@
+/** Nobody answered in time, or the bus is down. The message may still have been handled. */
+export class BusUnavailableError extends Error {
+  override readonly name: string = 'BusUnavailableError';
+}
+
+export interface Subscription {
+  /** Takes no more messages, and resolves once those being handled are done. */
+  stop(): Promise<void>;
+}
+
+/** One kind of work for one pool of workers. Both are single subject tokens. */
+export interface Queue {
+  readonly kind: string;
+  readonly pool: string;
+}
+
+export interface Delivery {
+  readonly data: unknown;
+  /** From 1. Above that, an earlier handler threw or went silent. */
+  readonly count: number;
+}
+
+export interface ConsumeOptions {
+  /** Kinds that share one allowance of `concurrency`. */
+  readonly kinds: readonly string[];
+  readonly pools: readonly string[] | 'all';
+  readonly concurrency: number;
+}
+
+export interface RequestOptions {
+  readonly timeoutMs: number;
+  /** The `id` of the bus whose server should answer. Any other does if that one is gone. */
+  readonly prefer?: string;
+}
+
+/** How services reach each other. Messages are JSON values, which nobody changes after sending or receiving. */
+export interface Bus {
+  /** Names this connection among all others. */
+  readonly id: string;
+
+  /** Asks one server of `name`. Request and reply may each be as large as `LIMITS.messageBytes`. */
+  request(name: string, data: unknown, options: RequestOptions): Promise<unknown>;
+  /** A handler that throws fails its request with `BusUnavailableError`. */
+  serve(name: string, handler: (data: unknown) => Promise<unknown>): Promise<Subscription>;
+
+  /**
+   * Queues a small message for one worker. While work with this `id` (a subject token) is queued or being
+   * handled, this does nothing; afterwards it queues it anew. So announcing twice is always safe.
+   */
+  enqueue(queue: Queue, id: string, data: unknown): Promise<void>;
+  /**
+   * Work is done when its handler resolves. It is handed on if the handler throws or its process goes silent,
+   * and never merely because the handler is slow.
+   */
+  consume(
+    options: ConsumeOptions,
+    handler: (kind: string, delivery: Delivery) => Promise<void>,
+  ): Promise<Subscription>;
+
+  /** Tells everyone who listens now. May be lost, so it only ever saves a wait. */
+  broadcast(topic: string, data: unknown): void;
+  listen(topic: string, listener: (data: unknown) => void): Subscription;
+
+  /** Calls `listener` whenever queued work may have been lost, once the bus works again. */
+  onReset(listener: () => void): void;
+  /** Why the bus cannot be used now, or undefined if it can. */
+  problem(): string | undefined;
+  close(): Promise<void>;
+}

@@ -1,0 +1,168 @@
+// The pinned form of a Definition: references resolved and defaults filled in, so that a stored version means
+// the same under every later release. What users write is in libs/definitions.
+import { z } from 'zod';
+import { jsonObject } from './json.ts';
+
+export const definitionName = z
+  .string()
+  .regex(/^[A-Za-z0-9_-]{1,128}$/, 'expected 1 to 128 letters, digits, - or _');
+
+const positiveInt = z.int().positive();
+/** Source text in the Common Expression Language. */
+const expression = z.string();
+
+/** An exact amount that is never negative, such as "0.1". */
+export const decimal = z.string().regex(/^\d+(\.\d+)?$/);
+
+/** USD per million tokens. */
+export const modelPrice = z.object({
+  input: z.number().nonnegative(),
+  output: z.number().nonnegative(),
+  cachedInput: z.number().nonnegative().optional(),
+});
+export type ModelPrice = z.infer<typeof modelPrice>;
+
+export const modelConfig = z.object({
+  /** Its key under `models` in belay.yaml. */
+  name: z.string(),
+  // These three may hold `${VAR}`, which only the planner resolves.
+  model: z.string(),
+  baseUrl: z.string(),
+  apiKey: z.string().optional(),
+  api: z.literal('chat'),
+  stream: z.boolean(),
+  params: jsonObject,
+  price: modelPrice.optional(),
+  timeoutMs: positiveInt,
+  attempts: positiveInt,
+  /** A script's path inside the definitions folder. */
+  standIn: z.string().optional(),
+});
+export type ModelConfig = z.infer<typeof modelConfig>;
+
+export const toolEffect = z.enum(['read', 'idempotent', 'write']);
+export type ToolEffect = z.infer<typeof toolEffect>;
+
+export const httpConnection = z.object({
+  kind: z.literal('http'),
+  method: z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']),
+  url: z.string(),
+  headers: z.record(z.string(), z.string()),
+});
+export type HttpConnection = z.infer<typeof httpConnection>;
+
+/** Tool code is not pinned: an executor loads `file` from its own definitions folder. */
+export const codeConnection = z.object({ kind: z.literal('code'), file: z.string() });
+export type CodeConnection = z.infer<typeof codeConnection>;
+
+/** A call of a read tool that the definition names, not the model. Strings in `args` may hold `{{ CEL }}`. */
+export const reader = z.object({ tool: z.string(), args: jsonObject });
+export type Reader = z.infer<typeof reader>;
+
+export const toolSpec = z.object({
+  name: z.string(),
+  description: z.string(),
+  scope: z.string(),
+  effect: toolEffect,
+  input: jsonObject,
+  connection: z.discriminatedUnion('kind', [httpConnection, codeConnection]),
+  timeoutMs: positiveInt,
+  attempts: positiveInt,
+  pool: z.string(),
+  failedWhen: expression.optional(),
+  fallback: z.string().optional(),
+  reconcile: reader.extend({ happened: expression }).optional(),
+});
+export type ToolSpec = z.infer<typeof toolSpec>;
+
+export const rule = z.object({
+  when: expression,
+  outcome: z.enum(['review', 'forbidden']),
+  reason: z.string(),
+});
+export type Rule = z.infer<typeof rule>;
+
+/** What one definition may do with one tool. */
+export const toolGrant = z.object({
+  name: z.string(),
+  authority: z.enum(['auto', 'review', 'forbidden']),
+  bind: z.record(z.string(), expression),
+  lookup: z.array(reader.extend({ name: z.string() })),
+  rules: z.array(rule),
+  spend: z.array(z.object({ budget: z.string(), amount: expression, key: expression.optional() })),
+});
+export type ToolGrant = z.infer<typeof toolGrant>;
+
+export const budgetSpec = z.object({
+  name: z.string(),
+  limit: decimal,
+  per: z.enum(['hour', 'day', 'month', 'total']),
+  timezone: z.string(),
+});
+export type BudgetSpec = z.infer<typeof budgetSpec>;
+
+export const loopLimits = z.object({
+  maxSteps: positiveInt,
+  maxToolCalls: z.int().nonnegative(),
+  maxRepeats: positiveInt,
+  timeoutMs: positiveInt,
+  maxTokens: positiveInt.optional(),
+  maxUsd: z.number().positive().optional(),
+});
+export type LoopLimits = z.infer<typeof loopLimits>;
+
+export const definition = z.object({
+  name: definitionName,
+  description: z.string().optional(),
+  driver: z.literal('loop'),
+  autonomy: z.enum(['observe', 'propose', 'act']),
+  timezone: z.string(),
+  instructions: z.string(),
+  model: z.object({ use: z.string(), budget: z.string().optional() }),
+  /** The `tools` list of the agent's file, in its order. */
+  grants: z.array(toolGrant),
+  approvals: z.object({ expiresInMs: positiveInt, separate: z.boolean() }),
+  loop: loopLimits,
+  // Every model, tool and budget that the fields above reach, directly or through a tool.
+  models: z.array(modelConfig),
+  tools: z.array(toolSpec),
+  budgets: z.array(budgetSpec),
+});
+export type Definition = z.infer<typeof definition>;
+
+export const definitionVersion = z.object({
+  version: positiveInt,
+  hash: z.string(),
+  publishedAt: z.string(),
+  publishedBy: z.string(),
+  definition,
+});
+export type DefinitionVersion = z.infer<typeof definitionVersion>;
+
+export const alertKind = z.enum([
+  'run_failed',
+  'run_stopped',
+  'tool_failed',
+  'tool_uncertain',
+  'approval_requested',
+  'budget_exhausted',
+]);
+export type AlertKind = z.infer<typeof alertKind>;
+
+export const alertSpec = z.object({
+  on: z.array(alertKind),
+  webhook: z.object({ url: z.string(), secret: z.string().optional() }),
+});
+export type AlertSpec = z.infer<typeof alertSpec>;
+
+/** A whole definitions folder, ready to publish. */
+export const bundle = z.object({
+  definitions: z.array(definition),
+  budgets: z.array(budgetSpec),
+  alerts: z.array(alertSpec),
+});
+export type Bundle = z.infer<typeof bundle>;
+
+export function named<T extends { name: string }>(items: readonly T[], name: string): T | undefined {
+  return items.find((item) => item.name === name);
+}

@@ -1,0 +1,42 @@
+import { z } from 'zod';
+
+/** A mistake that the user can mend. Its message is one sentence, shown without a stack trace. */
+export class UserError extends Error {
+  override readonly name: string = 'UserError';
+}
+
+export const refusalCode = z.enum([
+  'invalid',
+  'not_found',
+  'conflict',
+  'forbidden',
+  'overloaded',
+  'unavailable',
+]);
+export type RefusalCode = z.infer<typeof refusalCode>;
+
+export const refusal = z.object({ code: refusalCode, message: z.string(), retryable: z.boolean() });
+export type Refusal = z.infer<typeof refusal>;
+
+export function refuse(code: RefusalCode, message: string): Refusal {
+  return { code, message, retryable: code === 'overloaded' || code === 'unavailable' };
+}
+
+/** A refusal on its way up a call stack. */
+export class RefusedError extends UserError {
+  override readonly name: string = 'RefusedError';
+  readonly refusal: Refusal;
+
+  constructor(refused: Refusal) {
+    super(refused.message);
+    this.refusal = refused;
+  }
+}
+
+/** What is wrong with a value, as one clause that names each field. */
+export function describeIssues(error: z.ZodError): string {
+  return error.issues
+    .slice(0, 5)
+    .map(({ path, message }) => (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message))
+    .join('; ');
+}

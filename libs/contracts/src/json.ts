@@ -1,0 +1,45 @@
+import { z } from 'zod';
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+export function isJsonObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+// Neither schema walks the value: it came from JSON.parse or `toJson`, and a copy would lose `__proto__` keys.
+export const json = z.custom<Json>((value) => value !== undefined, 'expected a JSON value');
+export const jsonObject = z.custom<JsonObject>(isJsonObject, 'expected a JSON object');
+
+/** Whether arrays and objects nest deeper than `levels`. Recurses no further than that itself. */
+export function nestsDeeperThan(value: Json, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((child) => nestsDeeperThan(child, levels - 1));
+}
+
+/** Applies `change` to every string and key, and returns the very same value where nothing changed. */
+export function mapStrings<T extends Json>(value: T, change: (text: string) => string): T;
+export function mapStrings(value: Json, change: (text: string) => string): Json {
+  if (typeof value === 'string') return change(value);
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) {
+    const items = value.map((item) => mapStrings(item, change));
+    return items.every((item, index) => item === value[index]) ? value : items;
+  }
+  const before = Object.entries(value);
+  const after = before.map(([key, item]): [string, Json] => [change(key), mapStrings(item, change)]);
+  const same = after.every(([key, item], index) => key === before[index]?.[0] && item === before[index][1]);
+  return same ? value : Object.fromEntries(after);
+}
+
+/** Replaces lone surrogates, which RFC 8785 cannot hash and many model servers refuse. */
+export function wellFormed<T extends Json>(value: T): T {
+  return mapStrings(value, (text) => text.toWellFormed());
+}
+
+/** How a value reads in a prompt: text as it is, anything else as JSON. */
+export function asText(value: Json): string {
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}

@@ -1,0 +1,111 @@
+// What passes between the planner and a model, in no provider's format.
+import { z } from 'zod';
+import { jsonObject, type JsonObject } from './json.ts';
+
+export const STAND_IN = 'stand-in';
+
+const count = z.int().nonnegative();
+
+export const usage = z.object({
+  /** Cached tokens included. */
+  inputTokens: count,
+  outputTokens: count,
+  /** As the provider reports it; some count reasoning here alone. */
+  totalTokens: count,
+  cachedTokens: count.optional(),
+  reasoningTokens: count.optional(),
+});
+export type Usage = z.infer<typeof usage>;
+
+/** What one model call cost. Each is null where the provider or the price list does not say. */
+export const charge = z.object({ usage: usage.nullable(), usd: z.number().nonnegative().nullable() });
+export type Charge = z.infer<typeof charge>;
+
+export const modelCall = z.object({
+  /** The tool's real name, not its alias on the wire. */
+  tool: z.string(),
+  /** Empty if the arguments could not be read. */
+  args: jsonObject,
+  /** Why the call cannot be made, in words for the model. */
+  invalid: z.string().optional(),
+  /** The start of the arguments as they came, where they could not be read. */
+  rawArgs: z.string().optional(),
+  /** The provider's id: it may be missing, or used again. */
+  providerId: z.string().optional(),
+  /** Provider fields that must go back with this call, untouched. */
+  echo: jsonObject.optional(),
+});
+export type ModelCall = z.infer<typeof modelCall>;
+
+export const proposedCall = modelCall.extend({ callId: z.string() });
+export type ProposedCall = z.infer<typeof proposedCall>;
+
+/** `length` and `filtered` mean that the reply is not all that the model had to say. */
+export const finish = z.enum(['complete', 'length', 'filtered']);
+export type Finish = z.infer<typeof finish>;
+
+export const modelReply = z.object({
+  text: z.string(),
+  /** The model's own reasoning, where the provider shows it. Only its start reaches the log, as `summary`. */
+  thinking: z.string().optional(),
+  calls: z.array(modelCall),
+  finish,
+  /** Provider fields that must go back with this turn, untouched. */
+  echo: jsonObject.optional(),
+});
+export type ModelReply = z.infer<typeof modelReply>;
+
+export const modelFailure = z.object({
+  /** `overflow`: the prompt is too long. `setup`: the call was never made, for want of a variable or a script. */
+  kind: z.enum(['transient', 'permanent', 'overflow', 'setup']),
+  /** One sentence that names the cause and holds no secret. */
+  message: z.string(),
+  status: z.int().optional(),
+  retryAfterMs: count.optional(),
+});
+export type ModelFailure = z.infer<typeof modelFailure>;
+
+/** The end of one attempt. `model` is the resolved name, or `stand-in`. */
+export const modelAnswer = z.discriminatedUnion('ok', [
+  z.object({ ok: z.literal(true), model: z.string(), reply: modelReply, charge }),
+  z.object({ ok: z.literal(false), model: z.string(), failure: modelFailure, charge: charge.optional() }),
+]);
+export type ModelAnswer = z.infer<typeof modelAnswer>;
+
+export interface UserMessage {
+  readonly role: 'user';
+  readonly text: string;
+}
+
+export interface AssistantMessage {
+  readonly role: 'assistant';
+  /** Which model spoke. Its ids and `echo` fields mean nothing to another. */
+  readonly model: string;
+  readonly text: string;
+  readonly calls: readonly ProposedCall[];
+  readonly echo?: JsonObject;
+}
+
+export interface ToolMessage {
+  readonly role: 'tool';
+  readonly callId: string;
+  readonly tool: string;
+  readonly ok: boolean;
+  readonly text: string;
+}
+
+export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+export interface ToolOffer {
+  readonly name: string;
+  readonly description: string;
+  readonly input: JsonObject;
+}
+
+/** Messages and the `tools` array never change once made, so work derived from them may be cached by identity. */
+export interface Prompt {
+  readonly definition: string;
+  readonly system: string;
+  readonly messages: readonly Message[];
+  readonly tools: readonly ToolOffer[];
+}

@@ -1,0 +1,18 @@
+/** The first `length` UTF-16 units of `text`, less half a surrogate pair at the cut. */
+export function head(text: string, length: number): string {
+  return text.slice(0, length).replace(/[\uD800-\uDBFF]$/, '');
+}
+
+/** The last `length` UTF-16 units of `text`, less half a surrogate pair at the cut. */
+export function tail(text: string, length: number): string {
+  return text.slice(Math.max(0, text.length - length)).replace(/^[\uDC00-\uDFFF]/, '');
+}
+
+/** `text` in at most `length` units, ending in an ellipsis if it was cut. */
+export function shorten(text: string, length: number): string {
+  return text.length <= length ? text : `${head(text, length - 1)}…`;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,21 @@
+import { z } from 'zod';
+import { json } from './json.ts';
+
+/** The end of one attempt at a tool call. */
+export const toolOutcome = z.discriminatedUnion('status', [
+  z.object({ status: z.literal('ok'), result: json }),
+  /** The call surely had no effect. */
+  z.object({
+    status: z.literal('failed'),
+    error: z.string(),
+    transient: z.boolean(),
+    retryAfterMs: z.int().nonnegative().optional(),
+  }),
+  /** The call may have had its effect. */
+  z.object({
+    status: z.literal('unknown'),
+    error: z.string(),
+    retryAfterMs: z.int().nonnegative().optional(),
+  }),
+]);
+export type ToolOutcome = z.infer<typeof toolOutcome>;

@@ -1,0 +1,52 @@
+/** The store did not answer. An append that fails this way may have committed: resend that very batch. */
+export class StoreUnavailableError extends Error {
+  override readonly name: string = 'StoreUnavailableError';
+}
+
+export interface NewRecord {
+  /** A UUID that is the same whenever the content is. */
+  readonly id: string;
+  readonly type: string;
+  /** JSON text, returned exactly as given. */
+  readonly json: string;
+}
+
+/** A place in the order of all records. Only the store that gave it can read it. */
+export type Position = string;
+
+export interface FeedRecord {
+  readonly stream: string;
+  readonly type: string;
+  readonly json: string;
+}
+
+export interface FeedQuery {
+  /** Exclusive. Undefined reads from the start. */
+  readonly after: Position | undefined;
+  /** Only records of these types. Undefined reads all. */
+  readonly types?: readonly string[];
+  readonly limit: number;
+}
+
+export interface FeedPage {
+  readonly records: readonly FeedRecord[];
+  /** Where to go on from: past the last record, and past any that the filter left out. */
+  readonly position: Position | undefined;
+  /** Nothing that was committed before the read began comes after this page. */
+  readonly atEnd: boolean;
+}
+
+/** Append-only streams of JSON text. A stream's revision is its number of records less one. */
+export interface EventStore {
+  /**
+   * Appends all or nothing if the stream is at `expected` (-1 for a new one), and answers only once that is on
+   * disk. Where the same ids already follow `expected`, it writes nothing and answers `appended`.
+   */
+  append(stream: string, expected: number, records: readonly NewRecord[]): Promise<'appended' | 'conflict'>;
+  /** Up to `limit` records from revision `from` on. Fewer means that the stream ends there. */
+  read(stream: string, from: number, limit: number): Promise<string[]>;
+  /** Records of all streams in commit order. A page may be cut short to bound its bytes. */
+  readAll(query: FeedQuery): Promise<FeedPage>;
+  /** Finishes the appends in hand first. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,26 @@
+import type { JsonObject, ToolOutcome, ToolSpec } from '@belay/contracts';
+
+export interface Invocation {
+  readonly args: JsonObject;
+  readonly runId: string;
+  readonly callId: string;
+  /** From 1. */
+  readonly attempt: number;
+  /** The same on every attempt at one call. */
+  readonly idempotencyKey: string;
+  /** Fires at the time-out or when the run ends. Its reason is an Error that says which. */
+  readonly signal: AbortSignal;
+}
+
+export interface Tools {
+  /**
+   * Makes exactly one attempt, and never throws. Answers as soon as `signal` fires, even if the tool goes on;
+   * should the tool then still succeed, `onLate` gets its outcome. Outcomes hold no secret.
+   */
+  perform(
+    tool: ToolSpec,
+    invocation: Invocation,
+    onLate?: (outcome: ToolOutcome) => void,
+  ): Promise<ToolOutcome>;
+  close(): Promise<void>;
+}
