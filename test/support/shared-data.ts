@@ -1,0 +1,42 @@
+// Recorded third-party data lives beside the repository, not in it, so a fresh clone may not have it.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { describe, it } from 'vitest';
+
+const ROOT = fileURLToPath(new URL('../../../shared/data', import.meta.url));
+
+export function sharedDataPath(...parts: string[]): string {
+  return join(ROOT, ...parts);
+}
+
+/**
+ * A suite over one folder of recorded data; `define` gets the folder's path. Where the folder is absent,
+ * `define` is not called, and the suite holds one skipped test that says why.
+ */
+export function describeWithSharedData(title: string, folder: string, define: (path: string) => void): void {
+  const path = sharedDataPath(folder);
+  describe(title, () => {
+    if (existsSync(path)) {
+      define(path);
+      return;
+    }
+    const reason = `there is no recorded data at ${path}`;
+    it('needs recorded data', (context) => {
+      // The default reporter only counts skipped tests, so the reason is printed too.
+      process.stderr.write(`Skipped "${title}": ${reason}.\n`);
+      context.skip(reason);
+    });
+  });
+}
+
+/** Every `.json` file directly in a folder, parsed, in the order of their names. */
+export function readJsonFiles<T>(path: string): { name: string; content: T }[] {
+  return readdirSync(path)
+    .filter((file) => file.endsWith('.json'))
+    .toSorted()
+    .map((file) => ({
+      name: file.slice(0, -'.json'.length),
+      content: JSON.parse(readFileSync(join(path, file), 'utf8')) as T,
+    }));
+}
