@@ -16,7 +16,7 @@ export interface Queue {
 
 export interface Delivery {
   readonly data: unknown;
-  /** From 1. Above that, an earlier handler threw or went silent. */
+  /** From 1. Above that, an earlier handler threw or went silent, or a full or stopping worker handed it back. */
   readonly count: number;
 }
 
@@ -33,6 +33,9 @@ export interface RequestOptions {
   readonly prefer?: string;
 }
 
+export type RequestHandler = (data: unknown) => Promise<unknown>;
+export type WorkHandler = (kind: string, delivery: Delivery) => Promise<void>;
+
 /** How services reach each other. Messages are JSON values, which nobody changes after sending or receiving. */
 export interface Bus {
   /** Names this connection among all others. */
@@ -41,7 +44,7 @@ export interface Bus {
   /** Asks one server of `name`. Request and reply may each be as large as `LIMITS.messageBytes`. */
   request(name: string, data: unknown, options: RequestOptions): Promise<unknown>;
   /** A handler that throws fails its request with `BusUnavailableError`. */
-  serve(name: string, handler: (data: unknown) => Promise<unknown>): Promise<Subscription>;
+  serve(name: string, handler: RequestHandler): Promise<Subscription>;
 
   /**
    * Queues a small message for one worker. While work with this `id` (a subject token) is queued or being
@@ -52,10 +55,7 @@ export interface Bus {
    * Work is done when its handler resolves. It is handed on if the handler throws or its process goes silent,
    * and never merely because the handler is slow.
    */
-  consume(
-    options: ConsumeOptions,
-    handler: (kind: string, delivery: Delivery) => Promise<void>,
-  ): Promise<Subscription>;
+  consume(options: ConsumeOptions, handler: WorkHandler): Promise<Subscription>;
 
   /** Tells everyone who listens now. May be lost, so it only ever saves a wait. */
   broadcast(topic: string, data: unknown): void;
@@ -65,5 +65,6 @@ export interface Bus {
   onReset(listener: () => void): void;
   /** Why the bus cannot be used now, or undefined if it can. */
   problem(): string | undefined;
+  /** Does not wait for running handlers: stop their subscriptions first. */
   close(): Promise<void>;
 }
