@@ -3,11 +3,16 @@ export class StoreUnavailableError extends Error {
   override readonly name: string = 'StoreUnavailableError';
 }
 
+/** A feed position that this store never gave: it was kept from another store, or from before a restore. */
+export class UnknownPositionError extends Error {
+  override readonly name: string = 'UnknownPositionError';
+}
+
 export interface NewRecord {
   /** A UUID that is the same whenever the content is. */
   readonly id: string;
   readonly type: string;
-  /** JSON text, returned exactly as given. */
+  /** JSON text, returned exactly as given. Lone surrogates must be escaped, as `JSON.stringify` does. */
   readonly json: string;
 }
 
@@ -45,7 +50,10 @@ export interface EventStore {
   append(stream: string, expected: number, records: readonly NewRecord[]): Promise<'appended' | 'conflict'>;
   /** Up to `limit` records from revision `from` on. Fewer means that the stream ends there. */
   read(stream: string, from: number, limit: number): Promise<string[]>;
-  /** Records of all streams in commit order. A page may be cut short to bound its bytes. */
+  /**
+   * Records of all streams in commit order. A page may be cut short to bound its bytes or its work, even to no
+   * records at all: only `atEnd` says that there are no more.
+   */
   readAll(query: FeedQuery): Promise<FeedPage>;
   /** Finishes the appends in hand first. */
   close(): Promise<void>;

@@ -1,0 +1,4 @@
+export type { Connection } from './connection.ts';
+export * from './database.ts';
+export * from './event-store.ts';
+export * from './sqlite-store.ts';

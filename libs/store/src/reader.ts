@@ -1,0 +1,71 @@
+import type { Statement } from 'better-sqlite3';
+import type { Connection } from './connection.ts';
+import { UnknownPositionError, type FeedPage, type FeedQuery, type FeedRecord } from './event-store.ts';
+
+// Reads hold up the event loop, so one page of the feed looks at no more than this.
+const PAGE_RECORDS_SCANNED = 4096;
+const PAGE_BYTES = 4 * 1024 * 1024;
+
+interface FeedWindow {
+  readonly after: number;
+  readonly upTo: number;
+  /** A JSON array, or null for all types. */
+  readonly types: string | null;
+}
+type FeedRow = [position: number, stream: string, type: string, json: string];
+
+/** The store's queries. In WAL mode they never wait for a writer. */
+export class Reader {
+  readonly #stream: Statement<[string, number, number], string>;
+  readonly #lastPosition: Statement<[], number | null>;
+  readonly #feed: Statement<[FeedWindow], FeedRow>;
+
+  constructor(connection: Connection) {
+    // A bare parameter in LIMIT makes SQLite plan the statement again on every call.
+    this.#stream = connection
+      .prepare<[string, number, number], string>(
+        `SELECT json FROM records
+         WHERE stream = (SELECT id FROM streams WHERE name = ?) AND revision >= ?
+         ORDER BY revision LIMIT +?`,
+      )
+      .pluck();
+    this.#lastPosition = connection.prepare<[], number | null>('SELECT max(position) FROM records').pluck();
+    this.#feed = connection
+      .prepare<[FeedWindow], FeedRow>(
+        `SELECT position, name, type, json FROM records CROSS JOIN streams ON streams.id = records.stream
+         WHERE position > :after AND position <= :upTo
+           AND (:types IS NULL OR type IN (SELECT value FROM json_each(:types)))
+         ORDER BY position`,
+      )
+      .raw();
+  }
+
+  read(stream: string, from: number, limit: number): string[] {
+    return this.#stream.all(stream, from, limit);
+  }
+
+  readAll(query: FeedQuery): FeedPage {
+    // Rows up to `last` never change, so the two queries need no transaction around them.
+    const last = this.#lastPosition.get() ?? 0;
+    const after = query.after === undefined ? 0 : parsePosition(query.after, last);
+    const upTo = Math.min(last, after + PAGE_RECORDS_SCANNED);
+    const types = query.types === undefined ? null : JSON.stringify(query.types);
+    const records: FeedRecord[] = [];
+    let reached = upTo;
+    let bytes = 0;
+    for (const [position, stream, type, json] of this.#feed.iterate({ after, upTo, types })) {
+      records.push({ stream, type, json });
+      bytes += json.length;
+      if (records.length >= query.limit || bytes >= PAGE_BYTES) {
+        reached = position;
+        break;
+      }
+    }
+    return { records, position: reached === 0 ? undefined : String(reached), atEnd: reached === last };
+  }
+}
+
+function parsePosition(text: string, last: number): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= last) return Number(text);
+  throw new UnknownPositionError(`This store has no position ${JSON.stringify(text)}.`);
+}

@@ -1,0 +1,104 @@
+import Database from 'better-sqlite3';
+import { AppendQueue } from './append-queue.ts';
+import { assertAppend, assertInteger } from './arguments.ts';
+import type { Row, Verdict } from './commit.ts';
+import type { Connection } from './connection.ts';
+import { DEFAULT_BUSY_TIMEOUT_MS, openDatabase } from './database.ts';
+import {
+  StoreUnavailableError,
+  type EventStore,
+  type FeedPage,
+  type FeedQuery,
+  type NewRecord,
+} from './event-store.ts';
+import { STORE_FORMAT } from './format.ts';
+import { Reader } from './reader.ts';
+import { WriterThread } from './writer-thread.ts';
+
+export interface SqliteStoreOptions {
+  /** How long a commit waits for another process's lock. Default 5 seconds. */
+  readonly busyTimeoutMs?: number;
+  /** Appends beyond this much unanswered text are refused as unavailable. Default 128 MiB. */
+  readonly maxPendingBytes?: number;
+}
+
+const DEFAULT_MAX_PENDING_BYTES = 128 * 1024 * 1024;
+
+/** Opens the store in `file`, creating it if need be. Any number of processes on one machine may share it. */
+export async function openSqliteStore(file: string, options: SqliteStoreOptions = {}): Promise<EventStore> {
+  const { busyTimeoutMs = DEFAULT_BUSY_TIMEOUT_MS, maxPendingBytes = DEFAULT_MAX_PENDING_BYTES } = options;
+  const connection = openDatabase(file, { synchronous: 'FULL', busyTimeoutMs, format: STORE_FORMAT });
+  const writer = new WriterThread({ file: connection.name, busyTimeoutMs });
+  try {
+    // A thread that cannot start should fail the start-up, not the first run.
+    await writer.commit([]);
+    return new SqliteStore(connection, writer, maxPendingBytes);
+  } catch (error) {
+    await writer.close();
+    connection.close();
+    throw error;
+  }
+}
+
+class SqliteStore implements EventStore {
+  readonly #connection: Connection;
+  readonly #reader: Reader;
+  readonly #writer: WriterThread;
+  readonly #queue: AppendQueue;
+  #closing: Promise<void> | undefined;
+
+  constructor(connection: Connection, writer: WriterThread, maxPendingBytes: number) {
+    this.#connection = connection;
+    this.#reader = new Reader(connection);
+    this.#writer = writer;
+    this.#queue = new AppendQueue((group) => writer.commit(group), maxPendingBytes);
+  }
+
+  async append(stream: string, expected: number, records: readonly NewRecord[]): Promise<Verdict> {
+    this.#assertOpen();
+    assertAppend(stream, expected, records);
+    return await this.#queue.add([
+      stream,
+      expected,
+      records.map(({ id, type, json }): Row => [id, type, json]),
+    ]);
+  }
+
+  async read(stream: string, from: number, limit: number): Promise<string[]> {
+    assertInteger('from', from, 0);
+    assertInteger('limit', limit, 0);
+    return this.#query(() => this.#reader.read(stream, from, limit));
+  }
+
+  async readAll(query: FeedQuery): Promise<FeedPage> {
+    assertInteger('limit', query.limit, 1);
+    return this.#query(() => this.#reader.readAll(query));
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#finish();
+    return this.#closing;
+  }
+
+  async #finish(): Promise<void> {
+    await this.#queue.drained();
+    // The last connection to close folds the WAL into the file. Let that be the one off the event loop.
+    this.#connection.close();
+    await this.#writer.close();
+  }
+
+  #query<Result>(query: () => Result): Result {
+    this.#assertOpen();
+    try {
+      return query();
+    } catch (error) {
+      if (!(error instanceof Database.SqliteError)) throw error;
+      const message = `Cannot read ${this.#connection.name}: ${error.message}.`;
+      throw new StoreUnavailableError(message, { cause: error });
+    }
+  }
+
+  #assertOpen(): void {
+    if (this.#closing !== undefined) throw new StoreUnavailableError('The store is closed.');
+  }
+}
