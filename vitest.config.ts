@@ -1,9 +1,33 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+
+const cores = availableParallelism();
 
 export default defineConfig({
   test: {
-    include: ['{apps,libs,test}/**/*.test.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: 'unit',
+          include: ['{apps,libs,scripts}/**/*.test.ts'],
+          maxWorkers: Math.min(cores, 8),
+          sequence: { groupOrder: 0 },
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'e2e',
+          include: ['test/**/*.test.ts'],
+          globalSetup: ['scripts/e2e-setup.mjs'],
+          // Each file starts several processes of its own, but also spends much of its time waiting.
+          maxWorkers: Math.min(Math.max(2, Math.floor(cores / 2)), 4),
+          sequence: { groupOrder: 1 },
+        },
+      },
+    ],
   },
 });
