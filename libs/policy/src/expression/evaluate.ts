@@ -1,0 +1,41 @@
+import { isJsonObject, shorten, type Json } from '@belay/contracts';
+import { compile } from './compile.ts';
+import { asExpressionError, ExpressionError } from './expression-error.ts';
+import { celMap, fromCel, toCel } from './values.ts';
+import type { Scope, Variable } from './variables.ts';
+
+function valueOf(variable: Variable, value: unknown): unknown {
+  if (variable !== 'now' || !isJsonObject(value)) return toCel(value);
+  // The fields of `now` were checked as ints, so they must run as ints.
+  return celMap(
+    Object.entries(value).map(([key, part]) => [key, typeof part === 'number' ? BigInt(part) : toCel(part)]),
+  );
+}
+
+/** The value of an expression. Throws only ExpressionError. */
+export function evaluate(source: string, scope: Scope): Json {
+  try {
+    const { program, variables } = compile(source);
+    const values: Scope = {};
+    for (const variable of variables) values[variable] = valueOf(variable, scope[variable]);
+    return fromCel(program(values));
+  } catch (error) {
+    throw asExpressionError(error, source);
+  }
+}
+
+/** Whether a condition is true. Any value but true and false is an ExpressionError. */
+export function holds(source: string, scope: Scope): boolean {
+  const value = evaluate(source, scope);
+  if (typeof value === 'boolean') return value;
+  throw new ExpressionError(`expected true or false, but got ${shorten(JSON.stringify(value), 80)}`);
+}
+
+/** The variables that an expression names. None if it cannot be parsed, which `evaluate` will report. */
+export function variablesUsed(source: string): ReadonlySet<Variable> {
+  try {
+    return compile(source).variables;
+  } catch {
+    return new Set();
+  }
+}

@@ -1,0 +1,11 @@
+export { checkExpression } from './expression/check.ts';
+export { evaluate, holds, variablesUsed } from './expression/evaluate.ts';
+export { ExpressionError } from './expression/expression-error.ts';
+export { hostIn } from './expression/host-in.ts';
+export { localTime, type LocalTime } from './expression/local-time.ts';
+export { pathUnder } from './expression/path-under.ts';
+export { regexMatch } from './expression/regex-match.ts';
+export { checkTemplate, render, type TemplateProblem } from './expression/template.ts';
+export { valuesSeen } from './expression/values-seen.ts';
+export { SCOPES, type Scope, type Variable } from './expression/variables.ts';
+export { checkSchema, validateAgainst } from './schema.ts';
