@@ -19,3 +19,6 @@ export const toolOutcome = z.discriminatedUnion('status', [
   }),
 ]);
 export type ToolOutcome = z.infer<typeof toolOutcome>;
+
+export const readPurpose = z.enum(['lookup', 'reconcile']);
+export type ReadPurpose = z.infer<typeof readPurpose>;

@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { definitionName } from './definition.ts';
+import { identifier } from './run.ts';
+
+/** Who did something: a key's name, or a part of Belay that needs none. */
+export const actor = z.object({ name: z.string(), keyId: z.string().optional() });
+export type Actor = z.infer<typeof actor>;
+
+export const keyGrant = z.strictObject({
+  name: identifier,
+  scopes: z
+    .array(z.string().regex(/^[\x21-\x7e]{1,200}$/, 'expected a scope such as runs:read'))
+    .min(1)
+    .max(1000),
+  definition: definitionName.optional(),
+});
+export type KeyGrant = z.infer<typeof keyGrant>;
+
+export const keyInfo = z.object({
+  ...keyGrant.shape,
+  keyId: z.string(),
+  createdAt: z.string(),
+  createdBy: z.string(),
+  revokedAt: z.string().nullable(),
+  revokedBy: z.string().nullable(),
+});
+export type KeyInfo = z.infer<typeof keyInfo>;
+
+/** With neither field, everything. With both, that tool in that definition. */
+export const haltTarget = z.strictObject({
+  definition: definitionName.optional(),
+  tool: z.string().min(1).max(256).optional(),
+});
+export type HaltTarget = z.infer<typeof haltTarget>;
+
+export const haltRequest = haltTarget.extend({ reason: z.string().max(1000).optional() });
+export type HaltRequest = z.infer<typeof haltRequest>;
+
+export const halt = z.object({ ...haltRequest.shape, haltId: z.string(), by: z.string(), at: z.string() });
+export type Halt = z.infer<typeof halt>;

@@ -1,0 +1,166 @@
+// The events of a `run-<runId>` stream.
+import { z } from 'zod';
+import { approvalKind, decision } from '../approval.ts';
+import { hold } from '../budget.ts';
+import { json, jsonObject } from '../json.ts';
+import { charge, finish, modelFailure, proposedCall } from '../model.ts';
+import { endStatus, fault, waitingFor } from '../run.ts';
+import { readPurpose } from '../tool.ts';
+import { verdictResult } from '../verdict.ts';
+import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
+
+const step = z.int().positive();
+const attempt = z.int().positive();
+const call = { callId: z.string(), tool: z.string() };
+
+const lifecycle = [
+  eventBody('run_started', {
+    definition: z.string(),
+    definitionHash: z.string(),
+    requester: z.string(),
+    keyId: z.string().optional(),
+    onBehalfOf: z.string().optional(),
+    intentId: z.string(),
+    /** Tells a resend of the intent from another intent with the same id. */
+    intentHash: z.string(),
+    thread: z.string().nullable(),
+    metadata: jsonObject,
+  }),
+  eventBody('user_intent', { intent: z.string(), input: jsonObject }),
+  /** `after` is the run of the thread whose conversation this one goes on from. */
+  eventBody('turn_started', { after: z.string().nullable() }),
+  eventBody('context_loaded', { sources: z.array(z.string()) }),
+  eventBody('run_parked', { haltId: z.string(), reason: z.string() }),
+  eventBody('run_unparked', {}),
+  /** Nothing more can happen without a person. The run's time-out stands still. */
+  eventBody('run_waiting', { waitingFor }),
+  eventBody('run_resumed', {}),
+  eventBody('run_ended', {
+    status: endStatus,
+    outcome: z.string(),
+    output: json,
+    unmet: z.array(z.string()),
+    fault: fault.nullable(),
+    /** Calls that may or may not have had their effect. */
+    unknown: z.array(z.object(call)),
+  }),
+] as const;
+
+const planning = [
+  eventBody('model_claimed', { step, answerId: z.string(), hold, deadline: timestamp }),
+  eventBody('model_settled', { answerId: z.string(), usd: z.number() }),
+  /** `model` is the provider's name for it or `stand-in`; `use` is its entry in belay.yaml. */
+  eventBody('model_selected', { step, model: z.string(), use: z.string() }),
+  eventBody('prompt_assembled', { step, skill: z.string().nullable(), promptHash: z.string() }),
+  eventBody('reasoning', {
+    step,
+    answerId: z.string(),
+    summary: z.string(),
+    text: z.string(),
+    calls: z.array(proposedCall),
+    finish,
+    echo: jsonObject.optional(),
+    ...charge.shape,
+    durationMs: z.number(),
+  }),
+  eventBody('model_failed', {
+    step,
+    attempt,
+    answerId: z.string(),
+    model: z.string(),
+    kind: modelFailure.shape.kind,
+    status: z.int().optional(),
+    error: z.string(),
+    retryAt: timestamp.optional(),
+  }),
+  /** The only event that counts toward a run's totals. `wasted` names a model call whose answer went unused. */
+  eventBody('cost', {
+    step,
+    tokens: z.int().nonnegative(),
+    usd: z.number().nullable(),
+    wasted: z.string().optional(),
+  }),
+  eventBody('repeat_warned', { text: z.string() }),
+] as const;
+
+const calling = [
+  /** A read that the definition asked for, not the model. */
+  eventBody('tool_read', {
+    ...call,
+    purpose: readPurpose,
+    name: z.string(),
+    args: jsonObject,
+    ok: z.boolean(),
+    result: json.optional(),
+    error: z.string().optional(),
+  }),
+  eventBody('permission_check', {
+    ...call,
+    result: verdictResult,
+    reason: z.string(),
+    rule: z.string().optional(),
+    /** The values that the rules and amounts read. */
+    saw: jsonObject.optional(),
+    /** The arguments as judged, where binding changed them. */
+    args: jsonObject.optional(),
+    /** The guard's time, from which `now` was computed. */
+    judgedAt: timestamp,
+    holds: z.array(hold).optional(),
+    /** The budget that denied the call. */
+    exhausted: z.string().optional(),
+  }),
+  eventBody('approval_requested', {
+    ...call,
+    approvalId: z.string(),
+    kind: approvalKind,
+    args: jsonObject,
+    reason: z.string(),
+    expiresAt: timestamp.nullable(),
+  }),
+  /** `by` is null where the approval expired. `args` is there if the approver edited them. */
+  eventBody('approval_decided', {
+    callId: z.string(),
+    approvalId: z.string(),
+    decision,
+    by: z.string().nullable(),
+    keyId: z.string().optional(),
+    onBehalfOf: z.string().optional(),
+    args: jsonObject.optional(),
+    note: z.string().optional(),
+  }),
+  eventBody('approval_withdrawn', { callId: z.string(), approvalId: z.string(), reason: z.string() }),
+  eventBody('grant_lapsed', call),
+  eventBody('tool_called', { ...call, args: jsonObject, attempt, claimant: z.string(), deadline: timestamp }),
+  /** An attempt that did not answer the call. */
+  eventBody('tool_attempt_failed', {
+    ...call,
+    attempt,
+    error: z.string(),
+    effect: z.enum(['none', 'unknown']),
+    retryAt: timestamp.optional(),
+  }),
+  eventBody('tool_uncertain', { ...call, reason: z.string(), reconcileAt: timestamp.optional() }),
+  eventBody('tool_reconciled', { ...call, happened: z.boolean(), retry: z.boolean() }),
+  eventBody('fallback_selected', { ...call, error: z.string() }),
+  /** The call's one answer. A `late` one came after that, and is for the record only. */
+  eventBody('tool_result', {
+    ...call,
+    ok: z.boolean(),
+    result: json.optional(),
+    error: z.string().optional(),
+    /** Why there is no result: the tool failed, or the call never got that far. */
+    cause: z.enum(['failed', 'invalid', 'denied', 'abandoned', 'ended']).optional(),
+    attempt: attempt.optional(),
+    late: z.literal(true).optional(),
+  }),
+] as const;
+
+export const runEventBody = z.discriminatedUnion('type', [...lifecycle, ...planning, ...calling]);
+export type RunEventBody = z.infer<typeof runEventBody>;
+export type RunEventType = RunEventBody['type'];
+export type BodyOf<Type extends RunEventType> = Extract<RunEventBody, { type: Type }>;
+
+export const runEnvelope = envelope.extend({ runId: z.string(), definitionVersion: z.int().positive() });
+export const runEvent = storedEvent(runEventBody, runEnvelope);
+export type RunEvent = z.infer<typeof runEvent>;
+export type EventOf<Type extends RunEventType> = Extract<RunEvent, { type: Type }>;

@@ -1,0 +1,67 @@
+// The events of streams that runs share.
+import { z } from 'zod';
+import { halt, keyGrant } from '../control.ts';
+import { alertSpec, budgetSpec, decimal, definition } from '../definition.ts';
+import { envelope, eventBody, storedEvent } from './envelope.ts';
+
+const streamEnvelope = envelope.extend({ stream: z.string() });
+const by = z.string();
+
+export const definitionEventBody = eventBody('definition_published', {
+  name: z.string(),
+  version: z.int().positive(),
+  definitionHash: z.string(),
+  by,
+  /** A `Definition`, or empty where it is kept by reference. */
+  content: z.union([definition, z.strictObject({})]),
+});
+export type DefinitionEventBody = z.infer<typeof definitionEventBody>;
+export const definitionEvent = storedEvent(definitionEventBody, streamEnvelope);
+export type DefinitionEvent = z.infer<typeof definitionEvent>;
+
+export const queueEventBody = z.discriminatedUnion('type', [
+  eventBody('queue_joined', { runId: z.string() }),
+  eventBody('queue_left', { runId: z.string(), hadTurn: z.boolean() }),
+]);
+export type QueueEventBody = z.infer<typeof queueEventBody>;
+export const queueEvent = storedEvent(queueEventBody, streamEnvelope);
+export type QueueEvent = z.infer<typeof queueEvent>;
+
+export const budgetEventBody = z.discriminatedUnion('type', [
+  eventBody('budget_held', {
+    holdId: z.int().nonnegative(),
+    budget: z.string(),
+    key: z.string(),
+    window: z.string(),
+    amount: decimal,
+    runId: z.string(),
+    /** What in the run it is for. Asking again for the same gives the same hold. */
+    purpose: z.string(),
+  }),
+  /** The hold of `held` is over, and `spent` stays used in its place. */
+  eventBody('budget_settled', { holdId: z.int().nonnegative(), held: decimal, spent: decimal }),
+]);
+export type BudgetEventBody = z.infer<typeof budgetEventBody>;
+export const budgetEvent = storedEvent(budgetEventBody, streamEnvelope);
+export type BudgetEvent = z.infer<typeof budgetEvent>;
+
+export const controlEventBody = z.discriminatedUnion('type', [
+  eventBody('key_created', { ...keyGrant.shape, keyId: z.string(), keyHash: z.string(), by }),
+  eventBody('key_revoked', { keyId: z.string(), by }),
+  eventBody('halt_placed', halt.omit({ at: true }).shape),
+  eventBody('halt_lifted', { haltId: z.string(), by }),
+  eventBody('settings_published', {
+    settingsHash: z.string(),
+    budgets: z.array(budgetSpec),
+    alerts: z.array(alertSpec),
+    by,
+  }),
+]);
+export type ControlEventBody = z.infer<typeof controlEventBody>;
+export const controlEvent = storedEvent(controlEventBody, streamEnvelope);
+export type ControlEvent = z.infer<typeof controlEvent>;
+
+export const contentEventBody = eventBody('content_chunk', { text: z.string(), last: z.boolean() });
+export type ContentEventBody = z.infer<typeof contentEventBody>;
+export const contentEvent = storedEvent(contentEventBody, streamEnvelope);
+export type ContentEvent = z.infer<typeof contentEvent>;

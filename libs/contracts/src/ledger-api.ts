@@ -1,0 +1,111 @@
+// Every request that the ledger answers, by name.
+import { z } from 'zod';
+import { approval, approvalDecision, approvalPage, approvalQuery } from './approval.ts';
+import { budgetQuery, budgetUse } from './budget.ts';
+import {
+  claimCall,
+  claimModel,
+  recordAnswer,
+  recordOutcome,
+  recordRead,
+  recordVerdicts,
+} from './commands.ts';
+import { actor, halt, haltRequest, keyGrant, keyInfo } from './control.ts';
+import { bundle, definitionVersion } from './definition.ts';
+import { refusal } from './errors.ts';
+import { runEvent } from './events/run.ts';
+import { jsonObject } from './json.ts';
+import { identifier, intent, runPage, runQuery, runStatus, summary } from './run.ts';
+
+const ofRun = { runId: z.string() };
+/** Set for a key that is tied to one definition: the runs of any other do not exist for it. */
+const scoped = { within: z.string().optional() };
+const nothing = z.object({});
+const progress = z.object({ status: runStatus });
+
+export const definitionInfo = z.object({
+  name: z.string(),
+  version: z.int(),
+  hash: z.string(),
+  description: z.string().optional(),
+  publishedAt: z.string(),
+  publishedBy: z.string(),
+});
+export type DefinitionInfo = z.infer<typeof definitionInfo>;
+
+export const published = z.object({
+  definitions: z.array(z.object({ name: z.string(), version: z.int(), changed: z.boolean() })),
+});
+export type Published = z.infer<typeof published>;
+
+export const claim = z.object({
+  tool: z.string(),
+  args: jsonObject,
+  idempotencyKey: z.string(),
+  /** Until the deadline. A span, since the executor's clock may differ from the ledger's. */
+  remainingMs: z.number(),
+});
+export type Claim = z.infer<typeof claim>;
+
+const workerRequests = {
+  claim_model: { request: claimModel.extend(ofRun), reply: progress },
+  record_answer: { request: recordAnswer.extend(ofRun), reply: progress },
+  record_verdicts: { request: recordVerdicts.extend(ofRun), reply: progress },
+  claim_call: { request: claimCall.extend(ofRun), reply: claim },
+  record_outcome: { request: recordOutcome.extend(ofRun), reply: progress },
+  record_read: { request: recordRead.extend(ofRun), reply: progress },
+} as const;
+
+const runRequests = {
+  submit: { request: z.object({ intent: intent.extend({ id: identifier }), actor }), reply: summary },
+  cancel: {
+    request: z.object({ ...ofRun, ...scoped, actor, reason: z.string().optional() }),
+    reply: summary,
+  },
+  read_summary: { request: z.object({ ...ofRun, ...scoped }), reply: summary },
+  /** A page of events from `from` on. Unless `fresh`, the ledger may answer from its cache. */
+  read_events: {
+    request: z.object({ ...ofRun, ...scoped, from: z.int().nonnegative(), fresh: z.boolean() }),
+    reply: z.object({ events: z.array(runEvent), lastSeq: z.int(), summary }),
+  },
+  /** The JSON text that one of the run's events refers to. */
+  read_content: { request: z.object({ ...ofRun, ...scoped, hash: z.string() }), reply: z.string() },
+  list_runs: { request: runQuery, reply: runPage },
+  list_approvals: { request: approvalQuery, reply: approvalPage },
+  read_approval: { request: z.object({ approvalId: z.string(), ...scoped }), reply: approval },
+  decide_approval: {
+    request: z.object({ approvalId: z.string(), ...scoped, actor, decision: approvalDecision }),
+    reply: approval,
+  },
+} as const;
+
+const adminRequests = {
+  /** With `ifNew`, content that was ever published before changes nothing. */
+  publish: { request: z.object({ bundle, actor, ifNew: z.boolean() }), reply: published },
+  read_definition: {
+    request: z.object({ name: z.string(), version: z.int().optional() }),
+    reply: definitionVersion,
+  },
+  list_definitions: { request: nothing, reply: z.array(definitionInfo) },
+  list_budgets: { request: budgetQuery, reply: z.array(budgetUse) },
+  authenticate: { request: z.object({ keyHash: z.string() }), reply: keyInfo.nullable() },
+  create_key: { request: z.object({ grant: keyGrant, keyHash: z.string(), actor }), reply: keyInfo },
+  revoke_key: { request: z.object({ keyId: z.string(), actor }), reply: keyInfo },
+  list_keys: { request: nothing, reply: z.array(keyInfo) },
+  place_halt: { request: z.object({ halt: haltRequest, actor }), reply: halt },
+  lift_halt: { request: z.object({ haltId: z.string(), actor }), reply: halt },
+  list_halts: { request: nothing, reply: z.array(halt) },
+  /** What keeps the ledger from working. Empty if it is ready. */
+  read_problems: { request: nothing, reply: z.array(z.string()) },
+} as const;
+
+export const LEDGER_API = { ...workerRequests, ...runRequests, ...adminRequests } as const;
+export type RequestName = keyof typeof LEDGER_API;
+export type RequestOf<Name extends RequestName> = z.infer<(typeof LEDGER_API)[Name]['request']>;
+export type ReplyOf<Name extends RequestName> = z.infer<(typeof LEDGER_API)[Name]['reply']>;
+
+export const ledgerReply = z.discriminatedUnion('ok', [
+  z.object({ ok: z.literal(true), value: z.unknown() }),
+  z.object({ ok: z.literal(false), refusal }),
+]);
+export type LedgerReply = z.infer<typeof ledgerReply>;

@@ -1,0 +1,97 @@
+import { z } from 'zod';
+import { definitionName } from './definition.ts';
+import { sha256 } from './hash.ts';
+import { json, jsonObject, nestsDeeperThan, type JsonObject } from './json.ts';
+import { LIMITS } from './limits.ts';
+
+export const identifier = z.string().min(1).max(LIMITS.idLength);
+
+/** An object that a user sends, within the limits on size and depth. */
+export function boundedObject(bytes: number): z.ZodType<JsonObject> {
+  return jsonObject
+    .refine((value) => !nestsDeeperThan(value, LIMITS.nesting), {
+      error: `nests deeper than the limit of ${LIMITS.nesting} levels`,
+      abort: true,
+    })
+    .refine(
+      (value) => Buffer.byteLength(JSON.stringify(value)) <= bytes,
+      `is larger than the limit of ${bytes} bytes`,
+    );
+}
+
+export const intent = z.strictObject({
+  definition: definitionName,
+  intent: z.string().min(1, 'must not be empty').max(LIMITS.intentBytes),
+  input: boundedObject(LIMITS.intentBytes).nullish(),
+  id: identifier.nullish(),
+  thread: identifier.nullish(),
+  onBehalfOf: identifier.nullish(),
+  metadata: boundedObject(LIMITS.metadataBytes).nullish(),
+});
+export type Intent = z.infer<typeof intent>;
+
+export const RUN_ID = /^[0-9a-f]{24}$/;
+
+/** Derived, so that every resend of an intent meets the same stream. */
+export function runIdOf(definition: string, intentId: string): string {
+  return sha256(`${definition}\n${intentId.toWellFormed()}`).slice(0, 24);
+}
+
+export const endStatus = z.enum(['completed', 'stopped', 'handed_off', 'failed', 'cancelled']);
+export type EndStatus = z.infer<typeof endStatus>;
+
+export const runStatus = z.enum(['running', 'waiting', ...endStatus.options]);
+export type RunStatus = z.infer<typeof runStatus>;
+
+export function hasEnded(status: RunStatus): status is EndStatus {
+  return status !== 'running' && status !== 'waiting';
+}
+
+export const fault = z.enum(['agent', 'model', 'tool', 'policy', 'runtime']);
+export type Fault = z.infer<typeof fault>;
+
+export const waitingFor = z.enum(['approval', 'halt']);
+export type WaitingFor = z.infer<typeof waitingFor>;
+
+export const summary = z.object({
+  runId: z.string(),
+  intentId: z.string(),
+  definition: z.string(),
+  definitionVersion: z.int(),
+  /** The start of the intent's text. */
+  title: z.string(),
+  requester: z.string(),
+  thread: z.string().nullable(),
+  metadata: jsonObject,
+  status: runStatus,
+  waitingFor: waitingFor.nullable(),
+  outcome: z.string().nullable(),
+  output: json,
+  unmet: z.array(z.string()),
+  fault: fault.nullable(),
+  tokens: z.int(),
+  /** Null once any model call had no known price. */
+  usd: z.number().nullable(),
+  startedAt: z.string(),
+  endedAt: z.string().nullable(),
+});
+export type Summary = z.infer<typeof summary>;
+
+export const pageSize = z.coerce.number().int().min(1).max(1000);
+
+export const runQuery = z.strictObject({
+  definition: z.string().optional(),
+  status: runStatus.optional(),
+  thread: z.string().optional(),
+  intentId: z.string().optional(),
+  requester: z.string().optional(),
+  since: z
+    .union([z.iso.datetime({ offset: true }), z.iso.date()], { error: 'expected an ISO 8601 date or time' })
+    .optional(),
+  limit: pageSize.default(50),
+  cursor: z.string().optional(),
+});
+export type RunQuery = z.infer<typeof runQuery>;
+
+export const runPage = z.object({ runs: z.array(summary), nextCursor: z.string().nullable() });
+export type RunPage = z.infer<typeof runPage>;

@@ -1,0 +1,72 @@
+// What the ledger asks of workers. Work names a step or call and carries no content: that is in the log.
+import { z } from 'zod';
+import { readPurpose } from './tool.ts';
+
+const task = { id: z.string(), pool: z.string() };
+
+export const planTask = z.object({
+  ...task,
+  kind: z.literal('plan_requested'),
+  step: z.int().positive(),
+  attempt: z.int().positive(),
+});
+export type PlanTask = z.infer<typeof planTask>;
+
+export const checkTask = z.object({ ...task, kind: z.literal('check_requested') });
+export type CheckTask = z.infer<typeof checkTask>;
+
+export const executionTask = z.object({
+  ...task,
+  kind: z.literal('execution_requested'),
+  callId: z.string(),
+  tool: z.string(),
+  attempt: z.int().positive(),
+});
+export type ExecutionTask = z.infer<typeof executionTask>;
+
+export const readTask = z.object({
+  ...task,
+  kind: z.literal('read_requested'),
+  callId: z.string(),
+  tool: z.string(),
+  purpose: readPurpose,
+  name: z.string(),
+});
+export type ReadTask = z.infer<typeof readTask>;
+
+export type Task = PlanTask | CheckTask | ExecutionTask | ReadTask;
+
+export const announcement = z.object({
+  runId: z.string(),
+  definition: z.string(),
+  definitionVersion: z.int().positive(),
+  /** The bus id of the ledger that announced it, which has the run in its cache. */
+  ledger: z.string(),
+  /** It may have been handed out before, so it may be done already. */
+  again: z.boolean(),
+});
+export type Announcement = z.infer<typeof announcement>;
+
+export const WORK = {
+  plan_requested: planTask.extend(announcement.shape),
+  check_requested: checkTask.extend(announcement.shape),
+  execution_requested: executionTask.extend(announcement.shape),
+  read_requested: readTask.extend(announcement.shape),
+} as const;
+export type WorkKind = keyof typeof WORK;
+export type WorkOf<Kind extends WorkKind> = z.infer<(typeof WORK)[Kind]>;
+
+export const DEFAULT_POOL = 'default';
+
+/** Broadcasts. Each only saves a wait: whoever listens also looks by itself, or has a time-out. */
+export const TOPICS = {
+  /** A run ended with work in hand. Carries `runEnded`. */
+  abort: 'abort',
+  /** A run's stream grew. Carries `runProgress`. */
+  progress: (runId: string): string => `run.${runId}`,
+  /** A key was revoked, or a halt placed or lifted. */
+  control: 'control',
+} as const;
+
+export const runEnded = z.object({ runId: z.string() });
+export const runProgress = z.object({ seq: z.int(), status: z.string() });

@@ -1,0 +1,18 @@
+export * from './budget.ts';
+export * from './control.ts';
+export * from './log/seal.ts';
+export * from './log/spill.ts';
+export * from './queue.ts';
+export { awaitingVerdict } from './run/checks.ts';
+export type * from './run/commands.ts';
+export * from './run/decide.ts';
+export * from './run/due.ts';
+export * from './run/evolve.ts';
+export * from './run/fold.ts';
+export * from './run/holds.ts';
+export { awaitsStep } from './run/planning.ts';
+export * from './run/prompt.ts';
+export * from './run/state.ts';
+export * from './run/summary.ts';
+export * from './run/timing.ts';
+export * from './versions.ts';

@@ -1,0 +1,63 @@
+import { FORMAT_VERSION, hashOf, LIMITS, type Envelope, type EventBody } from '@belay/contracts';
+import { spill, type Content } from './spill.ts';
+
+/** The last event of a stream, as far as the next one depends on it. */
+export interface Head {
+  readonly seq: number;
+  readonly hash: string | null;
+}
+
+export const EMPTY_HEAD: Head = { seq: -1, hash: null };
+
+export interface Sealed<Event> {
+  readonly event: Event;
+  readonly json: string;
+  /** What `event.refs` points to. It must be stored before the event is. */
+  readonly contents: readonly Content[];
+}
+
+/** Room for `hash` and `refs`, which are added after an event is measured. */
+const RESERVED_BYTES = 2048;
+/** A lone surrogate is the only thing that JSON.stringify writes this way, text with a backslash aside. */
+const LONE_SURROGATE = /\\ud[89a-f]/;
+
+/** Makes `body` the event after `head`: stamped, well-formed, within the size limit, and hashed. */
+export function seal<Body extends EventBody, Stamp extends object>(
+  body: Body,
+  stamp: Stamp,
+  head: Head,
+  at: string,
+): Sealed<Body & Stamp & Envelope> {
+  const { type, ...fields } = body;
+  let event: object = {
+    type,
+    ...stamp,
+    seq: head.seq + 1,
+    at,
+    ...fields,
+    v: FORMAT_VERSION,
+    prev: head.hash,
+  };
+  let json = JSON.stringify(event);
+  let contents: readonly Content[] = [];
+  if (LONE_SURROGATE.test(json) || !fits(json)) {
+    ({ event, contents } = spill(json, LIMITS.eventBytes - RESERVED_BYTES));
+    json = JSON.stringify(event);
+  }
+  const hash = hashOf(event);
+  return {
+    // oxlint-disable-next-line no-unsafe-type-assertion -- built from exactly these parts just above
+    event: Object.assign(event, { hash }) as Body & Stamp & Envelope,
+    json: `${json.slice(0, -1)},"hash":"${hash}"}`,
+    contents,
+  };
+}
+
+function fits(json: string): boolean {
+  return Buffer.byteLength(json) <= LIMITS.eventBytes - RESERVED_BYTES;
+}
+
+/** The store's id for an event. It derives from the hash, so a resent batch is recognised. */
+export function eventIdOf(hash: string): string {
+  return `${hash.slice(0, 8)}-${hash.slice(8, 12)}-8${hash.slice(13, 16)}-8${hash.slice(17, 20)}-${hash.slice(20, 32)}`;
+}

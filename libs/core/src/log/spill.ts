@@ -1,0 +1,75 @@
+import {
+  asText,
+  head,
+  json as jsonValue,
+  jsonObject,
+  sha256,
+  tail,
+  wellFormed,
+  type ContentRef,
+  type Envelope,
+  type EventBody,
+  type Json,
+  type JsonObject,
+} from '@belay/contracts';
+
+/** One large value as JSON text. */
+export interface Content extends ContentRef {
+  readonly json: string;
+}
+
+const EXCERPT_HEAD = 12_000;
+const EXCERPT_TAIL = 4000;
+
+/** Moves an event's largest fields out until it fits. Each leaves behind a value of its own type. */
+export function spill(eventJson: string, maxBytes: number): { event: JsonObject; contents: Content[] } {
+  const event = wellFormed(jsonObject.parse(JSON.parse(eventJson)));
+  const fields = Object.entries(event)
+    .map(([name, value]) => {
+      const json = JSON.stringify(value);
+      return { name, value, json, bytes: Buffer.byteLength(json) };
+    })
+    .toSorted((a, b) => b.bytes - a.bytes);
+  const refs: Record<string, ContentRef> = {};
+  const contents: Content[] = [];
+  for (const { name, value, json, bytes } of fields) {
+    if (Buffer.byteLength(JSON.stringify(event)) <= maxBytes) break;
+    const hash = sha256(json);
+    event[name] = staysExcerpt(event['type'], name) ? excerpt(asText(value)) : placeholder(value);
+    refs[name] = { hash, bytes };
+    contents.push({ hash, bytes, json });
+  }
+  return { event: contents.length > 0 ? { ...event, refs } : event, contents };
+}
+
+/** The references that must be read back before `event` is folded. */
+export function refsToRestore(event: EventBody & Envelope): [field: string, ref: ContentRef][] {
+  return Object.entries(event.refs ?? {}).filter(([field]) => !staysExcerpt(event.type, field));
+}
+
+/** `event` with its large fields whole again. It no longer matches its hash. */
+export async function restore<Event extends EventBody & Envelope>(
+  event: Event,
+  readContent: (hash: string) => Promise<string>,
+): Promise<Event> {
+  const whole = { ...event };
+  for (const [field, { hash }] of refsToRestore(event)) {
+    Object.assign(whole, { [field]: jsonValue.parse(JSON.parse(await readContent(hash))) });
+  }
+  return whole;
+}
+
+/** No model could read a result this large, so the run goes on with the excerpt. */
+function staysExcerpt(type: Json | undefined, field: string): boolean {
+  return type === 'tool_result' && field === 'result';
+}
+
+function placeholder(value: Json): Json {
+  if (typeof value === 'string') return excerpt(value);
+  return Array.isArray(value) ? [] : {};
+}
+
+function excerpt(text: string): string {
+  const notice = `[Excerpt: this was truncated, and its middle is left out. The whole is ${Buffer.byteLength(text)} bytes.]`;
+  return `${notice}\n${head(text, EXCERPT_HEAD)}\n[…]\n${tail(text, EXCERPT_TAIL)}`;
+}

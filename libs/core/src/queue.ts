@@ -1,0 +1,30 @@
+// A line of runs that take turns, such as those of one thread.
+import { hashOf, type QueueEventBody } from '@belay/contracts';
+
+export interface QueueState {
+  /** Runs that have not been seen to end, in order. The first has its turn. */
+  readonly line: readonly string[];
+  /** The last run that had a turn and ended. */
+  readonly last: string | null;
+}
+
+export type QueueCommand =
+  | { readonly type: 'join'; readonly runId: string }
+  | { readonly type: 'leave'; readonly runId: string; readonly hadTurn: boolean };
+
+export const EMPTY_QUEUE: QueueState = { line: [], last: null };
+
+export function threadStream(definition: string, thread: string): string {
+  return `thread-${hashOf([definition, thread]).slice(0, 32)}`;
+}
+
+export function evolveQueue({ line, last }: QueueState, event: QueueEventBody): QueueState {
+  if (event.type === 'queue_joined') return { line: [...line, event.runId], last };
+  return { line: line.filter((runId) => runId !== event.runId), last: event.hadTurn ? event.runId : last };
+}
+
+export function decideQueue({ line }: QueueState, command: QueueCommand): QueueEventBody[] {
+  const { runId } = command;
+  if (command.type === 'join') return line.includes(runId) ? [] : [{ type: 'queue_joined', runId }];
+  return line.includes(runId) ? [{ type: 'queue_left', runId, hadTurn: command.hadTurn }] : [];
+}

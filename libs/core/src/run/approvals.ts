@@ -1,0 +1,134 @@
+// Decisions that need a person.
+import {
+  approvalIdOf,
+  DECISIONS,
+  hashOf,
+  named,
+  refuse,
+  wellFormed,
+  type ApprovalKind,
+  type JsonObject,
+  type Refusal,
+} from '@belay/contracts';
+import type { CommandOf } from './commands.ts';
+import { about, iso, type Draft } from './draft.ts';
+import { deadlineOf } from './due.ts';
+import { fail } from './ending.ts';
+import type { Call } from './state.ts';
+
+type Deciding = CommandOf<'decide_approval'>;
+
+export function requestApproval(draft: Draft, call: Call, kind: ApprovalKind, reason: string): void {
+  draft.emit({
+    type: 'approval_requested',
+    ...about(call),
+    approvalId: approvalIdOf(draft.state.summary.runId, draft.state.approvals + 1),
+    kind,
+    args: call.judgedArgs,
+    reason,
+    expiresAt: kind === 'review' ? iso(draft.now + draft.definition.approvals.expiresInMs) : null,
+  });
+}
+
+export function expireApproval(draft: Draft, call: Call, approvalId: string): void {
+  draft.emit({ type: 'approval_decided', callId: call.callId, approvalId, decision: 'reject', by: null });
+  fail(
+    draft,
+    call,
+    'denied',
+    'This call was rejected: it needed approval, and the request expired unanswered.',
+  );
+}
+
+export function decideApproval(draft: Draft, command: Deciding): Refusal | void {
+  const { approvalId, decision, actor, onBehalfOf, note } = command;
+  const call = draft.state.calls.find(
+    ({ phase }) => 'approvalId' in phase && phase.approvalId === approvalId,
+  );
+  if (call === undefined || deadlineOf(call) <= draft.now) return notPending(draft, approvalId);
+  const refusal =
+    misfit(call, command) ?? selfApproval(draft, command) ?? boundEdit(draft, call, command.args);
+  if (refusal) return refusal;
+
+  const args = editedArgs(draft, call, command.args);
+  draft.emit({
+    type: 'approval_decided',
+    callId: call.callId,
+    approvalId,
+    decision,
+    by: actor.name,
+    ...(actor.keyId !== undefined && { keyId: actor.keyId }),
+    ...(onBehalfOf !== undefined && { onBehalfOf }),
+    ...(args && { args }),
+    ...(note ? { note } : {}),
+  });
+  const noted = note ? ` Their note: ${note}` : '';
+  if (decision === 'reject') fail(draft, call, 'denied', `This call was rejected by a person.${noted}`);
+  if (decision === 'abandon') {
+    fail(
+      draft,
+      call,
+      'abandoned',
+      `It is unknown whether this call took effect, and a person abandoned it.${noted}`,
+    );
+  }
+  if (decision === 'happened') {
+    const result = `The reply was lost, but a person confirmed that the call took effect.${noted}`;
+    draft.emit({ type: 'tool_result', ...about(call), ok: true, result });
+  }
+}
+
+function notPending({ state }: Draft, approvalId: string): Refusal {
+  const ordinal = Number(approvalId.split('-')[1]);
+  const exists =
+    ordinal >= 1 && ordinal <= state.approvals && approvalId === approvalIdOf(state.summary.runId, ordinal);
+  return exists
+    ? refuse('conflict', `Approval ${approvalId} is already decided, expired or withdrawn.`)
+    : refuse('not_found', `There is no approval ${approvalId}.`);
+}
+
+function misfit({ phase }: Call, { decision, args }: Deciding): Refusal | undefined {
+  const kind = phase.is === 'reviewing' ? 'review' : 'uncertain';
+  if (!DECISIONS[kind].includes(decision)) {
+    return refuse('invalid', `An approval of kind ${kind} takes one of: ${DECISIONS[kind].join(', ')}.`);
+  }
+  return args && decision !== 'approve'
+    ? refuse('invalid', 'Arguments can be edited only when approving.')
+    : undefined;
+}
+
+/** `retry` counts as approving: it too lets an effect happen. */
+function selfApproval(
+  { state, definition }: Draft,
+  { decision, actor, onBehalfOf }: Deciding,
+): Refusal | undefined {
+  if (!definition.approvals.separate || (decision !== 'approve' && decision !== 'retry')) return undefined;
+  const { keyId, onBehalfOf: requestedFor } = state.origin;
+  const sameKey = keyId !== undefined && keyId === actor.keyId;
+  const samePerson = requestedFor !== undefined && [actor.name, onBehalfOf].includes(requestedFor);
+  return sameKey || samePerson
+    ? refuse('forbidden', `${definition.name} needs approval from someone other than the requester.`)
+    : undefined;
+}
+
+function boundNames({ definition }: Draft, call: Call): string[] {
+  return Object.keys(named(definition.grants, call.tool)?.bind ?? {});
+}
+
+function boundEdit(draft: Draft, call: Call, edit: JsonObject = {}): Refusal | undefined {
+  const changed = boundNames(draft, call).find(
+    (name) => Object.hasOwn(edit, name) && hashOf([edit[name]]) !== hashOf([call.judgedArgs[name]]),
+  );
+  return changed === undefined
+    ? undefined
+    : refuse('invalid', `The argument ${changed} is bound and cannot be edited.`);
+}
+
+/** The edit with the bound arguments put back, or undefined if that changes nothing. */
+function editedArgs(draft: Draft, call: Call, edit: JsonObject | undefined): JsonObject | undefined {
+  if (edit === undefined) return undefined;
+  const bound = boundNames(draft, call);
+  const kept = Object.entries(call.judgedArgs).filter(([name]) => bound.includes(name));
+  const args = { ...wellFormed(edit), ...Object.fromEntries(kept) };
+  return hashOf(args) === hashOf(call.judgedArgs) ? undefined : args;
+}

@@ -1,0 +1,157 @@
+// Decisions about attempts at a tool call: claims, results, retries and unknown effects.
+import { LIMITS, refuse, shorten, type Refusal, type ToolOutcome } from '@belay/contracts';
+import { requestApproval } from './approvals.ts';
+import type { CommandOf } from './commands.ts';
+import { about, iso, type Draft } from './draft.ts';
+import { deadlineOf } from './due.ts';
+import { effectIsUnknown, fail, withdrawApproval } from './ending.ts';
+import { findCall, isOpen, isOver, timeoutAt, toolOf, type Attempt, type Call } from './state.ts';
+import { CLAIM_GRACE_MS, retryTime } from './timing.ts';
+
+type Setback = Exclude<ToolOutcome, { status: 'ok' }>;
+
+export function claimCall(
+  draft: Draft,
+  { callId, attempt, claimant }: CommandOf<'claim_call'>,
+): Refusal | void {
+  const { state, now } = draft;
+  const call = state.calls.find((it) => it.callId === callId);
+  if (
+    call?.phase.is === 'running' &&
+    call.attempts.length === attempt &&
+    call.attempts.at(-1)?.claimant === claimant
+  ) {
+    return;
+  }
+  const live = !isOver(state) && state.haltId === undefined && now < timeoutAt(state);
+  if (
+    !live ||
+    call?.phase.is !== 'granted' ||
+    attempt !== call.attempts.length + 1 ||
+    now >= deadlineOf(call)
+  ) {
+    return refuse('conflict', `Attempt ${attempt} at call ${callId} has no live grant.`);
+  }
+  const deadline = iso(now + toolOf(draft.definition, call.tool).timeoutMs + CLAIM_GRACE_MS);
+  draft.emit({ type: 'tool_called', ...about(call), args: call.judgedArgs, attempt, claimant, deadline });
+}
+
+export function recordOutcome(draft: Draft, command: CommandOf<'record_outcome'>): Refusal | void {
+  const { callId, attempt, claimant, outcome } = command;
+  const call = findCall(draft.state, callId);
+  const claimed = call?.attempts[attempt - 1];
+  if (call === undefined || claimed?.claimant !== claimant) {
+    return refuse('conflict', `Attempt ${attempt} at call ${callId} was not claimed by ${claimant}.`);
+  }
+  if (claimed.fate === 'ok' || claimed.fate === 'failed') return;
+  if (!isOpen(call) || claimed.tool !== call.tool) return recordLate(draft, command, claimed);
+  if (outcome.status === 'ok') {
+    withdrawApproval(draft, call, 'The result arrived.');
+    draft.emit({ type: 'tool_result', ...about(call), ok: true, result: outcome.result, attempt });
+  } else if (claimed.fate === 'running' || (outcome.status === 'failed' && isLastDoubt(call, claimed))) {
+    withdrawApproval(draft, call, 'The result arrived.');
+    recordSetback(draft, call, attempt, outcome);
+  }
+}
+
+/** Whether the call waits on this attempt alone, whose own executor now says that it had no effect. */
+function isLastDoubt({ phase, attempts }: Call, claimed: Attempt): boolean {
+  const waits = phase.is === 'uncertain' || phase.is === 'reconciling';
+  return (
+    waits && claimed.fate === 'unknown' && attempts.every((it) => it === claimed || it.fate !== 'unknown')
+  );
+}
+
+/** The model has its answer, or the run is over. What the tool did still belongs in the log. */
+function recordLate(
+  draft: Draft,
+  { callId, attempt, outcome }: CommandOf<'record_outcome'>,
+  { tool }: Attempt,
+): void {
+  if (outcome.status === 'unknown' || toolOf(draft.definition, tool).effect === 'read') return;
+  const answer =
+    outcome.status === 'ok'
+      ? { ok: true, result: outcome.result }
+      : { ok: false, error: shorten(outcome.error, LIMITS.errorLength) };
+  draft.emit({ type: 'tool_result', callId, tool, ...answer, attempt, late: true });
+}
+
+export function missDeadline(draft: Draft, call: Call): void {
+  const error = 'Its executor did not report by the deadline.';
+  recordSetback(draft, call, call.attempts.length, { status: 'unknown', error });
+}
+
+function recordSetback(draft: Draft, call: Call, attempt: number, setback: Setback): void {
+  const error = shorten(setback.error, LIMITS.errorLength);
+  const repeatable =
+    setback.status === 'failed' ? setback.transient : toolOf(draft.definition, call.tool).effect !== 'write';
+  const retryAt = retryTime(draft.now, triesOf(call), setback.retryAfterMs);
+  const retry = repeatable && hasTriesLeft(draft, call) && retryAt < timeoutAt(draft.state);
+  const effect = setback.status === 'failed' ? 'none' : 'unknown';
+  draft.emit({
+    type: 'tool_attempt_failed',
+    ...about(call),
+    attempt,
+    error,
+    effect,
+    ...(retry && { retryAt: iso(retryAt) }),
+  });
+  if (retry) return;
+  const failed = draft.current(call);
+  if (effectIsUnknown(draft, failed)) doubt(draft, failed, error);
+  else giveUp(draft, failed, error);
+}
+
+function triesOf({ attempts, tool }: Call): number {
+  return attempts.filter((attempt) => attempt.tool === tool).length;
+}
+
+function hasTriesLeft(draft: Draft, call: Call): boolean {
+  return triesOf(call) < toolOf(draft.definition, call.tool).attempts;
+}
+
+function doubt(draft: Draft, call: Call, error: string): void {
+  const reason = `It is unknown whether ${call.tool} took effect. ${error}`;
+  if (toolOf(draft.definition, call.tool).reconcile) {
+    // Before the deadline the request may still be on its way, and "not found" would prove nothing.
+    const reconcileAt = iso(Math.max(draft.now, ...call.attempts.map(({ deadline }) => deadline)));
+    draft.emit({ type: 'tool_uncertain', ...about(call), reason, reconcileAt });
+  } else {
+    draft.emit({ type: 'tool_uncertain', ...about(call), reason });
+    requestApproval(draft, call, 'uncertain', reason);
+  }
+}
+
+/** After a sure failure: the fallback tool, or else the model. The loader rules out cycles of fallbacks. */
+function giveUp(draft: Draft, call: Call, error: string): void {
+  const { fallback } = toolOf(draft.definition, call.tool);
+  if (fallback === undefined) fail(draft, call, 'failed', error);
+  else draft.emit({ type: 'fallback_selected', callId: call.callId, tool: fallback, error });
+}
+
+export function recordReconciliation(
+  draft: Draft,
+  call: Call,
+  read: ToolOutcome,
+  happened: boolean | undefined,
+): void {
+  if (read.status !== 'ok' || happened === undefined) {
+    const why =
+      read.status === 'ok'
+        ? 'Its `happened` could not be evaluated.'
+        : shorten(read.error, LIMITS.errorLength);
+    const reason = `It is unknown whether ${call.tool} took effect, and its reconciler could not tell. ${why}`;
+    return requestApproval(draft, call, 'uncertain', reason);
+  }
+  const retry = !happened && hasTriesLeft(draft, call);
+  draft.emit({ type: 'tool_reconciled', ...about(call), happened, retry });
+  if (happened) {
+    const result = {
+      note: 'The reply was lost, but a check found that the call took effect.',
+      found: read.result,
+    };
+    draft.emit({ type: 'tool_result', ...about(call), ok: true, result });
+  } else if (!retry) {
+    giveUp(draft, draft.current(call), 'The reply was lost, and a check found that the call had no effect.');
+  }
+}

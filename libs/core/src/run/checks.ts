@@ -1,0 +1,73 @@
+// Decisions about what the guard and the definition's own reads report.
+import { LIMITS, named, shorten } from '@belay/contracts';
+import { requestApproval } from './approvals.ts';
+import { recordReconciliation } from './attempts.ts';
+import type { CommandOf, FundedVerdict } from './commands.ts';
+import { about, iso, type Draft } from './draft.ts';
+import { awaitedTask } from './due.ts';
+import { effectIsUnknown, fail } from './ending.ts';
+import { findCall, isOver, type Call, type RunState } from './state.ts';
+
+/** The call, if it waits for the verdict of exactly this round. */
+export function awaitingVerdict(
+  state: RunState,
+  { callId, round }: { callId: string; round: number },
+): Call | undefined {
+  const call = state.calls.find((it) => it.callId === callId);
+  return !isOver(state) && call?.phase.is === 'checking' && call.round === round ? call : undefined;
+}
+
+export function recordVerdicts(draft: Draft, { verdicts }: CommandOf<'record_verdicts'>): void {
+  for (const verdict of verdicts) {
+    const call = awaitingVerdict(draft.state, verdict);
+    if (call) recordVerdict(draft, call, verdict);
+  }
+}
+
+function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
+  const { rule, saw, args, holds, exhausted } = verdict;
+  // No guard can grant a tool that the run's version lacks.
+  const known = named(draft.definition.tools, call.tool) !== undefined;
+  const result = exhausted || !known ? 'denied' : verdict.result;
+  const reason = shorten(exhausted?.reason ?? verdict.reason, LIMITS.errorLength);
+  draft.emit({
+    type: 'permission_check',
+    ...about(call),
+    result,
+    reason,
+    ...(rule !== undefined && { rule }),
+    ...(saw && { saw }),
+    ...(args && { args }),
+    judgedAt: iso(verdict.judgedAt),
+    ...(result === 'allowed' && holds.length > 0 && { holds: [...holds] }),
+    ...(exhausted && { exhausted: exhausted.budget }),
+  });
+  if (result === 'allowed') return;
+  const judged = draft.current(call);
+  if (effectIsUnknown(draft, judged)) {
+    // Telling the model "denied" would hide that an earlier attempt may have acted.
+    const why = `An earlier attempt may have taken effect, and another is not allowed: ${reason}`;
+    draft.emit({ type: 'tool_uncertain', ...about(judged), reason: why });
+    requestApproval(draft, judged, 'uncertain', why);
+  } else if (result === 'review') {
+    requestApproval(draft, judged, 'review', reason);
+  } else {
+    fail(draft, judged, 'denied', `This call was denied: ${reason}`);
+  }
+}
+
+export function recordRead(
+  draft: Draft,
+  { taskId, args, outcome, happened }: CommandOf<'record_read'>,
+): void {
+  const task = awaitedTask(draft.state, taskId);
+  const call = task?.kind === 'read_requested' ? findCall(draft.state, task.callId) : undefined;
+  if (task?.kind !== 'read_requested' || call === undefined) return;
+  const { callId, tool, purpose, name } = task;
+  const answer =
+    outcome.status === 'ok'
+      ? { ok: true, result: outcome.result }
+      : { ok: false, error: shorten(outcome.error, LIMITS.errorLength) };
+  draft.emit({ type: 'tool_read', callId, tool, purpose, name, args, ...answer });
+  if (purpose === 'reconcile') recordReconciliation(draft, call, outcome, happened);
+}

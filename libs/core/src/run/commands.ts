@@ -1,0 +1,41 @@
+import type {
+  Actor,
+  ApprovalDecision,
+  ClaimCall,
+  ClaimModel,
+  Hold,
+  Intent,
+  RecordAnswer,
+  RecordOutcome,
+  RecordRead,
+  Verdict,
+} from '@belay/contracts';
+
+/** A verdict after the ledger has tried to reserve what it spends. */
+export interface FundedVerdict extends Verdict {
+  readonly holds: readonly Hold[];
+  /** The budget that had too little left, and the sentence that says so. */
+  readonly exhausted?: { readonly budget: string; readonly reason: string };
+}
+
+export type RunCommand =
+  | { readonly type: 'start'; readonly intent: Intent & { id: string }; readonly actor: Actor }
+  | { readonly type: 'start_turn'; readonly after: string | null }
+  | ({ readonly type: 'claim_model'; readonly hold: Hold } & ClaimModel)
+  | { readonly type: 'deny_model'; readonly step: number; readonly reason: string }
+  | ({ readonly type: 'record_answer' } & RecordAnswer)
+  | ({ readonly type: 'record_read' } & RecordRead)
+  | { readonly type: 'record_verdicts'; readonly verdicts: readonly FundedVerdict[] }
+  | ({
+      readonly type: 'decide_approval';
+      readonly approvalId: string;
+      readonly actor: Actor;
+    } & ApprovalDecision)
+  | ({ readonly type: 'claim_call' } & ClaimCall)
+  | ({ readonly type: 'record_outcome' } & RecordOutcome)
+  | { readonly type: 'park'; readonly haltId: string; readonly reason: string }
+  | { readonly type: 'unpark'; readonly haltId: string }
+  | { readonly type: 'cancel'; readonly reason: string }
+  | { readonly type: 'tick' };
+
+export type CommandOf<Type extends RunCommand['type']> = Extract<RunCommand, { type: Type }>;

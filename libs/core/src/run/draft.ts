@@ -1,0 +1,40 @@
+import type { Definition, RunEventBody } from '@belay/contracts';
+import { evolve } from './evolve.ts';
+import { findCall, type Call, type RunState } from './state.ts';
+
+/** A decision in the making: the events so far, and the state that they would lead to. */
+export class Draft {
+  readonly events: RunEventBody[] = [];
+  readonly definition: Definition;
+  readonly now: number;
+  state: RunState;
+  readonly #at: string;
+
+  constructor(state: RunState, now: number) {
+    this.state = state;
+    this.definition = state.pinned.definition;
+    this.now = now;
+    this.#at = iso(now);
+  }
+
+  emit(event: RunEventBody): void {
+    this.events.push(event);
+    this.state = evolve(this.state, { ...event, at: this.#at });
+  }
+
+  /** The call as it stands after the events so far. */
+  current({ callId }: Call): Call {
+    const call = findCall(this.state, callId);
+    if (call === undefined) throw new Error(`Call ${callId} vanished from its run.`);
+    return call;
+  }
+}
+
+export function iso(ms: number): string {
+  return new Date(ms).toISOString();
+}
+
+/** The two fields by which an event names its call. */
+export function about({ callId, tool }: Call): { callId: string; tool: string } {
+  return { callId, tool };
+}

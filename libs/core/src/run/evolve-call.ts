@@ -1,0 +1,139 @@
+// The life of one tool call, as its events tell it.
+import { asText, type BodyOf, type Json, type ProposedCall, type RunEventBody } from '@belay/contracts';
+import { isOpen, mayHaveActed, type Attempt, type Call, type CallStatus, type Lookup } from './state.ts';
+
+export type CallEvent = Extract<RunEventBody, { callId: string }>;
+
+const DECIDING = { is: 'deciding' } as const;
+
+export function newCall({ callId, tool, args }: ProposedCall): Call {
+  return {
+    callId,
+    tool,
+    args,
+    judgedArgs: args,
+    phase: { is: 'checking' },
+    round: 1,
+    lookups: {},
+    approval: undefined,
+    holds: [],
+    attempts: [],
+    notices: [],
+  };
+}
+
+export function recheck(call: Call): Call {
+  return { ...call, phase: { is: 'checking' }, round: call.round + 1, lookups: {} };
+}
+
+export function evolveCall(call: Call, event: CallEvent, at: number): Call {
+  switch (event.type) {
+    case 'tool_read':
+      return event.purpose === 'lookup'
+        ? { ...call, lookups: { ...call.lookups, [event.name]: lookupOf(event) } }
+        : call;
+    case 'permission_check':
+      return judged(call, event, at);
+    case 'approval_requested': {
+      const { approvalId, expiresAt } = event;
+      if (expiresAt === null) return { ...call, phase: { is: 'uncertain', approvalId } };
+      return { ...call, phase: { is: 'reviewing', approvalId, expiresAt: Date.parse(expiresAt) } };
+    }
+    case 'approval_decided':
+      return decided(call, event);
+    case 'approval_withdrawn':
+      return { ...call, phase: DECIDING };
+    case 'grant_lapsed':
+      return recheck(call);
+    case 'tool_called': {
+      const deadline = Date.parse(event.deadline);
+      const attempt: Attempt = { tool: event.tool, claimant: event.claimant, deadline, fate: 'running' };
+      return { ...call, phase: { is: 'running', deadline }, attempts: [...call.attempts, attempt] };
+    }
+    case 'tool_attempt_failed': {
+      const failed = withFate(call, event.attempt, event.effect === 'none' ? 'failed' : 'unknown');
+      if (event.retryAt === undefined) return failed;
+      return { ...failed, phase: { is: 'granted', readyAt: Date.parse(event.retryAt) } };
+    }
+    case 'tool_uncertain':
+      if (event.reconcileAt === undefined) return { ...call, phase: DECIDING };
+      return { ...call, phase: { is: 'reconciling', readyAt: Date.parse(event.reconcileAt) } };
+    case 'tool_reconciled':
+      if (event.happened) return call;
+      return event.retry ? recheck(ruleOut(call)) : ruleOut(call);
+    case 'fallback_selected': {
+      const notices = [
+        ...call.notices,
+        `${call.tool} failed, so ${event.tool} was called instead. ${event.error}`,
+      ];
+      return { ...recheck(call), tool: event.tool, approval: undefined, holds: [], notices };
+    }
+    case 'tool_result':
+      return resulted(call, event);
+  }
+}
+
+function lookupOf({ ok, result = null, error = '' }: BodyOf<'tool_read'>): Lookup {
+  return ok ? { ok, result } : { ok, error };
+}
+
+function judged(call: Call, event: BodyOf<'permission_check'>, at: number): Call {
+  const judgedArgs = event.args ?? call.args;
+  if (event.result !== 'allowed') return { ...call, judgedArgs, phase: DECIDING };
+  // An earlier attempt may have used the earlier holds.
+  const holds = [...(mayHaveActed(call) ? call.holds : []), ...(event.holds ?? [])];
+  return { ...call, judgedArgs, holds, phase: { is: 'granted', readyAt: at } };
+}
+
+function decided(call: Call, { decision, by, args, note }: BodyOf<'approval_decided'>): Call {
+  if (decision === 'retry') return recheck(ruleOut(call));
+  if (decision !== 'approve') return { ...call, phase: DECIDING };
+  const notices = [
+    ...call.notices,
+    ...(args ? [`The approver edited the arguments. The call went on with ${JSON.stringify(args)}.`] : []),
+    ...(note ? [`The approver's note: ${note}`] : []),
+  ];
+  const edited = args ?? call.args;
+  return {
+    ...recheck(call),
+    args: edited,
+    approval: { args: args ?? call.judgedArgs, by: by ?? '' },
+    notices,
+  };
+}
+
+function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
+  const known =
+    event.attempt === undefined ? call : withFate(call, event.attempt, event.ok ? 'ok' : 'failed');
+  if (event.late) return known;
+  if (event.ok) return answer(known, 'ok', event.result ?? null, asText(event.result ?? null));
+  const status = event.cause === 'denied' ? 'denied' : event.cause === 'abandoned' ? 'unknown' : 'failed';
+  return answer(known, status, null, `Error: ${event.error}`);
+}
+
+/** A call still open at the end may have acted. Later runs of the thread must read that. */
+export function answerAtEnd(call: Call): Call {
+  if (!isOpen(call)) return call;
+  const text = 'Error: The run ended before this call was answered. It is unknown whether it took effect.';
+  return answer(call, 'unknown', null, text);
+}
+
+function answer(call: Call, status: CallStatus, result: Json, body: string): Call {
+  const text = [...call.notices.map((notice) => `[${notice}]`), body].join('\n');
+  const message = { role: 'tool', callId: call.callId, tool: call.tool, ok: status === 'ok', text } as const;
+  return { ...call, phase: { is: 'answered', status, result, message } };
+}
+
+function withFate(call: Call, attempt: number, fate: Attempt['fate']): Call {
+  return {
+    ...call,
+    attempts: call.attempts.map((it, index) => (index + 1 === attempt ? { ...it, fate } : it)),
+  };
+}
+
+function ruleOut(call: Call): Call {
+  return {
+    ...call,
+    attempts: call.attempts.map((it) => (it.fate === 'unknown' ? { ...it, fate: 'ruled_out' } : it)),
+  };
+}

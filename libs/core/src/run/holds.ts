@@ -1,0 +1,49 @@
+// What a run's stream proves about the budget holds made for it.
+import type { Hold } from '@belay/contracts';
+import { decimalOf, type OpenHold } from '../budget.ts';
+import { awaitingVerdict } from './checks.ts';
+import { findCall, isOver, mayHaveActed, type Call, type RunState } from './state.ts';
+
+export function callPurpose({ callId, round }: { callId: string; round: number }): string {
+  return `call ${callId} ${round}`;
+}
+
+export function modelPurpose({ step, answerId }: { step: number; answerId: string }): string {
+  return `model ${answerId} ${step}`;
+}
+
+export function isSameHold(a: Hold, b: Hold): boolean {
+  return a.holdId === b.holdId && a.budget === b.budget && a.key === b.key && a.window === b.window;
+}
+
+/**
+ * How much of a hold is spent for good, or undefined while the run may still use it. A state that is behind
+ * the stream gives undefined or the same answer, never a different one.
+ */
+export function spentOf(state: RunState, hold: OpenHold, now: number): string | undefined {
+  const [kind, id = '', ordinal] = hold.purpose.split(' ');
+  return kind === 'call'
+    ? spentOnCall(state, hold, id, Number(ordinal))
+    : spentOnModel(state, hold, Number(ordinal), now);
+}
+
+function spentOnCall(state: RunState, hold: Hold, callId: string, round: number): string | undefined {
+  const call = findCall(state, callId);
+  if (call === undefined || call.round < round) return isOver(state) ? '0' : undefined;
+  if (!call.holds.some((it) => isSameHold(it, hold)))
+    return awaitingVerdict(state, { callId, round }) ? undefined : '0';
+  if (call.phase.is !== 'answered') return undefined;
+  return hadEffect(call) ? hold.amount : '0';
+}
+
+function hadEffect(call: Call): boolean {
+  const succeeded = call.phase.is === 'answered' && call.phase.status === 'ok';
+  return succeeded || mayHaveActed(call) || call.attempts.some(({ fate }) => fate === 'ok');
+}
+
+function spentOnModel(state: RunState, hold: Hold, step: number, now: number): string | undefined {
+  const claim = state.modelClaims.find((it) => isSameHold(it.hold, hold));
+  if (claim === undefined) return isOver(state) || state.step >= step ? '0' : undefined;
+  if (claim.usd !== undefined) return decimalOf(claim.usd);
+  return now > claim.deadline ? hold.amount : undefined;
+}

@@ -1,0 +1,175 @@
+import {
+  hasEnded,
+  named,
+  type Charge,
+  type Definition,
+  type DefinitionVersion,
+  type Hold,
+  type Json,
+  type JsonObject,
+  type Message,
+  type Summary,
+  type ToolMessage,
+  type ToolSpec,
+} from '@belay/contracts';
+import { blankSummary } from './summary.ts';
+
+export type CallStatus = 'pending' | 'ok' | 'failed' | 'denied' | 'unknown';
+
+export type Phase =
+  /** Waits for its lookups, then for the guard. */
+  | { readonly is: 'checking' }
+  | { readonly is: 'reviewing'; readonly approvalId: string; readonly expiresAt: number }
+  | { readonly is: 'granted'; readonly readyAt: number }
+  | { readonly is: 'running'; readonly deadline: number }
+  | { readonly is: 'reconciling'; readonly readyAt: number }
+  | { readonly is: 'uncertain'; readonly approvalId: string }
+  /** Between two events of one decision. No stored run rests here. */
+  | { readonly is: 'deciding' }
+  | {
+      readonly is: 'answered';
+      readonly status: CallStatus;
+      readonly result: Json;
+      readonly message: ToolMessage;
+    };
+
+export interface Attempt {
+  readonly tool: string;
+  readonly claimant: string;
+  readonly deadline: number;
+  /** `ruled_out`: it was unknown until a reconciler or a person found no effect. */
+  readonly fate: 'running' | 'ok' | 'failed' | 'unknown' | 'ruled_out';
+}
+
+export type Lookup =
+  | { readonly ok: true; readonly result: Json }
+  | { readonly ok: false; readonly error: string };
+
+export interface Call {
+  readonly callId: string;
+  /** The tool that the model named, or its fallback. */
+  readonly tool: string;
+  /** As proposed, or as an approver edited them. */
+  readonly args: JsonObject;
+  /** With bound arguments filled in: what the last verdict was about, and what the tool gets. */
+  readonly judgedArgs: JsonObject;
+  readonly phase: Phase;
+  /** Counts trips through the guard, so that a verdict or lookup for an earlier one is known as stale. */
+  readonly round: number;
+  readonly lookups: Readonly<Record<string, Lookup>>;
+  readonly approval: { readonly args: JsonObject; readonly by: string } | undefined;
+  readonly holds: readonly Hold[];
+  readonly attempts: readonly Attempt[];
+  /** What the model is told along with the answer. */
+  readonly notices: readonly string[];
+}
+
+export interface ModelClaim {
+  readonly answerId: string;
+  readonly hold: Hold;
+  readonly deadline: number;
+  readonly usd: number | undefined;
+}
+
+/** All that a run's events say so far. */
+export interface RunState {
+  readonly pinned: DefinitionVersion;
+  readonly summary: Summary;
+  readonly stage: 'new' | 'queued' | 'loading' | 'looping';
+  readonly origin: { readonly intentHash: string; readonly keyId?: string; readonly onBehalfOf?: string };
+  readonly input: JsonObject;
+  /** The run before this one in its thread. */
+  readonly after: string | null;
+  /** This run's part of the conversation, as far as every call in it has its answer. */
+  readonly messages: readonly Message[];
+
+  /** Model replies so far. */
+  readonly step: number;
+  readonly model: string;
+  /** Failed attempts at the next step, and when another may start. */
+  readonly modelFailures: number;
+  readonly modelReadyAt: number;
+  readonly answerIds: readonly string[];
+  readonly modelClaims: readonly ModelClaim[];
+  /** The last step's charge, until its `cost` is recorded. */
+  readonly unbilled: Charge | undefined;
+
+  /** The last step's calls, and those of the steps before it. */
+  readonly calls: readonly Call[];
+  readonly pastSteps: readonly (readonly Call[])[];
+  readonly toolCalls: number;
+  readonly approvals: number;
+  /** How many steps in a row have made the same calls and got the same answers. */
+  readonly repeats: number;
+  readonly warnedAtStep: number;
+
+  readonly haltId: string | undefined;
+  /** Time used toward `loop.timeout`, not counting the stretch since `activeSince`. */
+  readonly activeMs: number;
+  readonly activeSince: number | undefined;
+  readonly changedAt: number;
+}
+
+export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
+  return {
+    pinned,
+    summary: blankSummary(runId, pinned.version),
+    stage: 'new',
+    origin: { intentHash: '' },
+    input: {},
+    after: null,
+    messages: [],
+    step: 0,
+    model: '',
+    modelFailures: 0,
+    modelReadyAt: 0,
+    answerIds: [],
+    modelClaims: [],
+    unbilled: undefined,
+    calls: [],
+    pastSteps: [],
+    toolCalls: 0,
+    approvals: 0,
+    repeats: 0,
+    warnedAtStep: 0,
+    haltId: undefined,
+    activeMs: 0,
+    activeSince: undefined,
+    changedAt: 0,
+  };
+}
+
+export function isOver(state: RunState): boolean {
+  return hasEnded(state.summary.status);
+}
+
+export function isOpen(call: Call): boolean {
+  return call.phase.is !== 'answered';
+}
+
+/** Whether an attempt may have had an effect that nobody has seen. */
+export function mayHaveActed(call: Call): boolean {
+  return call.attempts.some(({ fate }) => fate === 'unknown' || fate === 'running');
+}
+
+export function allCalls(state: RunState): Call[] {
+  return [...state.pastSteps.flat(), ...state.calls];
+}
+
+export function findCall(state: RunState, callId: string): Call | undefined {
+  const isIt = (call: Call): boolean => call.callId === callId;
+  return state.calls.find(isIt) ?? state.pastSteps.findLast((calls) => calls.some(isIt))?.find(isIt);
+}
+
+/** For a tool that the guard has granted or the definition names, so its absence is a broken invariant. */
+export function toolOf(definition: Definition, name: string): ToolSpec {
+  const tool = named(definition.tools, name);
+  if (tool === undefined) throw new Error(`Definition ${definition.name} holds no tool ${name}.`);
+  return tool;
+}
+
+/** When `loop.timeout` runs out, or Infinity while the run waits. */
+export function timeoutAt(state: RunState): number {
+  if (state.activeSince === undefined) return Infinity;
+  return state.activeSince + state.pinned.definition.loop.timeoutMs - state.activeMs;
+}

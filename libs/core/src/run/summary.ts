@@ -1,0 +1,67 @@
+import { shorten, type RunEventBody, type RunEventType, type Summary } from '@belay/contracts';
+
+/** What `evolve` needs of an event: one that is still being decided has no place or hash yet. */
+export type TimedEvent = RunEventBody & { readonly at: string };
+
+export const SUMMARY_EVENTS = [
+  'run_started',
+  'user_intent',
+  'run_waiting',
+  'run_resumed',
+  'cost',
+  'run_ended',
+] as const satisfies RunEventType[];
+
+const TITLE_LENGTH = 200;
+
+export function blankSummary(runId: string, definitionVersion: number): Summary {
+  return {
+    runId,
+    intentId: '',
+    definition: '',
+    definitionVersion,
+    title: '',
+    requester: '',
+    thread: null,
+    metadata: {},
+    status: 'running',
+    waitingFor: null,
+    outcome: null,
+    output: null,
+    unmet: [],
+    fault: null,
+    tokens: 0,
+    usd: 0,
+    startedAt: '',
+    endedAt: null,
+  };
+}
+
+/** The one fold behind a summary, for a run's state and for the list of runs alike. */
+export function summarize(summary: Summary, event: TimedEvent): Summary {
+  switch (event.type) {
+    case 'run_started': {
+      const { intentId, definition, requester, thread, metadata } = event;
+      return { ...summary, intentId, definition, requester, thread, metadata, startedAt: event.at };
+    }
+    case 'user_intent':
+      return { ...summary, title: shorten(event.intent, TITLE_LENGTH) };
+    case 'run_waiting':
+      return { ...summary, status: 'waiting', waitingFor: event.waitingFor };
+    case 'run_resumed':
+      return { ...summary, status: 'running', waitingFor: null };
+    case 'cost':
+      return { ...summary, tokens: summary.tokens + event.tokens, usd: addUsd(summary.usd, event.usd) };
+    case 'run_ended': {
+      const { status, outcome, output, unmet, fault } = event;
+      return { ...summary, status, waitingFor: null, outcome, output, unmet, fault, endedAt: event.at };
+    }
+    default:
+      return summary;
+  }
+}
+
+/** Rounded far below any price, so that sums do not gather binary noise. */
+export function addUsd(a: number | null, b: number | null): number | null {
+  return a === null || b === null ? null : Math.round((a + b) * 1e12) / 1e12;
+}

@@ -1,0 +1,20 @@
+/** How long after a tool's time-out its executor still has to report. */
+export const CLAIM_GRACE_MS = 5000;
+/** A grant left unclaimed for this long goes through the guard again. */
+export const GRANT_LIFE_MS = 60_000;
+
+const FIRST_RETRY_MS = 250;
+const LONGEST_RETRY_MS = 30_000;
+
+/** When to try again after `failures` in a row. The jitter comes from `now`, which keeps the core pure. */
+export function retryTime(now: number, failures: number, retryAfterMs = 0): number {
+  const backoff = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (failures - 1));
+  return now + Math.max(retryAfterMs, backoff) + Math.round((backoff * (now % 64)) / 256);
+}
+
+const SOONEST_LOOK_MS = 2000;
+
+/** When to look again at something that has not moved since `since`: the wait doubles each time. */
+export function nextLook(now: number, since: number, longestMs: number): number {
+  return now + Math.min(longestMs, Math.max(SOONEST_LOOK_MS, now - since));
+}
