@@ -1,0 +1,33 @@
+// Gives Nx its targets, so that a new workspace needs no settings of its own.
+import { dirname } from 'node:path';
+
+// One bundle ships every workspace and one compiler run checks them all, so these belong to the root.
+const ROOT_PROJECT = {
+  name: 'belay-harness',
+  implicitDependencies: ['@belay/*'],
+  targets: {
+    build: { command: 'node scripts/build.mjs', options: { env: { BELAY_BUILD_DIR: 'dist' } } },
+    typecheck: { command: 'tsc --noEmit' },
+    lint: { command: 'oxlint --ignore-pattern=/apps --ignore-pattern=/libs' },
+    test: { command: 'vitest run test/ scripts/' },
+  },
+};
+
+function workspaceProject(root) {
+  return {
+    projectType: root.startsWith('apps/') ? 'application' : 'library',
+    targets: {
+      lint: { command: `oxlint --no-error-on-unmatched-pattern ${root}` },
+      test: { command: `vitest run --project unit --passWithNoTests ${root}/` },
+    },
+  };
+}
+
+export const createNodesV2 = [
+  '{package.json,apps/*/package.json,libs/*/package.json}',
+  (manifests) =>
+    manifests.map((manifest) => {
+      const root = dirname(manifest);
+      return [manifest, { projects: { [root]: root === '.' ? ROOT_PROJECT : workspaceProject(root) } }];
+    }),
+];
