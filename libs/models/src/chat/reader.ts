@@ -1,0 +1,157 @@
+import {
+  asText,
+  describeIssues,
+  LIMITS,
+  nestsDeeperThan,
+  wellFormed,
+  type Finish,
+  type Json,
+  type ModelReply,
+} from '@belay/contracts';
+import { classifyReportedError } from '../classify.ts';
+import type { ReplyReader, ReportedUsage } from '../format.ts';
+import { PayloadSplitter, type Payload } from '../payloads.ts';
+import { ProblemError, replyTooLarge } from '../problem.ts';
+import type { ToolNames } from '../tool-names.ts';
+import { CallDrafts } from './calls.ts';
+import { ReasoningDraft, textOf } from './echo.ts';
+import { usageIn, wirePayload, type WireChoice, type WireMessage } from './wire.ts';
+
+// The set of finish reasons is open. One that matches none of these is taken as complete.
+const OUT_OF_TOKENS = /length|max_tokens|context_window/i;
+const FILTERED = /content_filter|refusal|safety|sensitive|recitation/i;
+const GAVE_UP = /error|abort|insufficient_system_resource|malformed/i;
+
+const CUT_SHORT = 'ended its reply before it was finished';
+const NOT_A_COMPLETION = 'answered with something that is not a chat completion';
+
+/** Assembles a Chat Completions reply. A whole completion is read as a stream of one chunk. */
+export class ChatReader implements ReplyReader {
+  done = false;
+  usage: ReportedUsage | null = null;
+
+  readonly #names: ToolNames;
+  readonly #onText: (text: string) => void;
+  readonly #splitter = new PayloadSplitter();
+  readonly #calls = new CallDrafts((value) => this.#keep(value));
+  readonly #reasoning = new ReasoningDraft((value) => this.#keep(value));
+  #keptBytes = 0;
+  #text = '';
+  #finishReason = '';
+  #sawMessage = false;
+  #refused = false;
+
+  constructor(names: ToolNames, onText: (text: string) => void) {
+    this.#names = names;
+    this.#onText = onText;
+  }
+
+  get finished(): boolean {
+    return this.#finishReason !== '';
+  }
+
+  push(bytes: Uint8Array): void {
+    for (const payload of this.#splitter.push(bytes)) this.#read(payload, false);
+  }
+
+  end(): ModelReply {
+    for (const payload of this.#splitter.end()) this.#read(payload, true);
+    if (GAVE_UP.test(this.#finishReason)) throw transient('gave up on its reply', this.#finishReason);
+    if (!this.#sawMessage && !this.finished) throw transient(NOT_A_COMPLETION, this.#splitter.opening);
+    if (!this.#splitter.isJson && !this.done && !this.finished) throw transient(CUT_SHORT);
+
+    const { thinking, echo } = this.#reasoning;
+    // Only now: a stream may split a surrogate pair between two chunks.
+    return wellFormed({
+      text: this.#text,
+      ...(thinking !== '' && { thinking }),
+      calls: this.#calls.finish(this.#names),
+      finish: this.#finish(),
+      ...(Object.keys(echo).length > 0 && { echo }),
+    });
+  }
+
+  #finish(): Finish {
+    if (OUT_OF_TOKENS.test(this.#finishReason)) return 'length';
+    return this.#refused || FILTERED.test(this.#finishReason) ? 'filtered' : 'complete';
+  }
+
+  #read({ data, event }: Payload, last: boolean): void {
+    if (this.done) return;
+    if (data === '[DONE]') {
+      this.done = true;
+      return;
+    }
+    const value = parseJson(data);
+    if (event === 'error') throw new ProblemError(classifyReportedError(value, data));
+    if (value === undefined) {
+      if (!last) throw transient('sent an event that is not JSON', data);
+      // A cut after the finish reason loses at most the usage.
+      if (this.finished) return;
+      throw transient(CUT_SHORT);
+    }
+    const parsed = wirePayload.safeParse(value);
+    if (!parsed.success) {
+      throw transient(NOT_A_COMPLETION, Array.isArray(value) ? data : describeIssues(parsed.error));
+    }
+    // Each report is a running total, so a later one replaces an earlier one.
+    const usage = usageIn(parsed.data);
+    if (usage && (usage.totalTokens > 0 || !this.usage)) this.usage = { ...this.usage, ...usage };
+
+    const choice = parsed.data.choices?.find(({ index }) => !index);
+    const error = parsed.data.error || choice?.error || (parsed.data.object === 'error' && value);
+    if (error) throw new ProblemError(classifyReportedError(error, data));
+    if (choice) this.#readChoice(choice);
+  }
+
+  #readChoice({ message, delta, finish_reason: reason }: WireChoice): void {
+    if (reason) this.#finishReason = reason;
+    // Some streams carry the message so far beside each delta, or repeat all of it at the end.
+    const isRepeat = !this.#splitter.isJson && (Boolean(delta) || this.#keptBytes > 0);
+    if (message && !isRepeat) this.#readMessage(message, true);
+    else if (delta) this.#readMessage(delta, false);
+  }
+
+  #readMessage(message: WireMessage, whole: boolean): void {
+    this.#sawMessage = true;
+    this.#refused ||= Boolean(message.refusal);
+    this.#reasoning.add(message, whole);
+    for (const call of message.tool_calls ?? []) {
+      if (whole) this.#calls.addWhole(call);
+      else this.#calls.addPiece(call);
+    }
+    const text = visibleText(message);
+    if (text === '') return;
+    this.#keep(text);
+    this.#text += text;
+    this.#onText(text);
+  }
+
+  #keep(value: Json): void {
+    if (nestsDeeperThan(value, LIMITS.nesting)) {
+      const what = `sent a reply that nests more than the limit of ${LIMITS.nesting} levels deep`;
+      throw new ProblemError({ kind: 'permanent', what });
+    }
+    this.#keptBytes += Buffer.byteLength(asText(value));
+    if (this.#keptBytes > LIMITS.modelReplyBytes) throw replyTooLarge();
+  }
+}
+
+function visibleText({ content, refusal }: WireMessage): string {
+  const text = Array.isArray(content)
+    ? content.map((part) => (part.type === 'text' ? textOf(part.text) : '')).join('')
+    : (content ?? '');
+  return text + (refusal ?? '');
+}
+
+function parseJson(data: string): unknown {
+  try {
+    return JSON.parse(data);
+  } catch {
+    return undefined;
+  }
+}
+
+function transient(what: string, detail?: string): ProblemError {
+  return new ProblemError({ kind: 'transient', what, detail });
+}

@@ -1,0 +1,96 @@
+import {
+  isJsonObject,
+  type AssistantMessage,
+  type JsonObject,
+  type Message,
+  type ModelConfig,
+  type Prompt,
+  type ToolOffer,
+} from '@belay/contracts';
+import { toolNames, type ToolNames } from '../tool-names.ts';
+import { WireIds } from '../wire-ids.ts';
+
+export interface ChatRequest extends JsonObject {
+  model: string;
+  messages: JsonObject[];
+  stream: boolean;
+}
+
+interface Conversation {
+  readonly model: string;
+  readonly names: ToolNames;
+  readonly ids: WireIds;
+}
+
+/** Belay sets these itself: what a model is shown and offered must be what the log says. */
+const OWN_FIELDS = new Set(['model', 'messages', 'tools', 'stream', 'stream_options']);
+/** OpenAI refuses these in a request without tools. */
+const TOOL_FIELDS = new Set(['tool_choice', 'parallel_tool_calls']);
+
+/** The body of a Chat Completions request. `model` is the resolved name. */
+export function chatRequest(
+  config: Pick<ModelConfig, 'params' | 'stream'>,
+  model: string,
+  prompt: Prompt,
+): ChatRequest {
+  const conversation = { model, names: toolNames(prompt.tools), ids: new WireIds() };
+  const hasTools = prompt.tools.length > 0;
+  const params = Object.entries(config.params).filter(
+    ([field]) => !OWN_FIELDS.has(field) && (hasTools || !TOOL_FIELDS.has(field)),
+  );
+  const messages = prompt.messages
+    .map((message) => wireMessage(message, conversation))
+    .filter((message) => message !== undefined);
+  return {
+    model,
+    messages: prompt.system === '' ? messages : [{ role: 'system', content: prompt.system }, ...messages],
+    ...(hasTools && { tools: prompt.tools.map((tool) => wireTool(tool, conversation.names)) }),
+    ...Object.fromEntries(params),
+    stream: config.stream,
+    ...(config.stream && streamOptions(config.params)),
+  };
+}
+
+/** A stream reports usage only if asked. `stream_options: null` is for servers that refuse the question. */
+function streamOptions({ stream_options: given }: JsonObject): JsonObject {
+  return given === null ? {} : { stream_options: { include_usage: true, ...(isJsonObject(given) && given) } };
+}
+
+function wireTool({ name, description, input }: ToolOffer, names: ToolNames): JsonObject {
+  return {
+    type: 'function',
+    function: { name: names.onWire(name), ...(description !== '' && { description }), parameters: input },
+  };
+}
+
+function wireMessage(message: Message, conversation: Conversation): JsonObject | undefined {
+  if (message.role === 'assistant') return wireAssistant(message, conversation);
+  if (message.role === 'user') return { role: 'user', content: message.text };
+  return { role: 'tool', tool_call_id: conversation.ids.of(message.callId), content: message.text };
+}
+
+function wireAssistant(
+  message: AssistantMessage,
+  { model, names, ids }: Conversation,
+): JsonObject | undefined {
+  const { text } = message;
+  // Strict servers refuse a turn that holds nothing.
+  if (text === '' && message.calls.length === 0) return undefined;
+  const ownTurn = message.model === model;
+  const { content: thoughts, ...echo } = (ownTurn ? message.echo : undefined) ?? {};
+  const calls = message.calls.map((call) => ({
+    id: ids.assign(call.callId, ownTurn ? call.providerId : undefined),
+    type: 'function',
+    // Never `rawArgs`: some servers parse the history, and refuse it if they cannot.
+    function: { name: names.onWire(call.tool), arguments: JSON.stringify(call.args) },
+    ...(ownTurn && call.echo),
+  }));
+  return {
+    role: 'assistant',
+    content: Array.isArray(thoughts)
+      ? [...thoughts, ...(text ? [{ type: 'text', text }] : [])]
+      : text || null,
+    ...echo,
+    ...(calls.length > 0 && { tool_calls: calls }),
+  };
+}

@@ -1,0 +1,81 @@
+// What servers really send. One schema serves a whole completion and a chunk, and nearly every field may be absent.
+import { z } from 'zod';
+import { json, jsonObject } from '@belay/contracts';
+import type { ReportedUsage } from '../format.ts';
+
+const text = z.string().nullish();
+/** An oddity in a field that is only informative must not lose the reply. */
+const looseText = text.catch(undefined);
+const count = z.int().nonnegative().optional().catch(undefined);
+
+const wireUsage = z
+  .object({
+    prompt_tokens: z.int().nonnegative(),
+    completion_tokens: count,
+    total_tokens: count,
+    cached_tokens: count,
+    prompt_cache_hit_tokens: count,
+    prompt_tokens_details: z.object({ cached_tokens: count, cache_write_tokens: count }).nullish(),
+    completion_tokens_details: z.object({ reasoning_tokens: count }).nullish(),
+  })
+  .nullish()
+  .catch(undefined);
+
+const wireCall = z.object({
+  index: z.int().nullish(),
+  id: looseText,
+  function: z.object({ name: text, arguments: json.optional() }).nullish(),
+  extra_content: jsonObject.nullish(),
+  thought_signature: text,
+});
+export type WireCall = z.infer<typeof wireCall>;
+
+const wireMessage = z.object({
+  content: z.union([z.string(), z.array(jsonObject)]).nullish(),
+  refusal: looseText,
+  tool_calls: z.array(wireCall).nullish(),
+  reasoning: looseText,
+  reasoning_content: text,
+  reasoning_details: z.array(jsonObject).nullish(),
+  extra_content: jsonObject.nullish(),
+  thought_signature: text,
+});
+export type WireMessage = z.infer<typeof wireMessage>;
+
+const wireChoice = z.object({
+  index: z.int().nullish(),
+  message: wireMessage.nullish(),
+  delta: wireMessage.nullish(),
+  finish_reason: text,
+  error: json.optional(),
+});
+export type WireChoice = z.infer<typeof wireChoice>;
+
+export const wirePayload = z.object({
+  object: looseText,
+  choices: z.array(wireChoice).nullish(),
+  usage: wireUsage,
+  x_groq: z.object({ usage: wireUsage }).nullish(),
+  error: json.optional(),
+});
+export type WirePayload = z.infer<typeof wirePayload>;
+
+export function usageIn(payload: WirePayload): ReportedUsage | undefined {
+  const usage = payload.usage ?? payload.x_groq?.usage;
+  if (!usage) return undefined;
+  const {
+    prompt_tokens: inputTokens,
+    completion_tokens: outputTokens = 0,
+    prompt_tokens_details: input,
+  } = usage;
+  const cachedTokens = input?.cached_tokens || usage.prompt_cache_hit_tokens || usage.cached_tokens;
+  const reasoningTokens = usage.completion_tokens_details?.reasoning_tokens;
+  return {
+    inputTokens,
+    outputTokens,
+    totalTokens: usage.total_tokens || inputTokens + outputTokens,
+    ...(cachedTokens ? { cachedTokens } : {}),
+    ...(reasoningTokens ? { reasoningTokens } : {}),
+    ...(input?.cache_write_tokens ? { cacheWriteTokens: input.cache_write_tokens } : {}),
+  };
+}

@@ -1,0 +1,102 @@
+import {
+  messageOf,
+  STAND_IN,
+  type Environment,
+  type ModelAnswer,
+  type ModelConfig,
+  type Prompt,
+} from '@belay/contracts';
+import { withDeadline } from './deadline.ts';
+import { FORMATS } from './formats.ts';
+import type { CallOptions, Models } from './models.ts';
+import { chargeFor } from './price.ts';
+import { failureOf, ProblemError, type Problem } from './problem.ts';
+import { resolveEndpoint, resolveModel, standInOf, type Endpoint } from './settings.ts';
+import { askStandIn, type ImportModule } from './stand-in.ts';
+import type { Transport } from './transport.ts';
+
+export interface ModelsOptions {
+  readonly environment: Environment;
+  /** Loads a stand-in script. */
+  readonly importModule: ImportModule;
+}
+
+interface Call extends CallOptions {
+  readonly config: ModelConfig;
+  readonly prompt: Prompt;
+}
+
+export function createModels({ environment, importModule }: ModelsOptions): Models {
+  let transport: Promise<Transport> | undefined;
+  // The client is slow to import, and neither a stand-in nor a check of the definitions needs it.
+  const connect = (): Promise<Transport> =>
+    (transport ??= import('./transport.ts').then((module) => new module.Transport()));
+
+  return {
+    async complete(config, prompt, { signal, onText }): Promise<ModelAnswer> {
+      const call = { config, prompt, signal, onText };
+      const script = standInOf(config, environment);
+      if (script !== undefined) return callStandIn(call, script, importModule);
+      try {
+        const endpoint = resolveEndpoint(config, environment);
+        return await callProvider(call, endpoint, await connect(), environment);
+      } catch (error) {
+        const failure = failureOf(`The model entry "${config.name}" in belay.yaml`, problemIn(error));
+        return { ok: false, model: resolveModel(config, environment), failure };
+      }
+    },
+    async close(): Promise<void> {
+      await (await transport)?.close();
+    },
+  };
+}
+
+async function callProvider(
+  call: Call,
+  endpoint: Endpoint,
+  transport: Transport,
+  environment: Environment,
+): Promise<ModelAnswer> {
+  const { config, prompt, signal } = call;
+  const model = resolveModel(config, environment);
+  const format = FORMATS[config.api];
+  const reader = format.reader(prompt, (text) => show(call, text));
+  try {
+    const exchange = { endpoint, path: format.path, body: format.request(config, model, prompt), reader };
+    await withDeadline({ timeoutMs: config.timeoutMs, kind: 'transient', signal }, (limited) =>
+      transport.send(exchange, limited),
+    );
+    const reply = reader.end();
+    return { ok: true, model, reply, charge: await chargeFor(reader.usage, config, environment) };
+  } catch (error) {
+    const failure = failureOf(`The model ${model} at ${endpoint.host}`, problemIn(error), endpoint.secrets);
+    if (reader.usage === null) return { ok: false, model, failure };
+    return { ok: false, model, failure, charge: await chargeFor(reader.usage, config, environment) };
+  }
+}
+
+async function callStandIn(call: Call, script: string, importModule: ImportModule): Promise<ModelAnswer> {
+  const { config, prompt, signal } = call;
+  try {
+    const reply = await withDeadline({ timeoutMs: config.timeoutMs, kind: 'setup', signal }, () =>
+      askStandIn(importModule, script, prompt),
+    );
+    if (reply.text !== '') show(call, reply.text);
+    return { ok: true, model: STAND_IN, reply, charge: { usage: null, usd: 0 } };
+  } catch (error) {
+    return { ok: false, model: STAND_IN, failure: failureOf(`The stand-in ${script}`, problemIn(error)) };
+  }
+}
+
+function show({ onText }: Call, text: string): void {
+  try {
+    onText?.(text);
+  } catch {
+    // Live text is a courtesy: a watcher that fails must not cost the run its reply.
+  }
+}
+
+function problemIn(error: unknown): Problem {
+  if (error instanceof ProblemError) return error.problem;
+  return { kind: 'permanent', what: 'could not be called', detail: messageOf(error) };
+}
