@@ -1,6 +1,7 @@
 // Reads a call's arguments. What cannot be read exactly is refused, in words that let the model mend it.
 import {
   isJsonObject,
+  json,
   LIMITS,
   messageOf,
   nestsDeeperThan,
@@ -18,7 +19,7 @@ export function argumentsFromText(text: string): Arguments {
   if (text.trim() === '') return { args: {} };
   let value: Json;
   try {
-    value = JSON.parse(text) as Json;
+    value = json.parse(JSON.parse(text));
   } catch (error) {
     return refused(`The arguments are not valid JSON (${messageOf(error)}); send one JSON object.`, text);
   }
@@ -59,9 +60,9 @@ function holdsUnsafeNumber(value: Json): boolean {
 }
 
 /** Scans valid JSON, because Node 20's parser does not show a number's source text. */
-function firstInexactNumber(json: string): string | undefined {
+function firstInexactNumber(text: string): string | undefined {
   let inString = false;
-  for (const [token] of json.matchAll(/\\.|"|\d[\d.eE+-]*/g)) {
+  for (const [token] of text.matchAll(/\\.|"|\d[\d.eE+-]*/g)) {
     if (token === '"') inString = !inString;
     else if (!inString && !survivesParsing(token)) return token;
   }

@@ -28,9 +28,9 @@ export function listedTariff(model: string, baseUrl: string): Promise<Tariff | n
 async function lookUp(name: string, baseUrl: string): Promise<Tariff | null> {
   // A megabyte of source, which an entry with its own price never needs.
   const { calcPrice } = await import('@pydantic/genai-prices');
+  const byHost = baseUrl === '' ? null : calcPrice({}, name, { providerApiUrl: baseUrl });
   // An unknown host is taken for a proxy to the model's maker, unless the name has a tag, as Ollama's local ones do.
-  const found =
-    calcPrice({}, name, { providerApiUrl: baseUrl }) ?? (name.includes(':') ? null : calcPrice({}, name));
+  const found = byHost ?? (name.includes(':') ? null : calcPrice({}, name));
   if (found === null) return null;
   const { provider, model } = found;
 

@@ -31,10 +31,10 @@ export async function askStandIn(
   prompt: Prompt,
 ): Promise<ModelReply> {
   const { default: script } = await orSetupProblem('could not be loaded', () => importModule(path));
-  if (typeof script !== 'function') {
+  if (!isScript(script)) {
     throw new ProblemError({ kind: 'setup', what: 'must have a function as its default export' });
   }
-  const returned = await orSetupProblem('threw', async () => (script as StandIn)(prompt));
+  const returned = await orSetupProblem('threw', async () => script(prompt));
   const parsed = standInReply.safeParse(typeof returned === 'string' ? { text: returned } : returned);
   if (!parsed.success) {
     const what = 'must return a string or { text, calls }';
@@ -54,6 +54,10 @@ export async function askStandIn(
   if (size > LIMITS.modelReplyBytes) throw replyTooLarge();
   const calls = written.map(({ tool, json }) => ({ tool, ...argumentsFromText(json) }));
   return wellFormed<ModelReply>({ text, calls, finish: 'complete' });
+}
+
+function isScript(value: unknown): value is (prompt: Prompt) => unknown {
+  return typeof value === 'function';
 }
 
 async function orSetupProblem<T>(what: string, action: () => Promise<T>): Promise<T> {

@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from 'openai';
 import { Agent } from 'undici';
 import { messageOf, type JsonObject } from '@belay/contracts';
-import { classifyResponse } from './classify.ts';
+import { classifyResponse, type ErrorResponse } from './classify.ts';
 import { LONGEST_TIMER_MS } from './deadline.ts';
 import type { ReplyReader } from './format.ts';
 import { ProblemError, type Problem } from './problem.ts';
@@ -24,6 +24,16 @@ const NETWORK_REASONS = new Map([
   ['ENETUNREACH', 'the network is unreachable'],
 ]);
 
+/** The client's own errors keep only the body's `error` field, which not every provider uses. */
+class StatusError extends APIError {
+  readonly response: ErrorResponse;
+
+  constructor(response: ErrorResponse) {
+    super(response.status, undefined, undefined, response.headers);
+    this.response = response;
+  }
+}
+
 class Client extends OpenAI {
   constructor(baseURL: string, agent: Agent) {
     // Each option that is left out would be read from an OPENAI_* variable, and sent to whichever server this is.
@@ -43,14 +53,13 @@ class Client extends OpenAI {
     this._options.defaultHeaders = undefined;
   }
 
-  /** The client's own error keeps only the body's `error` field, which not every provider uses. */
   protected override makeStatusError(
     status: number,
     parsed: object | undefined,
     text: string | undefined,
     headers: Headers,
   ): APIError {
-    return new APIError(status, { body: text ?? JSON.stringify(parsed) }, undefined, headers);
+    return new StatusError({ status, headers, body: text ?? JSON.stringify(parsed) });
   }
 }
 
@@ -79,8 +88,9 @@ export class Transport {
       .asResponse()
       .catch((error: unknown) => Promise.reject(new ProblemError(requestProblem(error))));
     try {
-      for await (const bytes of response.body ?? []) {
-        reader.push(bytes as Uint8Array);
+      const pieces: AsyncIterable<Uint8Array> | null = response.body;
+      for await (const bytes of pieces ?? []) {
+        reader.push(bytes);
         if (reader.done) break;
       }
     } catch (error) {
@@ -101,10 +111,7 @@ function requestProblem(error: unknown): Problem {
     const detail = error instanceof APIConnectionTimeoutError ? TIMED_OUT : networkReason(error.cause);
     return { kind: 'transient', what: 'could not be reached', detail };
   }
-  if (error instanceof APIError && error.status !== undefined) {
-    const { status, headers, error: kept } = error as APIError<number, Headers, { body: string }>;
-    return classifyResponse({ status, headers, body: kept.body }, Date.now());
-  }
+  if (error instanceof StatusError) return classifyResponse(error.response, Date.now());
   return { kind: 'permanent', what: 'could not be called', detail: messageOf(error) };
 }
 
