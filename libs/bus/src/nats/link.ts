@@ -1,0 +1,114 @@
+import type { Logger } from '@belay/contracts';
+import type { Msg, NatsConnection, Subscription as NatsSubscription } from '@nats-io/transport-node';
+import { BusUnavailableError } from '../bus.ts';
+import { reasonOf } from '../reason.ts';
+import { within } from './within.ts';
+
+const FLUSH_TIMEOUT_MS = 2_000;
+const DEFAULT_MAX_PAYLOAD_BYTES = 1024 * 1024;
+
+/** The connection to NATS, and whether it is up. The client reconnects and resubscribes by itself. */
+export class Link {
+  readonly connection: NatsConnection;
+  readonly where: string;
+  readonly logger: Logger;
+  readonly #changeListeners: ((up: boolean) => void)[] = [];
+  #up = true;
+  #lastComplaint: string | undefined;
+
+  constructor(connection: NatsConnection, where: string, logger: Logger) {
+    this.connection = connection;
+    this.where = where;
+    this.logger = logger;
+    void this.#followStatus();
+  }
+
+  get closed(): boolean {
+    return this.connection.isClosed();
+  }
+
+  get up(): boolean {
+    return this.#up && !this.closed;
+  }
+
+  get maxPayloadBytes(): number {
+    return this.connection.info?.max_payload ?? DEFAULT_MAX_PAYLOAD_BYTES;
+  }
+
+  problem(): string | undefined {
+    if (this.closed) return 'The bus is closed.';
+    return this.#up ? undefined : `The connection to ${this.where} is lost.`;
+  }
+
+  assertUp(): void {
+    if (!this.up) throw new BusUnavailableError(this.problem());
+  }
+
+  assertOpen(): void {
+    if (this.closed) throw new BusUnavailableError(this.problem());
+  }
+
+  onChange(listener: (up: boolean) => void): void {
+    this.#changeListeners.push(listener);
+  }
+
+  /** Drops the message while the link is down, as the client would after buffering it. */
+  send(
+    subject: string,
+    payload?: Uint8Array | string,
+    options?: Parameters<NatsConnection['publish']>[2],
+  ): void {
+    if (this.up) this.connection.publish(subject, payload, options);
+  }
+
+  subscribe(subject: string, receive: (message: Msg) => void, queue?: string): NatsSubscription {
+    this.assertOpen();
+    const callback = (refusal: Error | null, message: Msg): void => {
+      // An exception that reached the client would end its read loop for good.
+      try {
+        if (!refusal) receive(message);
+      } catch (error) {
+        this.logger.error({ err: error, subject }, 'A listener failed.');
+      }
+    };
+    return this.connection.subscribe(subject, { callback, queue });
+  }
+
+  /** Waits a little for the server to have all that was sent. If it cannot, there is nothing to be done. */
+  async flush(): Promise<void> {
+    if (this.up) await within(FLUSH_TIMEOUT_MS, this.connection.flush()).catch(() => undefined);
+  }
+
+  /** Unsubscribes, but still receives what is on its way. */
+  async drain(subscription: NatsSubscription): Promise<void> {
+    if (this.up) await within(FLUSH_TIMEOUT_MS, subscription.drain()).catch(() => undefined);
+    subscription.unsubscribe();
+  }
+
+  async close(): Promise<void> {
+    await this.flush();
+    await this.connection.close();
+  }
+
+  async #followStatus(): Promise<void> {
+    for await (const status of this.connection.status()) {
+      if (status.type === 'error') this.#complain(reasonOf(status.error));
+      else if (status.type === 'disconnect') this.#change(false);
+      else if (status.type === 'reconnect') this.#change(true);
+    }
+  }
+
+  #complain(reason: string): void {
+    if (reason !== this.#lastComplaint) this.logger.error({}, `${this.where} reports an error: ${reason}.`);
+    this.#lastComplaint = reason;
+  }
+
+  #change(up: boolean): void {
+    if (up === this.#up) return;
+    this.#up = up;
+    this.#lastComplaint = undefined;
+    if (up) this.logger.info({}, `Reconnected to ${this.where}.`);
+    else this.logger.warn({}, `Lost the connection to ${this.where}; reconnecting.`);
+    for (const listener of this.#changeListeners) listener(up);
+  }
+}

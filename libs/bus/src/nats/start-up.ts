@@ -1,0 +1,103 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Logger, UserError } from '@belay/contracts';
+import { JetStreamApiError } from '@nats-io/jetstream';
+import { connect, errors, type NatsConnection } from '@nats-io/transport-node';
+import { reasonOf } from '../reason.ts';
+import type { Address } from './address.ts';
+
+const RETRY_MS = 250;
+const REMINDER_MS = 15_000;
+const DIAL_TIMEOUT_MS = 5_000;
+const PING_INTERVAL_MS = 5_000;
+
+/** Refusals that waiting does not mend, although their status is 500. */
+const SETUP_MISTAKES: ReadonlySet<number> = new Set([
+  10028, // not enough memory
+  10047, // not enough storage
+  10052, // invalid stream configuration
+  10074, // replicas without a cluster
+]);
+/** Has status 400, but passes as the nodes of a cluster come up. */
+const NO_PEERS_YET = 10005;
+
+export interface StartUp {
+  readonly address: Address;
+  readonly name: string;
+  readonly logger: Logger;
+  readonly signal: AbortSignal | undefined;
+}
+
+export function describeServers({ servers }: Address): string {
+  return `NATS at ${servers.join(', ')}`;
+}
+
+function dial({ address, name }: StartUp): Promise<NatsConnection> {
+  return connect({
+    servers: [...address.servers],
+    ...address.credentials,
+    ...(address.tls ? { tls: {} } : {}),
+    name,
+    timeout: DIAL_TIMEOUT_MS,
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: RETRY_MS,
+    reconnectJitterTLS: RETRY_MS,
+    // Credentials that worked once may work again, when the server's configuration is mended.
+    ignoreAuthErrorAbort: true,
+    pingInterval: PING_INTERVAL_MS,
+    // A stack trace for every request costs more than the request.
+    noAsyncTraces: true,
+  });
+}
+
+/** The rest of a sentence about the server, if waiting cannot mend `error`. */
+function mistakeBehind(error: unknown, connection: NatsConnection | undefined): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  if (error instanceof errors.AuthorizationError || error instanceof errors.UserAuthenticationExpiredError) {
+    return 'refused the credentials: check the user and password, or the token, in the NATS URL';
+  }
+  if (error.cause instanceof errors.PermissionViolationError) {
+    return `does not let this user use ${error.cause.subject}`;
+  }
+  // The client does not export this class.
+  if (error.name === 'JetStreamNotEnabled') {
+    if (error.cause instanceof JetStreamApiError) return 'has JetStream switched off for this account';
+    if (connection?.info && !connection.info.jetstream) return 'runs without JetStream: start it with -js';
+  }
+  if (error instanceof JetStreamApiError && error.code !== NO_PEERS_YET) {
+    const refused = error.status === 400 || SETUP_MISTAKES.has(error.code);
+    return refused ? `refused to set up a stream: ${error.message}` : undefined;
+  }
+  if (connection) return undefined;
+  if (error.message.includes("'tls'")) return 'does not offer TLS, which a tls:// URL requires';
+  const code = [error, error.cause].map((found) => (found as { code?: unknown } | undefined)?.code).join();
+  return /CERT|UNABLE_TO_VERIFY/.test(code) ? `has an untrusted certificate: ${error.message}` : undefined;
+}
+
+/** Connects and runs `prepare`, again and again, until both work, the user must act, or the signal fires. */
+export async function connectPatiently<T>(
+  startUp: StartUp,
+  prepare: (connection: NatsConnection) => Promise<T>,
+): Promise<T> {
+  const { logger, signal } = startUp;
+  const where = describeServers(startUp.address);
+  let remindedAt = -Infinity;
+  for (;;) {
+    signal?.throwIfAborted();
+    let connection: NatsConnection | undefined;
+    try {
+      connection = await dial(startUp);
+      signal?.throwIfAborted();
+      return await prepare(connection);
+    } catch (error) {
+      const mistake = mistakeBehind(error, connection);
+      await connection?.close();
+      signal?.throwIfAborted();
+      if (mistake) throw new UserError(`${where} ${mistake}.`);
+      if (performance.now() - remindedAt >= REMINDER_MS) {
+        remindedAt = performance.now();
+        logger.warn({}, `Waiting for ${where} (${reasonOf(error)}).`);
+      }
+    }
+    await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined);
+  }
+}

@@ -1,0 +1,92 @@
+import type { JetStreamManager } from '@nats-io/jetstream';
+import { reasonOf } from '../reason.ts';
+import type { Link } from './link.ts';
+import { ensureStream, type StreamSpec } from './streams.ts';
+import { subjects } from './subjects.ts';
+
+const CHECK_INTERVAL_MS = 1_000;
+
+/** Keeps one stream in existence, and notices when its messages may have been lost. */
+export class StreamKeeper {
+  readonly #link: Link;
+  readonly #manager: JetStreamManager;
+  readonly #spec: StreamSpec;
+  readonly #resetListeners: (() => void)[] = [];
+  readonly #timer: NodeJS.Timeout;
+  #created: string;
+  #confirmed = true;
+  #resetDue = false;
+  #problem: string | undefined;
+  #checking: Promise<void> | undefined;
+
+  constructor(link: Link, manager: JetStreamManager, spec: StreamSpec, created: string) {
+    this.#link = link;
+    this.#manager = manager;
+    this.#spec = spec;
+    this.#created = created;
+    this.#timer = setInterval(() => void this.check(), CHECK_INTERVAL_MS).unref();
+    link.onChange((up) => {
+      this.#confirmed = false;
+      this.#resetDue = true;
+      if (up) void this.check();
+    });
+    link.subscribe(subjects.workLost, () => {
+      this.#resetDue = true;
+    });
+  }
+
+  /** Differs each time the stream is made anew. Undefined from a lost connection until the next look. */
+  get incarnation(): string | undefined {
+    return this.#confirmed ? this.#created : undefined;
+  }
+
+  problem(): string | undefined {
+    return this.#problem ?? (this.#confirmed ? undefined : `The stream ${this.#spec.name} is not back yet.`);
+  }
+
+  onReset(listener: () => void): void {
+    this.#resetListeners.push(listener);
+  }
+
+  /** Never rejects: the outcome is in `problem()`. */
+  check(): Promise<void> {
+    this.#checking ??= this.#look().finally(() => {
+      this.#checking = undefined;
+    });
+    return this.#checking;
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
+
+  async #look(): Promise<void> {
+    if (!this.#link.up) return;
+    try {
+      const { created } = await ensureStream(this.#manager, this.#spec);
+      this.#resetDue ||= created !== this.#created;
+      this.#created = created;
+      this.#confirmed = true;
+      this.#problem = undefined;
+    } catch (error) {
+      if (!this.#link.up) return;
+      const problem = `The stream ${this.#spec.name} on ${this.#link.where} is unavailable (${reasonOf(error)}).`;
+      if (problem !== this.#problem) this.#link.logger.warn({}, problem);
+      this.#problem = problem;
+      this.#resetDue = true;
+      return;
+    }
+    if (this.#resetDue) this.#announceReset();
+  }
+
+  #announceReset(): void {
+    this.#resetDue = false;
+    for (const listener of this.#resetListeners) {
+      try {
+        listener();
+      } catch (error) {
+        this.#link.logger.error({ err: error }, 'A reset listener failed.');
+      }
+    }
+  }
+}

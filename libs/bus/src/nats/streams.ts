@@ -1,0 +1,56 @@
+import {
+  DiscardPolicy,
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JetStreamManager,
+  RetentionPolicy,
+  StorageType,
+  type StreamConfig,
+  type StreamInfo,
+} from '@nats-io/jetstream';
+import { MAX_QUEUED_WORK } from '../work-policy.ts';
+import { subjects } from './subjects.ts';
+
+export type StreamSpec = Partial<StreamConfig> & { readonly name: string };
+
+export const WORK_STREAM: StreamSpec = {
+  name: 'BELAY_WORK',
+  subjects: [subjects.allWork],
+  retention: RetentionPolicy.Workqueue,
+  // The ledger announces lost work again, and memory is quicker under load.
+  storage: StorageType.Memory,
+  // A subject is taken from its publication until its acknowledgement, which is just as long as a repeat
+  // must be ignored. The window of Nats-Msg-Id would also swallow work that is announced again when done.
+  max_msgs_per_subject: 1,
+  discard: DiscardPolicy.New,
+  discard_new_per_subject: true,
+  max_msgs: MAX_QUEUED_WORK,
+  max_bytes: 128 * 1024 * 1024,
+};
+
+export function isApiError(error: unknown, code: number): boolean {
+  return error instanceof JetStreamApiError && error.code === code;
+}
+
+/** Makes the stream if it is missing, and otherwise leaves it as it is. Any number of processes may race. */
+export async function ensureStream(manager: JetStreamManager, spec: StreamSpec): Promise<StreamInfo> {
+  try {
+    return await manager.streams.info(spec.name);
+  } catch (error) {
+    if (!isApiError(error, JetStreamApiCodes.StreamNotFound)) throw error;
+  }
+  try {
+    await manager.streams.add(spec);
+  } catch (error) {
+    return manager.streams.info(spec.name).catch(() => Promise.reject(error));
+  }
+  return manager.streams.info(spec.name);
+}
+
+/** Also applies a changed number of replicas. Only at start, or processes that disagree would take turns. */
+export async function setUpStream(manager: JetStreamManager, spec: StreamSpec): Promise<StreamInfo> {
+  const info = await ensureStream(manager, spec);
+  if (spec.num_replicas === undefined || spec.num_replicas === info.config.num_replicas) return info;
+  await manager.streams.update(spec.name, { num_replicas: spec.num_replicas });
+  return manager.streams.info(spec.name);
+}

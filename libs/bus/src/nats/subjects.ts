@@ -1,0 +1,40 @@
+import type { Queue } from '../bus.ts';
+
+// The server drops a connection that sends a line longer than 4 KiB.
+const MAX_TOKEN_LENGTH = 1024;
+
+/** Any text as one subject token. Ordinary names stay as they are. */
+function token(text: string): string {
+  const escaped = text.replace(/[^\w-]/g, (unit) => `=${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  if (escaped.length === 0 || escaped.length > MAX_TOKEN_LENGTH) {
+    throw new RangeError(`A name on the bus must have from 1 to ${MAX_TOKEN_LENGTH} characters.`);
+  }
+  return escaped;
+}
+
+function untoken(escaped: string): string {
+  return escaped.replace(/=([0-9a-f]{4})/g, (_, code: string) => String.fromCharCode(parseInt(code, 16)));
+}
+
+/** Every subject that the bus uses. Only `work` is captured by a stream. */
+export const subjects = {
+  anyServer: (name: string): string => `belay.ledger.any.${token(name)}`,
+  oneServer: (name: string, busId: string): string => `belay.ledger.one.${token(busId)}.${token(name)}`,
+  rollCall: (name: string): string => `belay.ledger.who.${token(name)}`,
+  signal: (topic: string): string => `belay.ledger.signal.${token(topic)}`,
+  consumerMade: 'belay.ledger.bus.consumer',
+  workLost: 'belay.ledger.bus.reset',
+  allWork: 'belay.work.>',
+  queue: ({ kind, pool }: Queue): string => `belay.work.${token(kind)}.${token(pool)}.*`,
+  work: ({ kind, pool }: Queue, id: string): string =>
+    `belay.work.${token(kind)}.${token(pool)}.${token(id)}`,
+} as const;
+
+export function consumerName({ kind, pool }: Queue): string {
+  return `${token(kind)}~${token(pool)}`;
+}
+
+export function queueOfConsumer(name: string): Queue | undefined {
+  const [kind, pool] = name.split('~');
+  return kind && pool ? { kind: untoken(kind), pool: untoken(pool) } : undefined;
+}

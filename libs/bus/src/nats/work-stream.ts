@@ -1,0 +1,136 @@
+import {
+  AckPolicy,
+  type ConsumerInfo,
+  DeliverPolicy,
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JetStreamClient,
+  type JetStreamManager,
+} from '@nats-io/jetstream';
+import { nanos } from '@nats-io/transport-node';
+import { LRUCache } from 'lru-cache';
+import { BusUnavailableError, type Queue } from '../bus.ts';
+import { reasonOf } from '../reason.ts';
+import { MAX_QUEUED_WORK } from '../work-policy.ts';
+import { encode } from './codec.ts';
+import type { Link } from './link.ts';
+import type { StreamKeeper } from './stream-keeper.ts';
+import { isApiError, WORK_STREAM } from './streams.ts';
+import { consumerName, queueOfConsumer, subjects } from './subjects.ts';
+
+const MAX_WAITING_WORKERS = 4_096;
+const MAX_REMEMBERED_QUEUES = 1_000;
+const REMEMBER_QUEUE_MS = 10_000;
+const STORE_FAILED = 10077;
+
+/** A taken subject and a full stream share one error code, so only the text tells them apart. */
+function isAlreadyQueued(error: unknown): boolean {
+  return (
+    error instanceof JetStreamApiError && error.code === STORE_FAILED && /per subject/.test(error.message)
+  );
+}
+
+/** The work stream and its consumers: one for each kind and pool, shared by all workers. */
+export class WorkStream {
+  readonly link: Link;
+  readonly keeper: StreamKeeper;
+  readonly ackWaitMs: number;
+  readonly #manager: JetStreamManager;
+  readonly #client: JetStreamClient;
+  readonly #advertised = new LRUCache<string, Promise<unknown>>({
+    max: MAX_REMEMBERED_QUEUES,
+    ttl: REMEMBER_QUEUE_MS,
+  });
+
+  constructor(link: Link, manager: JetStreamManager, keeper: StreamKeeper, ackWaitMs: number) {
+    this.link = link;
+    this.keeper = keeper;
+    this.ackWaitMs = ackWaitMs;
+    this.#manager = manager;
+    this.#client = manager.jetstream();
+    keeper.onReset(() => this.#advertised.clear());
+  }
+
+  async enqueue(queue: Queue, id: string, data: unknown): Promise<void> {
+    this.link.assertUp();
+    const subject = subjects.work(queue, id);
+    const payload = encode(data);
+    if (payload.length > this.link.maxPayloadBytes) {
+      throw new RangeError(`Work of ${payload.length} bytes exceeds the max_payload of NATS.`);
+    }
+    try {
+      await this.#client.publish(subject, payload).catch((error: unknown) => {
+        if (!isAlreadyQueued(error)) throw error;
+      });
+      await this.#advertise(queue);
+    } catch (error) {
+      const reason = error instanceof JetStreamApiError ? error.message : 'the work stream did not answer';
+      throw new BusUnavailableError(`Could not queue work: ${reason}.`, { cause: error });
+    }
+  }
+
+  /** Gets a queue's consumer ready for a worker, whose `ackWaitMs` counts. Gives the time it was made. */
+  async prepare(queue: Queue): Promise<string> {
+    await this.keeper.check();
+    const problem = this.link.problem() ?? this.keeper.problem();
+    if (problem) throw new BusUnavailableError(problem);
+    const { name, config, created } = await this.#ensureConsumer(queue);
+    const ackWait = nanos(this.ackWaitMs);
+    if (config.ack_wait !== ackWait) {
+      await this.#manager.consumers.update(WORK_STREAM.name, name, { ack_wait: ackWait });
+    }
+    return created;
+  }
+
+  /** Every queue that has a consumer. */
+  async queues(): Promise<Queue[]> {
+    const found: Queue[] = [];
+    try {
+      for await (const { name } of this.#manager.consumers.list(WORK_STREAM.name)) {
+        const queue = queueOfConsumer(name);
+        if (queue) found.push(queue);
+      }
+    } catch (error) {
+      this.link.logger.debug({ reason: reasonOf(error) }, 'Could not list the work queues.');
+    }
+    return found;
+  }
+
+  /** Workers for all pools find a pool by its consumer, so whoever queues work sees to it that there is one. */
+  #advertise(queue: Queue): Promise<unknown> {
+    const name = consumerName(queue);
+    const known = this.#advertised.get(name);
+    if (known) return known;
+    const attempt = this.#ensureConsumer(queue);
+    attempt.catch(() => this.#advertised.delete(name));
+    this.#advertised.set(name, attempt);
+    return attempt;
+  }
+
+  /** Leaves a consumer that exists as it is. Any number of processes may race. */
+  async #ensureConsumer(queue: Queue): Promise<ConsumerInfo> {
+    const { consumers } = this.#manager;
+    const name = consumerName(queue);
+    try {
+      return await consumers.info(WORK_STREAM.name, name);
+    } catch (error) {
+      if (!isApiError(error, JetStreamApiCodes.ConsumerNotFound)) throw error;
+    }
+    try {
+      await consumers.add(WORK_STREAM.name, {
+        durable_name: name,
+        filter_subject: subjects.queue(queue),
+        ack_policy: AckPolicy.Explicit,
+        deliver_policy: DeliverPolicy.All,
+        ack_wait: nanos(this.ackWaitMs),
+        // Both limits are shared by all workers, and their defaults would cap the cluster.
+        max_ack_pending: MAX_QUEUED_WORK,
+        max_waiting: MAX_WAITING_WORKERS,
+      });
+    } catch (error) {
+      return consumers.info(WORK_STREAM.name, name).catch(() => Promise.reject(error));
+    }
+    this.link.send(subjects.consumerMade);
+    return consumers.info(WORK_STREAM.name, name);
+  }
+}
