@@ -63,10 +63,15 @@ const runRequests = {
     reply: summary,
   },
   read_summary: { request: z.object({ ...ofRun, ...scoped }), reply: summary },
-  /** A page of events from `from` on. Unless `fresh`, the ledger may answer from its cache. */
+  /** A page of events from `from` on. Only the ledger named in `cachedBy` may answer from its cache. */
   read_events: {
-    request: z.object({ ...ofRun, ...scoped, from: z.int().nonnegative(), fresh: z.boolean() }),
-    reply: z.object({ events: z.array(runEvent), lastSeq: z.int(), summary }),
+    request: z.object({ ...ofRun, ...scoped, from: z.int().nonnegative(), cachedBy: z.string().optional() }),
+    reply: z.object({
+      events: z.array(runEvent),
+      lastSeq: z.int(),
+      streamBytes: z.int().positive(),
+      summary,
+    }),
   },
   /** The JSON text that one of the run's events refers to. */
   read_content: { request: z.object({ ...ofRun, ...scoped, hash: z.string() }), reply: z.string() },

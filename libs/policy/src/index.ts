@@ -9,3 +9,6 @@ export { checkTemplate, render, type TemplateProblem } from './expression/templa
 export { valuesSeen } from './expression/values-seen.ts';
 export { SCOPES, type Scope, type Variable } from './expression/variables.ts';
 export { checkSchema, validateAgainst } from './schema.ts';
+export { judge, judgeStep } from './judge.ts';
+export { bindArgs, extend, readerArgs, scopeOf } from './scope.ts';
+export { screenCall } from './screen.ts';

@@ -18,7 +18,7 @@ export function isSameHold(a: Hold, b: Hold): boolean {
 
 /**
  * How much of a hold is spent for good, or undefined while the run may still use it. A state that is behind
- * the stream gives undefined or the same answer, never a different one.
+ * the stream never frees more than the whole stream would.
  */
 export function spentOf(state: RunState, hold: OpenHold, now: number): string | undefined {
   const [kind, id = '', ordinal] = hold.purpose.split(' ');

@@ -1,0 +1,54 @@
+// What expressions see of a run.
+import { isJsonObject, named, type JsonObject, type Reader } from '@belay/contracts';
+import { allCalls, type Call, type RunState } from '@belay/core';
+import { evaluate } from './expression/evaluate.ts';
+import { localTime } from './expression/local-time.ts';
+import { render } from './expression/template.ts';
+import type { Scope } from './expression/variables.ts';
+
+/** `run.calls` leaves out `call` itself, and later calls that have not been judged yet. */
+export function scopeOf(state: RunState, call: Call, now: number): Scope {
+  const { runId, requester } = state.summary;
+  return {
+    input: state.input,
+    context: {},
+    // Getters, since most expressions read neither.
+    get run(): JsonObject {
+      const calls = allCalls(state);
+      const own = calls.findIndex(({ callId }) => callId === call.callId);
+      const others = calls.filter(
+        ({ phase }, index) => index < own || (index > own && phase.is !== 'checking'),
+      );
+      return { id: runId, requester, calls: others.map(describeCall) };
+    },
+    get now(): JsonObject {
+      return localTime(now, state.pinned.definition.timezone);
+    },
+  };
+}
+
+/** `scope` with more variables, and its getters still unread. */
+export function extend(scope: Scope, more: Scope): Scope {
+  return Object.defineProperties({ ...more }, Object.getOwnPropertyDescriptors(scope));
+}
+
+function describeCall({ tool, judgedArgs, phase }: Call): JsonObject {
+  const { status, result } = phase.is === 'answered' ? phase : { status: 'pending', result: null };
+  return { tool, args: judgedArgs, status, result };
+}
+
+/** The call's arguments with the bound ones filled in, over anything that the model or an approver gave for them. */
+export function bindArgs(state: RunState, call: Call, scope: Scope): JsonObject {
+  const bindings = Object.entries(named(state.pinned.definition.grants, call.tool)?.bind ?? {});
+  if (bindings.length === 0) return call.args;
+  return {
+    ...call.args,
+    ...Object.fromEntries(bindings.map(([name, source]) => [name, evaluate(source, scope)])),
+  };
+}
+
+/** The arguments of a lookup or a reconciler. */
+export function readerArgs({ args }: Reader, scope: Scope): JsonObject {
+  const rendered = render(args, scope);
+  return isJsonObject(rendered) ? rendered : {};
+}

@@ -1,0 +1,127 @@
+import type { Delivery, Subscription } from '@belay/bus';
+import {
+  DEFAULT_POOL,
+  describeIssues,
+  LEDGER_API,
+  messageOf,
+  refuse,
+  RefusedError,
+  WORK,
+  type LedgerReply,
+  type RequestName,
+  type WorkKind,
+} from '@belay/contracts';
+import { Server, type CustomTransportStrategy } from '@nestjs/microservices';
+import { isObservable, lastValueFrom } from 'rxjs';
+import { isOvertaken } from '../ledger-client.ts';
+import type { Platform } from '../platform.ts';
+
+export interface WorkerSettings {
+  /** How much work each service of this process takes on at a time. */
+  readonly concurrency: number;
+  /** The pools whose tools this process runs. */
+  readonly pools: readonly string[] | 'all';
+}
+
+/** The kinds of work of each service. Each service has its own allowance, so none can starve another. */
+const WORKERS: readonly { kinds: readonly WorkKind[]; pooled: boolean }[] = [
+  { kinds: ['plan_requested'], pooled: false },
+  { kinds: ['check_requested'], pooled: false },
+  { kinds: ['execution_requested', 'read_requested'], pooled: true },
+];
+
+/** Carries Nest's message and event handlers over a `Bus`, with acknowledgements, and parses what arrives. */
+export class BusTransport extends Server implements CustomTransportStrategy {
+  readonly #platform: Platform;
+  readonly #settings: WorkerSettings;
+  #servers: Subscription[] = [];
+  #consumers: Subscription[] = [];
+
+  constructor(platform: Platform, settings: WorkerSettings) {
+    super();
+    this.#platform = platform;
+    this.#settings = settings;
+  }
+
+  listen(callback: (error?: unknown) => void): void {
+    this.#subscribe().then(() => callback(), callback);
+  }
+
+  /** Takes no more work, and resolves when the work in hand is done. Requests are still answered. */
+  async drain(): Promise<void> {
+    await Promise.all(this.#consumers.splice(0).map((consumer) => consumer.stop()));
+  }
+
+  async close(): Promise<void> {
+    await this.drain();
+    await Promise.all(this.#servers.splice(0).map((server) => server.stop()));
+  }
+
+  on(): never {
+    throw new Error('The bus transport emits no events of its own.');
+  }
+
+  unwrap(): never {
+    throw new Error('The bus transport has no client to unwrap; inject the platform instead.');
+  }
+
+  async #subscribe(): Promise<void> {
+    const { bus } = this.#platform;
+    const { concurrency, pools } = this.#settings;
+    const names = [...this.messageHandlers.keys()].filter(isRequestName);
+    this.#servers = await Promise.all(
+      names.map((name) => bus.serve(name, (data) => this.#answer(name, data))),
+    );
+    const workers = WORKERS.filter(({ kinds }) => kinds.every((kind) => this.messageHandlers.has(kind)));
+    this.#consumers = await Promise.all(
+      workers.map(({ kinds, pooled }) =>
+        bus.consume({ kinds, pools: pooled ? pools : [DEFAULT_POOL], concurrency }, (kind, delivery) =>
+          this.#work(kind, delivery),
+        ),
+      ),
+    );
+  }
+
+  async #answer(name: RequestName, data: unknown): Promise<LedgerReply> {
+    const request = LEDGER_API[name].request.safeParse(data);
+    if (!request.success) {
+      return {
+        ok: false,
+        refusal: refuse('invalid', `Bad ${name} request: ${describeIssues(request.error)}.`),
+      };
+    }
+    try {
+      return { ok: true, value: await this.#call(name, request.data) };
+    } catch (error) {
+      if (error instanceof RefusedError) return { ok: false, refusal: error.refusal };
+      this.#platform.logger.error({ request: name, err: error }, 'The ledger could not answer a request.');
+      return { ok: false, refusal: refuse('unavailable', messageOf(error)) };
+    }
+  }
+
+  async #work(kind: string, { data, count }: Delivery): Promise<void> {
+    const { logger } = this.#platform;
+    const work = isWorkKind(kind) ? WORK[kind].safeParse(data).data : undefined;
+    if (work === undefined) return logger.warn({ kind }, 'Dropped work that could not be read.');
+    try {
+      await this.#call(kind, count > 1 ? { ...work, again: true } : work);
+    } catch (error) {
+      if (!isOvertaken(error)) throw error;
+      logger.debug({ runId: work.runId, work: work.id }, messageOf(error));
+    }
+  }
+
+  /** Not `handleEvent`, which resolves even when the handler threw, so that the work would be lost. */
+  async #call(pattern: string, data: unknown): Promise<unknown> {
+    const result: unknown = await this.messageHandlers.get(pattern)?.(data);
+    return isObservable(result) ? lastValueFrom(result, { defaultValue: undefined }) : result;
+  }
+}
+
+function isRequestName(pattern: string): pattern is RequestName {
+  return Object.hasOwn(LEDGER_API, pattern);
+}
+
+function isWorkKind(pattern: string): pattern is WorkKind {
+  return Object.hasOwn(WORK, pattern);
+}
