@@ -1,0 +1,75 @@
+import type { Environment } from '@belay/contracts';
+import type { BrokenFile, Folder, WrittenTool } from '../folder.ts';
+import { nearest, suggest } from '../nearest.ts';
+import type { Site } from '../report.ts';
+
+/** What the checks of one folder share: everything that has a name, and the environment. */
+export class Catalog {
+  readonly folder: Folder;
+  readonly environment: Environment;
+  readonly tools: ReadonlyMap<string, WrittenTool>;
+  /** Each is reported once, however many settings use it. */
+  readonly unsetVariables = new Set<string>();
+
+  constructor(folder: Folder, environment: Environment) {
+    this.folder = folder;
+    this.environment = environment;
+    this.tools = indexByName(folder.tools, 'tool');
+  }
+
+  /** The tool that `site` refers to. A wrong name is reported. */
+  tool(name: string | undefined, site: Site): WrittenTool | undefined {
+    if (name === undefined) return undefined;
+    const tool = this.tools.get(name);
+    // The tools of an MCP server are named after it, and the server's own entry was already refused.
+    if (tool || this.tools.get(name.split('.')[0] ?? '')?.site.at('mcp').flawed) return tool;
+    reportUnknown('tool', name, [...this.tools.keys()], this.folder.brokenTools, site);
+    return undefined;
+  }
+
+  checkSetting(kind: 'model' | 'budget', name: string | undefined, site: Site): void {
+    const names = Object.keys(this.folder.settings.draft[`${kind}s`] ?? {});
+    if (name === undefined || names.includes(name)) return;
+    reportUnknown(kind, name, names, this.folder.brokenSettings, site);
+  }
+}
+
+function reportUnknown(
+  kind: string,
+  name: string,
+  known: string[],
+  broken: readonly BrokenFile[],
+  site: Site,
+): void {
+  // The name may well be right, and stand in a file whose own error says why it was not found.
+  const isExcused = broken.some(
+    ({ text, opaque }) => mentions(text, name) || (opaque && nearest(name, known) === undefined),
+  );
+  if (isExcused) return;
+  const home = kind === 'tool' ? 'in the tools folder' : `under ${kind}s in belay.yaml`;
+  site.error(`There is no ${kind} named "${name}".`, suggest(name, known) ?? `Define it ${home}.`);
+}
+
+function mentions(text: string, name: string): boolean {
+  return new RegExp(`(?<![\\w.-])${name.slice(0, 256).replace(/\W/g, '\\$&')}(?![\\w.-])`).test(text);
+}
+
+/** Reports each name that is taken twice, and keeps the first. */
+export function indexByName<Item extends { site: Site; draft: { name?: string } }>(
+  items: readonly Item[],
+  kind: string,
+): Map<string, Item> {
+  const index = new Map<string, Item>();
+  for (const item of items) {
+    const { name } = item.draft;
+    if (name === undefined) continue;
+    const first = index.get(name);
+    if (!first) index.set(name, item);
+    else {
+      const site = item.site.at('name');
+      const places = `${first.site.at('name').address} and ${site.address}`;
+      site.error(`The ${kind} "${name}" appears twice, at ${places}.`, 'Rename or remove one of them.');
+    }
+  }
+  return index;
+}

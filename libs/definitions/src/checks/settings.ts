@@ -1,0 +1,65 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { CODE_FILE, pathInside } from '../files/layout.ts';
+import type { ModelDraft } from '../folder.ts';
+import type { Site } from '../report.ts';
+import type { Catalog } from './catalog.ts';
+import { checkSecret, checkUrl, checkVariables, resolveHere } from './connection.ts';
+import { checkTimeZone } from './time-zone.ts';
+
+/** The parts of a model request that Belay fills in. */
+const RESERVED_PARAMS = ['model', 'messages', 'tools', 'stream'];
+
+export function checkSettings(catalog: Catalog): void {
+  const { draft, site } = catalog.folder.settings;
+  for (const [name, model] of Object.entries(draft.models ?? {})) {
+    if (model) checkModel(model, site.at('models', name), catalog);
+  }
+  for (const [name, budget] of Object.entries(draft.budgets ?? {})) {
+    checkTimeZone(budget?.timezone, site.at('budgets', name, 'timezone'));
+  }
+  for (const [index, alert] of (draft.alerts ?? []).entries()) {
+    const webhook = site.at('alerts', index, 'webhook');
+    checkUrl(alert?.webhook?.url, webhook.at('url'), catalog);
+    checkVariables(alert?.webhook?.secret, webhook.at('secret'), catalog);
+    checkSecret(alert?.webhook?.secret, webhook.at('secret'));
+  }
+}
+
+function checkModel(model: ModelDraft, site: Site, catalog: Catalog): void {
+  const hasStandIn = model.standIn !== undefined || site.at('standIn').flawed;
+  if (!model.model && !hasStandIn && !site.at('model').flawed) {
+    site.at('model').error('The model has no name.', "Give the provider's name for it, or a standIn script.");
+  }
+  const inUse = !hasStandIn || Boolean(resolveHere(model.model ?? '', catalog.environment)?.trim());
+  checkVariables(model.model, site.at('model'), catalog, inUse);
+  checkUrl(model.baseUrl, site.at('baseUrl'), catalog, inUse);
+  checkVariables(model.apiKey, site.at('apiKey'), catalog, inUse);
+  checkSecret(model.apiKey, site.at('apiKey'));
+  for (const key of RESERVED_PARAMS.filter((reserved) => model.params?.[reserved] !== undefined)) {
+    site.at('params', key).error(`Belay sets "${key}" in each request itself.`, 'Remove it from params.');
+  }
+  if (model.standIn !== undefined) checkStandIn(model.standIn, site.at('standIn'), catalog.folder.dir);
+}
+
+function checkStandIn(script: string, site: Site, dir: string): void {
+  const inside = pathInside(dir, script);
+  if (inside === undefined) {
+    site.error(
+      'The script is outside the definitions folder.',
+      'Move it inside, and write its path from belay.yaml.',
+    );
+  } else if (!isFile(join(dir, inside))) {
+    site.error(`There is no file ${inside} in the definitions folder.`, 'Write its path from belay.yaml.');
+  } else if (!CODE_FILE.test(inside)) {
+    site.error('A stand-in is a TypeScript or JavaScript file.');
+  }
+}
+
+function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,28 @@
+// Which files of a folder count. The loader and the watcher must agree on this.
+import { isAbsolute, relative, resolve, sep } from 'node:path';
+
+export const SETTINGS_FILE = /^belay\.(ya?ml|json)$/i;
+export const DATA_FILE = /\.(ya?ml|json)$/i;
+export const CODE_FILE = /\.[cm]?[jt]s$/;
+
+/** Hidden files, editors' backups and lock files, type declarations, tests, and what npm and tsc keep nearby. */
+export function isPassedOver(name: string): boolean {
+  return (
+    /^[.#~]|~$|\.(bak|orig|swp|tmp|test|spec)\.[^.]+$|\.d\.[cm]?ts$/i.test(name) ||
+    /^(node_modules|package(-lock)?\.json|[jt]sconfig\.json)$/.test(name)
+  );
+}
+
+/**
+ * `path` relative to `dir` with forward slashes, or undefined if it leads outside. Symbolic links are not
+ * examined: whoever can put one in the folder can put code there too.
+ */
+export function pathInside(dir: string, path: string): string | undefined {
+  const inside = relative(dir, resolve(dir, path));
+  const parts = inside.split(sep);
+  return inside === '' || parts[0] === '..' || isAbsolute(inside) ? undefined : parts.join('/');
+}
+
+export function errorCode(error: unknown): string {
+  return error instanceof Error && 'code' in error ? String(error.code) : 'unknown error';
+}

@@ -1,0 +1,17 @@
+const MIB = 1024 * 1024;
+
+/** Every size that the loader refuses to exceed. */
+export const FOLDER_LIMITS = {
+  fileBytes: 2 * MIB,
+  /** One YAML file, roughly, once every alias is written out. */
+  expandedBytes: 16 * MIB,
+  /** In `agents`, and again in `tools`. */
+  files: 2000,
+  problems: 1000,
+  /** For a code file to finish its top-level `await`s. */
+  importMs: 30_000,
+} as const;
+
+export function mebibytes(bytes: number): string {
+  return `${bytes / MIB} MiB`;
+}

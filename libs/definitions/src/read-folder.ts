@@ -1,0 +1,155 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { isJsonObject, type Json } from '@belay/contracts';
+import { CodeTools } from './code/code-tools.ts';
+import { CODE_FILE, DATA_FILE, errorCode, isPassedOver, SETTINGS_FILE } from './files/layout.ts';
+import { type DataFile, parseData } from './files/parse-data.ts';
+import { readText } from './files/read-text.ts';
+import type { BrokenFile, Folder, WrittenAgent, WrittenSettings, WrittenTool } from './folder.ts';
+import { FOLDER_LIMITS } from './limits.ts';
+import { WHOLE_FOLDER } from './problem.ts';
+import { compareText, type Report, type Site } from './report.ts';
+import { agentSchema } from './schemas/agent.ts';
+import { settingsSchema } from './schemas/settings.ts';
+import { toolSchema } from './schemas/tool.ts';
+import { validate } from './schemas/validate.ts';
+
+/** Reads every file, and reports what is wrong with each alone. Undefined if `dir` is no definitions folder. */
+export async function readFolder(dir: string, report: Report): Promise<Folder | undefined> {
+  const names = await readRoot(dir, report.file(WHOLE_FOLDER));
+  if (!names) return undefined;
+  const reader = new FolderReader(dir, report);
+  const settings = await reader.settings(names.filter((name) => SETTINGS_FILE.test(name)));
+  const tools = await reader.tools();
+  const agents = await reader.agents();
+  return {
+    dir,
+    settings,
+    agents,
+    tools,
+    brokenSettings: reader.brokenSettings,
+    brokenTools: reader.brokenTools,
+  };
+}
+
+async function readRoot(dir: string, site: Site): Promise<string[] | undefined> {
+  try {
+    const names = (await readdir(dir)).sort(compareText);
+    if (names.some((name) => SETTINGS_FILE.test(name) || name === 'agents')) return names;
+    site.error(
+      `The folder ${dir} holds neither belay.yaml nor agents; \`belay init\` makes a definitions folder.`,
+    );
+  } catch (error) {
+    const code = errorCode(error);
+    site.error(
+      code === 'ENOENT' || code === 'ENOTDIR'
+        ? `There is no definitions folder at ${dir}; \`belay init\` makes one.`
+        : `The definitions folder ${dir} cannot be read (${code}).`,
+    );
+  }
+  return undefined;
+}
+
+class FolderReader {
+  readonly brokenSettings: BrokenFile[] = [];
+  readonly brokenTools: BrokenFile[] = [];
+  readonly #dir: string;
+  readonly #report: Report;
+
+  constructor(dir: string, report: Report) {
+    this.#dir = dir;
+    this.#report = report;
+  }
+
+  async settings(files: readonly string[]): Promise<WrittenSettings> {
+    const file = files.find((name) => name === 'belay.yaml') ?? files[0];
+    for (const other of files.filter((name) => name !== file)) {
+      this.#report.file(other).error(`The folder already has ${file}.`, 'Merge the two files.');
+      this.brokenSettings.push({ text: '', opaque: true });
+    }
+    const data = file === undefined ? undefined : await this.#data(file, this.brokenSettings);
+    const settings = validate(
+      settingsSchema,
+      'settings',
+      data?.value ?? {},
+      data?.site ?? this.#report.file('belay.yaml'),
+    );
+    // A name may stand under a misspelt or misplaced heading.
+    if (data && !settings.parsed)
+      this.brokenSettings.push({ text: JSON.stringify(data.value), opaque: false });
+    return settings;
+  }
+
+  async agents(): Promise<WrittenAgent[]> {
+    const files = (await this.#list('agents')).filter((file) => DATA_FILE.test(file));
+    if (files.length === 0 && !this.#report.failed) {
+      this.#report.file(WHOLE_FOLDER).warn('The folder defines no agent.', 'Add one as agents/<name>.yaml.');
+    }
+    const agents: WrittenAgent[] = [];
+    for (const file of files) {
+      const data = await this.#data(file, []);
+      if (data?.value === null) data.site.warn('The file is empty, so it defines no agent.');
+      else if (data) agents.push(validate(agentSchema, 'agent', data.value, data.site));
+    }
+    return agents;
+  }
+
+  async tools(): Promise<WrittenTool[]> {
+    const tools: WrittenTool[] = [];
+    const code = new CodeTools(this.#dir, this.#report, this.brokenTools);
+    for (const file of await this.#list('tools')) {
+      if (CODE_FILE.test(file)) await code.read(file);
+      const data = DATA_FILE.test(file) ? await this.#data(file, this.brokenTools) : undefined;
+      if (!data || data.value === null) continue;
+      if (!Array.isArray(data.value)) tools.push(this.#tool(data.value, data.site));
+      else
+        for (const [index, item] of data.value.entries()) tools.push(this.#tool(item, data.site.at(index)));
+    }
+    return [...tools, ...code.tools()];
+  }
+
+  #tool(value: Json, site: Site): WrittenTool {
+    // A list under a heading would otherwise be reported as one tool that lacks everything.
+    if (isJsonObject(value) && Array.isArray(value.tools) && value.name === undefined) {
+      site.at('name').markFlawed();
+      site.at('http').markFlawed();
+    }
+    const tool = validate(toolSchema, 'tool', value, site);
+    if (tool.draft.name === undefined) this.brokenTools.push({ text: JSON.stringify(value), opaque: false });
+    return { ...tool, form: 'data' };
+  }
+
+  async #data(file: string, broken: BrokenFile[]): Promise<DataFile | undefined> {
+    const text = await readText(this.#dir, file, this.#report);
+    const data = text === undefined ? undefined : parseData(file, text, this.#report);
+    if (!data) broken.push({ text: text ?? '', opaque: text === undefined });
+    return data;
+  }
+
+  /** The files directly in a subfolder, in one order on every machine. */
+  async #list(folder: 'agents' | 'tools'): Promise<string[]> {
+    const site = this.#report.file(folder);
+    try {
+      const entries = (await readdir(join(this.#dir, folder), { withFileTypes: true })).filter(
+        ({ name }) => !isPassedOver(name),
+      );
+      // Under tools, a subfolder is where helpers and data belong.
+      for (const { name } of entries.filter((entry) => folder === 'agents' && entry.isDirectory())) {
+        this.#report
+          .file(`${folder}/${name}`)
+          .warn('Subfolders are not read.', 'Move its agents up one level.');
+      }
+      const files = entries.filter(
+        (entry) => !entry.isDirectory() && (DATA_FILE.test(entry.name) || CODE_FILE.test(entry.name)),
+      );
+      if (files.length <= FOLDER_LIMITS.files)
+        return files.map(({ name }) => `${folder}/${name}`).sort(compareText);
+      site.error(`The folder holds more than the limit of ${FOLDER_LIMITS.files} files.`);
+    } catch (error) {
+      if (errorCode(error) === 'ENOENT') return [];
+      site.error(`The folder cannot be read (${errorCode(error)}).`);
+    }
+    if (folder === 'tools') this.brokenTools.push({ text: '', opaque: true });
+    return [];
+  }
+}

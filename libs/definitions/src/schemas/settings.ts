@@ -1,0 +1,77 @@
+// belay.yaml. Here and in the other schemas, a list or mapping may be null: that is what remains of one
+// whose entries are all commented out.
+import { alertKind } from '@belay/contracts';
+import { z } from 'zod';
+import {
+  callTimeout,
+  decimalText,
+  dottedName,
+  exactNumber,
+  mapping,
+  plainName,
+  retry,
+  timezone,
+} from './common.ts';
+
+const usd = z.number().nonnegative();
+
+export const modelSchema = z.strictObject({
+  model: z.string().nullish().describe("The provider's name for the model. May hold ${VAR}."),
+  baseUrl: z
+    .string()
+    .default('https://api.openai.com/v1')
+    .describe('The address of an OpenAI-compatible server. May hold ${VAR}.'),
+  apiKey: z.string().optional().describe('Write ${VAR}, so that the key stays out of the log.'),
+  api: z.enum(['chat']).default('chat').describe('Which API of the server to call.'),
+  stream: z.boolean().default(true).describe('Whether to ask for the reply as a stream.'),
+  params: mapping.nullish().describe('Passed through in each request, such as temperature.'),
+  price: z
+    .strictObject({
+      input: usd.describe('USD per million prompt tokens.'),
+      output: usd.describe('USD per million reply tokens.'),
+      cachedInput: usd.optional().describe('USD per million cached prompt tokens.'),
+    })
+    .optional()
+    .describe('Optional for well-known models.'),
+  timeout: callTimeout.prefault('5m').describe('How long one attempt may take.'),
+  retry: retry(4),
+  standIn: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A script in this folder that answers when `model` is empty.'),
+});
+
+const budgetSchema = z.strictObject({
+  limit: z
+    .union([
+      exactNumber,
+      z.string().regex(/^\d{1,30}(\.\d{1,30})?$/, 'expected an amount such as 500 or 0.25'),
+    ])
+    .transform(decimalText)
+    .describe('The most that may be spent in one window, by each key.'),
+  per: z.enum(['hour', 'day', 'month', 'total']).describe('The window: hour, day, month or total.'),
+  timezone: timezone.describe('The IANA time zone in which windows begin.'),
+});
+
+const alertSchema = z.strictObject({
+  on: z.array(alertKind).min(1).describe('A list of the events that send the alert.'),
+  webhook: z
+    .strictObject({
+      url: z.string().describe('The address to post to. May hold ${VAR}.'),
+      secret: z
+        .string()
+        .optional()
+        .describe('Signs each request. Write ${VAR}, so that it stays out of the log.'),
+    })
+    .describe('Where the alert goes.'),
+});
+
+export const settingsSchema = z.strictObject({
+  models: z
+    .record(dottedName, modelSchema)
+    .nullish()
+    .describe('By name. Agents use "default" unless they say otherwise.'),
+  budgets: z.record(plainName, budgetSchema).nullish().describe('Limits that all runs share, by name.'),
+  alerts: z.array(alertSchema).nullish().describe('Webhooks to call when something needs attention.'),
+});

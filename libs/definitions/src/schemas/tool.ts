@@ -1,0 +1,49 @@
+import { httpConnection, toolEffect } from '@belay/contracts';
+import { z } from 'zod';
+import { callTimeout, dottedName, expression, mapping, plainName, retry } from './common.ts';
+
+export const readerFields = {
+  tool: z.string().describe('The name of a tool whose effect is read.'),
+  args: mapping.nullish().describe('Its arguments. Text may hold {{ CEL }}.'),
+};
+
+/** What every kind of tool has. A code tool has no more, once its zod input is JSON Schema. */
+export const commonToolSchema = z.strictObject({
+  name: dottedName.describe('The name by which agents list the tool.'),
+  description: z.string().default('').describe('Tells the model what the tool does and when to use it.'),
+  scope: z
+    .string()
+    .regex(/^\S{1,256}$/, 'expected 1 to 256 characters without spaces')
+    .optional()
+    .describe('What an MCP key must hold. Default tools:<name>.'),
+  effect: toolEffect
+    .default('write')
+    .describe('Decides whether a call with an unknown effect may be repeated.'),
+  input: mapping.nullish().describe('A JSON Schema for the arguments. Its defaults are not filled in.'),
+  timeout: callTimeout.prefault('30s').describe('How long one attempt may take.'),
+  retry: retry(3),
+  pool: plainName.default('default').describe('Which executors take the tool.'),
+  failedWhen: expression.optional().describe('A CEL condition that marks a result as a failure.'),
+  fallback: z.string().optional().describe('The tool to call when this one surely failed.'),
+  reconcile: z
+    .strictObject({
+      ...readerFields,
+      happened: expression.describe(
+        "A CEL condition on the reader's result: true if the call had its effect.",
+      ),
+    })
+    .optional()
+    .describe('How to find out whether an uncertain call had its effect.'),
+});
+
+export const toolSchema = commonToolSchema.extend({
+  http: z
+    .strictObject({
+      method: httpConnection.shape.method
+        .default('POST')
+        .describe('GET sends arguments as the query, not the body.'),
+      url: z.string().describe('The address to call. May hold ${VAR}, and {argument} in its path or query.'),
+      headers: z.record(z.string(), z.string()).nullish().describe('Values may hold ${VAR}.'),
+    })
+    .describe('The request that performs a call, such as { url: "https://example.com/orders" }.'),
+});
