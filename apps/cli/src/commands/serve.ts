@@ -1,0 +1,44 @@
+import { once } from 'node:events';
+import type { Command } from 'commander';
+import { UserError } from '@belay/contracts';
+import { addCommand, type JsonOption } from '../command.ts';
+import { readSettings, SERVICES, type ServiceName, type Settings } from '../runtime/settings.ts';
+import { interruption } from '../signals.ts';
+import { print } from '../terminal/output.ts';
+import { safeJson } from '../terminal/safe-text.ts';
+
+export function addServe(program: Command): void {
+  addCommand(program, 'serve', 'run the services until stopped')
+    .argument('[services...]', `any of ${SERVICES.join(', ')}; all if none is named`)
+    .action(serve);
+}
+
+async function serve(names: string[], { json }: JsonOption): Promise<void> {
+  const services = chooseServices(names);
+  const settings = readSettings(process.env);
+  const interrupted = interruption();
+  const { startRuntime } = await import('../runtime/start.ts');
+  const runtime = await startRuntime({ settings, environment: process.env, services, mode: 'serve' });
+
+  if (json) print(safeJson({ services, url: runtime.url ?? null }));
+  else print(...describeReady(services, runtime.url, settings));
+
+  if (!interrupted.aborted) await once(interrupted, 'abort');
+  await runtime.stop();
+}
+
+function chooseServices(names: string[]): ServiceName[] {
+  const unknown = names.find((name) => !SERVICES.some((service) => service === name));
+  if (unknown !== undefined) {
+    throw new UserError(`There is no service named "${unknown}": choose from ${SERVICES.join(', ')}.`);
+  }
+  return SERVICES.filter((service) => names.length === 0 || names.includes(service));
+}
+
+function describeReady(services: ServiceName[], url: string | undefined, settings: Settings): string[] {
+  if (url === undefined) return [`Belay is ready: ${services.join(', ')}`];
+  const listening = `Belay is listening on ${url}`;
+  if (!services.includes('gateway')) return [listening];
+  const place = settings.adminKey ? 'BELAY_ADMIN_KEY' : settings.dataDir;
+  return [listening, `The admin key is kept in ${place}`];
+}
