@@ -69,7 +69,10 @@ export async function startNats({ jetstream = true, config = '' }: NatsOptions =
   const configFile = join(folder, 'nats.conf');
   await writeFile(configFile, `host: 127.0.0.1\n${config}\n`);
   const args = ['-c', configFile, ...(jetstream ? ['-js', '-sd', storage] : [])];
-  const first = await launch(program, [...args, '-p', String(ANY_PORT)]);
+  const first = await launch(program, [...args, '-p', String(ANY_PORT)]).catch(async (error: unknown) => {
+    await rm(folder, { recursive: true, force: true });
+    throw error;
+  });
   let { server } = first;
 
   return {

@@ -153,7 +153,8 @@ describe.each(Object.entries(adapters))('the %s bus', (_name, start) => {
     const { opened } = gate();
     const options = { kinds: ['plan', 'check'], pools: ['default'], concurrency: 2 };
     const workers = await Promise.all(numbers(4).map(async () => collect(await join(), options, opened)));
-    for (const n of numbers(20)) await sender.enqueue({ ...plan, kind: options.kinds[n % 2]! }, `id${n}`, n);
+    for (const n of numbers(20))
+      await sender.enqueue({ ...plan, kind: n % 2 ? 'plan' : 'check' }, `id${n}`, n);
     await eventually(() => expect(workers.map(({ seen }) => seen.length)).toEqual([2, 2, 2, 2]));
     const idle = await collect(await join(), options);
     await eventually(() => expect(idle.seen).toHaveLength(12));
@@ -192,7 +193,7 @@ describe.each(Object.entries(adapters))('the %s bus', (_name, start) => {
     const all = await collect(await join(), { ...planning, pools: 'all' });
     await sender.enqueue({ kind: 'plan', pool: 'new ~ 100%/é' }, 'a', 'new');
     await sender.enqueue({ kind: 'plan', pool: 'gpu' }, 'b', 'spill');
-    await eventually(() => expect(all.seen.toSorted()).toEqual(['new', 'old', 'spill']));
+    await eventually(() => expect(all.seen.map(String).toSorted()).toEqual(['new', 'old', 'spill']));
     expect(named.seen).toEqual(['gpu']);
   });
 
@@ -216,7 +217,7 @@ describe.each(Object.entries(adapters))('the %s bus', (_name, start) => {
 
   it('broadcasts to all who listen, past one that throws, until they stop', async () => {
     const { sender, receiver } = await pair();
-    const heard: unknown[] = [];
+    const heard: string[] = [];
     receiver.listen('run.1', () => {
       throw new Error('deaf');
     });

@@ -108,9 +108,12 @@ export class Lane {
     this.#send({ batch: 1, expires: nanos(WATCH_MS) }, false);
   }
 
-  /** A lost connection took the pull with it. */
-  interrupt(): void {
-    this.#recover();
+  /** Starts over if the connection or the stream was lost, and any pull with it. Says whether all is well. */
+  review(): boolean {
+    const { keeper, link } = this.#stream;
+    const intact = link.up && keeper.incarnation === this.#incarnation;
+    if (!intact) this.#recover();
+    return intact;
   }
 
   /** Resolves when no more messages can arrive. */
@@ -127,15 +130,11 @@ export class Lane {
   }
 
   #send(request: { batch: number; no_wait?: true; expires?: number }, reserving: boolean): void {
-    const { keeper, link } = this.#stream;
-    if (!link.up || keeper.incarnation !== this.#incarnation) {
-      this.#recover();
-      return;
-    }
+    if (!this.review()) return;
     const watchdog = setTimeout(() => this.#recover(), SILENCE_MS);
     this.#pull = { left: request.batch, reserving, watchdog };
     this.#pulling.begin();
-    link.send(this.#pullSubject, JSON.stringify(request), { reply: this.#inbox?.getSubject() });
+    this.#stream.link.send(this.#pullSubject, JSON.stringify(request), { reply: this.#inbox?.getSubject() });
   }
 
   #receive(message: Msg, inbox: NatsSubscription, incarnation: string | undefined): void {

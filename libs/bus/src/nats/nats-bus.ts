@@ -37,7 +37,9 @@ class NatsBus implements Bus {
     this.#work = work;
     this.#requester = new Requester(link, parcels);
     this.#responder = new Responder(link, parcels, this.id);
-    link.onChange(() => this.#workers.forEach((worker) => worker.interrupt()));
+    const review = (): void => this.#workers.forEach((worker) => worker.review());
+    link.onChange(review);
+    work.keeper.onReset(review);
   }
 
   request(name: string, data: unknown, options: RequestOptions): Promise<unknown> {

@@ -45,8 +45,9 @@ it('asks the preferred server', async () => {
   const { url } = await serverForTest();
   const buses = await Promise.all(numbers(3).map(() => busForTest(url)));
   for (const bus of buses) await bus.serve('who', async () => bus.id);
+  const client = await busForTest(url);
   for (const { id } of [...buses, ...buses, ...buses]) {
-    expect(await buses[0]!.request('who', 1, { ...PATIENT, prefer: id })).toBe(id);
+    expect(await client.request('who', 1, { ...PATIENT, prefer: id })).toBe(id);
   }
 });
 

@@ -69,7 +69,9 @@ function mistakeBehind(error: unknown, connection: NatsConnection | undefined): 
   }
   if (connection) return undefined;
   if (error.message.includes("'tls'")) return 'does not offer TLS, which a tls:// URL requires';
-  const code = [error, error.cause].map((found) => (found as { code?: unknown } | undefined)?.code).join();
+  const code = [error, error.cause]
+    .map((found) => (found instanceof Error && 'code' in found ? String(found.code) : ''))
+    .join();
   return /CERT|UNABLE_TO_VERIFY/.test(code) ? `has an untrusted certificate: ${error.message}` : undefined;
 }
 

@@ -18,6 +18,7 @@ export class StreamKeeper {
   #resetDue = false;
   #problem: string | undefined;
   #checking: Promise<void> | undefined;
+  #linkChanges = 0;
 
   constructor(link: Link, manager: JetStreamManager, spec: StreamSpec, created: string) {
     this.#link = link;
@@ -28,6 +29,9 @@ export class StreamKeeper {
     link.onChange((up) => {
       this.#confirmed = false;
       this.#resetDue = true;
+      // A look that was under way will only time out. Nobody should wait for it, or believe it.
+      this.#linkChanges += 1;
+      this.#checking = undefined;
       if (up) void this.check();
     });
     link.subscribe(subjects.workLost, () => {
@@ -62,14 +66,16 @@ export class StreamKeeper {
 
   async #look(): Promise<void> {
     if (!this.#link.up) return;
+    const linkChanges = this.#linkChanges;
     try {
       const { created } = await ensureStream(this.#manager, this.#spec);
+      if (linkChanges !== this.#linkChanges) return;
       this.#resetDue ||= created !== this.#created;
       this.#created = created;
       this.#confirmed = true;
       this.#problem = undefined;
     } catch (error) {
-      if (!this.#link.up) return;
+      if (this.#link.closed || linkChanges !== this.#linkChanges) return;
       const problem = `The stream ${this.#spec.name} on ${this.#link.where} is unavailable (${reasonOf(error)}).`;
       if (problem !== this.#problem) this.#link.logger.warn({}, problem);
       this.#problem = problem;

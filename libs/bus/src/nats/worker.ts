@@ -59,8 +59,8 @@ export class Worker {
     return [...this.#lanes.values()].find((lane) => lane.problem)?.problem;
   }
 
-  interrupt(): void {
-    for (const lane of this.#lanes.values()) lane.interrupt();
+  review(): void {
+    for (const lane of this.#lanes.values()) lane.review();
   }
 
   async stop(): Promise<void> {
