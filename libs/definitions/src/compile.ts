@@ -28,7 +28,7 @@ export function compile(folder: Folder): Bundle {
     definitions: sorted(folder.agents.map(({ parsed }) => compileAgent(checked(parsed), parts))),
     budgets: sorted(budgets),
     alerts: (settings.alerts ?? []).map(({ on, webhook }) => ({
-      on: [...new Set(on)].sort(compareText),
+      on: [...new Set(on)].toSorted(compareText),
       webhook,
     })),
   };

@@ -1,4 +1,3 @@
-export { toolsIn } from './code/code-tools.ts';
 export { createModuleLoader, type ModuleLoader } from './code/module-loader.ts';
 export { decodeText } from './files/decode-text.ts';
 export { FOLDER_LIMITS } from './limits.ts';

@@ -21,7 +21,7 @@ export function nearest(written: string, candidates: Iterable<string>): string |
 /** Two swapped letters are one slip, though Levenshtein distance counts two. */
 function editsBetween(a: string, b: string): number {
   const edits = distance(a, b);
-  const letters = (word: string): string => word.split('').sort().join('');
+  const letters = (word: string): string => word.split('').toSorted().join('');
   return edits === 2 && letters(a) === letters(b) ? 1 : edits;
 }
 

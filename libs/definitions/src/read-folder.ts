@@ -34,7 +34,7 @@ export async function readFolder(dir: string, report: Report): Promise<Folder | 
 
 async function readRoot(dir: string, site: Site): Promise<string[] | undefined> {
   try {
-    const names = (await readdir(dir)).sort(compareText);
+    const names = (await readdir(dir)).toSorted(compareText);
     if (names.some((name) => SETTINGS_FILE.test(name) || name === 'agents')) return names;
     site.error(
       `The folder ${dir} holds neither belay.yaml nor agents; \`belay init\` makes a definitions folder.`,
@@ -143,7 +143,7 @@ class FolderReader {
         (entry) => !entry.isDirectory() && (DATA_FILE.test(entry.name) || CODE_FILE.test(entry.name)),
       );
       if (files.length <= FOLDER_LIMITS.files)
-        return files.map(({ name }) => `${folder}/${name}`).sort(compareText);
+        return files.map(({ name }) => `${folder}/${name}`).toSorted(compareText);
       site.error(`The folder holds more than the limit of ${FOLDER_LIMITS.files} files.`);
     } catch (error) {
       if (errorCode(error) === 'ENOENT') return [];

@@ -42,7 +42,7 @@ export class Report {
 
   /** In reading order. */
   problems(): Problem[] {
-    const sorted = [...this.#problems.values()].sort(
+    const sorted = [...this.#problems.values()].toSorted(
       (a, b) => compareText(a.file, b.file) || a.line - b.line || a.column - b.column,
     );
     if (!this.#truncated) return sorted;

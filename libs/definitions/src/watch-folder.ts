@@ -44,7 +44,7 @@ function fingerprint(root: string): string {
     }
     if (entriesSeen > MAX_ENTRIES) break;
   }
-  return stamps.sort().join('\n');
+  return stamps.toSorted().join('\n');
 }
 
 /** Code counts anywhere, since a tool may import it. YAML and JSON count only where the loader reads them. */

@@ -95,7 +95,7 @@ function isTool(value: unknown): value is ToolObject {
 }
 
 /** The tools that a module exports: as its default, by name, or in an array. */
-export function toolsIn(exports: unknown): ToolObject[] {
+function toolsIn(exports: unknown): ToolObject[] {
   // CommonJS can make a tool the whole of its exports.
   if (isTool(exports)) return [exports];
   return [...new Set(Object.values(exports ?? {}).flat())].filter(isTool);

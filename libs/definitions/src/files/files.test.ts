@@ -45,6 +45,7 @@ describe('YAML', () => {
     ['name: a\ninstructions: {{ input.x }}', 'Put quotes around a value that starts with {{'],
     ['name: a\ntools: &all [*all]', 'No anchor &all'],
     ['name: a\n__proto__: {}', 'cannot be named __proto__'],
+    ['name:\u00A0a\nautonomy: act', 'Replace the no-break space'],
     ['- name: a', 'Expected a mapping, but found a list'],
   ])('explains %j', async (text, expected) => {
     expect(await problemsOf({ 'agents/a.yaml': text })).toEqual([expect.stringContaining(expected)]);

@@ -40,7 +40,9 @@ export function parseData(file: string, text: string, report: Report): DataFile 
   const flag = ({ path, message, fix, offset }: Flaw): void =>
     site.at(...path).error(message, fix, positionAt(offset));
 
-  const syntax = isJson ? jsonFlaws(text, document) : documents.flatMap(yamlFlaws);
+  const syntax = isJson
+    ? jsonFlaws(text, document)
+    : documents.flatMap(yamlFlaws).map((flaw) => blameOddSpace(flaw, text));
   if (second && syntax.length === 0) {
     const fix = 'Give each its own file; several tools can also be one list.';
     syntax.push({
@@ -72,6 +74,13 @@ function yamlFlaws({ errors, warnings }: Document.Parsed): Flaw[] {
     path: [],
     ...explain(error),
   }));
+}
+
+/** Text copied from a web page looks right, and the parser's own message would not say why it is not. */
+function blameOddSpace(flaw: Flaw, text: string): Flaw {
+  const [line = ''] = text.slice(text.lastIndexOf('\n', flaw.offset) + 1).split('\n', 1);
+  if (!/^ *\u00A0|[:-]\u00A0/.test(line)) return flaw;
+  return { ...flaw, fix: 'Replace the no-break space on this line with a plain one.' };
 }
 
 function explain({ code, message }: YAMLError): { message: string; fix?: string } {

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, shorten } from '@belay/contracts';
+import { isJsonObject, type Json, shorten } from '@belay/contracts';
 import { z } from 'zod';
 import { nearest, suggest } from '../nearest.ts';
 import type { Path, Site } from '../report.ts';
