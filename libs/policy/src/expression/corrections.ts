@@ -52,7 +52,8 @@ function refuseNonFinite(hooks: Hooks): void {
 }
 
 function mapKey(key: unknown): string {
-  if (typeof key !== 'object') return String(key);
+  if (typeof key === 'string') return key;
+  if (typeof key === 'number' || typeof key === 'bigint' || typeof key === 'boolean') return String(key);
   throw new ExpressionError('a map key must be a string, a number or a boolean');
 }
 

@@ -41,7 +41,7 @@ const OPTIONS: Options = {
 };
 
 /** These see schemas only as data, so they keep none. */
-const metaValidators: Partial<Record<Dialect, Ajv>> = {};
+const metaValidators: Partial<Record<Dialect, Ajv | Ajv2019 | Ajv2020>> = {};
 
 /** Where a schema breaks its dialect's meta-schema. */
 export function mistakesIn(schema: JsonObject): ErrorObject[] {
