@@ -1,0 +1,101 @@
+import {
+  LIMITS,
+  MissingVariableError,
+  shorten,
+  wellFormed,
+  type Environment,
+  type ToolOutcome,
+  type ToolSpec,
+} from '@belay/contracts';
+import { describeError, failed, type Attempt } from './attempt.ts';
+import { performCode, type ImportModule } from './code/code-tool.ts';
+import { createDispatcher } from './http/exchange.ts';
+import { performHttp } from './http/http-tool.ts';
+import { Secrets } from './secrets/secrets.ts';
+import type { Invocation, Tools } from './tools.ts';
+
+export interface ToolsOptions {
+  /** Searched for secrets once, when the tools are created. */
+  readonly environment: Environment;
+  /** Called on every attempt at a code tool, so any caching is the caller's. */
+  readonly importModule: ImportModule;
+}
+
+type Perform = (attempt: Attempt) => Promise<ToolOutcome>;
+
+function interrupted(toolName: string, signal: AbortSignal, begun: boolean): ToolOutcome {
+  const reason = describeError(signal.reason);
+  if (begun) return { status: 'unknown', error: `${toolName} was interrupted: ${reason}` };
+  return failed(`${toolName} was not started: ${reason}`, true);
+}
+
+function thrown(toolName: string, error: unknown, begun: boolean): ToolOutcome {
+  if (error instanceof MissingVariableError) {
+    const sentence = `The tool ${toolName} needs the environment variable ${error.variable}, which is not set.`;
+    return begun ? { status: 'unknown', error: sentence } : failed(sentence);
+  }
+  const cause = describeError(error);
+  if (begun) return { status: 'unknown', error: `${toolName} threw an error: ${cause}` };
+  return failed(`${toolName} was not called: ${cause}`);
+}
+
+/** Redacts first: a cut through a secret would leave a part that no longer matches. */
+function publishable(outcome: ToolOutcome, secrets: Secrets, hidden: readonly string[]): ToolOutcome {
+  if (outcome.status === 'ok')
+    return { ...outcome, result: wellFormed(secrets.redact(outcome.result, hidden)) };
+  const error = shorten(secrets.redactText(outcome.error, hidden), LIMITS.errorLength);
+  return { ...outcome, error: error.toWellFormed() };
+}
+
+async function supervise(
+  toolName: string,
+  invocation: Invocation,
+  perform: Perform,
+  secrets: Secrets,
+  onLate: ((outcome: ToolOutcome) => void) | undefined,
+): Promise<ToolOutcome> {
+  const { signal } = invocation;
+  if (signal.aborted) return publishable(interrupted(toolName, signal, false), secrets, []);
+
+  const hidden: string[] = [];
+  let begun = false;
+  const attempt: Attempt = {
+    ...invocation,
+    toolName,
+    begin(): void {
+      signal.throwIfAborted();
+      begun = true;
+    },
+    hide: (values): void => void hidden.push(...values),
+  };
+
+  let answer: (outcome: ToolOutcome) => void;
+  const answered = new Promise<ToolOutcome>((resolve) => (answer = resolve));
+  const onAbort = (): void => answer(interrupted(toolName, signal, begun));
+  signal.addEventListener('abort', onAbort, { once: true });
+  void perform(attempt)
+    .catch((error: unknown) => thrown(toolName, error, begun))
+    .then((outcome) => {
+      signal.removeEventListener('abort', onAbort);
+      if (!signal.aborted) answer(outcome);
+      else if (outcome.status === 'ok') onLate?.(publishable(outcome, secrets, hidden));
+    });
+  return publishable(await answered, secrets, hidden);
+}
+
+export function createTools({ environment, importModule }: ToolsOptions): Tools {
+  const secrets = new Secrets(environment);
+  const dispatcher = createDispatcher();
+
+  function performerOf({ connection }: ToolSpec): Perform {
+    if (connection.kind === 'http')
+      return (attempt) => performHttp(connection, attempt, environment, dispatcher);
+    return (attempt) => performCode(connection, attempt, importModule, secrets);
+  }
+
+  return {
+    perform: (tool, invocation, onLate) =>
+      supervise(tool.name, invocation, performerOf(tool), secrets, onLate),
+    close: () => dispatcher.destroy(),
+  };
+}

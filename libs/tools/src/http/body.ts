@@ -1,0 +1,56 @@
+import { isUtf8 } from 'node:buffer';
+import { promisify } from 'node:util';
+import { brotliDecompress, unzip } from 'node:zlib';
+import { LIMITS, type Json } from '@belay/contracts';
+import { binaryNote, describeError, TOO_LARGE } from '../attempt.ts';
+import { headerOf, type HttpResponse } from './exchange.ts';
+import { parseJson } from './parse-json.ts';
+
+const JSON_TYPE = /[/+]json$/;
+const TEXT_TYPE = /^text\/|[/+](?:json|xml)$/;
+/** Escaping makes a control character six bytes, and the result must still fit in one message. */
+const ESCAPED_BYTES = 2 * LIMITS.toolResultBytes;
+
+const gunzip = promisify(unzip);
+const unbrotli = promisify(brotliDecompress);
+const utf8 = new TextDecoder();
+
+async function decompress(body: Buffer, encoding: string): Promise<Buffer> {
+  const options = { maxOutputLength: LIMITS.toolResultBytes };
+  if (/^(?:gzip|x-gzip|deflate)$/i.test(encoding)) return gunzip(body, options);
+  return /^br$/i.test(encoding) ? unbrotli(body, options) : body;
+}
+
+function decodeText(bytes: Buffer, charset: string | undefined): string {
+  try {
+    return (charset === undefined ? utf8 : new TextDecoder(charset)).decode(bytes);
+  } catch {
+    // The charset is one that Node does not know.
+    return utf8.decode(bytes);
+  }
+}
+
+function decode(bytes: Buffer, contentType: string): Json {
+  const type = contentType.split(';')[0]?.trim().toLowerCase() ?? '';
+  const charset = /;\s*charset="?([\w.:-]+)/i.exec(contentType)?.[1];
+  // Some servers add a charset to every type, images included, so it proves nothing.
+  const isText = TEXT_TYPE.test(type) || (isUtf8(bytes) && !bytes.includes(0));
+  if (!isText) return binaryNote(bytes.length, type || 'no content type');
+  const text = decodeText(bytes, charset);
+  if (bytes.length * 6 > ESCAPED_BYTES && Buffer.byteLength(JSON.stringify(text)) > ESCAPED_BYTES)
+    return TOO_LARGE;
+  return JSON_TYPE.test(type) ? parseJson(text) : text;
+}
+
+/** The body as a result, or a sentence that says why it is not there. Never throws. */
+export async function readBody(response: HttpResponse): Promise<Json> {
+  if (response.body === undefined) return TOO_LARGE;
+  if (response.body.length === 0) return '';
+  try {
+    const bytes = await decompress(response.body, headerOf(response, 'content-encoding'));
+    return decode(bytes, headerOf(response, 'content-type'));
+  } catch (error) {
+    if (error instanceof RangeError) return TOO_LARGE;
+    return `The response could not be decoded: ${describeError(error)}.`;
+  }
+}

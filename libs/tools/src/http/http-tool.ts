@@ -1,0 +1,57 @@
+import { asText, type Environment, type HttpConnection, type ToolOutcome } from '@belay/contracts';
+import { errors, type Dispatcher } from 'undici';
+import { describeError, failed, type Attempt } from '../attempt.ts';
+import { readBody } from './body.ts';
+import { exchange, headerOf, type HttpResponse } from './exchange.ts';
+import { buildRequest } from './request.ts';
+
+const LONGEST_WAIT_MS = 86_400_000;
+
+function retryAfter(response: HttpResponse): { retryAfterMs?: number } {
+  const value = headerOf(response, 'retry-after').trim();
+  const untilDate = /^[A-Z][a-z]{2}/.test(value) ? Date.parse(value) - Date.now() : Number.NaN;
+  const ms = /^\d+(?:\.\d+)?$/.test(value) ? Number(value) * 1000 : untilDate;
+  return Number.isNaN(ms) ? {} : { retryAfterMs: Math.ceil(Math.min(Math.max(ms, 0), LONGEST_WAIT_MS)) };
+}
+
+function mayHaveActed(status: number, method: string): boolean {
+  // A server that has taken a POST often answers by pointing at what it made.
+  if (status === 302 || status === 303) return method !== 'GET';
+  return status >= 500 || status === 408 || status === 409;
+}
+
+async function describeResponse(response: HttpResponse): Promise<string> {
+  // A redirect's query often carries a signature.
+  const location = response.status < 400 ? headerOf(response, 'location').split('?')[0] : '';
+  const redirect = location ? `, a redirect to ${location} that was not followed` : '';
+  const body = response.body === undefined ? '' : asText(await readBody(response)).trim();
+  return `HTTP ${response.status}${redirect}${body && `: ${body}`}`;
+}
+
+async function classify(response: HttpResponse, method: string): Promise<ToolOutcome> {
+  if (response.status < 300) return { status: 'ok', result: await readBody(response) };
+  const error = await describeResponse(response);
+  if (mayHaveActed(response.status, method)) return { status: 'unknown', error, ...retryAfter(response) };
+  if (response.status === 429) return { status: 'failed', error, transient: true, ...retryAfter(response) };
+  return failed(error);
+}
+
+export async function performHttp(
+  connection: HttpConnection,
+  attempt: Attempt,
+  environment: Environment,
+  dispatcher: Dispatcher,
+): Promise<ToolOutcome> {
+  const sent = await exchange(dispatcher, buildRequest(connection, attempt, environment), attempt);
+  if (sent.end === 'answered') return classify(sent.response, connection.method);
+  const cause = describeError(sent.error);
+  if (sent.end === 'lost') {
+    return {
+      status: 'unknown',
+      error: `The request of ${attempt.toolName} was sent but not answered: ${cause}`,
+    };
+  }
+  const isMalformed =
+    sent.error instanceof errors.InvalidArgumentError || sent.error instanceof errors.NotSupportedError;
+  return failed(`The request of ${attempt.toolName} could not be sent: ${cause}`, !isMalformed);
+}

@@ -1,0 +1,64 @@
+import { unescape } from 'node:querystring';
+import { resolveVariables, variablesIn, type Environment, type HttpConnection } from '@belay/contracts';
+import type { Attempt } from '../attempt.ts';
+import { secretsInHeader } from '../secrets/discover.ts';
+import { fillUrl, parseTemplate } from './url.ts';
+
+export interface HttpRequest {
+  readonly method: HttpConnection['method'];
+  readonly origin: string;
+  readonly path: string;
+  readonly headers: Record<string, string>;
+  readonly body: string | undefined;
+}
+
+const DEFAULT_HEADERS = {
+  accept: 'application/json, */*;q=0.8',
+  'accept-encoding': 'gzip',
+  'user-agent': 'belay',
+};
+
+function ownHeaders(
+  connection: HttpConnection,
+  url: URL,
+  attempt: Attempt,
+  environment: Environment,
+): Record<string, string> {
+  const headers: Record<string, string> = {};
+  if (url.username !== '' || url.password !== '') {
+    const credentials = `${unescape(url.username)}:${unescape(url.password)}`;
+    headers.authorization = `Basic ${Buffer.from(credentials).toString('base64')}`;
+  }
+  for (const [name, template] of Object.entries(connection.headers)) {
+    // A secret read from a file often ends in a newline.
+    headers[name.toLowerCase()] = resolveVariables(template, environment).trim();
+    attempt.hide(variablesIn(template).flatMap((variable) => environment[variable.name] ?? []));
+  }
+  for (const [name, value] of Object.entries(headers)) attempt.hide(secretsInHeader(name, value));
+  return headers;
+}
+
+/** Throws a UserError where a variable is missing or an argument does not fit its place. */
+export function buildRequest(
+  connection: HttpConnection,
+  attempt: Attempt,
+  environment: Environment,
+): HttpRequest {
+  const { method } = connection;
+  const template = parseTemplate(connection.url, environment);
+  attempt.hide(template.secrets);
+  const rest = Object.entries(attempt.args).filter(([name]) => !template.names.includes(name));
+  // Some servers refuse any body on a DELETE, so an empty one is left out.
+  const hasBody = method !== 'GET' && (method !== 'DELETE' || rest.length > 0);
+  return {
+    method,
+    headers: {
+      ...DEFAULT_HEADERS,
+      ...(hasBody && { 'content-type': 'application/json' }),
+      ...ownHeaders(connection, template.url, attempt, environment),
+      'idempotency-key': attempt.idempotencyKey,
+    },
+    ...fillUrl(template, attempt.args, method === 'GET' ? Object.fromEntries(rest) : {}),
+    body: hasBody ? JSON.stringify(Object.fromEntries(rest)) : undefined,
+  };
+}

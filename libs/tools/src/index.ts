@@ -1,0 +1,3 @@
+export { toolsExportedBy, type CodeTool } from './code/exports.ts';
+export { createTools, type ToolsOptions } from './create-tools.ts';
+export type { Invocation, Tools } from './tools.ts';
