@@ -1,0 +1,26 @@
+import { budgetQuery, budgetUse } from '@belay/contracts';
+import { LedgerClient } from '@belay/service';
+import { Controller } from '@nestjs/common';
+import { z } from 'zod';
+import { route, Serve, type Answer, type Call } from '../http/route.ts';
+
+const LIST = route({
+  name: 'listBudgets',
+  summary: 'Show what is used and left of each budget in its current window',
+  method: 'GET',
+  path: '/api/budgets',
+  access: 'introspection:read',
+  global: true,
+  query: budgetQuery,
+  answer: z.object({ budgets: z.array(budgetUse) }),
+});
+
+@Controller()
+export class BudgetsController {
+  constructor(private readonly ledger: LedgerClient) {}
+
+  @Serve(LIST)
+  async list({ query }: Call<typeof LIST>): Answer<typeof LIST> {
+    return { budgets: await this.ledger.ask('list_budgets', query) };
+  }
+}

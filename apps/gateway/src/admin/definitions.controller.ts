@@ -1,0 +1,66 @@
+import { definitionInfo, definitionVersion, published } from '@belay/contracts';
+import { LedgerClient } from '@belay/service';
+import { Controller } from '@nestjs/common';
+import { z } from 'zod';
+import { holds, reaches } from '../auth/access.ts';
+import { Problem } from '../http/problem.ts';
+import { route, Serve, type Answer, type Call } from '../http/route.ts';
+import { exactBundle } from './exact-bundle.ts';
+import { redactDefinition } from './redact.ts';
+
+const BUNDLE_BYTES = 32 * 1024 * 1024;
+
+const LIST = route({
+  name: 'listDefinitions',
+  summary: 'List the latest version of each definition',
+  method: 'GET',
+  path: '/api/definitions',
+  access: 'introspection:read',
+  answer: z.object({ definitions: z.array(definitionInfo) }),
+});
+
+const READ = route({
+  name: 'readDefinition',
+  summary:
+    'Read a version of a definition, by default the latest; without `admin`, literal secrets are hidden',
+  method: 'GET',
+  path: '/api/definitions/{name}',
+  access: 'introspection:read',
+  query: z.strictObject({ version: z.coerce.number().int().positive().optional() }),
+  answer: definitionVersion,
+});
+
+const PUBLISH = route({
+  name: 'publishDefinitions',
+  summary: 'Publish a definitions folder; whatever has changed gets its next version',
+  method: 'POST',
+  path: '/api/definitions',
+  access: 'admin',
+  global: true,
+  body: exactBundle,
+  bodyBytes: BUNDLE_BYTES,
+  answer: published,
+});
+
+@Controller()
+export class DefinitionsController {
+  constructor(private readonly ledger: LedgerClient) {}
+
+  @Serve(LIST)
+  async list({ caller }: Call<typeof LIST>): Answer<typeof LIST> {
+    const definitions = await this.ledger.ask('list_definitions', {});
+    return { definitions: definitions.filter(({ name }) => reaches(caller, name)) };
+  }
+
+  @Serve(READ)
+  async read({ caller, params: { name }, query: { version } }: Call<typeof READ>): Answer<typeof READ> {
+    if (!reaches(caller, name)) throw new Problem(404, `There is no definition ${name}.`);
+    const found = await this.ledger.ask('read_definition', { name, version });
+    return holds(caller, 'admin') ? found : { ...found, definition: redactDefinition(found.definition) };
+  }
+
+  @Serve(PUBLISH)
+  publish({ caller: { actor }, body }: Call<typeof PUBLISH>): Answer<typeof PUBLISH> {
+    return this.ledger.ask('publish', { bundle: body, actor, ifNew: false });
+  }
+}

@@ -1,0 +1,75 @@
+import { randomBytes } from 'node:crypto';
+import { keyGrant, keyInfo, sha256 } from '@belay/contracts';
+import { LedgerClient } from '@belay/service';
+import { Controller } from '@nestjs/common';
+import { z } from 'zod';
+import { route, Serve, type Answer, type Call } from '../http/route.ts';
+
+const CREATE = route({
+  name: 'createKey',
+  summary: 'Make a key',
+  method: 'POST',
+  path: '/api/keys',
+  access: 'admin',
+  global: true,
+  body: keyGrant,
+  statuses: { 201: 'The key, which is shown this once' },
+  answer: keyInfo.extend({ key: z.string() }),
+});
+
+const LIST = route({
+  name: 'listKeys',
+  summary: 'List keys',
+  method: 'GET',
+  path: '/api/keys',
+  access: 'admin',
+  global: true,
+  answer: z.object({ keys: z.array(keyInfo) }),
+});
+
+const REVOKE = route({
+  name: 'revokeKey',
+  summary: 'Revoke a key',
+  method: 'DELETE',
+  path: '/api/keys/{keyId}',
+  access: 'admin',
+  global: true,
+  answer: keyInfo,
+});
+
+const ME = route({
+  name: 'readOwnKey',
+  summary: 'Describe the calling key',
+  method: 'GET',
+  path: '/api/me',
+  access: 'key',
+  answer: keyInfo.pick({ keyId: true, name: true, scopes: true, definition: true }),
+});
+
+@Controller()
+export class KeysController {
+  constructor(private readonly ledger: LedgerClient) {}
+
+  @Serve(CREATE)
+  async create({ caller: { actor }, body, reply }: Call<typeof CREATE>): Answer<typeof CREATE> {
+    const key = `bly_${randomBytes(32).toString('base64url')}`;
+    const info = await this.ledger.ask('create_key', { grant: body, keyHash: sha256(key), actor });
+    void reply.header('cache-control', 'no-store');
+    return { ...info, key };
+  }
+
+  @Serve(LIST)
+  async list(): Answer<typeof LIST> {
+    return { keys: await this.ledger.ask('list_keys', {}) };
+  }
+
+  @Serve(REVOKE)
+  revoke({ caller: { actor }, params: { keyId } }: Call<typeof REVOKE>): Answer<typeof REVOKE> {
+    return this.ledger.ask('revoke_key', { keyId, actor });
+  }
+
+  @Serve(ME)
+  async me({ caller: { actor, scopes, within } }: Call<typeof ME>): Answer<typeof ME> {
+    return { ...actor, scopes: [...scopes], definition: within };
+  }
+}

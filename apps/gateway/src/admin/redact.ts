@@ -1,0 +1,43 @@
+// Hides the secrets that an author wrote into a definition in place of a `${VAR}`.
+import type { Definition, ModelConfig, ToolSpec } from '@belay/contracts';
+
+const REDACTED = '[redacted]';
+/** Only a variable's or an argument's name. Not `${VAR:-default}`, whose default may be the secret. */
+const ONLY_A_NAME = /^(Bearer |Basic )?\$?\{\w+\}$/;
+
+export function redactDefinition(definition: Definition): Definition {
+  return {
+    ...definition,
+    models: definition.models.map(redactModel),
+    tools: definition.tools.map(redactTool),
+  };
+}
+
+function redactModel(model: ModelConfig): ModelConfig {
+  return { ...model, baseUrl: redactUrl(model.baseUrl), apiKey: model.apiKey && redact(model.apiKey) };
+}
+
+function redactTool(tool: ToolSpec): ToolSpec {
+  const { connection } = tool;
+  switch (connection.kind) {
+    case 'code':
+      return tool;
+    case 'http': {
+      const headers = Object.fromEntries(
+        Object.entries(connection.headers).map(([name, value]) => [name, redact(value)]),
+      );
+      return { ...tool, connection: { ...connection, url: redactUrl(connection.url), headers } };
+    }
+  }
+}
+
+/** By pattern, since a URL with `${VAR}` in it does not parse. */
+function redactUrl(url: string): string {
+  return url
+    .replace(/\/\/[^/?]*@/g, `//${REDACTED}@`)
+    .replace(/([?&][^?&=]*=)([^&]+)/g, (_pair, name: string, value: string) => name + redact(value));
+}
+
+function redact(value: string): string {
+  return ONLY_A_NAME.test(value) ? value : REDACTED;
+}

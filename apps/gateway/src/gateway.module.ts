@@ -1,0 +1,39 @@
+import { Module, type DynamicModule } from '@nestjs/common';
+import { BudgetsController } from './admin/budgets.controller.ts';
+import { DefinitionsController } from './admin/definitions.controller.ts';
+import { HaltsController } from './admin/halts.controller.ts';
+import { KeysController } from './admin/keys.controller.ts';
+import { Authenticator } from './auth/authenticator.ts';
+import { OpenApiController } from './openapi/openapi.controller.ts';
+import { GATEWAY_OPTIONS, type GatewayOptions } from './options.ts';
+import { ApprovalsController } from './runs/approvals.controller.ts';
+import { EventStreams } from './runs/event-streams.ts';
+import { RunWaits } from './runs/run-waits.ts';
+import { RunsController } from './runs/runs.controller.ts';
+import { Watches } from './runs/watches.ts';
+
+/** The HTTP API. It holds nothing: it authenticates, translates and asks the ledger. */
+@Module({})
+export class GatewayModule {
+  static register(options: GatewayOptions): DynamicModule {
+    return {
+      module: GatewayModule,
+      controllers: [
+        RunsController,
+        ApprovalsController,
+        DefinitionsController,
+        BudgetsController,
+        HaltsController,
+        KeysController,
+        OpenApiController,
+      ],
+      providers: [
+        { provide: GATEWAY_OPTIONS, useValue: options },
+        Authenticator,
+        Watches,
+        RunWaits,
+        EventStreams,
+      ],
+    };
+  }
+}

@@ -1,0 +1,79 @@
+import { PLATFORM, type Platform } from '@belay/service';
+import type { DynamicModule, Type } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
+import type { FastifyInstance, RouteOptions } from 'fastify';
+import { authorize } from '../auth/access.ts';
+import { Authenticator } from '../auth/authenticator.ts';
+import { ProblemFilter, refuseMalformedRequest, refuseMalformedUrl, refuseUnknownRoute } from './failures.ts';
+import { parseJsonBody } from './json-body.ts';
+import type { Route } from './route.ts';
+
+const DEFAULT_BODY_BYTES = 256 * 1024;
+const LONGEST_PATH_SEGMENT = 512;
+/** For a request to arrive. It does not limit a wait or an event stream. */
+const REQUEST_TIMEOUT_MS = 120_000;
+/** How long answers in progress may hold up a close. */
+const CLOSE_GRACE_MS = 2000;
+const IDLE_SWEEP_MS = 20;
+
+/** The Nest application for a root module that imports `PlatformModule`. The caller starts and closes it. */
+export async function createHttpApplication(
+  rootModule: Type | DynamicModule,
+): Promise<NestFastifyApplication> {
+  const adapter = new FastifyAdapter({
+    bodyLimit: DEFAULT_BODY_BYTES,
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    routerOptions: { maxParamLength: LONGEST_PATH_SEGMENT },
+    frameworkErrors: refuseMalformedUrl,
+    clientErrorHandler: refuseMalformedRequest,
+    // Its 503 is no problem document, and a request that has already arrived may as well be answered.
+    return503OnClosing: false,
+    // Middleware would run outside the access checks, and costs every request some time.
+    skipMiddie: true,
+  });
+  // oxlint-disable-next-line no-unsafe-class-instance-assignment -- Nest declares its options as a class
+  const app = await NestFactory.create<NestFastifyApplication>(rootModule, adapter, {
+    logger: false,
+    abortOnError: false,
+    bodyParser: false,
+  });
+  app.useGlobalFilters(new ProblemFilter(app.get<symbol, Platform>(PLATFORM).logger));
+
+  const server = adapter.getInstance<FastifyInstance>();
+  server.decorate('declaredRoutes', new Set<Route>());
+  server.decorateRequest('caller', undefined);
+  server.removeAllContentTypeParsers();
+  server.addContentTypeParser('*', { parseAs: 'buffer' }, parseJsonBody);
+  server.addHook('onRequest', refuseUnknownRoute);
+  server.addHook('onRoute', (options) => void server.declaredRoutes.add(protect(options, app)));
+  server.addHook('preClose', async () => hurryClose(server));
+  return app;
+}
+
+/** Denies by default: every route passes through here, and one that declares no access stops the start. */
+function protect(options: RouteOptions, app: NestFastifyApplication): Route {
+  const route = options.config?.route;
+  if (route === undefined)
+    throw new Error(`The route ${options.url} declares no access; serve it with @Serve.`);
+  if (route.bodyBytes !== undefined) options.bodyLimit = route.bodyBytes;
+  if (route.access === 'public') return route;
+  const authenticator = app.get(Authenticator);
+  // A hook and not a Nest guard, which would run only after the whole body had been read.
+  options.onRequest = async (request): Promise<void> => {
+    request.caller = await authenticator.identify(request.headers.authorization);
+    authorize(request.caller, route);
+  };
+  return route;
+}
+
+/** Node closes only the connections that are idle at this instant, and would wait for the rest to time out. */
+function hurryClose({ server }: FastifyInstance): void {
+  if (!server.listening) return;
+  const sweep = setInterval(() => server.closeIdleConnections(), IDLE_SWEEP_MS);
+  const giveUp = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
+  server.once('close', () => {
+    clearInterval(sweep);
+    clearTimeout(giveUp);
+  });
+}

@@ -1,0 +1,51 @@
+import type { ServerResponse } from 'node:http';
+import type { Summary } from '@belay/contracts';
+import { LedgerClient, PLATFORM, type Platform } from '@belay/service';
+import { Inject, Injectable } from '@nestjs/common';
+import type { Caller } from '../auth/access.ts';
+import { Authenticator } from '../auth/authenticator.ts';
+import { ONE_TRY, unlessPermanent, Watches } from './watches.ts';
+
+export const LONGEST_WAIT_MS = 10 * 60_000;
+/** In case a broadcast is lost. */
+const POLL_MS = 2000;
+
+export interface Wait {
+  readonly runId: string;
+  readonly waitMs: number;
+  readonly caller: Caller;
+  readonly response: ServerResponse;
+}
+
+/** `?wait=`: holds a request until its run has ended or waits for a person. */
+@Injectable()
+export class RunWaits {
+  constructor(
+    @Inject(PLATFORM) private readonly platform: Platform,
+    private readonly ledger: LedgerClient,
+    private readonly authenticator: Authenticator,
+    private readonly watches: Watches,
+  ) {}
+
+  /**
+   * The last summary seen, which is still `running` if time ran out or the gateway is closing.
+   * `begin` gives the first, and is called only once the listening has started, so that no ending slips past.
+   */
+  async settled({ runId, waitMs, caller, response }: Wait, begin: () => Promise<Summary>): Promise<Summary> {
+    const { clock } = this.platform;
+    const giveUpAt = clock.elapsed() + Math.min(waitMs, LONGEST_WAIT_MS);
+    const watch = this.watches.untilSettled(runId, response);
+    let summary = await begin();
+    while (summary.status === 'running' && !watch.stopped && clock.elapsed() < giveUpAt) {
+      await watch.pause(Math.min(POLL_MS, Math.ceil(giveUpAt - clock.elapsed())));
+      // The run is stored, so a ledger that is away for a while is no reason to answer with an error.
+      summary = (await this.look(runId, caller).catch(unlessPermanent)) ?? summary;
+    }
+    return summary;
+  }
+
+  private async look(runId: string, caller: Caller): Promise<Summary> {
+    await this.authenticator.confirm(caller, ONE_TRY);
+    return this.ledger.ask('read_summary', { runId, within: caller.within }, ONE_TRY);
+  }
+}

@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import { RUN_ID, runIdOf, type Summary } from '@belay/contracts';
+import { LedgerClient } from '@belay/service';
+import { Controller } from '@nestjs/common';
+import { narrowed, requireReach } from '../auth/access.ts';
+import { Problem } from '../http/problem.ts';
+import { Serve, type Answer, type Call } from '../http/route.ts';
+import { EventStreams } from './event-streams.ts';
+import { RunWaits } from './run-waits.ts';
+import { CANCEL, FOLLOW, LIST, READ, READ_CONTENT, SUBMIT } from './runs.routes.ts';
+import { readTrajectory } from './trajectory.ts';
+
+@Controller()
+export class RunsController {
+  constructor(
+    private readonly ledger: LedgerClient,
+    private readonly waits: RunWaits,
+    private readonly streams: EventStreams,
+  ) {}
+
+  @Serve(SUBMIT)
+  async submit({ caller, query, body, reply }: Call<typeof SUBMIT>): Answer<typeof SUBMIT> {
+    requireReach(caller, body.definition);
+    // With an id, the request to the ledger is safe to repeat.
+    const intent = { ...body, id: body.id ?? randomUUID() };
+    const submit = (): Promise<Summary> => this.ledger.ask('submit', { intent, actor: caller.actor });
+    const waitMs = query.wait;
+    const summary = await (waitMs === undefined
+      ? submit()
+      : this.waits.settled(
+          { runId: runIdOf(intent.definition, intent.id), waitMs, caller, response: reply.raw },
+          submit,
+        ));
+    const settled = waitMs !== undefined && summary.status !== 'running';
+    void reply.code(settled ? 200 : 202).header('location', `${SUBMIT.path}/${summary.runId}`);
+    return summary;
+  }
+
+  @Serve(LIST)
+  async list({ caller, query }: Call<typeof LIST>): Answer<typeof LIST> {
+    const visible = narrowed(caller, query);
+    return visible ? this.ledger.ask('list_runs', visible) : { runs: [], nextCursor: null };
+  }
+
+  @Serve(READ)
+  async read({ caller, params, query, reply }: Call<typeof READ>): Answer<typeof READ> {
+    const runId = checked(params.runId);
+    if (query.wait !== undefined) {
+      await this.waits.settled({ runId, waitMs: query.wait, caller, response: reply.raw }, () =>
+        this.ledger.ask('read_summary', { runId, within: caller.within }),
+      );
+    }
+    return readTrajectory(this.ledger, runId, caller.within);
+  }
+
+  @Serve(FOLLOW)
+  async follow({ caller, params, headers, reply }: Call<typeof FOLLOW>): Answer<typeof FOLLOW> {
+    const from = Number(headers['last-event-id'] || -1) + 1;
+    const stream = await this.streams.open({
+      runId: checked(params.runId),
+      from,
+      caller,
+      response: reply.raw,
+    });
+    // Only a 204 stops an EventSource from reconnecting. The headers keep proxies from holding events back.
+    void reply.code(stream ? 200 : 204).headers({ 'cache-control': 'no-store', 'x-accel-buffering': 'no' });
+    return stream;
+  }
+
+  @Serve(READ_CONTENT)
+  readContent({ caller, params }: Call<typeof READ_CONTENT>): Answer<typeof READ_CONTENT> {
+    return this.ledger.ask('read_content', {
+      runId: checked(params.runId),
+      hash: params.hash,
+      within: caller.within,
+    });
+  }
+
+  @Serve(CANCEL)
+  cancel({ caller: { actor, within }, params, body }: Call<typeof CANCEL>): Answer<typeof CANCEL> {
+    return this.ledger.ask('cancel', { runId: checked(params.runId), within, actor, reason: body?.reason });
+  }
+}
+
+/** A run's id becomes part of a bus subject, where other characters have meanings. */
+function checked(runId: string): string {
+  if (!RUN_ID.test(runId)) throw new Problem(404, `There is no run ${runId}.`);
+  return runId;
+}
