@@ -1,0 +1,153 @@
+import {
+  approval,
+  approvalPage,
+  halt,
+  hasEnded,
+  json,
+  keyInfo,
+  published,
+  runPage,
+  summary,
+  type Approval,
+  type ApprovalDecision,
+  type ApprovalPage,
+  type ApprovalQuery,
+  type BudgetQuery,
+  type BudgetUse,
+  type Bundle,
+  type DefinitionInfo,
+  type Halt,
+  type HaltRequest,
+  type Intent,
+  type Json,
+  type KeyGrant,
+  type KeyInfo,
+  type Published,
+  type RunEvent,
+  type RunPage,
+  type RunQuery,
+  type Summary,
+} from '@belay/contracts';
+import { followRun } from './follow.ts';
+import { Http } from './http.ts';
+import { budgetList, caller, definitionList, haltList, keyList, newKey, trajectory } from './replies.ts';
+import type {
+  Caller,
+  CallOptions,
+  ClientOptions,
+  FollowOptions,
+  NewKey,
+  SubmitOptions,
+  Trajectory,
+} from './types.ts';
+
+const DEFAULT_URL = 'http://127.0.0.1:7400';
+const RUNS = 'agent-runs';
+
+/** Belay's HTTP API. Every failure is a `BelayError`, except that an aborted call throws its signal's reason. */
+export class BelayClient {
+  readonly #http: Http;
+
+  constructor({ url, key }: ClientOptions = {}) {
+    this.#http = new Http(url ?? (process.env['BELAY_URL'] || DEFAULT_URL), key ?? process.env['BELAY_KEY']);
+  }
+
+  get url(): string {
+    return this.#http.url;
+  }
+
+  me({ signal }: CallOptions = {}): Promise<Caller> {
+    return this.#http.json(caller, { path: ['me'], signal });
+  }
+
+  /** Starts a run. An intent with an `id` is safe to send again. */
+  submit(intent: Intent, { wait, signal }: SubmitOptions = {}): Promise<Summary> {
+    return this.#http.json(summary, { method: 'POST', path: [RUNS], query: { wait }, body: intent, signal });
+  }
+
+  /** Starts a run and waits for its end, through any wait for a person. Aborting leaves the run going. */
+  async run(intent: Intent, { signal }: CallOptions = {}): Promise<Summary> {
+    const first = await this.submit(intent, { wait: '10s', signal });
+    if (hasEnded(first.status)) return first;
+    for await (const event of this.followRun(first.runId, { signal })) {
+      if (event.type === 'run_ended') break;
+    }
+    return this.#http.json(summary, { path: [RUNS, first.runId], signal });
+  }
+
+  /** One page of runs, newest first. */
+  listRuns(query: Partial<RunQuery> = {}): Promise<RunPage> {
+    return this.#http.json(runPage, { path: [RUNS], query });
+  }
+
+  readRun(runId: string, { signal }: CallOptions = {}): Promise<Trajectory> {
+    return this.#http.json(trajectory, { path: [RUNS, runId], signal });
+  }
+
+  /** The whole of a value that an event's `refs` names. */
+  readContent(runId: string, hash: string): Promise<Json> {
+    return this.#http.json(json, { path: [RUNS, runId, 'content', hash] });
+  }
+
+  /** Each event once and in order, as it happens, up to `run_ended`. A lost connection is resumed. */
+  followRun(runId: string, options: FollowOptions = {}): AsyncGenerator<RunEvent> {
+    return followRun(this.#http, runId, options);
+  }
+
+  cancelRun(runId: string, reason?: string): Promise<Summary> {
+    return this.#http.json(summary, { method: 'POST', path: [RUNS, runId, 'cancel'], body: { reason } });
+  }
+
+  /** One page of approvals: the pending ones, unless `status` says otherwise. */
+  listApprovals(query: Partial<ApprovalQuery> = {}): Promise<ApprovalPage> {
+    return this.#http.json(approvalPage, { path: ['approvals'], query });
+  }
+
+  readApproval(approvalId: string): Promise<Approval> {
+    return this.#http.json(approval, { path: ['approvals', approvalId] });
+  }
+
+  /** Fails with status 409 if the approval is no longer pending. */
+  decide(approvalId: string, decision: ApprovalDecision): Promise<Approval> {
+    return this.#http.json(approval, { method: 'POST', path: ['approvals', approvalId], body: decision });
+  }
+
+  async listKeys(): Promise<KeyInfo[]> {
+    return (await this.#http.json(keyList, { path: ['keys'] })).keys;
+  }
+
+  createKey(grant: KeyGrant): Promise<NewKey> {
+    return this.#http.json(newKey, { method: 'POST', path: ['keys'], body: grant });
+  }
+
+  revokeKey(keyId: string): Promise<KeyInfo> {
+    return this.#http.json(keyInfo, { method: 'DELETE', path: ['keys', keyId] });
+  }
+
+  /** The halts in force. */
+  async listHalts(): Promise<Halt[]> {
+    return (await this.#http.json(haltList, { path: ['halts'] })).halts;
+  }
+
+  /** Parks the runs of a tool, a definition or, with neither, everything. */
+  placeHalt(request: HaltRequest = {}): Promise<Halt> {
+    return this.#http.json(halt, { method: 'POST', path: ['halts'], body: request });
+  }
+
+  liftHalt(haltId: string): Promise<Halt> {
+    return this.#http.json(halt, { method: 'DELETE', path: ['halts', haltId] });
+  }
+
+  async listBudgets(query: BudgetQuery = {}): Promise<BudgetUse[]> {
+    return (await this.#http.json(budgetList, { path: ['budgets'], query })).budgets;
+  }
+
+  async listDefinitions(): Promise<DefinitionInfo[]> {
+    return (await this.#http.json(definitionList, { path: ['definitions'] })).definitions;
+  }
+
+  /** Publishes a compiled definitions folder, as `belay publish` does. */
+  publish(bundle: Bundle): Promise<Published> {
+    return this.#http.json(published, { method: 'POST', path: ['definitions'], body: bundle });
+  }
+}

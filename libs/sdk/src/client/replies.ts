@@ -1,0 +1,17 @@
+// The shapes of replies that only the gateway gives.
+import { z } from 'zod';
+import { budgetUse, definitionInfo, halt, keyInfo, runEvent, summary } from '@belay/contracts';
+
+export const trajectory = summary.extend({ events: z.array(runEvent) });
+export const newKey = keyInfo.extend({ key: z.string() });
+export const caller = z.object({
+  name: z.string(),
+  scopes: z.array(z.string()),
+  keyId: z.string().nullish(),
+  definition: z.string().nullish(),
+});
+
+export const keyList = z.object({ keys: z.array(keyInfo) });
+export const haltList = z.object({ halts: z.array(halt) });
+export const budgetList = z.object({ budgets: z.array(budgetUse) });
+export const definitionList = z.object({ definitions: z.array(definitionInfo) });
