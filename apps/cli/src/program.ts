@@ -1,9 +1,44 @@
+import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { z } from 'zod';
+import { addApprovals } from './commands/approvals.ts';
+import { addBudgets } from './commands/budgets.ts';
+import { addCheck, addPublish } from './commands/definitions.ts';
+import { addHalts } from './commands/halts.ts';
+import { addInit } from './commands/init.ts';
+import { addKeys } from './commands/keys.ts';
+import { addRun } from './commands/run.ts';
+import { addRuns } from './commands/runs.ts';
 import { addServe } from './commands/serve.ts';
 import { loadDotEnv } from './environment.ts';
+import { safeText } from './terminal/safe-text.ts';
+
+const COMMANDS = [
+  addInit,
+  addCheck,
+  addPublish,
+  addServe,
+  addRun,
+  addRuns,
+  addApprovals,
+  addHalts,
+  addKeys,
+  addBudgets,
+];
 
 export function createProgram(): Command {
-  const program = new Command('belay').exitOverride().hook('preAction', loadDotEnv);
-  addServe(program);
+  const program = new Command('belay')
+    .description('Run LLM agents whose every tool call is checked, granted and logged.')
+    .version(packageVersion())
+    .addHelpText('after', '\nStart with:\n  belay init\n  belay run assistant hello')
+    .configureOutput({ outputError: (text, write) => write(safeText(text)) })
+    .exitOverride()
+    .hook('preAction', loadDotEnv);
+  for (const add of COMMANDS) add(program);
   return program;
+}
+
+function packageVersion(): string {
+  const manifest: unknown = createRequire(import.meta.url)('belay-harness/package.json');
+  return z.object({ version: z.string() }).parse(manifest).version;
 }

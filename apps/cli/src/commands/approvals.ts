@@ -1,0 +1,129 @@
+import { Argument, Option, type Command } from 'commander';
+import {
+  approvalDecision,
+  approvalKind,
+  approvalQuery,
+  approvalStatus,
+  DECISIONS,
+  shorten,
+  UserError,
+  type Approval,
+  type Decision,
+} from '@belay/contracts';
+import { addCommand, checked, type JsonOption } from '../command.ts';
+import { withLedger, withWorkers } from '../connection.ts';
+import { readJsonOption } from '../json-option.ts';
+import { interruption } from '../signals.ts';
+import { print, printJson, printNote } from '../terminal/output.ts';
+import { safeLine, safeText } from '../terminal/safe-text.ts';
+import { printTable } from '../terminal/table.ts';
+import { formatCall, howToDecide } from '../views/approval.ts';
+import { watchRun } from '../watch/watch-run.ts';
+
+interface DecisionOptions extends JsonOption {
+  readonly args?: string;
+  readonly note?: string;
+  readonly onBehalfOf?: string;
+}
+
+const CELL_LENGTH = 60;
+const DONE: Record<Decision, string> = {
+  approve: 'is approved',
+  reject: 'is rejected',
+  happened: 'is recorded as having taken effect',
+  retry: 'will be tried again',
+  abandon: 'is abandoned',
+};
+
+export function addApprovals(program: Command): void {
+  const statuses = [...approvalStatus.options, 'all'];
+  addCommand(program, 'approvals', 'list the calls that wait for a person, or print one whole')
+    .argument('[approvalId]')
+    .addOption(new Option('--status <status>', 'which to list, if not the pending').choices(statuses))
+    .addOption(new Option('--kind <kind>', 'only this kind').choices(approvalKind.options))
+    .option('--definition <name>', 'only calls of this definition')
+    .option('--run-id <runId>', 'only calls of this run')
+    .option('--limit <count>', 'how many to list (default 1000)')
+    .option('--cursor <cursor>', 'go on from an earlier page')
+    .action((id: string | undefined, options: JsonOption) =>
+      id === undefined ? list(options) : show(id, options),
+    );
+  addDecision(program, 'approve', 'let a call go ahead')
+    .option('--args <json>', 'the arguments to use instead, whole, or @file')
+    .action((id: string, options: DecisionOptions) => decide(id, 'approve', options));
+  addDecision(program, 'reject', 'refuse a call').action((id: string, options: DecisionOptions) =>
+    decide(id, 'reject', options),
+  );
+  addDecision(program, 'settle', 'say what to do about a call whose effect is unknown')
+    .addArgument(new Argument('<decision>', 'what you found').choices(DECISIONS.uncertain))
+    .action(decide);
+}
+
+function addDecision(program: Command, name: string, description: string): Command {
+  return addCommand(program, name, description)
+    .argument('<approvalId>')
+    .option('--note <text>', 'a note for the log and the model')
+    .option('--on-behalf-of <person>', 'who decides, if the key is shared');
+}
+
+async function list({ json, ...filters }: JsonOption): Promise<void> {
+  const query = checked('query', approvalQuery, filters);
+  const page = await withLedger(({ client }) => client.listApprovals(query));
+  if (json) return printJson(page);
+  const headings = ['APPROVAL', 'KIND', 'STATUS', 'DEFINITION', 'TOOL', 'REASON', 'ARGUMENTS'];
+  printTable(headings, page.approvals.map(rowOf), 'No approvals.');
+  if (page.approvals.some(({ args }) => JSON.stringify(args).length > CELL_LENGTH)) {
+    printNote('Some arguments are shortened: `belay approvals <approvalId>` prints a call whole.');
+  }
+  if (page.nextCursor !== null) printNote(`There are more: add --cursor ${safeLine(page.nextCursor)}`);
+}
+
+function rowOf({ approvalId, kind, status, decision, definition, tool, reason, args }: Approval): string[] {
+  const long = [reason, JSON.stringify(args)].map((text) => shorten(text, CELL_LENGTH));
+  return [approvalId, kind, status === 'decided' ? (decision ?? status) : status, definition, tool, ...long];
+}
+
+async function show(approvalId: string, { json }: JsonOption): Promise<void> {
+  const approval = await withLedger(({ client }) => client.readApproval(approvalId));
+  if (json) return printJson(approval);
+  const { status, decision, decidedBy, note } = approval;
+  const how = status === 'decided' ? `: ${decision}, by ${decidedBy}${note ? ` (${note})` : ''}` : '';
+  print(
+    formatCall(approval),
+    '',
+    status === 'pending' ? howToDecide(approval) : safeLine(`It is ${status}${how}.`),
+  );
+}
+
+async function decide(approvalId: string, decision: Decision, options: DecisionOptions): Promise<void> {
+  const { json = false, note, onBehalfOf } = options;
+  const args = await readJsonOption('--args', options.args);
+  const request = checked('decision', approvalDecision, { decision, args, note, onBehalfOf });
+  const { approval, embedded } = await withLedger(async (connection) => ({
+    approval: await connection.client.decide(approvalId, request),
+    embedded: connection.embedded,
+  }));
+  if (json) printJson(approval);
+  else print(safeLine(`The call of ${approval.tool} ${DONE[decision]}.`));
+  if (embedded) await carryOn(approval, json);
+}
+
+/** With no server up, nothing else would act on the decision. It stands even if the run cannot go on here. */
+async function carryOn({ runId, approvalId }: Approval, quiet: boolean): Promise<void> {
+  const interrupted = interruption();
+  try {
+    await withWorkers(async ({ client }) => {
+      const run = await client.readRun(runId);
+      const decided = run.events.find(
+        (event) => event.type === 'approval_decided' && event.approvalId === approvalId,
+      );
+      if (!quiet) print('');
+      await watchRun(client, run, { quiet, interrupted, from: decided?.seq });
+    });
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    printNote(
+      `${safeText(error.message)}\nThe decision is recorded, and the run goes on when \`belay serve\` starts.`,
+    );
+  }
+}

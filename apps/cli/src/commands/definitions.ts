@@ -1,0 +1,95 @@
+import { existsSync, statSync } from 'node:fs';
+import { isAbsolute, join, relative, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { UserError } from '@belay/contracts';
+import type { LoadResult, Problem } from '@belay/definitions';
+import { addCommand, type JsonOption } from '../command.ts';
+import { withLedger } from '../connection.ts';
+import { EXIT, NegativeResult } from '../exit.ts';
+import { readSettings } from '../runtime/settings.ts';
+import { print, printJson, printNote } from '../terminal/output.ts';
+import { safeLine } from '../terminal/safe-text.ts';
+import { printTable } from '../terminal/table.ts';
+import { count } from '../views/format.ts';
+
+interface Loaded extends LoadResult {
+  readonly dir: string;
+  /** Each problem on one line, with a path that leads to its file from the working folder. */
+  readonly lines: string[];
+}
+
+const DIR_HELP = 'the definitions folder, or a folder that holds definitions/ (default: BELAY_DEFINITIONS)';
+
+export function addCheck(program: Command): void {
+  addCommand(program, 'check', 'report every mistake in a definitions folder')
+    .argument('[dir]', DIR_HELP)
+    .action(check);
+}
+
+export function addPublish(program: Command): void {
+  addCommand(program, 'publish', 'make a new version of each definition that changed')
+    .argument('[dir]', DIR_HELP)
+    .action(publish);
+}
+
+async function check(given: string | undefined, { json }: JsonOption): Promise<void> {
+  const { dir, bundle, problems, lines } = await load(given);
+  if (!bundle) process.exitCode = EXIT.negative;
+  const definitions = bundle?.definitions.map(({ name }) => name) ?? [];
+  if (json) return printJson({ ok: bundle !== undefined, dir, definitions, problems });
+  for (const line of lines) print(line);
+  const checked = bundle ? `Checked ${count(definitions.length, 'definition')}` : 'Checked the folder';
+  print(`${checked}: ${tally(problems)}.`);
+}
+
+async function publish(given: string | undefined, { json }: JsonOption): Promise<void> {
+  const { bundle, problems, lines } = await load(given);
+  for (const line of lines) printNote(line);
+  if (!bundle) throw new NegativeResult(`Nothing was published: the folder has ${tally(problems)}.`);
+  const published = await withLedger(({ client }) => client.publish(bundle));
+  if (json) return printJson(published);
+  const rows = published.definitions.map(({ name, version, changed }) => [
+    name,
+    String(version),
+    changed ? 'published' : 'unchanged',
+  ]);
+  printTable(['DEFINITION', 'VERSION', 'RESULT'], rows, 'The folder has no definitions.');
+}
+
+async function load(given: string | undefined): Promise<Loaded> {
+  const dir = locate(given ?? readSettings(process.env).definitionsDir);
+  const { formatProblem, loadFolder } = await import('@belay/definitions');
+  const loaded = await loadFolder(dir, { environment: process.env });
+  const lines = loaded.problems.map((problem) => {
+    const file = problem.file === '.' ? problem.file : shortPath(join(dir, problem.file));
+    return safeLine(formatProblem({ ...problem, file }));
+  });
+  return { ...loaded, dir, lines };
+}
+
+function locate(given: string): string {
+  const dir = resolve(given);
+  if (!isFolder(dir))
+    throw new UserError(`There is no definitions folder at ${dir}; \`belay init\` makes one.`);
+  const hasSettings = ['yaml', 'yml', 'json'].some((ending) => existsSync(join(dir, `belay.${ending}`)));
+  const inner = join(dir, 'definitions');
+  return !hasSettings && isFolder(inner) ? inner : dir;
+}
+
+function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}
+
+function shortPath(path: string): string {
+  const fromHere = relative('.', path);
+  return fromHere.startsWith('..') || isAbsolute(fromHere) ? path : fromHere;
+}
+
+function tally(problems: readonly Problem[]): string {
+  const errors = problems.filter(({ severity }) => severity === 'error').length;
+  const warnings = problems.length - errors;
+  return (
+    (errors > 0 ? count(errors, 'error') : 'no errors') +
+    (warnings > 0 ? `, ${count(warnings, 'warning')}` : '')
+  );
+}

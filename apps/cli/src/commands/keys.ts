@@ -1,0 +1,69 @@
+import type { Command } from 'commander';
+import { keyGrant, type KeyInfo } from '@belay/contracts';
+import { addCommand, checked, type JsonOption } from '../command.ts';
+import { withLedger } from '../connection.ts';
+import { print, printJson, printNote } from '../terminal/output.ts';
+import { safeLine } from '../terminal/safe-text.ts';
+import { printTable } from '../terminal/table.ts';
+import { formatTime } from '../views/format.ts';
+
+interface CreateOptions {
+  readonly scope: string[];
+  readonly definition?: string;
+}
+
+export function addKeys(program: Command): void {
+  const keys = addCommand(program, 'keys', 'list, create and revoke API keys');
+  // `keys` takes `--json` for itself, wherever it stands.
+  const output = (): JsonOption => keys.opts();
+  keys.configureHelp({ showGlobalOptions: true }).action(() => list(output()));
+  keys
+    .command('list')
+    .description('list keys, revoked ones too (the default)')
+    .action(() => list(output()));
+  keys
+    .command('create')
+    .description('make a key, and print it once')
+    .argument('<name>', 'who or what will use it, as the log will say')
+    .requiredOption('--scope <scope>', 'such as runs:read; repeat it, or separate with commas', collectScopes)
+    .option('--definition <name>', "tie the key to this definition's runs and approvals")
+    .action((name: string, options: CreateOptions) => create(name, options, output()));
+  keys
+    .command('revoke')
+    .description('stop a key from working')
+    .argument('<keyId>')
+    .action((keyId: string) => revoke(keyId, output()));
+}
+
+function collectScopes(given: string, earlier: string[] | undefined): string[] {
+  return [...(earlier ?? []), ...given.split(',').map((scope) => scope.trim())];
+}
+
+async function list({ json }: JsonOption): Promise<void> {
+  const keys = await withLedger(({ client }) => client.listKeys());
+  if (json) return printJson({ keys });
+  printTable(['KEY', 'NAME', 'DEFINITION', 'CREATED', 'REVOKED', 'SCOPES'], keys.map(rowOf), 'No keys.');
+}
+
+function rowOf({ keyId, name, definition = '-', createdAt, revokedAt, scopes }: KeyInfo): string[] {
+  return [keyId, name, definition, formatTime(createdAt), formatTime(revokedAt ?? '-'), scopes.join(' ')];
+}
+
+async function create(
+  name: string,
+  { scope, definition }: CreateOptions,
+  { json }: JsonOption,
+): Promise<void> {
+  const grant = checked('key', keyGrant, { name, scopes: scope, definition });
+  const created = await withLedger(({ client }) => client.createKey(grant));
+  if (json) return printJson(created);
+  // The key stands alone on stdout, for a script to capture.
+  printNote(safeLine(`Created ${created.keyId} for ${name}. The key is shown only this once:`));
+  print(safeLine(created.key));
+}
+
+async function revoke(keyId: string, { json }: JsonOption): Promise<void> {
+  const revoked = await withLedger(({ client }) => client.revokeKey(keyId));
+  if (json) return printJson(revoked);
+  print(safeLine(`The key ${keyId} of ${revoked.name} is revoked.`));
+}

@@ -1,0 +1,50 @@
+import type { Command } from 'commander';
+import { intent } from '@belay/contracts';
+import { addCommand, checked, type JsonOption } from '../command.ts';
+import { withWorkers } from '../connection.ts';
+import { EXIT, NegativeResult } from '../exit.ts';
+import { readJsonOption } from '../json-option.ts';
+import { interruption } from '../signals.ts';
+import { printJson } from '../terminal/output.ts';
+import { watchRun } from '../watch/watch-run.ts';
+
+interface RunOptions extends JsonOption {
+  readonly input?: string;
+  readonly id?: string;
+  readonly thread?: string;
+  readonly onBehalfOf?: string;
+  readonly metadata?: string;
+}
+
+export function addRun(program: Command): void {
+  addCommand(program, 'run', 'start a run and show its steps; Ctrl-C cancels it')
+    .argument('<definition>', 'the agent to run')
+    .argument('<intent>', 'what it should do, in quotes')
+    .option('--input <json>', 'a JSON object for the run, or @file')
+    .option('--id <id>', 'the same id always gives the same run')
+    .option('--thread <name>', 'the conversation to go on with')
+    .option('--on-behalf-of <person>', 'whom the run is for')
+    .option('--metadata <json>', 'a JSON object to keep with the run, or @file')
+    .action(run);
+}
+
+async function run(
+  definition: string,
+  text: string,
+  { json = false, ...options }: RunOptions,
+): Promise<void> {
+  const request = checked('intent', intent, {
+    ...options,
+    definition,
+    intent: text,
+    input: await readJsonOption('--input', options.input),
+    metadata: await readJsonOption('--metadata', options.metadata),
+  });
+  const interrupted = interruption();
+  await withWorkers(async ({ client }) => {
+    if (interrupted.aborted) throw new NegativeResult('Interrupted before the run started.');
+    const last = await watchRun(client, await client.submit(request), { quiet: json, interrupted });
+    if (json) printJson(last);
+    if (last.status !== 'completed') process.exitCode = EXIT.negative;
+  });
+}

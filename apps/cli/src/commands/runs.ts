@@ -1,0 +1,90 @@
+import { Option, type Command } from 'commander';
+import { runQuery, runStatus, shorten, type RunEvent, type Summary } from '@belay/contracts';
+import type { BelayClient } from '@belay/sdk';
+import { addCommand, checked, type JsonOption } from '../command.ts';
+import { withLedger } from '../connection.ts';
+import { NegativeResult } from '../exit.ts';
+import { print, printJson, printNote } from '../terminal/output.ts';
+import { safeLine, safeText } from '../terminal/safe-text.ts';
+import { printTable } from '../terminal/table.ts';
+import { formatTime, formatUsd } from '../views/format.ts';
+import { formatEvent, formatHeading, formatStanding } from '../views/trajectory.ts';
+import { whole } from '../watch/run-log.ts';
+import { hintsFor } from '../watch/watch-run.ts';
+
+const TITLE_LENGTH = 48;
+const OUTCOME_LENGTH = 2000;
+
+export function addRuns(program: Command): void {
+  addCommand(program, 'runs', 'list runs, newest first')
+    .option('--definition <name>', 'only runs of this definition')
+    .addOption(new Option('--status <status>', 'only runs in this status').choices(runStatus.options))
+    .option('--thread <name>', 'only runs of this thread')
+    .option('--intent-id <id>', 'only the runs with this intent id')
+    .option('--requester <name>', 'only runs that this key started')
+    .option('--since <time>', 'only runs started since this ISO 8601 date or time')
+    .option('--limit <count>', 'how many to list (default 50)')
+    .option('--cursor <cursor>', 'go on from an earlier page')
+    .action(list);
+  addCommand(program, 'show', "print a run's trajectory")
+    .argument('<runId>')
+    .option('--full', 'print long values whole')
+    .action(show);
+  addCommand(program, 'cancel', 'end a run, and abort its running tools')
+    .argument('<runId>')
+    .option('--reason <text>', 'why, for the log')
+    .action(cancel);
+}
+
+async function list({ json, ...filters }: JsonOption): Promise<void> {
+  const query = checked('query', runQuery, filters);
+  const page = await withLedger(({ client }) => client.listRuns(query));
+  if (json) return printJson(page);
+  printTable(
+    ['RUN', 'DEFINITION', 'STATUS', 'STARTED', 'TOKENS', 'COST', 'INTENT'],
+    page.runs.map(rowOf),
+    'No runs.',
+  );
+  if (page.nextCursor !== null) printNote(`There are more: add --cursor ${safeLine(page.nextCursor)}`);
+}
+
+function rowOf({ runId, definition, status, startedAt, tokens, usd, title }: Summary): string[] {
+  const cost = usd === null ? '-' : formatUsd(usd);
+  return [
+    runId,
+    definition,
+    status,
+    formatTime(startedAt),
+    String(tokens),
+    cost,
+    shorten(title, TITLE_LENGTH),
+  ];
+}
+
+async function show(runId: string, { json, full = false }: JsonOption & { full?: boolean }): Promise<void> {
+  const run = await withLedger(async ({ client }) => {
+    const stored = await client.readRun(runId);
+    return full ? { ...stored, events: await allWhole(client, stored.events) } : stored;
+  });
+  if (json) return printJson(run);
+  print(formatHeading(run), '');
+  for (const event of run.events) print(formatEvent(event, run.startedAt, full));
+  const outcome = run.events.find((event) => event.type === 'run_ended')?.outcome;
+  if (outcome) print('', safeText(full ? outcome : shorten(outcome, OUTCOME_LENGTH)));
+  print('', formatStanding(run), ...hintsFor(run));
+}
+
+async function allWhole(client: BelayClient, events: readonly RunEvent[]): Promise<RunEvent[]> {
+  const restored: RunEvent[] = [];
+  for (const event of events) restored.push(await whole(client, event));
+  return restored;
+}
+
+async function cancel(runId: string, { json, reason }: JsonOption & { reason?: string }): Promise<void> {
+  const run = await withLedger(({ client }) => client.cancelRun(runId, reason));
+  if (json) printJson(run);
+  if (run.status !== 'cancelled')
+    throw new NegativeResult(`Run ${runId} had already ended as ${run.status}.`);
+  if (!json)
+    print(safeLine(`Run ${runId} is cancelled.`), ...run.unmet.map((item) => `unmet: ${safeLine(item)}`));
+}

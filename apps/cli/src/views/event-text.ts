@@ -1,0 +1,105 @@
+// What each event says, in words. The text is not yet safe for a terminal.
+import { asText, STAND_IN, type EventOf, type Json, type RunEvent } from '@belay/contracts';
+import type { Tone } from '../terminal/style.ts';
+import { formatCost, formatTime, formatUsd } from './format.ts';
+
+/** Fits a value of any length into the view. */
+export type Fit = (text: string) => string;
+
+type Line = string | false | undefined;
+type Describers = { [Type in RunEvent['type']]: (event: EventOf<Type>, show: Show) => Line[] };
+type Show = (value: Json | undefined) => string;
+
+const DESCRIBERS: Describers = {
+  run_started: ({ definition, definitionVersion, requester, onBehalfOf, thread }, show) => [
+    `${definition} v${definitionVersion}, requested by ${show(requester)}` +
+      (onBehalfOf === undefined ? '' : ` for ${show(onBehalfOf)}`) +
+      (thread === null ? '' : `, in thread ${show(thread)}`),
+  ],
+  user_intent: ({ intent, input }, show) => [show(intent), !isEmpty(input) && `input ${show(input)}`],
+  turn_started: ({ after }) => [after === null ? 'first in its thread' : `goes on from run ${after}`],
+  context_loaded: ({ sources }) => [sources.join(', ') || 'no sources'],
+  run_parked: ({ haltId, reason }, show) => [`by halt ${haltId}: ${show(reason)}`],
+  run_unparked: () => ['the halt is lifted'],
+  run_waiting: ({ waitingFor }) => [waitingFor === 'halt' ? 'for a halt to be lifted' : 'for a person'],
+  run_resumed: () => ['the wait is over'],
+  run_ended: ({ status, fault }) => [fault === null ? status : `${status}, fault: ${fault}`],
+
+  model_claimed: ({ hold }) => [`holds ${hold.amount} of the budget ${hold.budget}`],
+  model_settled: ({ usd }) => [formatUsd(usd)],
+  model_selected: ({ model }) => [model === STAND_IN ? `${STAND_IN} (a script, not a model)` : model],
+  prompt_assembled: ({ step, skill, promptHash }) => [
+    `step ${step}${skill === null ? '' : `, skill ${skill}`}, hash ${promptHash.slice(0, 12)}`,
+  ],
+  reasoning: ({ text, summary, calls, finish }, show) => [
+    text.trim() !== '' && show(text),
+    text.trim() === '' && calls.length === 0 && show(summary || '(an empty reply)'),
+    ...calls.map(({ tool, args, rawArgs }) => `proposes ${show(tool)} ${show(rawArgs ?? args)}`),
+    finish !== 'complete' && `cut off (${finish})`,
+  ],
+  model_failed: ({ attempt, error, retryAt }) => [`attempt ${attempt}${retrying(retryAt)}: ${error}`],
+  cost: (event) => [formatCost(event) + (event.wasted === undefined ? '' : ', for an unused answer')],
+  repeat_warned: ({ text }, show) => [show(text)],
+
+  tool_read: ({ purpose, name, tool, ok, result, error }, show) => [
+    `${purpose} ${name}, from ${tool}: ${ok ? show(result) : `failed: ${show(error)}`}`,
+  ],
+  permission_check: ({ tool, result, reason, rule, saw }, show) => [
+    `${show(tool)} ${result}: ${reason}`,
+    rule !== undefined && `rule ${show(rule)}`,
+    saw && !isEmpty(saw) && `saw ${show(saw)}`,
+  ],
+  approval_requested: ({ tool, kind, approvalId, expiresAt }) => [
+    `${tool}, ${kind} ${approvalId}${expiresAt === null ? '' : `, until ${formatTime(expiresAt)}`}`,
+  ],
+  approval_decided: ({ decision, by, onBehalfOf, args, note }, show) => [
+    by === null
+      ? 'expired, which rejects the call'
+      : `${decision}, by ${show(by)}${onBehalfOf === undefined ? '' : ` for ${show(onBehalfOf)}`}`,
+    args && `edited to ${show(args)}`,
+    note && `note: ${show(note)}`,
+  ],
+  approval_withdrawn: ({ approvalId, reason }) => [`${approvalId}: ${reason}`],
+  grant_lapsed: ({ tool }) => [`${tool} goes through the guard again`],
+  tool_called: ({ tool, args, attempt }, show) => [
+    `${tool} ${show(args)}${attempt > 1 ? `, attempt ${attempt}` : ''}`,
+  ],
+  tool_attempt_failed: ({ tool, attempt, effect, error, retryAt }, show) => [
+    `${tool}, attempt ${attempt}, effect ${effect}${retrying(retryAt)}: ${show(error)}`,
+  ],
+  tool_uncertain: ({ tool, reason }, show) => [`${tool} may or may not have acted: ${show(reason)}`],
+  tool_reconciled: ({ tool, happened, retry }) => [
+    `${tool} ${happened ? 'had its effect' : 'had no effect'}${retry ? ', and is tried again' : ''}`,
+  ],
+  fallback_selected: ({ tool, error }, show) => [`${tool}, after: ${show(error)}`],
+  tool_result: ({ tool, ok, result, error, cause = 'failed', late }, show) => [
+    `${show(tool)} ${ok ? 'ok' : cause}${late ? ' (late)' : ''}: ${show(ok ? result : error)}`,
+  ],
+};
+
+export function describeEvent<Type extends RunEvent['type']>(
+  type: Type,
+  event: EventOf<Type>,
+  fit: Fit,
+): string[] {
+  const lines = DESCRIBERS[type](event, (value) => fit(asText(value ?? null)));
+  return lines.filter((line): line is string => Boolean(line));
+}
+
+const VERDICT_TONES = { allowed: 'green', review: 'yellow', denied: 'red' } as const;
+
+/** Colour is kept for verdicts, and for what went wrong or needs a person. */
+export function toneOf(event: RunEvent): Tone | undefined {
+  if (event.type === 'permission_check') return VERDICT_TONES[event.result];
+  if (event.type === 'tool_result') return event.ok ? undefined : 'red';
+  if (event.type === 'model_failed' || event.type === 'tool_attempt_failed') return 'red';
+  return ['approval_requested', 'tool_uncertain', 'run_parked'].includes(event.type) ? 'yellow' : undefined;
+}
+
+function retrying(retryAt: string | undefined): string {
+  return retryAt === undefined ? '' : ', will retry';
+}
+
+function isEmpty(value: object): boolean {
+  return Object.keys(value).length === 0;
+}

@@ -1,0 +1,49 @@
+import { shorten, type RunEvent, type RunStatus, type Summary } from '@belay/contracts';
+import { safeLine, safeText } from '../terminal/safe-text.ts';
+import { paint, type Tone } from '../terminal/style.ts';
+import { describeEvent, toneOf } from './event-text.ts';
+import { formatCost, formatElapsed, formatTime } from './format.ts';
+
+const VALUE_LENGTH = 160;
+const TYPE_WIDTH = 'tool_attempt_failed'.length;
+const STATUS_TONES: Record<RunStatus, Tone | undefined> = {
+  running: undefined,
+  waiting: 'yellow',
+  completed: 'green',
+  handed_off: 'yellow',
+  stopped: 'yellow',
+  cancelled: 'yellow',
+  failed: 'red',
+};
+
+export function formatHeading({ runId, definition, definitionVersion, startedAt }: Summary): string {
+  const details = `${definition} v${definitionVersion}, started ${formatTime(startedAt)}`;
+  return `${paint('bold', safeLine(`Run ${runId}`))}  ${safeLine(details)}`;
+}
+
+/** One entry: place in the log, time since the start, type, and what happened. */
+export function formatEvent(event: RunEvent, startedAt: string, full = false): string {
+  const elapsed = formatElapsed(Date.parse(event.at) - Date.parse(startedAt));
+  const place = `${String(event.seq).padStart(4)}  ${elapsed.padStart(5)}  `;
+  const type = `${event.type.padEnd(TYPE_WIDTH)}  `;
+  const lines = describeEvent(event.type, event, full ? (text) => text : abridge).flatMap((line) =>
+    full ? safeText(line).split('\n') : safeLine(line),
+  );
+  const indent = ' '.repeat(place.length + type.length);
+  return paint('dim', place) + paint(toneOf(event), type) + lines.join(`\n${indent}`);
+}
+
+function abridge(text: string): string {
+  return shorten(text.trim(), VALUE_LENGTH);
+}
+
+/** How the run stands, what it cost, and what it left undone. */
+export function formatStanding(summary: Summary): string {
+  const { status, fault, unmet, waitingFor } = summary;
+  const blame = fault === null ? '' : `, fault: ${fault}`;
+  const wait = waitingFor === null ? '' : waitingFor === 'halt' ? ' on a halt' : ' for approval';
+  return [
+    `${paint(STATUS_TONES[status], status + wait)}${blame}  ${paint('dim', formatCost(summary))}`,
+    ...unmet.map((item) => `unmet: ${safeLine(item)}`),
+  ].join('\n');
+}
