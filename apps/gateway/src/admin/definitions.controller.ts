@@ -2,7 +2,7 @@ import { definitionInfo, definitionVersion, published } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
-import { holds, reaches } from '../auth/access.ts';
+import { hideOtherDefinitions, holds, reaches } from '../auth/access.ts';
 import { Problem } from '../http/problem.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 import { exactBundle } from './exact-bundle.ts';
@@ -55,7 +55,9 @@ export class DefinitionsController {
   @Serve(READ)
   async read({ caller, params: { name }, query: { version } }: Call<typeof READ>): Answer<typeof READ> {
     if (!reaches(caller, name)) throw new Problem(404, `There is no definition ${name}.`);
-    const found = await this.ledger.ask('read_definition', { name, version });
+    const found = await this.ledger
+      .ask('read_definition', { name, version })
+      .catch((error: unknown) => hideOtherDefinitions(caller, error));
     return holds(caller, 'admin') ? found : { ...found, definition: redactDefinition(found.definition) };
   }
 

@@ -1,5 +1,5 @@
 // What a key may do.
-import type { Actor } from '@belay/contracts';
+import { RefusedError, type Actor } from '@belay/contracts';
 import { Problem } from '../http/problem.ts';
 
 export type Scope = 'runs:read' | 'runs:write' | 'approvals:decide' | 'introspection:read' | 'admin';
@@ -47,4 +47,12 @@ export function narrowed<Query extends { definition?: string }>(
 ): Query | undefined {
   const definition = query.definition ?? caller.within;
   return reaches(caller, definition) ? { ...query, definition } : undefined;
+}
+
+/** For `catch`: the ledger answers an unknown definition with the names of the others, which a tied key may not see. */
+export function hideOtherDefinitions({ within }: Caller, error: unknown): never {
+  if (within !== undefined && error instanceof RefusedError && error.refusal.code === 'not_found') {
+    throw new Problem(404, `The definition ${within} has no such published version.`);
+  }
+  throw error;
 }

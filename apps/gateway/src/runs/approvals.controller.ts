@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { approval, approvalDecision, approvalPage, approvalQuery, LIMITS } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
@@ -55,6 +56,12 @@ export class ApprovalsController {
     params: { approvalId },
     body,
   }: Call<typeof DECIDE>): Answer<typeof DECIDE> {
-    return this.ledger.ask('decide_approval', { approvalId, within, actor, decision: body });
+    return this.ledger.ask('decide_approval', {
+      approvalId,
+      within,
+      actor,
+      decision: body,
+      requestId: randomUUID(),
+    });
   }
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { RUN_ID, runIdOf, type Summary } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
-import { narrowed, requireReach } from '../auth/access.ts';
+import { hideOtherDefinitions, narrowed, requireReach } from '../auth/access.ts';
 import { Problem } from '../http/problem.ts';
 import { Serve, type Answer, type Call } from '../http/route.ts';
 import { EventStreams } from './event-streams.ts';
@@ -23,7 +23,10 @@ export class RunsController {
     requireReach(caller, body.definition);
     // With an id, the request to the ledger is safe to repeat.
     const intent = { ...body, id: body.id ?? randomUUID() };
-    const submit = (): Promise<Summary> => this.ledger.ask('submit', { intent, actor: caller.actor });
+    const submit = (): Promise<Summary> =>
+      this.ledger
+        .ask('submit', { intent, actor: caller.actor })
+        .catch((error: unknown) => hideOtherDefinitions(caller, error));
     const waitMs = query.wait;
     const summary = await (waitMs === undefined
       ? submit()
