@@ -3,7 +3,7 @@ import { UserError } from '@belay/contracts';
 import { BelayClient } from '@belay/sdk';
 import { readAdminKey } from './runtime/admin-key.ts';
 import { readServerFile } from './runtime/server-file.ts';
-import { readSettings, SERVICES, type Settings } from './runtime/settings.ts';
+import { DEFAULT_PORT, readSettings, SERVICES, type Settings } from './runtime/settings.ts';
 
 export interface Connection {
   readonly client: BelayClient;
@@ -13,7 +13,6 @@ export interface Connection {
 
 type Use<Result> = (connection: Connection) => Promise<Result>;
 
-const DEFAULT_PORT = 7400;
 const PROBE_TIMEOUT_MS = 3000;
 const LOOPBACK_OF: Readonly<Record<string, string>> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
 
@@ -43,7 +42,8 @@ async function connect<Result>(mode: 'run' | 'inspect', use: Use<Result>): Promi
   try {
     if (runtime.url === undefined) throw new Error('The embedded runtime has no gateway.');
     const client = new BelayClient({ url: runtime.url, key: settings.key ?? runtime.adminKey });
-    return await use({ client, embedded: true });
+    // On NATS, this process only lends a gateway to a cluster that goes on without it.
+    return await use({ client, embedded: settings.natsUrl === undefined });
   } finally {
     await runtime.stop();
   }

@@ -1,6 +1,4 @@
-import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { z } from 'zod';
 import { addApprovals } from './commands/approvals.ts';
 import { addBudgets } from './commands/budgets.ts';
 import { addCheck, addPublish } from './commands/definitions.ts';
@@ -12,6 +10,7 @@ import { addRuns } from './commands/runs.ts';
 import { addServe } from './commands/serve.ts';
 import { loadDotEnv } from './environment.ts';
 import { safeText } from './terminal/safe-text.ts';
+import { packageVersion } from './version.ts';
 
 const COMMANDS = [
   addInit,
@@ -36,9 +35,4 @@ export function createProgram(): Command {
     .hook('preAction', loadDotEnv);
   for (const add of COMMANDS) add(program);
   return program;
-}
-
-function packageVersion(): string {
-  const manifest: unknown = createRequire(import.meta.url)('belay-harness/package.json');
-  return z.object({ version: z.string() }).parse(manifest).version;
 }

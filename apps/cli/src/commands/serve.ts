@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { Command } from 'commander';
 import { UserError } from '@belay/contracts';
 import { addCommand, type JsonOption } from '../command.ts';
+import { adminKeyFile } from '../runtime/admin-key.ts';
 import { readSettings, SERVICES, type ServiceName, type Settings } from '../runtime/settings.ts';
 import { interruption } from '../signals.ts';
 import { print } from '../terminal/output.ts';
@@ -18,7 +19,13 @@ async function serve(names: string[], { json }: JsonOption): Promise<void> {
   const settings = readSettings(process.env);
   const interrupted = interruption();
   const { startRuntime } = await import('../runtime/start.ts');
-  const runtime = await startRuntime({ settings, environment: process.env, services, mode: 'serve' });
+  const runtime = await startRuntime({
+    settings,
+    environment: process.env,
+    services,
+    mode: 'serve',
+    signal: interrupted,
+  });
 
   if (json) print(safeJson({ services, url: runtime.url ?? null }));
   else print(...describeReady(services, runtime.url, settings));
@@ -39,6 +46,6 @@ function describeReady(services: ServiceName[], url: string | undefined, setting
   if (url === undefined) return [`Belay is ready: ${services.join(', ')}`];
   const listening = `Belay is listening on ${url}`;
   if (!services.includes('gateway')) return [listening];
-  const place = settings.adminKey ? 'BELAY_ADMIN_KEY' : settings.dataDir;
+  const place = settings.adminKey ? 'BELAY_ADMIN_KEY' : adminKeyFile(settings);
   return [listening, `The admin key is kept in ${place}`];
 }

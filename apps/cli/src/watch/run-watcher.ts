@@ -42,7 +42,7 @@ export class RunWatcher {
       }
       const [request] = run.waitingFor === 'approval' ? pendingApprovals(run.events) : [];
       if (run.status === 'running') await this.#followUntilItRests();
-      else if (!interactive || !request || (await this.#attend(request)) === 'later') return this.#catchUp();
+      else if (!interactive || !request || (await this.#attend(request)) === 'later') return run;
       run = await this.#catchUp();
     }
     return run;
@@ -77,20 +77,29 @@ export class RunWatcher {
     const call = await whole(this.#client, request);
     const moot = new AbortController();
     const signal = AbortSignal.any([moot.signal, this.#options.interrupted]);
-    const news = this.#client.followRun(request.runId, { after: this.#lastSeq, signal });
     const withdraw = (): void => moot.abort();
-    // If the server is gone, the next look at the run says so.
-    void news.next().then(withdraw, withdraw);
+    const news = this.#nextEvent(signal);
+    void news.then(withdraw, withdraw);
 
     await discardTypeAhead();
     if (!signal.aborted) print('', formatCall(call), '');
     const decision = await askDecision(call, signal);
     const overtaken = signal.aborted;
     withdraw();
+    await news;
     if (decision) await this.#send(call.approvalId, decision);
     else if (!overtaken) return 'later';
     print('');
     return 'look again';
+  }
+
+  /** Settles when something happens in the run, or `signal` aborts. */
+  async #nextEvent(signal: AbortSignal): Promise<void> {
+    try {
+      await this.#client.followRun(this.#options.runId, { after: this.#lastSeq, signal }).next();
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    }
   }
 
   async #send(approvalId: string, decision: ApprovalDecision): Promise<void> {

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { runEvent, type RunEvent } from '@belay/contracts';
 import { BelayError } from './belay-error.ts';
 import type { Http } from './http.ts';
-import { trajectory } from './replies.ts';
 import { readFrames } from './server-sent-events.ts';
 import type { FollowOptions } from './types.ts';
 
@@ -25,6 +24,8 @@ export async function* followRun(
     let openedAt = Infinity;
     try {
       const response = await openStream(http, runId, after, signal);
+      // The run has ended, and nothing follows what the caller has.
+      if (response.status === 204) return;
       openedAt = performance.now();
       for await (const event of eventsIn(http, response, signal)) {
         if (event.seq <= after) continue;
@@ -33,7 +34,6 @@ export async function* followRun(
         yield event;
         if (event.type === 'run_ended') return;
       }
-      if (await endedBy(http, runId, after, signal)) return;
       throw new BelayError(`Belay at ${http.url} keeps closing the event stream of run ${runId}.`);
     } catch (error) {
       if (performance.now() - openedAt > SOUND_CONNECTION_MS) failures = 0;
@@ -59,10 +59,4 @@ async function* eventsIn(http: Http, response: Response, signal?: AbortSignal): 
   } catch (error) {
     http.fail(error, signal);
   }
-}
-
-/** A stream also closes with nothing to say when the caller has the run's end already. */
-async function endedBy(http: Http, runId: string, seq: number, signal?: AbortSignal): Promise<boolean> {
-  const { events } = await http.json(trajectory, { path: ['agent-runs', runId], signal });
-  return events.some((event) => event.type === 'run_ended' && event.seq <= seq);
 }

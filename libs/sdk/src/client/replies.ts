@@ -4,12 +4,7 @@ import { budgetUse, definitionInfo, halt, keyInfo, runEvent, summary } from '@be
 
 export const trajectory = summary.extend({ events: z.array(runEvent) });
 export const newKey = keyInfo.extend({ key: z.string() });
-export const caller = z.object({
-  name: z.string(),
-  scopes: z.array(z.string()),
-  keyId: z.string().nullish(),
-  definition: z.string().nullish(),
-});
+export const caller = keyInfo.pick({ keyId: true, name: true, scopes: true, definition: true });
 
 export const keyList = z.object({ keys: z.array(keyInfo) });
 export const haltList = z.object({ halts: z.array(halt) });

@@ -29,9 +29,4 @@ export type Trajectory = Summary & { events: RunEvent[] };
 export type NewKey = KeyInfo & { key: string };
 
 /** Whom the server takes the client's key for. */
-export interface Caller {
-  name: string;
-  scopes: string[];
-  keyId?: string | null | undefined;
-  definition?: string | null | undefined;
-}
+export type Caller = Pick<KeyInfo, 'keyId' | 'name' | 'scopes' | 'definition'>;
