@@ -79,7 +79,14 @@ const runRequests = {
   list_approvals: { request: approvalQuery, reply: approvalPage },
   read_approval: { request: z.object({ approvalId: z.string(), ...scoped }), reply: approval },
   decide_approval: {
-    request: z.object({ approvalId: z.string(), ...scoped, actor, decision: approvalDecision }),
+    /** `requestId` tells a resend, which succeeds, from a second decision, which is refused. */
+    request: z.object({
+      approvalId: z.string(),
+      ...scoped,
+      actor,
+      decision: approvalDecision,
+      requestId: z.string().optional(),
+    }),
     reply: approval,
   },
 } as const;

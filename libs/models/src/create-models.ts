@@ -9,7 +9,7 @@ import {
 import { withDeadline } from './deadline.ts';
 import { FORMATS } from './formats.ts';
 import type { CallOptions, Models } from './models.ts';
-import { chargeFor } from './price.ts';
+import { chargeFor, estimateUpperUsd } from './price.ts';
 import { failureOf, ProblemError, type Problem } from './problem.ts';
 import { resolveEndpoint, resolveModel, standInOf, type Endpoint } from './settings.ts';
 import { askStandIn, type ImportModule } from './stand-in.ts';
@@ -45,6 +45,7 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
         return { ok: false, model: resolveModel(config, environment), failure };
       }
     },
+    estimateUsd: (config, prompt) => estimateUpperUsd(config, prompt, environment),
     async close(): Promise<void> {
       await (await transport)?.close();
     },

@@ -24,6 +24,7 @@ export function requestApproval(draft: Draft, call: Call, kind: ApprovalKind, re
     ...about(call),
     approvalId: approvalIdOf(draft.state.summary.runId, draft.state.approvals + 1),
     kind,
+    definition: draft.definition.name,
     args: call.judgedArgs,
     reason,
     expiresAt: kind === 'review' ? iso(draft.now + draft.definition.approvals.expiresInMs) : null,
@@ -41,7 +42,8 @@ export function expireApproval(draft: Draft, call: Call, approvalId: string): vo
 }
 
 export function decideApproval(draft: Draft, command: Deciding): Refusal | void {
-  const { approvalId, decision, actor, onBehalfOf, note } = command;
+  const { approvalId, decision, actor, onBehalfOf, note, requestId } = command;
+  if (requestId !== undefined && draft.state.answerIds.includes(requestId)) return;
   const call = draft.state.calls.find(
     ({ phase }) => 'approvalId' in phase && phase.approvalId === approvalId,
   );
@@ -57,6 +59,7 @@ export function decideApproval(draft: Draft, command: Deciding): Refusal | void 
     approvalId,
     decision,
     by: actor.name,
+    ...(requestId !== undefined && { requestId }),
     ...(actor.keyId !== undefined && { keyId: actor.keyId }),
     ...(onBehalfOf !== undefined && { onBehalfOf }),
     ...(args && { args }),

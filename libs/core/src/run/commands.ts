@@ -30,6 +30,7 @@ export type RunCommand =
       readonly type: 'decide_approval';
       readonly approvalId: string;
       readonly actor: Actor;
+      readonly requestId?: string;
     } & ApprovalDecision)
   | ({ readonly type: 'claim_call' } & ClaimCall)
   | ({ readonly type: 'record_outcome' } & RecordOutcome)

@@ -69,6 +69,8 @@ function changes(state: RunState, event: TimedEvent, at: number): Partial<RunSta
       return { warnedAtStep: state.step, messages: [...state.messages, { role: 'user', text: event.text }] };
     case 'approval_requested':
       return { approvals: state.approvals + 1, ...changeCall(state, event, at) };
+    case 'approval_decided':
+      return { answerIds: [...state.answerIds, event.requestId ?? ''], ...changeCall(state, event, at) };
     default:
       return changeCall(state, event, at);
   }

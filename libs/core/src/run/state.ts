@@ -89,6 +89,7 @@ export interface RunState {
   /** Failed attempts at the next step, and when another may start. */
   readonly modelFailures: number;
   readonly modelReadyAt: number;
+  /** Model answers and people's decisions that are on record, so that a resend changes nothing. */
   readonly answerIds: readonly string[];
   readonly modelClaims: readonly ModelClaim[];
   /** The last step's charge, until its `cost` is recorded. */

@@ -1,0 +1,28 @@
+import { isIPv6 } from 'node:net';
+import { messageOf, UserError } from '@belay/contracts';
+import type { NestFastifyApplication } from '@nestjs/platform-fastify';
+
+const REASONS: Readonly<Record<string, string>> = {
+  EADDRINUSE: 'the port is already in use; stop what holds it or set BELAY_PORT',
+  EACCES: 'this user may not open that port; set BELAY_PORT',
+  EADDRNOTAVAIL: 'this machine has no such address; set BELAY_HOST',
+  ENOTFOUND: 'that host name is unknown; set BELAY_HOST',
+};
+
+/** Returns the URL at which this machine reaches the application. */
+export async function listen(
+  application: NestFastifyApplication,
+  host: string,
+  port: number,
+): Promise<string> {
+  try {
+    await application.listen({ host, port, backlog: 4096 });
+  } catch (error) {
+    const code = error instanceof Error && 'code' in error ? String(error.code) : '';
+    throw new UserError(`Cannot listen on port ${port} of ${host}: ${REASONS[code] ?? messageOf(error)}.`);
+  }
+  const address = application.getHttpServer().address();
+  const reachable = host === '0.0.0.0' ? '127.0.0.1' : host === '::' ? '::1' : host;
+  const taken = typeof address === 'object' && address !== null ? address.port : port;
+  return `http://${isIPv6(reachable) ? `[${reachable}]` : reachable}:${taken}`;
+}

@@ -1,0 +1,60 @@
+import { existsSync } from 'node:fs';
+import { messageOf, UserError, type Bundle, type Environment, type Logger } from '@belay/contracts';
+import { formatProblem, loadFolder, watchFolder } from '@belay/definitions';
+import type { Ledger } from '@belay/ledger';
+
+export interface Publishing {
+  readonly dir: string;
+  readonly environment: Environment;
+  readonly logger: Logger;
+  /** For a cluster: an old replica's folder must not roll policy back. */
+  readonly ifNew: boolean;
+}
+
+const ACTOR = { name: 'definitions folder' };
+
+/** Undefined where there is no folder and `required` is off: such a server gets its definitions by `belay publish`. */
+export async function readFolder(
+  { dir, environment, logger }: Publishing,
+  required: boolean,
+): Promise<Bundle | undefined> {
+  if (!required && !existsSync(dir)) {
+    logger.warn({ dir }, 'There is no definitions folder, so nothing was published; `belay init` makes one.');
+    return undefined;
+  }
+  const { bundle, problems } = await loadFolder(dir, { environment });
+  if (bundle) return bundle;
+  const errors = problems.filter(({ severity }) => severity === 'error').map(formatProblem);
+  const more = errors.length > 1 ? ` (\`belay check\` lists ${errors.length - 1} more)` : '';
+  throw new UserError(`${errors[0]}${more}`);
+}
+
+export async function publish(ledger: Ledger, bundle: Bundle, { logger, ifNew }: Publishing): Promise<void> {
+  const { definitions } = await ledger.definitions.publish({ bundle, actor: ACTOR, ifNew });
+  for (const { name, version } of definitions.filter(({ changed }) => changed)) {
+    logger.info({ definition: name, definitionVersion: version }, `Published version ${version} of ${name}.`);
+  }
+}
+
+/** Publishes each change, one at a time. A broken edit leaves the last good version serving. */
+export function publishOnChange(ledger: Ledger, publishing: Publishing): () => Promise<void> {
+  let last = Promise.resolve();
+  let waiting = false;
+  const republish = async (): Promise<void> => {
+    waiting = false;
+    try {
+      const bundle = await readFolder(publishing, true);
+      if (bundle) await publish(ledger, bundle, publishing);
+    } catch (error) {
+      publishing.logger.error({}, `The changed definitions were not published: ${messageOf(error)}`);
+    }
+  };
+  const watcher = watchFolder(publishing.dir, () => {
+    if (!waiting) last = last.then(republish);
+    waiting = true;
+  });
+  return () => {
+    watcher.close();
+    return last;
+  };
+}

@@ -1,0 +1,64 @@
+// Each service's code is imported only by a process that runs it.
+import { join } from 'node:path';
+import type { Environment } from '@belay/contracts';
+import { createModuleLoader } from '@belay/definitions';
+import type { Ledger } from '@belay/ledger';
+import type { Platform } from '@belay/service';
+import type { DynamicModule, Type } from '@nestjs/common';
+import { openStore } from './adapters.ts';
+import type { ServiceName, Settings } from './settings.ts';
+import type { Teardown } from './teardown.ts';
+
+export interface Surroundings {
+  readonly settings: Settings;
+  readonly environment: Environment;
+  readonly platform: Platform;
+  readonly teardown: Teardown;
+}
+
+export type NestModule = DynamicModule | Type;
+
+export async function openLedger({
+  settings,
+  platform,
+  teardown,
+}: Surroundings): Promise<{ ledger: Ledger; module: NestModule }> {
+  const { Ledger, LedgerModule } = await import('@belay/ledger');
+  const store = await openStore(settings);
+  teardown.add(() => store.close());
+  const ledger = await Ledger.open(platform, {
+    store,
+    projectionsFile: join(settings.dataDir, 'projections.db'),
+  });
+  teardown.add(() => ledger.close());
+  return { ledger, module: LedgerModule.register(ledger) };
+}
+
+export async function workerModules(
+  services: readonly ServiceName[],
+  surroundings: Surroundings,
+): Promise<NestModule[]> {
+  const { settings, environment, teardown } = surroundings;
+  const userCode = { environment, importModule: createModuleLoader(settings.definitionsDir) };
+  const modules: NestModule[] = [];
+  if (services.includes('planner')) {
+    const [{ PlannerModule }, { createModels }] = await Promise.all([
+      import('@belay/planner'),
+      import('@belay/models'),
+    ]);
+    const models = createModels(userCode);
+    teardown.add(() => models.close());
+    modules.push(PlannerModule.register(models));
+  }
+  if (services.includes('guard')) modules.push((await import('@belay/guard')).GuardModule);
+  if (services.includes('tool-executor')) {
+    const [{ ToolExecutorModule }, { createTools }] = await Promise.all([
+      import('@belay/tool-executor'),
+      import('@belay/tools'),
+    ]);
+    const tools = createTools(userCode);
+    teardown.add(() => tools.close());
+    modules.push(ToolExecutorModule.register(tools));
+  }
+  return modules;
+}

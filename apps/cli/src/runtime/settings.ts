@@ -1,0 +1,90 @@
+import { resolve } from 'node:path';
+import { duration, UserError, type Environment } from '@belay/contracts';
+import { z } from 'zod';
+
+export const SERVICES = ['ledger', 'planner', 'guard', 'tool-executor', 'gateway'] as const;
+export type ServiceName = (typeof SERVICES)[number];
+
+export const DEFAULT_PORT = 7400;
+
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+
+export interface Settings {
+  readonly definitionsDir: string;
+  readonly dataDir: string;
+  readonly host: string;
+  readonly port: number | undefined;
+  readonly adminKey: string | undefined;
+  readonly natsUrl: string | undefined;
+  readonly storeUrl: string | undefined;
+  readonly pools: readonly string[] | 'all';
+  readonly concurrency: number;
+  readonly ackWaitMs: number;
+  readonly drainMs: number;
+  readonly url: string | undefined;
+  readonly key: string | undefined;
+  readonly logLevel: (typeof LOG_LEVELS)[number] | undefined;
+}
+
+function wholeNumber(least: number, most: number): z.ZodType<number, string> {
+  const error = `expected a whole number from ${least} to ${most}`;
+  return z
+    .string()
+    .regex(/^\d+$/, error)
+    .transform(Number)
+    .pipe(z.number().min(least, error).max(most, error));
+}
+
+const key = z.string().regex(/^[\x21-\x7e]+$/, 'expected printable ASCII with no spaces');
+
+const pools = z
+  .string()
+  .transform((text) => text.split(',').map((pool) => pool.trim()))
+  .pipe(z.array(z.string().regex(/^[\w-]+$/, 'expected pool names with commas between them')));
+
+const variables = z.object({
+  BELAY_DEFINITIONS: z.string().default('definitions'),
+  BELAY_DATA: z.string().default('.belay'),
+  BELAY_HOST: z.string().default('127.0.0.1'),
+  BELAY_PORT: wholeNumber(0, 65_535).optional(),
+  BELAY_ADMIN_KEY: key.optional(),
+  BELAY_NATS_URL: z.string().optional(),
+  BELAY_STORE_URL: z.string().optional(),
+  BELAY_POOLS: pools.optional(),
+  BELAY_CONCURRENCY: wholeNumber(1, 100_000).default(256),
+  BELAY_ACK_WAIT: duration.pipe(z.number().min(100, 'expected at least 100ms')).default(30_000),
+  BELAY_DRAIN: duration.default(20_000),
+  BELAY_URL: z
+    .url({ protocol: /^https?$/, error: 'expected a URL such as http://127.0.0.1:7400' })
+    .optional(),
+  BELAY_KEY: key.optional(),
+  BELAY_LOG_LEVEL: z.enum(LOG_LEVELS, `expected one of ${LOG_LEVELS.join(', ')}`).optional(),
+});
+
+/** An empty variable counts as unset. */
+export function readSettings(environment: Environment): Settings {
+  const parsed = variables.safeParse(
+    Object.fromEntries(Object.entries(environment).filter(([, value]) => value)),
+  );
+  if (!parsed.success) {
+    const [issue] = parsed.error.issues;
+    throw new UserError(`${String(issue?.path[0])} is not valid: ${issue?.message}.`);
+  }
+  const set = parsed.data;
+  return {
+    definitionsDir: resolve(set.BELAY_DEFINITIONS),
+    dataDir: resolve(set.BELAY_DATA),
+    host: set.BELAY_HOST,
+    port: set.BELAY_PORT,
+    adminKey: set.BELAY_ADMIN_KEY,
+    natsUrl: set.BELAY_NATS_URL,
+    storeUrl: set.BELAY_STORE_URL,
+    pools: set.BELAY_POOLS ?? 'all',
+    concurrency: set.BELAY_CONCURRENCY,
+    ackWaitMs: set.BELAY_ACK_WAIT,
+    drainMs: set.BELAY_DRAIN,
+    url: set.BELAY_URL,
+    key: set.BELAY_KEY,
+    logLevel: set.BELAY_LOG_LEVEL,
+  };
+}

@@ -1,0 +1,20 @@
+import type { WorkOf } from '@belay/contracts';
+import { judgeStep } from '@belay/policy';
+import { asWorker, type WorkerKit } from '@belay/service';
+
+/** Judges the calls that a model has proposed. It holds no secret and reaches nothing but the ledger. */
+export class Guard {
+  readonly #kit: WorkerKit;
+
+  constructor(kit: WorkerKit) {
+    this.#kit = kit;
+  }
+
+  async check(work: WorkOf<'check_requested'>): Promise<void> {
+    const { runs, ledger, platform } = this.#kit;
+    const run = await runs.awaiting(work);
+    if (run === undefined) return;
+    const verdicts = judgeStep(run, platform.clock.now());
+    await ledger.ask('record_verdicts', { runId: work.runId, verdicts }, asWorker(work));
+  }
+}

@@ -1,0 +1,2 @@
+export * from './guard.module.ts';
+export * from './guard.ts';

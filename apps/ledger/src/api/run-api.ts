@@ -1,0 +1,94 @@
+import {
+  refuse,
+  RefusedError,
+  runIdOf,
+  runIdOfApproval,
+  shorten,
+  type Approval,
+  type ReplyOf,
+  type RequestOf,
+  type Summary,
+} from '@belay/contracts';
+import { isOver } from '@belay/core';
+import type { DispatcherParts } from '../dispatcher.ts';
+import type { DefinitionApi } from './definition-api.ts';
+
+/** Beyond this many intents not yet stored, more are refused, so that results of running work go first. */
+const MOST_SUBMISSIONS = 2048;
+
+/** What people ask of runs and their approvals. */
+export class RunApi {
+  readonly #parts: DispatcherParts;
+  readonly #definitions: DefinitionApi;
+  #submissions = 0;
+
+  constructor(parts: DispatcherParts, definitions: DefinitionApi) {
+    this.#parts = parts;
+    this.#definitions = definitions;
+  }
+
+  async submit({ intent, actor }: RequestOf<'submit'>): Promise<Summary> {
+    if (this.#submissions >= MOST_SUBMISSIONS) {
+      throw new RefusedError(
+        refuse('overloaded', 'The ledger has too many intents in hand; send this one again shortly.'),
+      );
+    }
+    this.#submissions++;
+    try {
+      const pinned = await this.#definitions.read({ name: intent.definition });
+      const runId = runIdOf(intent.definition, intent.id);
+      const { state } = await this.#parts.runs.execute(runId, { type: 'start', intent, actor }, pinned);
+      // Before answering, so that messages sent one after another keep their order.
+      if (state.stage === 'queued' && !isOver(state)) await this.#parts.turns.join(state);
+      return state.summary;
+    } finally {
+      this.#submissions--;
+    }
+  }
+
+  async cancel({ runId, within, actor, reason }: RequestOf<'cancel'>): Promise<Summary> {
+    const { runs } = this.#parts;
+    await runs.load(runId, within);
+    const sentence = `Cancelled by ${actor.name}${reason ? `: ${reason}` : '.'}`;
+    return (await runs.execute(runId, { type: 'cancel', reason: sentence })).state.summary;
+  }
+
+  async summary({ runId, within }: RequestOf<'read_summary'>): Promise<Summary> {
+    return (await this.#parts.runs.load(runId, within)).state.summary;
+  }
+
+  async events({ runId, within, from, cachedBy }: RequestOf<'read_events'>): Promise<ReplyOf<'read_events'>> {
+    const { runs, platform } = this.#parts;
+    const run = await (cachedBy === platform.bus.id && within === undefined
+      ? runs.cached(runId)
+      : runs.load(runId, within));
+    const events = [...(await runs.events(run, from))];
+    return { events, lastSeq: run.head.seq, streamBytes: run.bytes, summary: run.state.summary };
+  }
+
+  async content({ runId, within, hash }: RequestOf<'read_content'>): Promise<string> {
+    const { runs } = this.#parts;
+    return runs.content(await runs.load(runId, within), hash);
+  }
+
+  async approval({ approvalId, within }: RequestOf<'read_approval'>): Promise<Approval> {
+    const approval = await this.#parts.views.approval(approvalId);
+    if (approval && (within === undefined || approval.definition === within)) return approval;
+    throw new RefusedError(
+      refuse('not_found', `There is no approval ${JSON.stringify(shorten(approvalId, 64))}.`),
+    );
+  }
+
+  async decideApproval({
+    approvalId,
+    within,
+    actor,
+    decision,
+    requestId,
+  }: RequestOf<'decide_approval'>): Promise<Approval> {
+    await this.approval({ approvalId, within });
+    const command = { type: 'decide_approval', approvalId, actor, requestId, ...decision } as const;
+    await this.#parts.runs.execute(runIdOfApproval(approvalId), command);
+    return this.approval({ approvalId });
+  }
+}

@@ -1,0 +1,102 @@
+import { refuse, RefusedError, type Claim, type ReplyOf, type RequestOf } from '@belay/contracts';
+import { awaitsStep, findCall, modelPurpose, type RunCommand, type RunState } from '@belay/core';
+import type { Dispatcher, DispatcherParts } from '../dispatcher.ts';
+
+type Progress = ReplyOf<'record_answer'>;
+
+/** What workers ask of the ledger. */
+export class WorkerApi {
+  readonly #parts: DispatcherParts;
+  readonly #dispatcher: Dispatcher;
+
+  constructor(parts: DispatcherParts, dispatcher: Dispatcher) {
+    this.#parts = parts;
+    this.#dispatcher = dispatcher;
+  }
+
+  /** A repeat may mean that the ledger which first took it died before announcing what follows. */
+  async record(runId: string, command: RunCommand): Promise<Progress> {
+    return { status: (await this.#record(runId, command)).summary.status };
+  }
+
+  async recordVerdicts({ runId, verdicts }: RequestOf<'record_verdicts'>): Promise<Progress> {
+    const { runs, budgets, chores } = this.#parts;
+    const spending = verdicts.some(({ spend }) => spend.length > 0);
+    if (!spending)
+      return this.record(runId, {
+        type: 'record_verdicts',
+        verdicts: verdicts.map((it) => ({ ...it, holds: [] })),
+      });
+
+    const { state } = await runs.load(runId);
+    const funded = [];
+    for (const verdict of verdicts) funded.push(await budgets.fund(state, verdict));
+    const after = await this.#record(runId, { type: 'record_verdicts', verdicts: funded });
+    const unpaid = funded.filter(({ exhausted }) => exhausted).flatMap(({ spend }) => spend);
+    if (unpaid.length > 0) chores.start({ runId }, budgets.settleFor(after, budgets.places(after, unpaid)));
+    return { status: after.summary.status };
+  }
+
+  async claimCall({ runId, ...claim }: RequestOf<'claim_call'>): Promise<Claim> {
+    const { callId, attempt, claimant } = claim;
+    const state = await this.#claim(
+      runId,
+      { type: 'claim_call', ...claim },
+      (run) => findCall(run, callId)?.tool,
+    );
+    const call = findCall(state, callId);
+    if (call?.phase.is !== 'running' || call.attempts[attempt - 1]?.claimant !== claimant)
+      throw blocked(runId);
+    const isFallback = call.tool !== call.attempts[0]?.tool;
+    return {
+      tool: call.tool,
+      args: call.judgedArgs,
+      idempotencyKey: isFallback ? `${callId}-${call.tool}` : callId,
+      remainingMs: call.phase.deadline - Math.max(this.#parts.platform.clock.now(), state.changedAt),
+    };
+  }
+
+  async claimModel({ runId, ...claim }: RequestOf<'claim_model'>): Promise<Progress> {
+    const { runs, budgets } = this.#parts;
+    const { state } = await runs.load(runId);
+    const { budget } = state.pinned.definition.model;
+    if (budget === undefined || !awaitsStep(state, claim.step)) throw blocked(runId);
+    const spend = { budget, key: '', amount: claim.estimateUsd };
+    const reserved = await budgets.reserve(state, [spend], modelPurpose(claim), []);
+    if (!Array.isArray(reserved)) {
+      // Estimates run high. Calls in flight will give most of theirs back, so the planner asks again.
+      if (reserved.mayFitLater) throw new RefusedError(refuse('overloaded', reserved.reason));
+      await runs.execute(runId, { type: 'deny_model', step: claim.step, reason: reserved.reason });
+      throw blocked(runId);
+    }
+    const [hold] = reserved;
+    const after =
+      hold && (await this.#claim(runId, { type: 'claim_model', ...claim, hold }, () => undefined));
+    if (!after?.modelClaims.some(({ answerId }) => answerId === claim.answerId)) throw blocked(runId);
+    return { status: after.summary.status };
+  }
+
+  async #record(runId: string, command: RunCommand): Promise<RunState> {
+    const { state, changed } = await this.#parts.runs.execute(runId, command);
+    if (!changed) this.#parts.chores.start({ runId }, this.#dispatcher.look(runId));
+    return state;
+  }
+
+  async #claim(
+    runId: string,
+    claim: RunCommand,
+    toolOf: (run: RunState) => string | undefined,
+  ): Promise<RunState> {
+    const { runs, control } = this.#parts;
+    await control.refresh();
+    const { state } = await runs.execute(
+      runId,
+      (run) => control.confirmedObstacle(run, toolOf(run)) ?? claim,
+    );
+    return state;
+  }
+}
+
+function blocked(runId: string): RefusedError {
+  return new RefusedError(refuse('conflict', `Run ${runId} is halted, or has moved on.`));
+}

@@ -1,0 +1,74 @@
+import { messageOf } from '@belay/contracts';
+import { Views } from '@belay/projections';
+import type { Platform } from '@belay/service';
+import type { EventStore } from '@belay/store';
+import { ControlApi } from './api/control-api.ts';
+import { DefinitionApi } from './api/definition-api.ts';
+import { RunApi } from './api/run-api.ts';
+import { WorkerApi } from './api/worker-api.ts';
+import { Budgets } from './budgets.ts';
+import { Catalog } from './catalog.ts';
+import { Chores } from './chores.ts';
+import { Control } from './control.ts';
+import { Dispatcher, type DispatcherParts } from './dispatcher.ts';
+import { Contents } from './log/contents.ts';
+import type { Log } from './log/journal.ts';
+import { Runs } from './runs.ts';
+import { Sweeper } from './sweeper.ts';
+import { Turns } from './turns.ts';
+
+export interface LedgerOptions {
+  readonly store: EventStore;
+  readonly projectionsFile: string;
+}
+
+/** The ledger's parts, put together. It knows no Nest, so it runs on any `Platform`. */
+export class Ledger {
+  readonly workers: WorkerApi;
+  readonly runs: RunApi;
+  readonly definitions: DefinitionApi;
+  readonly control: ControlApi;
+  readonly views: Views;
+  readonly #parts: DispatcherParts;
+  readonly #sweeper: Sweeper;
+
+  private constructor(platform: Platform, log: Log, views: Views) {
+    const catalog = new Catalog(log);
+    const control = new Control(log, platform);
+    const runs = new Runs(log, catalog);
+    const turns = new Turns(log, runs);
+    const budgets = new Budgets(log, runs, control);
+    this.#parts = { platform, runs, control, turns, budgets, views, chores: new Chores(platform.logger) };
+    const dispatcher = new Dispatcher(this.#parts);
+    this.#sweeper = new Sweeper(this.#parts, dispatcher);
+    this.views = views;
+    this.workers = new WorkerApi(this.#parts, dispatcher);
+    this.definitions = new DefinitionApi(catalog, control, views);
+    this.runs = new RunApi(this.#parts, this.definitions);
+    this.control = new ControlApi(control, views, platform.clock);
+  }
+
+  static async open(platform: Platform, { store, projectionsFile }: LedgerOptions): Promise<Ledger> {
+    const contents = new Contents(store);
+    const views = await Views.open(projectionsFile, { store, readContent: (hash) => contents.get(hash) });
+    const ledger = new Ledger(platform, { store, contents, clock: platform.clock }, views);
+    await ledger.#parts.control.read();
+    return ledger;
+  }
+
+  /** Starts moving stored runs on. Until then the ledger only answers. */
+  sweep(): void {
+    this.#sweeper.start();
+  }
+
+  async problems(): Promise<string[]> {
+    const store = await this.#parts.control.read().then(() => undefined, messageOf);
+    return [store, this.#sweeper.problem].filter((problem) => problem !== undefined);
+  }
+
+  async close(): Promise<void> {
+    await this.#sweeper.stop();
+    await this.#parts.chores.finish();
+    await this.views.close();
+  }
+}

@@ -1,0 +1,49 @@
+import { messageOf, refuse, RefusedError, type Envelope, type EventBody } from '@belay/contracts';
+import { eventIdOf, type Sealed } from '@belay/core';
+import { StoreUnavailableError, type EventStore } from '@belay/store';
+import type { z } from 'zod';
+
+const APPEND_TRIES = 3;
+export const READ_PAGE = 256;
+
+/** An append that fails may have committed, so the very same batch goes again: the store knows its ids. */
+export async function appendSealed(
+  store: EventStore,
+  stream: string,
+  expected: number,
+  sealed: readonly Sealed<EventBody & Envelope>[],
+): Promise<'appended' | 'conflict'> {
+  const records = sealed.map(({ event, json }) => ({ id: eventIdOf(event.hash), type: event.type, json }));
+  for (let tries = 1; ; tries++) {
+    try {
+      return await store.append(stream, expected, records);
+    } catch (error) {
+      if (!(error instanceof StoreUnavailableError) || tries === APPEND_TRIES) throw asRefusal(error);
+    }
+  }
+}
+
+export interface Page<Event> {
+  readonly events: Event[];
+  readonly bytes: number;
+}
+
+export async function readEvents<Event>(
+  store: EventStore,
+  schema: z.ZodType<Event>,
+  { stream, from, limit = READ_PAGE }: { stream: string; from: number; limit?: number },
+): Promise<Page<Event>> {
+  const texts = await store.read(stream, from, limit).catch((error: unknown) => {
+    throw asRefusal(error);
+  });
+  return {
+    events: texts.map((json) => schema.parse(JSON.parse(json))),
+    bytes: texts.reduce((sum, json) => sum + json.length, 0),
+  };
+}
+
+function asRefusal(error: unknown): unknown {
+  return error instanceof StoreUnavailableError
+    ? new RefusedError(refuse('unavailable', messageOf(error)))
+    : error;
+}

@@ -1,0 +1,39 @@
+import type { ReplyOf, RequestOf } from '@belay/contracts';
+import { OnRequest } from '@belay/service';
+import { Controller } from '@nestjs/common';
+import { Ledger } from '../ledger.ts';
+
+@Controller()
+export class WorkersController {
+  constructor(private readonly ledger: Ledger) {}
+
+  @OnRequest('claim_model')
+  claimModel(request: RequestOf<'claim_model'>): Promise<ReplyOf<'claim_model'>> {
+    return this.ledger.workers.claimModel(request);
+  }
+
+  @OnRequest('record_answer')
+  recordAnswer({ runId, ...command }: RequestOf<'record_answer'>): Promise<ReplyOf<'record_answer'>> {
+    return this.ledger.workers.record(runId, { type: 'record_answer', ...command });
+  }
+
+  @OnRequest('record_read')
+  recordRead({ runId, ...command }: RequestOf<'record_read'>): Promise<ReplyOf<'record_read'>> {
+    return this.ledger.workers.record(runId, { type: 'record_read', ...command });
+  }
+
+  @OnRequest('record_verdicts')
+  recordVerdicts(request: RequestOf<'record_verdicts'>): Promise<ReplyOf<'record_verdicts'>> {
+    return this.ledger.workers.recordVerdicts(request);
+  }
+
+  @OnRequest('claim_call')
+  claimCall(request: RequestOf<'claim_call'>): Promise<ReplyOf<'claim_call'>> {
+    return this.ledger.workers.claimCall(request);
+  }
+
+  @OnRequest('record_outcome')
+  recordOutcome({ runId, ...command }: RequestOf<'record_outcome'>): Promise<ReplyOf<'record_outcome'>> {
+    return this.ledger.workers.record(runId, { type: 'record_outcome', ...command });
+  }
+}

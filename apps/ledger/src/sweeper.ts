@@ -1,0 +1,79 @@
+import { messageOf } from '@belay/contracts';
+import { sleep } from '@belay/service';
+import type { Dispatcher, DispatcherParts } from './dispatcher.ts';
+
+const INTERVAL_MS = 50;
+const STREAMS_AT_ONCE = 128;
+const AFTER_FAILURE_MS = 2000;
+
+/** Looks at each open stream when its time comes. All recovery, after any kind of crash, is this. */
+export class Sweeper {
+  readonly #parts: DispatcherParts;
+  readonly #dispatcher: Dispatcher;
+  readonly #stopping = new AbortController();
+  #loop: Promise<void> = Promise.resolve();
+  #workMayBeLost = true;
+  #problem: string | undefined = 'The projections are still catching up.';
+
+  constructor(parts: DispatcherParts, dispatcher: Dispatcher) {
+    this.#parts = parts;
+    this.#dispatcher = dispatcher;
+  }
+
+  get problem(): string | undefined {
+    return this.#problem;
+  }
+
+  start(): void {
+    this.#parts.platform.bus.onReset(() => {
+      this.#workMayBeLost = true;
+    });
+    this.#loop = this.#run();
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#loop;
+  }
+
+  async #run(): Promise<void> {
+    const { clock, logger } = this.#parts.platform;
+    const { signal } = this.#stopping;
+    while (!signal.aborted) {
+      try {
+        const looked = await this.#sweep();
+        this.#problem = undefined;
+        await sleep(clock, looked === STREAMS_AT_ONCE ? 0 : INTERVAL_MS, signal);
+      } catch (error) {
+        this.#problem = `The ledger cannot sweep its open runs: ${messageOf(error)}`;
+        logger.error({}, this.#problem);
+        await sleep(clock, AFTER_FAILURE_MS, signal);
+      }
+    }
+  }
+
+  async #sweep(): Promise<number> {
+    const { views, control, platform } = this.#parts;
+    if (this.#workMayBeLost) {
+      await views.wakeAllBusy();
+      this.#workMayBeLost = false;
+    }
+    const streams = await views.dueStreams(platform.clock.now(), STREAMS_AT_ONCE);
+    // After the index, so that a run woken by a revocation meets a ledger that knows of it.
+    await (streams.length > 0 ? control.read() : control.refresh());
+    await Promise.all(streams.map(({ stream, seq }) => this.#look(stream, seq)));
+    return streams.length;
+  }
+
+  /** One stream that cannot be read or announced must not keep the others waiting. */
+  async #look(stream: string, seq: number): Promise<void> {
+    const { views, budgets, platform } = this.#parts;
+    try {
+      if (stream.startsWith('budget-')) views.setWakeup(stream, await budgets.audit(stream));
+      else await this.#dispatcher.look(stream.slice('run-'.length));
+    } catch (error) {
+      platform.logger.warn({ stream }, `This will be tried again: ${messageOf(error)}`);
+      views.retryAt(stream, seq, platform.clock.now() + AFTER_FAILURE_MS);
+    }
+  }
+}

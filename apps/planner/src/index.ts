@@ -1,0 +1,2 @@
+export * from './planner.module.ts';
+export * from './planner.ts';

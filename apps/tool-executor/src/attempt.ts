@@ -1,0 +1,58 @@
+import {
+  asText,
+  formatDuration,
+  messageOf,
+  type Clock,
+  type JsonObject,
+  type ToolOutcome,
+  type ToolSpec,
+} from '@belay/contracts';
+import { holds } from '@belay/policy';
+import type { Invocation, Tools } from '@belay/tools';
+
+export interface Attempt {
+  readonly tool: ToolSpec;
+  readonly invocation: Omit<Invocation, 'signal'>;
+  /** Aborted by whoever ends the run, or here at the time-out. */
+  readonly controller: AbortController;
+  readonly onLate?: (outcome: ToolOutcome) => void;
+}
+
+/** Runs a tool once, within its time-out, and reads its result by `failedWhen`. */
+export async function attempt(
+  tools: Tools,
+  clock: Clock,
+  { tool, invocation, controller, onLate }: Attempt,
+): Promise<ToolOutcome> {
+  const cancelTimer = clock.after(tool.timeoutMs, () => {
+    controller.abort(new Error(`It timed out after ${formatDuration(tool.timeoutMs)}.`));
+  });
+  const read = (outcome: ToolOutcome): ToolOutcome => withFailedWhen(tool, invocation.args, outcome);
+  try {
+    return read(
+      await tools.perform(
+        tool,
+        { ...invocation, signal: controller.signal },
+        onLate && ((late) => onLate(read(late))),
+      ),
+    );
+  } finally {
+    cancelTimer();
+  }
+}
+
+function withFailedWhen({ name, failedWhen }: ToolSpec, args: JsonObject, outcome: ToolOutcome): ToolOutcome {
+  if (failedWhen === undefined || outcome.status !== 'ok') return outcome;
+  try {
+    if (!holds(failedWhen, { args, result: outcome.result })) return outcome;
+    return {
+      status: 'failed',
+      error: `${name} reported a failure: ${asText(outcome.result)}`,
+      transient: false,
+    };
+  } catch (error) {
+    // A result of a shape that nobody foresaw proves neither success nor failure.
+    const problem = `Its failedWhen could not be evaluated (${messageOf(error)})`;
+    return { status: 'unknown', error: `${problem} on the result: ${asText(outcome.result)}` };
+  }
+}

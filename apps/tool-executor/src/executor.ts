@@ -1,0 +1,58 @@
+import { messageOf, type ToolOutcome, type WorkOf } from '@belay/contracts';
+import { toolOf } from '@belay/core';
+import { asWorker, type WorkerKit } from '@belay/service';
+import type { Tools } from '@belay/tools';
+import { attempt } from './attempt.ts';
+
+type ExecutionWork = WorkOf<'execution_requested'>;
+
+const TOO_LATE: ToolOutcome = {
+  status: 'failed',
+  error: 'It was not started, because too little time was left before its deadline.',
+  transient: true,
+};
+
+/** Claims one granted call, performs it, and reports. Nothing starts before the claim is on disk. */
+export class Executor {
+  readonly #kit: WorkerKit;
+  readonly #tools: Tools;
+
+  constructor(kit: WorkerKit, tools: Tools) {
+    this.#kit = kit;
+    this.#tools = tools;
+  }
+
+  execute(work: ExecutionWork): Promise<void> {
+    return this.#kit.aborts.during(work.runId, (controller) => this.#execute(work, controller));
+  }
+
+  async #execute(work: ExecutionWork, controller: AbortController): Promise<void> {
+    const { runs, ledger, platform } = this.#kit;
+    const { clock, logger } = platform;
+    const { runId, callId } = work;
+    const { definition } = await runs.definition(work.definition, work.definitionVersion, asWorker(work));
+    const claimed = { runId, callId, attempt: work.attempt, claimant: platform.uniqueId() };
+
+    // Counting from before the request can only put the deadline too early.
+    let askedAt = 0;
+    const onSend = (): void => void (askedAt = clock.elapsed());
+    const { args, idempotencyKey, remainingMs, ...claim } = await ledger.ask('claim_call', claimed, {
+      ...asWorker(work),
+      onSend,
+    });
+    const tool = toolOf(definition, claim.tool);
+
+    const report = (outcome: ToolOutcome): Promise<unknown> =>
+      ledger.ask('record_outcome', { ...claimed, outcome }, asWorker(work));
+    if (clock.elapsed() + tool.timeoutMs > askedAt + remainingMs) {
+      await report(TOO_LATE);
+      return;
+    }
+    const onLate = (outcome: ToolOutcome): void =>
+      void report(outcome).catch((error: unknown) =>
+        logger.warn({ runId, callId }, `A late result was lost: ${messageOf(error)}`),
+      );
+    const invocation = { args, runId, callId, attempt: work.attempt, idempotencyKey };
+    await report(await attempt(this.#tools, clock, { tool, invocation, controller, onLate }));
+  }
+}

@@ -1,0 +1,3 @@
+export * from './executor.ts';
+export * from './reader.ts';
+export * from './tool-executor.module.ts';

@@ -1,0 +1,2 @@
+export * from './views.ts';
+export type { Wakeup } from './wakeups.ts';

@@ -1,0 +1,77 @@
+// The index of open streams, by when the ledger should next look at each. Looking early is always harmless.
+import type { Connection } from '@belay/store';
+import type { Projection } from './projection.ts';
+
+/** Time for the ledger that wrote an event to act on it, before any other looks. */
+const HEAD_START_MS = 2000;
+
+export const wakeups: Projection = {
+  name: 'wakeups',
+  schema: `
+    CREATE TABLE wakeups (
+      stream TEXT PRIMARY KEY, seq INTEGER NOT NULL, wake_at INTEGER, idle INTEGER NOT NULL DEFAULT 0, key_id TEXT
+    ) WITHOUT ROWID;
+    CREATE INDEX wakeups_by_time ON wakeups (wake_at) WHERE wake_at IS NOT NULL;`,
+  types: [
+    'run_started',
+    'turn_started',
+    'run_resumed',
+    'run_unparked',
+    'run_ended',
+    'budget_held',
+    'halt_lifted',
+    'key_revoked',
+  ],
+  bind(database) {
+    const poke = database.prepare(`
+      INSERT INTO wakeups (stream, seq, wake_at) VALUES (:stream, :seq, :at)
+      ON CONFLICT DO UPDATE SET seq = :seq, idle = 0, wake_at = min(coalesce(wake_at, :at), :at) WHERE seq < :seq`);
+    const noteKey = database.prepare('UPDATE wakeups SET key_id = ? WHERE stream = ?');
+    const wakeRunsOfKey = database.prepare('UPDATE wakeups SET wake_at = 0 WHERE key_id = ?');
+    const remove = database.prepare('DELETE FROM wakeups WHERE stream = ?');
+    return (event, stream) => {
+      if (event.type === 'run_ended') remove.run(stream);
+      else if (event.type === 'halt_lifted') wakeAllBusy(database);
+      else if (event.type === 'key_revoked') wakeRunsOfKey.run(event.keyId);
+      else poke.run({ stream, seq: event.seq, at: Date.parse(event.at) + HEAD_START_MS });
+      if (event.type === 'run_started') noteKey.run(event.keyId, stream);
+    };
+  },
+};
+
+/** What a ledger found when it looked at a stream as of `seq`. */
+export interface Wakeup {
+  readonly seq: number;
+  /** Null if only a person can move it on, and `never` if it is done. */
+  readonly at: number | null | 'never';
+  /** It waits for an approval, so neither a lost message nor a lifted halt concerns it. */
+  readonly idle?: boolean;
+}
+
+/** Not part of the fold: these only put off looks that would find nothing to do. */
+export function saveWakeups(database: Connection, found: ReadonlyMap<string, Wakeup>): void {
+  const save = database.prepare(`
+    INSERT INTO wakeups (stream, seq, wake_at, idle) VALUES (:stream, :seq, :at, :idle)
+    ON CONFLICT DO UPDATE SET seq = :seq, wake_at = :at, idle = :idle WHERE seq <= :seq`);
+  const remove = database.prepare('DELETE FROM wakeups WHERE stream = ? AND seq <= ?');
+  for (const [stream, { seq, at, idle }] of found) {
+    if (at === 'never') remove.run(stream, seq);
+    else save.run({ stream, seq, at, idle: idle ? 1 : 0 });
+  }
+}
+
+export function wakeAllBusy(database: Connection): void {
+  database.prepare('UPDATE wakeups SET wake_at = 0 WHERE NOT idle').run();
+}
+
+export function dueWakeups(
+  database: Connection,
+  now: number,
+  limit: number,
+): { stream: string; seq: number }[] {
+  return database
+    .prepare<[number, number], { stream: string; seq: number }>(
+      'SELECT stream, seq FROM wakeups WHERE wake_at <= ? ORDER BY wake_at LIMIT ?',
+    )
+    .all(now, limit);
+}
