@@ -19,6 +19,12 @@ export function nestsDeeperThan(value: Json, levels: number): boolean {
   return levels === 0 || Object.values(value).some((child) => nestsDeeperThan(child, levels - 1));
 }
 
+/** JSON.parse reads a number such as 1e999 as Infinity, which can be neither hashed nor written back. */
+export function holdsInfinity(value: Json): boolean {
+  if (typeof value === 'number') return !Number.isFinite(value);
+  return typeof value === 'object' && value !== null && Object.values(value).some(holdsInfinity);
+}
+
 /** Applies `change` to every string and key, and returns the very same value where nothing changed. */
 export function mapStrings<T extends Json>(value: T, change: (text: string) => string): T;
 export function mapStrings(value: Json, change: (text: string) => string): Json {

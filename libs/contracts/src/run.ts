@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { definitionName } from './definition.ts';
 import { sha256 } from './hash.ts';
-import { json, jsonObject, nestsDeeperThan, type JsonObject } from './json.ts';
+import { holdsInfinity, json, jsonObject, nestsDeeperThan, type JsonObject } from './json.ts';
 import { LIMITS } from './limits.ts';
 
 export const identifier = z.string().min(1).max(LIMITS.idLength);
@@ -13,6 +13,7 @@ export function boundedObject(bytes: number): z.ZodType<JsonObject> {
       error: `nests deeper than the limit of ${LIMITS.nesting} levels`,
       abort: true,
     })
+    .refine((value) => !holdsInfinity(value), 'holds a number that is too large to represent')
     .refine(
       (value) => Buffer.byteLength(JSON.stringify(value)) <= bytes,
       `is larger than the limit of ${bytes} bytes`,

@@ -1,4 +1,4 @@
-import { bundle, isJsonObject, json, LIMITS, nestsDeeperThan } from '@belay/contracts';
+import { bundle, holdsInfinity, isJsonObject, json, LIMITS, nestsDeeperThan } from '@belay/contracts';
 import { z } from 'zod';
 
 /** Room for a schema of the deepest input, which spends two levels on each of the input's own. */
@@ -14,6 +14,8 @@ export const exactBundle = z.preprocess((sent, context) => {
     context.addIssue({ code: 'custom', message: `nests deeper than the limit of ${DEEPEST_BUNDLE} levels` });
     return sent;
   }
+  if (holdsInfinity(value))
+    context.addIssue({ code: 'custom', message: 'holds a number that is too large to represent' });
   const path = droppedField(sent, bundle.safeParse(sent).data);
   if (path) context.addIssue({ code: 'custom', path, message: 'unknown field' });
   return sent;
