@@ -44,8 +44,10 @@ export class RunWaits {
     return summary;
   }
 
+  /** The key is confirmed after the read, so that it sees nothing that happened after its revocation. */
   private async look(runId: string, caller: Caller): Promise<Summary> {
+    const summary = await this.ledger.ask('read_summary', { runId, within: caller.within }, ONE_TRY);
     await this.authenticator.confirm(caller, ONE_TRY);
-    return this.ledger.ask('read_summary', { runId, within: caller.within }, ONE_TRY);
+    return summary;
   }
 }

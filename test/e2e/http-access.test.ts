@@ -1,0 +1,200 @@
+// Every route against every kind of key. The OpenAPI document lists what the router really holds, so a new
+// route fails here until it has a row.
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { api, eventsOf } from '../support/belay.ts';
+import { startShop, type Shop } from './http-fixture.ts';
+
+const SCOPES = [
+  'runs:read',
+  'runs:write',
+  'approvals:decide',
+  'outcomes:write',
+  'introspection:read',
+  'tools:refund',
+  'admin',
+];
+
+interface Row {
+  route: string;
+  access: string;
+  /** What an admin key of the definition `other` gets. A 200 must show nothing of `shop`. */
+  foreign?: number;
+  /** An admin key of `shop` itself is refused too. */
+  global?: true;
+  body?: object;
+}
+
+const TABLE: Row[] = [
+  { route: 'GET /', access: 'public' },
+  { route: 'GET /healthz', access: 'public' },
+  { route: 'GET /readyz', access: 'public' },
+  { route: 'GET /api/openapi.json', access: 'public' },
+  { route: 'GET /api/me', access: 'key', foreign: 200 },
+  {
+    route: 'POST /api/agent-runs',
+    access: 'runs:write',
+    foreign: 403,
+    body: { definition: 'shop', intent: 'hello' },
+  },
+  { route: 'GET /api/agent-runs', access: 'runs:read', foreign: 200 },
+  { route: 'GET /api/flash/agent-runs', access: 'runs:read', foreign: 200 },
+  { route: 'GET /api/agent-runs/{runId}', access: 'runs:read', foreign: 404 },
+  { route: 'GET /api/flash/agent-runs/{runId}', access: 'runs:read', foreign: 404 },
+  { route: 'GET /api/agent-runs/{runId}/events', access: 'runs:read', foreign: 404 },
+  { route: 'GET /api/agent-runs/{runId}/content/{hash}', access: 'runs:read', foreign: 404 },
+  { route: 'POST /api/agent-runs/{runId}/cancel', access: 'runs:write', foreign: 404 },
+  { route: 'GET /api/approvals', access: 'approvals:decide', foreign: 200 },
+  { route: 'GET /api/approvals/{approvalId}', access: 'approvals:decide', foreign: 404 },
+  {
+    route: 'POST /api/approvals/{approvalId}',
+    access: 'approvals:decide',
+    foreign: 404,
+    body: { decision: 'reject' },
+  },
+  { route: 'GET /api/definitions', access: 'introspection:read', foreign: 200 },
+  { route: 'GET /api/definitions/{name}', access: 'introspection:read', foreign: 404 },
+  {
+    route: 'POST /api/definitions',
+    access: 'admin',
+    foreign: 403,
+    global: true,
+    body: { definitions: [], budgets: [], alerts: [] },
+  },
+  { route: 'GET /api/budgets', access: 'introspection:read', foreign: 403, global: true },
+  { route: 'GET /api/halts', access: 'introspection:read', foreign: 200 },
+  { route: 'POST /api/halts', access: 'admin', foreign: 403, body: { definition: 'shop', tool: 'stall' } },
+  { route: 'DELETE /api/halts/{haltId}', access: 'admin', foreign: 403 },
+  {
+    route: 'POST /api/keys',
+    access: 'admin',
+    foreign: 403,
+    global: true,
+    body: { name: 'more', scopes: ['admin'] },
+  },
+  { route: 'GET /api/keys', access: 'admin', foreign: 403, global: true },
+  { route: 'DELETE /api/keys/{keyId}', access: 'admin', foreign: 403, global: true },
+];
+
+let shop: Shop;
+const keys: Record<string, string> = {};
+let report;
+
+beforeAll(async () => {
+  shop = await startShop();
+  for (const scope of SCOPES) keys[scope] = (await shop.makeKey([scope])).key;
+  for (const definition of ['shop', 'other'])
+    keys[definition] = (await shop.makeKey(['admin'], definition)).key;
+  const revoked = await shop.makeKey(['admin']);
+  await shop.request('DELETE', `/api/keys/${revoked.keyId}`);
+  keys.revoked = revoked.key;
+  report = await shop.run({ definition: 'shop', intent: 'report' });
+  // So that every list holds something of `shop` to leak.
+  await shop.pendingRefund();
+  await shop.post('/api/halts', { definition: 'shop', tool: 'stall' });
+});
+afterAll(() => shop?.close());
+
+/** Real things of `shop`, fresh where a request may use them up, so that only access can refuse it. */
+const PARAMETERS = {
+  runId: () => report.runId,
+  hash: () => eventsOf(report, 'tool_result')[0].refs.result.hash,
+  name: () => 'shop',
+  approvalId: async () => (await shop.pendingRefund()).approvalId,
+  haltId: async () => (await shop.post('/api/halts', { definition: 'shop', tool: 'stall' })).haltId,
+  keyId: async () => (await shop.makeKey(['runs:read'])).keyId,
+};
+
+async function prepare({ route, body }: Row) {
+  const [routeMethod, template] = route.split(' ');
+  let path = template;
+  for (const [placeholder, name] of template.matchAll(/\{(\w+)\}/g))
+    path = path.replace(placeholder, await PARAMETERS[name]());
+  return async (key?: string, method = routeMethod) => {
+    const response = await fetch(shop.url + path, {
+      method,
+      headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
+      ...(body && { body: JSON.stringify(body) }),
+    });
+    return { status: response.status, headers: response.headers, text: await response.text() };
+  };
+}
+
+it('has a row for every route that the server serves', async () => {
+  const { paths } = await shop.get('/api/openapi.json');
+  const served = Object.keys(paths).flatMap((path) =>
+    Object.keys(paths[path]).map((method) => `${method.toUpperCase()} ${path}`),
+  );
+
+  expect(served.toSorted()).toEqual(TABLE.map(({ route }) => route).toSorted());
+});
+
+it.each(TABLE.filter(({ access }) => access === 'public'))('$route needs no key', async (row) => {
+  expect((await (await prepare(row))()).status).toBe(200);
+});
+
+describe.each(TABLE.filter(({ access }) => access !== 'public'))('$route', (row) => {
+  const opening = SCOPES.filter((scope) => row.access === 'key' || scope === row.access || scope === 'admin');
+
+  it('refuses no key, an unknown key, a revoked key and each wrong scope', async () => {
+    const send = await prepare(row);
+
+    for (const key of [undefined, 'bly_unknown', keys.revoked]) {
+      const { status, headers } = await send(key);
+      expect([status, headers.get('www-authenticate')]).toEqual([401, 'Bearer realm="belay"']);
+    }
+    for (const scope of SCOPES.filter((candidate) => !opening.includes(candidate))) {
+      expect((await send(keys[scope])).status, scope).toBe(403);
+    }
+    if (row.route.startsWith('GET')) expect((await send(undefined, 'HEAD')).status).toBe(401);
+  });
+
+  it("shows nothing to another definition's key, and lets it change nothing", async () => {
+    const { status, text } = await (await prepare(row))(keys.other);
+
+    expect(status).toBe(row.foreign);
+    if (status === 200) expect(text).not.toContain('shop');
+  });
+
+  it(`admits the right scope, and ${row.global ? 'refuses' : 'admits'} the definition's own key`, async () => {
+    for (const scope of opening)
+      expect((await (await prepare(row))(keys[scope])).status, scope).toBeLessThan(300);
+
+    expect((await (await prepare(row))(keys.shop)).status).toBeOneOf(row.global ? [403] : [200, 201, 202]);
+  });
+});
+
+describe('a key that is tied to a definition', () => {
+  it('cannot widen a list by its filters, nor wait on a foreign run', async () => {
+    const other = api(shop.url, keys.other);
+    const own = await other.submit({ definition: 'other', intent: 'hello' });
+    const { runId } = await shop.pendingRefund();
+
+    expect((await other.get('/api/agent-runs')).runs.map((run) => run.runId)).toEqual([own.runId]);
+    expect((await other.get('/api/agent-runs?definition=shop')).runs).toEqual([]);
+    expect((await other.get('/api/approvals?definition=shop')).approvals).toEqual([]);
+    expect((await other.get(`/api/approvals?runId=${runId}`)).approvals).toEqual([]);
+    expect((await other.request('GET', `/api/agent-runs/${runId}?wait=50s`)).status).toBe(404);
+  });
+
+  it('can neither place nor lift a halt that covers other definitions', async () => {
+    const own = api(shop.url, keys.shop);
+    const { haltId } = await shop.post('/api/halts', { tool: 'stall' });
+
+    expect((await own.request('POST', '/api/halts', {})).status).toBe(403);
+    expect((await own.request('POST', '/api/halts', { tool: 'refund' })).status).toBe(403);
+    expect((await own.request('DELETE', `/api/halts/${haltId}`)).status).toBe(403);
+  });
+
+  it('is not told the other names when its own definition is missing', async () => {
+    const early = api(shop.url, (await shop.makeKey(['admin'], 'planned')).key);
+
+    const submitted = await early.request('POST', '/api/agent-runs', {
+      definition: 'planned',
+      intent: 'hello',
+    });
+    const read = await early.request('GET', '/api/definitions/planned');
+
+    expect([submitted.status, read.status]).toEqual([404, 404]);
+    expect(submitted.body.detail + read.body.detail).not.toContain('shop');
+  });
+});
