@@ -112,7 +112,7 @@ describe('one clear sentence', () => {
     ['input that is no object', ['run', 'helper', 'hi', '--input', '[]'], /--input must be a JSON object/],
     ['a missing input file', ['run', 'helper', 'hi', '--input', '@gone.json'], /gone\.json/],
     ['an unknown definition', ['run', 'nobody', 'hi'], /definition.*nobody/],
-    ['an unknown run', ['show', 'a'.repeat(24)], /no run a{24}/],
+    ['an unknown run', ['show', 'a'.repeat(24)], /no run "?a{24}/],
     ['an unknown approval', ['approve', 'x-1'], /no approval.*x-1/],
     ['an unknown service', ['serve', 'plannr'], /plannr.*planner/],
     ['an unknown option', ['runs', '--nonsense'], /unknown option/],

@@ -58,7 +58,7 @@ async function publish(given: string | undefined, { json }: JsonOption): Promise
 
 async function load(given: string | undefined): Promise<Loaded> {
   const dir = locate(given ?? readSettings(process.env).definitionsDir);
-  const { formatProblem, loadFolder } = await import('@belay/definitions');
+  const { formatProblem, loadFolder } = await import('../folder-reading.ts');
   const loaded = await loadFolder(dir, { environment: process.env });
   const lines = loaded.problems.map((problem) => {
     const file = problem.file === '.' ? problem.file : shortPath(join(dir, problem.file));

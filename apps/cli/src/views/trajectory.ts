@@ -2,7 +2,7 @@ import { shorten, type RunEvent, type RunStatus, type Summary } from '@belay/con
 import { safeLine, safeText } from '../terminal/safe-text.ts';
 import { paint, type Tone } from '../terminal/style.ts';
 import { describeEvent, toneOf } from './event-text.ts';
-import { formatCost, formatElapsed, formatTime } from './format.ts';
+import { count, formatCost, formatElapsed, formatTime } from './format.ts';
 
 const VALUE_LENGTH = 160;
 const TYPE_WIDTH = 'tool_attempt_failed'.length;
@@ -29,6 +29,10 @@ export function formatEvent(event: RunEvent, startedAt: string, full = false): s
   const lines = describeEvent(event.type, event, full ? (text) => text : abridge).flatMap((line) =>
     full ? safeText(line).split('\n') : safeLine(line),
   );
+  // Such a field may be empty in the event itself, and must not pass for empty.
+  for (const [field, { bytes }] of full ? [] : Object.entries(event.refs ?? {})) {
+    lines.push(safeLine(`(${field} is ${count(bytes, 'byte')}; \`belay show --full\` prints it)`));
+  }
   const indent = ' '.repeat(place.length + type.length);
   return paint('dim', place) + paint(toneOf(event), type) + lines.join(`\n${indent}`);
 }

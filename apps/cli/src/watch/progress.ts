@@ -33,7 +33,9 @@ export class Progress {
   #isNews(event: RunEvent): boolean {
     if (event.type === 'model_selected') return event.model !== this.#model;
     // A final answer and a final failure are both printed whole, as the outcome.
-    if (event.type === 'reasoning') return event.calls.length > 0 || event.finish !== 'complete';
+    if (event.type === 'reasoning') {
+      return event.calls.length > 0 || event.refs?.['calls'] !== undefined || event.finish !== 'complete';
+    }
     if (event.type === 'model_failed') return event.retryAt !== undefined;
     return !BOOKKEEPING.has(event.type);
   }
