@@ -23,6 +23,7 @@ const TRUSTED_FOR_MS = 1000;
 export class Control {
   readonly #platform: Platform;
   readonly #journal: Journal<ControlState, ControlEvent>;
+  readonly #listeners: (() => void)[] = [];
   #known = { state: INITIAL_CONTROL, seq: -1 };
   #confirmedAt = -Infinity;
 
@@ -47,6 +48,10 @@ export class Control {
 
   get known(): ControlState {
     return this.#known.state;
+  }
+
+  onChange(listener: () => void): void {
+    this.#listeners.push(listener);
   }
 
   async execute(command: ControlCommand): Promise<ControlState> {
@@ -89,6 +94,8 @@ export class Control {
   }
 
   #learn(state: ControlState, seq: number): void {
-    if (seq > this.#known.seq) this.#known = { state, seq };
+    if (seq <= this.#known.seq) return;
+    this.#known = { state, seq };
+    for (const listener of this.#listeners) listener();
   }
 }

@@ -1,2 +1,3 @@
 export * from './ledger.ts';
 export * from './nest/ledger.module.ts';
+export * from './outbox/webhook.ts';

@@ -11,8 +11,11 @@ import { Catalog } from './catalog.ts';
 import { Chores } from './chores.ts';
 import { Control } from './control.ts';
 import { Dispatcher, type DispatcherParts } from './dispatcher.ts';
+import { storeIdOf } from './identity.ts';
 import { Contents } from './log/contents.ts';
 import type { Log } from './log/journal.ts';
+import { Outbox } from './outbox/outbox.ts';
+import type { SendWebhook } from './outbox/webhook.ts';
 import { Runs } from './runs.ts';
 import { Sweeper } from './sweeper.ts';
 import { Turns } from './turns.ts';
@@ -20,10 +23,17 @@ import { Turns } from './turns.ts';
 export interface LedgerOptions {
   readonly store: EventStore;
   readonly projectionsFile: string;
+  readonly sendWebhook: SendWebhook;
+}
+
+interface Opened extends LedgerOptions {
+  readonly views: Views;
+  readonly storeId: string;
 }
 
 /** The ledger's parts, put together. It knows no Nest, so it runs on any `Platform`. */
 export class Ledger {
+  readonly storeId: string;
   readonly workers: WorkerApi;
   readonly runs: RunApi;
   readonly definitions: DefinitionApi;
@@ -31,8 +41,9 @@ export class Ledger {
   readonly views: Views;
   readonly #parts: DispatcherParts;
   readonly #sweeper: Sweeper;
+  readonly #outbox: Outbox;
 
-  private constructor(platform: Platform, log: Log, views: Views) {
+  private constructor(platform: Platform, log: Log, { views, storeId, sendWebhook }: Opened) {
     const catalog = new Catalog(log);
     const control = new Control(log, platform);
     const runs = new Runs(log, catalog);
@@ -41,6 +52,8 @@ export class Ledger {
     this.#parts = { platform, runs, control, turns, budgets, views, chores: new Chores(platform.logger) };
     const dispatcher = new Dispatcher(this.#parts);
     this.#sweeper = new Sweeper(this.#parts, dispatcher);
+    this.#outbox = new Outbox(log, { platform, control, runs, sendWebhook });
+    this.storeId = storeId;
     this.views = views;
     this.workers = new WorkerApi(this.#parts, dispatcher);
     this.definitions = new DefinitionApi(catalog, control, views);
@@ -48,17 +61,21 @@ export class Ledger {
     this.control = new ControlApi(control, views, platform.clock);
   }
 
-  static async open(platform: Platform, { store, projectionsFile }: LedgerOptions): Promise<Ledger> {
+  static async open(platform: Platform, options: LedgerOptions): Promise<Ledger> {
+    const { store, projectionsFile } = options;
     const contents = new Contents(store);
+    const log = { store, contents, clock: platform.clock };
+    const storeId = await storeIdOf(log, platform.uniqueId());
     const views = await Views.open(projectionsFile, { store, readContent: (hash) => contents.get(hash) });
-    const ledger = new Ledger(platform, { store, contents, clock: platform.clock }, views);
+    const ledger = new Ledger(platform, log, { ...options, views, storeId });
     await ledger.#parts.control.read();
     return ledger;
   }
 
-  /** Starts moving stored runs on. Until then the ledger only answers. */
-  sweep(): void {
+  /** Starts moving stored runs on, and sending from the outbox. Until then the ledger only answers. */
+  start(): void {
     this.#sweeper.start();
+    this.#outbox.start([]);
   }
 
   async problems(): Promise<string[]> {
@@ -69,6 +86,7 @@ export class Ledger {
   async close(): Promise<void> {
     await this.#sweeper.stop();
     await this.#parts.chores.finish();
+    await this.#outbox.stop();
     await this.views.close();
   }
 }

@@ -27,6 +27,8 @@ export interface ControlState {
   readonly haltsPlaced: number;
   readonly settings: Settings;
   readonly settingsHashes: readonly string[];
+  /** Since when each webhook URL has been in the settings without a break. Older events are not its business. */
+  readonly webhooksSince: ReadonlyMap<string, string>;
 }
 
 export type ControlCommand = { readonly by: string } & (
@@ -43,6 +45,7 @@ export const INITIAL_CONTROL: ControlState = {
   haltsPlaced: 0,
   settings: { budgets: [], alerts: [] },
   settingsHashes: [],
+  webhooksSince: new Map(),
 };
 
 /** Derived from the key's hash, so that a repeated request makes one key and a lookup needs no index. */
@@ -87,6 +90,9 @@ export function evolveControl(state: ControlState, event: ControlEventBody & { a
         ...state,
         settings: { budgets, alerts },
         settingsHashes: [...state.settingsHashes, settingsHash],
+        webhooksSince: new Map(
+          alerts.map(({ webhook: { url } }) => [url, state.webhooksSince.get(url) ?? at]),
+        ),
       };
     }
   }

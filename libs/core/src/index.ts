@@ -1,3 +1,4 @@
+export * from './alerts.ts';
 export * from './budget.ts';
 export * from './control.ts';
 export * from './log/seal.ts';

@@ -20,15 +20,17 @@ export type NestModule = DynamicModule | Type;
 
 export async function openLedger({
   settings,
+  environment,
   platform,
   teardown,
 }: Surroundings): Promise<{ ledger: Ledger; module: NestModule }> {
-  const { Ledger, LedgerModule } = await import('@belay/ledger');
+  const { Ledger, LedgerModule, webhookSender } = await import('@belay/ledger');
   const store = await openStore(settings);
   teardown.add(() => store.close());
   const ledger = await Ledger.open(platform, {
     store,
     projectionsFile: join(settings.dataDir, 'projections.db'),
+    sendWebhook: webhookSender(environment),
   });
   teardown.add(() => ledger.close());
   return { ledger, module: LedgerModule.register(ledger) };

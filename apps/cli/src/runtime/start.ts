@@ -103,7 +103,7 @@ async function start(
   const url = await startApplication(options, surroundings, { modules, transport, ledger, adminKey });
   teardown.add(() => drain(transport, platform, closing, settings.drainMs));
 
-  if (mode !== 'inspect') ledger?.sweep();
+  if (mode !== 'inspect') ledger?.start();
   if (mode === 'serve' && ledger && embedded) teardown.add(publishOnChange(ledger, publishing));
   if (mode === 'serve' && url !== undefined && adminKey !== undefined)
     teardown.add(writeServerFile(settings.dataDir, url));

@@ -44,7 +44,7 @@ export interface Loaded<State, Event> {
 export type Decider<State> = (
   state: State,
   now: number,
-) => { events: readonly EventBody[] | Refusal; stamp?: object };
+) => { events: readonly (EventBody & Record<string, unknown>)[] | Refusal; stamp?: object };
 
 export interface Executed<State> {
   readonly state: State;

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { halt, keyGrant } from '../control.ts';
 import { alertSpec, budgetSpec, decimal, definition } from '../definition.ts';
-import { envelope, eventBody, storedEvent } from './envelope.ts';
+import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 
 const streamEnvelope = envelope.extend({ stream: z.string() });
 const by = z.string();
@@ -65,3 +65,22 @@ export const contentEventBody = eventBody('content_chunk', { text: z.string(), l
 export type ContentEventBody = z.infer<typeof contentEventBody>;
 export const contentEvent = storedEvent(contentEventBody, streamEnvelope);
 export type ContentEvent = z.infer<typeof contentEvent>;
+
+/** The only event of the stream `store`. A copy of a store keeps it, and so stays the same store. */
+export const storeEventBody = eventBody('store_created', { storeId: z.string() });
+export const storeEvent = storedEvent(storeEventBody, streamEnvelope);
+export type StoreEvent = z.infer<typeof storeEvent>;
+
+/** How far one channel of the outbox has got, and which ledger may go on until `leaseUntil`. */
+export const outboxEventBody = eventBody('outbox_moved', {
+  holder: z.string(),
+  leaseUntil: timestamp,
+  position: z.string().nullable(),
+  /** The hash of the last event delivered. It finds the place again in a copy, whose positions differ. */
+  lastHash: z.string().nullable(),
+  /** Names the receiver's memory. Another name means that it has forgotten what it was sent. */
+  epoch: z.string().nullable(),
+});
+export type OutboxEventBody = z.infer<typeof outboxEventBody>;
+export const outboxEvent = storedEvent(outboxEventBody, streamEnvelope);
+export type OutboxEvent = z.infer<typeof outboxEvent>;

@@ -27,8 +27,10 @@ export function end(draft: Draft, ending: Ending): void {
   });
 }
 
+export const MODEL_BUDGET_UNMET = 'finish within model.budget';
+
 export function stopForPolicy(draft: Draft, reason: string): void {
-  end(draft, { status: 'stopped', outcome: reason, unmet: ['finish within model.budget'], fault: 'policy' });
+  end(draft, { status: 'stopped', outcome: reason, unmet: [MODEL_BUDGET_UNMET], fault: 'policy' });
 }
 
 /** Records the last step's cost, once. */

@@ -1,0 +1,50 @@
+import type { Log } from '../log/journal.ts';
+import { AlertChannel, type AlertParts } from './alert-channel.ts';
+import { Relay, type Channel } from './relay.ts';
+
+/** All that leaves the log for the outside world: fixed channels, and one for each webhook in the settings. */
+export class Outbox {
+  readonly #log: Log;
+  readonly #parts: AlertParts;
+  readonly #webhooks = new Map<string, Relay>();
+  #fixed: Relay[] = [];
+  #retired: Promise<unknown> = Promise.resolve();
+  #running = false;
+
+  constructor(log: Log, parts: AlertParts) {
+    this.#log = log;
+    this.#parts = parts;
+    parts.control.onChange(() => this.#followSettings());
+  }
+
+  start(channels: readonly Channel[]): void {
+    this.#running = true;
+    this.#fixed = channels.map((channel) => this.#relay(channel));
+    this.#followSettings();
+  }
+
+  async stop(): Promise<void> {
+    this.#running = false;
+    await Promise.all([
+      this.#retired,
+      ...[...this.#fixed, ...this.#webhooks.values()].map((relay) => relay.stop()),
+    ]);
+  }
+
+  #followSettings(): void {
+    if (!this.#running) return;
+    const wanted = this.#parts.control.known.webhooksSince;
+    for (const [url, relay] of this.#webhooks) {
+      if (wanted.has(url)) continue;
+      this.#webhooks.delete(url);
+      this.#retired = Promise.all([this.#retired, relay.stop()]);
+    }
+    for (const url of wanted.keys()) {
+      if (!this.#webhooks.has(url)) this.#webhooks.set(url, this.#relay(new AlertChannel(url, this.#parts)));
+    }
+  }
+
+  #relay(channel: Channel): Relay {
+    return new Relay(this.#log, this.#parts.platform, channel);
+  }
+}

@@ -1,0 +1,46 @@
+// Which events of a run raise which alerts.
+import type { AlertKind, RunEvent, RunEventType } from '@belay/contracts';
+import { MODEL_BUDGET_UNMET } from './run/ending.ts';
+
+export const ALERT_SOURCES: Readonly<Record<AlertKind, readonly RunEventType[]>> = {
+  run_failed: ['run_ended'],
+  run_stopped: ['run_ended'],
+  tool_failed: ['tool_result', 'fallback_selected'],
+  tool_uncertain: ['tool_uncertain'],
+  approval_requested: ['approval_requested'],
+  budget_exhausted: ['permission_check', 'run_ended'],
+};
+
+export interface Alert {
+  readonly type: AlertKind;
+  /** What happened, for a person. */
+  readonly text: string;
+}
+
+export function alertsOf(event: RunEvent): Alert[] {
+  switch (event.type) {
+    case 'run_ended': {
+      const { status, outcome: text, unmet } = event;
+      if (status === 'failed') return [{ type: 'run_failed', text }];
+      if (status !== 'stopped') return [];
+      const stopped: Alert = { type: 'run_stopped', text };
+      return unmet.includes(MODEL_BUDGET_UNMET) ? [stopped, { type: 'budget_exhausted', text }] : [stopped];
+    }
+    case 'tool_result':
+      return event.cause === 'failed'
+        ? [{ type: 'tool_failed', text: `${event.tool} failed. ${event.error}` }]
+        : [];
+    case 'fallback_selected':
+      return [
+        { type: 'tool_failed', text: `A tool failed, and ${event.tool} is tried instead. ${event.error}` },
+      ];
+    case 'tool_uncertain':
+      return [{ type: 'tool_uncertain', text: event.reason }];
+    case 'approval_requested':
+      return [{ type: 'approval_requested', text: `${event.tool} waits for a person: ${event.reason}` }];
+    case 'permission_check':
+      return event.exhausted === undefined ? [] : [{ type: 'budget_exhausted', text: event.reason }];
+    default:
+      return [];
+  }
+}
