@@ -1,5 +1,6 @@
 // The pinned form of a Definition: references resolved and defaults filled in, so that a stored version means
-// the same under every later release. What users write is in libs/definitions.
+// the same under every later release. A field added later is optional, and absent when unused, so that it changes
+// no hash. What users write is in libs/definitions.
 import { z } from 'zod';
 import { jsonObject } from './json.ts';
 
@@ -35,6 +36,7 @@ export const modelConfig = z.object({
   price: modelPrice.optional(),
   timeoutMs: positiveInt,
   attempts: positiveInt,
+  contextWindow: positiveInt.optional(),
   /** A script's path inside the definitions folder. */
   standIn: z.string().optional(),
 });
@@ -55,6 +57,23 @@ export type HttpConnection = z.infer<typeof httpConnection>;
 export const codeConnection = z.object({ kind: z.literal('code'), file: z.string() });
 export type CodeConnection = z.infer<typeof codeConnection>;
 
+/** Strings in `argv`, `stdin` and the values of `env` may hold `{{ CEL }}` over `args`. `env` may also hold `${VAR}`. */
+export const commandConnection = z.object({
+  kind: z.literal('command'),
+  argv: z.array(z.string()).min(1),
+  stdin: z.string().optional(),
+  env: z.record(z.string(), z.string()),
+  readOnly: z.boolean(),
+});
+export type CommandConnection = z.infer<typeof commandConnection>;
+
+/** These two act on the log alone, so the ledger performs them and no executor is needed. */
+export const agentConnection = z.object({ kind: z.literal('agent'), definition: definitionName });
+export const memoryConnection = z.object({
+  kind: z.literal('memory'),
+  action: z.enum(['remember', 'forget']),
+});
+
 /** A call of a read tool that the definition names, not the model. Strings in `args` may hold `{{ CEL }}`. */
 export const reader = z.object({ tool: z.string(), args: jsonObject });
 export type Reader = z.infer<typeof reader>;
@@ -65,11 +84,19 @@ export const toolSpec = z.object({
   scope: z.string(),
   effect: toolEffect,
   input: jsonObject,
-  connection: z.discriminatedUnion('kind', [httpConnection, codeConnection]),
+  connection: z.discriminatedUnion('kind', [
+    httpConnection,
+    codeConnection,
+    commandConnection,
+    agentConnection,
+    memoryConnection,
+  ]),
   timeoutMs: positiveInt,
   attempts: positiveInt,
   pool: z.string(),
   failedWhen: expression.optional(),
+  /** Names what the call made, so that a business outcome can find the run later. */
+  ref: expression.optional(),
   fallback: z.string().optional(),
   reconcile: reader.extend({ happened: expression }).optional(),
 });
@@ -90,6 +117,7 @@ export const toolGrant = z.object({
   lookup: z.array(reader.extend({ name: z.string() })),
   rules: z.array(rule),
   spend: z.array(z.object({ budget: z.string(), amount: expression, key: expression.optional() })),
+  ends: z.literal('handoff').optional(),
 });
 export type ToolGrant = z.infer<typeof toolGrant>;
 
@@ -111,14 +139,88 @@ export const loopLimits = z.object({
 });
 export type LoopLimits = z.infer<typeof loopLimits>;
 
+const sourceOptions = { name: z.string(), optional: z.boolean(), maxTokens: positiveInt };
+
+export const contextSource = z.discriminatedUnion('kind', [
+  reader.extend({ ...sourceOptions, kind: z.literal('tool'), refresh: z.enum(['never', 'step']) }),
+  /** A file is read when the definition is published, so its text is pinned. */
+  z.object({ ...sourceOptions, kind: z.literal('file'), file: z.string(), text: z.string() }),
+]);
+export type ContextSource = z.infer<typeof contextSource>;
+
+export const skill = z.object({ name: z.string(), description: z.string(), instructions: z.string() });
+export type Skill = z.infer<typeof skill>;
+
+/** Without `read`, `expect` judges the run alone. Names are unique across a definition and its stages. */
+export const check = z.object({
+  name: z.string(),
+  when: expression.optional(),
+  read: reader.optional(),
+  expect: expression,
+  at: z.enum(['end', 'step']),
+  onFail: z.enum(['continue', 'stop']),
+});
+export type Check = z.infer<typeof check>;
+
+export const stage = z.object({
+  name: z.string(),
+  skill: skill.optional(),
+  instructions: z.string(),
+  /** Those of the definition's grants that the stage may use. Absent, all. */
+  tools: z.array(z.string()).optional(),
+  when: expression.optional(),
+  verify: z.array(check),
+});
+export type Stage = z.infer<typeof stage>;
+
+/** `intent` and the strings in `input` may hold `{{ CEL }}`. */
+const triggered = {
+  intent: z.string(),
+  input: jsonObject.optional(),
+  forEach: reader.extend({ items: expression, id: expression, input: jsonObject.optional() }).optional(),
+};
+
+export const trigger = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('schedule'), schedule: z.string(), ...triggered }),
+  z.object({ kind: z.literal('subject'), subject: z.string(), id: expression.optional(), ...triggered }),
+]);
+export type Trigger = z.infer<typeof trigger>;
+
+export const workspace = z.object({
+  /** A folder inside the definitions folder. Like tool code, its files are not pinned. */
+  from: z.string().optional(),
+  /** Paths inside the workspace. `.` is all of it. */
+  writable: z.array(z.string()),
+  network: z.boolean(),
+});
+export type Workspace = z.infer<typeof workspace>;
+
 export const definition = z.object({
   name: definitionName,
   description: z.string().optional(),
-  driver: z.literal('loop'),
+  driver: z.enum(['loop', 'one_shot']),
   autonomy: z.enum(['observe', 'propose', 'act']),
   timezone: z.string(),
   instructions: z.string(),
-  model: z.object({ use: z.string(), budget: z.string().optional() }),
+  model: z.object({
+    use: z.string(),
+    budget: z.string().optional(),
+    fallback: z.array(z.string()).optional(),
+    routes: z.array(z.object({ when: expression, use: z.string() })).optional(),
+  }),
+  triggers: z.array(trigger).optional(),
+  concurrency: positiveInt.optional(),
+  input: jsonObject.optional(),
+  output: jsonObject.optional(),
+  context: z.array(contextSource).optional(),
+  skills: z.array(skill).optional(),
+  workflow: z.array(stage).optional(),
+  verify: z.array(check).optional(),
+  memory: z
+    .object({ key: expression.optional(), maxItems: positiveInt, ttlMs: positiveInt.optional() })
+    .optional(),
+  thread: z.object({ key: expression }).optional(),
+  workspace: workspace.optional(),
   /** The `tools` list of the agent's file, in its order. */
   grants: z.array(toolGrant),
   approvals: z.object({ expiresInMs: positiveInt, separate: z.boolean() }),

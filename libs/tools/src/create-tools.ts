@@ -90,7 +90,9 @@ export function createTools({ environment, importModule }: ToolsOptions): Tools 
   function performerOf({ connection }: ToolSpec): Perform {
     if (connection.kind === 'http')
       return (attempt) => performHttp(connection, attempt, environment, dispatcher);
-    return (attempt) => performCode(connection, attempt, importModule, secrets);
+    if (connection.kind === 'code')
+      return (attempt) => performCode(connection, attempt, importModule, secrets);
+    return () => Promise.resolve(failed(`An executor does not run tools of kind ${connection.kind}.`));
   }
 
   return {

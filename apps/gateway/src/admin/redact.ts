@@ -21,14 +21,20 @@ function redactTool(tool: ToolSpec): ToolSpec {
   const { connection } = tool;
   switch (connection.kind) {
     case 'code':
+    case 'agent':
+    case 'memory':
       return tool;
+    case 'command':
+      return { ...tool, connection: { ...connection, env: redactValues(connection.env) } };
     case 'http': {
-      const headers = Object.fromEntries(
-        Object.entries(connection.headers).map(([name, value]) => [name, redact(value)]),
-      );
+      const headers = redactValues(connection.headers);
       return { ...tool, connection: { ...connection, url: redactUrl(connection.url), headers } };
     }
   }
+}
+
+function redactValues(values: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, redact(value)]));
 }
 
 /** By pattern, since a URL with `${VAR}` in it does not parse. */

@@ -18,6 +18,21 @@ export const SCOPES = {
   spend: ['args', 'input', 'context', 'lookup', 'run', 'now'],
   failedWhen: ['args', 'result'],
   reconcileHappened: ['args', 'result', 'input', 'context', 'run', 'now'],
+  ref: ['args', 'result'],
+  command: ['args'],
+  /** `memory.key` and `thread.key`. `run.calls` is empty. */
+  key: ['input', 'run'],
+  contextArgs: ['input', 'run', 'now'],
+  /** The conditions of routes and stages. */
+  choice: ['input', 'context', 'run', 'now'],
+  /** A check's `when` and `args`. `output` is the final answer: parsed if there is an output schema, else its text. */
+  check: ['input', 'context', 'output', 'run', 'now'],
+  expect: ['args', 'result', 'input', 'context', 'output', 'run', 'now'],
+  /** A trigger's `intent`, `input` and `id`, and `forEach.args`. `input` is the message on a subject, else empty. */
+  trigger: ['input', 'now'],
+  items: ['result', 'input', 'now'],
+  /** `forEach.id` and `forEach.input`, and the `intent` of a trigger that has `forEach`. */
+  item: ['item', 'input', 'now'],
 } as const satisfies Record<string, readonly Variable[]>;
 
 /** The CEL types of the fields that Belay itself supplies. Everything else is JSON of unknown shape. */
