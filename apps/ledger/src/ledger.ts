@@ -1,3 +1,4 @@
+import type { PublicBus } from '@belay/bus';
 import { messageOf } from '@belay/contracts';
 import { Views } from '@belay/projections';
 import type { Platform } from '@belay/service';
@@ -12,18 +13,27 @@ import { Chores } from './chores.ts';
 import { Control } from './control.ts';
 import { Dispatcher, type DispatcherParts } from './dispatcher.ts';
 import { storeIdOf } from './identity.ts';
+import { Intake } from './intake/intake.ts';
 import { Contents } from './log/contents.ts';
 import type { Log } from './log/journal.ts';
 import { Outbox } from './outbox/outbox.ts';
+import { eventChannel, outcomeChannel } from './outbox/public-channels.ts';
 import type { SendWebhook } from './outbox/webhook.ts';
 import { Runs } from './runs.ts';
 import { Sweeper } from './sweeper.ts';
 import { Turns } from './turns.ts';
 
+export interface PublicSide {
+  readonly bus: PublicBus;
+  /** How far back outcomes are published again when the bus has lost them. */
+  readonly resendMs: number;
+}
+
 export interface LedgerOptions {
   readonly store: EventStore;
   readonly projectionsFile: string;
   readonly sendWebhook: SendWebhook;
+  readonly publicSide?: PublicSide | undefined;
 }
 
 interface Opened extends LedgerOptions {
@@ -42,8 +52,10 @@ export class Ledger {
   readonly #parts: DispatcherParts;
   readonly #sweeper: Sweeper;
   readonly #outbox: Outbox;
+  readonly #publicSide: PublicSide | undefined;
+  #intake: Intake | undefined;
 
-  private constructor(platform: Platform, log: Log, { views, storeId, sendWebhook }: Opened) {
+  private constructor(platform: Platform, log: Log, { views, storeId, sendWebhook, publicSide }: Opened) {
     const catalog = new Catalog(log);
     const control = new Control(log, platform);
     const runs = new Runs(log, catalog);
@@ -53,6 +65,7 @@ export class Ledger {
     const dispatcher = new Dispatcher(this.#parts);
     this.#sweeper = new Sweeper(this.#parts, dispatcher);
     this.#outbox = new Outbox(log, { platform, control, runs, sendWebhook });
+    this.#publicSide = publicSide;
     this.storeId = storeId;
     this.views = views;
     this.workers = new WorkerApi(this.#parts, dispatcher);
@@ -66,24 +79,37 @@ export class Ledger {
     const contents = new Contents(store);
     const log = { store, contents, clock: platform.clock };
     const storeId = await storeIdOf(log, platform.uniqueId());
+    await options.publicSide?.bus.join(storeId);
     const views = await Views.open(projectionsFile, { store, readContent: (hash) => contents.get(hash) });
     const ledger = new Ledger(platform, log, { ...options, views, storeId });
     await ledger.#parts.control.read();
     return ledger;
   }
 
-  /** Starts moving stored runs on, and sending from the outbox. Until then the ledger only answers. */
+  /** Starts moving stored runs on, taking intents, and sending from the outbox. Until then the ledger only answers. */
   start(): void {
     this.#sweeper.start();
-    this.#outbox.start([]);
+    if (this.#publicSide === undefined) return this.#outbox.start([]);
+    const { platform, runs } = this.#parts;
+    const { bus, resendMs } = this.#publicSide;
+    this.#outbox.start([eventChannel(bus, runs), outcomeChannel(bus, runs, resendMs)]);
+    this.#intake = new Intake(platform, bus, (request) => this.runs.submit(request));
+  }
+
+  /** Leaves further intents on the bus, for other ledgers. */
+  async stopIntake(): Promise<void> {
+    await this.#intake?.stop();
   }
 
   async problems(): Promise<string[]> {
     const store = await this.#parts.control.read().then(() => undefined, messageOf);
-    return [store, this.#sweeper.problem].filter((problem) => problem !== undefined);
+    return [store, this.#sweeper.problem, this.#publicSide?.bus.problem()].filter(
+      (problem) => problem !== undefined,
+    );
   }
 
   async close(): Promise<void> {
+    await this.stopIntake();
     await this.#sweeper.stop();
     await this.#parts.chores.finish();
     await this.#outbox.stop();

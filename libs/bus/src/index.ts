@@ -1,12 +1,20 @@
 import type { Bus } from './bus.ts';
-import type { NatsBusOptions } from './nats/options.ts';
+import type { NatsBusOptions, NatsPublicBusOptions } from './nats/options.ts';
+import type { PublicBus } from './public-bus.ts';
 
 export * from './bus.ts';
 export { createLocalBus, type LocalBusOptions } from './local/local-bus.ts';
-export type { NatsBusOptions };
+export * from './nats/options.ts';
+export type * from './public-bus.ts';
 
 /** Waits until NATS is there. Its client is loaded only now, so that an embedded runtime starts without it. */
 export async function connectNatsBus(options: NatsBusOptions): Promise<Bus> {
   const { openNatsBus } = await import('./nats/nats-bus.ts');
   return openNatsBus(options);
+}
+
+/** Has a connection of its own, so that a flood of events delays no work. */
+export async function connectNatsPublicBus(options: NatsPublicBusOptions): Promise<PublicBus> {
+  const { openNatsPublicBus } = await import('./nats/nats-public-bus.ts');
+  return openNatsPublicBus(options);
 }

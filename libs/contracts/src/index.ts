@@ -14,6 +14,8 @@ export * from './json.ts';
 export * from './ledger-api.ts';
 export * from './limits.ts';
 export * from './model.ts';
+export * from './public.ts';
+export * from './projection.ts';
 export * from './run.ts';
 export * from './text.ts';
 export * from './tool.ts';

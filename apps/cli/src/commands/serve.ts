@@ -18,6 +18,7 @@ async function serve(names: string[], { json }: JsonOption): Promise<void> {
   const services = chooseServices(names);
   const settings = readSettings(process.env);
   const interrupted = interruption();
+  const displaced = new AbortController();
   const { startRuntime } = await import('../runtime/start.ts');
   const runtime = await startRuntime({
     settings,
@@ -25,13 +26,16 @@ async function serve(names: string[], { json }: JsonOption): Promise<void> {
     services,
     mode: 'serve',
     signal: interrupted,
+    onDisplaced: (error) => displaced.abort(error),
   });
 
   if (json) print(safeJson({ services, url: runtime.url ?? null }));
   else print(...describeReady(services, runtime.url, settings));
 
-  if (!interrupted.aborted) await once(interrupted, 'abort');
+  const over = AbortSignal.any([interrupted, displaced.signal]);
+  if (!over.aborted) await once(over, 'abort');
   await runtime.stop();
+  displaced.signal.throwIfAborted();
 }
 
 function chooseServices(names: string[]): ServiceName[] {

@@ -2,20 +2,43 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
-import { connectNatsBus, createLocalBus, type Bus } from '@belay/bus';
+import {
+  connectNatsBus,
+  connectNatsPublicBus,
+  createLocalBus,
+  type Bus,
+  type NatsBusOptions,
+  type NatsPublicBusOptions,
+} from '@belay/bus';
 import { UserError, type Logger } from '@belay/contracts';
+import type { PublicSide } from '@belay/ledger';
 import { systemClock, type Platform } from '@belay/service';
 import { openSqliteStore, type EventStore } from '@belay/store';
 import type { ServiceName, Settings } from './settings.ts';
 
+function natsOptions(settings: Settings, url: string): Omit<NatsBusOptions, 'name' | 'logger'> {
+  return { url, files: settings.natsFiles, replicas: settings.replicas, ackWaitMs: settings.ackWaitMs };
+}
+
 export async function openBus(
-  { natsUrl, ackWaitMs }: Settings,
+  settings: Settings,
   services: readonly ServiceName[],
   logger: Logger,
   signal: AbortSignal | undefined,
 ): Promise<Bus> {
-  if (natsUrl === undefined) return createLocalBus({ logger });
-  return connectNatsBus({ url: natsUrl, name: `belay ${services.join(' ')}`, ackWaitMs, logger, signal });
+  if (settings.natsUrl === undefined) return createLocalBus({ logger });
+  const name = `belay ${services.join(' ')}`;
+  return connectNatsBus({ ...natsOptions(settings, settings.natsUrl), name, logger, signal });
+}
+
+export async function openPublicSide(
+  settings: Settings,
+  rest: Pick<NatsPublicBusOptions, 'logger' | 'signal' | 'onDisplaced'>,
+): Promise<PublicSide | undefined> {
+  const { natsUrl, retention, resendMs } = settings;
+  if (natsUrl === undefined) return undefined;
+  const options = { ...natsOptions(settings, natsUrl), name: 'belay public subjects', retention, ...rest };
+  return { bus: await connectNatsPublicBus(options), resendMs };
 }
 
 export function openStore({ storeUrl, dataDir }: Settings): Promise<EventStore> {

@@ -1,11 +1,11 @@
 // Each service's code is imported only by a process that runs it.
 import { join } from 'node:path';
-import type { Environment } from '@belay/contracts';
+import type { Environment, UserError } from '@belay/contracts';
 import { createModuleLoader } from '@belay/definitions';
 import type { Ledger } from '@belay/ledger';
 import type { Platform } from '@belay/service';
 import type { DynamicModule, Type } from '@nestjs/common';
-import { openStore } from './adapters.ts';
+import { openPublicSide, openStore } from './adapters.ts';
 import type { ServiceName, Settings } from './settings.ts';
 import type { Teardown } from './teardown.ts';
 
@@ -14,6 +14,9 @@ export interface Surroundings {
   readonly environment: Environment;
   readonly platform: Platform;
   readonly teardown: Teardown;
+  /** Ends a wait for NATS. */
+  readonly signal: AbortSignal | undefined;
+  readonly onDisplaced: (error: UserError) => void;
 }
 
 export type NestModule = DynamicModule | Type;
@@ -23,14 +26,19 @@ export async function openLedger({
   environment,
   platform,
   teardown,
+  signal,
+  onDisplaced,
 }: Surroundings): Promise<{ ledger: Ledger; module: NestModule }> {
   const { Ledger, LedgerModule, webhookSender } = await import('@belay/ledger');
   const store = await openStore(settings);
   teardown.add(() => store.close());
+  const publicSide = await openPublicSide(settings, { logger: platform.logger, signal, onDisplaced });
+  teardown.add(() => publicSide?.bus.close());
   const ledger = await Ledger.open(platform, {
     store,
     projectionsFile: join(settings.dataDir, 'projections.db'),
     sendWebhook: webhookSender(environment),
+    publicSide,
   });
   teardown.add(() => ledger.close());
   return { ledger, module: LedgerModule.register(ledger) };

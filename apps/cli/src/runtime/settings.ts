@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { natsFilesIn, type NatsFiles, type Retention } from '@belay/bus';
 import { duration, UserError, type Environment } from '@belay/contracts';
 import { z } from 'zod';
 
@@ -16,6 +17,10 @@ export interface Settings {
   readonly port: number | undefined;
   readonly adminKey: string | undefined;
   readonly natsUrl: string | undefined;
+  readonly natsFiles: NatsFiles;
+  readonly replicas: number | undefined;
+  readonly retention: Retention;
+  readonly resendMs: number;
   readonly storeUrl: string | undefined;
   readonly pools: readonly string[] | 'all';
   readonly concurrency: number;
@@ -42,6 +47,8 @@ const pools = z
   .transform((text) => text.split(',').map((pool) => pool.trim()))
   .pipe(z.array(z.string().regex(/^[\w-]+$/, 'expected pool names with commas between them')));
 
+const retention = duration.pipe(z.number().min(1000, 'expected at least 1s'));
+
 const variables = z.object({
   BELAY_DEFINITIONS: z.string().default('definitions'),
   BELAY_DATA: z.string().default('.belay'),
@@ -49,6 +56,11 @@ const variables = z.object({
   BELAY_PORT: wholeNumber(0, 65_535).optional(),
   BELAY_ADMIN_KEY: key.optional(),
   BELAY_NATS_URL: z.string().optional(),
+  BELAY_NATS_REPLICAS: wholeNumber(1, 5).optional(),
+  BELAY_OUTCOMES_RETENTION: retention.optional(),
+  BELAY_OUTCOMES_RESEND: duration.default(3_600_000),
+  BELAY_EVENTS_RETENTION: retention.optional(),
+  BELAY_EVENTS_LIMIT: wholeNumber(1, 1_000_000_000_000).optional(),
   BELAY_STORE_URL: z.string().optional(),
   BELAY_POOLS: pools.optional(),
   BELAY_CONCURRENCY: wholeNumber(1, 100_000).default(256),
@@ -78,6 +90,14 @@ export function readSettings(environment: Environment): Settings {
     port: set.BELAY_PORT,
     adminKey: set.BELAY_ADMIN_KEY,
     natsUrl: set.BELAY_NATS_URL,
+    natsFiles: natsFilesIn(environment),
+    replicas: set.BELAY_NATS_REPLICAS,
+    retention: {
+      outcomesMs: set.BELAY_OUTCOMES_RETENTION,
+      eventsMs: set.BELAY_EVENTS_RETENTION,
+      mostEvents: set.BELAY_EVENTS_LIMIT,
+    },
+    resendMs: set.BELAY_OUTCOMES_RESEND,
     storeUrl: set.BELAY_STORE_URL,
     pools: set.BELAY_POOLS ?? 'all',
     concurrency: set.BELAY_CONCURRENCY,

@@ -27,6 +27,8 @@ export interface RuntimeOptions {
   readonly mode: 'serve' | 'run' | 'inspect';
   /** Ends a start that is waiting for NATS. */
   readonly signal?: AbortSignal;
+  /** Called if the bus turns out to serve another store. The runtime must then be stopped. */
+  readonly onDisplaced?: (error: UserError) => void;
 }
 
 export interface Runtime {
@@ -87,7 +89,8 @@ async function start(
   teardown.add(() => bus.close());
   const closing = new AbortController();
   const platform = systemPlatform(bus, logger, closing.signal);
-  const surroundings = { settings, environment, platform, teardown };
+  const { signal, onDisplaced = (): void => {} } = options;
+  const surroundings = { settings, environment, platform, teardown, signal, onDisplaced };
   // Beside a cluster, a ledger that only inspects would take requests from the ledgers that do the work.
   const withLedger = services.includes('ledger') && (embedded || mode !== 'inspect');
   const { ledger, module } = withLedger ? await openLedger(surroundings) : {};
@@ -104,6 +107,7 @@ async function start(
   teardown.add(() => drain(transport, platform, closing, settings.drainMs));
 
   if (mode !== 'inspect') ledger?.start();
+  teardown.add(() => ledger?.stopIntake());
   if (mode === 'serve' && ledger && embedded) teardown.add(publishOnChange(ledger, publishing));
   if (mode === 'serve' && url !== undefined && adminKey !== undefined)
     teardown.add(writeServerFile(settings.dataDir, url));

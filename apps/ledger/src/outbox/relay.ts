@@ -18,6 +18,8 @@ export interface Channel {
   types(): readonly RunEventType[];
   /** Throws if any event may not have arrived. The same events then come again. */
   deliver(events: readonly RunEvent[], signal: AbortSignal): Promise<void>;
+  /** The longest pause between attempts. Default 30 seconds. */
+  readonly longestRetryMs?: number;
   /** For a receiver that can lose what it was sent: when `epoch` changes, the last `resendMs` are sent again. */
   readonly memory?: { epoch(): Promise<string>; readonly resendMs: number };
 }
@@ -47,6 +49,7 @@ export class Relay {
   /** At or ahead of `#saved`. */
   #place = START;
   #epoch: string | null = null;
+  #complaint: { readonly text: string; readonly at: number } | undefined;
 
   constructor(log: Log, platform: Platform, channel: Channel) {
     this.#log = log;
@@ -63,22 +66,26 @@ export class Relay {
   }
 
   async #run(): Promise<void> {
-    const { clock, logger } = this.#platform;
     const { signal } = this.#stopping;
+    const { longestRetryMs = LONGEST_RETRY_MS } = this.#channel;
     let retryMs = FIRST_RETRY_MS;
     for (let last = false; !last;) {
       last = signal.aborted;
-      try {
-        const more = await this.#pass();
-        if (last && this.#saved?.holder === this.#platform.bus.id) await this.#save(0);
-        retryMs = FIRST_RETRY_MS;
-        await sleep(clock, more ? 0 : IDLE_MS, signal);
-      } catch (error) {
-        logger.warn({ channel: this.#channel.name }, `This will be sent again: ${messageOf(error)}`);
-        await sleep(clock, retryMs, signal);
-        retryMs = Math.min(LONGEST_RETRY_MS, retryMs * 2);
-      }
+      const more = await this.#pass().catch((error: unknown) => this.#complain(error));
+      if (more !== undefined) this.#complaint = undefined;
+      await sleep(this.#platform.clock, more === undefined ? retryMs : more ? 0 : IDLE_MS, signal);
+      retryMs = more === undefined ? Math.min(longestRetryMs, retryMs * 2) : FIRST_RETRY_MS;
     }
+    if (this.#leaseLeftMs() > 0) await this.#save(0).catch((error: unknown) => this.#complain(error));
+  }
+
+  /** A long outage is reported now and then, not at every attempt. */
+  #complain(error: unknown): undefined {
+    const { clock, logger } = this.#platform;
+    const text = `This will be sent again: ${messageOf(error)}`;
+    if (this.#complaint?.text === text && clock.elapsed() - this.#complaint.at < LONGEST_RETRY_MS) return;
+    this.#complaint = { text, at: clock.elapsed() };
+    logger.warn({ channel: this.#channel.name }, text);
   }
 
   /** Returns whether more is waiting. */
@@ -92,9 +99,15 @@ export class Relay {
       await this.#channel.deliver(events, this.#stopping.signal);
     }
     this.#place = { position: page.position ?? null, lastHash: events.at(-1)?.hash ?? this.#place.lastHash };
-    const unsaved = this.#place.lastHash !== (this.#saved?.lastHash ?? null);
-    if (unsaved && this.#leaseLeftMs() <= LEASE_MS - CHECKPOINT_EVERY_MS) await this.#save(LEASE_MS);
+    if (this.#unsaved() && this.#leaseLeftMs() <= LEASE_MS - CHECKPOINT_EVERY_MS) await this.#save(LEASE_MS);
     return !page.atEnd;
+  }
+
+  /** After a rewind the last event is the same as before, and only the epoch shows that it is done. */
+  #unsaved(): boolean {
+    const saved = this.#saved;
+    if (saved === undefined) return this.#place.lastHash !== null;
+    return this.#place.lastHash !== saved.lastHash || this.#epoch !== saved.epoch;
   }
 
   async #mayLead(): Promise<boolean> {
@@ -120,27 +133,34 @@ export class Relay {
   }
 
   async #read(): Promise<FeedPage> {
+    const next = (): Promise<FeedPage> => {
+      const after = this.#place.position ?? undefined;
+      return this.#log.store.readAll({ after, types: this.#channel.types(), limit: PAGE_EVENTS });
+    };
     try {
-      return await this.#readAfter(this.#place.position, PAGE_EVENTS);
+      return await next();
     } catch (error) {
       if (!(error instanceof UnknownPositionError)) throw error;
-      return this.#findPlaceAgain();
+      const { lastHash } = this.#place;
+      this.#place = { position: lastHash === null ? null : await this.#positionOf(lastHash), lastHash };
+      return next();
     }
   }
 
-  /** The page that holds the last event delivered, less that event and those before it. Failing that, the first. */
-  async #findPlaceAgain(): Promise<FeedPage> {
-    const mark = `"hash":"${this.#place.lastHash}"}`;
-    let page = await this.#readAfter(null, PAGE_EVENTS);
-    for (const first = page; ; page = await this.#readAfter(page.position ?? null, PAGE_EVENTS)) {
-      const index = page.records.findIndex(({ json }) => json.endsWith(mark));
-      if (index >= 0) return { ...page, records: page.records.slice(index + 1) };
-      if (page.atEnd) return first;
+  /** Null if the store has no such event. It looks at every type, since the channel's may have changed. */
+  async #positionOf(hash: string): Promise<string | null> {
+    const { store } = this.#log;
+    const mark = `"hash":"${hash}"}`;
+    for (let after: string | undefined, limit = PAGE_EVENTS; ;) {
+      this.#stopping.signal.throwIfAborted();
+      const { records, position, atEnd } = await store.readAll({ after, limit });
+      const index = records.findIndex(({ json }) => json.endsWith(mark));
+      if (index < 0 && atEnd) return null;
+      if (index < 0) after = position;
+      else if (index === records.length - 1) return position ?? null;
+      // Only a page has a position, so read one that ends with this event.
+      else limit = index + 1;
     }
-  }
-
-  #readAfter(position: string | null, limit: number): Promise<FeedPage> {
-    return this.#log.store.readAll({ after: position ?? undefined, types: this.#channel.types(), limit });
   }
 
   #leaseLeftMs(): number {

@@ -12,7 +12,7 @@ export class Link {
   readonly connection: NatsConnection;
   readonly where: string;
   readonly logger: Logger;
-  readonly #changeListeners: ((up: boolean) => void)[] = [];
+  readonly #changeListeners = new Set<(up: boolean) => void>();
   #up = true;
   #lastComplaint: string | undefined;
 
@@ -48,8 +48,10 @@ export class Link {
     if (this.closed) throw new BusUnavailableError(this.problem());
   }
 
-  onChange(listener: (up: boolean) => void): void {
-    this.#changeListeners.push(listener);
+  /** Returns the function that removes the listener. */
+  onChange(listener: (up: boolean) => void): () => void {
+    this.#changeListeners.add(listener);
+    return () => void this.#changeListeners.delete(listener);
   }
 
   /** Drops the message while the link is down, as the client would after buffering it. */

@@ -9,16 +9,15 @@ import type {
   Subscription,
   WorkHandler,
 } from '../bus.ts';
-import { parseAddress } from './address.ts';
 import { decode, encode } from './codec.ts';
 import { Link } from './link.ts';
 import type { NatsBusOptions } from './options.ts';
 import { Parcels } from './parcels.ts';
 import { Requester } from './requester.ts';
 import { Responder } from './responder.ts';
-import { connectPatiently, describeServers } from './start-up.ts';
+import { connectPatiently } from './start-up.ts';
 import { StreamKeeper } from './stream-keeper.ts';
-import { setUpStream, type StreamSpec, WORK_STREAM } from './streams.ts';
+import { replicated, setUpStream, WORK_STREAM } from './streams.ts';
 import { subjects } from './subjects.ts';
 import { WorkStream } from './work-stream.ts';
 import { Worker } from './worker.ts';
@@ -98,14 +97,13 @@ class NatsBus implements Bus {
 }
 
 export async function openNatsBus(options: NatsBusOptions): Promise<Bus> {
-  const { name, logger, signal, replicas, ackWaitMs } = options;
-  const address = parseAddress(options.url);
-  const spec: StreamSpec = replicas === undefined ? WORK_STREAM : { ...WORK_STREAM, num_replicas: replicas };
-  return connectPatiently({ address, name, logger, signal }, async (connection) => {
+  const { logger, replicas, ackWaitMs } = options;
+  const chosen = replicated(replicas);
+  return connectPatiently(options, async (connection, where) => {
     const manager = await jetstreamManager(connection, { checkAPI: false });
-    const { created } = await setUpStream(manager, spec);
-    const link = new Link(connection, describeServers(address), logger);
-    const keeper = new StreamKeeper(link, manager, spec, created);
+    const { created } = await setUpStream(manager, WORK_STREAM, chosen);
+    const link = new Link(connection, where, logger);
+    const keeper = new StreamKeeper(link, manager, { ...WORK_STREAM, ...chosen }, created);
     return new NatsBus(link, new WorkStream(link, manager, keeper, ackWaitMs));
   });
 }

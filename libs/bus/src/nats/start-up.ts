@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Logger, UserError } from '@belay/contracts';
+import { UserError } from '@belay/contracts';
 import { JetStreamApiError } from '@nats-io/jetstream';
-import { connect, errors, type NatsConnection } from '@nats-io/transport-node';
+import { connect, errors, type NatsConnection, type NodeConnectionOptions } from '@nats-io/transport-node';
 import { reasonOf } from '../reason.ts';
-import type { Address } from './address.ts';
+import { parseAddress } from './address.ts';
+import type { NatsOptions } from './options.ts';
+import { securityOf } from './security.ts';
 
 const RETRY_MS = 250;
 const REMINDER_MS = 15_000;
@@ -20,22 +22,9 @@ const SETUP_MISTAKES: ReadonlySet<number> = new Set([
 /** Has status 400, but passes as the nodes of a cluster come up. */
 const NO_PEERS_YET = 10005;
 
-export interface StartUp {
-  readonly address: Address;
-  readonly name: string;
-  readonly logger: Logger;
-  readonly signal: AbortSignal | undefined;
-}
-
-export function describeServers({ servers }: Address): string {
-  return `NATS at ${servers.join(', ')}`;
-}
-
-function dial({ address, name }: StartUp): Promise<NatsConnection> {
+function dial(reach: NodeConnectionOptions, name: string): Promise<NatsConnection> {
   return connect({
-    servers: [...address.servers],
-    ...address.credentials,
-    ...(address.tls ? { tls: {} } : {}),
+    ...reach,
     name,
     timeout: DIAL_TIMEOUT_MS,
     maxReconnectAttempts: -1,
@@ -53,7 +42,7 @@ function dial({ address, name }: StartUp): Promise<NatsConnection> {
 function mistakeBehind(error: unknown, connection: NatsConnection | undefined): string | undefined {
   if (!(error instanceof Error)) return undefined;
   if (error instanceof errors.AuthorizationError || error instanceof errors.UserAuthenticationExpiredError) {
-    return 'refused the credentials: check the user and password, or the token, in the NATS URL';
+    return 'refused the credentials: check those in the NATS URL, or the credentials or NKey file';
   }
   if (error.cause instanceof errors.PermissionViolationError) {
     return `does not let this user use ${error.cause.subject}`;
@@ -68,7 +57,8 @@ function mistakeBehind(error: unknown, connection: NatsConnection | undefined): 
     return refused ? `refused to set up a stream: ${error.message}` : undefined;
   }
   if (connection) return undefined;
-  if (error.message.includes("'tls'")) return 'does not offer TLS, which a tls:// URL requires';
+  if (error.message.includes("'tls'"))
+    return 'does not offer TLS, which a tls:// URL or a certificate file requires';
   const code = [error, error.cause]
     .map((found) => (found instanceof Error && 'code' in found ? String(found.code) : ''))
     .join();
@@ -77,19 +67,20 @@ function mistakeBehind(error: unknown, connection: NatsConnection | undefined): 
 
 /** Connects and runs `prepare`, again and again, until both work, the user must act, or the signal fires. */
 export async function connectPatiently<T>(
-  startUp: StartUp,
-  prepare: (connection: NatsConnection) => Promise<T>,
+  { url, files, name, logger, signal }: NatsOptions,
+  prepare: (connection: NatsConnection, where: string) => Promise<T>,
 ): Promise<T> {
-  const { logger, signal } = startUp;
-  const where = describeServers(startUp.address);
+  const address = parseAddress(url);
+  const reach = { servers: [...address.servers], ...securityOf(address, files) };
+  const where = `NATS at ${address.servers.join(', ')}`;
   let remindedAt = -Infinity;
   for (;;) {
     signal?.throwIfAborted();
     let connection: NatsConnection | undefined;
     try {
-      connection = await dial(startUp);
+      connection = await dial(reach, name);
       signal?.throwIfAborted();
-      return await prepare(connection);
+      return await prepare(connection, where);
     } catch (error) {
       const mistake = mistakeBehind(error, connection);
       await connection?.close();

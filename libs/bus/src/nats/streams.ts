@@ -1,4 +1,6 @@
 import {
+  type ConsumerConfig,
+  type ConsumerInfo,
   DiscardPolicy,
   JetStreamApiCodes,
   JetStreamApiError,
@@ -47,10 +49,38 @@ export async function ensureStream(manager: JetStreamManager, spec: StreamSpec):
   return manager.streams.info(spec.name);
 }
 
-/** Also applies a changed number of replicas. Only at start, or processes that disagree would take turns. */
-export async function setUpStream(manager: JetStreamManager, spec: StreamSpec): Promise<StreamInfo> {
-  const info = await ensureStream(manager, spec);
-  if (spec.num_replicas === undefined || spec.num_replicas === info.config.num_replicas) return info;
-  await manager.streams.update(spec.name, { num_replicas: spec.num_replicas });
+export function replicated(replicas: number | undefined): Partial<StreamConfig> {
+  return replicas === undefined ? {} : { num_replicas: replicas };
+}
+
+/** Also applies `chosen` to a stream that exists. Only at start, or processes that disagree would take turns. */
+export async function setUpStream(
+  manager: JetStreamManager,
+  spec: StreamSpec,
+  chosen: Partial<StreamConfig>,
+): Promise<StreamInfo> {
+  const info = await ensureStream(manager, { ...spec, ...chosen });
+  if (Object.entries(chosen).every(([name, value]) => Reflect.get(info.config, name) === value)) return info;
+  await manager.streams.update(spec.name, chosen);
   return manager.streams.info(spec.name);
+}
+
+/** Leaves a consumer that exists as it is. Any number of processes may race. */
+export async function ensureConsumer(
+  { consumers }: JetStreamManager,
+  stream: string,
+  config: Partial<ConsumerConfig> & { readonly durable_name: string },
+): Promise<{ info: ConsumerInfo; made: boolean }> {
+  const read = (): Promise<ConsumerInfo> => consumers.info(stream, config.durable_name);
+  try {
+    return { info: await read(), made: false };
+  } catch (error) {
+    if (!isApiError(error, JetStreamApiCodes.ConsumerNotFound)) throw error;
+  }
+  try {
+    await consumers.add(stream, config);
+  } catch (error) {
+    return { info: await read().catch(() => Promise.reject(error)), made: false };
+  }
+  return { info: await read(), made: true };
 }

@@ -2,7 +2,6 @@ import {
   AckPolicy,
   type ConsumerInfo,
   DeliverPolicy,
-  JetStreamApiCodes,
   JetStreamApiError,
   type JetStreamClient,
   type JetStreamManager,
@@ -15,7 +14,7 @@ import { MAX_QUEUED_WORK } from '../work-policy.ts';
 import { encode } from './codec.ts';
 import type { Link } from './link.ts';
 import type { StreamKeeper } from './stream-keeper.ts';
-import { isApiError, WORK_STREAM } from './streams.ts';
+import { ensureConsumer, WORK_STREAM } from './streams.ts';
 import { consumerName, queueOfConsumer, subjects } from './subjects.ts';
 
 const MAX_WAITING_WORKERS = 4_096;
@@ -107,30 +106,18 @@ export class WorkStream {
     return attempt;
   }
 
-  /** Leaves a consumer that exists as it is. Any number of processes may race. */
   async #ensureConsumer(queue: Queue): Promise<ConsumerInfo> {
-    const { consumers } = this.#manager;
-    const name = consumerName(queue);
-    try {
-      return await consumers.info(WORK_STREAM.name, name);
-    } catch (error) {
-      if (!isApiError(error, JetStreamApiCodes.ConsumerNotFound)) throw error;
-    }
-    try {
-      await consumers.add(WORK_STREAM.name, {
-        durable_name: name,
-        filter_subject: subjects.queue(queue),
-        ack_policy: AckPolicy.Explicit,
-        deliver_policy: DeliverPolicy.All,
-        ack_wait: nanos(this.ackWaitMs),
-        // Both limits are shared by all workers, and their defaults would cap the cluster.
-        max_ack_pending: MAX_QUEUED_WORK,
-        max_waiting: MAX_WAITING_WORKERS,
-      });
-    } catch (error) {
-      return consumers.info(WORK_STREAM.name, name).catch(() => Promise.reject(error));
-    }
-    this.link.send(subjects.consumerMade);
-    return consumers.info(WORK_STREAM.name, name);
+    const { info, made } = await ensureConsumer(this.#manager, WORK_STREAM.name, {
+      durable_name: consumerName(queue),
+      filter_subject: subjects.queue(queue),
+      ack_policy: AckPolicy.Explicit,
+      deliver_policy: DeliverPolicy.All,
+      ack_wait: nanos(this.ackWaitMs),
+      // Both limits are shared by all workers, and their defaults would cap the cluster.
+      max_ack_pending: MAX_QUEUED_WORK,
+      max_waiting: MAX_WAITING_WORKERS,
+    });
+    if (made) this.link.send(subjects.consumerMade);
+    return info;
   }
 }

@@ -1,0 +1,99 @@
+import type { Incoming, PublicBus, Subscription } from '@belay/bus';
+import {
+  hasEnded,
+  RECEIPT_HEADER,
+  receiptToken,
+  RefusedError,
+  shorten,
+  SUBJECTS,
+  type Rejection,
+  type RequestOf,
+  type Summary,
+} from '@belay/contracts';
+import { sleep, type Platform } from '@belay/service';
+import { summaryJson } from '../outbox/fitting.ts';
+import { readIntent, type Reading } from './read-intent.ts';
+
+type Submit = (request: RequestOf<'submit'>) => Promise<Summary>;
+
+const INLET = { name: 'intents', subject: SUBJECTS.allIntents, concurrency: 128 };
+const ACTOR = { name: 'nats' };
+const REASON_LENGTH = 1000;
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 2000;
+
+/** Starts a run for each intent on the bus. An intent leaves the bus only once it is stored or rejected. */
+export class Intake {
+  readonly #platform: Platform;
+  readonly #bus: PublicBus;
+  readonly #submit: Submit;
+  readonly #stopping = new AbortController();
+  /** The last intent in hand of each thread. */
+  readonly #threads = new Map<string, Promise<unknown>>();
+  readonly #subscription: Subscription;
+
+  constructor(platform: Platform, bus: PublicBus, submit: Submit) {
+    this.#platform = platform;
+    this.#bus = bus;
+    this.#submit = submit;
+    this.#subscription = bus.consume(INLET, (message) => this.#take(message));
+  }
+
+  stop(): Promise<void> {
+    this.#stopping.abort();
+    return this.#subscription.stop();
+  }
+
+  async #take(message: Incoming): Promise<void> {
+    const reading = readIntent(message);
+    const answer = 'mistake' in reading ? reading.mistake : await this.#inTurn(reading.intent);
+    const json =
+      typeof answer === 'string'
+        ? await this.#reject(message, reading, answer)
+        : await this.#accept(message, answer);
+    const { data: token } = receiptToken.safeParse(message.header(RECEIPT_HEADER));
+    if (token !== undefined) this.#bus.notify(SUBJECTS.receipt(token), json);
+  }
+
+  /** Whoever sends the id of an ended run has missed its outcome. */
+  async #accept({ id }: Incoming, summary: Summary): Promise<string> {
+    const json = summaryJson(summary, this.#bus.maxBytes);
+    const subject = SUBJECTS.outcome(summary.definition, summary.runId);
+    if (hasEnded(summary.status)) await this.#bus.publish({ subject, json, id: `answer-${id}` });
+    return json;
+  }
+
+  async #reject({ id }: Incoming, { definition, intentId }: Reading, reason: string): Promise<string> {
+    const rejection: Rejection = { status: 'rejected', intentId, reason: shorten(reason, REASON_LENGTH) };
+    const json = JSON.stringify(rejection);
+    const subject = SUBJECTS.rejection(/^[^\s.*>]{1,128}$/.test(definition) ? definition : '_');
+    await this.#bus.publish({ subject, json, id: `answer-${id}` });
+    return json;
+  }
+
+  /** If one intent of a thread goes back to the bus, so do those behind it. */
+  #inTurn(intent: RequestOf<'submit'>['intent']): Promise<Summary | string> {
+    if (typeof intent.thread !== 'string') return this.#start(intent);
+    const thread = `${intent.definition} ${intent.thread}`;
+    const turn = (this.#threads.get(thread) ?? Promise.resolve()).then(() => this.#start(intent));
+    this.#threads.set(thread, turn);
+    return turn.finally(() => {
+      if (this.#threads.get(thread) === turn) this.#threads.delete(thread);
+    });
+  }
+
+  /** The run, or why there will be none. Waiting here keeps the intent's place, and stops more being taken. */
+  async #start(intent: RequestOf<'submit'>['intent']): Promise<Summary | string> {
+    const { signal } = this.#stopping;
+    for (let retryMs = FIRST_RETRY_MS; ; retryMs = Math.min(LONGEST_RETRY_MS, retryMs * 2)) {
+      try {
+        return await this.#submit({ intent, actor: ACTOR });
+      } catch (error) {
+        if (!(error instanceof RefusedError)) throw error;
+        if (!error.refusal.retryable) return error.message;
+        if (signal.aborted) throw error;
+      }
+      await sleep(this.#platform.clock, retryMs, signal);
+    }
+  }
+}
