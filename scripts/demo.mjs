@@ -1,8 +1,10 @@
 // `npm run demo`: one run of the example loyalty manager, through the built command and on a fresh data folder.
-import { spawnSync } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { stripVTControlCharacters } from 'node:util';
 import Database from 'better-sqlite3';
 
@@ -16,7 +18,9 @@ const ENVIRONMENT = {
   ...process.env,
   BELAY_DEFINITIONS: join(ROOT, 'definitions'),
   BELAY_DATA: DATA,
+  BELAY_HOST: '127.0.0.1',
   BELAY_PORT: '0',
+  BELAY_LOG_LEVEL: 'error',
   BELAY_URL: '',
   BELAY_KEY: '',
   BELAY_ADMIN_KEY: '',
@@ -25,30 +29,51 @@ const ENVIRONMENT = {
   BELAY_POOLS: '',
 };
 
+/** The same id always gives the same run, so asking again only waits for it. */
+const RUN = ['run', 'loyalty-manager', 'work the win-back worklist', '--id', 'demo'];
 const VERDICTS = { allowed: 'issued', review: 'sent to review', denied: 'refused' };
 const MAX_APPROVALS = 40;
 
-function heading(text) {
-  console.log(`\n── ${text} ${'─'.repeat(Math.max(0, 96 - text.length))}\n`);
+const children = [];
+
+function heading(title) {
+  console.log(`\n── ${title} ${'─'.repeat(Math.max(0, 96 - title.length))}\n`);
 }
 
 /** With no stdin, the command never asks a question. */
-function spawnBelay(args, stdout) {
-  const options = { env: ENVIRONMENT, stdio: ['ignore', stdout, 'inherit'], maxBuffer: 2 ** 28 };
-  const result = spawnSync(process.execPath, [BELAY, ...args], options);
-  if (result.error) throw result.error;
-  // A run that waits for a person exits with 1. Its log says whether that is what happened.
-  if (result.status === 0 || (result.status === 1 && stdout === 'inherit')) return result.stdout;
-  throw new Error(`\`belay ${args[0]}\` ended with ${result.signal ?? `exit code ${result.status}`}.`);
+function startBelay(args, stdout) {
+  const options = { env: ENVIRONMENT, stdio: ['ignore', stdout, 'inherit'] };
+  const child = spawn(process.execPath, [BELAY, ...args], options);
+  children.push(child);
+  return { child, closed: once(child, 'close') };
+}
+
+/** The other commands find this server through the data folder. Gives the function that stops it. */
+async function startServer() {
+  const { child, closed } = startBelay(['serve', '--json'], 'pipe');
+  const isReady = await Promise.race([once(child.stdout, 'data').then(() => true), closed.then(() => false)]);
+  if (!isReady) throw new Error('`belay serve` did not start.');
+  return () => {
+    child.kill();
+    return closed;
+  };
+}
+
+async function belay(args, stdout) {
+  const { child, closed } = startBelay(args, stdout);
+  const [output, [code, signal]] = await Promise.all([child.stdout && text(child.stdout), closed]);
+  // A run that has not completed exits with 1. Its log says whether it only waits for a person.
+  if (code === 0 || (code === 1 && args[0] === 'run')) return output;
+  throw new Error(`\`belay ${args[0]}\` ended with ${signal ?? `exit code ${code}`}.`);
 }
 
 function show(...args) {
   console.log(`$ belay ${args.map((arg) => (arg.includes(' ') ? `"${arg}"` : arg)).join(' ')}\n`);
-  spawnBelay(args, 'inherit');
+  return belay(args, 'inherit');
 }
 
-function ask(...args) {
-  return JSON.parse(spawnBelay([...args, '--json'], 'pipe'));
+async function ask(...args) {
+  return JSON.parse(await belay([...args, '--json'], 'pipe'));
 }
 
 function eventsOf(run, type) {
@@ -59,11 +84,11 @@ function usesStandIn(run) {
   return eventsOf(run, 'model_selected').some(({ model }) => model === 'stand-in');
 }
 
-function startRun() {
-  show('run', 'loyalty-manager', 'work the win-back worklist');
-  const [started] = ask('runs', '--definition', 'loyalty-manager').runs;
+async function startRun() {
+  await show(...RUN);
+  const [started] = (await ask('runs', '--intent-id', 'demo')).runs;
   if (started === undefined) throw new Error('no run was started.');
-  return requireStatus(ask('show', started.runId), 'waiting', 'completed');
+  return requireStatus(await ask('show', started.runId), 'waiting', 'completed');
 }
 
 function requireStatus(run, ...wanted) {
@@ -100,17 +125,16 @@ function pendingReview(run) {
   );
 }
 
-function approveAll(waiting) {
+async function approveAll(waiting) {
   let run = waiting;
   for (let approved = 0; approved < MAX_APPROVALS && run.status === 'waiting'; approved++) {
     const review = pendingReview(run);
     if (review === undefined) break;
     heading('A person decides');
-    console.log(
-      'The run waits in the log, with no process running. This script now approves, as a person would.\n',
-    );
-    show('approve', review.approvalId, '--note', 'approved by the demo script');
-    run = ask('show', run.runId);
+    console.log('The run waits for a decision. This script now approves, as a person would.\n');
+    await show('approve', review.approvalId, '--note', 'approved by the demo script');
+    await ask(...RUN);
+    run = await ask('show', run.runId);
   }
   return requireStatus(run, 'completed');
 }
@@ -160,18 +184,30 @@ The rules are in definitions/agents/loyalty-manager.yaml.
 These commands start from a CRM of their own. To use this run's data, set BELAY_DATA=${DATA}`);
 }
 
+async function main() {
+  const stopServer = await startServer();
+  try {
+    heading('The loyalty manager works its win-back worklist');
+    const started = await startRun();
+    heading('What the guard decided');
+    reportVerdicts(started);
+    const run = await approveAll(started);
+    heading('The whole trajectory, from the log');
+    await show('show', run.runId);
+    heading('Coupons now in the CRM');
+    reportCoupons(run);
+    heading('What to try next');
+    suggestNext(run);
+  } finally {
+    await stopServer();
+  }
+}
+
+process.on('exit', () => children.forEach((child) => child.kill()));
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
+
 try {
-  heading('The loyalty manager works its win-back worklist');
-  const started = startRun();
-  heading('What the guard decided');
-  reportVerdicts(started);
-  const run = approveAll(started);
-  heading('The whole trajectory, from the log');
-  show('show', run.runId);
-  heading('Coupons now in the CRM');
-  reportCoupons(run);
-  heading('What to try next');
-  suggestNext(run);
+  await main();
 } catch (error) {
   console.error(`\nThe demo failed: ${error.message} Its data is in ${DATA}`);
   process.exitCode = 1;
