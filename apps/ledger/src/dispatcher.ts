@@ -1,5 +1,14 @@
 import { TOPICS, type Announcement, type Hold, type Task } from '@belay/contracts';
-import { awaitedTask, due, isOpen, isOver, isTask, runStream, type RunState, type Work } from '@belay/core';
+import {
+  announcedTasks,
+  due,
+  isOpen,
+  isOver,
+  isTask,
+  runStream,
+  type RunState,
+  type Work,
+} from '@belay/core';
 import type { Views } from '@belay/projections';
 import type { Platform } from '@belay/service';
 import type { Budgets } from './budgets.ts';
@@ -38,8 +47,8 @@ export class Dispatcher {
     const { state } = after;
     const { runId, status, thread } = state.summary;
     platform.bus.broadcast(TOPICS.progress(runId), { seq: after.head.seq, status });
-    // What was awaited before has been announced, or has a wake-up of its own.
-    const work = this.#due(after).filter((it) => !(before && isTask(it) && awaitedTask(before, it.id)));
+    const announced = new Set(before && announcedTasks(before).map(({ id }) => id));
+    const work = this.#due(after).filter((it) => !(isTask(it) && announced.has(it.id)));
     if (work.length > 0) chores.start({ runId }, this.#perform(state, work, false));
     if (before === undefined) return;
 

@@ -42,7 +42,8 @@ export class Turns {
           await this.#runs.execute(first, { type: 'start_turn', after: queue.last });
         return;
       }
-      queue = await this.#execute(run, { type: 'leave', runId: first, hadTurn: state.stage !== 'queued' });
+      const startedAfter = state.stage === 'queued' ? undefined : state.after;
+      queue = await this.#execute(run, { type: 'leave', runId: first, startedAfter });
     }
   }
 

@@ -24,7 +24,8 @@ export interface ControlState {
   /** By id. */
   readonly keys: ReadonlyMap<string, KeyInfo & { readonly keyHash: string }>;
   readonly halts: readonly Halt[];
-  readonly haltsPlaced: number;
+  /** Lifted ones too, so that lifting one twice is no mistake. */
+  readonly haltsPlaced: readonly Halt[];
   readonly settings: Settings;
   readonly settingsHashes: readonly string[];
   /** Since when each webhook URL has been in the settings without a break. Older events are not its business. */
@@ -42,7 +43,7 @@ export type ControlCommand = { readonly by: string } & (
 export const INITIAL_CONTROL: ControlState = {
   keys: new Map(),
   halts: [],
-  haltsPlaced: 0,
+  haltsPlaced: [],
   settings: { budgets: [], alerts: [] },
   settingsHashes: [],
   webhooksSince: new Map(),
@@ -79,8 +80,8 @@ export function evolveControl(state: ControlState, event: ControlEventBody & { a
     }
     case 'halt_placed': {
       const { haltId, definition, tool, reason } = event;
-      const halts = [...state.halts, { haltId, definition, tool, reason, by, at }];
-      return { ...state, halts, haltsPlaced: state.haltsPlaced + 1 };
+      const halt = { haltId, definition, tool, reason, by, at };
+      return { ...state, halts: [...state.halts, halt], haltsPlaced: [...state.haltsPlaced, halt] };
     }
     case 'halt_lifted':
       return { ...state, halts: state.halts.filter(({ haltId }) => haltId !== event.haltId) };
@@ -113,12 +114,12 @@ export function decideControl(state: ControlState, command: ControlCommand): Con
     }
     case 'place_halt':
       if (haltOn(state, command.halt)) return [];
-      return [{ type: 'halt_placed', haltId: `halt_${state.haltsPlaced + 1}`, ...command.halt, by }];
-    case 'lift_halt':
-      if (state.halts.some(({ haltId }) => haltId === command.haltId)) {
-        return [{ type: 'halt_lifted', haltId: command.haltId, by }];
-      }
-      return refuse('not_found', `There is no halt ${command.haltId} in force.`);
+      return [{ type: 'halt_placed', haltId: `halt_${state.haltsPlaced.length + 1}`, ...command.halt, by }];
+    case 'lift_halt': {
+      const halt = state.haltsPlaced.find(({ haltId }) => haltId === command.haltId);
+      if (halt === undefined) return refuse('not_found', `There is no halt ${command.haltId}.`);
+      return state.halts.includes(halt) ? [{ type: 'halt_lifted', haltId: halt.haltId, by }] : [];
+    }
     case 'publish_settings': {
       const { budgets, alerts } = command.settings;
       const settingsHash = hashOf({ budgets, alerts });

@@ -10,7 +10,8 @@ export interface QueueState {
 
 export type QueueCommand =
   | { readonly type: 'join'; readonly runId: string }
-  | { readonly type: 'leave'; readonly runId: string; readonly hadTurn: boolean };
+  /** `startedAfter` is the run that its turn followed, or undefined if it ended without one. */
+  | { readonly type: 'leave'; readonly runId: string; readonly startedAfter: string | null | undefined };
 
 export const EMPTY_QUEUE: QueueState = { line: [], last: null };
 
@@ -23,8 +24,9 @@ export function evolveQueue({ line, last }: QueueState, event: QueueEventBody): 
   return { line: line.filter((runId) => runId !== event.runId), last: event.hadTurn ? event.runId : last };
 }
 
-export function decideQueue({ line }: QueueState, command: QueueCommand): QueueEventBody[] {
+export function decideQueue({ line, last }: QueueState, command: QueueCommand): QueueEventBody[] {
   const { runId } = command;
   if (command.type === 'join') return line.includes(runId) ? [] : [{ type: 'queue_joined', runId }];
-  return line.includes(runId) ? [{ type: 'queue_left', runId, hadTurn: command.hadTurn }] : [];
+  // A slow ledger may put a run back in line after its turn. It must not become the last one again.
+  return line.includes(runId) ? [{ type: 'queue_left', runId, hadTurn: command.startedAfter === last }] : [];
 }

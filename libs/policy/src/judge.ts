@@ -40,7 +40,12 @@ function asJudged(call: Call, { args = call.args, result }: Verdict): Call {
 
 /** Never throws: whatever goes wrong while judging denies the call. */
 export function judge(state: RunState, call: Call, now: number): Verdict {
-  return { callId: call.callId, round: call.round, judgedAt: now, spend: [], ...judgement(state, call, now) };
+  const verdict = { callId: call.callId, round: call.round, judgedAt: now, spend: [] };
+  try {
+    return { ...verdict, ...judgement(state, call, now) };
+  } catch (error) {
+    return { ...verdict, ...denied(`the call could not be judged: ${messageOf(error)}`) };
+  }
 }
 
 function judgement(state: RunState, call: Call, now: number): Judgement {

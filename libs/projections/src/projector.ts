@@ -12,11 +12,13 @@ import { parseProjected, type ProjectedEvent, type Projection } from './projecti
 interface Checkpoint {
   readonly layout: string;
   readonly position: Position | null;
-  // The last event folded. If the store lacks it, these rows came from another store or a later state of it.
-  readonly stream: string | null;
-  readonly seq: number | null;
+  // The last page that held events: where it began, how many it held, and the hash of the last.
+  readonly since: Position | null;
+  readonly count: number | null;
   readonly hash: string | null;
 }
+
+const CHECKPOINT_SCHEMA = 'CREATE TABLE IF NOT EXISTS checkpoint (layout, position, since, count, hash)';
 
 export interface ProjectorSources {
   readonly store: EventStore;
@@ -38,7 +40,7 @@ export class Projector {
   private constructor(database: Connection, sources: ProjectorSources, projections: readonly Projection[]) {
     this.#database = database;
     this.#sources = sources;
-    this.#types = [...new Set(projections.flatMap(({ types }) => types))];
+    this.#types = typesOf(projections);
     this.#whole = new Set(projections.flatMap(({ whole = [] }) => whole));
     this.#steps = projections.map((it) => ({ types: new Set(it.types), step: it.bind(database) }));
   }
@@ -49,16 +51,19 @@ export class Projector {
     sources: ProjectorSources,
     projections: readonly Projection[],
   ): Promise<Projector> {
-    const layout = hashOf(projections.map(({ schema, types }) => [schema, types]));
-    database.exec('CREATE TABLE IF NOT EXISTS checkpoint (layout, position, stream, seq, hash)');
+    const layout = hashOf([CHECKPOINT_SCHEMA, ...projections.map(({ schema, types }) => [schema, types])]);
+    database.exec(CHECKPOINT_SCHEMA);
     const found = readCheckpoint(database);
-    if (found?.layout !== layout || !(await storeHolds(sources.store, found))) {
-      const startOver = database.transaction(() => {
-        const changed = JSON.stringify(readCheckpoint(database)) !== JSON.stringify(found);
-        if (!changed) reset(database, projections, layout);
-      });
-      startOver.immediate();
-    }
+    const position =
+      found?.layout === layout
+        ? await afterLastFolded(sources.store, typesOf(projections), found)
+        : undefined;
+    const resume = database.transaction(() => {
+      if (JSON.stringify(readCheckpoint(database)) !== JSON.stringify(found)) return;
+      if (position === undefined) reset(database, projections, layout);
+      else database.prepare('UPDATE checkpoint SET position = ?').run(position);
+    });
+    resume.immediate();
     return new Projector(database, sources, projections);
   }
 
@@ -104,11 +109,11 @@ export class Projector {
         for (const { types, step } of this.#steps) if (types.has(event.type)) step(event, stream);
       }
       database.prepare('UPDATE checkpoint SET position = ?').run(position);
-      const [last, stream] = events.at(-1) ?? [];
+      const [last] = events.at(-1) ?? [];
       if (last)
         database
-          .prepare('UPDATE checkpoint SET stream = ?, seq = ?, hash = ?')
-          .run(stream, last.seq, last.hash);
+          .prepare('UPDATE checkpoint SET since = ?, count = ?, hash = ?')
+          .run(after ?? null, events.length, last.hash);
       return true;
     });
     return commit.immediate();
@@ -119,27 +124,37 @@ function readCheckpoint(database: Connection): Checkpoint | undefined {
   return database.prepare<[], Checkpoint>('SELECT * FROM checkpoint').get();
 }
 
-async function storeHolds(store: EventStore, { position, stream, seq, hash }: Checkpoint): Promise<boolean> {
-  if (position === null || stream === null || seq === null) return false;
+function typesOf(projections: readonly Projection[]): string[] {
+  return [...new Set(projections.flatMap(({ types }) => types))];
+}
+
+/**
+ * The position just after the last event folded, if this store has it in the same place. The checkpoint's own
+ * position cannot be trusted: a store restored from a backup may have filled the gap up to it with other events.
+ */
+async function afterLastFolded(
+  store: EventStore,
+  types: readonly string[],
+  { since, count, hash }: Checkpoint,
+): Promise<Position | undefined> {
+  if (count === null) return undefined;
   try {
-    await store.readAll({ after: position, limit: 1 });
+    const { records, position } = await store.readAll({ after: since ?? undefined, types, limit: count });
+    const last = records[count - 1];
+    return last && parseProjected(last.stream, last.json).hash === hash ? position : undefined;
   } catch (error) {
-    if (error instanceof UnknownPositionError) return false;
+    if (error instanceof UnknownPositionError) return undefined;
     throw error;
   }
-  const [json] = await store.read(stream, seq, 1);
-  return json !== undefined && parseProjected(stream, json).hash === hash;
 }
 
 function reset(database: Connection, projections: readonly Projection[], layout: string): void {
   const tables = database
-    .prepare<[], string>(
-      `SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'checkpoint' AND name NOT LIKE 'sqlite%'`,
-    )
+    .prepare<[], string>(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'`)
     .pluck()
     .all();
   for (const table of tables) database.exec(`DROP TABLE "${table}"`);
   for (const { schema } of projections) database.exec(schema);
-  database.exec('DELETE FROM checkpoint');
+  database.exec(CHECKPOINT_SCHEMA);
   database.prepare('INSERT INTO checkpoint (layout) VALUES (?)').run(layout);
 }

@@ -16,6 +16,7 @@ export const wakeups: Projection = {
     'run_started',
     'turn_started',
     'run_resumed',
+    'run_parked',
     'run_unparked',
     'run_ended',
     'budget_held',

@@ -1,7 +1,5 @@
 import {
   keyInfo,
-  refuse,
-  RefusedError,
   type BudgetUse,
   type Clock,
   type Halt,
@@ -50,10 +48,9 @@ export class ControlApi {
   }
 
   async liftHalt({ haltId, actor }: RequestOf<'lift_halt'>): Promise<Halt> {
-    const halt = (await this.halts()).find((it) => it.haltId === haltId);
-    if (halt === undefined)
-      throw new RefusedError(refuse('not_found', `There is no halt ${haltId} in force.`));
-    await this.#control.execute({ type: 'lift_halt', haltId, by: actor.name });
+    const { haltsPlaced } = await this.#control.execute({ type: 'lift_halt', haltId, by: actor.name });
+    const halt = haltsPlaced.find((it) => it.haltId === haltId);
+    if (halt === undefined) throw new Error('A halt was lifted, but never placed.');
     return halt;
   }
 

@@ -3,6 +3,7 @@ import {
   head,
   json as jsonValue,
   jsonObject,
+  LIMITS,
   sha256,
   tail,
   wellFormed,
@@ -20,6 +21,7 @@ export interface Content extends ContentRef {
 
 const EXCERPT_HEAD = 12_000;
 const EXCERPT_TAIL = 4000;
+const READABLE_BYTES = LIMITS.eventBytes - 4096;
 
 /** Moves an event's largest fields out until it fits. Each leaves behind a value of its own type. */
 export function spill(eventJson: string, maxBytes: number): { event: JsonObject; contents: Content[] } {
@@ -62,6 +64,14 @@ export async function restore<Event extends EventBody & Envelope>(
 /** No model could read a result this large, so the run goes on with the excerpt. */
 function staysExcerpt(type: Json | undefined, field: string): boolean {
   return type === 'tool_result' && field === 'result';
+}
+
+/**
+ * A result as the run goes on with it. The limit is a little under the size at which a result spills, so a decision
+ * sees the same excerpt that a fold of the stored event will.
+ */
+export function readable(result: Json): Json {
+  return Buffer.byteLength(JSON.stringify(result)) > READABLE_BYTES ? excerpt(asText(result)) : result;
 }
 
 function placeholder(value: Json): Json {

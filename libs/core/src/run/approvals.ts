@@ -48,11 +48,11 @@ export function decideApproval(draft: Draft, command: Deciding): Refusal | void 
     ({ phase }) => 'approvalId' in phase && phase.approvalId === approvalId,
   );
   if (call === undefined || deadlineOf(call) <= draft.now) return notPending(draft, approvalId);
-  const refusal =
-    misfit(call, command) ?? selfApproval(draft, command) ?? boundEdit(draft, call, command.args);
+  const edit = command.args && wellFormed(command.args);
+  const refusal = misfit(call, command) ?? selfApproval(draft, command) ?? boundEdit(draft, call, edit);
   if (refusal) return refusal;
 
-  const args = editedArgs(draft, call, command.args);
+  const args = editedArgs(draft, call, edit);
   draft.emit({
     type: 'approval_decided',
     callId: call.callId,
@@ -132,6 +132,6 @@ function editedArgs(draft: Draft, call: Call, edit: JsonObject | undefined): Jso
   if (edit === undefined) return undefined;
   const bound = boundNames(draft, call);
   const kept = Object.entries(call.judgedArgs).filter(([name]) => bound.includes(name));
-  const args = { ...wellFormed(edit), ...Object.fromEntries(kept) };
+  const args = { ...edit, ...Object.fromEntries(kept) };
   return hashOf(args) === hashOf(call.judgedArgs) ? undefined : args;
 }

@@ -5,7 +5,16 @@ import type { CommandOf } from './commands.ts';
 import { about, iso, type Draft } from './draft.ts';
 import { deadlineOf } from './due.ts';
 import { effectIsUnknown, fail, withdrawApproval } from './ending.ts';
-import { findCall, isOpen, isOver, timeoutAt, toolOf, type Attempt, type Call } from './state.ts';
+import {
+  findCall,
+  isOpen,
+  mayHaveActed,
+  takesClaims,
+  timeoutAt,
+  toolOf,
+  type Attempt,
+  type Call,
+} from './state.ts';
 import { CLAIM_GRACE_MS, retryTime } from './timing.ts';
 
 type Setback = Exclude<ToolOutcome, { status: 'ok' }>;
@@ -23,9 +32,8 @@ export function claimCall(
   ) {
     return;
   }
-  const live = !isOver(state) && state.haltId === undefined && now < timeoutAt(state);
   if (
-    !live ||
+    !takesClaims(state, now) ||
     call?.phase.is !== 'granted' ||
     attempt !== call.attempts.length + 1 ||
     now >= deadlineOf(call)
@@ -44,10 +52,19 @@ export function recordOutcome(draft: Draft, command: CommandOf<'record_outcome'>
     return refuse('conflict', `Attempt ${attempt} at call ${callId} was not claimed by ${claimant}.`);
   }
   if (claimed.fate === 'ok' || claimed.fate === 'failed') return;
-  if (!isOpen(call) || claimed.tool !== call.tool) return recordLate(draft, command, claimed);
+  // A success makes a fallback needless, unless that may have acted too.
+  const superseded = claimed.tool !== call.tool && (outcome.status !== 'ok' || mayHaveActed(call));
+  if (!isOpen(call) || superseded) return recordLate(draft, command, claimed);
   if (outcome.status === 'ok') {
     withdrawApproval(draft, call, 'The result arrived.');
-    draft.emit({ type: 'tool_result', ...about(call), ok: true, result: outcome.result, attempt });
+    draft.emit({
+      type: 'tool_result',
+      callId,
+      tool: claimed.tool,
+      ok: true,
+      result: outcome.result,
+      attempt,
+    });
   } else if (claimed.fate === 'running' || (outcome.status === 'failed' && isLastDoubt(call, claimed))) {
     withdrawApproval(draft, call, 'The result arrived.');
     recordSetback(draft, call, attempt, outcome);
@@ -86,7 +103,7 @@ function recordSetback(draft: Draft, call: Call, attempt: number, setback: Setba
   const repeatable =
     setback.status === 'failed' ? setback.transient : toolOf(draft.definition, call.tool).effect !== 'write';
   const retryAt = retryTime(draft.now, triesOf(call), setback.retryAfterMs);
-  const retry = repeatable && hasTriesLeft(draft, call) && retryAt < timeoutAt(draft.state);
+  const retry = repeatable && hasTriesLeft(draft, call) && retryAt < timeoutAt(draft.state, draft.now);
   const effect = setback.status === 'failed' ? 'none' : 'unknown';
   draft.emit({
     type: 'tool_attempt_failed',

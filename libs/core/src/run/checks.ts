@@ -63,6 +63,8 @@ export function recordRead(
   const task = awaitedTask(draft.state, taskId);
   const call = task?.kind === 'read_requested' ? findCall(draft.state, task.callId) : undefined;
   if (task?.kind !== 'read_requested' || call === undefined) return;
+  // A reading from before the deadline proves nothing: the request may still have been on its way.
+  if (call.phase.is === 'reconciling' && draft.now < call.phase.readyAt) return;
   const { callId, tool, purpose, name } = task;
   const answer =
     outcome.status === 'ok'

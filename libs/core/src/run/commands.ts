@@ -21,7 +21,7 @@ export interface FundedVerdict extends Verdict {
 export type RunCommand =
   | { readonly type: 'start'; readonly intent: Intent & { id: string }; readonly actor: Actor }
   | { readonly type: 'start_turn'; readonly after: string | null }
-  | ({ readonly type: 'claim_model'; readonly hold: Hold } & ClaimModel)
+  | ({ readonly type: 'claim_model'; readonly hold: Hold; readonly round: number } & ClaimModel)
   | { readonly type: 'deny_model'; readonly step: number; readonly reason: string }
   | ({ readonly type: 'record_answer' } & RecordAnswer)
   | ({ readonly type: 'record_read' } & RecordRead)

@@ -1,4 +1,4 @@
-import type { Definition, RunEventBody } from '@belay/contracts';
+import { jsonObject, wellFormed, type Definition, type RunEventBody } from '@belay/contracts';
 import { evolve } from './evolve.ts';
 import { findCall, type Call, type RunState } from './state.ts';
 
@@ -17,7 +17,9 @@ export class Draft {
     this.#at = iso(now);
   }
 
-  emit(event: RunEventBody): void {
+  emit(body: RunEventBody): void {
+    // What follows must be decided on the text that will be stored.
+    const event = { ...body, ...wellFormed(jsonObject.parse(body)) };
     this.events.push(event);
     this.state = evolve(this.state, { ...event, at: this.#at });
   }

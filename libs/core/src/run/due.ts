@@ -1,6 +1,6 @@
 import { DEFAULT_POOL, named, type ReadTask, type Task } from '@belay/contracts';
 import { isOpen, isOver, timeoutAt, toolOf, type Call, type RunState } from './state.ts';
-import { GRANT_LIFE_MS, nextLook } from './timing.ts';
+import { nextLook } from './timing.ts';
 
 /** Tasks go to workers. The rest is for the ledger itself. */
 export type Work =
@@ -39,9 +39,14 @@ function lookAgainAt(state: RunState, now: number): number {
 
 /** When the call moves on by itself if nobody else moves it. */
 export function deadlineOf({ phase }: Call): number {
-  if (phase.is === 'granted') return phase.readyAt + GRANT_LIFE_MS;
+  if (phase.is === 'granted') return phase.lapsesAt;
   if (phase.is === 'running') return phase.deadline;
   return phase.is === 'reviewing' ? phase.expiresAt : Infinity;
+}
+
+/** The tasks that were due as soon as the last event was stored, and so were announced with it. */
+export function announcedTasks(state: RunState): Task[] {
+  return due(state, state.changedAt).filter(isTask);
 }
 
 export function isTask(work: Work): work is Task {

@@ -9,8 +9,9 @@ export function end(draft: Draft, ending: Ending): void {
   const unknown: Call[] = [];
   for (const call of draft.state.calls.filter(isOpen)) {
     withdrawApproval(draft, call, 'The run ended.');
+    const reached = call.attempts.length > 0 ? 'answered' : 'made';
     if (effectIsUnknown(draft, call)) unknown.push(call);
-    else fail(draft, call, 'ended', `The run ended before this call was made. ${ending.outcome}`);
+    else fail(draft, call, 'ended', `The run ended before this call was ${reached}. ${ending.outcome}`);
   }
   bill(draft);
   draft.emit({

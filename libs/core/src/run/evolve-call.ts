@@ -1,6 +1,8 @@
 // The life of one tool call, as its events tell it.
 import { asText, type BodyOf, type Json, type ProposedCall, type RunEventBody } from '@belay/contracts';
+import { readable } from '../log/spill.ts';
 import { isOpen, mayHaveActed, type Attempt, type Call, type CallStatus, type Lookup } from './state.ts';
+import { GRANT_LIFE_MS } from './timing.ts';
 
 export type CallEvent = Extract<RunEventBody, { callId: string }>;
 
@@ -53,7 +55,12 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'tool_attempt_failed': {
       const failed = withFate(call, event.attempt, event.effect === 'none' ? 'failed' : 'unknown');
       if (event.retryAt === undefined) return failed;
-      return { ...failed, phase: { is: 'granted', readyAt: Date.parse(event.retryAt) } };
+      // A pause that outlasts the grant ends at the guard: what was allowed then may not be now.
+      const readyAt = Date.parse(event.retryAt);
+      return {
+        ...failed,
+        phase: { is: 'granted', readyAt, lapsesAt: Math.max(readyAt, at + GRANT_LIFE_MS) },
+      };
     }
     case 'tool_uncertain':
       if (event.reconcileAt === undefined) return { ...call, phase: DECIDING };
@@ -61,13 +68,8 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'tool_reconciled':
       if (event.happened) return call;
       return event.retry ? recheck(ruleOut(call)) : ruleOut(call);
-    case 'fallback_selected': {
-      const notices = [
-        ...call.notices,
-        `${call.tool} failed, so ${event.tool} was called instead. ${event.error}`,
-      ];
-      return { ...recheck(call), tool: event.tool, approval: undefined, holds: [], notices };
-    }
+    case 'fallback_selected':
+      return fellBack(call, event);
     case 'tool_result':
       return resulted(call, event);
   }
@@ -82,7 +84,7 @@ function judged(call: Call, event: BodyOf<'permission_check'>, at: number): Call
   if (event.result !== 'allowed') return { ...call, judgedArgs, phase: DECIDING };
   // An earlier attempt may have used the earlier holds.
   const holds = [...(mayHaveActed(call) ? call.holds : []), ...(event.holds ?? [])];
-  return { ...call, judgedArgs, holds, phase: { is: 'granted', readyAt: at } };
+  return { ...call, judgedArgs, holds, phase: { is: 'granted', readyAt: at, lapsesAt: at + GRANT_LIFE_MS } };
 }
 
 function decided(call: Call, { decision, by, args, note }: BodyOf<'approval_decided'>): Call {
@@ -102,11 +104,22 @@ function decided(call: Call, { decision, by, args, note }: BodyOf<'approval_deci
   };
 }
 
+/** The fallback inherits the bound arguments, but no approval, no hold, and no doubt about a read. */
+function fellBack(call: Call, { tool, error }: BodyOf<'fallback_selected'>): Call {
+  const notices = [...call.notices, `${call.tool} failed, so ${tool} was called instead. ${error}`];
+  return { ...recheck(ruleOut(call)), tool, args: call.judgedArgs, approval: undefined, holds: [], notices };
+}
+
 function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
   const known =
     event.attempt === undefined ? call : withFate(call, event.attempt, event.ok ? 'ok' : 'failed');
   if (event.late) return known;
-  if (event.ok) return answer(known, 'ok', event.result ?? null, asText(event.result ?? null));
+  if (event.ok) {
+    const result = readable(event.result ?? null);
+    const overtook = event.tool === call.tool ? [] : [`This is the late result of ${event.tool} itself.`];
+    const notices = [...call.notices, ...overtook];
+    return answer({ ...known, tool: event.tool, notices }, 'ok', result, asText(result));
+  }
   const status = event.cause === 'denied' ? 'denied' : event.cause === 'abandoned' ? 'unknown' : 'failed';
   return answer(known, status, null, `Error: ${event.error}`);
 }

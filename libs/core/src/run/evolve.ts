@@ -27,7 +27,7 @@ function changes(state: RunState, event: TimedEvent, at: number): Partial<RunSta
     case 'context_loaded':
       return { stage: 'looping', activeSince: at };
     case 'run_parked':
-      return { haltId: event.haltId };
+      return { haltId: event.haltId, modelRound: state.modelRound + 1 };
     case 'run_unparked':
       // Lookups made before the halt are stale by now.
       return {
@@ -43,7 +43,7 @@ function changes(state: RunState, event: TimedEvent, at: number): Partial<RunSta
     case 'model_claimed': {
       const { answerId, hold } = event;
       const claim = { answerId, hold, deadline: Date.parse(event.deadline), usd: undefined };
-      return { modelClaims: [...state.modelClaims, claim] };
+      return { modelClaims: [...state.modelClaims, claim], modelRound: state.modelRound + 1 };
     }
     case 'model_settled': {
       const { answerId, usd } = event;
@@ -70,7 +70,10 @@ function changes(state: RunState, event: TimedEvent, at: number): Partial<RunSta
     case 'approval_requested':
       return { approvals: state.approvals + 1, ...changeCall(state, event, at) };
     case 'approval_decided':
-      return { answerIds: [...state.answerIds, event.requestId ?? ''], ...changeCall(state, event, at) };
+      return {
+        answerIds: [...state.answerIds, ...(event.requestId ? [event.requestId] : [])],
+        ...changeCall(state, event, at),
+      };
     default:
       return changeCall(state, event, at);
   }

@@ -8,8 +8,9 @@ export function callPurpose({ callId, round }: { callId: string; round: number }
   return `call ${callId} ${round}`;
 }
 
-export function modelPurpose({ step, answerId }: { step: number; answerId: string }): string {
-  return `model ${answerId} ${step}`;
+/** It names no planner, so one that takes over from another finds the same hold and does not wait behind it. */
+export function modelPurpose({ step, round }: { step: number; round: number }): string {
+  return `model ${step} ${round}`;
 }
 
 export function isSameHold(a: Hold, b: Hold): boolean {
@@ -21,10 +22,10 @@ export function isSameHold(a: Hold, b: Hold): boolean {
  * the stream never frees more than the whole stream would.
  */
 export function spentOf(state: RunState, hold: OpenHold, now: number): string | undefined {
-  const [kind, id = '', ordinal] = hold.purpose.split(' ');
+  const [kind, id = '', round] = hold.purpose.split(' ');
   return kind === 'call'
-    ? spentOnCall(state, hold, id, Number(ordinal))
-    : spentOnModel(state, hold, Number(ordinal), now);
+    ? spentOnCall(state, hold, id, Number(round))
+    : spentOnModel(state, hold, { step: Number(id), round: Number(round) }, now);
 }
 
 function spentOnCall(state: RunState, hold: Hold, callId: string, round: number): string | undefined {
@@ -41,9 +42,15 @@ function hadEffect(call: Call): boolean {
   return succeeded || mayHaveActed(call) || call.attempts.some(({ fate }) => fate === 'ok');
 }
 
-function spentOnModel(state: RunState, hold: Hold, step: number, now: number): string | undefined {
+function spentOnModel(
+  state: RunState,
+  hold: Hold,
+  { step, round }: { step: number; round: number },
+  now: number,
+): string | undefined {
   const claim = state.modelClaims.find((it) => isSameHold(it.hold, hold));
-  if (claim === undefined) return isOver(state) || state.step >= step ? '0' : undefined;
+  if (claim === undefined)
+    return isOver(state) || state.step >= step || state.modelRound > round ? '0' : undefined;
   if (claim.usd !== undefined) return decimalOf(claim.usd);
   return now > claim.deadline ? hold.amount : undefined;
 }

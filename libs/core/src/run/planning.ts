@@ -15,7 +15,7 @@ import type { CommandOf } from './commands.ts';
 import { iso, type Draft } from './draft.ts';
 import { end, fail, type Ending } from './ending.ts';
 import { spendingLimit } from './limits.ts';
-import { isOpen, isOver, timeoutAt, type RunState } from './state.ts';
+import { isOpen, isOver, takesClaims, timeoutAt, type RunState } from './state.ts';
 import { CLAIM_GRACE_MS, retryTime } from './timing.ts';
 
 type Recording = CommandOf<'record_answer'>;
@@ -26,9 +26,12 @@ export function awaitsStep(state: RunState, step: number): boolean {
   return state.stage === 'looping' && !isOver(state) && step === state.step + 1 && !state.calls.some(isOpen);
 }
 
-export function claimModel(draft: Draft, { step, answerId, hold }: CommandOf<'claim_model'>): Refusal | void {
-  if (!awaitsStep(draft.state, step)) return refuse('conflict', `Step ${step} is not due.`);
+export function claimModel(draft: Draft, command: CommandOf<'claim_model'>): Refusal | void {
+  const { step, answerId, hold, round } = command;
+  if (!awaitsStep(draft.state, step) || !takesClaims(draft.state, draft.now))
+    return refuse('conflict', `Step ${step} is not due.`);
   if (draft.state.modelClaims.some((claim) => claim.answerId === answerId)) return;
+  if (round !== draft.state.modelRound) return refuse('conflict', `The hold for step ${step} is stale.`);
   const longestCallMs = Math.max(...draft.definition.models.map(({ timeoutMs }) => timeoutMs));
   draft.emit({
     type: 'model_claimed',
@@ -73,7 +76,7 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
   const error = shorten(answer.failure.message, LIMITS.errorLength);
   const retryAt = retryTime(draft.now, attempt + 1, retryAfterMs);
   const attempts = named(draft.definition.models, use)?.attempts ?? 1;
-  const retry = kind === 'transient' && attempt < attempts && retryAt < timeoutAt(draft.state);
+  const retry = kind === 'transient' && attempt < attempts && retryAt < timeoutAt(draft.state, draft.now);
   draft.emit({
     type: 'model_failed',
     step,

@@ -20,7 +20,7 @@ export type Phase =
   /** Waits for its lookups, then for the guard. */
   | { readonly is: 'checking' }
   | { readonly is: 'reviewing'; readonly approvalId: string; readonly expiresAt: number }
-  | { readonly is: 'granted'; readonly readyAt: number }
+  | { readonly is: 'granted'; readonly readyAt: number; readonly lapsesAt: number }
   | { readonly is: 'running'; readonly deadline: number }
   | { readonly is: 'reconciling'; readonly readyAt: number }
   | { readonly is: 'uncertain'; readonly approvalId: string }
@@ -37,7 +37,7 @@ export interface Attempt {
   readonly tool: string;
   readonly claimant: string;
   readonly deadline: number;
-  /** `ruled_out`: it was unknown until a reconciler or a person found no effect. */
+  /** `ruled_out`: it was unknown until a reconciler or a person found no effect, or it was only a read. */
   readonly fate: 'running' | 'ok' | 'failed' | 'unknown' | 'ruled_out';
 }
 
@@ -92,6 +92,8 @@ export interface RunState {
   /** Model answers and people's decisions that are on record, so that a resend changes nothing. */
   readonly answerIds: readonly string[];
   readonly modelClaims: readonly ModelClaim[];
+  /** Moves on with each model claim and halt, so that a hold reserved before it and not claimed is known as unused. */
+  readonly modelRound: number;
   /** The last step's charge, until its `cost` is recorded. */
   readonly unbilled: Charge | undefined;
 
@@ -126,6 +128,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     modelReadyAt: 0,
     answerIds: [],
     modelClaims: [],
+    modelRound: 0,
     unbilled: undefined,
     calls: [],
     pastSteps: [],
@@ -142,6 +145,11 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
 
 export function isOver(state: RunState): boolean {
   return hasEnded(state.summary.status);
+}
+
+/** Whether a worker may start something that costs money or has an effect. */
+export function takesClaims(state: RunState, now: number): boolean {
+  return !isOver(state) && state.haltId === undefined && now < timeoutAt(state);
 }
 
 export function isOpen(call: Call): boolean {
@@ -169,8 +177,7 @@ export function toolOf(definition: Definition, name: string): ToolSpec {
   return tool;
 }
 
-/** When `loop.timeout` runs out, or Infinity while the run waits. */
-export function timeoutAt(state: RunState): number {
-  if (state.activeSince === undefined) return Infinity;
-  return state.activeSince + state.pinned.definition.loop.timeoutMs - state.activeMs;
+/** When `loop.timeout` runs out. For a run that waits, that depends on when it resumes. */
+export function timeoutAt(state: RunState, resumesAt = Infinity): number {
+  return (state.activeSince ?? resumesAt) + state.pinned.definition.loop.timeoutMs - state.activeMs;
 }
