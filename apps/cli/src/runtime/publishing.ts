@@ -36,11 +36,21 @@ export async function publish(ledger: Ledger, bundle: Bundle, { logger, ifNew }:
   }
 }
 
-/** Publishes each change, one at a time. A broken edit leaves the last good version serving. */
-export function publishOnChange(ledger: Ledger, publishing: Publishing): () => Promise<void> {
+export interface Republisher {
+  /** Changes from before this call are published now. */
+  start(ledger: Ledger): void;
+  stop(): Promise<void>;
+}
+
+/**
+ * Publishes each change, one at a time. A broken edit leaves the last good version serving.
+ * Call it before the folder is first read, or an edit made while the server starts would be missed.
+ */
+export function publishOnChange(publishing: Publishing): Republisher {
+  let target: Ledger | undefined;
   let last = Promise.resolve();
   let waiting = false;
-  const republish = async (): Promise<void> => {
+  const republish = async (ledger: Ledger): Promise<void> => {
     waiting = false;
     try {
       const bundle = await readFolder(publishing, true);
@@ -50,11 +60,18 @@ export function publishOnChange(ledger: Ledger, publishing: Publishing): () => P
     }
   };
   const watcher = watchFolder(publishing.dir, () => {
-    if (!waiting) last = last.then(republish);
+    const ledger = target;
+    if (ledger && !waiting) last = last.then(() => republish(ledger));
     waiting = true;
   });
-  return () => {
-    watcher.close();
-    return last;
+  return {
+    start(ledger): void {
+      target = ledger;
+      if (waiting) last = republish(ledger);
+    },
+    stop(): Promise<void> {
+      watcher.close();
+      return last;
+    },
   };
 }

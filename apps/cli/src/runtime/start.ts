@@ -12,7 +12,7 @@ import { ensureAdminKey } from './admin-key.ts';
 import { listen } from './listen.ts';
 import { publish, publishOnChange, readFolder } from './publishing.ts';
 import { writeServerFile } from './server-file.ts';
-import { openLedger, workerModules, type NestModule, type Surroundings } from './services.ts';
+import { openLedger, workerModules, type NestModule, type Outside, type Surroundings } from './services.ts';
 import { DEFAULT_PORT, SERVICES, type ServiceName, type Settings } from './settings.ts';
 import { Teardown } from './teardown.ts';
 
@@ -29,6 +29,7 @@ export interface RuntimeOptions {
   readonly signal?: AbortSignal;
   /** Called if the bus turns out to serve another store. The runtime must then be stopped. */
   readonly onDisplaced?: (error: UserError) => void;
+  readonly outside?: Outside;
 }
 
 export interface Runtime {
@@ -83,14 +84,15 @@ async function start(
   const embedded = settings.natsUrl === undefined;
   const publishing = { dir: settings.definitionsDir, environment, logger, ifNew: !embedded };
   const publishes = services.includes('ledger') && mode !== 'inspect';
+  const republisher = publishes && embedded && mode === 'serve' ? publishOnChange(publishing) : undefined;
   const bundle = publishes ? await readFolder(publishing, mode === 'run') : undefined;
 
   const bus = await openBus(settings, services, logger, options.signal);
   teardown.add(() => bus.close());
   const closing = new AbortController();
   const platform = systemPlatform(bus, logger, closing.signal);
-  const { signal, onDisplaced = (): void => {} } = options;
-  const surroundings = { settings, environment, platform, teardown, signal, onDisplaced };
+  const { signal, outside, onDisplaced = (): void => {} } = options;
+  const surroundings = { settings, environment, platform, teardown, signal, outside, onDisplaced };
   // Beside a cluster, a ledger that only inspects would take requests from the ledgers that do the work.
   const withLedger = services.includes('ledger') && (embedded || mode !== 'inspect');
   const { ledger, module } = withLedger ? await openLedger(surroundings) : {};
@@ -108,7 +110,10 @@ async function start(
 
   if (mode !== 'inspect') ledger?.start();
   teardown.add(() => ledger?.stopIntake());
-  if (mode === 'serve' && ledger && embedded) teardown.add(publishOnChange(ledger, publishing));
+  if (ledger && republisher) {
+    republisher.start(ledger);
+    teardown.add(() => republisher.stop());
+  }
   if (mode === 'serve' && url !== undefined && adminKey !== undefined)
     teardown.add(writeServerFile(settings.dataDir, url));
   return { url, adminKey };
