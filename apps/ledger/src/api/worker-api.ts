@@ -60,9 +60,14 @@ export class WorkerApi {
     const { runs, budgets } = this.#parts;
     const { state } = await runs.load(runId);
     const { budget } = state.pinned.definition.model;
-    if (budget === undefined || !awaitsStep(state, claim.step)) throw blocked(runId);
+    if (budget === undefined || !awaitsStep(state, claim.step) || state.haltId !== undefined)
+      throw blocked(runId);
+    const isClaimed = (run: RunState): boolean =>
+      run.modelClaims.some((it) => it.answerId === claim.answerId);
+    if (isClaimed(state)) return { status: state.summary.status };
+    const round = state.modelRound;
     const spend = { budget, key: '', amount: claim.estimateUsd };
-    const reserved = await budgets.reserve(state, [spend], modelPurpose(claim), []);
+    const reserved = await budgets.reserve(state, [spend], modelPurpose({ ...claim, round }), []);
     if (!Array.isArray(reserved)) {
       // Estimates run high. Calls in flight will give most of theirs back, so the planner asks again.
       if (reserved.mayFitLater) throw new RefusedError(refuse('overloaded', reserved.reason));
@@ -71,8 +76,8 @@ export class WorkerApi {
     }
     const [hold] = reserved;
     const after =
-      hold && (await this.#claim(runId, { type: 'claim_model', ...claim, hold }, () => undefined));
-    if (!after?.modelClaims.some(({ answerId }) => answerId === claim.answerId)) throw blocked(runId);
+      hold && (await this.#claim(runId, { type: 'claim_model', ...claim, hold, round }, () => undefined));
+    if (after === undefined || !isClaimed(after)) throw blocked(runId);
     return { status: after.summary.status };
   }
 
