@@ -40,3 +40,11 @@ export function readJsonFiles<T>(path: string): { name: string; content: T }[] {
       content: JSON.parse(readFileSync(join(path, file), 'utf8')) as T,
     }));
 }
+
+/** The rows of a JSON Lines file. */
+export function readJsonLines<T>(file: string): T[] {
+  return readFileSync(file, 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line) as T);
+}

@@ -1,0 +1,63 @@
+import { expect, onTestFinished, test } from 'vitest';
+import { eventsOf } from '../support/belay.ts';
+import {
+  callsIn,
+  CLOSING_WORDS,
+  createRecordedProject,
+  RECORDINGS,
+} from '../support/recorded-conversations.ts';
+import { describeWithSharedData } from '../support/shared-data.ts';
+
+/** A message without its call ids, which the recordings reuse and Belay must not. */
+const said = (message) => ({ role: message.role, text: message.content ?? '', calls: callsIn([message]) });
+const named = ({ tool, args }) => ({ tool, args });
+const unordered = (calls) => calls.map((call) => JSON.stringify(call)).toSorted();
+
+function expectReproduced({ conversation, runs, modelRequests, performed }) {
+  const { id, system, tools, messages } = conversation;
+  const logged = (type) => runs.flatMap((run) => eventsOf(run, type));
+  const calls = callsIn(messages);
+  const replies = messages.filter(({ role }) => role === 'assistant');
+  const answers = replies.filter((reply) => !reply.tool_calls).map(({ content }) => content);
+
+  expect(runs, id).toMatchObject(
+    [...answers, CLOSING_WORDS].map((outcome) => ({ status: 'completed', thread: id, outcome })),
+  );
+  const proposed = logged('reasoning').flatMap((event) => event.calls);
+  expect(proposed.map(named), id).toEqual(calls);
+  expect(logged('permission_check'), id).toMatchObject(
+    proposed.map(({ callId }) => ({ callId, result: 'allowed' })),
+  );
+  // The calls of one step run side by side, so only the steps have an order.
+  let made = 0;
+  for (const step of replies.map((reply) => callsIn([reply]))) {
+    expect(unordered(performed.slice(made, (made += step.length))), id).toEqual(unordered(step));
+  }
+  expect(performed, id).toHaveLength(calls.length);
+
+  const last = modelRequests.at(-1);
+  expect(modelRequests, id).toHaveLength(replies.length + 1);
+  expect(last.tools, id).toEqual(tools);
+  expect(last.messages.map(said), id).toEqual([{ role: 'system', content: system }, ...messages].map(said));
+  for (const request of modelRequests) {
+    const start = last.messages.slice(0, request.messages.length);
+    expect(JSON.stringify(request.messages), id).toBe(JSON.stringify(start));
+  }
+}
+
+describeWithSharedData('recorded conversations', 'conversations', () => {
+  test.for(RECORDINGS)(
+    'all $conversations of $definition are reproduced as threads',
+    { timeout: 300_000 },
+    async (recording) => {
+      const recorded = await createRecordedProject(recording);
+      onTestFinished(() => recorded.close());
+
+      const played = await recorded.playAll(await recorded.project.serve());
+
+      expect(played).toHaveLength(recording.conversations);
+      expect(played.flatMap(({ performed }) => performed)).toHaveLength(recording.calls);
+      for (const one of played) expectReproduced(one);
+    },
+  );
+});
