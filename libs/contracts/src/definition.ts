@@ -2,6 +2,7 @@
 // the same under every later release. A field added later is optional, and absent when unused, so that it changes
 // no hash. What users write is in libs/definitions.
 import { z } from 'zod';
+import { flawsOfBundle } from './bundle-integrity.ts';
 import { jsonObject } from './json.ts';
 
 export const definitionName = z
@@ -258,12 +259,16 @@ export const alertSpec = z.object({
 export type AlertSpec = z.infer<typeof alertSpec>;
 
 /** A whole definitions folder, ready to publish. */
-export const bundle = z.object({
+const bundleShape = z.object({
   definitions: z.array(definition),
   budgets: z.array(budgetSpec),
   alerts: z.array(alertSpec),
 });
-export type Bundle = z.infer<typeof bundle>;
+export type Bundle = z.infer<typeof bundleShape>;
+
+export const bundle = bundleShape.superRefine((value, context) => {
+  for (const flaw of flawsOfBundle(value)) context.addIssue({ code: 'custom', ...flaw });
+});
 
 export function named<T extends { name: string }>(items: readonly T[], name: string): T | undefined {
   return items.find((item) => item.name === name);

@@ -1,5 +1,6 @@
 export * from './approval.ts';
 export * from './budget.ts';
+export { readersOf } from './bundle-integrity.ts';
 export * from './clock.ts';
 export * from './commands.ts';
 export * from './control.ts';
@@ -19,6 +20,7 @@ export * from './projection.ts';
 export * from './run.ts';
 export * from './text.ts';
 export * from './tool.ts';
+export * from './trigger-subject.ts';
 export * from './variables.ts';
 export * from './verdict.ts';
 export * from './work.ts';

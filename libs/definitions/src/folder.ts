@@ -1,3 +1,4 @@
+import type { JsonObject, Skill, ToolEffect } from '@belay/contracts';
 import type { agentSchema } from './schemas/agent.ts';
 import type { settingsSchema } from './schemas/settings.ts';
 import type { commonToolSchema, toolSchema } from './schemas/tool.ts';
@@ -5,9 +6,25 @@ import type { Validated } from './schemas/validate.ts';
 
 export type WrittenSettings = Validated<typeof settingsSchema>;
 export type WrittenAgent = Validated<typeof agentSchema>;
-export type WrittenTool =
+
+/** A tool as its file has it. */
+export type ReadTool =
   | (Validated<typeof toolSchema> & { readonly form: 'data' })
   | (Validated<typeof commonToolSchema> & { readonly form: 'code' });
+
+type MemoryTool = Validated<typeof commonToolSchema> & {
+  readonly form: 'memory';
+  readonly action: 'remember' | 'forget';
+};
+
+/** A tool with what its kind implies filled in. */
+export type WrittenTool = (ReadTool | MemoryTool) & {
+  readonly effect: ToolEffect;
+  readonly input: JsonObject | undefined;
+  /** The agent that an agent tool starts. */
+  readonly child?: WrittenAgent;
+};
+export type DataTool = WrittenTool & { readonly form: 'data' };
 
 /** What remains of a file that could not be read as a whole: its text, if that shows all the names it defines. */
 export interface BrokenFile {
@@ -22,10 +39,17 @@ export interface Folder {
   readonly settings: WrittenSettings;
   readonly agents: readonly WrittenAgent[];
   readonly tools: readonly WrittenTool[];
+  /** By name. Undefined for one whose file has a mistake. */
+  readonly skills: ReadonlyMap<string, Skill | undefined>;
+  /** The text of each file that a source names, by its path in the folder. Undefined if it cannot be read. */
+  readonly contextFiles: ReadonlyMap<string, string | undefined>;
+  readonly brokenAgents: readonly BrokenFile[];
   readonly brokenSettings: readonly BrokenFile[];
   readonly brokenTools: readonly BrokenFile[];
 }
 
 type AgentDraft = WrittenAgent['draft'];
 export type GrantDraft = Exclude<NonNullable<AgentDraft['tools']>[number], string | undefined>;
+export type CheckDraft = NonNullable<NonNullable<AgentDraft['verify']>[number]>;
+export type TriggerDraft = NonNullable<NonNullable<AgentDraft['triggers']>[number]>;
 export type ModelDraft = NonNullable<NonNullable<WrittenSettings['draft']['models']>[string]>;

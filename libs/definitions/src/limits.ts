@@ -5,7 +5,7 @@ export const FOLDER_LIMITS = {
   fileBytes: 2 * MIB,
   /** One YAML file, roughly, once every alias is written out. */
   expandedBytes: 16 * MIB,
-  /** In `agents`, and again in `tools`. */
+  /** In each subfolder that is loaded. */
   files: 2000,
   problems: 1000,
   /** For a code file to finish its top-level `await`s. */

@@ -51,7 +51,7 @@ tools:
     ['a misspelt effect', 'name: t\nefect: read\nhttp: { url: "http://a.test" }'],
     ['a misspelt name key', 'nmae: t\neffect: read\nhttp: { url: "http://a.test" }'],
     ['a list under a heading', 'tools:\n  - name: t'],
-    ['a kind that is not built', 'name: t\neffect: read\ncommand: { argv: [ls] }'],
+    ['a kind that is not built', 'name: t\neffect: read\nmcp: { command: ls }'],
   ])('does not blame the users of a tool with %s', async (_title, tool) => {
     const agent = 'name: a\ntools: [t, { name: pay, lookup: [{ name: x, tool: t }] }]';
     expect(await only({ 'tools/t.yaml': tool, 'agents/a.yaml': agent })).toMatch(/^tools\/t.yaml/);
@@ -77,14 +77,8 @@ tools:
 });
 
 describe('an agent', () => {
-  const notBuilt = 'triggers concurrency context skills verify workflow memory thread workspace input output';
   it.each([
-    ...notBuilt.split(' ').map((field) => [`${field}: {}`, `"${field}" is not built yet`]),
-    ['driver: one_shot', '"driver: one_shot" is not built yet'],
     ['driver: mcp_external', '"driver: mcp_external" is not built yet'],
-    ['model: { routes: [] }', 'model.routes: "routes" is not built yet'],
-    ['model: { fallback: [b] }', 'model.fallback: "fallback" is not built yet'],
-    ['tools: [{ name: pay, ends: handoff }]', 'tools[0].ends: "ends" is not built yet'],
     ['model: defualt', 'model: There is no model named "defualt". Did you mean "default"?'],
     ['model: { budget: rent }', 'There is no budget named "rent". Use one of: coupons.'],
     ['model: 3', 'Expected text or a mapping, but found a number'],
@@ -133,10 +127,10 @@ describe('a tool', () => {
   const input = { type: 'object', required: ['id'], properties: { id: {}, page: {} } };
   const at = (url, headers?) => ({ http: { url, headers } });
   it.each([
-    [{ ref: 'result.id' }, '"ref" is not built yet'],
+    [{ ref: 'input.id' }, 'ref: Unknown variable input'],
     [{ http: undefined, mcp: {} }, '"mcp" is not built yet'],
-    [{ http: undefined, agent: 'a' }, '"agent" is not built yet'],
-    [{ http: undefined }, '"http" is missing'],
+    [{ command: { argv: ['ls'] } }, 'cannot have both http and command'],
+    [{ http: undefined }, 'needs one of: http, command, agent'],
     [{ name: 'a b' }, 'name: Expected 1 to 128'],
     [{ pool: 'a.b' }, 'pool: Expected 1 to 128'],
     [{ timeout: '30d' }, 'at most 24h'],
@@ -189,7 +183,7 @@ describe('a tool', () => {
 describe('belay.yaml', () => {
   it.each([
     ['{ model: m, api: responses }', '"api: responses" is not built yet'],
-    ['{ model: m, contextWindow: 1 }', '"contextWindow" is not built yet'],
+    ['{ model: m, contextWindow: 0 }', 'contextWindow: Expected a number of at least 1'],
     ['{}', 'The model has no name'],
     ['{ standIn: gone.ts }', 'There is no file gone.ts'],
     ['{ standIn: ../s.ts }', 'outside the definitions folder'],

@@ -1,12 +1,14 @@
 import { readdir } from 'node:fs/promises';
-import { join } from 'node:path';
 import { isJsonObject, type Json } from '@belay/contracts';
 import { CodeTools } from './code/code-tools.ts';
-import { CODE_FILE, DATA_FILE, errorCode, isPassedOver, SETTINGS_FILE } from './files/layout.ts';
+import { CODE_FILE, DATA_FILE, errorCode, SETTINGS_FILE } from './files/layout.ts';
+import { listFiles } from './files/list-files.ts';
+import { namedPath } from './files/named-path.ts';
 import { type DataFile, parseData } from './files/parse-data.ts';
+import { readSkills } from './files/read-skills.ts';
 import { readText } from './files/read-text.ts';
-import type { BrokenFile, Folder, WrittenAgent, WrittenSettings, WrittenTool } from './folder.ts';
-import { FOLDER_LIMITS } from './limits.ts';
+import type { BrokenFile, Folder, ReadTool, WrittenAgent, WrittenSettings } from './folder.ts';
+import { withImplied } from './implied.ts';
 import { WHOLE_FOLDER } from './problem.ts';
 import { compareText, type Report, type Site } from './report.ts';
 import { agentSchema } from './schemas/agent.ts';
@@ -26,7 +28,10 @@ export async function readFolder(dir: string, report: Report): Promise<Folder | 
     dir,
     settings,
     agents,
-    tools,
+    tools: tools.map((tool) => withImplied(tool, agents)),
+    skills: await readSkills(dir, report),
+    contextFiles: await reader.contextFiles(agents),
+    brokenAgents: reader.brokenAgents,
     brokenSettings: reader.brokenSettings,
     brokenTools: reader.brokenTools,
   };
@@ -51,6 +56,7 @@ async function readRoot(dir: string, site: Site): Promise<string[] | undefined> 
 }
 
 class FolderReader {
+  readonly brokenAgents: BrokenFile[] = [];
   readonly brokenSettings: BrokenFile[] = [];
   readonly brokenTools: BrokenFile[] = [];
   readonly #dir: string;
@@ -87,15 +93,35 @@ class FolderReader {
     }
     const agents: WrittenAgent[] = [];
     for (const file of files) {
-      const data = await this.#data(file, []);
+      const data = await this.#data(file, this.brokenAgents);
       if (data?.value === null) data.site.warn('The file is empty, so it defines no agent.');
-      else if (data) agents.push(validate(agentSchema, 'agent', data.value, data.site));
+      else if (data) agents.push(this.#agent(data));
     }
     return agents;
   }
 
-  async tools(): Promise<WrittenTool[]> {
-    const tools: WrittenTool[] = [];
+  #agent({ value, site }: DataFile): WrittenAgent {
+    const agent = validate(agentSchema, 'agent', value, site);
+    if (agent.draft.name === undefined)
+      this.brokenAgents.push({ text: JSON.stringify(value), opaque: false });
+    return agent;
+  }
+
+  async contextFiles(agents: readonly WrittenAgent[]): Promise<Folder['contextFiles']> {
+    const texts = new Map<string, string | undefined>();
+    for (const { draft, site } of agents) {
+      for (const [index, source] of (draft.context ?? []).entries()) {
+        if (source?.file === undefined) continue;
+        const file = namedPath(this.#dir, source.file, 'file', site.at('context', index, 'file'));
+        if (file !== undefined && !texts.has(file))
+          texts.set(file, await readText(this.#dir, file, this.#report));
+      }
+    }
+    return texts;
+  }
+
+  async tools(): Promise<ReadTool[]> {
+    const tools: ReadTool[] = [];
     const code = new CodeTools(this.#dir, this.#report, this.brokenTools);
     for (const file of await this.#list('tools')) {
       if (CODE_FILE.test(file)) await code.read(file);
@@ -108,7 +134,7 @@ class FolderReader {
     return [...tools, ...code.tools()];
   }
 
-  #tool(value: Json, site: Site): WrittenTool {
+  #tool(value: Json, site: Site): ReadTool {
     // A list under a heading would otherwise be reported as one tool that lacks everything.
     if (isJsonObject(value) && Array.isArray(value.tools) && value.name === undefined) {
       site.at('name').markFlawed();
@@ -123,33 +149,15 @@ class FolderReader {
     const text = await readText(this.#dir, file, this.#report);
     const data = text === undefined ? undefined : parseData(file, text, this.#report);
     if (!data) broken.push({ text: text ?? '', opaque: text === undefined });
-    return data;
+    if (!data || !isJsonObject(data.value)) return data;
+    // Only editors read it.
+    const { $schema: _link, ...value } = data.value;
+    return { ...data, value };
   }
 
-  /** The files directly in a subfolder, in one order on every machine. */
   async #list(folder: 'agents' | 'tools'): Promise<string[]> {
-    const site = this.#report.file(folder);
-    try {
-      const entries = (await readdir(join(this.#dir, folder), { withFileTypes: true })).filter(
-        ({ name }) => !isPassedOver(name),
-      );
-      // Under tools, a subfolder is where helpers and data belong.
-      for (const { name } of entries.filter((entry) => folder === 'agents' && entry.isDirectory())) {
-        this.#report
-          .file(`${folder}/${name}`)
-          .warn('Subfolders are not read.', 'Move its agents up one level.');
-      }
-      const files = entries.filter(
-        (entry) => !entry.isDirectory() && (DATA_FILE.test(entry.name) || CODE_FILE.test(entry.name)),
-      );
-      if (files.length <= FOLDER_LIMITS.files)
-        return files.map(({ name }) => `${folder}/${name}`).toSorted(compareText);
-      site.error(`The folder holds more than the limit of ${FOLDER_LIMITS.files} files.`);
-    } catch (error) {
-      if (errorCode(error) === 'ENOENT') return [];
-      site.error(`The folder cannot be read (${errorCode(error)}).`);
-    }
-    if (folder === 'tools') this.brokenTools.push({ text: '', opaque: true });
-    return [];
+    const files = await listFiles(this.#dir, folder, this.#report);
+    if (!files && folder === 'tools') this.brokenTools.push({ text: '', opaque: true });
+    return files ?? [];
   }
 }

@@ -1,11 +1,20 @@
 // Polls, because change events are lost on mounted volumes, differ between systems, and stop when an editor or a
 // deployment replaces a file or folder by renaming another over it.
 import { type Dirent, readdirSync, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { CODE_FILE, DATA_FILE, isPassedOver, SETTINGS_FILE } from './files/layout.ts';
+import { join, posix, resolve } from 'node:path';
+import { type AgentPaths, agentPathsIn } from './files/agent-paths.ts';
+import {
+  CODE_FILE,
+  DATA_FILE,
+  isPassedOver,
+  kindAt,
+  LOADED_FOLDERS,
+  SETTINGS_FILE,
+  skillFile,
+} from './files/layout.ts';
+import { FOLDER_LIMITS } from './limits.ts';
 
 const POLL_MS = 200;
-const LOADED_FOLDERS = ['agents', 'tools'];
 /** Bounds on the search for helper code, since the folder may also hold any amount of data. */
 const MAX_FOLDERS = 200;
 const MAX_ENTRIES = 10_000;
@@ -17,10 +26,11 @@ export interface FolderWatcher {
 /** Calls `onChange` once the files that matter have changed and then held still. Keeps no process alive. */
 export function watchFolder(dir: string, onChange: () => void): FolderWatcher {
   const root = resolve(dir);
-  let announced = fingerprint(root);
+  const agents = new Agents(root);
+  let announced = fingerprint(root, agents.paths());
   let previous = announced;
   const timer = setInterval(() => {
-    const current = fingerprint(root);
+    const current = fingerprint(root, agents.paths());
     const settled = current === previous;
     previous = current;
     if (!settled || current === announced) return;
@@ -30,17 +40,48 @@ export function watchFolder(dir: string, onChange: () => void): FolderWatcher {
   return { close: () => clearInterval(timer) };
 }
 
-function fingerprint(root: string): string {
-  const stamps: string[] = [];
+/** Parses an agent's file again only when it has changed. */
+class Agents {
+  readonly #root: string;
+  #byStamp = new Map<string, AgentPaths>();
+
+  constructor(root: string) {
+    this.#root = root;
+  }
+
+  paths(): AgentPaths[] {
+    const files = namesIn(this.#root, 'agents').filter((name) => DATA_FILE.test(name));
+    this.#byStamp = new Map(
+      files.map((name) => {
+        const file = `agents/${name}`;
+        const stamp = stampOf(this.#root, file);
+        return [stamp, this.#byStamp.get(stamp) ?? agentPathsIn(this.#root, file)];
+      }),
+    );
+    return [...this.#byStamp.values()];
+  }
+}
+
+function fingerprint(root: string, agents: readonly AgentPaths[]): string {
+  const pinned = new Set([
+    ...agents.flatMap(({ contextFiles }) => contextFiles),
+    ...namesIn(root, 'skills').map(skillFile),
+  ]);
+  const workspaces = new Set(agents.flatMap(({ workspace }) => workspace ?? []));
+  // A workspace's files are not pinned, so only whether its folder is there counts.
+  const stamps = [
+    ...[...pinned].map((file) => stampOf(root, file)),
+    ...[...workspaces].map((folder) => `${folder} ${kindAt(join(root, folder))}`),
+  ];
   const folders = new Set(['', ...LOADED_FOLDERS]);
   let entriesSeen = 0;
   for (const folder of folders) {
     for (const entry of entriesOf(join(root, folder))) {
       if (++entriesSeen > MAX_ENTRIES) break;
       if (isPassedOver(entry.name)) continue;
-      const path = join(folder, entry.name);
-      if (matters(folder, entry.name)) stamps.push(`${path} ${stampOf(join(root, path))}`);
-      else if (entry.isDirectory() && folders.size < MAX_FOLDERS) folders.add(path);
+      const path = posix.join(folder, entry.name);
+      if (matters(folder, entry.name)) stamps.push(stampOf(root, path));
+      else if (entry.isDirectory() && !workspaces.has(path) && folders.size < MAX_FOLDERS) folders.add(path);
     }
     if (entriesSeen > MAX_ENTRIES) break;
   }
@@ -53,6 +94,11 @@ function matters(folder: string, name: string): boolean {
   return folder === '' ? SETTINGS_FILE.test(name) : LOADED_FOLDERS.includes(folder) && DATA_FILE.test(name);
 }
 
+function namesIn(root: string, folder: string): string[] {
+  const names = entriesOf(join(root, folder)).map(({ name }) => name);
+  return names.filter((name) => !isPassedOver(name)).slice(0, FOLDER_LIMITS.files);
+}
+
 // Whatever cannot be read is the loader's to report. Here it only has to differ from what can.
 function entriesOf(path: string): Dirent[] {
   try {
@@ -62,11 +108,11 @@ function entriesOf(path: string): Dirent[] {
   }
 }
 
-function stampOf(path: string): string {
+function stampOf(root: string, file: string): string {
   try {
-    const { ino, size, mtimeMs, ctimeMs } = statSync(path);
-    return `${ino}:${size}:${mtimeMs}:${ctimeMs}`;
+    const { ino, size, mtimeMs, ctimeMs } = statSync(join(root, file));
+    return `${file} ${ino}:${size}:${mtimeMs}:${ctimeMs}`;
   } catch {
-    return 'unreadable';
+    return `${file} unreadable`;
   }
 }

@@ -8,6 +8,7 @@ export { regexMatch } from './expression/regex-match.ts';
 export { checkTemplate, render, type TemplateProblem } from './expression/template.ts';
 export { valuesSeen } from './expression/values-seen.ts';
 export { SCOPES, type Scope, type Variable } from './expression/variables.ts';
+export { mapSubschemas } from './schema/normalise.ts';
 export { checkSchema, validateAgainst } from './schema.ts';
 export { judge, judgeStep } from './judge.ts';
 export { bindArgs, extend, readerArgs, scopeOf } from './scope.ts';

@@ -36,6 +36,8 @@ export interface ToolSettings<Input extends z.ZodObject> {
   readonly pool?: string;
   /** A CEL condition on `result` that marks a returned value as a failure. */
   readonly failedWhen?: string;
+  /** CEL on `result` that names what the call made, so that a business outcome can find the run later. */
+  readonly ref?: string;
   /** The tool to call with the same arguments when this one surely failed. */
   readonly fallback?: string;
   /** A read tool, and a CEL condition on its `result`, that tell whether an uncertain call had its effect. */

@@ -1,45 +1,61 @@
-import { priceIsKnown } from '@belay/models';
-import { compileModel } from '../compile.ts';
+import { SCOPES } from '@belay/policy';
 import type { WrittenAgent } from '../folder.ts';
-import type { Site } from '../report.ts';
-import { modelSchema } from '../schemas/settings.ts';
+import { MEMORY_TOOLS } from '../memory-tools.ts';
 import { type Catalog, indexByName } from './catalog.ts';
-import { resolveHere } from './connection.ts';
+import { checkContext, checkSkills } from './context.ts';
+import { checkCel } from './expressions.ts';
+import { refuseFields } from './fields.ts';
 import { checkGrants } from './grants.ts';
+import { checkInputSchema, checkJsonSchema } from './json-schema.ts';
+import { checkModelChoice } from './model-choice.ts';
 import { checkTimeZone } from './time-zone.ts';
+import { checkTriggers } from './triggers.ts';
+import { checkWorkflow } from './workflow.ts';
+import { checkWorkspace } from './workspace.ts';
 
 export async function checkAgents(catalog: Catalog): Promise<void> {
   indexByName(catalog.folder.agents, 'agent');
   for (const agent of catalog.folder.agents) {
-    checkTimeZone(agent.draft.timezone, agent.site.at('timezone'));
-    await checkModelChoice(agent, catalog);
-    checkGrants(agent, catalog);
+    const { draft, site } = agent;
+    checkTimeZone(draft.timezone, site.at('timezone'));
+    checkInputSchema(draft.input, site.at('input'));
+    checkJsonSchema(draft.output, site.at('output'));
+    const sources = checkContext(agent, catalog);
+    await checkModelChoice(agent, sources, catalog);
+    const tools = checkGrants(agent, sources, catalog);
+    checkSkills(agent, catalog);
+    checkWorkflow(agent, { sources, tools }, catalog);
+    checkTriggers(agent, catalog);
+    checkMemory(agent, catalog);
+    checkCel(draft.thread?.key, site.at('thread', 'key'), { variables: SCOPES.key });
+    checkWorkspace(agent, catalog.folder.dir);
+    if (draft.driver === 'one_shot') {
+      refuseFields(
+        ['tools', 'workflow', 'memory'],
+        draft,
+        site,
+        'A one_shot agent gives one answer and calls no tools.',
+      );
+    }
   }
 }
 
-async function checkModelChoice({ draft, site }: WrittenAgent, catalog: Catalog): Promise<void> {
-  const choice = typeof draft.model === 'string' ? { use: draft.model } : (draft.model ?? {});
-  const useSite = typeof draft.model === 'object' ? site.at('model', 'use') : site.at('model');
-  catalog.checkSetting('budget', choice.budget, site.at('model', 'budget'));
-  if (useSite.flawed || (site.flawed && Object.keys(draft).length === 0)) return;
-  const name = choice.use ?? 'default';
-  catalog.checkSetting('model', name, useSite);
-  if (choice.budget !== undefined) await checkPrice(name, site.at('model', 'budget'), catalog);
-  if (draft.loop?.maxUsd !== undefined) await checkPrice(name, site.at('loop', 'maxUsd'), catalog);
-}
-
-/** A limit on cost would never be reached by calls whose cost is unknown. */
-async function checkPrice(name: string, site: Site, { folder, environment }: Catalog): Promise<void> {
-  const model = modelSchema.safeParse(folder.settings.draft.models?.[name]).data;
-  if (!model || model.price || folder.settings.site.at('models', name).flawed) return;
-  const config = compileModel(name, model, folder.dir);
-  const fix = `Add price: { input, output }, in USD per million tokens, to models.${name} in belay.yaml.`;
-  if (await priceIsKnown(config, environment)) return;
-  const resolved = resolveHere(config.model, environment);
-  if (resolved) site.error(`This limits cost, but the price of ${resolved} is not known.`, fix);
-  else
-    site.warn(
-      `This limits cost, but the price of ${config.model} cannot be looked up while it is unset.`,
-      fix,
-    );
+function checkMemory({ draft, site }: WrittenAgent, catalog: Catalog): void {
+  if (!draft.memory) return;
+  checkCel(draft.memory.key, site.at('memory', 'key'), { variables: SCOPES.key });
+  for (const name of MEMORY_TOOLS) {
+    const own = catalog.tools.get(name);
+    if (!own) continue;
+    site
+      .at('memory')
+      .error(`Memory adds a tool named "${name}", and so does ${own.site.address}.`, 'Rename the one there.');
+  }
+  if (draft.autonomy === 'observe') {
+    site
+      .at('memory')
+      .warn(
+        'With autonomy observe the agent only reads, so it can save no notes.',
+        'Use autonomy propose or act.',
+      );
+  }
 }

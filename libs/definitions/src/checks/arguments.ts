@@ -1,4 +1,5 @@
 import { isJsonObject, type JsonObject } from '@belay/contracts';
+import { validateAgainst } from '@belay/policy';
 import type { WrittenTool } from '../folder.ts';
 import { suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
@@ -10,17 +11,17 @@ export function isIndirect(schema: JsonObject): boolean {
   return INDIRECT.some((keyword) => keyword in schema);
 }
 
-export function requiredArguments({ draft }: WrittenTool): string[] {
-  const required = draft.input?.required;
+export function requiredBy(schema: JsonObject | undefined): string[] {
+  const required = schema?.required;
   return Array.isArray(required) ? required.filter((name) => typeof name === 'string') : [];
 }
 
 /** Undefined where the schema does not simply list them. */
 export function argumentNames(tool: WrittenTool): string[] | undefined {
-  const input = tool.draft.input ?? {};
+  const input = tool.input ?? {};
   if (tool.site.at('input').flawed || isIndirect(input)) return undefined;
   const listed = isJsonObject(input.properties) ? Object.keys(input.properties) : [];
-  return [...new Set([...listed, ...requiredArguments(tool)])];
+  return [...new Set([...listed, ...requiredBy(input)])];
 }
 
 /** Reports an argument that the tool's input does not have, and says whether it may have it. */
@@ -32,4 +33,16 @@ export function checkArgument(name: string, tool: WrittenTool, site: Site): bool
     suggest(name, names) ?? "Add it under the tool's input.properties.",
   );
   return false;
+}
+
+/** Reports values that the definition gives and `schema` would refuse, as far as templates let that be known. */
+export function checkFit(values: JsonObject, schema: JsonObject, site: Site, owner: string): void {
+  if (site.flawed) return;
+  const missing = requiredBy(schema).filter((name) => !Object.hasOwn(values, name));
+  if (missing.length > 0) {
+    site.error(`The ${owner} requires ${missing.join(', ')}.`, 'Add what is missing here.');
+  } else if (!JSON.stringify(values).includes('{{')) {
+    const problem = validateAgainst(schema, values);
+    if (problem !== undefined) site.error(`These do not fit the input of the ${owner}: ${problem}`);
+  }
 }

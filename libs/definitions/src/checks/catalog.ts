@@ -1,5 +1,7 @@
 import type { Environment } from '@belay/contracts';
 import type { BrokenFile, Folder, WrittenTool } from '../folder.ts';
+import { skillFile } from '../files/layout.ts';
+import { MEMORY_TOOLS } from '../memory-tools.ts';
 import { nearest, suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
 
@@ -23,7 +25,12 @@ export class Catalog {
     const tool = this.tools.get(name);
     // The tools of an MCP server are named after it, and the server's own entry was already refused.
     if (tool || this.tools.get(name.split('.')[0] ?? '')?.site.at('mcp').flawed) return tool;
-    reportUnknown('tool', name, [...this.tools.keys()], this.folder.brokenTools, site);
+    if (MEMORY_TOOLS.some((action) => action === name)) {
+      site.error(
+        `There is no tool named "${name}" here.`,
+        'An agent with memory has it, for the model to call.',
+      );
+    } else reportUnknown('tool', name, [...this.tools.keys()], this.folder.brokenTools, site);
     return undefined;
   }
 
@@ -32,10 +39,29 @@ export class Catalog {
     if (name === undefined || names.includes(name)) return;
     reportUnknown(kind, name, names, this.folder.brokenSettings, site);
   }
+
+  checkAgent(name: string | undefined, site: Site): void {
+    const names = this.folder.agents.flatMap(({ draft }) => draft.name ?? []);
+    if (name === undefined || names.includes(name)) return;
+    reportUnknown('agent', name, names, this.folder.brokenAgents, site);
+  }
+
+  checkSkill(name: string | undefined, site: Site): void {
+    if (name === undefined || this.folder.skills.has(name)) return;
+    reportUnknown('skill', name, [...this.folder.skills.keys()], [], site);
+  }
 }
 
+const HOMES = {
+  tool: 'in the tools folder',
+  agent: 'in the agents folder',
+  skill: `in ${skillFile('<name>')}`,
+  model: 'under models in belay.yaml',
+  budget: 'under budgets in belay.yaml',
+};
+
 function reportUnknown(
-  kind: string,
+  kind: keyof typeof HOMES,
   name: string,
   known: string[],
   broken: readonly BrokenFile[],
@@ -46,12 +72,19 @@ function reportUnknown(
     ({ text, opaque }) => mentions(text, name) || (opaque && nearest(name, known) === undefined),
   );
   if (isExcused) return;
-  const home = kind === 'tool' ? 'in the tools folder' : `under ${kind}s in belay.yaml`;
-  site.error(`There is no ${kind} named "${name}".`, suggest(name, known) ?? `Define it ${home}.`);
+  site.error(`There is no ${kind} named "${name}".`, suggest(name, known) ?? `Define it ${HOMES[kind]}.`);
 }
 
 function mentions(text: string, name: string): boolean {
   return new RegExp(`(?<![\\w.-])${name.slice(0, 256).replace(/\W/g, '\\$&')}(?![\\w.-])`).test(text);
+}
+
+/** The mappings of a list, each with its place. One that was rejected whole is empty. */
+export function entriesAt<Entry extends object>(
+  list: readonly (Entry | undefined)[] | null | undefined,
+  site: Site,
+): { draft: Partial<Entry>; site: Site }[] {
+  return (list ?? []).map((entry, index) => ({ draft: entry ?? {}, site: site.at(index) }));
 }
 
 /** Reports each name that is taken twice, and keeps the first. */

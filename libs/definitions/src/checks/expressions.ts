@@ -1,9 +1,9 @@
-import type { JsonObject } from '@belay/contracts';
-import { checkExpression, checkTemplate, validateAgainst, type Variable } from '@belay/policy';
+import type { Json, JsonObject } from '@belay/contracts';
+import { checkExpression, checkTemplate, type Variable } from '@belay/policy';
 import type { WrittenTool } from '../folder.ts';
 import { suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
-import { argumentNames, requiredArguments } from './arguments.ts';
+import { argumentNames, checkFit } from './arguments.ts';
 import type { Catalog } from './catalog.ts';
 
 type Source = string | number | boolean | undefined;
@@ -12,9 +12,11 @@ type Source = string | number | boolean | undefined;
 export interface Place {
   readonly variables: readonly Variable[];
   /** The tool whose arguments `args` holds. */
-  readonly tool: WrittenTool | undefined;
+  readonly tool?: WrittenTool;
   /** The fields of `lookup`, where all of them are known. */
   readonly lookups?: readonly string[];
+  /** The fields of `context`, where all of them are known. */
+  readonly sources?: readonly string[];
 }
 
 export function checkCel(source: Source, site: Site, place: Place, expect?: 'bool'): void {
@@ -24,15 +26,35 @@ export function checkCel(source: Source, site: Site, place: Place, expect?: 'boo
   else site.error(problem);
 }
 
-/** To CEL, `args` and `lookup` are open maps, so a misspelt field would show only as a denied call. */
-function checkFields(source: string, site: Site, { tool, lookups }: Place): void {
+/** Checks each `{{ CEL }}` in the strings of `value`. */
+export function checkText(value: Json | undefined, site: Site, place: Place): void {
+  if (typeof value === 'object' && value !== null) {
+    const children = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
+    for (const [key, child] of children) checkText(child, site.at(key), place);
+  } else if (typeof value === 'string') {
+    const problems = checkTemplate(value, place.variables);
+    for (const { problem } of problems) site.error(problem);
+    if (problems.length > 0) return;
+    for (const [, source = ''] of value.matchAll(/\{\{(.*?)\}\}/gs)) checkFields(source, site, place);
+  }
+}
+
+/** To CEL, `args`, `lookup` and `context` are open maps, so a misspelt field would show only in a run. */
+function checkFields(source: string, site: Site, { tool, lookups, sources }: Place): void {
   const code = source.replace(/"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?/g, '""');
   const args = tool && argumentNames(tool);
-  for (const [, variable, field = ''] of code.matchAll(/(?<![\w.])(args|lookup)\.(\w+)\b(?!\s*\()/g)) {
+  for (const [, variable, field = ''] of code.matchAll(
+    /(?<![\w.])(args|lookup|context)\.(\w+)\b(?!\s*\()/g,
+  )) {
     if (variable === 'lookup' && lookups && !lookups.includes(field)) {
       site.error(
         `There is no lookup named "${field}".`,
         suggest(field, lookups) ?? "Add it to this tool's lookup list.",
+      );
+    } else if (variable === 'context' && sources && !sources.includes(field)) {
+      site.error(
+        `There is no context source named "${field}".`,
+        suggest(field, sources) ?? "Add it to the agent's context list.",
       );
     } else if (variable === 'args' && args && !args.includes(field)) {
       // Only a warning: a schema admits arguments that it does not list, unless it says otherwise.
@@ -44,41 +66,34 @@ function checkFields(source: string, site: Site, { tool, lookups }: Place): void
   }
 }
 
-/** A call that the definition makes, not the model: a lookup or a reconciler. */
+/** A call that the definition makes, not the model, such as a lookup. Gives the tool that it calls. */
 export function checkReader(
   reader: { readonly tool?: string; readonly args?: JsonObject | null },
   site: Site,
-  variables: readonly Variable[],
+  place: Place,
   catalog: Catalog,
-): void {
-  const args = reader.args ?? {};
-  for (const { path, problem } of checkTemplate(args, variables)) site.at('args', ...path).error(problem);
-
+): WrittenTool | undefined {
+  checkText(reader.args, site.at('args'), place);
   const tool = catalog.tool(reader.tool, site.at('tool'));
-  if (!tool) return;
-  if (!mayBeRead(tool)) {
+  if (!tool) return undefined;
+  if (tool.form === 'data' && tool.draft.agent !== undefined) {
+    site
+      .at('tool')
+      .error(`The tool ${reader.tool} starts an agent, which only the model may do.`, 'Use a read tool.');
+  } else if (!mayBeRead(tool)) {
     site
       .at('tool')
       .error(
-        `Only a read tool may be used here, and the effect of ${reader.tool} is ${tool.draft.effect ?? 'write'}.`,
+        `Only a read tool may be used here, and the effect of ${reader.tool} is ${tool.effect}.`,
         `If it changes nothing, set "effect: read" at ${tool.site.address}.`,
       );
-    return;
+  } else if (tool.input && !tool.site.at('input').flawed) {
+    checkFit(reader.args ?? {}, tool.input, site.at('args'), `tool ${reader.tool}`);
   }
-  if (site.at('args').flawed || tool.site.at('input').flawed) return;
-  const missing = requiredArguments(tool).filter((name) => !Object.hasOwn(args, name));
-  if (missing.length > 0) {
-    site
-      .at('args')
-      .error(`The tool ${reader.tool} requires ${missing.join(', ')}.`, 'Add what is missing to args.');
-  } else if (tool.draft.input && !JSON.stringify(args).includes('{{')) {
-    const problem = validateAgainst(tool.draft.input, args);
-    if (problem !== undefined)
-      site.at('args').error(`These do not fit the input of ${reader.tool}: ${problem}`);
-  }
+  return tool;
 }
 
-/** A tool whose `effect` is itself in error gets the benefit of the doubt. */
-export function mayBeRead(tool: WrittenTool): boolean {
-  return tool.draft.effect === 'read' || tool.site.at('effect').flawed;
+/** A tool with an error in what decides its effect gets the benefit of the doubt. */
+export function mayBeRead({ effect, site }: WrittenTool): boolean {
+  return effect === 'read' || site.at('effect').flawed || site.at('command', 'readOnly').flawed;
 }

@@ -1,13 +1,18 @@
 import { SCOPES } from '@belay/policy';
 import type { GrantDraft, WrittenAgent, WrittenTool } from '../folder.ts';
+import { memoryToolsOf } from '../memory-tools.ts';
 import type { Site } from '../report.ts';
 import { checkArgument } from './arguments.ts';
-import { type Catalog, indexByName } from './catalog.ts';
-import { checkCel, checkReader, mayBeRead } from './expressions.ts';
+import { type Catalog, entriesAt, indexByName } from './catalog.ts';
+import { checkCel, checkReader, mayBeRead, type Place } from './expressions.ts';
 import { fallbacksOf } from './tools.ts';
 
-/** An agent's `tools` list. */
-export function checkGrants(agent: WrittenAgent, catalog: Catalog): void {
+/** Checks an agent's `tools` list, and gives the names of all its tools if they are known. */
+export function checkGrants(
+  agent: WrittenAgent,
+  sources: Place['sources'],
+  catalog: Catalog,
+): string[] | undefined {
   const grants = (agent.draft.tools ?? []).map((entry, index) => {
     const site = agent.site.at('tools', index);
     return typeof entry === 'string'
@@ -15,37 +20,49 @@ export function checkGrants(agent: WrittenAgent, catalog: Catalog): void {
       : { draft: entry ?? {}, site, nameSite: site.at('name') };
   });
   const listed = indexByName(grants, 'tool');
-  const tools = grants.map(({ draft, nameSite }) => catalog.tool(draft.name, nameSite));
+  const memoryTools = memoryToolsOf(agent);
+  const tools = grants.map(
+    ({ draft, nameSite }) => memoryTools.get(draft.name ?? '') ?? catalog.tool(draft.name, nameSite),
+  );
   // An entry that names no known tool may have been meant for a fallback.
-  const isComplete = tools.every(Boolean);
+  const isComplete = agent.draft.tools ? tools.every(Boolean) : !agent.site.at('tools').flawed;
   for (const [index, { draft, site }] of grants.entries()) {
     const tool = tools[index];
-    checkPolicy(draft, tool, site, catalog);
+    checkPolicy(draft, { tool, sources }, site, catalog);
     if (tool && isComplete && draft.authority !== 'forbidden')
       checkFallbackListed(tool, listed, site, catalog);
   }
+  return isComplete ? [...new Set([...listed.keys(), ...memoryTools.keys()])] : undefined;
 }
 
-function checkPolicy(grant: GrantDraft, tool: WrittenTool | undefined, site: Site, catalog: Catalog): void {
+function checkPolicy(
+  grant: GrantDraft,
+  known: Pick<Place, 'tool' | 'sources'>,
+  site: Site,
+  catalog: Catalog,
+): void {
   for (const [name, source] of Object.entries(grant.bind ?? {})) {
-    if (tool) checkArgument(name, tool, site.at('bind', name));
-    checkCel(source, site.at('bind', name), { variables: SCOPES.bind, tool });
+    if (known.tool) checkArgument(name, known.tool, site.at('bind', name));
+    checkCel(source, site.at('bind', name), { ...known, variables: SCOPES.bind });
   }
 
-  const readers = (grant.lookup ?? []).map((draft = {}, index) => ({
-    draft,
-    site: site.at('lookup', index),
-  }));
+  const readers = entriesAt(grant.lookup, site.at('lookup'));
   const namesAreKnown = grant.lookup ? readers.every(({ draft }) => draft.name) : !site.at('lookup').flawed;
   const names = [...indexByName(readers, 'lookup').keys()];
   const lookups = namesAreKnown ? names : undefined;
-  for (const reader of readers) checkReader(reader.draft, reader.site, SCOPES.lookup, catalog);
+  for (const reader of readers)
+    checkReader(reader.draft, reader.site, { ...known, variables: SCOPES.lookup }, catalog);
 
   for (const [index, rule] of (grant.rules ?? []).entries()) {
-    checkCel(rule?.when, site.at('rules', index, 'when'), { variables: SCOPES.rule, tool, lookups }, 'bool');
+    checkCel(
+      rule?.when,
+      site.at('rules', index, 'when'),
+      { ...known, variables: SCOPES.rule, lookups },
+      'bool',
+    );
   }
   for (const [index, spend] of (grant.spend ?? []).entries()) {
-    const place = { variables: SCOPES.spend, tool, lookups };
+    const place = { ...known, variables: SCOPES.spend, lookups };
     catalog.checkSetting('budget', spend?.budget, site.at('spend', index, 'budget'));
     checkCel(spend?.amount, site.at('spend', index, 'amount'), place);
     checkCel(spend?.key, site.at('spend', index, 'key'), place);

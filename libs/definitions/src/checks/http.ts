@@ -1,6 +1,6 @@
-import type { WrittenTool } from '../folder.ts';
+import type { DataTool, WrittenTool } from '../folder.ts';
 import type { Site } from '../report.ts';
-import { argumentNames, checkArgument, requiredArguments } from './arguments.ts';
+import { argumentNames, checkArgument, requiredBy } from './arguments.ts';
 import type { Catalog } from './catalog.ts';
 import { checkSecret, checkUrl, checkVariables, fillVariables } from './connection.ts';
 
@@ -9,7 +9,7 @@ const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 const SECRET_HEADER = /authorization|api[-_]?key|token|secret|cookie/i;
 
-export function checkHttp(tool: WrittenTool & { form: 'data' }, catalog: Catalog): void {
+export function checkHttp(tool: DataTool, catalog: Catalog): void {
   const { url, headers } = tool.draft.http ?? {};
   const site = tool.site.at('http');
   if (url !== undefined) checkPlaceholders(fillVariables(url, 'x'), tool, site.at('url'));
@@ -53,7 +53,7 @@ function checkPlaceholders(url: string, tool: WrittenTool, site: Site): void {
     return;
   }
   for (const [, name = ''] of url.matchAll(PLACEHOLDER)) {
-    if (checkArgument(name, tool, site) && argumentNames(tool) && !requiredArguments(tool).includes(name)) {
+    if (checkArgument(name, tool, site) && argumentNames(tool) && !requiredBy(tool.input).includes(name)) {
       site.warn(`The URL needs "${name}", but a call may leave it out.`, 'Add it to input.required.');
     }
   }

@@ -1,6 +1,5 @@
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
-import { CODE_FILE, pathInside } from '../files/layout.ts';
+import { CODE_FILE } from '../files/layout.ts';
+import { namedPath } from '../files/named-path.ts';
 import type { ModelDraft } from '../folder.ts';
 import type { Site } from '../report.ts';
 import type { Catalog } from './catalog.ts';
@@ -43,23 +42,7 @@ function checkModel(model: ModelDraft, site: Site, catalog: Catalog): void {
 }
 
 function checkStandIn(script: string, site: Site, dir: string): void {
-  const inside = pathInside(dir, script);
-  if (inside === undefined) {
-    site.error(
-      'The script is outside the definitions folder.',
-      'Move it inside, and write its path from belay.yaml.',
-    );
-  } else if (!isFile(join(dir, inside))) {
-    site.error(`There is no file ${inside} in the definitions folder.`, 'Write its path from belay.yaml.');
-  } else if (!CODE_FILE.test(inside)) {
+  const file = namedPath(dir, script, 'file', site);
+  if (file !== undefined && !CODE_FILE.test(file))
     site.error('A stand-in is a TypeScript or JavaScript file.');
-  }
-}
-
-function isFile(path: string): boolean {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
 }

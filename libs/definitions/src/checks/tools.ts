@@ -1,45 +1,42 @@
-import type { JsonObject } from '@belay/contracts';
-import { checkSchema, SCOPES } from '@belay/policy';
-import type { WrittenTool } from '../folder.ts';
-import type { Site } from '../report.ts';
-import { isIndirect } from './arguments.ts';
+import { SCOPES } from '@belay/policy';
+import type { DataTool, WrittenTool } from '../folder.ts';
+import { TOOL_KINDS } from '../schemas/tool.ts';
+import { checkAgentTool } from './agent-tool.ts';
 import type { Catalog } from './catalog.ts';
+import { checkCommand } from './command.ts';
 import { checkCel, checkReader } from './expressions.ts';
+import { checkOneOf } from './fields.ts';
 import { checkHttp } from './http.ts';
+import { checkInputSchema } from './json-schema.ts';
 
 export function checkTools(catalog: Catalog): void {
   const { tools } = catalog.folder;
   // Every schema first, since the other checks rely only on those that passed.
-  for (const { draft, site } of tools) if (draft.input) checkInput(draft.input, site.at('input'));
+  for (const { draft, site } of tools) checkInputSchema(draft.input, site.at('input'));
   for (const tool of tools) {
     const { draft, site } = tool;
-    if (tool.form === 'data') checkHttp(tool, catalog);
-    checkCel(draft.failedWhen, site.at('failedWhen'), { variables: SCOPES.failedWhen, tool }, 'bool');
-    if (catalog.tool(draft.fallback, site.at('fallback'))) checkFallbackCycle(tool, catalog);
-    if (draft.reconcile) {
-      const place = { variables: SCOPES.reconcileHappened, tool };
-      checkReader(draft.reconcile, site.at('reconcile'), SCOPES.reconcileArgs, catalog);
-      checkCel(draft.reconcile.happened, site.at('reconcile', 'happened'), place, 'bool');
-    }
+    if (tool.form === 'data') checkConnection(tool, catalog);
+    checkCel(draft.ref, site.at('ref'), { variables: SCOPES.ref, tool });
+    if (tool.form !== 'data' || tool.draft.agent === undefined) checkRecovery(tool, catalog);
   }
 }
 
-function checkInput(input: JsonObject, site: Site): void {
-  if (site.flawed) return;
-  const problem = checkSchema(input);
-  // Arguments listed without `properties` make a valid schema, which accepts anything.
-  const describesObject =
-    input.type === undefined
-      ? Object.keys(input).length === 0 || 'properties' in input || isIndirect(input)
-      : input.type === 'object';
-  if (problem !== undefined) {
-    site.error(`This is not a usable JSON Schema: ${problem}`);
-  } else if (!describesObject) {
-    site.error(
-      'The input must describe an object.',
-      'Write "type: object", and list the arguments under "properties".',
-    );
-  }
+function checkConnection(tool: DataTool, catalog: Catalog): void {
+  const { draft, site } = tool;
+  if (!site.at('mcp').flawed) checkOneOf('A tool', TOOL_KINDS, draft, site);
+  if (draft.http) checkHttp(tool, catalog);
+  if (draft.command) checkCommand(tool, catalog);
+  if (draft.agent !== undefined) checkAgentTool(tool, catalog);
+}
+
+function checkRecovery(tool: WrittenTool, catalog: Catalog): void {
+  const { draft, site } = tool;
+  checkCel(draft.failedWhen, site.at('failedWhen'), { variables: SCOPES.failedWhen, tool }, 'bool');
+  if (catalog.tool(draft.fallback, site.at('fallback'))) checkFallbackCycle(tool, catalog);
+  if (!draft.reconcile) return;
+  const place = { variables: SCOPES.reconcileHappened, tool };
+  checkReader(draft.reconcile, site.at('reconcile'), { variables: SCOPES.reconcileArgs, tool }, catalog);
+  checkCel(draft.reconcile.happened, site.at('reconcile', 'happened'), place, 'bool');
 }
 
 /** The tools that a failing call passes to, in order. In a cycle, the last is one that was met before. */

@@ -1,9 +1,15 @@
 // Which files of a folder count. The loader and the watcher must agree on this.
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { statSync } from 'node:fs';
+import { isAbsolute, posix, relative, resolve, sep } from 'node:path';
 
 export const SETTINGS_FILE = /^belay\.(ya?ml|json)$/i;
 export const DATA_FILE = /\.(ya?ml|json)$/i;
 export const CODE_FILE = /\.[cm]?[jt]s$/;
+export const LOADED_FOLDERS = ['agents', 'tools'];
+
+export function skillFile(name: string): string {
+  return `skills/${name}/SKILL.md`;
+}
 
 /** Hidden files, editors' backups and lock files, type declarations, tests, and what npm and tsc keep nearby. */
 export function isPassedOver(name: string): boolean {
@@ -21,6 +27,21 @@ export function pathInside(dir: string, path: string): string | undefined {
   const inside = relative(dir, resolve(dir, path));
   const parts = inside.split(sep);
   return inside === '' || parts[0] === '..' || isAbsolute(inside) ? undefined : parts.join('/');
+}
+
+/** The one spelling of a path inside a workspace, or undefined if it leads outside. */
+export function workspacePath(path: string): string | undefined {
+  const normal = posix.normalize(path);
+  return /^\/|^\.\.(\/|$)/.test(normal) || path.includes('\0') ? undefined : normal.replace(/\/$/, '');
+}
+
+/** What is at `path`, with links followed. */
+export function kindAt(path: string): 'file' | 'folder' | undefined {
+  try {
+    return statSync(path).isDirectory() ? 'folder' : 'file';
+  } catch {
+    return undefined;
+  }
 }
 
 export function errorCode(error: unknown): string {

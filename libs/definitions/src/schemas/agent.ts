@@ -1,6 +1,18 @@
 import { z } from 'zod';
-import { decimalText, exactNumber, expression, plainName, positiveDuration, timezone } from './common.ts';
+import {
+  decimalText,
+  exactNumber,
+  expression,
+  fieldName,
+  mapping,
+  plainName,
+  positiveDuration,
+  timezone,
+} from './common.ts';
+import { sourceSchema } from './context.ts';
 import { readerFields } from './tool.ts';
+import { triggerSchema } from './trigger.ts';
+import { checkSchema, stageSchema } from './workflow.ts';
 
 const ruleSchema = z.strictObject({
   when: expression.describe('A CEL condition on the call.'),
@@ -10,10 +22,7 @@ const ruleSchema = z.strictObject({
 });
 
 const lookupSchema = z.strictObject({
-  name: z
-    .string()
-    .regex(/^[A-Za-z_]\w{0,127}$/, 'expected letters, digits or _, and no digit first')
-    .describe('Expressions see the result as lookup.<name>.'),
+  name: fieldName.describe('Expressions see the result as lookup.<name>.'),
   ...readerFields,
 });
 
@@ -41,11 +50,37 @@ export const grantSchema = z.strictObject({
     .nullish()
     .describe('Rules only tighten the authority; the strictest match wins.'),
   spend: z.array(spendSchema).nullish().describe('What a call takes from budgets, all or nothing.'),
+  ends: z
+    .enum(['handoff'])
+    .optional()
+    .describe('With handoff, a successful call ends the run as handed_off.'),
+});
+
+const routeSchema = z.strictObject({
+  when: expression.describe('A CEL condition on the run.'),
+  use: z.string().describe('The name of a model in belay.yaml.'),
 });
 
 const modelChoiceSchema = z.strictObject({
   use: z.string().default('default').describe('The name of a model in belay.yaml.'),
   budget: z.string().optional().describe("The budget that pays for the model's calls, in USD."),
+  routes: z.array(routeSchema).nullish().describe('Other models to use, each under a condition.'),
+  fallback: z.array(z.string()).nullish().describe('The models to try, in order, when one has failed.'),
+});
+
+const memorySchema = z.strictObject({
+  key: expression.optional().describe('CEL, such as input.memberId. Each key has its own notes.'),
+  maxItems: z.int().min(1).max(1000).default(50).describe('How many notes are kept for each key.'),
+  ttl: positiveDuration.optional().describe('How long a note is kept.'),
+});
+
+const workspaceSchema = z.strictObject({
+  from: z.string().min(1).optional().describe('A folder inside the definitions folder, copied for each run.'),
+  writable: z
+    .union([z.array(z.string().min(1)), z.boolean()])
+    .nullish()
+    .describe('The paths in the workspace that commands may change, or true for all. Default none.'),
+  network: z.boolean().default(false).describe('Whether commands may use the network.'),
 });
 
 const loopSchema = z.strictObject({
@@ -66,21 +101,38 @@ const loopSchema = z.strictObject({
 export const agentSchema = z.strictObject({
   name: plainName.describe('The name that intents ask for.'),
   description: z.string().optional().describe('What the agent is for.'),
-  driver: z.enum(['loop']).default('loop').describe('Who drives a run.'),
+  driver: z
+    .enum(['loop', 'one_shot'])
+    .default('loop')
+    .describe('Who drives a run. one_shot gives one answer, with no tools.'),
   autonomy: z
     .enum(['observe', 'propose', 'act'])
     .default('act')
     .describe('With observe the agent only reads; with propose its writes need review.'),
   timezone: timezone.describe('The IANA time zone of `now` in expressions.'),
+  triggers: z.array(triggerSchema).nullish().describe('What starts a run, besides an intent.'),
+  concurrency: z.int().min(1).optional().describe('How many runs go on at a time. Default unlimited.'),
+  input: mapping.nullish().describe("A JSON Schema for an intent's input. It must describe an object."),
+  output: mapping.nullish().describe('A JSON Schema for the final answer.'),
   instructions: z.string().default('').describe('The system prompt.'),
   model: z
     .union([z.string(), modelChoiceSchema])
     .default('default')
-    .describe('The name of a model in belay.yaml, or { use, budget }.'),
+    .describe('The name of a model in belay.yaml, or { use, routes, fallback, budget }.'),
+  context: z.array(sourceSchema).nullish().describe('Data to load before the first step.'),
+  skills: z.array(z.string()).nullish().describe('The names of folders under skills.'),
   tools: z
     .array(z.union([z.string(), grantSchema]))
     .nullish()
     .describe('The tools that the agent may call: each a name, or a name with its policy.'),
+  workflow: z.array(stageSchema).nullish().describe('Stages, in order. Each sees what came before.'),
+  verify: z.array(checkSchema).nullish().describe('Checks that a run must pass to complete.'),
+  memory: memorySchema.optional().describe('Notes kept across runs. Adds the tools remember and forget.'),
+  thread: z
+    .strictObject({ key: expression.describe('CEL, such as input.memberId.') })
+    .optional()
+    .describe('Binds a thread to the key of its first run.'),
+  workspace: workspaceSchema.optional().describe('The sandboxed folder in which command tools run.'),
   approvals: z
     .strictObject({
       expiresIn: positiveDuration

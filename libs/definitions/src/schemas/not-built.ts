@@ -5,32 +5,14 @@ import type { Path } from '../report.ts';
  * value of a field. An entry is consulted only for what the schemas reject.
  */
 const NOT_BUILT = {
-  settings: ['models.*.contextWindow', 'models.*.api=responses'],
-  tool: ['command', 'mcp', 'effects', 'agent', 'ref'],
-  agent: [
-    'triggers',
-    'concurrency',
-    'context',
-    'skills',
-    'verify',
-    'workflow',
-    'memory',
-    'thread',
-    'workspace',
-    'input',
-    'output',
-    'tools.*.ends',
-    'model.routes',
-    'model.fallback',
-    'driver=one_shot',
-    'driver=mcp_external',
-  ],
+  settings: ['models.*.api=responses'],
+  tool: ['mcp', 'effects'],
+  agent: ['driver=mcp_external'],
+  skill: [],
+  projection: [],
 } as const;
 
 export type FileKind = keyof typeof NOT_BUILT;
-
-/** The fields that say how a tool is called. A tool with one of them is not also asked for another. */
-export const TOOL_KINDS = ['http', 'command', 'mcp', 'agent'];
 
 export function isNotBuilt(kind: FileKind, path: Path, value?: string): boolean {
   return NOT_BUILT[kind].some((entry) => {

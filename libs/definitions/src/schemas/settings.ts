@@ -35,6 +35,7 @@ export const modelSchema = z.strictObject({
     .describe('Optional for well-known models.'),
   timeout: callTimeout.prefault('5m').describe('How long one attempt may take.'),
   retry: retry(4),
+  contextWindow: z.int().min(1).optional().describe('How many tokens the model can take in one request.'),
   standIn: z
     .string()
     .min(1)

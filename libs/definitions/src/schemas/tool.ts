@@ -10,20 +10,25 @@ export const readerFields = {
 /** What every kind of tool has. A code tool has no more, once its zod input is JSON Schema. */
 export const commonToolSchema = z.strictObject({
   name: dottedName.describe('The name by which agents list the tool.'),
-  description: z.string().default('').describe('Tells the model what the tool does and when to use it.'),
+  description: z.string().optional().describe('Tells the model what the tool does and when to use it.'),
   scope: z
     .string()
     .regex(/^\S{1,256}$/, 'expected 1 to 256 characters without spaces')
     .optional()
     .describe('What an MCP key must hold. Default tools:<name>.'),
   effect: toolEffect
-    .default('write')
-    .describe('Decides whether a call with an unknown effect may be repeated.'),
+    .optional()
+    .describe('Decides whether a call with an unknown effect may be repeated. Default write.'),
   input: mapping.nullish().describe('A JSON Schema for the arguments. Its defaults are not filled in.'),
-  timeout: callTimeout.prefault('30s').describe('How long one attempt may take.'),
+  timeout: callTimeout
+    .optional()
+    .describe('How long one attempt may take. Default 30s, or 24h for an agent.'),
   retry: retry(3),
   pool: plainName.default('default').describe('Which executors take the tool.'),
   failedWhen: expression.optional().describe('A CEL condition that marks a result as a failure.'),
+  ref: expression
+    .optional()
+    .describe('CEL that names what a call made, so that a business outcome finds the run.'),
   fallback: z.string().optional().describe('The tool to call when this one surely failed.'),
   reconcile: z
     .strictObject({
@@ -36,6 +41,9 @@ export const commonToolSchema = z.strictObject({
     .describe('How to find out whether an uncertain call had its effect.'),
 });
 
+/** The fields that say how a tool is called. A tool in a data file has exactly one. */
+export const TOOL_KINDS = ['http', 'command', 'agent'] as const;
+
 export const toolSchema = commonToolSchema.extend({
   http: z
     .strictObject({
@@ -45,5 +53,25 @@ export const toolSchema = commonToolSchema.extend({
       url: z.string().describe('The address to call. May hold ${VAR}, and {argument} in its path or query.'),
       headers: z.record(z.string(), z.string()).nullish().describe('Values may hold ${VAR}.'),
     })
+    .optional()
     .describe('The request that performs a call, such as { url: "https://example.com/orders" }.'),
+  command: z
+    .strictObject({
+      argv: z.array(z.string()).min(1).describe('The program, then its arguments, which may hold {{ CEL }}.'),
+      stdin: z.string().optional().describe("The program's standard input. May hold {{ CEL }}."),
+      env: z
+        .record(
+          z.string().regex(/^[A-Za-z_]\w*$/, 'expected letters, digits or _, and no digit first'),
+          z.string(),
+        )
+        .nullish()
+        .describe('Its environment. Values may hold ${VAR} and {{ CEL }}.'),
+      readOnly: z
+        .boolean()
+        .default(false)
+        .describe('Whether it sees the workspace read-only. The effect then defaults to read.'),
+    })
+    .optional()
+    .describe("A program to run in the run's workspace, with no shell."),
+  agent: z.string().optional().describe('The name of an agent in this folder, to start as a child run.'),
 });

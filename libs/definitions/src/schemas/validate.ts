@@ -2,7 +2,7 @@ import { isJsonObject, type Json, shorten } from '@belay/contracts';
 import { z } from 'zod';
 import { nearest, suggest } from '../nearest.ts';
 import type { Path, Site } from '../report.ts';
-import { type FileKind, isNotBuilt, TOOL_KINDS } from './not-built.ts';
+import { type FileKind, isNotBuilt } from './not-built.ts';
 
 type Issue = z.core.$ZodIssue;
 
@@ -74,7 +74,6 @@ function reportKey(root: z.ZodType, kind: FileKind, value: Json, path: Path, sit
   const field = site.at(...path);
   if (isNotBuilt(kind, path)) {
     field.error(`"${key}" is not built yet.`, 'Remove it.');
-    if (kind === 'tool' && TOOL_KINDS.includes(key)) site.at('http').markFlawed();
     return;
   }
   const schema = containerOf(schemaAt(root, around));

@@ -53,16 +53,21 @@ function upgradeBounds(schema: JsonObject): void {
   }
 }
 
-/** A copy of `schema` that ajv reads as its author meant it. */
-export function normalise(schema: JsonObject, dialect: Dialect): JsonObject {
+/** A copy of `schema`, with `change` applied to each schema directly inside it. */
+export function mapSubschemas(schema: JsonObject, change: (inner: JsonObject) => JsonObject): JsonObject {
   const inner = (value: Json): Json => {
     if (Array.isArray(value)) return value.map(inner);
-    return isJsonObject(value) ? normalise(value, dialect) : value;
+    return isJsonObject(value) ? change(value) : value;
   };
-  const copy = mapValues(schema, (value, keyword) => {
+  return mapValues(schema, (value, keyword) => {
     if (NAME_SCHEMAS.has(keyword) && isJsonObject(value)) return mapValues(value, inner);
     return HOLD_SCHEMAS.has(keyword) ? inner(value) : value;
   });
+}
+
+/** A copy of `schema` that ajv reads as its author meant it. */
+export function normalise(schema: JsonObject, dialect: Dialect): JsonObject {
+  const copy = mapSubschemas(schema, (inner) => normalise(inner, dialect));
   // Ajv gives these meanings of its own: `$async` would answer with a promise, which reads as valid.
   delete copy.$async;
   delete copy.$schema;

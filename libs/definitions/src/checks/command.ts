@@ -1,0 +1,31 @@
+import { SCOPES } from '@belay/policy';
+import type { DataTool } from '../folder.ts';
+import type { Catalog } from './catalog.ts';
+import { checkSecret, checkVariables } from './connection.ts';
+import { checkText } from './expressions.ts';
+
+const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$/i;
+
+export function checkCommand(tool: DataTool, catalog: Catalog): void {
+  const { argv = [], stdin, env } = tool.draft.command ?? {};
+  const site = tool.site.at('command');
+  const place = { variables: SCOPES.command, tool };
+  for (const [index, word] of argv.entries()) {
+    const item = site.at('argv', index);
+    if (word?.includes('\0')) item.error('An argument of a program cannot hold a NUL character.');
+    else if (index > 0) checkText(word, item, place);
+    else if (word?.trim() === '') item.error('The name of the program is empty.');
+    else if (word?.includes('{{')) {
+      item.error(
+        'A template cannot name the program: the model would choose what runs.',
+        'Write its name out, and put templates in the later items.',
+      );
+    }
+  }
+  checkText(stdin, site.at('stdin'), place);
+  for (const [name, value] of Object.entries(env ?? {})) {
+    checkText(value, site.at('env', name), place);
+    checkVariables(value, site.at('env', name), catalog);
+    if (SECRET_NAME.test(name) && !value?.includes('{{')) checkSecret(value, site.at('env', name));
+  }
+}

@@ -1,0 +1,168 @@
+import {
+  readersOf,
+  type Check,
+  type ContextSource,
+  type Definition,
+  type Stage,
+  type ToolGrant,
+  type ToolSpec,
+  type Trigger,
+  type Workspace,
+} from '@belay/contracts';
+import type { z } from 'zod';
+import { pathInside, workspacePath } from '../files/layout.ts';
+import type { WrittenAgent } from '../folder.ts';
+import { memoryToolsOf } from '../memory-tools.ts';
+import { compareText } from '../report.ts';
+import type { agentSchema, grantSchema } from '../schemas/agent.ts';
+import type { sourceSchema } from '../schemas/context.ts';
+import type { triggerSchema } from '../schemas/trigger.ts';
+import type { checkSchema, stageSchema } from '../schemas/workflow.ts';
+import { byName, checked, type Parts, pick, unlessEmpty, withArgs } from './parts.ts';
+import { compileTool } from './tool.ts';
+
+type Agent = z.output<typeof agentSchema>;
+type OwnFields = Omit<Definition, 'models' | 'tools' | 'budgets' | 'workspace'>;
+
+export function compileAgent(written: WrittenAgent, parts: Parts): Definition {
+  const agent = checked(written.parsed);
+  const memoryTools = [...memoryToolsOf(written).values()].map(compileTool);
+  const available = agent.memory ? byName([...parts.tools.values(), ...memoryTools]) : parts.tools;
+  const own = compileOwn(agent, compileGrants(agent, memoryTools, available), parts);
+  const { model, grants } = own;
+  const tools = pick(available, toolsReached(own, available));
+  const runsCommands = tools.some(({ connection }) => connection.kind === 'command');
+  return {
+    ...own,
+    workspace: agent.workspace || runsCommands ? compileWorkspace(agent.workspace, parts.dir) : undefined,
+    models: pick(parts.models, [
+      model.use,
+      ...(model.fallback ?? []),
+      ...(model.routes ?? []).map(({ use }) => use),
+    ]),
+    tools,
+    budgets: pick(parts.budgets, [
+      model.budget,
+      ...grants.flatMap(({ spend }) => spend.map(({ budget }) => budget)),
+    ]),
+  };
+}
+
+function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields {
+  const { name, description, driver, autonomy, timezone, instructions, model, input, memory, approvals } =
+    agent;
+  const { timeout, ...loop } = agent.loop;
+  return {
+    name,
+    description,
+    driver,
+    autonomy,
+    timezone,
+    instructions,
+    model:
+      typeof model === 'string'
+        ? { use: model }
+        : { ...model, fallback: unlessEmpty(model.fallback), routes: unlessEmpty(model.routes) },
+    triggers: unlessEmpty(agent.triggers)?.map(compileTrigger),
+    concurrency: agent.concurrency,
+    input: input && Object.keys(input).length > 0 ? input : undefined,
+    output: agent.output ?? undefined,
+    context: unlessEmpty(agent.context)?.map((source) => compileSource(source, parts)),
+    skills: unlessEmpty(agent.skills)?.map((skill) => checked(parts.skills.get(skill))),
+    workflow: unlessEmpty(agent.workflow)?.map((stage) => compileStage(stage, parts)),
+    verify: unlessEmpty(agent.verify)?.map(compileCheck),
+    memory: memory && { key: memory.key, maxItems: memory.maxItems, ttlMs: memory.ttl },
+    thread: agent.thread,
+    grants,
+    approvals: { expiresInMs: approvals.expiresIn, separate: approvals.separate },
+    loop: { ...loop, timeoutMs: timeout },
+  };
+}
+
+function compileGrants(agent: Agent, memoryTools: readonly ToolSpec[], tools: Parts['tools']): ToolGrant[] {
+  const listed = (agent.tools ?? []).map((entry) => (typeof entry === 'string' ? { name: entry } : entry));
+  const added = memoryTools.filter(({ name }) => !listed.some((grant) => grant.name === name));
+  return [...listed, ...added.map(({ name }) => ({ name }))].map((grant) =>
+    compileGrant(grant, checked(tools.get(grant.name))),
+  );
+}
+
+function compileGrant(grant: z.output<typeof grantSchema>, { effect, connection }: ToolSpec): ToolGrant {
+  return {
+    name: grant.name,
+    authority: grant.authority ?? (effect === 'read' || connection.kind === 'memory' ? 'auto' : 'review'),
+    bind: grant.bind ?? {},
+    lookup: (grant.lookup ?? []).map(withArgs),
+    rules: (grant.rules ?? []).map(({ when, then, reason }) => ({
+      when,
+      outcome: then,
+      reason: reason || `matched the rule ${when}`,
+    })),
+    spend: grant.spend ?? [],
+    ends: grant.ends,
+  };
+}
+
+function compileSource(source: z.output<typeof sourceSchema>, parts: Parts): ContextSource {
+  const { tool, args, file, refresh, ...options } = source;
+  if (tool !== undefined)
+    return {
+      kind: 'tool',
+      ...options,
+      ...withArgs({ tool, args }),
+      refresh: refresh === 'step' ? 'step' : 'never',
+    };
+  const path = checked(pathInside(parts.dir, checked(file)));
+  return { kind: 'file', ...options, file: path, text: checked(parts.contextFiles.get(path)) };
+}
+
+function compileStage({ skill, tools, verify, ...stage }: z.output<typeof stageSchema>, parts: Parts): Stage {
+  return {
+    ...stage,
+    skill: skill === undefined ? undefined : checked(parts.skills.get(skill)),
+    // A list whose entries are all commented out must not widen the stage to every tool.
+    tools: tools === null ? [] : tools,
+    verify: (verify ?? []).map(compileCheck),
+  };
+}
+
+function compileCheck({ tool, args, ...check }: z.output<typeof checkSchema>): Check {
+  return { ...check, read: tool === undefined ? undefined : withArgs({ tool, args }) };
+}
+
+function compileTrigger({
+  schedule,
+  subject,
+  id,
+  intent,
+  input,
+  forEach,
+}: z.output<typeof triggerSchema>): Trigger {
+  const triggered = {
+    intent,
+    input: input ?? undefined,
+    forEach: forEach && { ...withArgs(forEach), input: forEach.input ?? undefined },
+  };
+  if (subject !== undefined) return { kind: 'subject', subject, id, ...triggered };
+  return { kind: 'schedule', schedule: checked(schedule).trim().replace(/\s+/g, ' '), ...triggered };
+}
+
+function compileWorkspace(workspace: Agent['workspace'], dir: string): Workspace {
+  const { from, writable, network = false } = workspace ?? {};
+  const paths = writable === true ? ['.'] : writable || [];
+  return {
+    from: from === undefined ? undefined : pathInside(dir, from),
+    writable: [...new Set(paths.map((path) => checked(workspacePath(path))))].toSorted(compareText),
+    network,
+  };
+}
+
+function toolsReached(own: OwnFields, tools: Parts['tools']): Set<string> {
+  const names = new Set([...own.grants.map(({ name }) => name), ...readersOf(own).map(({ tool }) => tool)]);
+  for (const name of names) {
+    const { fallback, reconcile } = checked(tools.get(name));
+    if (fallback !== undefined) names.add(fallback);
+    if (reconcile) names.add(reconcile.tool);
+  }
+  return names;
+}

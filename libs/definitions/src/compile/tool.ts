@@ -1,0 +1,38 @@
+import type { ToolSpec } from '@belay/contracts';
+import type { WrittenTool } from '../folder.ts';
+import { checked, withArgs } from './parts.ts';
+
+const CALL_TIMEOUT_MS = 30_000;
+/** A child run may wait for a person. */
+const CHILD_TIMEOUT_MS = 86_400_000;
+
+export function compileTool(tool: WrittenTool): ToolSpec {
+  const { name, description, scope, timeout, retry, pool, failedWhen, ref, fallback, reconcile } = checked(
+    tool.parsed,
+  );
+  const { effect, input, child } = tool;
+  return {
+    name,
+    description: description ?? child?.draft.description ?? '',
+    scope: scope ?? `tools:${name}`,
+    effect,
+    input: input && Object.keys(input).length > 0 ? input : { type: 'object', properties: {} },
+    connection: compileConnection(tool),
+    timeoutMs: timeout ?? (child ? CHILD_TIMEOUT_MS : CALL_TIMEOUT_MS),
+    attempts: child ? 1 : retry.attempts,
+    pool,
+    failedWhen,
+    ref,
+    fallback,
+    reconcile: reconcile && withArgs(reconcile),
+  };
+}
+
+function compileConnection(tool: WrittenTool): ToolSpec['connection'] {
+  if (tool.form === 'code') return { kind: 'code', file: tool.site.file };
+  if (tool.form === 'memory') return { kind: 'memory', action: tool.action };
+  const { http, command, agent } = checked(tool.parsed);
+  if (http) return { kind: 'http', ...http, headers: http.headers ?? {} };
+  if (command) return { kind: 'command', ...command, env: command.env ?? {} };
+  return { kind: 'agent', definition: checked(agent) };
+}
