@@ -1,6 +1,13 @@
+import { UserError } from '@belay/contracts';
+
 /** The store did not answer. An append that fails this way may have committed: resend that very batch. */
-export class StoreUnavailableError extends Error {
+export class StoreUnavailableError extends UserError {
   override readonly name: string = 'StoreUnavailableError';
+}
+
+/** The store takes no append this large. Nothing was written, and sending it again cannot help. */
+export class AppendTooLargeError extends UserError {
+  override readonly name: string = 'AppendTooLargeError';
 }
 
 /** A feed position that this store never gave: it was kept from another store, or from before a restore. */
@@ -19,10 +26,9 @@ export interface NewRecord {
 /** A place in the order of all records. Only the store that gave it can read it. */
 export type Position = string;
 
-export interface FeedRecord {
+export interface FeedRecord extends NewRecord {
   readonly stream: string;
-  readonly type: string;
-  readonly json: string;
+  readonly revision: number;
 }
 
 export interface FeedQuery {
@@ -39,6 +45,10 @@ export interface FeedPage {
   readonly position: Position | undefined;
   /** Nothing that was committed before the read began comes after this page. */
   readonly atEnd: boolean;
+  /** How many records this page moved past, with those that the filter left out. */
+  readonly passed: number;
+  /** How many lie after it, if the store can tell. */
+  readonly remaining?: number;
 }
 
 /** Append-only streams of JSON text. A stream's revision is its number of records less one. */

@@ -12,7 +12,7 @@ interface FeedWindow {
   /** A JSON array, or null for all types. */
   readonly types: string | null;
 }
-type FeedRow = [position: number, stream: string, type: string, json: string];
+type FeedRow = [position: number, stream: string, revision: number, hex: string, type: string, json: string];
 
 /** The store's queries. In WAL mode they never wait for a writer. */
 export class Reader {
@@ -32,7 +32,8 @@ export class Reader {
     this.#lastPosition = connection.prepare<[], number | null>('SELECT max(position) FROM records').pluck();
     this.#feed = connection
       .prepare<[FeedWindow], FeedRow>(
-        `SELECT position, name, type, json FROM records CROSS JOIN streams ON streams.id = records.stream
+        `SELECT position, name, revision, lower(hex(records.id)), type, json
+         FROM records CROSS JOIN streams ON streams.id = records.stream
          WHERE position > :after AND position <= :upTo
            AND (:types IS NULL OR type IN (SELECT value FROM json_each(:types)))
          ORDER BY position`,
@@ -44,25 +45,35 @@ export class Reader {
     return this.#stream.all(stream, from, limit);
   }
 
+  /** Positions have no gaps, so the last is also the number of records. */
+  count(): number {
+    return this.#lastPosition.get() ?? 0;
+  }
+
   readAll(query: FeedQuery): FeedPage {
     // Rows up to `last` never change, so the two queries need no transaction around them.
-    const last = this.#lastPosition.get() ?? 0;
+    const last = this.count();
     const after = query.after === undefined ? 0 : parsePosition(query.after, last);
     const upTo = Math.min(last, after + PAGE_RECORDS_SCANNED);
     const types = query.types === undefined ? null : JSON.stringify(query.types);
     const records: FeedRecord[] = [];
     let reached = upTo;
     let bytes = 0;
-    for (const [position, stream, type, json] of this.#feed.iterate({ after, upTo, types })) {
-      records.push({ stream, type, json });
+    for (const [position, stream, revision, hex, type, json] of this.#feed.iterate({ after, upTo, types })) {
+      records.push({ stream, revision, id: uuidOf(hex), type, json });
       bytes += json.length;
       if (records.length >= query.limit || bytes >= PAGE_BYTES) {
         reached = position;
         break;
       }
     }
-    return { records, position: reached === 0 ? undefined : String(reached), atEnd: reached === last };
+    const position = reached === 0 ? undefined : String(reached);
+    return { records, position, atEnd: reached === last, passed: reached - after, remaining: last - reached };
   }
+}
+
+function uuidOf(hex: string): string {
+  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20)}`;
 }
 
 function parsePosition(text: string, last: number): number {

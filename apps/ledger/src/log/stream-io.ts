@@ -1,12 +1,10 @@
 import { messageOf, refuse, RefusedError, type Envelope, type EventBody } from '@belay/contracts';
 import { eventIdOf, type Sealed } from '@belay/core';
-import { StoreUnavailableError, type EventStore } from '@belay/store';
+import { AppendTooLargeError, appendWithResends, StoreUnavailableError, type EventStore } from '@belay/store';
 import type { z } from 'zod';
 
-const APPEND_TRIES = 3;
 export const READ_PAGE = 256;
 
-/** An append that fails may have committed, so the very same batch goes again: the store knows its ids. */
 export async function appendSealed(
   store: EventStore,
   stream: string,
@@ -14,13 +12,9 @@ export async function appendSealed(
   sealed: readonly Sealed<EventBody & Envelope>[],
 ): Promise<'appended' | 'conflict'> {
   const records = sealed.map(({ event, json }) => ({ id: eventIdOf(event.hash), type: event.type, json }));
-  for (let tries = 1; ; tries++) {
-    try {
-      return await store.append(stream, expected, records);
-    } catch (error) {
-      if (!(error instanceof StoreUnavailableError) || tries === APPEND_TRIES) throw asRefusal(error);
-    }
-  }
+  return appendWithResends(store, stream, expected, records).catch((error: unknown) => {
+    throw asRefusal(error);
+  });
 }
 
 export interface Page<Event> {
@@ -43,6 +37,7 @@ export async function readEvents<Event>(
 }
 
 function asRefusal(error: unknown): unknown {
+  if (error instanceof AppendTooLargeError) return new RefusedError(refuse('invalid', error.message));
   return error instanceof StoreUnavailableError
     ? new RefusedError(refuse('unavailable', messageOf(error)))
     : error;

@@ -6,6 +6,8 @@ import { readFeed, record, texts } from './records.ts';
 export interface StoreFixture {
   open(): Promise<EventStore>;
   dispose(): Promise<void>;
+  /** Set where others write to the same server, which may move the end of the feed at any moment. */
+  readonly shared?: boolean;
 }
 
 /** What every adapter of the port must do. */
@@ -171,9 +173,11 @@ export function describeEventStore(name: string, createFixture: () => Promise<St
       it('is at its end while empty, and goes on from there', async () => {
         const empty = await readFeed(store);
         expect(empty.records).toEqual([]);
-        await store.append('run-a', -1, [record(0, 'started')]);
+        const [first, second] = [record(0, 'started'), record(1)];
+        await store.append('run-a', -1, [first, second]);
         expect((await readFeed(store, { after: empty.position })).records).toEqual([
-          { stream: 'run-a', type: 'started', json: '0' },
+          { stream: 'run-a', revision: 0, ...first },
+          { stream: 'run-a', revision: 1, ...second },
         ]);
       });
 
@@ -184,10 +188,11 @@ export function describeEventStore(name: string, createFixture: () => Promise<St
         const { pages, records, position } = await readFeed(store, { limit });
         expect(texts(records)).toEqual(['0', '1', '2', '3', '4']);
         expect(Math.max(...pages.map((page) => page.length))).toBeLessThanOrEqual(limit);
-        expect(await store.readAll({ after: position, limit })).toEqual({
+        expect(await store.readAll({ after: position, limit })).toMatchObject({
           records: [],
-          position,
-          atEnd: true,
+          passed: 0,
+          position: fixture.shared ? expect.any(String) : position,
+          atEnd: fixture.shared ? expect.any(Boolean) : true,
         });
       });
 
@@ -208,6 +213,23 @@ export function describeEventStore(name: string, createFixture: () => Promise<St
         const { position } = await readFeed(store, { types: ['wanted'] });
         await store.append('run-a', 2, [record(3)]);
         expect(texts((await readFeed(store, { after: position })).records)).toEqual(['3']);
+      });
+
+      it.each([1, 100])('counts the records that it moves past, in pages of %i', async (limit) => {
+        await store.append('run-a', -1, [
+          record(0),
+          record(1, 'wanted'),
+          record(2),
+          record(3, 'wanted'),
+          record(4),
+        ]);
+        let page = await store.readAll({ after: undefined, types: ['wanted'], limit });
+        let { passed } = page;
+        while (!page.atEnd) {
+          page = await store.readAll({ after: page.position, types: ['wanted'], limit });
+          passed += page.passed;
+        }
+        expect(passed).toBe(5);
       });
 
       it('accepts a position that another client gave', async () => {

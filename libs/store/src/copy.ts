@@ -1,0 +1,119 @@
+import { UserError } from '@belay/contracts';
+import type { EventStore, FeedRecord, Position } from './event-store.ts';
+import { appendWithResends } from './resend.ts';
+
+type Feed = Pick<EventStore, 'readAll'>;
+
+export interface CopyProgress {
+  readonly stage: 'comparing' | 'copying' | 'verifying';
+  /** Records of the source that this stage is past. */
+  readonly done: number;
+}
+
+export interface CopyOptions {
+  /** A stream of the target's own, which is no part of the history. */
+  readonly ignoredStream: string;
+  /** Called once the target is known to hold nothing else, and only if there is something to write. */
+  beforeWriting(): Promise<void>;
+  onProgress(progress: CopyProgress): void;
+}
+
+export interface CopyResult {
+  readonly records: number;
+  /** By this call. The target had the others already. */
+  readonly copied: number;
+}
+
+/** The target holds something other than the beginning of the source. */
+export class DifferentHistoryError extends UserError {
+  override readonly name: string = 'DifferentHistoryError';
+}
+
+const PAGE_RECORDS = 1000;
+/** With one more event on top, an append stays under the 1 MiB that every KurrentDB accepts. */
+const APPEND_BYTES = 256 * 1024;
+const RECORD_OVERHEAD_BYTES = 256;
+
+/**
+ * Copies every record, one append at a time, in commit order. So the target always holds the beginning of the source,
+ * and a copy that was cut short needs no checkpoint to go on from. The source must not change meanwhile.
+ */
+export async function copyStore(source: Feed, target: EventStore, options: CopyOptions): Promise<CopyResult> {
+  const remaining = recordsOf(source);
+  const found = await compare(remaining, target, options, 'comparing');
+  let done = found;
+  for await (const batch of batchesOf(remaining)) {
+    if (done === found) await options.beforeWriting();
+    await append(target, batch);
+    done += batch.length;
+    options.onProgress({ stage: 'copying', done });
+  }
+  const verified = done === found ? found : await compare(recordsOf(source), target, options, 'verifying');
+  if (verified < done)
+    throw new DifferentHistoryError(`The target gives back only ${verified} of ${done} events.`);
+  return { records: done, copied: done - found };
+}
+
+/** Takes from `source` as many records as the target holds, and checks that they are the same, in the same order. */
+async function compare(
+  source: AsyncIterator<FeedRecord, void>,
+  target: Feed,
+  options: CopyOptions,
+  stage: CopyProgress['stage'],
+): Promise<number> {
+  let done = 0;
+  for await (const held of recordsOf(target)) {
+    if (held.stream === options.ignoredStream) continue;
+    const { value: original } = await source.next();
+    if (!original || !isSame(original, held)) {
+      const fault = original ? 'differs from the source' : 'is past the end of the source';
+      throw new DifferentHistoryError(
+        `The target holds a different history: its event ${held.revision} of the stream ${held.stream} ${fault}.`,
+      );
+    }
+    done += 1;
+    options.onProgress({ stage, done });
+  }
+  return done;
+}
+
+function isSame(one: FeedRecord, other: FeedRecord): boolean {
+  return (['stream', 'revision', 'id', 'type', 'json'] as const).every(
+    (field) => one[field] === other[field],
+  );
+}
+
+async function* recordsOf(store: Feed): AsyncGenerator<FeedRecord, void> {
+  let after: Position | undefined;
+  for (let more = true; more;) {
+    const page = await store.readAll({ after, limit: PAGE_RECORDS });
+    yield* page.records;
+    after = page.position;
+    more = !page.atEnd;
+  }
+}
+
+type Batch = [FeedRecord, ...FeedRecord[]];
+
+/** Cut by content alone, so that a resumed copy resends the very batch that a killed one may still have under way. */
+async function* batchesOf(records: AsyncIterable<FeedRecord>): AsyncGenerator<Batch> {
+  let batch: Batch | undefined;
+  let bytes = 0;
+  for await (const record of records) {
+    if (batch?.[0].stream === record.stream && bytes < APPEND_BYTES) {
+      batch.push(record);
+    } else {
+      if (batch) yield batch;
+      batch = [record];
+      bytes = 0;
+    }
+    bytes += Buffer.byteLength(record.json) + RECORD_OVERHEAD_BYTES;
+  }
+  if (batch) yield batch;
+}
+
+async function append(target: EventStore, batch: Batch): Promise<void> {
+  const [{ stream, revision }] = batch;
+  if ((await appendWithResends(target, stream, revision - 1, batch)) === 'appended') return;
+  throw new DifferentHistoryError(`The target's stream ${stream} holds events that this copy did not write.`);
+}

@@ -1,0 +1,31 @@
+import { existsSync } from 'node:fs';
+import { UserError } from '@belay/contracts';
+import Database from 'better-sqlite3';
+import { openDatabase } from './database.ts';
+import type { EventStore } from './event-store.ts';
+import { STORE_FORMAT } from './format.ts';
+import { Reader } from './reader.ts';
+
+/** A store that cannot change until it is closed. */
+export interface FrozenStore extends Pick<EventStore, 'readAll' | 'close'> {
+  readonly records: number;
+}
+
+/** Takes SQLite's own lock on the file, which every process that has the store open stands in the way of. */
+export function freezeSqliteStore(file: string): FrozenStore {
+  if (!existsSync(file)) throw new UserError(`There is no store at ${file}: set BELAY_DATA to its folder.`);
+  const connection = openDatabase(file, { synchronous: 'FULL', format: STORE_FORMAT });
+  try {
+    connection.exec('PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT');
+  } catch (error) {
+    connection.close();
+    if (!(error instanceof Database.SqliteError && error.code.startsWith('SQLITE_BUSY'))) throw error;
+    throw new UserError(`${file} is in use: stop the server or command that has it open.`);
+  }
+  const reader = new Reader(connection);
+  return {
+    records: reader.count(),
+    readAll: async (query) => reader.readAll(query),
+    close: async () => void connection.close(),
+  };
+}

@@ -1,0 +1,93 @@
+// A stand-in for a KurrentDB node, on loopback, that the real client talks to. It is written from the server's
+// documented behaviour and source, and proves nothing about a real one.
+import { randomUUID } from 'node:crypto';
+import { promisify } from 'node:util';
+import { append, batchAppend } from './appends.ts';
+import { proposed } from './log.ts';
+import { Node, type DoubleOptions, type Fault } from './node.ts';
+import {
+  ClusterInfo,
+  EndPoint,
+  GossipService,
+  grpc,
+  MemberInfo,
+  ServerFeaturesService,
+  StreamsService,
+  SupportedMethod,
+  SupportedMethods,
+  uuidOf,
+} from './protocol.ts';
+import { read } from './reads.ts';
+
+export class KurrentDouble extends Node {
+  port = 0;
+  #server;
+
+  /** For `BELAY_STORE_URL`. More options can follow after `&`. A secure double needs a URL of the test's own. */
+  get url() {
+    return `kurrentdb://127.0.0.1:${this.port}?tls=false`;
+  }
+
+  /** After `stop`, listens on the same port again, with the same log. */
+  async start() {
+    const { secure } = this.options;
+    const server = new grpc.Server({ 'grpc.max_receive_message_length': 17 * 1024 * 1024 });
+    server.addService(StreamsService, {
+      read: (call) => read(this, call),
+      append: (call, respond) => append(this, call, respond),
+      batchAppend: (call) => batchAppend(this, call),
+    });
+    server.addService(ServerFeaturesService, {
+      getSupportedMethods: (_, respond) => respond(null, this.#features()),
+    });
+    server.addService(GossipService, { read: (_, respond) => respond(null, this.#gossip()) });
+    const credentials = secure
+      ? grpc.ServerCredentials.createSsl(null, [{ private_key: secure.key, cert_chain: secure.cert }])
+      : grpc.ServerCredentials.createInsecure();
+    this.port = await promisify(server.bindAsync).call(server, `127.0.0.1:${this.port}`, credentials);
+    this.#server = server;
+  }
+
+  /** Drops every connection, as a crash does. */
+  async stop() {
+    this.#server?.forceShutdown();
+    this.#server = undefined;
+  }
+
+  /** The next append meets `fault`. Set `faultOf` for anything finer. */
+  failNextAppend(fault: Fault) {
+    this.faultOf = () => {
+      this.faultOf = () => undefined;
+      return fault;
+    };
+  }
+
+  /** Writes a JSON event as another application would. */
+  write(stream: string, type: string, data: unknown, metadata?: unknown) {
+    this.log.append(stream, 'any', [proposed(type, data, metadata)]);
+  }
+
+  #features() {
+    const names = ['read', 'append', ...(this.options.batchAppend === false ? [] : ['batchappend'])];
+    const methods = names.map((name) =>
+      new SupportedMethod().setServiceName('event_store.client.streams.streams').setMethodName(name),
+    );
+    return new SupportedMethods().setMethodsList(methods).setEventStoreServerVersion('25.0.0');
+  }
+
+  #gossip() {
+    const leader = new MemberInfo()
+      .setInstanceId(uuidOf(randomUUID(), true))
+      .setState(MemberInfo.VNodeState.LEADER)
+      .setIsAlive(true)
+      .setHttpEndPoint(new EndPoint().setAddress('127.0.0.1').setPort(this.leaderPort ?? this.port));
+    return new ClusterInfo().setMembersList([leader]);
+  }
+}
+
+/** Call `stop()` when done. */
+export async function startKurrentDouble(options: DoubleOptions = {}) {
+  const double = new KurrentDouble(options);
+  await double.start();
+  return double;
+}
