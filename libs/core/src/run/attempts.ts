@@ -36,6 +36,7 @@ export function claimCall(
     !takesClaims(state, now) ||
     call?.phase.is !== 'granted' ||
     attempt !== call.attempts.length + 1 ||
+    now < call.phase.readyAt ||
     now >= deadlineOf(call)
   ) {
     return refuse('conflict', `Attempt ${attempt} at call ${callId} has no live grant.`);
