@@ -1,0 +1,3 @@
+export * from './definition.ts';
+export * from './scenario.ts';
+export * from './steps.ts';
