@@ -26,10 +26,13 @@ beforeAll(async () => {
       { name: 'bank', tools: [auto('pay')] },
     ],
   });
-  const services = ['ledger', 'guard', 'tool-executor', 'gateway', 'guard', 'tool-executor', 'planner'];
-  [ledger, guard, executor, belay] = await Promise.all(services.map(serve));
+  // In pairs: seven at once on two busy cores can each take longer to start than `serve` waits.
+  [ledger, belay] = await Promise.all(['ledger', 'gateway'].map(serve));
+  [guard, executor] = await Promise.all(['guard', 'tool-executor'].map(serve));
+  await Promise.all(['guard', 'tool-executor'].map(serve));
+  await serve('planner');
   store = await world.openStore();
-});
+}, PATIENCE_MS);
 
 afterAll(async () => {
   await store?.close();
