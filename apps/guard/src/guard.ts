@@ -10,11 +10,11 @@ export class Guard {
     this.#kit = kit;
   }
 
-  async check(work: WorkOf<'check_requested'>): Promise<void> {
-    const { runs, ledger, platform } = this.#kit;
-    const run = await runs.awaiting(work);
-    if (run === undefined) return;
-    const verdicts = judgeStep(run, platform.clock.now());
-    await ledger.ask('record_verdicts', { runId: work.runId, verdicts }, asWorker(work));
+  check(work: WorkOf<'check_requested'>): Promise<void> {
+    const { ledger, platform } = this.#kit;
+    return this.#kit.take(work, async (run) => {
+      const verdicts = judgeStep(run, platform.clock.now());
+      await ledger.ask('record_verdicts', { runId: work.runId, verdicts }, asWorker(work));
+    });
   }
 }

@@ -1,84 +1,87 @@
 import { TOPICS, type Announcement, type Hold, type Task } from '@belay/contracts';
 import {
   announcedTasks,
+  childRunIdOf,
   due,
+  isIdle,
   isOpen,
   isOver,
   isTask,
   runStream,
+  type Errand,
   type RunState,
-  type Work,
 } from '@belay/core';
-import type { Views } from '@belay/projections';
-import type { Platform } from '@belay/service';
-import type { Budgets } from './budgets.ts';
-import type { Chores } from './chores.ts';
-import type { Control } from './control.ts';
-import type { LoadedRun, Runs } from './runs.ts';
-import type { Turns } from './turns.ts';
+import { runErrand } from './errands.ts';
+import type { Parts } from './parts.ts';
+import type { LoadedRun } from './runs.ts';
 
-export interface DispatcherParts {
-  readonly platform: Platform;
-  readonly runs: Runs;
-  readonly control: Control;
-  readonly turns: Turns;
-  readonly budgets: Budgets;
-  readonly views: Views;
-  readonly chores: Chores;
-}
-
-/** Does what `due` says: announces tasks, and performs the ledger's own work. */
+/** Does what `due` says: announces tasks, and runs the ledger's own errands. */
 export class Dispatcher {
-  readonly #parts: DispatcherParts;
+  readonly #parts: Parts;
 
-  constructor(parts: DispatcherParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
     parts.runs.onCommit((before, after) => this.#follow(before, after));
   }
 
   /** Announces everything that is due, whether or not it was announced before. */
   async look(runId: string): Promise<void> {
-    const run = await this.#parts.runs.load(runId);
-    await this.#perform(run.state, this.#due(run), true);
+    const { runs, claims } = this.#parts;
+    const run = await runs.load(runId);
+    const orphaned = isOver(run.state) ? undefined : await claims.orphaned(run.state);
+    await (orphaned ? runs.execute(runId, orphaned) : this.#perform(run.state, this.#due(run), true));
   }
 
   #follow(before: RunState | undefined, after: LoadedRun): void {
-    const { platform, chores, turns, budgets } = this.#parts;
+    const { platform, chores } = this.#parts;
     const { state } = after;
-    const { runId, status, thread } = state.summary;
+    const { runId, status } = state.summary;
     platform.bus.broadcast(TOPICS.progress(runId), { seq: after.head.seq, status });
     const announced = new Set(before && announcedTasks(before).map(({ id }) => id));
     const work = this.#due(after).filter((it) => !(isTask(it) && announced.has(it.id)));
     if (work.length > 0) chores.start({ runId }, this.#perform(state, work, false));
-    if (before === undefined) return;
+    for (const shortcut of before ? this.#shortcuts(before, state) : []) chores.start({ runId }, shortcut);
+  }
 
+  /** Tells those who wait on this run. Each of them would also find out by itself, only later. */
+  *#shortcuts(before: RunState, run: RunState): Iterable<Promise<unknown>> {
+    const { platform, runs, turns, slots, budgets, ownCalls } = this.#parts;
+    const { runId, status, thread } = run.summary;
     const holds = holdsInUse(before);
-    if (holds.length > 0) chores.start({ runId }, budgets.settleFor(state, holds));
-    if (isOver(before) || !isOver(state)) return;
+    if (holds.length > 0) yield budgets.settleFor(run, holds);
+    const ended = isOver(run) && !isOver(before);
+    if (run.pinned.definition.concurrency && (ended || run.slot.ticket > before.slot.ticket))
+      yield slots.release(before);
+    if (run.origin.parent && status !== before.summary.status) yield ownCalls.report(run);
+    if (!ended) return;
     if (status !== 'completed') platform.bus.broadcast(TOPICS.abort, { runId });
-    if (thread !== null) chores.start({ runId }, turns.moveOn(state));
+    if (thread !== null) yield turns.moveOn(run);
+    for (const call of before.calls.filter(({ phase }) => phase.is === 'delegated')) {
+      const child = childRunIdOf(before, call);
+      if (child) yield runs.exists(child).then((exists) => (exists ? this.look(child) : undefined));
+    }
   }
 
   /** What is due now. When to look again goes to the index. */
-  #due({ state, head, at: lastEventAt }: LoadedRun): Work[] {
+  #due({ state, head, at: lastEventAt }: LoadedRun): (Task | Errand)[] {
     const now = Math.max(this.#parts.platform.clock.now(), lastEventAt);
     const work = due(state, now);
     const wake = work.find(({ kind }) => kind === 'wake' || kind === 'tick');
     const at = isOver(state) ? 'never' : wake === undefined ? null : wake.kind === 'wake' ? wake.at : now;
-    const idle = state.summary.waitingFor === 'approval';
-    this.#parts.views.setWakeup(runStream(state.summary.runId), { seq: head.seq, at, idle });
-    return work.filter(({ kind }) => kind !== 'wake');
+    this.#parts.views.setWakeup(runStream(state.summary.runId), { seq: head.seq, at, idle: isIdle(state) });
+    return work.filter((it) => it.kind !== 'wake');
   }
 
-  async #perform(run: RunState, work: readonly Work[], again: boolean): Promise<void> {
+  async #perform(run: RunState, work: readonly (Task | Errand)[], again: boolean): Promise<void> {
     const { runs, control } = this.#parts;
     if (isOver(run)) return;
-    const tasks = work.filter(isTask);
-    const obstacle = control.obstacle(run, tasks.map(toolOfTask));
+    const obstacle = control.obstacle(run, work.filter(isTask).map(toolOfTask));
     if (obstacle) await runs.execute(run.summary.runId, obstacle);
     else
       await Promise.all(
-        work.map((it) => (isTask(it) ? this.#announce(run, it, again) : this.#performOwn(run, it))),
+        work.map((it) =>
+          isTask(it) ? this.#announce(run, it, again) : runErrand(this.#parts, run, it, again),
+        ),
       );
   }
 
@@ -94,22 +97,6 @@ export class Dispatcher {
       again,
     };
     return bus.enqueue(task, task.id, work);
-  }
-
-  async #performOwn(run: RunState, work: Exclude<Work, Task>): Promise<void> {
-    const { runs, control, turns } = this.#parts;
-    const { runId } = run.summary;
-    if (work.kind === 'tick') {
-      await runs.execute(runId, { type: 'tick' });
-    } else if (work.kind === 'take_turn') {
-      await turns.join(run);
-      await turns.moveOn(run);
-    } else if (work.kind === 'check_halt') {
-      // From the store: this ledger may not have heard of the halt yet, and would take that for its end.
-      const { halts } = await control.read();
-      if (!halts.some(({ haltId }) => haltId === work.haltId))
-        await runs.execute(runId, { type: 'unpark', haltId: work.haltId });
-    }
   }
 }
 

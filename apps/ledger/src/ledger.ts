@@ -4,14 +4,10 @@ import { Views } from '@belay/projections';
 import type { Platform } from '@belay/service';
 import type { EventStore } from '@belay/store';
 import { ControlApi } from './api/control-api.ts';
-import { DefinitionApi } from './api/definition-api.ts';
+import type { DefinitionApi } from './api/definition-api.ts';
 import { RunApi } from './api/run-api.ts';
 import { WorkerApi } from './api/worker-api.ts';
-import { Budgets } from './budgets.ts';
-import { Catalog } from './catalog.ts';
-import { Chores } from './chores.ts';
-import { Control } from './control.ts';
-import { Dispatcher, type DispatcherParts } from './dispatcher.ts';
+import { Dispatcher } from './dispatcher.ts';
 import { storeIdOf } from './identity.ts';
 import { Intake } from './intake/intake.ts';
 import { Contents } from './log/contents.ts';
@@ -19,9 +15,8 @@ import type { Log } from './log/journal.ts';
 import { Outbox } from './outbox/outbox.ts';
 import { eventChannel, outcomeChannel } from './outbox/public-channels.ts';
 import type { SendWebhook } from './outbox/webhook.ts';
-import { Runs } from './runs.ts';
+import { assembleParts, type Parts } from './parts.ts';
 import { Sweeper } from './sweeper.ts';
-import { Turns } from './turns.ts';
 
 export interface PublicSide {
   readonly bus: PublicBus;
@@ -49,19 +44,15 @@ export class Ledger {
   readonly definitions: DefinitionApi;
   readonly control: ControlApi;
   readonly views: Views;
-  readonly #parts: DispatcherParts;
+  readonly #parts: Parts;
   readonly #sweeper: Sweeper;
   readonly #outbox: Outbox;
   readonly #publicSide: PublicSide | undefined;
   #intake: Intake | undefined;
 
   private constructor(platform: Platform, log: Log, { views, storeId, sendWebhook, publicSide }: Opened) {
-    const catalog = new Catalog(log);
-    const control = new Control(log, platform);
-    const runs = new Runs(log, catalog);
-    const turns = new Turns(log, runs);
-    const budgets = new Budgets(log, runs, control);
-    this.#parts = { platform, runs, control, turns, budgets, views, chores: new Chores(platform.logger) };
+    this.#parts = assembleParts(platform, log, views);
+    const { control, runs, definitions } = this.#parts;
     const dispatcher = new Dispatcher(this.#parts);
     this.#sweeper = new Sweeper(this.#parts, dispatcher);
     this.#outbox = new Outbox(log, { platform, control, runs, sendWebhook });
@@ -69,8 +60,8 @@ export class Ledger {
     this.storeId = storeId;
     this.views = views;
     this.workers = new WorkerApi(this.#parts, dispatcher);
-    this.definitions = new DefinitionApi(catalog, control, views);
-    this.runs = new RunApi(this.#parts, this.definitions);
+    this.definitions = definitions;
+    this.runs = new RunApi(this.#parts);
     this.control = new ControlApi(control, views, platform.clock);
   }
 

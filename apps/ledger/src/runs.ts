@@ -11,6 +11,7 @@ import {
   decide,
   foldRun,
   initialRun,
+  isDormant,
   runStream,
   type RunCommand,
   type RunSources,
@@ -42,7 +43,7 @@ export class Runs {
       schema: runEvent,
       initial: undefined,
       fold: (state, events) => foldRun(state, events, sources),
-      isDormant: (state) => state?.summary.status !== 'running' || state.stage === 'queued',
+      isDormant: (state) => state === undefined || isDormant(state),
       onCommit: ({ before, after }) => {
         if (exists(after)) for (const listener of this.#listeners) listener(before, after);
       },
@@ -72,6 +73,10 @@ export class Runs {
   /** The run as it is now. With `within`, a run of another definition does not exist. */
   async load(runId: string, within?: string): Promise<LoadedRun> {
     return visible(runId, await this.#journal.load(streamOf(runId)), within);
+  }
+
+  async exists(runId: string): Promise<boolean> {
+    return exists(await this.#journal.load(streamOf(runId)));
   }
 
   async cached(runId: string): Promise<LoadedRun> {

@@ -1,6 +1,7 @@
 import { messageOf } from '@belay/contracts';
 import { sleep } from '@belay/service';
-import type { Dispatcher, DispatcherParts } from './dispatcher.ts';
+import type { Dispatcher } from './dispatcher.ts';
+import type { Parts } from './parts.ts';
 
 const INTERVAL_MS = 50;
 const STREAMS_AT_ONCE = 128;
@@ -8,14 +9,14 @@ const AFTER_FAILURE_MS = 2000;
 
 /** Looks at each open stream when its time comes. All recovery, after any kind of crash, is this. */
 export class Sweeper {
-  readonly #parts: DispatcherParts;
+  readonly #parts: Parts;
   readonly #dispatcher: Dispatcher;
   readonly #stopping = new AbortController();
   #loop: Promise<void> = Promise.resolve();
   #workMayBeLost = true;
   #problem: string | undefined = 'The projections are still catching up.';
 
-  constructor(parts: DispatcherParts, dispatcher: Dispatcher) {
+  constructor(parts: Parts, dispatcher: Dispatcher) {
     this.#parts = parts;
     this.#dispatcher = dispatcher;
   }

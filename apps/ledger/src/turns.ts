@@ -1,40 +1,31 @@
-import { queueEvent, type QueueEvent } from '@belay/contracts';
-import {
-  decideQueue,
-  EMPTY_QUEUE,
-  evolveQueue,
-  isOver,
-  threadStream,
-  type QueueCommand,
-  type QueueState,
-  type RunState,
-} from '@belay/core';
-import { Journal, type Log } from './log/journal.ts';
+import { isOver, threadStream, type RunState } from '@belay/core';
+import type { Queues } from './queues.ts';
 import type { Runs } from './runs.ts';
 
 /** Lets the runs of a thread go one at a time. Each step may be repeated, by any ledger, after any crash. */
 export class Turns {
+  readonly #queues: Queues;
   readonly #runs: Runs;
-  readonly #journal: Journal<QueueState, QueueEvent>;
 
-  constructor(log: Log, runs: Runs) {
+  constructor(queues: Queues, runs: Runs) {
+    this.#queues = queues;
     this.#runs = runs;
-    this.#journal = new Journal<QueueState, QueueEvent>(log, {
-      schema: queueEvent,
-      initial: EMPTY_QUEUE,
-      fold: (state, events) => events.reduce(evolveQueue, state),
-      isDormant: ({ line }) => line.length === 0,
-    });
+  }
+
+  /** Throws `RefusedError` if the thread is bound to another key. */
+  async bind(definition: string, thread: string, keyHash: string): Promise<void> {
+    await this.#queues.execute(threadStream(definition, thread), { type: 'bind', keyHash });
   }
 
   /** Fixes the run's place in its thread. */
-  join(run: RunState): Promise<QueueState> {
-    return this.#execute(run, { type: 'join', runId: run.summary.runId });
+  async join(run: RunState): Promise<void> {
+    await this.#queues.execute(streamOf(run), { type: 'join', entry: run.summary.runId });
   }
 
   /** Clears ended runs from the front of the line, and starts the turn of the first that is left. */
   async moveOn(run: RunState): Promise<void> {
-    let { state: queue } = await this.#journal.load(streamOf(run));
+    const stream = streamOf(run);
+    let queue = await this.#queues.load(stream);
     for (let first = queue.line[0]; first !== undefined; first = queue.line[0]) {
       const { state } = await this.#runs.load(first);
       if (!isOver(state)) {
@@ -43,15 +34,8 @@ export class Turns {
         return;
       }
       const startedAfter = state.stage === 'queued' ? undefined : state.after;
-      queue = await this.#execute(run, { type: 'leave', runId: first, startedAfter });
+      queue = await this.#queues.execute(stream, { type: 'leave', entry: first, startedAfter });
     }
-  }
-
-  async #execute(run: RunState, command: QueueCommand): Promise<QueueState> {
-    const { state } = await this.#journal.execute(streamOf(run), (queue) => ({
-      events: decideQueue(queue, command),
-    }));
-    return state;
   }
 }
 

@@ -1,15 +1,23 @@
 import {
   hasEnded,
-  named,
   RefusedError,
+  type Message,
   type ModelAnswer,
   type ModelConfig,
   type Prompt,
+  type RecordAnswer,
   type WorkOf,
 } from '@belay/contracts';
-import { assemblePrompt, decimalOf, promptHash, type RunState } from '@belay/core';
+import {
+  assemblePrompt,
+  compactAfterOverflow,
+  compactToFit,
+  decimalOf,
+  promptHash,
+  type RunState,
+} from '@belay/core';
 import type { Models } from '@belay/models';
-import { screenCall } from '@belay/policy';
+import { chooseModel, readOutput, screenCall } from '@belay/policy';
 import { asWorker, sleep, type WorkerKit } from '@belay/service';
 import { earlierMessages } from './thread-history.ts';
 
@@ -28,15 +36,16 @@ export class Planner {
   }
 
   plan(work: PlanWork): Promise<void> {
-    return this.#kit.aborts.during(work.runId, ({ signal }) => this.#plan(work, signal));
+    return this.#kit.take(work, (run, signal) => this.#plan(work, run, signal));
   }
 
-  async #plan(work: PlanWork, signal: AbortSignal): Promise<void> {
+  async #plan(work: PlanWork, found: RunState, signal: AbortSignal): Promise<void> {
     const { runs, ledger, platform } = this.#kit;
-    const run = await runs.awaiting(work);
+    const { config, reason } = chooseModel(found, platform.clock.now());
+    const earlier = await earlierMessages(found, runs, asWorker(work));
+    const run = await this.#fitted(work, found, earlier, config);
     if (run === undefined) return;
-    const config = modelOf(run);
-    const prompt = assemblePrompt(run, await earlierMessages(run, runs, asWorker(work)));
+    const prompt = assemblePrompt(run, earlier);
     const call = { runId: work.runId, step: work.step, attempt: work.attempt, answerId: platform.uniqueId() };
 
     const unpayable =
@@ -46,16 +55,31 @@ export class Planner {
     // A call cut off by a shutdown is no failure of the model's. Another planner will make it.
     if (!answer.ok) platform.closing.throwIfAborted();
 
-    const durationMs = Math.round(platform.clock.elapsed() - startedAt);
     const report = {
       ...call,
       use: config.name,
+      reason,
+      compactions: run.compactions,
       promptHash: promptHash(prompt),
-      durationMs,
-      answer: screened(run, answer),
+      durationMs: Math.round(platform.clock.elapsed() - startedAt),
+      ...examined(run, earlier, answer),
     };
     const { status } = await ledger.ask('record_answer', report, asWorker(work));
     if (hasEnded(status) && run.summary.thread === null) runs.forget(work.runId);
+  }
+
+  /** The run with its conversation cut to the model's window. The cut is logged first, so the prompt can be rebuilt. */
+  async #fitted(
+    work: PlanWork,
+    run: RunState,
+    earlier: Message[],
+    config: ModelConfig,
+  ): Promise<RunState | undefined> {
+    const compaction = compactToFit(run, earlier, config.contextWindow);
+    if (compaction === undefined) return run;
+    const request = { runId: work.runId, step: work.step, compactions: run.compactions, compaction };
+    await this.#kit.ledger.ask('record_compaction', request, asWorker(work));
+    return this.#kit.runs.awaiting({ ...work, again: true });
   }
 
   /** Reserves an upper estimate of the call's cost. Returns a failure if there can be none. */
@@ -91,17 +115,19 @@ export class Planner {
   }
 }
 
-function modelOf({ pinned: { definition } }: RunState): ModelConfig {
-  const config = named(definition.models, definition.model.use);
-  if (config === undefined)
-    throw new Error(`Definition ${definition.name} holds no model ${definition.model.use}.`);
-  return config;
-}
-
-function screened({ pinned }: RunState, answer: ModelAnswer): ModelAnswer {
-  if (!answer.ok) return answer;
+function examined(
+  run: RunState,
+  earlier: Message[],
+  answer: ModelAnswer,
+): Pick<RecordAnswer, 'answer' | 'compaction' | 'output' | 'outputProblem'> {
+  if (!answer.ok)
+    return {
+      answer,
+      compaction: answer.failure.kind === 'overflow' ? compactAfterOverflow(run, earlier) : undefined,
+    };
+  const { calls, text } = answer.reply;
+  if (calls.length === 0) return { answer, ...readOutput(run.pinned.definition.output, text) };
   return {
-    ...answer,
-    reply: { ...answer.reply, calls: answer.reply.calls.map((call) => screenCall(pinned.definition, call)) },
+    answer: { ...answer, reply: { ...answer.reply, calls: calls.map((call) => screenCall(run, call)) } },
   };
 }

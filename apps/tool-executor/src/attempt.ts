@@ -7,7 +7,7 @@ import {
   type ToolOutcome,
   type ToolSpec,
 } from '@belay/contracts';
-import { holds } from '@belay/policy';
+import { holds, keyOf } from '@belay/policy';
 import type { Invocation, Tools } from '@belay/tools';
 
 export interface Attempt {
@@ -18,7 +18,7 @@ export interface Attempt {
   readonly onLate?: (outcome: ToolOutcome) => void;
 }
 
-/** Runs a tool once, within its time-out, and reads its result by `failedWhen`. */
+/** Runs a tool once, within its time-out, and reads its result by `failedWhen` and `ref`. */
 export async function attempt(
   tools: Tools,
   clock: Clock,
@@ -27,7 +27,8 @@ export async function attempt(
   const cancelTimer = clock.after(tool.timeoutMs, () => {
     controller.abort(new Error(`It timed out after ${formatDuration(tool.timeoutMs)}.`));
   });
-  const read = (outcome: ToolOutcome): ToolOutcome => withFailedWhen(tool, invocation.args, outcome);
+  const read = (outcome: ToolOutcome): ToolOutcome =>
+    withRef(tool, invocation.args, withFailedWhen(tool, invocation.args, outcome));
   try {
     return read(
       await tools.perform(
@@ -54,5 +55,15 @@ function withFailedWhen({ name, failedWhen }: ToolSpec, args: JsonObject, outcom
     // A result of a shape that nobody foresaw proves neither success nor failure.
     const problem = `Its failedWhen could not be evaluated (${messageOf(error)})`;
     return { status: 'unknown', error: `${problem} on the result: ${asText(outcome.result)}` };
+  }
+}
+
+function withRef({ ref }: ToolSpec, args: JsonObject, outcome: ToolOutcome): ToolOutcome {
+  if (ref === undefined || outcome.status !== 'ok') return outcome;
+  try {
+    return { ...outcome, ref: keyOf(ref, { args, result: outcome.result }) };
+  } catch {
+    // The call succeeded all the same. Its result shows why it has no ref.
+    return outcome;
   }
 }

@@ -23,7 +23,10 @@ export class Executor {
   }
 
   execute(work: ExecutionWork): Promise<void> {
-    return this.#kit.aborts.during(work.runId, (controller) => this.#execute(work, controller));
+    const { aborts, quarantine } = this.#kit;
+    return quarantine.run(work.crashes ?? 0, () =>
+      aborts.during(work.runId, (controller) => this.#execute(work, controller)),
+    );
   }
 
   async #execute(work: ExecutionWork, controller: AbortController): Promise<void> {
@@ -52,7 +55,14 @@ export class Executor {
       void report(outcome).catch((error: unknown) =>
         logger.warn({ runId, callId }, `A late result was lost: ${messageOf(error)}`),
       );
-    const invocation = { args, runId, callId, attempt: work.attempt, idempotencyKey };
+    const invocation = {
+      args,
+      runId,
+      callId,
+      attempt: work.attempt,
+      idempotencyKey,
+      workspace: definition.workspace,
+    };
     await report(await attempt(this.#tools, clock, { tool, invocation, controller, onLate }));
   }
 }

@@ -2,12 +2,13 @@ import {
   messageOf,
   named,
   type JsonObject,
+  type Reader as NamedRead,
   type RecordRead,
   type ToolOutcome,
   type ToolSpec,
   type WorkOf,
 } from '@belay/contracts';
-import { findCall, retryTime, toolOf, type Call, type RunState } from '@belay/core';
+import { checksOf, findCall, retryTime, toolOf, type RunState } from '@belay/core';
 import { bindArgs, extend, holds, readerArgs, scopeOf, validateAgainst, type Scope } from '@belay/policy';
 import { asWorker, sleep, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
@@ -16,9 +17,20 @@ import { attempt } from './attempt.ts';
 type ReadWork = WorkOf<'read_requested'>;
 type Finding = Omit<RecordRead, 'taskId'>;
 
-const LONGEST_PAUSE_MS = 30_000;
+/** One read as its definition describes it. */
+interface Plan {
+  readonly read: NamedRead | undefined;
+  readonly scope: Scope;
+  /** Without this, nothing is read. */
+  readonly when?: string;
+  /** What to make of the result. */
+  readonly test?: string;
+}
 
-/** Makes the reads that a definition names: lookups and reconcilers. They have no effect, so they need no claim. */
+const LONGEST_PAUSE_MS = 30_000;
+const NOTHING: ToolOutcome = { status: 'ok', result: null };
+
+/** Makes the reads that a definition names. They have no effect, so they need no claim. */
 export class Reader {
   readonly #kit: WorkerKit;
   readonly #tools: Tools;
@@ -29,55 +41,51 @@ export class Reader {
   }
 
   read(work: ReadWork): Promise<void> {
-    const { aborts, runs, ledger, platform } = this.#kit;
-    return aborts.during(work.runId, async ({ signal }) => {
-      const run = await runs.awaiting(work);
-      const call = run && findCall(run, work.callId);
-      if (run === undefined || call === undefined) return;
-      const finding = await this.#find(work, run, call, signal);
-      // A read cut off by a shutdown would deny the call. Another executor will make it.
+    const { ledger, platform } = this.#kit;
+    return this.#kit.take(work, async (run, signal) => {
+      const finding = await this.#find(work, run, signal);
+      // A read cut off by a shutdown would count against the run. Another executor will make it.
       platform.closing.throwIfAborted();
       await ledger.ask('record_read', { runId: work.runId, taskId: work.id, ...finding }, asWorker(work));
     });
   }
 
-  async #find(work: ReadWork, run: RunState, call: Call, signal: AbortSignal): Promise<Finding> {
-    const { definition } = run.pinned;
-    const tool = toolOf(definition, work.tool);
-    const reconciler = work.purpose === 'reconcile' ? toolOf(definition, call.tool).reconcile : undefined;
-    const reader = reconciler ?? named(named(definition.grants, call.tool)?.lookup ?? [], work.name);
-    let scope: Scope;
+  async #find(work: ReadWork, run: RunState, signal: AbortSignal): Promise<Finding> {
     let args: JsonObject = {};
     try {
-      if (reader === undefined || tool.effect !== 'read')
-        throw new Error(`${work.tool} is not a read tool here.`);
-      const runScope = scopeOf(run, call, this.#kit.platform.clock.now());
-      scope = extend(runScope, { args: reconciler ? call.judgedArgs : bindArgs(run, call, runScope) });
-      args = readerArgs(reader, scope);
-      const problem = validateAgainst(tool.input, args);
-      if (problem !== undefined) throw new Error(`The arguments for ${tool.name} are not valid: ${problem}`);
+      const { read, scope, when, test } = planOf(work, run, this.#kit.platform.clock.now());
+      if (when !== undefined && !holds(when, scope)) return { args, outcome: NOTHING, skipped: true };
+      if (read) args = readerArgs(read, scope);
+      const outcome = read
+        ? await this.#withRetries(work, run, readTool(run, read, args), args, signal)
+        : NOTHING;
+      if (test === undefined || outcome.status !== 'ok') return { args, outcome };
+      return { args, outcome, happened: holds(test, extend(scope, { args, result: outcome.result })) };
     } catch (error) {
       return { args, outcome: { status: 'failed', error: messageOf(error), transient: false } };
     }
-    const outcome = await this.#withRetries(work, tool, args, signal);
-    if (reconciler === undefined || outcome.status !== 'ok') return { args, outcome };
-    return {
-      args,
-      outcome,
-      happened: tryHolds(reconciler.happened, extend(scope, { result: outcome.result })),
-    };
   }
 
   async #withRetries(
     work: ReadWork,
+    run: RunState,
     tool: ToolSpec,
     args: JsonObject,
     signal: AbortSignal,
   ): Promise<ToolOutcome> {
     const { platform, aborts } = this.#kit;
-    const { runId, callId } = work;
+    const { runId, callId = work.id } = work;
+    const { workspace } = run.pinned.definition;
     for (let tries = 1; ; tries++) {
-      const invocation = { args, runId, callId, attempt: tries, idempotencyKey: work.id };
+      const invocation = {
+        args,
+        runId,
+        callId,
+        attempt: tries,
+        idempotencyKey: work.id,
+        workspace,
+        readOnly: true,
+      };
       const outcome = await aborts.during(runId, (controller) =>
         attempt(this.#tools, platform.clock, { tool, invocation, controller }),
       );
@@ -90,10 +98,28 @@ export class Reader {
   }
 }
 
-function tryHolds(condition: string, scope: Scope): boolean | undefined {
-  try {
-    return holds(condition, scope);
-  } catch {
-    return undefined;
-  }
+/** In a reconciler's `happened`, `args` stays the call's. In a check's `expect`, it is the read's own. */
+function planOf({ purpose, name, callId = '' }: ReadWork, run: RunState, now: number): Plan {
+  const { definition } = run.pinned;
+  const call = findCall(run, callId);
+  const scope = scopeOf(run, call, now);
+  const check = purpose === 'verify' && named(checksOf(run), name);
+  if (check) return { read: check.read, scope, when: check.when, test: check.expect };
+  const source = purpose === 'context' && named(definition.context ?? [], name);
+  if (source && source.kind === 'tool') return { read: source, scope };
+  const lookup =
+    purpose === 'lookup' && named(named(definition.grants, call?.tool ?? '')?.lookup ?? [], name);
+  if (call && lookup) return { read: lookup, scope: extend(scope, { args: bindArgs(run, call, scope) }) };
+  const reconciler = purpose === 'reconcile' && call && toolOf(definition, call.tool).reconcile;
+  if (call && reconciler)
+    return { read: reconciler, scope: extend(scope, { args: call.judgedArgs }), test: reconciler.happened };
+  throw new Error(`${definition.name} has no ${purpose} read named ${name}.`);
+}
+
+function readTool({ pinned }: RunState, { tool: name }: NamedRead, args: JsonObject): ToolSpec {
+  const tool = toolOf(pinned.definition, name);
+  if (tool.effect !== 'read') throw new Error(`${name} is not a read tool.`);
+  const problem = validateAgainst(tool.input, args);
+  if (problem !== undefined) throw new Error(`The arguments for ${name} are not valid: ${problem}`);
+  return tool;
 }

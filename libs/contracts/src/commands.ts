@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { decimal } from './definition.ts';
 import { jsonObject } from './json.ts';
-import { modelAnswer } from './model.ts';
+import { compaction, modelAnswer, outputReading } from './model.ts';
 import { toolOutcome } from './tool.ts';
 import { verdict } from './verdict.ts';
 
@@ -16,12 +16,29 @@ export type ClaimModel = z.infer<typeof claimModel>;
 
 export const recordAnswer = z.object({
   ...modelCallOfStep,
+  ...outputReading.shape,
   use: z.string(),
+  /** Why that model. */
+  reason: z.string().optional(),
+  /** How many compactions the prompt had been through. */
+  compactions: z.int().nonnegative().optional(),
+  /** With an overflow: a cut that makes another try worth while. */
+  compaction: compaction.optional(),
   promptHash: z.string(),
   durationMs: z.number().nonnegative(),
   answer: modelAnswer,
 });
 export type RecordAnswer = z.infer<typeof recordAnswer>;
+
+export const recordCompaction = z.object({
+  step: z.int().positive(),
+  compactions: z.int().nonnegative(),
+  compaction,
+});
+export type RecordCompaction = z.infer<typeof recordCompaction>;
+
+export const retake = z.object({ taskId: z.string(), takeId: z.string() });
+export type Retake = z.infer<typeof retake>;
 
 export const recordVerdicts = z.object({ verdicts: z.array(verdict) });
 export type RecordVerdicts = z.infer<typeof recordVerdicts>;
@@ -37,7 +54,9 @@ export const recordRead = z.object({
   taskId: z.string(),
   args: jsonObject,
   outcome: toolOutcome,
-  /** What a reconciler's `happened` made of the result. */
+  /** What a reconciler's `happened`, or a check's `expect`, made of the result. */
   happened: z.boolean().optional(),
+  /** A check's `when` does not hold, so nothing was read. */
+  skipped: z.boolean().optional(),
 });
 export type RecordRead = z.infer<typeof recordRead>;

@@ -6,9 +6,11 @@ import {
   claimCall,
   claimModel,
   recordAnswer,
+  recordCompaction,
   recordOutcome,
   recordRead,
   recordVerdicts,
+  retake,
 } from './commands.ts';
 import { actor, halt, haltRequest, keyGrant, keyInfo } from './control.ts';
 import { bundle, definitionVersion } from './definition.ts';
@@ -50,6 +52,8 @@ export type Claim = z.infer<typeof claim>;
 const workerRequests = {
   claim_model: { request: claimModel.extend(ofRun), reply: progress },
   record_answer: { request: recordAnswer.extend(ofRun), reply: progress },
+  record_compaction: { request: recordCompaction.extend(ofRun), reply: progress },
+  retake: { request: retake.extend(ofRun), reply: progress },
   record_verdicts: { request: recordVerdicts.extend(ofRun), reply: progress },
   claim_call: { request: claimCall.extend(ofRun), reply: claim },
   record_outcome: { request: recordOutcome.extend(ofRun), reply: progress },

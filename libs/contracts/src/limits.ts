@@ -15,6 +15,10 @@ export const LIMITS = {
   toolResultBytes: 16 * MIB,
   modelReplyBytes: 4 * MIB,
   callsPerStep: 128,
+  /** Child runs inside one another. */
+  childDepth: 4,
+  /** Times that one piece of work may take a worker down before its run is ended. */
+  crashes: 10,
   /** One request or reply on the bus. */
   messageBytes: 48 * MIB,
   /** The text of one error in the log. */

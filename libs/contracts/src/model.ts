@@ -1,6 +1,6 @@
 // What passes between the planner and a model, in no provider's format.
 import { z } from 'zod';
-import { jsonObject, type JsonObject } from './json.ts';
+import { json, jsonObject, type JsonObject } from './json.ts';
 
 export const STAND_IN = 'stand-in';
 
@@ -71,6 +71,25 @@ export const modelAnswer = z.discriminatedUnion('ok', [
   z.object({ ok: z.literal(false), model: z.string(), failure: modelFailure, charge: charge.optional() }),
 ]);
 export type ModelAnswer = z.infer<typeof modelAnswer>;
+
+/** A final answer read against the definition's `output` schema: one field or the other, or neither without a schema. */
+export const outputReading = z.object({ output: json.optional(), outputProblem: z.string().optional() });
+export type OutputReading = z.infer<typeof outputReading>;
+
+/** How a conversation was cut to fit. Messages are counted from the start of the thread. Tokens are estimates. */
+export const compaction = z.object({
+  reason: z.enum(['window', 'overflow']),
+  /** This many messages are left out, and `digest` stands in for them. */
+  dropped: count,
+  digest: z.string(),
+  /** Each message before `through` that is kept is cut to `tokens`. */
+  clip: z.object({ through: count, tokens: count }).optional(),
+  /** The size that prompts are kept under from here on. */
+  limit: count,
+  tokensBefore: count,
+  tokensAfter: count,
+});
+export type Compaction = z.infer<typeof compaction>;
 
 export interface UserMessage {
   readonly role: 'user';

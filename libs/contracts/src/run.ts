@@ -1,23 +1,29 @@
 import { z } from 'zod';
-import { definitionName } from './definition.ts';
+import { definitionName, loopLimits } from './definition.ts';
 import { sha256 } from './hash.ts';
-import { holdsInfinity, json, jsonObject, nestsDeeperThan, type JsonObject } from './json.ts';
+import { holdsInfinity, json, jsonObject, nestsDeeperThan, type Json, type JsonObject } from './json.ts';
 import { LIMITS } from './limits.ts';
 
 export const identifier = z.string().min(1).max(LIMITS.idLength);
 
-/** An object that a user sends, within the limits on size and depth. */
-export function boundedObject(bytes: number): z.ZodType<JsonObject> {
-  return jsonObject
+function representable<Value extends Json>(schema: z.ZodType<Value>): z.ZodType<Value> {
+  return schema
     .refine((value) => !nestsDeeperThan(value, LIMITS.nesting), {
       error: `nests deeper than the limit of ${LIMITS.nesting} levels`,
       abort: true,
     })
-    .refine((value) => !holdsInfinity(value), 'holds a number that is too large to represent')
-    .refine(
-      (value) => Buffer.byteLength(JSON.stringify(value)) <= bytes,
-      `is larger than the limit of ${bytes} bytes`,
-    );
+    .refine((value) => !holdsInfinity(value), 'holds a number that is too large to represent');
+}
+
+/** Any value that the log can hold as it is. */
+export const boundedJson = representable(json);
+
+/** An object that a user sends, within the limits on size and depth. */
+export function boundedObject(bytes: number): z.ZodType<JsonObject> {
+  return representable(jsonObject).refine(
+    (value) => Buffer.byteLength(JSON.stringify(value)) <= bytes,
+    `is larger than the limit of ${bytes} bytes`,
+  );
 }
 
 export const intent = z.strictObject({
@@ -30,6 +36,13 @@ export const intent = z.strictObject({
   metadata: boundedObject(LIMITS.metadataBytes).nullish(),
 });
 export type Intent = z.infer<typeof intent>;
+
+/** The call that a child run answers. A child of a run without a parent has `depth` 1. */
+export const parent = z.object({ runId: z.string(), callId: z.string(), depth: z.int().positive() });
+export type Parent = z.infer<typeof parent>;
+
+export const allowance = loopLimits.pick({ maxTokens: true, maxUsd: true, timeoutMs: true });
+export type Allowance = z.infer<typeof allowance>;
 
 export const RUN_ID = /^[0-9a-f]{24}$/;
 
@@ -62,6 +75,7 @@ export const summary = z.object({
   /** The start of the intent's text. */
   title: z.string(),
   requester: z.string(),
+  parentRunId: z.string().nullable(),
   thread: z.string().nullable(),
   metadata: jsonObject,
   status: runStatus,

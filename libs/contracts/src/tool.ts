@@ -3,7 +3,7 @@ import { json } from './json.ts';
 
 /** The end of one attempt at a tool call. */
 export const toolOutcome = z.discriminatedUnion('status', [
-  z.object({ status: z.literal('ok'), result: json }),
+  z.object({ status: z.literal('ok'), result: json, ref: z.string().optional() }),
   /** The call surely had no effect. */
   z.object({
     status: z.literal('failed'),
@@ -20,5 +20,5 @@ export const toolOutcome = z.discriminatedUnion('status', [
 ]);
 export type ToolOutcome = z.infer<typeof toolOutcome>;
 
-export const readPurpose = z.enum(['lookup', 'reconcile']);
+export const readPurpose = z.enum(['lookup', 'reconcile', 'context', 'verify']);
 export type ReadPurpose = z.infer<typeof readPurpose>;

@@ -21,14 +21,18 @@ export const executionTask = z.object({
   callId: z.string(),
   tool: z.string(),
   attempt: z.int().positive(),
+  /** Executors that this tool has left silent in this run, if any. */
+  crashes: z.int().optional(),
 });
 export type ExecutionTask = z.infer<typeof executionTask>;
 
 export const readTask = z.object({
   ...task,
   kind: z.literal('read_requested'),
-  callId: z.string(),
-  tool: z.string(),
+  /** For a lookup or a reconciler. */
+  callId: z.string().optional(),
+  /** A check may need none. */
+  tool: z.string().optional(),
   purpose: readPurpose,
   name: z.string(),
 });

@@ -13,3 +13,5 @@ export { checkSchema, validateAgainst } from './schema.ts';
 export { judge, judgeStep } from './judge.ts';
 export { bindArgs, extend, readerArgs, scopeOf } from './scope.ts';
 export { screenCall } from './screen.ts';
+export { chooseModel, readOutput, tryHolds } from './choices.ts';
+export { keyOf } from './key.ts';

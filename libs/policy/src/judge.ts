@@ -2,20 +2,20 @@ import {
   hashOf,
   messageOf,
   named,
-  shorten,
   type JsonObject,
   type Spend,
   type ToolGrant,
   type ToolSpec,
   type Verdict,
 } from '@belay/contracts';
-import { decimalOf, sumOf, type Call, type RunState } from '@belay/core';
+import { decimalOf, isInStage, sumOf, type Call, type RunState } from '@belay/core';
 import { evaluate, holds } from './expression/evaluate.ts';
 import { ExpressionError } from './expression/expression-error.ts';
 import { valuesSeen } from './expression/values-seen.ts';
 import type { Scope } from './expression/variables.ts';
 import { validateAgainst } from './schema.ts';
 import { bindArgs, extend, scopeOf } from './scope.ts';
+import { describe, keyOf } from './key.ts';
 
 type Finding = Pick<Verdict, 'result' | 'reason' | 'rule'>;
 type Judgement = Finding & Partial<Pick<Verdict, 'args' | 'saw' | 'spend'>>;
@@ -56,6 +56,8 @@ function judgement(state: RunState, call: Call, now: number): Judgement {
     return denied(`${call.tool} is not a tool of ${definition.name}`);
   const standing = standingAuthority(definition.autonomy, grant, tool);
   if (standing.result === 'denied') return standing;
+  if (!call.isFallback && !isInStage(state, tool.name))
+    return denied(`${tool.name} is not a tool of this stage`);
 
   const runScope = scopeOf(state, call, now);
   let args: JsonObject;
@@ -149,21 +151,6 @@ function amountOf(source: string, scope: Scope): string {
   const amount = evaluate(source, scope);
   if (typeof amount === 'number' && amount >= 0) return decimalOf(amount);
   throw new ExpressionError(`its amount must be a number that is not negative, but is ${describe(amount)}`);
-}
-
-function keyOf(source: string, scope: Scope): string {
-  const key = evaluate(source, scope);
-  if (typeof key === 'number' || (typeof key === 'string' && key !== '' && key.length <= LONGEST_KEY))
-    return String(key);
-  throw new ExpressionError(
-    `its key must be a number or 1 to ${LONGEST_KEY} characters, but is ${describe(key)}`,
-  );
-}
-
-const LONGEST_KEY = 256;
-
-function describe(value: unknown): string {
-  return shorten(JSON.stringify(value), 80);
 }
 
 function evidence({ rules, spend }: ToolGrant, scope: Scope): Pick<Verdict, 'saw'> {

@@ -1,21 +1,26 @@
 // What expressions see of a run.
-import { isJsonObject, named, type JsonObject, type Reader } from '@belay/contracts';
-import { allCalls, type Call, type RunState } from '@belay/core';
+import { isJsonObject, named, type Json, type JsonObject, type Reader } from '@belay/contracts';
+import { allCalls, contextOf, type Call, type RunState } from '@belay/core';
 import { evaluate } from './expression/evaluate.ts';
 import { localTime } from './expression/local-time.ts';
 import { render } from './expression/template.ts';
 import type { Scope } from './expression/variables.ts';
 
 /** `run.calls` leaves out `call` itself, and later calls that have not been judged yet. */
-export function scopeOf(state: RunState, call: Call, now: number): Scope {
+export function scopeOf(state: RunState, call: Call | undefined, now: number): Scope {
   const { runId, requester } = state.summary;
   return {
     input: state.input,
-    context: {},
-    // Getters, since most expressions read neither.
+    // Getters, since most expressions read none of them.
+    get context(): JsonObject {
+      return contextOf(state);
+    },
+    get output(): Json {
+      return state.answer?.output ?? state.answer?.text ?? null;
+    },
     get run(): JsonObject {
       const calls = allCalls(state);
-      const own = calls.findIndex(({ callId }) => callId === call.callId);
+      const own = call ? calls.findIndex(({ callId }) => callId === call.callId) : calls.length;
       const others = calls.filter(
         ({ phase }, index) => index < own || (index > own && phase.is !== 'checking'),
       );
@@ -27,7 +32,7 @@ export function scopeOf(state: RunState, call: Call, now: number): Scope {
   };
 }
 
-/** `scope` with more variables, and its getters still unread. */
+/** `scope` with the variables of `more` that it lacks, and its getters still unread. */
 export function extend(scope: Scope, more: Scope): Scope {
   return Object.defineProperties({ ...more }, Object.getOwnPropertyDescriptors(scope));
 }
@@ -47,7 +52,7 @@ export function bindArgs(state: RunState, call: Call, scope: Scope): JsonObject 
   };
 }
 
-/** The arguments of a lookup or a reconciler. */
+/** The arguments of a read that the definition names. */
 export function readerArgs({ args }: Reader, scope: Scope): JsonObject {
   const rendered = render(args, scope);
   return isJsonObject(rendered) ? rendered : {};

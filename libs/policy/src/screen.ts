@@ -1,16 +1,16 @@
-import { named, type Definition, type ModelCall } from '@belay/contracts';
-import { offersOf } from '@belay/core';
+import { named, type ModelCall } from '@belay/contracts';
+import { offersOf, type RunState } from '@belay/core';
 import { validateAgainst } from './schema.ts';
 
 /** Marks a call that the guard need not see: one of a tool that does not exist, or with bad arguments. */
-export function screenCall(definition: Definition, call: ModelCall): ModelCall {
-  const invalid = problemWith(definition, call);
+export function screenCall(state: RunState, call: ModelCall): ModelCall {
+  const invalid = problemWith(state, call);
   return invalid === undefined ? call : { ...call, invalid };
 }
 
-function problemWith(definition: Definition, { tool, args, invalid }: ModelCall): string | undefined {
-  const offers = offersOf(definition);
-  const grant = named(definition.grants, tool);
+function problemWith(state: RunState, { tool, args, invalid }: ModelCall): string | undefined {
+  const offers = offersOf(state);
+  const grant = named(state.pinned.definition.grants, tool);
   if (grant === undefined) {
     const names = offers.slice(0, MOST_TOOLS_NAMED).map(({ name }) => name);
     return `There is no tool named ${JSON.stringify(tool)}. The tools are: ${names.join(', ') || 'none'}.`;

@@ -1,5 +1,8 @@
-import { LedgerClient } from './ledger-client.ts';
+import { hasEnded, type Announcement, type Task } from '@belay/contracts';
+import type { RunState } from '@belay/core';
+import { asWorker, LedgerClient } from './ledger-client.ts';
 import type { Platform } from './platform.ts';
+import { Quarantine } from './quarantine.ts';
 import { RunAborts } from './run-aborts.ts';
 import { RunReader } from './run-reader.ts';
 
@@ -9,11 +12,29 @@ export class WorkerKit {
   readonly ledger: LedgerClient;
   readonly runs: RunReader;
   readonly aborts: RunAborts;
+  readonly quarantine: Quarantine = new Quarantine();
 
   constructor(platform: Platform) {
     this.platform = platform;
     this.ledger = new LedgerClient(platform);
     this.runs = new RunReader(this.ledger);
     this.aborts = new RunAborts(platform);
+  }
+
+  /** Performs work that needs no claim, if its run still waits for it. A second start is logged first, to count crashes. */
+  take(
+    work: Announcement & Task,
+    perform: (run: RunState, signal: AbortSignal) => Promise<void>,
+  ): Promise<void> {
+    return this.aborts.during(work.runId, async ({ signal }) => {
+      const run = await this.runs.awaiting(work);
+      if (run === undefined) return;
+      if (!work.again) return perform(run, signal);
+      return this.quarantine.run(run.crashes[work.id] ?? 0, async () => {
+        const retake = { runId: work.runId, taskId: work.id, takeId: this.platform.uniqueId() };
+        const { status } = await this.ledger.ask('retake', retake, asWorker(work));
+        if (!hasEnded(status)) await perform(run, signal);
+      });
+    });
   }
 }

@@ -1,4 +1,4 @@
-import type { JsonObject, ToolOutcome, ToolSpec } from '@belay/contracts';
+import type { JsonObject, ToolOutcome, ToolSpec, Workspace } from '@belay/contracts';
 
 export interface Invocation {
   readonly args: JsonObject;
@@ -8,6 +8,10 @@ export interface Invocation {
   readonly attempt: number;
   /** The same on every attempt at one call. */
   readonly idempotencyKey: string;
+  /** Where a command runs. */
+  readonly workspace?: Workspace;
+  /** Set for the definition's own reads, which may change nothing whatever the tool says. */
+  readonly readOnly?: boolean;
   /** Fires at the time-out or when the run ends. Its reason is an Error that says which. */
   readonly signal: AbortSignal;
 }

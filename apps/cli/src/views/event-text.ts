@@ -18,16 +18,42 @@ const DESCRIBERS: Describers = {
   ],
   user_intent: ({ intent, input }, show) => [show(intent), !isEmpty(input) && `input ${show(input)}`],
   turn_started: ({ after }) => [after === null ? 'first in its thread' : `goes on from run ${after}`],
-  context_loaded: ({ sources }) => [sources.join(', ') || 'no sources'],
+  slot_taken: () => ['one of the places that concurrency allows'],
+  work_retaken: () => ['work is handed out again, since no worker had reported on it'],
+  business_outcome: ({ name, value, ref }, show) => [
+    `${show(name)}${value === undefined ? '' : `, value ${value}`}${ref === undefined ? '' : `, ref ${show(ref)}`}`,
+  ],
   run_parked: ({ haltId, reason }, show) => [`by halt ${haltId}: ${show(reason)}`],
   run_unparked: () => ['the halt is lifted'],
   run_waiting: ({ waitingFor }) => [waitingFor === 'halt' ? 'for a halt to be lifted' : 'for a person'],
   run_resumed: () => ['the wait is over'],
   run_ended: ({ status, fault }) => [fault === null ? status : `${status}, fault: ${fault}`],
 
+  source_read: ({ name, tool, ok, result, error, unchanged }, show) => [
+    `${name}, from ${tool}: ${unchanged ? 'unchanged' : ok ? show(result) : `failed: ${show(error)}`}`,
+  ],
+  memory_loaded: ({ notes }) => [notes.length === 1 ? '1 note' : `${notes.length} notes`],
+  context_loaded: ({ sources, missing }) => [
+    sources.join(', ') || 'no sources',
+    missing && `missing: ${missing.join(', ')}`,
+  ],
+  context_compacted: ({ dropped, tokensBefore, tokensAfter }) => [
+    `from about ${tokensBefore} to ${tokensAfter} tokens, leaving out ${dropped} messages`,
+  ],
+  stage_started: ({ stage, skill }, show) => [`${show(stage)}${skill === null ? '' : `, skill ${skill}`}`],
+  stage_skipped: ({ stage, when }, show) => [`${show(stage)}, since this does not hold: ${show(when)}`],
+  verification: ({ name, passed, skipped, result, error }, show) => [
+    `${show(name)}: ${skipped ? 'does not apply' : passed ? 'passed' : 'failed'}`,
+    !passed && (error ?? result) !== undefined && show(error ?? result),
+  ],
+  correction_sent: ({ unmet }, show) => [`the model is told what is unmet: ${show(unmet.join(', '))}`],
+
   model_claimed: ({ hold }) => [`holds ${hold.amount} of the budget ${hold.budget}`],
   model_settled: ({ usd }) => [formatUsd(usd)],
-  model_selected: ({ model }) => [model === STAND_IN ? `${STAND_IN} (a script, not a model)` : model],
+  model_selected: ({ model, reason }, show) => [
+    model === STAND_IN ? `${STAND_IN} (a script, not a model)` : model,
+    reason !== 'default' && show(reason),
+  ],
   prompt_assembled: ({ step, skill, promptHash }) => [
     `step ${step}${skill === null ? '' : `, skill ${skill}`}, hash ${promptHash.slice(0, 12)}`,
   ],
@@ -38,7 +64,11 @@ const DESCRIBERS: Describers = {
     finish !== 'complete' && `cut off (${finish})`,
   ],
   model_failed: ({ attempt, error, retryAt }) => [`attempt ${attempt}${retrying(retryAt)}: ${error}`],
-  cost: (event) => [formatCost(event) + (event.wasted === undefined ? '' : ', for an unused answer')],
+  cost: (event) => [
+    formatCost(event) +
+      (event.wasted === undefined ? '' : ', for an unused answer') +
+      (event.childRunId === undefined ? '' : `, by child run ${event.childRunId}`),
+  ],
   repeat_warned: ({ text }, show) => [show(text)],
 
   tool_read: ({ purpose, name, tool, ok, result, error }, show) => [
@@ -61,9 +91,11 @@ const DESCRIBERS: Describers = {
   ],
   approval_withdrawn: ({ approvalId, reason }) => [`${approvalId}: ${reason}`],
   grant_lapsed: ({ tool }) => [`${tool} goes through the guard again`],
-  tool_called: ({ tool, args, attempt }, show) => [
+  tool_called: ({ tool, args, attempt, childRunId }, show) => [
     `${tool} ${show(args)}${attempt > 1 ? `, attempt ${attempt}` : ''}`,
+    childRunId && `as run ${childRunId}`,
   ],
+  child_waiting: ({ tool, waiting }) => [`${tool} ${waiting ? 'waits for a person' : 'goes on'}`],
   tool_attempt_failed: ({ tool, attempt, effect, error, retryAt }, show) => [
     `${tool}, attempt ${attempt}, effect ${effect}${retrying(retryAt)}: ${show(error)}`,
   ],
@@ -91,6 +123,7 @@ const VERDICT_TONES = { allowed: 'green', review: 'yellow', denied: 'red' } as c
 /** Colour is kept for verdicts, and for what went wrong or needs a person. */
 export function toneOf(event: RunEvent): Tone | undefined {
   if (event.type === 'permission_check') return VERDICT_TONES[event.result];
+  if (event.type === 'verification') return event.passed ? 'green' : 'red';
   if (event.type === 'tool_result') return event.ok ? undefined : 'red';
   if (event.type === 'model_failed' || event.type === 'tool_attempt_failed') return 'red';
   return ['approval_requested', 'tool_uncertain', 'run_parked'].includes(event.type) ? 'yellow' : undefined;

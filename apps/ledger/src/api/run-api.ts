@@ -1,7 +1,6 @@
 import {
   refuse,
   RefusedError,
-  runIdOf,
   runIdOfApproval,
   shorten,
   type Approval,
@@ -9,22 +8,18 @@ import {
   type RequestOf,
   type Summary,
 } from '@belay/contracts';
-import { isOver } from '@belay/core';
-import type { DispatcherParts } from '../dispatcher.ts';
-import type { DefinitionApi } from './definition-api.ts';
+import type { Parts } from '../parts.ts';
 
 /** Beyond this many intents not yet stored, more are refused, so that results of running work go first. */
 const MOST_SUBMISSIONS = 2048;
 
 /** What people ask of runs and their approvals. */
 export class RunApi {
-  readonly #parts: DispatcherParts;
-  readonly #definitions: DefinitionApi;
+  readonly #parts: Parts;
   #submissions = 0;
 
-  constructor(parts: DispatcherParts, definitions: DefinitionApi) {
+  constructor(parts: Parts) {
     this.#parts = parts;
-    this.#definitions = definitions;
   }
 
   async submit({ intent, actor }: RequestOf<'submit'>): Promise<Summary> {
@@ -35,12 +30,7 @@ export class RunApi {
     }
     this.#submissions++;
     try {
-      const pinned = await this.#definitions.read({ name: intent.definition });
-      const runId = runIdOf(intent.definition, intent.id);
-      const { state } = await this.#parts.runs.execute(runId, { type: 'start', intent, actor }, pinned);
-      // Before answering, so that messages sent one after another keep their order.
-      if (state.stage === 'queued' && !isOver(state)) await this.#parts.turns.join(state);
-      return state.summary;
+      return (await this.#parts.admission.admit({ intent, actor })).summary;
     } finally {
       this.#submissions--;
     }

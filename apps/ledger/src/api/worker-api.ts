@@ -1,15 +1,16 @@
 import { refuse, RefusedError, type Claim, type ReplyOf, type RequestOf } from '@belay/contracts';
 import { awaitsStep, findCall, modelPurpose, type RunCommand, type RunState } from '@belay/core';
-import type { Dispatcher, DispatcherParts } from '../dispatcher.ts';
+import type { Dispatcher } from '../dispatcher.ts';
+import type { Parts } from '../parts.ts';
 
 type Progress = ReplyOf<'record_answer'>;
 
 /** What workers ask of the ledger. */
 export class WorkerApi {
-  readonly #parts: DispatcherParts;
+  readonly #parts: Parts;
   readonly #dispatcher: Dispatcher;
 
-  constructor(parts: DispatcherParts, dispatcher: Dispatcher) {
+  constructor(parts: Parts, dispatcher: Dispatcher) {
     this.#parts = parts;
     this.#dispatcher = dispatcher;
   }
@@ -39,7 +40,7 @@ export class WorkerApi {
 
   async claimCall({ runId, ...claim }: RequestOf<'claim_call'>): Promise<Claim> {
     const { callId, attempt, claimant } = claim;
-    const state = await this.#claim(
+    const state = await this.#parts.claims.make(
       runId,
       { type: 'claim_call', ...claim },
       (run) => findCall(run, callId)?.tool,
@@ -47,11 +48,10 @@ export class WorkerApi {
     const call = findCall(state, callId);
     if (call?.phase.is !== 'running' || call.attempts[attempt - 1]?.claimant !== claimant)
       throw blocked(runId);
-    const isFallback = call.tool !== call.attempts[0]?.tool;
     return {
       tool: call.tool,
       args: call.judgedArgs,
-      idempotencyKey: isFallback ? `${callId}-${call.tool}` : callId,
+      idempotencyKey: call.isFallback ? `${callId}-${call.tool}` : callId,
       remainingMs: call.phase.deadline - Math.max(this.#parts.platform.clock.now(), state.changedAt),
     };
   }
@@ -76,7 +76,8 @@ export class WorkerApi {
     }
     const [hold] = reserved;
     const after =
-      hold && (await this.#claim(runId, { type: 'claim_model', ...claim, hold, round }, () => undefined));
+      hold &&
+      (await this.#parts.claims.make(runId, { type: 'claim_model', ...claim, hold, round }, () => undefined));
     if (after === undefined || !isClaimed(after)) throw blocked(runId);
     return { status: after.summary.status };
   }
@@ -84,20 +85,6 @@ export class WorkerApi {
   async #record(runId: string, command: RunCommand): Promise<RunState> {
     const { state, changed } = await this.#parts.runs.execute(runId, command);
     if (!changed) this.#parts.chores.start({ runId }, this.#dispatcher.look(runId));
-    return state;
-  }
-
-  async #claim(
-    runId: string,
-    claim: RunCommand,
-    toolOf: (run: RunState) => string | undefined,
-  ): Promise<RunState> {
-    const { runs, control } = this.#parts;
-    await control.refresh();
-    const { state } = await runs.execute(
-      runId,
-      (run) => control.confirmedObstacle(run, toolOf(run)) ?? claim,
-    );
     return state;
   }
 }

@@ -36,4 +36,17 @@ export class WorkersController {
   recordOutcome({ runId, ...command }: RequestOf<'record_outcome'>): Promise<ReplyOf<'record_outcome'>> {
     return this.ledger.workers.record(runId, { type: 'record_outcome', ...command });
   }
+
+  @OnRequest('record_compaction')
+  recordCompaction({
+    runId,
+    ...command
+  }: RequestOf<'record_compaction'>): Promise<ReplyOf<'record_compaction'>> {
+    return this.ledger.workers.record(runId, { type: 'record_compaction', ...command });
+  }
+
+  @OnRequest('retake')
+  retake({ runId, ...command }: RequestOf<'retake'>): Promise<ReplyOf<'retake'>> {
+    return this.ledger.workers.record(runId, { type: 'retake', ...command });
+  }
 }

@@ -3,15 +3,18 @@ import { z } from 'zod';
 import { approvalKind, decision } from '../approval.ts';
 import { hold } from '../budget.ts';
 import { json, jsonObject } from '../json.ts';
-import { charge, finish, modelFailure, proposedCall } from '../model.ts';
-import { endStatus, fault, waitingFor } from '../run.ts';
-import { readPurpose } from '../tool.ts';
+import { charge, compaction, finish, modelFailure, outputReading, proposedCall } from '../model.ts';
+import { note } from '../memory.ts';
+import { businessOutcome } from '../outcome.ts';
+import { allowance, endStatus, fault, parent, waitingFor } from '../run.ts';
 import { verdictResult } from '../verdict.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 
 const step = z.int().positive();
 const attempt = z.int().positive();
 const call = { callId: z.string(), tool: z.string() };
+
+const read = { args: jsonObject, ok: z.boolean(), result: json.optional(), error: z.string().optional() };
 
 const lifecycle = [
   eventBody('run_started', {
@@ -25,11 +28,20 @@ const lifecycle = [
     intentHash: z.string(),
     thread: z.string().nullable(),
     metadata: jsonObject,
+    parent: parent.optional(),
+    /** Tighter limits than the definition's, from what the parent has left. */
+    allowance: allowance.optional(),
+    /** What `memory.key` came to. */
+    memoryKey: z.string().optional(),
   }),
   eventBody('user_intent', { intent: z.string(), input: jsonObject }),
   /** `after` is the run of the thread whose conversation this one goes on from. */
   eventBody('turn_started', { after: z.string().nullable() }),
-  eventBody('context_loaded', { sources: z.array(z.string()) }),
+  /** One of the definition's `concurrency` places. A run gives it up while it waits, and then needs a new `ticket`. */
+  eventBody('slot_taken', { ticket: z.int().nonnegative() }),
+  /** Work handed out again, because a worker may have died of it. */
+  eventBody('work_retaken', { taskId: z.string(), takeId: z.string() }),
+  eventBody('business_outcome', { ...businessOutcome.shape, by: z.string() }),
   eventBody('run_parked', { haltId: z.string(), reason: z.string() }),
   eventBody('run_unparked', {}),
   /** Nothing more can happen without a person. The run's time-out stands still. */
@@ -46,12 +58,47 @@ const lifecycle = [
   }),
 ] as const;
 
+const grounding = [
+  /** `result` is left out where a refresh found it `unchanged`. */
+  eventBody('source_read', {
+    name: z.string(),
+    tool: z.string(),
+    ...read,
+    unchanged: z.literal(true).optional(),
+  }),
+  eventBody('memory_loaded', { notes: z.array(note) }),
+  /** `missing` names optional sources that could not be read. */
+  eventBody('context_loaded', { sources: z.array(z.string()), missing: z.array(z.string()).optional() }),
+  eventBody('context_compacted', compaction.shape),
+  eventBody('stage_started', { stage: z.string(), skill: z.string().nullable() }),
+  eventBody('stage_skipped', { stage: z.string(), when: z.string() }),
+  /** A check whose `when` does not hold is `skipped`, and counts as passed. */
+  eventBody('verification', {
+    name: z.string(),
+    step: z.int().nonnegative(),
+    passed: z.boolean(),
+    skipped: z.literal(true).optional(),
+    tool: z.string().optional(),
+    args: jsonObject.optional(),
+    result: json.optional(),
+    error: z.string().optional(),
+  }),
+  /** What the model is told of failed checks, or of an answer that does not fit `output`. */
+  eventBody('correction_sent', { unmet: z.array(z.string()), text: z.string() }),
+] as const;
+
 const planning = [
   eventBody('model_claimed', { step, answerId: z.string(), hold, deadline: timestamp }),
   eventBody('model_settled', { answerId: z.string(), usd: z.number() }),
   /** `model` is the provider's name for it or `stand-in`; `use` is its entry in belay.yaml. */
-  eventBody('model_selected', { step, model: z.string(), use: z.string() }),
-  eventBody('prompt_assembled', { step, skill: z.string().nullable(), promptHash: z.string() }),
+  eventBody('model_selected', { step, model: z.string(), use: z.string(), reason: z.string() }),
+  /** `skill` is the stage's, or else the first of `skills`, which lists all that the prompt holds. */
+  eventBody('prompt_assembled', {
+    step,
+    skill: z.string().nullable(),
+    skills: z.array(z.string()).optional(),
+    promptHash: z.string(),
+  }),
   eventBody('reasoning', {
     step,
     answerId: z.string(),
@@ -60,6 +107,7 @@ const planning = [
     calls: z.array(proposedCall),
     finish,
     echo: jsonObject.optional(),
+    ...outputReading.shape,
     ...charge.shape,
     durationMs: z.number(),
   }),
@@ -69,6 +117,8 @@ const planning = [
     answerId: z.string(),
     model: z.string(),
     kind: modelFailure.shape.kind,
+    /** The entry of belay.yaml that this run will not try again, since a fallback takes over. */
+    gaveUp: z.string().optional(),
     status: z.int().optional(),
     error: z.string(),
     retryAt: timestamp.optional(),
@@ -79,6 +129,8 @@ const planning = [
     tokens: z.int().nonnegative(),
     usd: z.number().nullable(),
     wasted: z.string().optional(),
+    /** Set where this is a child run's total, which that run's own events hold too. */
+    childRunId: z.string().optional(),
   }),
   eventBody('repeat_warned', { text: z.string() }),
 ] as const;
@@ -87,12 +139,9 @@ const calling = [
   /** A read that the definition asked for, not the model. */
   eventBody('tool_read', {
     ...call,
-    purpose: readPurpose,
+    purpose: z.enum(['lookup', 'reconcile']),
     name: z.string(),
-    args: jsonObject,
-    ok: z.boolean(),
-    result: json.optional(),
-    error: z.string().optional(),
+    ...read,
   }),
   eventBody('permission_check', {
     ...call,
@@ -132,13 +181,23 @@ const calling = [
   }),
   eventBody('approval_withdrawn', { callId: z.string(), approvalId: z.string(), reason: z.string() }),
   eventBody('grant_lapsed', call),
-  eventBody('tool_called', { ...call, args: jsonObject, attempt, claimant: z.string(), deadline: timestamp }),
+  eventBody('tool_called', {
+    ...call,
+    args: jsonObject,
+    attempt,
+    claimant: z.string(),
+    deadline: timestamp,
+    childRunId: z.string().optional(),
+  }),
+  eventBody('child_waiting', { ...call, waiting: z.boolean() }),
   /** An attempt that did not answer the call. */
   eventBody('tool_attempt_failed', {
     ...call,
     attempt,
     error: z.string(),
     effect: z.enum(['none', 'unknown']),
+    /** The executor never reported, so the tool may have crashed it. */
+    missed: z.literal(true).optional(),
     retryAt: timestamp.optional(),
   }),
   eventBody('tool_uncertain', { ...call, reason: z.string(), reconcileAt: timestamp.optional() }),
@@ -153,11 +212,17 @@ const calling = [
     /** Why there is no result: the tool failed, or the call never got that far. */
     cause: z.enum(['failed', 'invalid', 'denied', 'abandoned', 'ended']).optional(),
     attempt: attempt.optional(),
+    ref: z.string().optional(),
     late: z.literal(true).optional(),
   }),
 ] as const;
 
-export const runEventBody = z.discriminatedUnion('type', [...lifecycle, ...planning, ...calling]);
+export const runEventBody = z.discriminatedUnion('type', [
+  ...lifecycle,
+  ...grounding,
+  ...planning,
+  ...calling,
+]);
 export type RunEventBody = z.infer<typeof runEventBody>;
 export type RunEventType = RunEventBody['type'];
 export type BodyOf<Type extends RunEventType> = Extract<RunEventBody, { type: Type }>;

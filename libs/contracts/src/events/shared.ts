@@ -19,9 +19,12 @@ export type DefinitionEventBody = z.infer<typeof definitionEventBody>;
 export const definitionEvent = storedEvent(definitionEventBody, streamEnvelope);
 export type DefinitionEvent = z.infer<typeof definitionEvent>;
 
+/** An `entry` is a run's id, with its ticket where a run may queue more than once. */
 export const queueEventBody = z.discriminatedUnion('type', [
-  eventBody('queue_joined', { runId: z.string() }),
-  eventBody('queue_left', { runId: z.string(), hadTurn: z.boolean() }),
+  eventBody('queue_joined', { entry: z.string() }),
+  eventBody('queue_left', { entry: z.string(), hadTurn: z.boolean() }),
+  /** The hash of what `thread.key` came to for the first run. */
+  eventBody('thread_bound', { keyHash: z.string() }),
 ]);
 export type QueueEventBody = z.infer<typeof queueEventBody>;
 export const queueEvent = storedEvent(queueEventBody, streamEnvelope);
@@ -84,3 +87,18 @@ export const outboxEventBody = eventBody('outbox_moved', {
 export type OutboxEventBody = z.infer<typeof outboxEventBody>;
 export const outboxEvent = storedEvent(outboxEventBody, streamEnvelope);
 export type OutboxEvent = z.infer<typeof outboxEvent>;
+
+export const memoryEventBody = z.discriminatedUnion('type', [
+  /** The oldest notes beyond `maxItems` go with it. */
+  eventBody('note_kept', {
+    id: z.string(),
+    text: z.string(),
+    runId: z.string(),
+    expiresAt: timestamp.nullable(),
+    maxItems: z.int().positive(),
+  }),
+  eventBody('note_forgotten', { id: z.string(), runId: z.string() }),
+]);
+export type MemoryEventBody = z.infer<typeof memoryEventBody>;
+export const memoryEvent = storedEvent(memoryEventBody, streamEnvelope);
+export type MemoryEvent = z.infer<typeof memoryEvent>;

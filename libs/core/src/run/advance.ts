@@ -5,39 +5,32 @@ import { missDeadline } from './attempts.ts';
 import { about, type Draft } from './draft.ts';
 import { deadlineOf } from './due.ts';
 import { bill, end } from './ending.ts';
-import { limitBeforeStep, timeLimit } from './limits.ts';
-import { isOpen, isOver, timeoutAt, type RunState } from './state.ts';
+import { timeLimit } from './limits.ts';
+import { makeMoves } from './moves.ts';
+import { isOpen, isOver, timeoutAt, type Call, type RunState } from './state.ts';
 
 export function advance(draft: Draft): void {
-  if (isOver(draft.state) || draft.state.stage === 'queued') return;
-  if (draft.state.stage === 'loading') draft.emit({ type: 'context_loaded', sources: [] });
-  if (timeoutAt(draft.state) <= draft.now) return end(draft, timeLimit(draft.state));
-  passDeadlines(draft);
-  if (!draft.state.calls.some(isOpen)) closeStep(draft);
-  if (!isOver(draft.state)) showWaiting(draft);
+  if (draft.state.stage === 'queued') return;
+  // Moves come first, so that an answer which finishes the run is not lost to a time-out that nobody has seen yet.
+  for (const step of [moveOn, passTimeout, passDeadlines, moveOn, showWaiting]) {
+    if (!isOver(draft.state)) step(draft);
+  }
+}
+
+function moveOn(draft: Draft): void {
+  if (!draft.state.calls.some(isOpen)) makeMoves(draft);
+}
+
+function passTimeout(draft: Draft): void {
+  if (timeoutAt(draft.state) <= draft.now) end(draft, timeLimit(draft.state));
 }
 
 function passDeadlines(draft: Draft): void {
   for (const call of draft.state.calls) {
-    if (deadlineOf(call) > draft.now) continue;
+    if (deadlineOf(call) > draft.now || isOver(draft.state)) continue;
     if (call.phase.is === 'granted') draft.emit({ type: 'grant_lapsed', ...about(call) });
     if (call.phase.is === 'running') missDeadline(draft, call);
     if (call.phase.is === 'reviewing') expireApproval(draft, call, call.phase.approvalId);
-  }
-}
-
-function closeStep(draft: Draft): void {
-  bill(draft);
-  const reached = limitBeforeStep(draft.state);
-  if (reached) return end(draft, reached);
-  const { repeats, step, warnedAtStep } = draft.state;
-  if (repeats >= 2 && repeats === draft.definition.loop.maxRepeats - 1 && warnedAtStep < step) {
-    draft.emit({
-      type: 'repeat_warned',
-      text:
-        `[Warning: you have repeated the same calls, with the same results, ${repeats} times in a row. ` +
-        'Do something else or give your final answer. One more repeat stops the run.]',
-    });
   }
 }
 
@@ -52,9 +45,15 @@ function showWaiting(draft: Draft): void {
 
 /** A run is `waiting` only once nothing in it can move by itself. */
 function personNeeded({ calls, haltId }: RunState): WaitingFor | null {
-  const phases = calls.filter(isOpen).map(({ phase }) => phase.is);
-  if (haltId !== undefined) return phases.includes('running') ? null : 'halt';
-  return phases.length > 0 && phases.every((is) => is === 'reviewing' || is === 'uncertain')
-    ? 'approval'
-    : null;
+  const open = calls.filter(isOpen);
+  if (haltId !== undefined) return open.some(isUnderWay) ? null : 'halt';
+  return open.length > 0 && open.every(needsPerson) ? 'approval' : null;
+}
+
+function isUnderWay({ phase }: Call): boolean {
+  return phase.is === 'running' || (phase.is === 'delegated' && !phase.waiting);
+}
+
+function needsPerson({ phase }: Call): boolean {
+  return phase.is === 'reviewing' || phase.is === 'uncertain' || (phase.is === 'delegated' && phase.waiting);
 }

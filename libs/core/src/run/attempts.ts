@@ -1,23 +1,28 @@
 // Decisions about attempts at a tool call: claims, results, retries and unknown effects.
 import { LIMITS, refuse, shorten, type Refusal, type ToolOutcome } from '@belay/contracts';
 import { requestApproval } from './approvals.ts';
+import { childRunIdOf } from './children.ts';
 import type { CommandOf } from './commands.ts';
+import { endForCrashes } from './crashes.ts';
 import { about, iso, type Draft } from './draft.ts';
 import { deadlineOf } from './due.ts';
 import { effectIsUnknown, fail, withdrawApproval } from './ending.ts';
 import {
   findCall,
+  isLedgerTool,
   isOpen,
+  LEDGER,
   mayHaveActed,
   takesClaims,
   timeoutAt,
+  toolKey,
   toolOf,
   type Attempt,
   type Call,
 } from './state.ts';
 import { CLAIM_GRACE_MS, retryTime } from './timing.ts';
 
-type Setback = Exclude<ToolOutcome, { status: 'ok' }>;
+type Setback = Exclude<ToolOutcome, { status: 'ok' }> & { readonly missed?: true };
 
 export function claimCall(
   draft: Draft,
@@ -26,7 +31,7 @@ export function claimCall(
   const { state, now } = draft;
   const call = state.calls.find((it) => it.callId === callId);
   if (
-    call?.phase.is === 'running' &&
+    (call?.phase.is === 'running' || call?.phase.is === 'delegated') &&
     call.attempts.length === attempt &&
     call.attempts.at(-1)?.claimant === claimant
   ) {
@@ -41,8 +46,20 @@ export function claimCall(
   ) {
     return refuse('conflict', `Attempt ${attempt} at call ${callId} has no live grant.`);
   }
-  const deadline = iso(now + toolOf(draft.definition, call.tool).timeoutMs + CLAIM_GRACE_MS);
-  draft.emit({ type: 'tool_called', ...about(call), args: call.judgedArgs, attempt, claimant, deadline });
+  const tool = toolOf(draft.definition, call.tool);
+  if (isLedgerTool(tool) !== (claimant === LEDGER))
+    return refuse('conflict', `${claimant} cannot perform ${tool.name}.`);
+  const deadline = iso(now + tool.timeoutMs + CLAIM_GRACE_MS);
+  const childRunId = childRunIdOf(state, call);
+  draft.emit({
+    type: 'tool_called',
+    ...about(call),
+    args: call.judgedArgs,
+    attempt,
+    claimant,
+    deadline,
+    ...(childRunId && { childRunId }),
+  });
 }
 
 export function recordOutcome(draft: Draft, command: CommandOf<'record_outcome'>): Refusal | void {
@@ -64,12 +81,17 @@ export function recordOutcome(draft: Draft, command: CommandOf<'record_outcome'>
       tool: claimed.tool,
       ok: true,
       result: outcome.result,
+      ...refOf(outcome),
       attempt,
     });
   } else if (claimed.fate === 'running' || (outcome.status === 'failed' && isLastDoubt(call, claimed))) {
     withdrawApproval(draft, call, 'The result arrived.');
     recordSetback(draft, call, attempt, outcome);
   }
+}
+
+function refOf({ ref }: { ref?: string }): { ref?: string } {
+  return ref === undefined ? {} : { ref };
 }
 
 /** Whether the call waits on this attempt alone, whose own executor now says that it had no effect. */
@@ -89,14 +111,14 @@ function recordLate(
   if (outcome.status === 'unknown' || toolOf(draft.definition, tool).effect === 'read') return;
   const answer =
     outcome.status === 'ok'
-      ? { ok: true, result: outcome.result }
+      ? { ok: true, result: outcome.result, ...refOf(outcome) }
       : { ok: false, error: shorten(outcome.error, LIMITS.errorLength) };
   draft.emit({ type: 'tool_result', callId, tool, ...answer, attempt, late: true });
 }
 
 export function missDeadline(draft: Draft, call: Call): void {
   const error = 'Its executor did not report by the deadline.';
-  recordSetback(draft, call, call.attempts.length, { status: 'unknown', error });
+  recordSetback(draft, call, call.attempts.length, { status: 'unknown', error, missed: true });
 }
 
 function recordSetback(draft: Draft, call: Call, attempt: number, setback: Setback): void {
@@ -112,8 +134,11 @@ function recordSetback(draft: Draft, call: Call, attempt: number, setback: Setba
     attempt,
     error,
     effect,
+    ...(setback.missed && { missed: true }),
     ...(retry && { retryAt: iso(retryAt) }),
   });
+  if ((draft.state.crashes[toolKey(call.tool)] ?? 0) >= LIMITS.crashes)
+    return endForCrashes(draft, call.tool);
   if (retry) return;
   const failed = draft.current(call);
   if (effectIsUnknown(draft, failed)) doubt(draft, failed, error);

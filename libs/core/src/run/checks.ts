@@ -1,12 +1,10 @@
 // Decisions about what the guard and the definition's own reads report.
 import { LIMITS, named, shorten } from '@belay/contracts';
 import { requestApproval } from './approvals.ts';
-import { recordReconciliation } from './attempts.ts';
 import type { CommandOf, FundedVerdict } from './commands.ts';
 import { about, iso, type Draft } from './draft.ts';
-import { awaitedTask } from './due.ts';
 import { effectIsUnknown, fail } from './ending.ts';
-import { findCall, isOver, type Call, type RunState } from './state.ts';
+import { isOver, type Call, type RunState } from './state.ts';
 
 /** The call, if it waits for the verdict of exactly this round. */
 export function awaitingVerdict(
@@ -54,22 +52,4 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
   } else {
     fail(draft, judged, 'denied', `This call was denied: ${reason}`);
   }
-}
-
-export function recordRead(
-  draft: Draft,
-  { taskId, args, outcome, happened }: CommandOf<'record_read'>,
-): void {
-  const task = awaitedTask(draft.state, taskId);
-  const call = task?.kind === 'read_requested' ? findCall(draft.state, task.callId) : undefined;
-  if (task?.kind !== 'read_requested' || call === undefined) return;
-  // A reading from before the deadline proves nothing: the request may still have been on its way.
-  if (call.phase.is === 'reconciling' && draft.now < call.phase.readyAt) return;
-  const { callId, tool, purpose, name } = task;
-  const answer =
-    outcome.status === 'ok'
-      ? { ok: true, result: outcome.result }
-      : { ok: false, error: shorten(outcome.error, LIMITS.errorLength) };
-  draft.emit({ type: 'tool_read', callId, tool, purpose, name, args, ...answer });
-  if (purpose === 'reconcile') recordReconciliation(draft, call, outcome, happened);
 }

@@ -1,13 +1,20 @@
 import type {
   Actor,
+  Allowance,
   ApprovalDecision,
+  BusinessOutcome,
   ClaimCall,
   ClaimModel,
   Hold,
   Intent,
+  Note,
+  Parent,
   RecordAnswer,
+  RecordCompaction,
   RecordOutcome,
   RecordRead,
+  Retake,
+  Summary,
   Verdict,
 } from '@belay/contracts';
 
@@ -19,9 +26,27 @@ export interface FundedVerdict extends Verdict {
 }
 
 export type RunCommand =
-  | { readonly type: 'start'; readonly intent: Intent & { id: string }; readonly actor: Actor }
+  | {
+      readonly type: 'start';
+      readonly intent: Intent & { id: string };
+      readonly actor: Actor;
+      readonly parent?: Parent;
+      readonly allowance?: Allowance;
+      readonly memoryKey?: string;
+    }
   | { readonly type: 'start_turn'; readonly after: string | null }
   | ({ readonly type: 'claim_model'; readonly hold: Hold; readonly round: number } & ClaimModel)
+  | { readonly type: 'take_slot'; readonly ticket: number }
+  | { readonly type: 'load_memory'; readonly notes: readonly Note[] }
+  | {
+      readonly type: 'choose_stage';
+      readonly stage: string;
+      readonly applies: boolean | { readonly error: string };
+    }
+  | ({ readonly type: 'record_compaction' } & RecordCompaction)
+  | { readonly type: 'record_child'; readonly callId: string; readonly child: Summary }
+  | { readonly type: 'record_business_outcome'; readonly outcome: BusinessOutcome; readonly by: string }
+  | ({ readonly type: 'retake' } & Retake)
   | { readonly type: 'deny_model'; readonly step: number; readonly reason: string }
   | ({ readonly type: 'record_answer' } & RecordAnswer)
   | ({ readonly type: 'record_read' } & RecordRead)

@@ -1,13 +1,18 @@
-import { hashOf, refuse, wellFormed, type Refusal, type RunEventBody } from '@belay/contracts';
+import { refuse, type Refusal, type RunEventBody } from '@belay/contracts';
 import { advance } from './advance.ts';
 import { decideApproval } from './approvals.ts';
 import { claimCall, recordOutcome } from './attempts.ts';
-import { recordRead, recordVerdicts } from './checks.ts';
+import { recordVerdicts } from './checks.ts';
+import { recordChild } from './children.ts';
 import type { CommandOf, RunCommand } from './commands.ts';
+import { retake } from './crashes.ts';
 import { Draft } from './draft.ts';
-import { end, stopForPolicy } from './ending.ts';
-import { claimModel, recordAnswer } from './planning.ts';
+import { outcomeKey } from './evolve.ts';
+import { claimModel, recordAnswer, recordCompaction } from './planning.ts';
+import { recordRead } from './reads.ts';
+import { start } from './starting.ts';
 import { isOver, type RunState } from './state.ts';
+import { steer } from './steering.ts';
 
 /** The events that `command` leads to. None means that it was done before, or has been overtaken. */
 export function decide(state: RunState, command: RunCommand, now: number): RunEventBody[] | Refusal {
@@ -39,58 +44,21 @@ function apply(draft: Draft, command: RunCommand): Refusal | void {
       return claimCall(draft, command);
     case 'record_outcome':
       return recordOutcome(draft, command);
+    case 'record_compaction':
+      return recordCompaction(draft, command);
+    case 'record_child':
+      return recordChild(draft, command);
+    case 'record_business_outcome':
+      return recordBusinessOutcome(draft, command);
+    case 'retake':
+      return retake(draft, command);
     default:
       return isOver(draft.state) ? undefined : steer(draft, command);
   }
 }
 
-function steer(
-  draft: Draft,
-  command: CommandOf<'start_turn' | 'deny_model' | 'park' | 'unpark' | 'cancel' | 'tick'>,
-): void {
-  const { stage, step, haltId } = draft.state;
-  if (command.type === 'start_turn' && stage === 'queued') {
-    draft.emit({ type: 'turn_started', after: command.after });
-  } else if (command.type === 'deny_model' && command.step === step + 1) {
-    stopForPolicy(draft, command.reason);
-  } else if (command.type === 'park' && haltId === undefined) {
-    draft.emit({ type: 'run_parked', haltId: command.haltId, reason: command.reason });
-  } else if (command.type === 'unpark' && haltId === command.haltId) {
-    draft.emit({ type: 'run_unparked' });
-  } else if (command.type === 'cancel') {
-    end(draft, {
-      status: 'cancelled',
-      outcome: command.reason,
-      unmet: ['the run was not finished'],
-      fault: null,
-    });
-  }
-}
-
-function start(draft: Draft, { intent, actor }: CommandOf<'start'>): Refusal | void {
-  const body = wellFormed({
-    intent: intent.intent,
-    input: intent.input ?? {},
-    thread: intent.thread ?? null,
-    onBehalfOf: intent.onBehalfOf ?? null,
-    metadata: intent.metadata ?? {},
-  });
-  const intentHash = hashOf(body);
-  if (draft.state.stage !== 'new') {
-    if (draft.state.origin.intentHash === intentHash) return;
-    return refuse('conflict', `The id ${JSON.stringify(intent.id)} was already used for a different intent.`);
-  }
-  draft.emit({
-    type: 'run_started',
-    definition: draft.definition.name,
-    definitionHash: draft.state.pinned.hash,
-    requester: actor.name,
-    ...(actor.keyId !== undefined && { keyId: actor.keyId }),
-    ...(body.onBehalfOf !== null && { onBehalfOf: body.onBehalfOf }),
-    intentId: intent.id,
-    intentHash,
-    thread: body.thread,
-    metadata: body.metadata,
-  });
-  draft.emit({ type: 'user_intent', intent: body.intent, input: body.input });
+/** It may come long after the end. */
+function recordBusinessOutcome(draft: Draft, { outcome, by }: CommandOf<'record_business_outcome'>): void {
+  if (!draft.state.answerIds.includes(outcomeKey(outcome.id)))
+    draft.emit({ type: 'business_outcome', ...outcome, by });
 }

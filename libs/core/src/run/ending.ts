@@ -1,8 +1,10 @@
-import type { BodyOf } from '@belay/contracts';
+import type { BodyOf, Json } from '@belay/contracts';
 import { about, type Draft } from './draft.ts';
 import { isOpen, mayHaveActed, toolOf, type Call } from './state.ts';
 
-export type Ending = Pick<BodyOf<'run_ended'>, 'status' | 'outcome' | 'unmet' | 'fault'>;
+export type Ending = Pick<BodyOf<'run_ended'>, 'status' | 'outcome' | 'unmet' | 'fault'> & {
+  readonly output?: Json;
+};
 
 /** Ends the run. Calls that surely had no effect are answered; the rest are listed as unknown. */
 export function end(draft: Draft, ending: Ending): void {
@@ -18,7 +20,7 @@ export function end(draft: Draft, ending: Ending): void {
     type: 'run_ended',
     status: ending.status,
     outcome: ending.outcome,
-    output: null,
+    output: ending.output ?? null,
     unmet: [
       ...ending.unmet,
       ...unknown.map(({ tool, callId }) => `the effect of ${tool} (${callId}) is unknown`),

@@ -1,7 +1,16 @@
 // The life of one tool call, as its events tell it.
 import { asText, type BodyOf, type Json, type ProposedCall, type RunEventBody } from '@belay/contracts';
 import { readable } from '../log/spill.ts';
-import { isOpen, mayHaveActed, type Attempt, type Call, type CallStatus, type Lookup } from './state.ts';
+import {
+  isOpen,
+  LEDGER,
+  mayHaveActed,
+  type Attempt,
+  type Call,
+  type CallStatus,
+  type Lookup,
+  type Phase,
+} from './state.ts';
 import { GRANT_LIFE_MS } from './timing.ts';
 
 export type CallEvent = Extract<RunEventBody, { callId: string }>;
@@ -12,6 +21,7 @@ export function newCall({ callId, tool, args }: ProposedCall): Call {
   return {
     callId,
     tool,
+    isFallback: false,
     args,
     judgedArgs: args,
     phase: { is: 'checking' },
@@ -50,8 +60,12 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'tool_called': {
       const deadline = Date.parse(event.deadline);
       const attempt: Attempt = { tool: event.tool, claimant: event.claimant, deadline, fate: 'running' };
-      return { ...call, phase: { is: 'running', deadline }, attempts: [...call.attempts, attempt] };
+      const phase: Phase =
+        event.claimant === LEDGER ? { is: 'delegated', waiting: false } : { is: 'running', deadline };
+      return { ...call, phase, attempts: [...call.attempts, attempt] };
     }
+    case 'child_waiting':
+      return { ...call, phase: { is: 'delegated', waiting: event.waiting } };
     case 'tool_attempt_failed': {
       const failed = withFate(call, event.attempt, event.effect === 'none' ? 'failed' : 'unknown');
       if (event.retryAt === undefined) return failed;
@@ -75,7 +89,7 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
   }
 }
 
-function lookupOf({ ok, result = null, error = '' }: BodyOf<'tool_read'>): Lookup {
+export function lookupOf({ ok, result = null, error = '' }: BodyOf<'tool_read' | 'source_read'>): Lookup {
   return ok ? { ok, result } : { ok, error };
 }
 
@@ -107,7 +121,15 @@ function decided(call: Call, { decision, by, args, note }: BodyOf<'approval_deci
 /** The fallback inherits the bound arguments, but no approval, no hold, and no doubt about a read. */
 function fellBack(call: Call, { tool, error }: BodyOf<'fallback_selected'>): Call {
   const notices = [...call.notices, `${call.tool} failed, so ${tool} was called instead. ${error}`];
-  return { ...recheck(ruleOut(call)), tool, args: call.judgedArgs, approval: undefined, holds: [], notices };
+  return {
+    ...recheck(ruleOut(call)),
+    tool,
+    isFallback: true,
+    args: call.judgedArgs,
+    approval: undefined,
+    holds: [],
+    notices,
+  };
 }
 
 function resulted(call: Call, event: BodyOf<'tool_result'>): Call {

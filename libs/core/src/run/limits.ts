@@ -1,66 +1,112 @@
 // The `loop` limits, each as the ending that it leads to.
-import { formatDuration, type Fault } from '@belay/contracts';
+import { formatDuration, type Fault, type LoopLimits } from '@belay/contracts';
 import type { Ending } from './ending.ts';
+import { checksOf, nextMove, OUTPUT_UNMET } from './next-move.ts';
 import { isOpen, type RunState } from './state.ts';
 import { addUsd } from './summary.ts';
 
-function stopped(limit: string, outcome: string, fault: Fault = 'agent'): Ending {
-  return { status: 'stopped', outcome, unmet: [`finish within loop.${limit}`], fault };
+type Limit = Exclude<keyof LoopLimits, 'timeoutMs'> | 'timeout';
+
+/** What is unmet is the checks that fail, or else the limit and all that the run never got to. */
+function stopped(state: RunState, limit: Limit, outcome: string, fault: Fault = 'agent'): Ending {
+  const stages = (state.pinned.definition.workflow ?? [])
+    .slice(state.stagesPassed)
+    .map(({ name }) => `stage ${name}`);
+  if (state.unmet.length > 0) {
+    return {
+      status: 'stopped',
+      outcome: `${outcome} Still unmet: ${state.unmet.join(', ')}.`,
+      unmet: [...state.unmet, ...stages],
+      fault,
+    };
+  }
+  const unchecked = checksOf(state)
+    .filter(({ name }) => !state.findings.has(name))
+    .map(({ name }) => `${name} (not checked)`);
+  return {
+    status: 'stopped',
+    outcome,
+    unmet: [`finish within loop.${limit}`, ...unchecked, ...stages],
+    fault,
+  };
 }
 
 /** The limit that forbids another model call, if any. */
 export function limitBeforeStep(state: RunState): Ending | undefined {
-  const { maxSteps, maxToolCalls, maxRepeats } = state.pinned.definition.loop;
-  if (state.toolCalls > maxToolCalls) {
+  const { maxSteps, maxToolCalls, maxRepeats } = state.limits;
+  const { toolCalls, repeats, step } = state;
+  if (state.pinned.definition.driver === 'one_shot' && step >= (state.unmet.includes(OUTPUT_UNMET) ? 2 : 1)) {
+    return stopped(state, 'maxSteps', 'A one_shot run makes no further model call.');
+  }
+  if (toolCalls > maxToolCalls) {
     return stopped(
+      state,
       'maxToolCalls',
       `The run asked for more than its limit of ${maxToolCalls} tool calls (loop.maxToolCalls).`,
     );
   }
-  if (state.repeats >= Math.max(2, maxRepeats)) {
+  if (repeats >= Math.max(2, maxRepeats)) {
     return stopped(
+      state,
       'maxRepeats',
-      `The model repeated the same calls ${state.repeats} times in a row (loop.maxRepeats).`,
+      `The model repeated the same calls ${repeats} times in a row (loop.maxRepeats).`,
     );
   }
-  if (state.step >= maxSteps) {
-    return stopped('maxSteps', `The run reached its limit of ${maxSteps} steps (loop.maxSteps).`);
-  }
+  if (step >= maxSteps)
+    return stopped(state, 'maxSteps', `The run reached its limit of ${maxSteps} steps (loop.maxSteps).`);
   return spendingLimit(state);
 }
 
-/** The limit on tokens or money that is used up, counting the step that is not billed yet. */
-export function spendingLimit({ pinned, summary, unbilled }: RunState): Ending | undefined {
-  const { maxTokens, maxUsd } = pinned.definition.loop;
-  const tokens = summary.tokens + (unbilled?.usage?.totalTokens ?? 0);
+/** What the run has used, counting the step that is not billed yet. */
+export function spent({ summary, unbilled }: RunState): { tokens: number; usd: number | null } {
+  return {
+    tokens: summary.tokens + (unbilled?.usage?.totalTokens ?? 0),
+    usd: addUsd(summary.usd, unbilled ? unbilled.usd : 0),
+  };
+}
+
+/** The limit on tokens or money that is used up, if any. */
+export function spendingLimit(state: RunState): Ending | undefined {
+  const { maxTokens, maxUsd } = state.limits;
+  const { tokens, usd } = spent(state);
   if (maxTokens !== undefined && tokens >= maxTokens) {
     return stopped(
+      state,
       'maxTokens',
       `The run used ${tokens} tokens, and its limit is ${maxTokens} (loop.maxTokens).`,
     );
   }
   if (maxUsd === undefined) return undefined;
-  const usd = addUsd(summary.usd, unbilled ? unbilled.usd : 0);
   if (usd === null) {
-    return stopped('maxUsd', 'The cost of a model call is unknown, so loop.maxUsd cannot be kept.', 'model');
+    return stopped(
+      state,
+      'maxUsd',
+      'The cost of a model call is unknown, so loop.maxUsd cannot be kept.',
+      'model',
+    );
   }
   return usd >= maxUsd
-    ? stopped('maxUsd', `The run cost $${usd}, and its limit is $${maxUsd} (loop.maxUsd).`)
+    ? stopped(state, 'maxUsd', `The run cost $${usd}, and its limit is $${maxUsd} (loop.maxUsd).`)
     : undefined;
 }
 
 export function timeLimit(state: RunState): Ending {
-  const limit = formatDuration(state.pinned.definition.loop.timeoutMs);
-  const open = state.calls.filter(isOpen);
-  const running = open.find(({ attempts }) => attempts.length > 0);
-  const [awaited, fault]: [string, Fault] = running
-    ? [running.tool, 'tool']
-    : open.length > 0
-      ? ['a worker', 'runtime']
-      : ['the model', 'model'];
+  const [awaited, fault] = holdUp(state);
+  const limit = formatDuration(state.limits.timeoutMs);
   return stopped(
+    state,
     'timeout',
     `The run reached its time limit of ${limit} (loop.timeout) while waiting for ${awaited}.`,
     fault,
   );
+}
+
+function holdUp(state: RunState): [awaited: string, fault: Fault] {
+  const open = state.calls.filter(isOpen);
+  const running = open.find(({ attempts }) => attempts.length > 0);
+  if (running) return [running.tool, 'tool'];
+  const move = open.length > 0 ? undefined : nextMove(state).is;
+  if (move === 'plan') return ['the model', 'model'];
+  if (move === 'read' || move === 'verify') return [move === 'read' ? 'its context' : 'its checks', 'tool'];
+  return ['a worker', 'runtime'];
 }

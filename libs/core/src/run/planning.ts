@@ -7,14 +7,17 @@ import {
   shorten,
   type Charge,
   type ModelAnswer,
+  type ModelFailure,
   type ModelReply,
   type ProposedCall,
   type Refusal,
 } from '@belay/contracts';
+import { skillsOf } from '../prompt/system.ts';
 import type { CommandOf } from './commands.ts';
 import { iso, type Draft } from './draft.ts';
 import { end, fail, type Ending } from './ending.ts';
 import { spendingLimit } from './limits.ts';
+import { nextMove } from './next-move.ts';
 import { isOpen, isOver, takesClaims, timeoutAt, type RunState } from './state.ts';
 import { CLAIM_GRACE_MS, retryTime } from './timing.ts';
 
@@ -23,7 +26,17 @@ type Recording = CommandOf<'record_answer'>;
 const SUMMARY_LENGTH = 280;
 
 export function awaitsStep(state: RunState, step: number): boolean {
-  return state.stage === 'looping' && !isOver(state) && step === state.step + 1 && !state.calls.some(isOpen);
+  const between = state.stage === 'looping' && !isOver(state) && !state.calls.some(isOpen);
+  return between && step === state.step + 1 && nextMove(state).is === 'plan';
+}
+
+export function recordCompaction(
+  draft: Draft,
+  { step, compactions, compaction }: CommandOf<'record_compaction'>,
+): void {
+  if (awaitsStep(draft.state, step) && compactions === draft.state.compactions) {
+    draft.emit({ type: 'context_compacted', ...compaction });
+  }
 }
 
 export function claimModel(draft: Draft, command: CommandOf<'claim_model'>): Refusal | void {
@@ -43,10 +56,11 @@ export function claimModel(draft: Draft, command: CommandOf<'claim_model'>): Ref
 }
 
 export function recordAnswer(draft: Draft, command: Recording): void {
-  const { answer, answerId, step, attempt } = command;
+  const { answer, answerId, step, attempt, compactions = 0 } = command;
   if (draft.state.answerIds.includes(answerId)) return;
   settleClaim(draft, command);
-  const wanted = awaitsStep(draft.state, step);
+  // An answer to a prompt that the log can no longer rebuild is of no use.
+  const wanted = awaitsStep(draft.state, step) && compactions === draft.state.compactions;
   if (wanted && answer.ok) return recordReply(draft, command, answer);
   if (wanted && !answer.ok && attempt === draft.state.modelFailures + 1)
     return recordFailure(draft, command, answer);
@@ -71,12 +85,14 @@ function billWasted(draft: Draft, { step, answerId }: Recording, charge: Charge 
 }
 
 function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & { ok: false }): void {
-  const { step, attempt, answerId, use } = command;
-  const { kind, status, retryAfterMs } = answer.failure;
+  const { step, attempt, answerId, use, compaction } = command;
+  const { kind, status } = answer.failure;
   const error = shorten(answer.failure.message, LIMITS.errorLength);
-  const retryAt = retryTime(draft.now, attempt + 1, retryAfterMs);
-  const attempts = named(draft.definition.models, use)?.attempts ?? 1;
-  const retry = kind === 'transient' && attempt < attempts && retryAt < timeoutAt(draft.state, draft.now);
+  const retryAt =
+    kind === 'overflow' && compaction ? draft.now : sameModelAgainAt(draft, use, answer.failure);
+  const tried = [...draft.state.modelsGivenUp, use];
+  const fallsBack =
+    retryAt === undefined && draft.definition.model.fallback?.some((name) => !tried.includes(name));
   draft.emit({
     type: 'model_failed',
     step,
@@ -86,12 +102,25 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
     kind,
     ...(status !== undefined && { status }),
     error,
-    ...(retry && { retryAt: iso(retryAt) }),
+    ...(retryAt !== undefined && { retryAt: iso(retryAt) }),
+    ...(fallsBack && { gaveUp: use }),
   });
   billWasted(draft, command, answer.charge);
-  if (retry) return;
+  if (kind === 'overflow' && compaction) draft.emit({ type: 'context_compacted', ...compaction });
+  if (retryAt !== undefined || fallsBack) return;
   const fault = kind === 'setup' ? 'runtime' : 'model';
   end(draft, { status: 'failed', outcome: error, unmet: ['an answer from the model'], fault });
+}
+
+function sameModelAgainAt(
+  { state, definition, now }: Draft,
+  use: string,
+  failure: ModelFailure,
+): number | undefined {
+  const tries = state.modelTries + 1;
+  const at = retryTime(now, tries + 1, failure.retryAfterMs);
+  const worthIt = failure.kind === 'transient' && tries < (named(definition.models, use)?.attempts ?? 1);
+  return worthIt && at < timeoutAt(state, now) ? at : undefined;
 }
 
 function recordReply(
@@ -99,14 +128,21 @@ function recordReply(
   command: Recording,
   { model, reply, charge }: ModelAnswer & { ok: true },
 ): void {
-  const { step, answerId, use, promptHash, durationMs } = command;
+  const { step, answerId, use, reason = 'default', promptHash, durationMs, output, outputProblem } = command;
+  const skills = skillsOf(draft.definition, draft.state.current).map(({ name }) => name);
   const { runId, startedAt } = draft.state.summary;
   // The start time keeps ids, and so idempotency keys, apart when two stores have seen the same intent id.
   const calls = reply.calls.map((call, index): ProposedCall => {
     return { callId: `call_${sha256(`${runId} ${startedAt} ${step} ${index}`).slice(0, 20)}`, ...call };
   });
-  draft.emit({ type: 'model_selected', step, model, use });
-  draft.emit({ type: 'prompt_assembled', step, skill: null, promptHash });
+  draft.emit({ type: 'model_selected', step, model, use, reason });
+  draft.emit({
+    type: 'prompt_assembled',
+    step,
+    skill: skills[0] ?? null,
+    ...(skills.length > 1 && { skills }),
+    promptHash,
+  });
   draft.emit({
     type: 'reasoning',
     step,
@@ -116,10 +152,12 @@ function recordReply(
     calls,
     finish: reply.finish,
     ...(reply.echo && { echo: reply.echo }),
+    ...(output !== undefined && { output }),
+    ...(outputProblem !== undefined && { outputProblem }),
     ...charge,
     durationMs,
   });
-  const ending = calls.length === 0 ? finalAnswer(reply) : spendingLimit(draft.state);
+  const ending = calls.length === 0 ? incomplete(reply) : spendingLimit(draft.state);
   if (ending) end(draft, ending);
   else answerUnusable(draft, calls, reply);
 }
@@ -129,8 +167,8 @@ function summaryOf({ thinking, text, calls }: ModelReply): string {
   return shorten(said, SUMMARY_LENGTH);
 }
 
-function finalAnswer({ finish, text }: ModelReply): Ending {
-  if (finish === 'complete') return { status: 'completed', outcome: text, unmet: [], fault: null };
+function incomplete({ finish }: ModelReply): Ending | undefined {
+  if (finish === 'complete') return undefined;
   return {
     status: 'stopped',
     outcome: `The answer was ${CUT_OFF[finish]}.`,

@@ -2,12 +2,18 @@ import {
   hasEnded,
   named,
   type Charge,
+  type Compaction,
   type Definition,
   type DefinitionVersion,
   type Hold,
   type Json,
   type JsonObject,
+  type LoopLimits,
   type Message,
+  type Note,
+  type OutputReading,
+  type Parent,
+  type Stage,
   type Summary,
   type ToolMessage,
   type ToolSpec,
@@ -22,6 +28,8 @@ export type Phase =
   | { readonly is: 'reviewing'; readonly approvalId: string; readonly expiresAt: number }
   | { readonly is: 'granted'; readonly readyAt: number; readonly lapsesAt: number }
   | { readonly is: 'running'; readonly deadline: number }
+  /** The ledger performs it, so no executor can go missing. `waiting`: its child run waits for a person. */
+  | { readonly is: 'delegated'; readonly waiting: boolean }
   | { readonly is: 'reconciling'; readonly readyAt: number }
   | { readonly is: 'uncertain'; readonly approvalId: string }
   /** Between two events of one decision. No stored run rests here. */
@@ -49,6 +57,7 @@ export interface Call {
   readonly callId: string;
   /** The tool that the model named, or its fallback. */
   readonly tool: string;
+  readonly isFallback: boolean;
   /** As proposed, or as an approver edited them. */
   readonly args: JsonObject;
   /** With bound arguments filled in: what the last verdict was about, and what the tool gets. */
@@ -71,17 +80,51 @@ export interface ModelClaim {
   readonly usd: number | undefined;
 }
 
+/** How a check came out at the last step. */
+export interface Finding {
+  readonly passed: boolean;
+  readonly detail: string;
+}
+
 /** All that a run's events say so far. */
 export interface RunState {
   readonly pinned: DefinitionVersion;
   readonly summary: Summary;
   readonly stage: 'new' | 'queued' | 'loading' | 'looping';
-  readonly origin: { readonly intentHash: string; readonly keyId?: string; readonly onBehalfOf?: string };
+  readonly origin: {
+    readonly intentHash: string;
+    readonly keyId?: string;
+    readonly onBehalfOf?: string;
+    readonly parent?: Parent;
+    readonly memoryKey?: string;
+  };
+  /** The definition's, tightened by a parent's allowance. */
+  readonly limits: LoopLimits;
+  readonly slot: { readonly ticket: number; readonly held: boolean };
   readonly input: JsonObject;
   /** The run before this one in its thread. */
   readonly after: string | null;
   /** This run's part of the conversation, as far as every call in it has its answer. */
   readonly messages: readonly Message[];
+
+  /** Each tool source as last read, and after how many steps. */
+  readonly sources: Readonly<Record<string, Lookup & { readonly step: number }>>;
+  readonly notes: readonly Note[] | undefined;
+  /** Context and notes as the model sees them. Apart from `messages`, since later runs of a thread load their own. */
+  readonly grounding: Message | undefined;
+  readonly compaction: Compaction | undefined;
+  readonly compactions: number;
+
+  /** The workflow stage in hand, and how many have been started or skipped. */
+  readonly current: Stage | undefined;
+  readonly stagesPassed: number;
+  /** The last reply, if it made no call and has not been sent back. */
+  readonly answer: (OutputReading & { readonly text: string }) | undefined;
+  readonly findings: ReadonlyMap<string, Finding>;
+  /** The last step has had its correction, or ended a stage, so its checks are over. */
+  readonly reviewed: boolean;
+  /** The checks that failed when they were last made. */
+  readonly unmet: readonly string[];
 
   /** Model replies so far. */
   readonly step: number;
@@ -89,6 +132,9 @@ export interface RunState {
   /** Failed attempts at the next step, and when another may start. */
   readonly modelFailures: number;
   readonly modelReadyAt: number;
+  /** Those failures that count against the present model's `retry.attempts`. */
+  readonly modelTries: number;
+  readonly modelsGivenUp: readonly string[];
   /** Model answers and people's decisions that are on record, so that a resend changes nothing. */
   readonly answerIds: readonly string[];
   readonly modelClaims: readonly ModelClaim[];
@@ -106,6 +152,8 @@ export interface RunState {
   readonly repeats: number;
   readonly warnedAtStep: number;
 
+  /** Starts that never finished, by task id or by `toolKey`. */
+  readonly crashes: Readonly<Record<string, number>>;
   readonly haltId: string | undefined;
   /** Time used toward `loop.timeout`, not counting the stretch since `activeSince`. */
   readonly activeMs: number;
@@ -113,19 +161,39 @@ export interface RunState {
   readonly changedAt: number;
 }
 
+export const NO_FINDINGS: RunState['findings'] = new Map();
+
+/** The claimant of calls that the ledger performs itself. */
+export const LEDGER = 'ledger';
+
 export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
   return {
     pinned,
     summary: blankSummary(runId, pinned.version),
     stage: 'new',
     origin: { intentHash: '' },
+    limits: pinned.definition.loop,
+    slot: { ticket: 0, held: false },
     input: {},
     after: null,
     messages: [],
+    sources: {},
+    notes: undefined,
+    grounding: undefined,
+    compaction: undefined,
+    compactions: 0,
+    current: undefined,
+    stagesPassed: 0,
+    answer: undefined,
+    findings: NO_FINDINGS,
+    reviewed: true,
+    unmet: [],
     step: 0,
     model: '',
     modelFailures: 0,
     modelReadyAt: 0,
+    modelTries: 0,
+    modelsGivenUp: [],
     answerIds: [],
     modelClaims: [],
     modelRound: 0,
@@ -136,6 +204,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     approvals: 0,
     repeats: 0,
     warnedAtStep: 0,
+    crashes: {},
     haltId: undefined,
     activeMs: 0,
     activeSince: undefined,
@@ -147,9 +216,24 @@ export function isOver(state: RunState): boolean {
   return hasEnded(state.summary.status);
 }
 
+/** Whether it must wait for its thread's turn or a `concurrency` place before anything else. */
+export function isQueued(state: RunState): boolean {
+  return state.stage === 'queued' || needsSlot(state);
+}
+
+/** Only once it has its turn: a run that held a place while waiting for that could block the run ahead of it. */
+export function needsSlot({ pinned, slot, stage, summary }: RunState): boolean {
+  return (
+    pinned.definition.concurrency !== undefined &&
+    !slot.held &&
+    stage !== 'queued' &&
+    summary.status === 'running'
+  );
+}
+
 /** Whether a worker may start something that costs money or has an effect. */
 export function takesClaims(state: RunState, now: number): boolean {
-  return !isOver(state) && state.haltId === undefined && now < timeoutAt(state);
+  return !isOver(state) && state.haltId === undefined && !isQueued(state) && now < timeoutAt(state);
 }
 
 export function isOpen(call: Call): boolean {
@@ -179,5 +263,13 @@ export function toolOf(definition: Definition, name: string): ToolSpec {
 
 /** When `loop.timeout` runs out. For a run that waits, that depends on when it resumes. */
 export function timeoutAt(state: RunState, resumesAt = Infinity): number {
-  return (state.activeSince ?? resumesAt) + state.pinned.definition.loop.timeoutMs - state.activeMs;
+  return (state.activeSince ?? resumesAt) + state.limits.timeoutMs - state.activeMs;
+}
+
+export function isLedgerTool({ connection }: ToolSpec): boolean {
+  return connection.kind === 'agent' || connection.kind === 'memory';
+}
+
+export function toolKey(tool: string): string {
+  return `tool ${tool}`;
 }

@@ -22,6 +22,7 @@ export function blankSummary(runId: string, definitionVersion: number): Summary 
     definitionVersion,
     title: '',
     requester: '',
+    parentRunId: null,
     thread: null,
     metadata: {},
     status: 'running',
@@ -42,7 +43,16 @@ export function summarize(summary: Summary, event: TimedEvent): Summary {
   switch (event.type) {
     case 'run_started': {
       const { intentId, definition, requester, thread, metadata } = event;
-      return { ...summary, intentId, definition, requester, thread, metadata, startedAt: event.at };
+      return {
+        ...summary,
+        intentId,
+        definition,
+        requester,
+        thread,
+        metadata,
+        parentRunId: event.parent?.runId ?? null,
+        startedAt: event.at,
+      };
     }
     case 'user_intent':
       return { ...summary, title: shorten(event.intent, TITLE_LENGTH) };

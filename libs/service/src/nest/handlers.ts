@@ -18,5 +18,7 @@ export function OnRequest(name: RequestName): MethodDecorator {
 
 /** The method gets the parsed work. If it throws, the work is handed on. */
 export function OnWork(kind: WorkKind): MethodDecorator {
-  return applyDecorators(EventPattern<string>(kind), UseFilters(new KeepError()));
+  // Given a literal type, Nest would want to type the payload itself.
+  const pattern: string = kind;
+  return applyDecorators(EventPattern(pattern), UseFilters(new KeepError()));
 }

@@ -1,0 +1,102 @@
+import { asText, isJsonObject, LIMITS, messageOf, type ToolOutcome } from '@belay/contracts';
+import { allowanceFor, findCall, LEDGER, toolOf, type Call, type RunState } from '@belay/core';
+import { isOvertaken } from '@belay/service';
+import type { Admission } from './admission.ts';
+import type { Claims } from './claims.ts';
+import type { Memories } from './memories.ts';
+import type { Runs } from './runs.ts';
+
+export interface OwnCallParts {
+  readonly runs: Runs;
+  readonly claims: Claims;
+  readonly admission: Admission;
+  readonly memories: Memories;
+}
+
+/** Calls that act on the log alone: notes and child runs. They pass the guard like any other, and are safe to repeat. */
+export class OwnCalls {
+  readonly #parts: OwnCallParts;
+
+  constructor(parts: OwnCallParts) {
+    this.#parts = parts;
+  }
+
+  async claim(run: RunState, callId: string): Promise<void> {
+    const call = findCall(run, callId);
+    const claim = {
+      type: 'claim_call',
+      callId,
+      attempt: (call?.attempts.length ?? 0) + 1,
+      claimant: LEDGER,
+    } as const;
+    await this.#parts.claims.make(run.summary.runId, claim, () => call?.tool).catch(unlessOvertaken);
+  }
+
+  async follow(run: RunState, callId: string): Promise<void> {
+    const call = findCall(run, callId);
+    if (call === undefined) return;
+    const { connection } = toolOf(run.pinned.definition, call.tool);
+    if (connection.kind === 'agent') return this.#followChild(run, call, connection.definition);
+    if (connection.kind !== 'memory') return;
+    const result = await this.#parts.memories.perform(run, connection.action, call);
+    await this.#record(run, call, { status: 'ok', result });
+  }
+
+  /** Tells the parent, if there is one, how its child stands. */
+  async report({ origin: { parent }, summary }: RunState): Promise<void> {
+    if (parent)
+      await this.#parts.runs.execute(parent.runId, {
+        type: 'record_child',
+        callId: parent.callId,
+        child: summary,
+      });
+  }
+
+  async #followChild(run: RunState, call: Call, definition: string): Promise<void> {
+    const { summary, origin } = run;
+    const parent = { runId: summary.runId, callId: call.callId, depth: (origin.parent?.depth ?? 0) + 1 };
+    const refuse = (error: string): Promise<void> =>
+      this.#record(run, call, { status: 'failed', error, transient: false });
+    if (parent.depth > LIMITS.childDepth)
+      return refuse(`Child runs may nest only ${LIMITS.childDepth} deep.`);
+
+    const { intent = '', input } = call.judgedArgs;
+    // The child acts for whoever asked for the parent, so that revocation and separate approvals hold for it too.
+    const applicant = {
+      intent: {
+        definition,
+        id: call.callId,
+        intent: asText(intent),
+        input: isJsonObject(input) ? input : {},
+        onBehalfOf: origin.onBehalfOf,
+      },
+      actor: { name: summary.requester, keyId: origin.keyId },
+      parent,
+      allowance: allowanceFor(run, call),
+    };
+    let child: RunState;
+    try {
+      child = await this.#parts.admission.admit(applicant);
+    } catch (error) {
+      unlessOvertaken(error);
+      return refuse(messageOf(error));
+    }
+    // Someone may have taken the id first, for a run of their own.
+    return child.origin.parent?.callId === call.callId ? this.report(child) : refuse('Its run id is taken.');
+  }
+
+  async #record({ summary }: RunState, { callId, attempts }: Call, outcome: ToolOutcome): Promise<void> {
+    const command = {
+      type: 'record_outcome',
+      callId,
+      attempt: attempts.length,
+      claimant: LEDGER,
+      outcome,
+    } as const;
+    await this.#parts.runs.execute(summary.runId, command);
+  }
+}
+
+function unlessOvertaken(error: unknown): void {
+  if (!isOvertaken(error)) throw error;
+}

@@ -1,0 +1,60 @@
+import type { Views } from '@belay/projections';
+import type { Platform } from '@belay/service';
+import { Admission } from './admission.ts';
+import { DefinitionApi } from './api/definition-api.ts';
+import { Budgets } from './budgets.ts';
+import { Catalog } from './catalog.ts';
+import { Chores } from './chores.ts';
+import { Claims } from './claims.ts';
+import { Control } from './control.ts';
+import type { Log } from './log/journal.ts';
+import { Memories } from './memories.ts';
+import { OwnCalls } from './own-calls.ts';
+import { Queues } from './queues.ts';
+import { Runs } from './runs.ts';
+import { Slots } from './slots.ts';
+import { Turns } from './turns.ts';
+
+/** The keepers of each kind of stream, and what joins them. */
+export interface Parts {
+  readonly platform: Platform;
+  readonly views: Views;
+  readonly chores: Chores;
+  readonly control: Control;
+  readonly definitions: DefinitionApi;
+  readonly runs: Runs;
+  readonly turns: Turns;
+  readonly slots: Slots;
+  readonly budgets: Budgets;
+  readonly memories: Memories;
+  readonly admission: Admission;
+  readonly claims: Claims;
+  readonly ownCalls: OwnCalls;
+}
+
+export function assembleParts(platform: Platform, log: Log, views: Views): Parts {
+  const catalog = new Catalog(log);
+  const control = new Control(log, platform);
+  const definitions = new DefinitionApi(catalog, control, views);
+  const runs = new Runs(log, catalog);
+  const queues = new Queues(log);
+  const turns = new Turns(queues, runs);
+  const forCalls = {
+    runs,
+    memories: new Memories(log),
+    admission: new Admission(definitions, runs, turns),
+    claims: new Claims(runs, control),
+  };
+  return {
+    ...forCalls,
+    platform,
+    views,
+    chores: new Chores(platform.logger),
+    control,
+    definitions,
+    turns,
+    slots: new Slots(queues, runs),
+    budgets: new Budgets(log, runs, control),
+    ownCalls: new OwnCalls(forCalls),
+  };
+}

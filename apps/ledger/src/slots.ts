@@ -1,0 +1,62 @@
+import { isOver, slotStream, type RunState } from '@belay/core';
+import type { Queues } from './queues.ts';
+import type { Runs } from './runs.ts';
+
+/**
+ * Keeps a definition within its `concurrency`: the first entries of its line hold the places. An entry names a run and
+ * a ticket, and is done for good once the run has ended or moved to a later ticket, so any ledger may clear it.
+ */
+export class Slots {
+  readonly #queues: Queues;
+  readonly #runs: Runs;
+
+  constructor(queues: Queues, runs: Runs) {
+    this.#queues = queues;
+    this.#runs = runs;
+  }
+
+  /** With `mayBeStuck`, a run near the front also clears places whose release was lost in a crash. */
+  async take(run: RunState, mayBeStuck: boolean): Promise<void> {
+    const entry = entryOf(run);
+    const { line } = await this.#queues.execute(streamOf(run), { type: 'join', entry });
+    const [place, limit] = [line.indexOf(entry), limitOf(run)];
+    if (place < limit) await this.#offer(run, entry);
+    else if (mayBeStuck && place < 2 * limit)
+      await Promise.all(line.slice(0, limit).map((it) => this.#offer(run, it)));
+  }
+
+  /** `run` is as it stood when it held or wanted the place. */
+  release(run: RunState): Promise<void> {
+    return this.#clear(run, entryOf(run));
+  }
+
+  /** Each entry that leaves moves exactly one other into the last place. */
+  async #clear(run: RunState, entry: string): Promise<void> {
+    const { line } = await this.#queues.execute(streamOf(run), {
+      type: 'leave',
+      entry,
+      startedAfter: undefined,
+    });
+    const next = line[limitOf(run) - 1];
+    if (next !== undefined) await this.#offer(run, next);
+  }
+
+  async #offer(run: RunState, entry: string): Promise<void> {
+    const [runId = '', written] = entry.split(' ');
+    const ticket = Number(written);
+    const { state } = await this.#runs.execute(runId, { type: 'take_slot', ticket });
+    if (isOver(state) || state.slot.ticket > ticket) await this.#clear(run, entry);
+  }
+}
+
+function entryOf({ summary, slot }: RunState): string {
+  return `${summary.runId} ${slot.ticket}`;
+}
+
+function streamOf({ summary }: RunState): string {
+  return slotStream(summary.definition);
+}
+
+function limitOf({ pinned }: RunState): number {
+  return pinned.definition.concurrency ?? Infinity;
+}

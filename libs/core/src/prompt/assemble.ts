@@ -1,0 +1,61 @@
+// A prompt is never stored. It is rebuilt from the stream, and the log keeps its hash.
+import { hashOf, sha256, type Compaction, type Message, type Prompt } from '@belay/contracts';
+import type { RunState } from '../run/state.ts';
+import { offersOf } from './offers.ts';
+import { systemOf } from './system.ts';
+import { clipText } from './tokens.ts';
+
+export type Cut = Pick<Compaction, 'dropped' | 'digest' | 'clip'>;
+
+/** `earlier` is the conversation of the runs before this one in its thread. */
+export function assemblePrompt(
+  state: RunState,
+  earlier: readonly Message[],
+  cut: Cut | undefined = state.compaction,
+): Prompt {
+  const { definition } = state.pinned;
+  const grounding = state.grounding ? [state.grounding] : [];
+  return {
+    definition: definition.name,
+    system: systemOf(definition, state.current),
+    messages: cut
+      ? compacted(earlier, grounding, state.messages, cut)
+      : [...earlier, ...grounding, ...state.messages],
+    tools: offersOf(state),
+  };
+}
+
+/** The grounding and the run's intent are never cut. The digest stands where the messages were. */
+function compacted(
+  earlier: readonly Message[],
+  grounding: Message[],
+  own: readonly Message[],
+  cut: Cut,
+): Message[] {
+  const { dropped, clip } = cut;
+  const digest: Message[] = dropped > 0 ? [{ role: 'user', text: cut.digest }] : [];
+  const kept = (messages: readonly Message[], offset: number): Message[] =>
+    messages.flatMap((message, index) => {
+      if (offset + index < dropped) return [];
+      const clipped = clip && offset + index < clip.through && message.role !== 'assistant';
+      return clipped ? { ...message, text: clipText(message.text, clip.tokens) } : message;
+    });
+  const task = [...grounding, ...own.slice(0, 1)];
+  const rest = kept(own.slice(1), earlier.length + 1);
+  return dropped > earlier.length
+    ? [...task, ...digest, ...rest]
+    : [...digest, ...kept(earlier, 0), ...task, ...rest];
+}
+
+export function promptHash({ system, tools, messages }: Prompt): string {
+  return sha256([sha256(system), cachedHash(tools), ...messages.map(cachedHash)].join(''));
+}
+
+// Keyed by values that never change, and dies with them.
+const hashes = new WeakMap<object, string>();
+
+function cachedHash(part: object): string {
+  const hash = hashes.get(part) ?? hashOf(part);
+  hashes.set(part, hash);
+  return hash;
+}

@@ -1,0 +1,54 @@
+import {
+  isJsonObject,
+  type Definition,
+  type JsonObject,
+  type Stage,
+  type ToolGrant,
+  type ToolOffer,
+} from '@belay/contracts';
+import { toolOf, type RunState } from '../run/state.ts';
+
+// Keyed by values that never change, and dies with them.
+const offers = new WeakMap<Definition | Stage, readonly ToolOffer[]>();
+
+/** The tools as the model sees them: none that it could not use, and no bound argument. */
+export function offersOf(state: RunState): readonly ToolOffer[] {
+  const { definition } = state.pinned;
+  const known = offers.get(state.current ?? definition);
+  if (known) return known;
+  const made = definition.grants
+    .filter((grant) => isUsable(definition, grant) && isInStage(state, grant.name))
+    .map(({ name, bind }) => {
+      const { description, input } = toolOf(definition, name);
+      return { name, description, input: without(input, Object.keys(bind)) };
+    });
+  offers.set(state.current ?? definition, made);
+  return made;
+}
+
+/** Outside every stage of a workflow, no tool is. */
+export function isInStage({ pinned, current }: RunState, tool: string): boolean {
+  if (current === undefined) return pinned.definition.workflow === undefined;
+  return current.tools?.includes(tool) ?? true;
+}
+
+function isUsable(definition: Definition, { name, authority }: ToolGrant): boolean {
+  return (
+    authority !== 'forbidden' &&
+    (definition.autonomy !== 'observe' || toolOf(definition, name).effect === 'read')
+  );
+}
+
+function without(schema: JsonObject, hidden: readonly string[]): JsonObject {
+  if (hidden.length === 0) return schema;
+  const { properties, required } = schema;
+  return {
+    ...schema,
+    ...(isJsonObject(properties) && {
+      properties: Object.fromEntries(Object.entries(properties).filter(([name]) => !hidden.includes(name))),
+    }),
+    ...(Array.isArray(required) && {
+      required: required.filter((name) => !hidden.some((it) => it === name)),
+    }),
+  };
+}

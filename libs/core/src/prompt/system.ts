@@ -1,0 +1,25 @@
+import type { Definition, Skill, Stage } from '@belay/contracts';
+import { DATA_NOTICE } from './grounding.ts';
+
+/** The stage's skill first. */
+export function skillsOf(definition: Definition, stage: Stage | undefined): Skill[] {
+  const own = stage?.skill;
+  return [...(own ? [own] : []), ...(definition.skills ?? []).filter(({ name }) => name !== own?.name)];
+}
+
+/** It holds nothing of any one run, so all runs of a version share it in a provider's cache. */
+export function systemOf(definition: Definition, stage: Stage | undefined): string {
+  const { instructions, context, memory, verify, workflow, output } = definition;
+  const parts = [
+    instructions,
+    ...skillsOf(definition, stage).map(
+      (skill) => `# Skill: ${skill.name}\n\n${skill.description}\n\n${skill.instructions}`,
+    ),
+    (context ?? memory ?? verify ?? workflow) && DATA_NOTICE,
+    output && `Your final answer must be JSON alone, and fit this JSON Schema:\n${JSON.stringify(output)}`,
+    stage &&
+      `# Current stage: ${stage.name}\n\nWork on this stage only. When it is done, answer without calling a tool.`,
+    stage?.instructions,
+  ];
+  return parts.filter(Boolean).join('\n\n');
+}

@@ -1,0 +1,98 @@
+// The moves between steps that need no worker.
+import { asText, type Check, type Stage } from '@belay/contracts';
+import { asData } from '../prompt/grounding.ts';
+import type { Draft } from './draft.ts';
+import { bill, end } from './ending.ts';
+import { limitBeforeStep } from './limits.ts';
+import { nextMove, OUTPUT_UNMET, type Move } from './next-move.ts';
+import { isOver, type Call } from './state.ts';
+
+/** Each move uses up a stage or a step's review, so this ends. */
+export function makeMoves(draft: Draft): void {
+  bill(draft);
+  while (!isOver(draft.state)) {
+    const before = draft.events.length;
+    make(draft, nextMove(draft.state));
+    if (draft.events.length === before) return;
+  }
+}
+
+function make(draft: Draft, move: Move): void {
+  switch (move.is) {
+    case 'finish_loading':
+      return finishLoading(draft);
+    case 'hand_off':
+      return handOff(draft, move.call);
+    case 'correct':
+      return correct(draft, move.failed);
+    case 'correct_output':
+      return draft.emit({
+        type: 'correction_sent',
+        unmet: [OUTPUT_UNMET],
+        text: `[Your answer does not fit the output schema: ${move.problem}. Answer again with the JSON alone.]`,
+      });
+    case 'choose_stage':
+      if (move.stage.when === undefined) startStage(draft, move.stage);
+      return;
+    case 'complete': {
+      const { text = '', output = null } = draft.state.answer ?? {};
+      return end(draft, { status: 'completed', outcome: text, output, unmet: [], fault: null });
+    }
+    case 'verify':
+      return;
+    case 'read':
+    case 'plan':
+      return beforeStep(draft);
+  }
+}
+
+export function startStage(draft: Draft, { name, skill }: Stage): void {
+  draft.emit({ type: 'stage_started', stage: name, skill: skill?.name ?? null });
+}
+
+function finishLoading(draft: Draft): void {
+  const names = (draft.definition.context ?? []).map(({ name }) => name);
+  const missing = names.filter((name) => draft.state.sources[name]?.ok === false);
+  const sources = names.filter((name) => !missing.includes(name));
+  draft.emit({ type: 'context_loaded', sources, ...(missing.length > 0 && { missing }) });
+}
+
+function handOff(draft: Draft, { tool, phase }: Call): void {
+  const said = draft.state.messages.findLast(({ role }) => role === 'assistant')?.text;
+  const result = phase.is === 'answered' ? phase.result : null;
+  const outcome = said || `Handed off through ${tool}: ${asText(result)}`;
+  end(draft, { status: 'handed_off', outcome, unmet: [...draft.state.unmet], fault: null });
+}
+
+function correct(draft: Draft, failed: readonly Check[]): void {
+  const unmet = failed.map(({ name }) => name);
+  const fatal = failed.find(({ onFail }) => onFail === 'stop');
+  if (fatal) {
+    return end(draft, {
+      status: 'stopped',
+      outcome: `The check "${fatal.name}" failed.`,
+      unmet,
+      fault: 'agent',
+    });
+  }
+  const reports = failed.map(({ name, expect }) => {
+    const detail = draft.state.findings.get(name)?.detail;
+    return `The check "${name}" failed. It expects: ${expect}${detail ? `\n${asData('check', name, detail)}` : ''}`;
+  });
+  const text = `[The task is not done until these checks pass.]\n\n${reports.join('\n\n')}`;
+  draft.emit({ type: 'correction_sent', unmet, text });
+}
+
+function beforeStep(draft: Draft): void {
+  const reached = limitBeforeStep(draft.state);
+  if (reached) return end(draft, reached);
+  const { repeats, step, warnedAtStep, limits } = draft.state;
+  if (repeats >= 2 && repeats === limits.maxRepeats - 1 && warnedAtStep < step) {
+    draft.emit({
+      type: 'repeat_warned',
+      text:
+        `[Warning: you have repeated the same calls, with the same results, ${repeats} times in a row. ` +
+        'Do something else or give your final answer. One more repeat stops the run.]',
+    });
+  }
+}

@@ -1,0 +1,84 @@
+// What a run needs next when it has no open call. `decide` makes the moves that need nobody; `due` asks for the rest.
+import { named, type Check, type ContextSource, type Stage } from '@belay/contracts';
+import type { Call, RunState } from './state.ts';
+
+/** The name under which `unmet` lists an answer that does not fit the `output` schema. */
+export const OUTPUT_UNMET = 'output';
+
+export type ToolSource = Extract<ContextSource, { kind: 'tool' }>;
+
+export type Move =
+  | { readonly is: 'read'; readonly sources: readonly ToolSource[]; readonly memory: boolean }
+  | { readonly is: 'finish_loading' }
+  | { readonly is: 'hand_off'; readonly call: Call }
+  | { readonly is: 'verify'; readonly checks: readonly Check[] }
+  | { readonly is: 'correct'; readonly failed: readonly Check[] }
+  | { readonly is: 'correct_output'; readonly problem: string }
+  | { readonly is: 'choose_stage'; readonly stage: Stage }
+  | { readonly is: 'complete' }
+  | { readonly is: 'plan' };
+
+export function nextMove(state: RunState): Move {
+  const { definition } = state.pinned;
+  if (state.stage === 'loading') {
+    const sources = toolSources(state).filter(({ name }) => !Object.hasOwn(state.sources, name));
+    const memory = definition.memory !== undefined && state.notes === undefined;
+    return sources.length > 0 || memory ? { is: 'read', sources, memory } : { is: 'finish_loading' };
+  }
+  const afterStep = state.reviewed ? undefined : state.answer ? afterAnswer(state) : afterCalls(state);
+  const firstStage = state.current === undefined ? nextStage(state) : undefined;
+  return afterStep ?? firstStage ?? refresh(state) ?? { is: 'plan' };
+}
+
+/** The checks in force: the stage's, then the definition's. */
+export function checksOf({ current, pinned }: RunState): Check[] {
+  return [...(current?.verify ?? []), ...(pinned.definition.verify ?? [])];
+}
+
+function afterCalls(state: RunState): Move | undefined {
+  const call = state.calls.find(
+    ({ tool, phase }) =>
+      phase.is === 'answered' &&
+      phase.status === 'ok' &&
+      named(state.pinned.definition.grants, tool)?.ends === 'handoff',
+  );
+  if (call) return { is: 'hand_off', call };
+  return checking(
+    state,
+    checksOf(state).filter(({ at }) => at === 'step'),
+  );
+}
+
+/** Every check runs here, after the last write, whatever its `at`. */
+function afterAnswer(state: RunState): Move {
+  const problem = state.answer?.outputProblem;
+  return (
+    checking(state, state.current?.verify ?? []) ??
+    nextStage(state) ??
+    (problem === undefined ? undefined : { is: 'correct_output', problem }) ??
+    checking(state, state.pinned.definition.verify ?? []) ?? { is: 'complete' }
+  );
+}
+
+function checking({ findings }: RunState, checks: readonly Check[]): Move | undefined {
+  const unmade = checks.filter(({ name }) => !findings.has(name));
+  if (unmade.length > 0) return { is: 'verify', checks: unmade };
+  const failed = checks.filter(({ name }) => !findings.get(name)?.passed);
+  return failed.length > 0 ? { is: 'correct', failed } : undefined;
+}
+
+function nextStage({ pinned, stagesPassed }: RunState): Move | undefined {
+  const stage = pinned.definition.workflow?.[stagesPassed];
+  return stage && { is: 'choose_stage', stage };
+}
+
+function refresh(state: RunState): Move | undefined {
+  const stale = toolSources(state).filter(
+    (it) => it.refresh === 'step' && state.sources[it.name]?.step !== state.step,
+  );
+  return stale.length > 0 ? { is: 'read', sources: stale, memory: false } : undefined;
+}
+
+function toolSources({ pinned }: RunState): ToolSource[] {
+  return (pinned.definition.context ?? []).filter((source) => source.kind === 'tool');
+}

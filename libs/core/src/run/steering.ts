@@ -1,0 +1,67 @@
+// The ledger's own commands. Each takes effect only if the run still stands where the ledger found it.
+import type { CommandOf } from './commands.ts';
+import type { Draft } from './draft.ts';
+import { end, stopForPolicy } from './ending.ts';
+import { startStage } from './moves.ts';
+import { nextMove } from './next-move.ts';
+import { isOpen, needsSlot } from './state.ts';
+
+type Steering = CommandOf<
+  | 'start_turn'
+  | 'take_slot'
+  | 'load_memory'
+  | 'choose_stage'
+  | 'deny_model'
+  | 'park'
+  | 'unpark'
+  | 'cancel'
+  | 'tick'
+>;
+
+export function steer(draft: Draft, command: Steering): void {
+  const { stage, step, haltId, slot, notes } = draft.state;
+  switch (command.type) {
+    case 'start_turn':
+      if (stage === 'queued') draft.emit({ type: 'turn_started', after: command.after });
+      return;
+    case 'take_slot':
+      if (needsSlot(draft.state) && slot.ticket === command.ticket)
+        draft.emit({ type: 'slot_taken', ticket: slot.ticket });
+      return;
+    case 'load_memory':
+      if (stage === 'loading' && notes === undefined)
+        draft.emit({ type: 'memory_loaded', notes: [...command.notes] });
+      return;
+    case 'choose_stage':
+      return chooseStage(draft, command);
+    case 'deny_model':
+      if (command.step === step + 1) stopForPolicy(draft, command.reason);
+      return;
+    case 'park':
+      if (haltId === undefined)
+        draft.emit({ type: 'run_parked', haltId: command.haltId, reason: command.reason });
+      return;
+    case 'unpark':
+      if (haltId === command.haltId) draft.emit({ type: 'run_unparked' });
+      return;
+    case 'cancel':
+      return end(draft, {
+        status: 'cancelled',
+        outcome: command.reason,
+        unmet: ['the run was not finished'],
+        fault: null,
+      });
+    case 'tick':
+  }
+}
+
+/** A condition that cannot be evaluated fails the run: skipping the stage could skip its checks. */
+function chooseStage(draft: Draft, { stage: name, applies }: CommandOf<'choose_stage'>): void {
+  const move = draft.state.calls.some(isOpen) ? undefined : nextMove(draft.state);
+  if (move?.is !== 'choose_stage' || move.stage.name !== name) return;
+  if (applies === true) return startStage(draft, move.stage);
+  if (applies === false)
+    return draft.emit({ type: 'stage_skipped', stage: name, when: move.stage.when ?? '' });
+  const outcome = `The condition of stage ${name} could not be evaluated: ${applies.error}`;
+  end(draft, { status: 'failed', outcome, unmet: [`stage ${name}`], fault: 'policy' });
+}

@@ -1,0 +1,114 @@
+// The tasks that a run waits for. Needs no clock, so workers and ledgers agree.
+import { DEFAULT_POOL, named, type ReadTask, type Task } from '@belay/contracts';
+import { checksOf, nextMove } from './next-move.ts';
+import {
+  isLedgerTool,
+  isOpen,
+  isOver,
+  isQueued,
+  toolKey,
+  toolOf,
+  type Call,
+  type RunState,
+} from './state.ts';
+
+export interface Planned {
+  readonly task: Task;
+  readonly readyAt: number;
+}
+
+export function awaitedTask(state: RunState, id: string): Task | undefined {
+  return plannedTasks(state).find(({ task }) => task.id === id)?.task;
+}
+
+export function isFreeToMove(state: RunState): boolean {
+  return state.stage !== 'new' && state.haltId === undefined && !isOver(state) && !isQueued(state);
+}
+
+export function plannedTasks(state: RunState): Planned[] {
+  if (!isFreeToMove(state)) return [];
+  if (!state.calls.some(isOpen)) return betweenSteps(state);
+  return [...checking(state), ...state.calls.flatMap((call) => acting(state, call))];
+}
+
+function betweenSteps(state: RunState): Planned[] {
+  const { runId } = state.summary;
+  const move = nextMove(state);
+  if (move.is === 'read') {
+    return move.sources.map((source) => {
+      const id = `${runId}-context-${state.step}-${state.pinned.definition.context?.indexOf(source)}`;
+      return read(state, { id, purpose: 'context', name: source.name, tool: source.tool });
+    });
+  }
+  if (move.is === 'verify') {
+    return move.checks.map((check) => {
+      const id = `${runId}-verify-${state.step}-${checksOf(state).indexOf(check)}`;
+      return read(state, {
+        id,
+        purpose: 'verify',
+        name: check.name,
+        ...(check.read && { tool: check.read.tool }),
+      });
+    });
+  }
+  if (move.is !== 'plan') return [];
+  const [step, attempt] = [state.step + 1, state.modelFailures + 1];
+  const id = `${runId}-${step}-${attempt}`;
+  return [
+    { task: { kind: 'plan_requested', id, pool: DEFAULT_POOL, step, attempt }, readyAt: state.modelReadyAt },
+  ];
+}
+
+/** One verdict request for all the calls, so that they are judged in order, once every lookup is in. */
+function checking(state: RunState): Planned[] {
+  const calls = state.calls.filter(({ phase }) => phase.is === 'checking');
+  if (calls.length === 0) return [];
+  const lookups = calls.flatMap(({ callId, round, ...call }) =>
+    (named(state.pinned.definition.grants, call.tool)?.lookup ?? []).flatMap(({ name, tool }, index) => {
+      const id = `${callId}-lookup-${round}-${index}`;
+      return Object.hasOwn(call.lookups, name)
+        ? []
+        : [read(state, { id, callId, purpose: 'lookup', name, tool })];
+    }),
+  );
+  if (lookups.length > 0) return lookups;
+  const rounds = state.calls.reduce((sum, { round }) => sum + round, 0);
+  const id = `${state.summary.runId}-check-${state.step}-${rounds}`;
+  return [{ task: { kind: 'check_requested', id, pool: DEFAULT_POOL }, readyAt: 0 }];
+}
+
+function acting(state: RunState, call: Call): Planned[] {
+  const { callId, phase, tool } = call;
+  if (phase.is !== 'granted' && phase.is !== 'reconciling') return [];
+  const spec = toolOf(state.pinned.definition, tool);
+  if (phase.is === 'reconciling') {
+    const id = `${callId}-reconcile-${call.attempts.length}`;
+    const { task } = read(state, {
+      id,
+      callId,
+      purpose: 'reconcile',
+      name: tool,
+      tool: spec.reconcile?.tool,
+    });
+    return [{ task, readyAt: phase.readyAt }];
+  }
+  if (isLedgerTool(spec)) return [];
+  const attempt = call.attempts.length + 1;
+  const crashes = state.crashes[toolKey(tool)];
+  const task = {
+    kind: 'execution_requested',
+    id: `${callId}-${attempt}`,
+    pool: spec.pool,
+    callId,
+    tool,
+    attempt,
+  } as const;
+  return [{ task: crashes ? { ...task, crashes } : task, readyAt: phase.readyAt }];
+}
+
+function read(state: RunState, task: Omit<ReadTask, 'kind' | 'pool'>): Planned {
+  const { definition } = state.pinned;
+  // A check without a tool goes wherever the definition's tools go, since the default pool may have no executor.
+  const tool = task.tool === undefined ? definition.tools[0] : toolOf(definition, task.tool);
+  return { task: { kind: 'read_requested', pool: tool?.pool ?? DEFAULT_POOL, ...task }, readyAt: 0 };
+}

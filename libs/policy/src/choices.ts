@@ -1,0 +1,72 @@
+// The choices of a run that rest on its definition's expressions and schemas, but are no verdict on a call.
+import {
+  boundedJson,
+  describeIssues,
+  messageOf,
+  named,
+  type Definition,
+  type Json,
+  type JsonObject,
+  type ModelConfig,
+  type OutputReading,
+} from '@belay/contracts';
+import type { RunState } from '@belay/core';
+import { holds } from './expression/evaluate.ts';
+import type { Scope } from './expression/variables.ts';
+import { validateAgainst } from './schema.ts';
+import { scopeOf } from './scope.ts';
+
+export function tryHolds(condition: string, scope: Scope): boolean | { error: string } {
+  try {
+    return holds(condition, scope);
+  } catch (error) {
+    return { error: messageOf(error) };
+  }
+}
+
+/** The first route that matches, or else `use`; and in place of a model that has failed, the next fallback. */
+export function chooseModel(state: RunState, now: number): { config: ModelConfig; reason: string } {
+  const { definition } = state.pinned;
+  const { use, reason } = route(definition, scopeOf(state, undefined, now));
+  const chosen =
+    [use, ...(definition.model.fallback ?? [])].find((name) => !state.modelsGivenUp.includes(name)) ?? use;
+  const config = named(definition.models, chosen);
+  if (config === undefined) throw new Error(`Definition ${definition.name} holds no model ${chosen}.`);
+  return { config, reason: chosen === use ? reason : `fallback: ${state.modelsGivenUp.join(', ')} failed` };
+}
+
+/** A route that cannot be evaluated does not match, and the reason says so. */
+function route({ model }: Definition, scope: Scope): { use: string; reason: string } {
+  let skipped = '';
+  for (const { when, use } of model.routes ?? []) {
+    const matches = tryHolds(when, scope);
+    if (matches === true) return { use, reason: `route: ${when}${skipped}` };
+    if (matches !== false) skipped ||= ` (an earlier route could not be evaluated: ${matches.error})`;
+  }
+  return { use: model.use, reason: `default${skipped}` };
+}
+
+/** Models wrap JSON in a code fence however they are asked, and leave the quotes off a plain string. */
+export function readOutput(schema: JsonObject | undefined, text: string): OutputReading {
+  if (schema === undefined) return {};
+  const parsed = parseJson(
+    text
+      .trim()
+      .replace(/^```\w*\s/, '')
+      .replace(/```$/, ''),
+  );
+  const problem = 'problem' in parsed ? parsed.problem : validateAgainst(schema, parsed.value);
+  if ('value' in parsed && problem === undefined) return { output: parsed.value };
+  return schema['type'] === 'string' && validateAgainst(schema, text) === undefined
+    ? { output: text }
+    : { outputProblem: problem };
+}
+
+function parseJson(text: string): { value: Json } | { problem: string } {
+  try {
+    const { data, error } = boundedJson.safeParse(JSON.parse(text));
+    return error ? { problem: `it ${describeIssues(error)}` } : { value: data };
+  } catch {
+    return { problem: 'it is not JSON' };
+  }
+}
