@@ -33,6 +33,11 @@ function filesFor(model, tools) {
     'tools/all.yaml': [tool('report', 'read'), tool('stall', 'read'), tool('refund', 'write')],
     'agents/shop.yaml': agent('shop'),
     'agents/other.yaml': agent('other'),
+    'projections/shop.js': `
+      import { defineProjection } from 'belay-harness';
+      export default defineProjection({
+        name: 'shop', version: 1, key: ({ runId }) => runId, initial: 0, evolve: (count) => count + 1,
+      });`,
   };
 }
 

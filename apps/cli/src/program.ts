@@ -5,6 +5,7 @@ import { addCheck, addPublish } from './commands/definitions.ts';
 import { addHalts } from './commands/halts.ts';
 import { addInit } from './commands/init.ts';
 import { addKeys } from './commands/keys.ts';
+import { addProjections } from './commands/projections.ts';
 import { addRun } from './commands/run.ts';
 import { addRuns } from './commands/runs.ts';
 import { addServe } from './commands/serve.ts';
@@ -23,6 +24,7 @@ const COMMANDS = [
   addHalts,
   addKeys,
   addBudgets,
+  addProjections,
 ];
 
 export function createProgram(): Command {

@@ -3,6 +3,7 @@ import { BudgetsController } from './admin/budgets.controller.ts';
 import { DefinitionsController } from './admin/definitions.controller.ts';
 import { HaltsController } from './admin/halts.controller.ts';
 import { KeysController } from './admin/keys.controller.ts';
+import { ProjectionsController } from './admin/projections.controller.ts';
 import { Authenticator } from './auth/authenticator.ts';
 import { OpenApiController } from './openapi/openapi.controller.ts';
 import { GATEWAY_OPTIONS, type GatewayOptions } from './options.ts';
@@ -25,6 +26,7 @@ export class GatewayModule {
         BudgetsController,
         HaltsController,
         KeysController,
+        ProjectionsController,
         OpenApiController,
       ],
       providers: [

@@ -5,6 +5,7 @@ import type { Platform } from '@belay/service';
 import type { EventStore } from '@belay/store';
 import { ControlApi } from './api/control-api.ts';
 import type { DefinitionApi } from './api/definition-api.ts';
+import { ProjectionApi } from './api/projection-api.ts';
 import { RunApi } from './api/run-api.ts';
 import { WorkerApi } from './api/worker-api.ts';
 import { Dispatcher } from './dispatcher.ts';
@@ -43,6 +44,7 @@ export class Ledger {
   readonly runs: RunApi;
   readonly definitions: DefinitionApi;
   readonly control: ControlApi;
+  readonly projections: ProjectionApi;
   readonly views: Views;
   readonly #parts: Parts;
   readonly #sweeper: Sweeper;
@@ -63,6 +65,7 @@ export class Ledger {
     this.definitions = definitions;
     this.runs = new RunApi(this.#parts);
     this.control = new ControlApi(control, views, platform.clock);
+    this.projections = new ProjectionApi(platform, views);
   }
 
   static async open(platform: Platform, options: LedgerOptions): Promise<Ledger> {
@@ -71,7 +74,11 @@ export class Ledger {
     const log = { store, contents, clock: platform.clock };
     const storeId = await storeIdOf(log, platform.uniqueId());
     await options.publicSide?.bus.join(storeId);
-    const views = await Views.open(projectionsFile, { store, readContent: (hash) => contents.get(hash) });
+    const views = await Views.open(projectionsFile, {
+      store,
+      logger: platform.logger,
+      readContent: (hash) => contents.get(hash),
+    });
     const ledger = new Ledger(platform, log, { ...options, views, storeId });
     await ledger.#parts.control.read();
     return ledger;
@@ -94,7 +101,9 @@ export class Ledger {
 
   async problems(): Promise<string[]> {
     const store = await this.#parts.control.read().then(() => undefined, messageOf);
-    return [store, this.#sweeper.problem, this.#publicSide?.bus.problem()].filter(
+    const lagging =
+      store === undefined ? await this.views.problems().catch((error: unknown) => [messageOf(error)]) : [];
+    return [store, ...lagging, this.#sweeper.problem, this.#publicSide?.bus.problem()].filter(
       (problem) => problem !== undefined,
     );
   }

@@ -14,7 +14,7 @@ export class Sweeper {
   readonly #stopping = new AbortController();
   #loop: Promise<void> = Promise.resolve();
   #workMayBeLost = true;
-  #problem: string | undefined = 'The projections are still catching up.';
+  #problem: string | undefined = 'The ledger has not swept its open runs yet.';
 
   constructor(parts: Parts, dispatcher: Dispatcher) {
     this.#parts = parts;
@@ -55,6 +55,7 @@ export class Sweeper {
 
   async #sweep(): Promise<number> {
     const { views, control, platform } = this.#parts;
+    views.tend();
     if (this.#workMayBeLost) {
       await views.wakeAllBusy();
       this.#workMayBeLost = false;

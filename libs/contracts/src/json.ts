@@ -45,6 +45,24 @@ export function wellFormed<T extends Json>(value: T): T {
   return mapStrings(value, (text) => text.toWellFormed());
 }
 
+/** Throws for whatever `JSON.stringify` would quietly change, except that undefined fields are left out. */
+export function exactJson(value: unknown): string {
+  if (value === undefined) throw new Error('undefined is not JSON');
+  return JSON.stringify(value, function (this: Record<string, unknown>, key: string, written: unknown) {
+    const kind = inexactKind(this[key]);
+    if (kind !== undefined) throw new Error(`${kind} is not JSON`);
+    return written;
+  });
+}
+
+function inexactKind(value: unknown): string | undefined {
+  if (typeof value === 'number') return Number.isFinite(value) ? undefined : String(value);
+  if (['function', 'symbol', 'bigint'].includes(typeof value)) return `a ${typeof value}`;
+  if (!isJsonObject(value)) return undefined;
+  const tag = Object.prototype.toString.call(value).slice('[object '.length, -1);
+  return tag === 'Object' ? undefined : `this ${tag}`;
+}
+
 /** How a value reads in a prompt: text as it is, anything else as JSON. */
 export function asText(value: Json): string {
   return typeof value === 'string' ? value : JSON.stringify(value);

@@ -17,6 +17,14 @@ import { bundle, definitionVersion } from './definition.ts';
 import { refusal } from './errors.ts';
 import { runEvent } from './events/run.ts';
 import { jsonObject } from './json.ts';
+import {
+  entryPage,
+  entryQuery,
+  projectionEntry,
+  projectionStatus,
+  rebuild,
+  rebuildRequest,
+} from './projection.ts';
 import { identifier, intent, runPage, runQuery, runStatus, summary } from './run.ts';
 
 const ofRun = { runId: z.string() };
@@ -115,7 +123,21 @@ const adminRequests = {
   read_problems: { request: nothing, reply: z.array(z.string()) },
 } as const;
 
-export const LEDGER_API = { ...workerRequests, ...runRequests, ...adminRequests } as const;
+const projectionRequests = {
+  list_projections: { request: nothing, reply: z.array(projectionStatus) },
+  list_entries: { request: entryQuery.extend({ name: z.string() }), reply: entryPage },
+  read_entry: { request: z.object({ name: z.string(), key: z.string() }), reply: projectionEntry },
+  /** Answers at once. A resend starts the same work over. */
+  start_rebuild: { request: rebuildRequest, reply: rebuild },
+  read_rebuild: { request: z.object({ rebuildId: z.string() }), reply: rebuild },
+} as const;
+
+export const LEDGER_API = {
+  ...workerRequests,
+  ...runRequests,
+  ...adminRequests,
+  ...projectionRequests,
+} as const;
 export type RequestName = keyof typeof LEDGER_API;
 export type RequestOf<Name extends RequestName> = z.infer<(typeof LEDGER_API)[Name]['request']>;
 export type ReplyOf<Name extends RequestName> = z.infer<(typeof LEDGER_API)[Name]['reply']>;

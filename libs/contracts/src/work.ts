@@ -70,6 +70,8 @@ export const TOPICS = {
   progress: (runId: string): string => `run.${runId}`,
   /** A key was revoked, or a halt placed or lifted. */
   control: 'control',
+  /** One ledger was asked to rebuild its projections. Carries `rebuildStarted`. */
+  rebuild: 'rebuild',
 } as const;
 
 export const runEnded = z.object({ runId: z.string() });

@@ -1,3 +1,4 @@
+export { loadProjections } from './code/code-projections.ts';
 export { createModuleLoader, type ModuleLoader } from './code/module-loader.ts';
 export { decodeText } from './files/decode-text.ts';
 export { FOLDER_LIMITS } from './limits.ts';

@@ -3,6 +3,7 @@ import { checkAgents } from './checks/agents.ts';
 import { Catalog } from './checks/catalog.ts';
 import { checkSettings } from './checks/settings.ts';
 import { checkTools } from './checks/tools.ts';
+import { readProjections } from './code/code-projections.ts';
 import { compile } from './compile.ts';
 import type { Problem } from './problem.ts';
 import { readFolder } from './read-folder.ts';
@@ -28,6 +29,7 @@ export async function loadFolder(dir: string, { environment }: LoadOptions): Pro
     checkSettings(catalog);
     checkTools(catalog);
     await checkAgents(catalog);
+    await readProjections(dir, report);
   }
   return { bundle: folder && !report.failed ? compile(folder) : undefined, problems: report.problems() };
 }

@@ -5,25 +5,24 @@ import {
   type ApprovalQuery,
   type EventOf,
 } from '@belay/contracts';
-import type { Connection } from '@belay/store';
 import { readPage } from './paging.ts';
-import type { Projection } from './projection.ts';
+import type { Projection, Table } from './projection.ts';
 
 export const approvals: Projection = {
   name: 'approvals',
-  schema: `
-    CREATE TABLE approvals (
+  schema: (table) => `
+    CREATE TABLE ${table} (
       id TEXT NOT NULL UNIQUE, at TEXT NOT NULL, run_id TEXT NOT NULL, definition TEXT NOT NULL,
       kind TEXT NOT NULL, status TEXT NOT NULL, json TEXT NOT NULL
     );
-    CREATE INDEX approvals_by_status ON approvals (status, at, id);
-    CREATE INDEX approvals_by_run ON approvals (run_id);`,
+    CREATE INDEX ${table}_by_status ON ${table} (status, at, id);
+    CREATE INDEX ${table}_by_run ON ${table} (run_id);`,
   types: ['approval_requested', 'approval_decided', 'approval_withdrawn'],
   whole: ['approval_requested'],
-  bind(database) {
-    const insert = database.prepare('INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?, ?)');
-    const update = database.prepare('UPDATE approvals SET status = ?, json = ? WHERE id = ?');
-    return (event) => {
+  fold({ database, table }, events) {
+    const insert = database.prepare(`INSERT INTO ${table} VALUES (?, ?, ?, ?, ?, ?, ?)`);
+    const update = database.prepare(`UPDATE ${table} SET status = ?, json = ? WHERE id = ?`);
+    for (const [event] of events) {
       if (event.type === 'approval_requested') {
         const row = requested(event);
         insert.run(
@@ -36,10 +35,10 @@ export const approvals: Projection = {
           JSON.stringify(row),
         );
       } else if (event.type === 'approval_decided' || event.type === 'approval_withdrawn') {
-        const row = { ...findApproval(database, event.approvalId), ...closed(event) };
+        const row = { ...findApproval({ database, table }, event.approvalId), ...closed(event) };
         update.run(row.status, JSON.stringify(row), event.approvalId);
       }
-    };
+    }
   },
 };
 
@@ -72,18 +71,17 @@ function closed(event: EventOf<'approval_decided' | 'approval_withdrawn'>): Part
   };
 }
 
-export function findApproval(database: Connection, approvalId: string): Approval | undefined {
+export function findApproval({ database, table }: Table, approvalId: string): Approval | undefined {
   const json = database
-    .prepare<[string], string>('SELECT json FROM approvals WHERE id = ?')
+    .prepare<[string], string>(`SELECT json FROM ${table} WHERE id = ?`)
     .pluck()
     .get(approvalId);
   return json === undefined ? undefined : approval.parse(JSON.parse(json));
 }
 
 /** Oldest first, as an inbox is worked. */
-export function listApprovals(database: Connection, query: ApprovalQuery): ApprovalPage {
-  const { items, nextCursor } = readPage(database, {
-    table: 'approvals',
+export function listApprovals(from: Table, query: ApprovalQuery): ApprovalPage {
+  const { items, nextCursor } = readPage(from, {
     order: 'ASC',
     filters: {
       'status = ?': query.status === 'all' ? undefined : query.status,

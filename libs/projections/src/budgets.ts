@@ -1,25 +1,24 @@
 import { usedAfter } from '@belay/core';
-import type { Connection } from '@belay/store';
-import type { Projection } from './projection.ts';
+import type { Projection, Table } from './projection.ts';
 
 export const budgets: Projection = {
   name: 'budgets',
-  schema: `
-    CREATE TABLE budgets (
+  schema: (table) => `
+    CREATE TABLE ${table} (
       stream TEXT NOT NULL UNIQUE, name TEXT NOT NULL, window TEXT NOT NULL, key TEXT NOT NULL, used TEXT NOT NULL
     );
-    CREATE INDEX budgets_by_window ON budgets (name, window, key);`,
+    CREATE INDEX ${table}_by_window ON ${table} (name, window, key);`,
   types: ['budget_held', 'budget_settled'],
-  bind(database) {
-    const select = database.prepare<[string], string>('SELECT used FROM budgets WHERE stream = ?').pluck();
-    const insert = database.prepare(`INSERT INTO budgets VALUES (?, ?, ?, ?, '0')`);
-    const update = database.prepare('UPDATE budgets SET used = ? WHERE stream = ?');
-    return (event, stream) => {
-      if (event.type !== 'budget_held' && event.type !== 'budget_settled') return;
+  fold({ database, table }, events) {
+    const select = database.prepare<[string], string>(`SELECT used FROM ${table} WHERE stream = ?`).pluck();
+    const insert = database.prepare(`INSERT INTO ${table} VALUES (?, ?, ?, ?, '0')`);
+    const update = database.prepare(`UPDATE ${table} SET used = ? WHERE stream = ?`);
+    for (const [event, stream] of events) {
+      if (event.type !== 'budget_held' && event.type !== 'budget_settled') continue;
       if (event.type === 'budget_held' && event.seq === 0)
         insert.run(stream, event.budget, event.window, event.key);
       update.run(usedAfter(select.get(stream) ?? '0', event), stream);
-    };
+    }
   },
 };
 
@@ -32,14 +31,14 @@ const MOST_KEYS_LISTED = 1000;
 
 /** What each key has used of one budget in one window. Past 1,000 keys, ask for one by name. */
 export function budgetUses(
-  database: Connection,
+  { database, table }: Table,
   name: string,
   window: string,
   key: string | undefined,
 ): KeyUse[] {
   return database
     .prepare<{ name: string; window: string; key: string | null }, KeyUse>(
-      `SELECT key, used FROM budgets WHERE name = :name AND window = :window AND (:key IS NULL OR key = :key)
+      `SELECT key, used FROM ${table} WHERE name = :name AND window = :window AND (:key IS NULL OR key = :key)
        ORDER BY key LIMIT ${MOST_KEYS_LISTED}`,
     )
     .all({ name, window, key: key ?? null });

@@ -1,8 +1,7 @@
 import { refuse, RefusedError } from '@belay/contracts';
-import type { Connection } from '@belay/store';
+import type { Table } from './projection.ts';
 
 export interface PageQuery {
-  readonly table: string;
   readonly order: 'ASC' | 'DESC';
   /** SQL conditions with one parameter each. Those whose value is undefined are left out. */
   readonly filters: Readonly<Record<string, string | undefined>>;
@@ -20,7 +19,7 @@ const PAGE_BYTES = 8 * 1024 * 1024;
 
 /** Pages a table with the columns `at`, `id` and `json`. A cursor holds no row number, so any ledger can go on from it. */
 export function readPage(
-  database: Connection,
+  { database, table }: Table,
   query: PageQuery,
 ): { items: unknown[]; nextCursor: string | null } {
   const filters = Object.entries(query.filters).filter(([, value]) => value !== undefined);
@@ -32,21 +31,33 @@ export function readPage(
   }
   const rows = database
     .prepare<unknown[], Row>(
-      `SELECT at, id, json FROM ${query.table} WHERE ${conditions.join(' AND ') || 'true'}
+      `SELECT at, id, json FROM ${table} WHERE ${conditions.join(' AND ') || 'true'}
        ORDER BY at ${query.order}, id ${query.order}`,
     )
     .iterate(...values);
-  const items: unknown[] = [];
-  let last: Row | undefined;
+  const { taken, nextCursor } = takePage(rows, query.limit, encodeCursor);
+  return { items: taken.map(({ json }): unknown => JSON.parse(json)), nextCursor };
+}
+
+/** Up to `limit` rows, or fewer if they are large. */
+export function takePage<Taken extends { readonly json: string }>(
+  rows: Iterable<Taken>,
+  limit: number,
+  cursorOf: (last: Taken) => string,
+): { taken: Taken[]; nextCursor: string | null } {
+  const taken: Taken[] = [];
   let bytes = 0;
   for (const row of rows) {
-    if (last && (items.length === query.limit || bytes > PAGE_BYTES))
-      return { items, nextCursor: encodeCursor(last) };
-    items.push(JSON.parse(row.json));
+    const last = taken.at(-1);
+    if (last && (taken.length === limit || bytes > PAGE_BYTES)) return { taken, nextCursor: cursorOf(last) };
+    taken.push(row);
     bytes += row.json.length;
-    last = row;
   }
-  return { items, nextCursor: null };
+  return { taken, nextCursor: null };
+}
+
+export function badCursor(): RefusedError {
+  return new RefusedError(refuse('invalid', 'The cursor is not one that this list gave as nextCursor.'));
 }
 
 function encodeCursor({ at, id }: Row): string {
@@ -56,5 +67,5 @@ function encodeCursor({ at, id }: Row): string {
 function decodeCursor(cursor: string): [at: string, id: string] {
   const [, at, id] = /^(\d{4}-[\d\-T:.]+Z) ([\w-]+)$/.exec(Buffer.from(cursor, 'base64url').toString()) ?? [];
   if (at !== undefined && id !== undefined) return [at, id];
-  throw new RefusedError(refuse('invalid', 'The cursor is not one that this list gave as nextCursor.'));
+  throw badCursor();
 }

@@ -12,15 +12,25 @@ import type { Connection } from '@belay/store';
 
 export type ProjectedEvent = RunEvent | BudgetEvent | ControlEvent | DefinitionEvent;
 
+export type Folded = readonly [event: ProjectedEvent, stream: string];
+
+/** One copy of a projection. `table` names its table, and begins the name of any index or further table. */
+export interface Table {
+  readonly database: Connection;
+  readonly table: string;
+}
+
 /** A fold from events to rows. It reads no clock and causes no effect, so a rebuild gives the same rows. */
 export interface Projection {
   readonly name: string;
-  readonly schema: string;
+  /** Raise it when the fold changes. A change to `schema`, `types` or `whole` causes a rebuild by itself. */
+  readonly version?: number;
+  readonly schema: (table: string) => string;
   readonly types: readonly ProjectedEvent['type'][];
   /** Types whose large fields it needs whole, not as excerpts. */
   readonly whole?: readonly ProjectedEvent['type'][];
-  /** Prepares its statements once, and returns the fold's step. */
-  bind(database: Connection): (event: ProjectedEvent, stream: string) => void;
+  /** Folds one page of events, all of its own types, inside a transaction. */
+  fold(into: Table, events: Iterable<Folded>): void;
 }
 
 export function parseProjected(stream: string, json: string): ProjectedEvent {

@@ -1,160 +1,259 @@
-import { hashOf } from '@belay/contracts';
-import { restore } from '@belay/core';
-import {
-  UnknownPositionError,
-  type Connection,
-  type EventStore,
-  type FeedRecord,
-  type Position,
-} from '@belay/store';
-import { parseProjected, type ProjectedEvent, type Projection } from './projection.ts';
-
-interface Checkpoint {
-  readonly layout: string;
-  readonly position: Position | null;
-  // The last page that held events: where it began, how many it held, and the hash of the last.
-  readonly since: Position | null;
-  readonly count: number | null;
-  readonly hash: string | null;
-}
-
-const CHECKPOINT_SCHEMA = 'CREATE TABLE IF NOT EXISTS checkpoint (layout, position, since, count, hash)';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Logger } from '@belay/contracts';
+import type { Connection, EventStore, FeedPage, Position } from '@belay/store';
+import { anchorOf, safeCheckpoint } from './anchor.ts';
+import { Batch, ProjectionStoppedError } from './batch.ts';
+import { Copies, layoutOf, type Copy } from './copies.ts';
+import type { Projection, Table } from './projection.ts';
 
 export interface ProjectorSources {
   readonly store: EventStore;
+  readonly logger?: Logger;
   readContent(hash: string): Promise<string>;
+}
+
+/** How a copy stood after a page. `remaining` is undefined where the store cannot count. */
+export type Reach = Pick<FeedPage, 'atEnd' | 'remaining'>;
+
+/** The reading of one page, on behalf of every copy that stands at its start. */
+interface Turn {
+  /** Its place among all turns, once it has begun to read. */
+  number?: number;
+  /** Copies that someone waits for. A copy that has stopped is tried again only then. */
+  readonly wanted: Set<number>;
+  /** Has no entry for a copy that another process moved first. */
+  readonly outcomes: Promise<Map<number, Reach | ProjectionStoppedError>>;
 }
 
 const PAGE_RECORDS = 1000;
 
-/** Folds the store's feed into tables. Rows and checkpoint commit together, so processes may share the file. */
+/**
+ * Folds the store's feed into copies. Those at the same position share each page, and one that is behind holds up
+ * no other. Rows and checkpoint commit together, so processes may share the file.
+ */
 export class Projector {
+  readonly copies: Copies;
   readonly #database: Connection;
   readonly #sources: ProjectorSources;
-  readonly #types: string[];
-  readonly #whole: Set<string>;
-  readonly #steps: { types: Set<string>; step: (event: ProjectedEvent, stream: string) => void }[];
-  #running: Promise<void> = Promise.resolve();
-  #queued: Promise<void> | undefined;
+  readonly #turns = new Map<Position | null, Turn>();
+  readonly #stopped = new Map<number, string>();
+  readonly #following = new Set<number>();
+  /** By layout. */
+  #projections = new Map<string, Projection>();
+  #layouts = new Map<string, string>();
+  #turnsBegun = 0;
+  #logLength = 0;
+  #closed = false;
 
-  private constructor(database: Connection, sources: ProjectorSources, projections: readonly Projection[]) {
+  private constructor(database: Connection, sources: ProjectorSources) {
     this.#database = database;
     this.#sources = sources;
-    this.#types = typesOf(projections);
-    this.#whole = new Set(projections.flatMap(({ whole = [] }) => whole));
-    this.#steps = projections.map((it) => ({ types: new Set(it.types), step: it.bind(database) }));
+    this.copies = new Copies(database);
   }
 
-  /** Starts from nothing if the file was made by other projections or from another store. */
+  /** Retires every copy that came from another store, or from a later state of this one. */
   static async open(
     database: Connection,
     sources: ProjectorSources,
     projections: readonly Projection[],
   ): Promise<Projector> {
-    const layout = hashOf([CHECKPOINT_SCHEMA, ...projections.map(({ schema, types }) => [schema, types])]);
-    database.exec(CHECKPOINT_SCHEMA);
-    const found = readCheckpoint(database);
-    const position =
-      found?.layout === layout
-        ? await afterLastFolded(sources.store, typesOf(projections), found)
-        : undefined;
-    const resume = database.transaction(() => {
-      if (JSON.stringify(readCheckpoint(database)) !== JSON.stringify(found)) return;
-      if (position === undefined) reset(database, projections, layout);
-      else database.prepare('UPDATE checkpoint SET position = ?').run(position);
-    });
-    resume.immediate();
-    return new Projector(database, sources, projections);
+    const projector = new Projector(database, sources);
+    const { copies } = projector;
+    for (const copy of copies.all().filter(({ role }) => role !== 'old')) {
+      const checkpoint = await safeCheckpoint(sources.store, copy);
+      projector.write(() => {
+        // A ledger that is running has moved it on meanwhile, and has made this check itself.
+        if (copies.get(copy.id)?.position !== copy.position) return;
+        if (checkpoint) copies.move(copy, checkpoint);
+        else copies.retire(copy);
+      });
+    }
+    projector.use(projections);
+    return projector;
   }
 
-  /** Resolves once everything committed before this call is folded. Callers who arrive together share one pass. */
-  catchUp(): Promise<void> {
-    this.#queued ??= this.#running.then(() => {
-      this.#queued = undefined;
-      return this.#foldToEnd();
-    });
-    this.#running = this.#queued.catch(() => {});
-    return this.#queued;
+  get names(): string[] {
+    return [...this.#layouts.keys()];
   }
 
-  async #foldToEnd(): Promise<void> {
-    for (let done = false; !done;) {
-      const after = readCheckpoint(this.#database)?.position ?? undefined;
-      const page = await this.#sources.store.readAll({ after, types: this.#types, limit: PAGE_RECORDS });
-      if (page.position === after) return;
-      const events = [];
-      for (const record of page.records) events.push(await this.#parse(record));
-      done = this.#commit(after, page.position, events) && page.atEnd;
-      // A long catch-up must not hold up appends and requests.
-      if (!done) await new Promise((resolve) => setImmediate(resolve));
+  /** How many records the log is known to hold. */
+  get logLength(): number {
+    return this.#logLength;
+  }
+
+  /** Sets which projections are folded. One that is new or changed starts from nothing, and no other does. */
+  use(projections: readonly Projection[]): void {
+    this.#projections = new Map(projections.map((projection) => [layoutOf(projection), projection]));
+    this.#layouts = new Map([...this.#projections].map(([layout, { name }]) => [name, layout]));
+    this.#stopped.clear();
+    for (const name of this.names) this.live(name);
+  }
+
+  /** Retires the copies of projections that were changed or removed. A ledger that still has one folds it anew. */
+  retireUnused(): void {
+    this.write(() => {
+      for (const copy of this.copies.all()) if (!this.#projections.has(copy.layout)) this.copies.retire(copy);
+    });
+  }
+
+  live(name: string): Copy {
+    const [layout, projection] = this.#named(name);
+    const find = (): Copy | undefined => this.copies.find(layout, 'live');
+    return find() ?? this.write(() => find() ?? this.copies.create(projection, 'live', null));
+  }
+
+  next(name: string): Copy | undefined {
+    return this.copies.find(this.#named(name)[0], 'next');
+  }
+
+  /** Adds an empty copy that takes over once it has caught up. Ledgers that share the file add one between them. */
+  startOver(name: string, rebuildId: string): void {
+    this.write(() => {
+      const [live, next] = [this.live(name), this.next(name)];
+      if (live.rebuildId === rebuildId || next?.rebuildId === rebuildId) return;
+      if (next) this.copies.retire(next);
+      // An empty copy has nothing to answer from, and would only be filled twice.
+      const role = live.position === null ? 'live' : 'next';
+      if (role === 'live') this.copies.retire(live);
+      this.copies.create(this.#named(name)[1], role, rebuildId);
+    });
+  }
+
+  /** Why a copy is stopped, if it is. */
+  problemOf({ id }: Copy): string | undefined {
+    return this.#stopped.get(id);
+  }
+
+  /** Runs `query` on a copy that holds everything committed before this call. */
+  async read<Result>(name: string, query: (table: Table) => Result): Promise<Result> {
+    // Each round but the first follows a switch, after which the new copy may be a little behind the old.
+    for (;;) {
+      const copy = this.live(name);
+      await this.follow(copy);
+      const read = this.#database.transaction(
+        () => this.copies.get(copy.id) && { result: query(this.copies.tableOf(copy)) },
+      )();
+      if (read) return read.result;
     }
   }
 
-  async #parse({ stream, json }: FeedRecord): Promise<[ProjectedEvent, string]> {
-    const event = parseProjected(stream, json);
-    const needsWhole = event.refs !== undefined && this.#whole.has(event.type);
-    return [needsWhole ? await restore(event, (hash) => this.#sources.readContent(hash)) : event, stream];
+  /**
+   * Folds what was committed before this call, or about `mostEvents` of it. Undefined if the copy is retired first.
+   * Callers who arrive together share the work.
+   */
+  async follow({ id, events }: Copy, mostEvents = Infinity): Promise<Reach | undefined> {
+    const turnsBefore = this.#turnsBegun;
+    let reach: Reach | undefined;
+    for (;;) {
+      if (this.#closed) throw new Error('The ledger is shutting down.');
+      const copy = this.copies.get(id);
+      if (copy === undefined || !this.#projections.has(copy.layout)) return undefined;
+      if (reach && copy.events - events >= mostEvents) return reach;
+      const turn = this.#turnAt(copy.position);
+      turn.wanted.add(id);
+      const outcome = (await turn.outcomes).get(id);
+      if (outcome instanceof Error) throw outcome;
+      if (outcome?.atEnd && (turn.number ?? 0) > turnsBefore) return outcome;
+      reach = outcome ?? reach;
+    }
   }
 
-  /** False if another process moved the checkpoint first. */
-  #commit(
-    after: Position | undefined,
-    position: Position | undefined,
-    events: [ProjectedEvent, string][],
-  ): boolean {
-    const database = this.#database;
-    const commit = database.transaction(() => {
-      if ((readCheckpoint(database)?.position ?? undefined) !== after) return false;
-      for (const [event, stream] of events) {
-        for (const { types, step } of this.#steps) if (types.has(event.type)) step(event, stream);
-      }
-      database.prepare('UPDATE checkpoint SET position = ?').run(position);
-      const [last] = events.at(-1) ?? [];
-      if (last)
-        database
-          .prepare('UPDATE checkpoint SET since = ?, count = ?, hash = ?')
-          .run(after ?? null, events.length, last.hash);
-      return true;
+  /** Sets every copy catching up in the background. That includes a rebuild that a crash cut short. */
+  keepUp(): void {
+    for (const copy of this.#inUse()) {
+      if (this.#following.has(copy.id) || this.#stopped.has(copy.id)) continue;
+      this.#following.add(copy.id);
+      // A failure of the store or the file meets the next query too, which reports it.
+      void this.follow(copy)
+        .catch(() => {})
+        .finally(() => this.#following.delete(copy.id));
+    }
+  }
+
+  write<Result>(change: () => Result): Result {
+    return this.#database.transaction(change).immediate();
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.allSettled([...this.#turns.values()].map(({ outcomes }) => outcomes));
+  }
+
+  #named(name: string): [layout: string, projection: Projection] {
+    const layout = this.#layouts.get(name) ?? '';
+    const projection = this.#projections.get(layout);
+    if (projection === undefined) throw new Error(`The projection ${name} has been removed.`);
+    return [layout, projection];
+  }
+
+  #inUse(): Copy[] {
+    return this.copies.all().filter(({ role, layout }) => role !== 'old' && this.#projections.has(layout));
+  }
+
+  #turnAt(position: Position | null): Turn {
+    const known = this.#turns.get(position);
+    if (known) return known;
+    const wanted = new Set<number>();
+    // One page for each turn of the event loop, so that a long catch-up does not hold up appends and requests.
+    const outcomes = nextTurn()
+      .then(() => {
+        turn.number = ++this.#turnsBegun;
+        return this.#takeTurn(position, wanted);
+      })
+      .finally(() => this.#turns.delete(position));
+    const turn: Turn = { wanted, outcomes };
+    this.#turns.set(position, turn);
+    return turn;
+  }
+
+  async #takeTurn(position: Position | null, wanted: ReadonlySet<number>): Turn['outcomes'] {
+    const riders = this.#inUse().flatMap((copy) => {
+      const projection = this.#projections.get(copy.layout);
+      const rides = copy.position === position && (wanted.has(copy.id) || !this.#stopped.has(copy.id));
+      return rides && projection ? [{ copy, projection }] : [];
     });
-    return commit.immediate();
+    const outcomes: Awaited<Turn['outcomes']> = new Map();
+    const [first] = riders;
+    if (first === undefined) return outcomes;
+    const projections = riders.map(({ projection }) => projection);
+    const types = [...new Set(projections.flatMap((projection) => projection.types))];
+    const page = await this.#sources.store.readAll({
+      after: position ?? undefined,
+      types,
+      limit: PAGE_RECORDS,
+    });
+    const reach = { atEnd: page.atEnd, remaining: page.remaining };
+    this.#logLength = Math.max(this.#logLength, first.copy.events + page.passed + (page.remaining ?? 0));
+    if ((page.position ?? null) === position && riders.every(({ copy }) => copy.role === 'live'))
+      return new Map(riders.map(({ copy }) => [copy.id, reach]));
+
+    const batch = await Batch.of(page.records, projections, (hash) => this.#sources.readContent(hash));
+    this.write(() => {
+      for (const { copy, projection } of riders) {
+        if (this.copies.get(copy.id)?.position !== position) continue;
+        const stopped = this.#fold(batch, projection, copy);
+        outcomes.set(copy.id, stopped ?? reach);
+        if (stopped) continue;
+        const events = copy.events + page.passed;
+        this.copies.move(copy, { position: page.position ?? null, events }, anchorOf(copy, types, page));
+        if (copy.role === 'next' && page.atEnd) this.copies.promote(copy);
+      }
+    });
+    return outcomes;
   }
-}
 
-function readCheckpoint(database: Connection): Checkpoint | undefined {
-  return database.prepare<[], Checkpoint>('SELECT * FROM checkpoint').get();
-}
-
-function typesOf(projections: readonly Projection[]): string[] {
-  return [...new Set(projections.flatMap(({ types }) => types))];
-}
-
-/**
- * The position just after the last event folded, if this store has it in the same place. The checkpoint's own
- * position cannot be trusted: a store restored from a backup may have filled the gap up to it with other events.
- */
-async function afterLastFolded(
-  store: EventStore,
-  types: readonly string[],
-  { since, count, hash }: Checkpoint,
-): Promise<Position | undefined> {
-  if (count === null) return undefined;
-  try {
-    const { records, position } = await store.readAll({ after: since ?? undefined, types, limit: count });
-    const last = records[count - 1];
-    return last && parseProjected(last.stream, last.json).hash === hash ? position : undefined;
-  } catch (error) {
-    if (error instanceof UnknownPositionError) return undefined;
-    throw error;
+  #fold(batch: Batch, projection: Projection, copy: Copy): ProjectionStoppedError | undefined {
+    try {
+      // Nested, this is a savepoint: a fold that throws takes back only its own rows.
+      this.write(() => batch.fold(projection, this.copies.tableOf(copy)));
+      this.#stopped.delete(copy.id);
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof ProjectionStoppedError)) throw error;
+      if (!this.#stopped.has(copy.id))
+        this.#sources.logger?.error({ projection: copy.name, err: error.cause }, error.message);
+      this.#stopped.set(copy.id, error.message);
+      return error;
+    }
   }
-}
-
-function reset(database: Connection, projections: readonly Projection[], layout: string): void {
-  const tables = database
-    .prepare<[], string>(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'`)
-    .pluck()
-    .all();
-  for (const table of tables) database.exec(`DROP TABLE "${table}"`);
-  for (const { schema } of projections) database.exec(schema);
-  database.exec(CHECKPOINT_SCHEMA);
-  database.prepare('INSERT INTO checkpoint (layout) VALUES (?)').run(layout);
 }

@@ -1,47 +1,52 @@
-import { summary, type RunPage, type RunQuery } from '@belay/contracts';
+import { summary, type RunPage, type RunQuery, type Summary } from '@belay/contracts';
 import { blankSummary, summarize, SUMMARY_EVENTS } from '@belay/core';
-import type { Connection } from '@belay/store';
 import { readPage } from './paging.ts';
-import type { Projection } from './projection.ts';
+import type { Projection, Table } from './projection.ts';
 
 export const runs: Projection = {
   name: 'runs',
-  schema: `
-    CREATE TABLE runs (
-      id TEXT NOT NULL UNIQUE, at TEXT NOT NULL, definition TEXT NOT NULL, status TEXT NOT NULL,
+  schema: (table) => `
+    CREATE TABLE ${table} (
+      id TEXT NOT NULL, at TEXT NOT NULL, definition TEXT NOT NULL, status TEXT NOT NULL,
       thread TEXT, intent_id TEXT NOT NULL, requester TEXT NOT NULL, json TEXT NOT NULL
     );
-    CREATE INDEX runs_by_time ON runs (at, id);
-    CREATE INDEX runs_by_definition ON runs (definition, at, id);
-    CREATE INDEX runs_by_status ON runs (status, at, id);
-    CREATE INDEX runs_by_thread ON runs (thread, at, id) WHERE thread IS NOT NULL;
-    CREATE INDEX runs_by_intent ON runs (intent_id);`,
+    CREATE UNIQUE INDEX ${table}_by_id ON ${table} (id);
+    CREATE INDEX ${table}_by_time ON ${table} (at, id);
+    CREATE INDEX ${table}_by_definition ON ${table} (definition, at, id);
+    CREATE INDEX ${table}_by_status ON ${table} (status, at, id);
+    CREATE INDEX ${table}_by_thread ON ${table} (thread, at, id) WHERE thread IS NOT NULL;
+    CREATE INDEX ${table}_by_intent ON ${table} (intent_id);`,
   types: SUMMARY_EVENTS,
-  bind(database) {
-    const select = database.prepare<[string], string>('SELECT json FROM runs WHERE id = ?').pluck();
-    const insert = database.prepare('INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)');
-    const update = database.prepare('UPDATE runs SET json = ? WHERE id = ?');
-    const updateStatus = database.prepare('UPDATE runs SET status = ? WHERE id = ?');
-    return (event) => {
-      if (!('definitionVersion' in event)) return;
+  fold({ database, table }, events) {
+    const select = database.prepare<[string], string>(`SELECT json FROM ${table} WHERE id = ?`).pluck();
+    const insert = database.prepare(`INSERT INTO ${table} VALUES (?, ?, ?, ?, ?, ?, ?, ?)`);
+    const update = database.prepare(`UPDATE ${table} SET json = ? WHERE id = ?`);
+    const updateStatus = database.prepare(`UPDATE ${table} SET status = ? WHERE id = ?`);
+    // Most runs begin and end within one page of a rebuild, and so are written once.
+    const changed = new Map<string, { stored: Summary | undefined; run: Summary }>();
+    for (const [event] of events) {
+      if (!('definitionVersion' in event)) continue;
       const { runId } = event;
-      if (event.type === 'run_started') {
-        const run = summarize(blankSummary(runId, event.definitionVersion), event);
-        const { definition, status, thread, intentId, requester } = run;
-        insert.run(runId, event.at, definition, status, thread, intentId, requester, JSON.stringify(run));
-        return;
+      let entry = changed.get(runId);
+      if (entry === undefined) {
+        const stored =
+          event.type === 'run_started' ? undefined : summary.parse(JSON.parse(select.get(runId) ?? 'null'));
+        entry = { stored, run: stored ?? blankSummary(runId, event.definitionVersion) };
+        changed.set(runId, entry);
       }
-      const before = summary.parse(JSON.parse(select.get(runId) ?? 'null'));
-      const after = summarize(before, event);
-      update.run(JSON.stringify(after), runId);
-      if (after.status !== before.status) updateStatus.run(after.status, runId);
-    };
+      entry.run = summarize(entry.run, event);
+    }
+    for (const [runId, { stored, run }] of changed) {
+      const { startedAt, definition, status, thread, intentId, requester } = run;
+      if (stored) update.run(JSON.stringify(run), runId);
+      else insert.run(runId, startedAt, definition, status, thread, intentId, requester, JSON.stringify(run));
+      if (stored && stored.status !== status) updateStatus.run(status, runId);
+    }
   },
 };
 
-export function listRuns(database: Connection, query: RunQuery): RunPage {
-  const { items, nextCursor } = readPage(database, {
-    table: 'runs',
+export function listRuns(from: Table, query: RunQuery): RunPage {
+  const { items, nextCursor } = readPage(from, {
     order: 'DESC',
     filters: {
       'definition = ?': query.definition,

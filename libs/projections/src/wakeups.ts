@@ -1,17 +1,16 @@
 // The index of open streams, by when the ledger should next look at each. Looking early is always harmless.
-import type { Connection } from '@belay/store';
-import type { Projection } from './projection.ts';
+import type { Projection, Table } from './projection.ts';
 
 /** Time for the ledger that wrote an event to act on it, before any other looks. */
 const HEAD_START_MS = 2000;
 
 export const wakeups: Projection = {
   name: 'wakeups',
-  schema: `
-    CREATE TABLE wakeups (
+  schema: (table) => `
+    CREATE TABLE ${table} (
       stream TEXT PRIMARY KEY, seq INTEGER NOT NULL, wake_at INTEGER, idle INTEGER NOT NULL DEFAULT 0, key_id TEXT
     ) WITHOUT ROWID;
-    CREATE INDEX wakeups_by_time ON wakeups (wake_at) WHERE wake_at IS NOT NULL;`,
+    CREATE INDEX ${table}_by_time ON ${table} (wake_at) WHERE wake_at IS NOT NULL;`,
   types: [
     'run_started',
     'turn_started',
@@ -23,20 +22,20 @@ export const wakeups: Projection = {
     'halt_lifted',
     'key_revoked',
   ],
-  bind(database) {
+  fold({ database, table }, events) {
     const poke = database.prepare(`
-      INSERT INTO wakeups (stream, seq, wake_at) VALUES (:stream, :seq, :at)
+      INSERT INTO ${table} (stream, seq, wake_at) VALUES (:stream, :seq, :at)
       ON CONFLICT DO UPDATE SET seq = :seq, idle = 0, wake_at = min(coalesce(wake_at, :at), :at) WHERE seq < :seq`);
-    const noteKey = database.prepare('UPDATE wakeups SET key_id = ? WHERE stream = ?');
-    const wakeRunsOfKey = database.prepare('UPDATE wakeups SET wake_at = 0 WHERE key_id = ?');
-    const remove = database.prepare('DELETE FROM wakeups WHERE stream = ?');
-    return (event, stream) => {
+    const noteKey = database.prepare(`UPDATE ${table} SET key_id = ? WHERE stream = ?`);
+    const wakeRunsOfKey = database.prepare(`UPDATE ${table} SET wake_at = 0 WHERE key_id = ?`);
+    const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ?`);
+    for (const [event, stream] of events) {
       if (event.type === 'run_ended') remove.run(stream);
-      else if (event.type === 'halt_lifted') wakeAllBusy(database);
+      else if (event.type === 'halt_lifted') wakeAllBusy({ database, table });
       else if (event.type === 'key_revoked') wakeRunsOfKey.run(event.keyId);
       else poke.run({ stream, seq: event.seq, at: Date.parse(event.at) + HEAD_START_MS });
       if (event.type === 'run_started') noteKey.run(event.keyId, stream);
-    };
+    }
   },
 };
 
@@ -50,29 +49,29 @@ export interface Wakeup {
 }
 
 /** Not part of the fold: these only put off looks that would find nothing to do. */
-export function saveWakeups(database: Connection, found: ReadonlyMap<string, Wakeup>): void {
+export function saveWakeups({ database, table }: Table, found: ReadonlyMap<string, Wakeup>): void {
   const save = database.prepare(`
-    INSERT INTO wakeups (stream, seq, wake_at, idle) VALUES (:stream, :seq, :at, :idle)
+    INSERT INTO ${table} (stream, seq, wake_at, idle) VALUES (:stream, :seq, :at, :idle)
     ON CONFLICT DO UPDATE SET seq = :seq, wake_at = :at, idle = :idle WHERE seq <= :seq`);
-  const remove = database.prepare('DELETE FROM wakeups WHERE stream = ? AND seq <= ?');
+  const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ? AND seq <= ?`);
   for (const [stream, { seq, at, idle }] of found) {
     if (at === 'never') remove.run(stream, seq);
     else save.run({ stream, seq, at, idle: idle ? 1 : 0 });
   }
 }
 
-export function wakeAllBusy(database: Connection): void {
-  database.prepare('UPDATE wakeups SET wake_at = 0 WHERE NOT idle').run();
+export function wakeAllBusy({ database, table }: Table): void {
+  database.prepare(`UPDATE ${table} SET wake_at = 0 WHERE NOT idle`).run();
 }
 
 export function dueWakeups(
-  database: Connection,
+  { database, table }: Table,
   now: number,
   limit: number,
 ): { stream: string; seq: number }[] {
   return database
     .prepare<[number, number], { stream: string; seq: number }>(
-      'SELECT stream, seq FROM wakeups WHERE wake_at <= ? ORDER BY wake_at LIMIT ?',
+      `SELECT stream, seq FROM ${table} WHERE wake_at <= ? ORDER BY wake_at LIMIT ?`,
     )
     .all(now, limit);
 }

@@ -10,6 +10,8 @@ export type {
   Bundle,
   Decision,
   DefinitionInfo,
+  EntryPage,
+  EntryQuery,
   EventOf,
   Halt,
   HaltRequest,
@@ -19,8 +21,11 @@ export type {
   KeyGrant,
   KeyInfo,
   Message,
+  ProjectionEntry,
+  ProjectionStatus,
   Prompt,
   Published,
+  Rebuild,
   RunEvent,
   RunEventType,
   RunPage,
@@ -34,5 +39,6 @@ export type {
 export { BelayClient } from './client/belay-client.ts';
 export { BelayError } from './client/belay-error.ts';
 export type * from './client/types.ts';
+export * from './define-projection.ts';
 export * from './define-tool.ts';
 export type * from './stand-in.ts';

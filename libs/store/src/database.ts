@@ -22,6 +22,11 @@ export interface DatabaseOptions {
   readonly format?: DatabaseFormat;
 }
 
+/** The file is damaged, or is not the kind of database that was asked for. */
+export class WrongFileError extends UserError {
+  override readonly name: string = 'WrongFileError';
+}
+
 interface Header {
   readonly applicationId: number;
   readonly version: number;
@@ -102,7 +107,7 @@ function classify(connection: Connection, format: DatabaseFormat): 'blank' | 'cu
   if (header?.applicationId !== format.applicationId) throw notA(format.name, connection.name);
   if (header.version === format.version) return 'current';
   const advice = header.version > format.version ? 'upgrade Belay' : 'use the Belay that wrote it';
-  throw new UserError(
+  throw new WrongFileError(
     `${connection.name} is in format ${header.version} and this Belay reads format ${format.version}: ${advice}.`,
   );
 }
@@ -134,14 +139,14 @@ function applyFormat(connection: Connection, format: DatabaseFormat): void {
 }
 
 function notA(name: string, path: string): UserError {
-  return new UserError(`${path} is not a ${name}: move it away, or choose another data folder.`);
+  return new WrongFileError(`${path} is not a ${name}: move it away, or choose another data folder.`);
 }
 
 function explain(error: unknown, path: string, name: string): Error {
   if (error instanceof UserError) return error;
   const code = codeOf(error);
   if (code === 'SQLITE_NOTADB') return notA(name, path);
-  if (code === 'SQLITE_CORRUPT') return new UserError(`${path} is damaged: restore it from a backup.`);
+  if (code === 'SQLITE_CORRUPT') return new WrongFileError(`${path} is damaged: restore it from a backup.`);
   const reason = UNWRITABLE_BECAUSE[code];
   if (reason !== undefined) return new UserError(`Cannot write to ${path}: ${reason}.`);
   return new StoreUnavailableError(`Cannot open ${path}: ${messageOf(error)}.`, { cause: error });

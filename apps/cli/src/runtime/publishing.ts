@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { messageOf, UserError, type Bundle, type Environment, type Logger } from '@belay/contracts';
-import { formatProblem, loadFolder, watchFolder } from '@belay/definitions';
+import { formatProblem, loadFolder, loadProjections, watchFolder } from '@belay/definitions';
 import type { Ledger } from '@belay/ledger';
 
 export interface Publishing {
@@ -55,6 +55,7 @@ export function publishOnChange(publishing: Publishing): Republisher {
     try {
       const bundle = await readFolder(publishing, true);
       if (bundle) await publish(ledger, bundle, publishing);
+      ledger.views.define(await loadProjections(publishing.dir));
     } catch (error) {
       publishing.logger.error({}, `The changed definitions were not published: ${messageOf(error)}`);
     }

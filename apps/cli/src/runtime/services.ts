@@ -1,7 +1,7 @@
 // Each service's code is imported only by a process that runs it.
 import { join } from 'node:path';
 import type { Environment, UserError } from '@belay/contracts';
-import { createModuleLoader } from '@belay/definitions';
+import { createModuleLoader, loadProjections } from '@belay/definitions';
 import type { Ledger } from '@belay/ledger';
 import type { Platform } from '@belay/service';
 import type { DynamicModule, Type } from '@nestjs/common';
@@ -41,6 +41,7 @@ export async function openLedger({
     publicSide,
   });
   teardown.add(() => ledger.close());
+  ledger.views.define(await loadProjections(settings.definitionsDir));
   return { ledger, module: LedgerModule.register(ledger) };
 }
 

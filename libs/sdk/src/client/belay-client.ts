@@ -1,11 +1,14 @@
 import {
   approval,
   approvalPage,
+  entryPage,
   halt,
   hasEnded,
   json,
   keyInfo,
+  projectionEntry,
   published,
+  rebuild,
   runPage,
   summary,
   type Approval,
@@ -16,13 +19,18 @@ import {
   type BudgetUse,
   type Bundle,
   type DefinitionInfo,
+  type EntryPage,
+  type EntryQuery,
   type Halt,
   type HaltRequest,
   type Intent,
   type Json,
   type KeyGrant,
   type KeyInfo,
+  type ProjectionEntry,
+  type ProjectionStatus,
   type Published,
+  type Rebuild,
   type RunEvent,
   type RunPage,
   type RunQuery,
@@ -30,7 +38,16 @@ import {
 } from '@belay/contracts';
 import { followRun } from './follow.ts';
 import { Http } from './http.ts';
-import { budgetList, caller, definitionList, haltList, keyList, newKey, trajectory } from './replies.ts';
+import {
+  budgetList,
+  caller,
+  definitionList,
+  haltList,
+  keyList,
+  newKey,
+  projectionList,
+  trajectory,
+} from './replies.ts';
 import type {
   Caller,
   CallOptions,
@@ -140,6 +157,28 @@ export class BelayClient {
 
   async listBudgets(query: BudgetQuery = {}): Promise<BudgetUse[]> {
     return (await this.#http.json(budgetList, { path: ['budgets'], query })).budgets;
+  }
+
+  async listProjections(): Promise<ProjectionStatus[]> {
+    return (await this.#http.json(projectionList, { path: ['projections'] })).projections;
+  }
+
+  /** One page of a projection made with `defineProjection`, by key. */
+  listEntries(name: string, query: Partial<EntryQuery> = {}): Promise<EntryPage> {
+    return this.#http.json(entryPage, { path: ['projections', name], query });
+  }
+
+  readEntry(name: string, key: string): Promise<ProjectionEntry> {
+    return this.#http.json(projectionEntry, { path: ['projections', name, key] });
+  }
+
+  /** Begins to rebuild one projection, or all. `readRebuild` tells how far it has come. */
+  startRebuild(name?: string): Promise<Rebuild> {
+    return this.#http.json(rebuild, { method: 'POST', path: ['rebuilds'], body: { name } });
+  }
+
+  readRebuild(rebuildId: string): Promise<Rebuild> {
+    return this.#http.json(rebuild, { path: ['rebuilds', rebuildId] });
   }
 
   async listDefinitions(): Promise<DefinitionInfo[]> {

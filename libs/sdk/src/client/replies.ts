@@ -1,6 +1,14 @@
 // The shapes of replies that only the gateway gives.
 import { z } from 'zod';
-import { budgetUse, definitionInfo, halt, keyInfo, runEvent, summary } from '@belay/contracts';
+import {
+  budgetUse,
+  definitionInfo,
+  halt,
+  keyInfo,
+  projectionStatus,
+  runEvent,
+  summary,
+} from '@belay/contracts';
 
 export const trajectory = summary.extend({ events: z.array(runEvent) });
 export const newKey = keyInfo.extend({ key: z.string() });
@@ -9,4 +17,5 @@ export const caller = keyInfo.pick({ keyId: true, name: true, scopes: true, defi
 export const keyList = z.object({ keys: z.array(keyInfo) });
 export const haltList = z.object({ halts: z.array(halt) });
 export const budgetList = z.object({ budgets: z.array(budgetUse) });
+export const projectionList = z.object({ projections: z.array(projectionStatus) });
 export const definitionList = z.object({ definitions: z.array(definitionInfo) });

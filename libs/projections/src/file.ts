@@ -1,0 +1,56 @@
+import { rmSync, statSync } from 'node:fs';
+import { openDatabase, WrongFileError, type Connection, type DatabaseFormat } from '@belay/store';
+import { COPIES_SCHEMA } from './copies.ts';
+
+const FORMAT: DatabaseFormat = {
+  name: 'Belay projections file',
+  applicationId: 0x42_4c_50_52, // "BLPR"
+  version: 1,
+  schema: COPIES_SCHEMA,
+};
+
+/** Opens the projections file. One that is damaged or of another kind is replaced: the log has all that it held. */
+export function openProjectionsFile(file: string, onReplace: () => void): Connection {
+  const found = inodeOf(file);
+  const sound = openIfSound(file);
+  if (sound) return sound;
+  // Unless a ledger that started at the same moment has replaced it already.
+  if (inodeOf(file) === found) {
+    onReplace();
+    for (const ending of ['-wal', '-shm', '']) rmSync(file + ending, { force: true });
+  }
+  return open(file);
+}
+
+function open(file: string): Connection {
+  // Not synced at each commit: whatever a power cut takes is folded again.
+  return openDatabase(file, { synchronous: 'NORMAL', format: FORMAT });
+}
+
+function openIfSound(file: string): Connection | undefined {
+  let database: Connection | undefined;
+  try {
+    database = open(file);
+    if (database.pragma('quick_check(1)', { simple: true }) === 'ok') return database;
+  } catch (error) {
+    if (!(error instanceof WrongFileError || sqliteCodeOf(error) === 'SQLITE_CORRUPT')) throw error;
+  }
+  database?.close();
+  return undefined;
+}
+
+/** SQLite's primary code, if the error is one of its own. */
+export function sqliteCodeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error
+    ? /^SQLITE_[A-Z]+/.exec(String(error.code))?.[0]
+    : undefined;
+}
+
+function inodeOf(file: string): number | undefined {
+  try {
+    return statSync(file).ino;
+  } catch {
+    // Opening it will say what is wrong with the path.
+    return undefined;
+  }
+}

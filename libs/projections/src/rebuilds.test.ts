@@ -1,0 +1,242 @@
+import { closeSync, openSync, statSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import { entryQuery, runQuery, type CustomProjection } from '@belay/contracts';
+import { eventIdOf, runStream } from '@belay/core';
+import { pin, reply, Scenario, start } from '@belay/core/testing';
+import { openDatabase, type EventStore } from '@belay/store';
+import { temporaryStore } from '@belay/store/testing';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Views } from './views.ts';
+
+const PINNED = pin();
+const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 50_000, interval: 5 });
+
+const counter = (rest: Partial<CustomProjection> = {}): CustomProjection => ({
+  name: 'counter',
+  version: 1,
+  events: ['run_started'],
+  initial: 0,
+  key: () => 'all',
+  evolve: (count) => Number(count) + 1,
+  ...rest,
+});
+
+/** Three ended runs, in a store whose pages are short, and whose reads from one position can be held up. */
+async function setUp() {
+  const { folder, store } = await temporaryStore();
+  const file = join(folder, 'views.db');
+  const log = { length: 0, readsFromStart: 0 };
+  let hold: { after: string | undefined; released: Promise<void> } | undefined;
+  const readAll: EventStore['readAll'] = async (query) => {
+    if (query.after === undefined) log.readsFromStart++;
+    if (hold && query.after === hold.after) await hold.released;
+    return store.readAll({ ...query, limit: Math.min(query.limit, 2) });
+  };
+  const paged = Object.assign(Object.create(store), { readAll });
+
+  async function addRun(id: string) {
+    const { events, state } = new Scenario(PINNED, id).given(start({ id }), reply());
+    const records = events.map((it) => ({ id: eventIdOf(it.hash), type: it.type, json: JSON.stringify(it) }));
+    await store.append(runStream(state.summary.runId), -1, records);
+    log.length += records.length;
+  }
+
+  async function open(...custom: CustomProjection[]) {
+    const views = await Views.open(file, { store: paged, readContent: async () => '' });
+    views.define(custom);
+    onTestFinished(() => views.close());
+    return views;
+  }
+
+  function holdReads(after?: string) {
+    let release!: () => void;
+    hold = { after, released: new Promise((resolve) => (release = resolve)) };
+    onTestFinished(release);
+    return release;
+  }
+
+  function tables() {
+    const database = openDatabase(file, { synchronous: 'OFF' });
+    onTestFinished(() => void database.close());
+    return database.prepare(`SELECT name FROM sqlite_schema WHERE type = 'table'`).pluck().all();
+  }
+
+  for (const id of ['a', 'b', 'c']) await addRun(id);
+  return { file, store, log, addRun, open, holdReads, tables };
+}
+
+const runsOf = async (views: Views) => (await views.runs(runQuery.parse({}))).runs;
+const counted = async (views: Views) => (await views.entry('counter', 'all'))?.state;
+const statusOf = async (views: Views, name: string) => (await views.status()).find((it) => it.name === name);
+
+async function ending(views: Views, rebuildId: string) {
+  await eventually(() => expect(views.readRebuild(rebuildId)?.state).not.toBe('running'));
+  return views.readRebuild(rebuildId);
+}
+
+describe('a rebuild', () => {
+  test('leaves the old copy answering, new writes included, until the new one takes over', async () => {
+    const { log, addRun, open, holdReads, tables } = await setUp();
+    const views = await open();
+    await views.status();
+    const tablesBefore = tables();
+    const release = holdReads('2');
+
+    views.startRebuild('first', 'runs');
+    await eventually(() =>
+      expect(views.readRebuild('first')).toMatchObject({ events: 2, total: log.length }),
+    );
+    await addRun('d');
+    const during = await runsOf(views);
+    expect(during).toHaveLength(4);
+    expect(await statusOf(views, 'runs')).toMatchObject({ state: 'rebuilding', lag: 0 });
+    expect(await views.problems()).toEqual([]);
+    release();
+
+    expect(await ending(views, 'first')).toMatchObject({ state: 'done', events: log.length });
+    expect(await runsOf(views)).toEqual(during);
+    await eventually(() => (views.tend(), expect(tables()).toHaveLength(tablesBefore.length)));
+    expect(tables()).not.toEqual(tablesBefore);
+  });
+
+  test('that was cut short goes on in the next process, from where it was', async () => {
+    const { log, addRun, open, holdReads } = await setUp();
+    for (const id of ['d', 'e']) await addRun(id);
+    const first = await open(counter());
+    await first.status();
+    // Its first page ends with the start of the second run, and its next with that of the fourth.
+    const release = holdReads(String(log.length / 5 + 1));
+    first.startRebuild('first', 'counter');
+    await eventually(() => expect(first.readRebuild('first')?.events).toBeGreaterThan(0));
+    const closed = first.close();
+    release();
+    await closed;
+
+    const evolve = vi.fn(counter().evolve);
+    const second = await open(counter({ evolve }));
+    expect(await statusOf(second, 'counter')).toMatchObject({ state: 'rebuilding', events: log.length });
+    second.tend();
+
+    await eventually(async () => expect((await statusOf(second, 'counter'))?.state).toBe('current'));
+    expect(await counted(second)).toBe(5);
+    expect(evolve).toHaveBeenCalledTimes(1);
+  });
+
+  test('is done once by ledgers that share the file', async () => {
+    const { open } = await setUp();
+    const evolve = vi.fn(counter().evolve);
+    const [one, other] = [await open(counter({ evolve })), await open(counter({ evolve }))];
+    await one.status();
+    evolve.mockClear();
+
+    for (const views of [one, other]) views.startRebuild('shared', undefined);
+
+    for (const views of [one, other]) expect((await ending(views, 'shared'))?.state).toBe('done');
+    expect([await counted(one), await counted(other), evolve.mock.calls.length]).toEqual([3, 3, 3]);
+  });
+
+  test('whose fold throws keeps the old copy, and a second one starts over', async () => {
+    const views = await (await setUp()).open(counter());
+    await views.status();
+    views.define([counter({ evolve: (count) => (count === 202 ? undefined : Number(count) + 101) })]);
+    views.startRebuild('first', undefined);
+
+    expect(await ending(views, 'first')).toMatchObject({
+      state: 'failed',
+      error: expect.stringContaining('returned nothing'),
+    });
+    expect([await counted(views), (await statusOf(views, 'counter'))?.state]).toEqual([3, 'failed']);
+
+    views.define([counter({ evolve: (count) => Number(count) + 2 })]);
+    views.startRebuild('second', 'counter');
+    expect((await ending(views, 'second'))?.state).toBe('done');
+    expect(await counted(views)).toBe(6);
+  });
+});
+
+test('a new projection is folded alone, and holds up no other', async () => {
+  const { addRun, open, holdReads } = await setUp();
+  const views = await open();
+  await views.status();
+  const release = holdReads();
+  views.define([counter()]);
+  views.tend();
+  await addRun('d');
+
+  expect(await runsOf(views)).toHaveLength(4);
+  expect(await views.problems()).toEqual([]);
+  release();
+  expect(await counted(views)).toBe(4);
+});
+
+test('a ledger is not ready while its own projections are far behind', async () => {
+  const { store, open } = await setUp();
+  const filler = Array.from({ length: 20_000 }, () => ({
+    id: crypto.randomUUID(),
+    type: 'other',
+    json: '{}',
+  }));
+  await store.append('other', -1, filler);
+  const views = await open();
+
+  expect(await views.problems()).toContainEqual(
+    expect.stringMatching(/^The projection runs is \d+ events behind\.$/),
+  );
+  await runsOf(views);
+  expect(await views.problems()).toEqual([]);
+});
+
+test.each([
+  [
+    'damaged in its last pages',
+    (file: string) => {
+      const descriptor = openSync(file, 'r+');
+      writeSync(descriptor, Buffer.alloc(32_768, 7), 0, 32_768, statSync(file).size - 32_768);
+      closeSync(descriptor);
+    },
+  ],
+  [
+    'of another kind',
+    (file: string) => {
+      openDatabase(file, { synchronous: 'OFF' }).exec('PRAGMA application_id = 1').close();
+    },
+  ],
+])('a file that is %s is rebuilt', async (_, spoil) => {
+  const { file, log, open } = await setUp();
+  const first = await open();
+  const before = await runsOf(first);
+  await first.close();
+  spoil(file);
+  log.readsFromStart = 0;
+
+  expect(await runsOf(await open())).toEqual(before);
+  expect(log.readsFromStart).toBe(1);
+});
+
+describe("a user's fold", () => {
+  test.each([
+    [{ evolve: () => ({ seen: new Set() }) }, 'this Set is not JSON'],
+    [{ evolve: () => [NaN] }, 'NaN is not JSON'],
+    [{ evolve: () => Promise.reject(new Error('late')) }, 'returned a promise'],
+    [{ evolve: () => 'x'.repeat(300_000) }, 'larger than the limit'],
+    [{ key: () => 7 }, 'key must return text'],
+  ])('stops alone on a value that could not be kept (%#)', async (rest, reason) => {
+    const views = await (await setUp()).open(counter(rest));
+
+    await expect(counted(views)).rejects.toThrow(reason);
+    expect(await runsOf(views)).toHaveLength(3);
+  });
+
+  test('cannot change the event that another folds, and passes over those without a key', async () => {
+    const meddler = counter({
+      name: 'meddler',
+      key: (event) => void Object.assign(event, { intentId: 'x' }),
+    });
+    const byIntent = counter({ key: (event) => ('intentId' in event ? event.intentId : null) });
+    const views = await (await setUp()).open(meddler, byIntent);
+    const keysOf = async (name) =>
+      (await views.entries(name, entryQuery.parse({}))).entries.map(({ key }) => key);
+
+    expect([await keysOf('meddler'), await keysOf('counter')]).toEqual([[], ['a', 'b', 'c']]);
+  });
+});
