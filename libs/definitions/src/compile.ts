@@ -2,13 +2,13 @@
 // or renaming a YAML file changes no version.
 import type { Bundle, ModelConfig } from '@belay/contracts';
 import type { z } from 'zod';
+import { compileAgent } from './compile/agent.ts';
+import { byName, checked, type Parts, sorted } from './compile/parts.ts';
+import { compileTool } from './compile/tool.ts';
 import { pathInside } from './files/layout.ts';
 import type { Folder } from './folder.ts';
 import { compareText } from './report.ts';
 import type { modelSchema } from './schemas/settings.ts';
-import { compileAgent } from './compile/agent.ts';
-import { byName, checked, type Parts, sorted } from './compile/parts.ts';
-import { compileTool } from './compile/tool.ts';
 
 export function compile(folder: Folder): Bundle {
   const settings = checked(folder.settings.parsed);

@@ -64,6 +64,28 @@ describe('watchFolder', () => {
     expect(changesSoFar()).toBe(0);
   });
 
+  it('follows skills, and the files that sources name even before they exist', () => {
+    const { dir, changesSoFar } = watched();
+    writeFiles(dir, { 'agents/a.yaml': 'name: a\ncontext: [7, { name: tone, file: notes/tone.md }]' });
+    expect(changesSoFar()).toBe(1);
+    writeFiles(dir, { 'notes/tone.md': 'Be brief.' });
+    expect(changesSoFar()).toBe(2);
+    writeFiles(dir, { 'skills/s/SKILL.md': '' });
+    expect(changesSoFar()).toBe(3);
+    writeFiles(dir, { 'notes/other.md': '', 'skills/s/reference.md': '' });
+    expect(changesSoFar()).toBe(3);
+  });
+
+  it('notices that a workspace appears, but not what changes in it', () => {
+    const { dir, changesSoFar } = watched();
+    writeFiles(dir, { 'agents/a.yaml': 'name: a\nworkspace: { from: work/app }' });
+    expect(changesSoFar()).toBe(1);
+    writeFiles(dir, { 'work/app/README.md': '' });
+    expect(changesSoFar()).toBe(2);
+    writeFiles(dir, { 'work/app/src/index.js': '' });
+    expect(changesSoFar()).toBe(2);
+  });
+
   it('is silent once closed', () => {
     const { dir, watcher, changesSoFar } = watched();
     watcher.close();
