@@ -23,6 +23,7 @@ export * from './run.ts';
 export * from './text.ts';
 export * from './tool.ts';
 export * from './trigger-subject.ts';
+export * from './user-code.ts';
 export * from './variables.ts';
 export * from './verdict.ts';
 export * from './work.ts';

@@ -3,4 +3,3 @@ export { createModels, type ModelsOptions } from './create-models.ts';
 export type { CallOptions, Models } from './models.ts';
 export { ASSUMED_OUTPUT_TOKENS, estimateUpperUsd, priceIsKnown } from './price.ts';
 export { resolveModel } from './settings.ts';
-export type { StandIn, StandInReply } from './stand-in.ts';

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { createModels, type StandIn } from './index.ts';
+import type { StandIn } from '@belay/contracts';
+import { createModels } from './index.ts';
 import { configOf, failureIn, never, promptOf, replyIn, serve } from './testing/harness.ts';
 
 const config = configOf({ model: '${MODEL}', apiKey: '${KEY}', standIn: 'script.ts' });

@@ -11,13 +11,6 @@ import {
 import { argumentsFromText } from './arguments.ts';
 import { ProblemError, replyTooLarge, tooManyCalls } from './problem.ts';
 
-export type StandInReply =
-  | string
-  | { readonly text?: string; readonly calls?: readonly { readonly tool: string; readonly args?: object }[] };
-
-/** The default export of a `standIn` script. */
-export type StandIn = (prompt: Prompt) => StandInReply | Promise<StandInReply>;
-
 export type ImportModule = (pathInsideDefinitionsFolder: string) => Promise<Record<string, unknown>>;
 
 const standInReply = z.strictObject({

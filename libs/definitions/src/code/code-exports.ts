@@ -1,5 +1,5 @@
 import { realpathSync } from 'node:fs';
-import { messageOf } from '@belay/contracts';
+import { markedExports, messageOf } from '@belay/contracts';
 import { pathInside } from '../files/layout.ts';
 import { readText } from '../files/read-text.ts';
 import type { BrokenFile } from '../folder.ts';
@@ -40,7 +40,7 @@ export class CodeExports {
     const text = await readText(this.#dir, file, this.#report);
     if (text === undefined) return { text: '', opaque: true };
     try {
-      for (const exported of markedIn(await this.#load(file), this.#maker.mark)) {
+      for (const exported of markedExports(await this.#load(file), this.#maker.mark)) {
         // What an index file exports again is still one thing, and belongs where its name is written.
         const earlier = this.#found.get(exported);
         if (!earlier || (nameOffset(earlier.text, exported) < 0 && nameOffset(text, exported) >= 0)) {
@@ -88,15 +88,6 @@ function frameIn(root: string, error: unknown): { path?: string; position?: Posi
       return { path, position: { line: Number(line), column: 1 } };
   }
   return {};
-}
-
-/** As the module's default, by name, or in an array. */
-function markedIn(exports: unknown, mark: symbol): Exported[] {
-  const isMarked = (value: unknown): value is Exported =>
-    typeof value === 'object' && value !== null && Reflect.get(value, mark) === true;
-  // CommonJS can make it the whole of its exports.
-  if (isMarked(exports)) return [exports];
-  return [...new Set(Object.values(exports ?? {}).flat())].filter(isMarked);
 }
 
 function nameOffset(text: string, exported: Exported): number {

@@ -21,7 +21,7 @@ async function load(file: string, name: string, importModule: ImportModule): Pro
     throw new UserError(`this executor cannot load ${file}: ${describeError(error)}`);
   }
   const tool = named(tools, name);
-  if (typeof tool?.execute === 'function') return tool;
+  if (tool) return tool;
   throw new UserError(`this executor's copy of ${file} exports no such tool.`);
 }
 

@@ -1,3 +1,4 @@
+import { markedExports } from '@belay/contracts';
 import type { z } from 'zod';
 
 // A registered symbol, since the tool may have been made by another copy of the package.
@@ -19,11 +20,9 @@ export interface CodeTool {
   execute(args: unknown, context: ToolContext): unknown;
 }
 
-function isTool(value: unknown): value is CodeTool {
-  return typeof value === 'object' && value !== null && Reflect.get(value, TOOL) === true;
-}
-
-/** The tools that a module exports: as its default, by name, or in an array. Each is listed once. */
+/** The tools that a module exports, less any that has no function to call. */
 export function toolsExportedBy(module: Readonly<Record<string, unknown>>): CodeTool[] {
-  return [...new Set([module, ...Object.values(module)].flat().filter(isTool))];
+  return markedExports(module, TOOL).filter(
+    (tool): tool is typeof tool & CodeTool => typeof tool.execute === 'function',
+  );
 }
