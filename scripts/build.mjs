@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { dirname, join, posix, relative, resolve, sep } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { build } from 'rolldown';
 import config from '../rolldown.config.mjs';
 
@@ -41,6 +42,21 @@ function emitTypes(folder) {
   }
 }
 
+/** Emits the JSON Schemas for editors. Their generator is TypeScript, so it is bundled first, and does not ship. */
+async function emitSchemas(folder) {
+  const generator = join(folder, 'generator.mjs');
+  await build({
+    ...config,
+    input: 'libs/definitions/src/schemas/json-schemas.ts',
+    output: { file: generator },
+  });
+  const { jsonSchemas } = await import(pathToFileURL(generator).href);
+  fs.rmSync(generator);
+  for (const [name, schema] of Object.entries(jsonSchemas())) {
+    fs.writeFileSync(join(folder, name), `${JSON.stringify(schema, null, 2)}\n`);
+  }
+}
+
 /** Each rename is atomic and the entries go last, so a process that starts meanwhile finds a whole build. */
 function moveInto(target, staging) {
   const files = filesIn(staging);
@@ -66,6 +82,7 @@ async function main() {
     await build({ ...config, output: { ...config.output, dir: staging } });
     fs.chmodSync(join(staging, 'belay.js'), 0o755);
     emitTypes(join(staging, 'types'));
+    await emitSchemas(join(staging, 'schemas'));
     const previousBuildAt = fs.statSync(join(target, 'belay.js'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
     const builtBefore = process.argv.includes('--clean') ? Infinity : previousBuildAt - OLD_FILES_KEPT_MS;
     removeOldFiles(target, moveInto(target, staging), builtBefore);

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { messageOf, UserError } from '@belay/contracts';
 import { IGNORED, TEMPLATES } from './templates.ts';
@@ -11,10 +11,21 @@ export interface ScaffoldedFile {
 /** Writes the files of a new project that `dir` lacks. */
 export function scaffold(dir: string): ScaffoldedFile[] {
   try {
-    return [...Object.entries(TEMPLATES).map(([path, text]) => create(dir, path, text)), ignore(dir)];
+    const files = [...Object.entries(TEMPLATES), ...editorSchemas()];
+    return [...files.map(([path, text]) => create(dir, path, text)), ignore(dir)];
   } catch (error) {
     throw new UserError(`The project could not be written in ${dir}: ${messageOf(error)}.`);
   }
+}
+
+/** Copies, since the project of a global install has no node_modules to point into. */
+function editorSchemas(): [path: string, text: string][] {
+  // The build puts this folder beside every file of the bundle.
+  const shipped = join(import.meta.dirname, 'schemas');
+  return readdirSync(shipped).map((name) => [
+    `definitions/.schemas/${name}`,
+    readFileSync(join(shipped, name), 'utf8'),
+  ]);
 }
 
 function create(dir: string, path: string, text: string): ScaffoldedFile {

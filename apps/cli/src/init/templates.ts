@@ -1,6 +1,7 @@
 // What `belay init` writes. It must run as it is, with no packages installed and no key set.
 
-const SETTINGS = `models:
+const SETTINGS = `# yaml-language-server: $schema=.schemas/belay.schema.json
+models:
   default:
     model: \${OPENAI_MODEL:-}
     baseUrl: \${OPENAI_BASE_URL:-https://api.openai.com/v1}
@@ -8,7 +9,8 @@ const SETTINGS = `models:
     standIn: ./stand-in.ts # a script that answers while OPENAI_MODEL is empty
 `;
 
-const AGENT = `name: assistant
+const AGENT = `# yaml-language-server: $schema=../.schemas/agent.schema.json
+name: assistant
 description: A first agent, with one tool.
 instructions: |
   You are a helpful assistant. Use a tool when it helps, and answer briefly.
