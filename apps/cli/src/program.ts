@@ -9,6 +9,7 @@ import { addProjections } from './commands/projections.ts';
 import { addRun } from './commands/run.ts';
 import { addRuns } from './commands/runs.ts';
 import { addServe } from './commands/serve.ts';
+import { addStore } from './commands/store.ts';
 import { loadDotEnv } from './environment.ts';
 import { safeText } from './terminal/safe-text.ts';
 import { packageVersion } from './version.ts';
@@ -25,6 +26,7 @@ const COMMANDS = [
   addKeys,
   addBudgets,
   addProjections,
+  addStore,
 ];
 
 export function createProgram(): Command {

@@ -1,3 +1,4 @@
 export * from './ledger.ts';
 export * from './nest/ledger.module.ts';
 export * from './outbox/webhook.ts';
+export { copyHistory } from './copying.ts';

@@ -27,7 +27,11 @@ async function serve(names: string[], { json }: JsonOption): Promise<void> {
     mode: 'serve',
     signal: interrupted,
     onDisplaced: (error) => displaced.abort(error),
+  }).catch((error: unknown) => {
+    // Being stopped while waiting for the bus or the store is no failure.
+    if (error !== interrupted.reason) throw error;
   });
+  if (!runtime) return;
 
   if (json) print(safeJson({ services, url: runtime.url ?? null }));
   else print(...describeReady(services, runtime.url, settings));

@@ -10,10 +10,10 @@ import {
   type NatsBusOptions,
   type NatsPublicBusOptions,
 } from '@belay/bus';
-import { UserError, type Logger } from '@belay/contracts';
+import type { Logger } from '@belay/contracts';
 import type { PublicSide } from '@belay/ledger';
 import { systemClock, type Platform } from '@belay/service';
-import { openSqliteStore, type EventStore } from '@belay/store';
+import { openKurrentStore, openSqliteStore, type EventStore, type Patience } from '@belay/store';
 import type { ServiceName, Settings } from './settings.ts';
 
 function natsOptions(settings: Settings, url: string): Omit<NatsBusOptions, 'name' | 'logger'> {
@@ -41,10 +41,16 @@ export async function openPublicSide(
   return { bus: await connectNatsPublicBus(options), resendMs };
 }
 
-export function openStore({ storeUrl, dataDir }: Settings): Promise<EventStore> {
-  if (storeUrl !== undefined)
-    throw new UserError('BELAY_STORE_URL is not built yet; unset it to use SQLite.');
-  return openSqliteStore(join(dataDir, 'events.db'));
+export function sqliteStoreFile({ dataDir }: Settings): string {
+  return join(dataDir, 'events.db');
+}
+
+/** With `patience`, waits for a KurrentDB that is not up yet. */
+export function openStore(settings: Settings, patience: Patience | undefined): Promise<EventStore> {
+  const { storeUrl } = settings;
+  return storeUrl === undefined
+    ? openSqliteStore(sqliteStoreFile(settings))
+    : openKurrentStore(storeUrl, patience);
 }
 
 export function systemPlatform(bus: Bus, logger: Logger, closing: AbortSignal): Platform {

@@ -2,19 +2,31 @@
 import { join } from 'node:path';
 import type { Environment, UserError } from '@belay/contracts';
 import { createModuleLoader, loadProjections } from '@belay/definitions';
-import type { Ledger } from '@belay/ledger';
+import type { Ledger, SendWebhook } from '@belay/ledger';
+import type { Models, ModelsOptions } from '@belay/models';
 import type { Platform } from '@belay/service';
+import type { Tools, ToolsOptions } from '@belay/tools';
 import type { DynamicModule, Type } from '@nestjs/common';
 import { openPublicSide, openStore } from './adapters.ts';
 import type { ServiceName, Settings } from './settings.ts';
 import type { Teardown } from './teardown.ts';
 
+/** The ways out of a runtime, for users' tests to replace. */
+export interface Outside {
+  readonly createModels: (options: ModelsOptions) => Models;
+  readonly createTools: (options: ToolsOptions) => Tools;
+  readonly sendWebhook: SendWebhook;
+}
+
 export interface Surroundings {
+  readonly outside: Outside | undefined;
   readonly settings: Settings;
   readonly environment: Environment;
   readonly platform: Platform;
   readonly teardown: Teardown;
-  /** Ends a wait for NATS. */
+  /** A server waits for its store. A command, which logs nothing, fails at once. */
+  readonly serving: boolean;
+  /** Ends a wait for NATS or KurrentDB. */
   readonly signal: AbortSignal | undefined;
   readonly onDisplaced: (error: UserError) => void;
 }
@@ -26,18 +38,20 @@ export async function openLedger({
   environment,
   platform,
   teardown,
+  serving,
   signal,
   onDisplaced,
+  outside,
 }: Surroundings): Promise<{ ledger: Ledger; module: NestModule }> {
   const { Ledger, LedgerModule, webhookSender } = await import('@belay/ledger');
-  const store = await openStore(settings);
+  const store = await openStore(settings, serving ? { logger: platform.logger, signal } : undefined);
   teardown.add(() => store.close());
   const publicSide = await openPublicSide(settings, { logger: platform.logger, signal, onDisplaced });
   teardown.add(() => publicSide?.bus.close());
   const ledger = await Ledger.open(platform, {
     store,
     projectionsFile: join(settings.dataDir, 'projections.db'),
-    sendWebhook: webhookSender(environment),
+    sendWebhook: outside?.sendWebhook ?? webhookSender(environment),
     publicSide,
   });
   teardown.add(() => ledger.close());
@@ -49,13 +63,13 @@ export async function workerModules(
   services: readonly ServiceName[],
   surroundings: Surroundings,
 ): Promise<NestModule[]> {
-  const { settings, environment, teardown } = surroundings;
+  const { settings, environment, teardown, outside } = surroundings;
   const userCode = { environment, importModule: createModuleLoader(settings.definitionsDir) };
   const modules: NestModule[] = [];
   if (services.includes('planner')) {
     const [{ PlannerModule }, { createModels }] = await Promise.all([
       import('@belay/planner'),
-      import('@belay/models'),
+      outside ?? import('@belay/models'),
     ]);
     const models = createModels(userCode);
     teardown.add(() => models.close());
@@ -65,7 +79,7 @@ export async function workerModules(
   if (services.includes('tool-executor')) {
     const [{ ToolExecutorModule }, { createTools }] = await Promise.all([
       import('@belay/tool-executor'),
-      import('@belay/tools'),
+      outside ?? import('@belay/tools'),
     ]);
     const tools = createTools(userCode);
     teardown.add(() => tools.close());

@@ -92,7 +92,8 @@ async function start(
   const closing = new AbortController();
   const platform = systemPlatform(bus, logger, closing.signal);
   const { signal, outside, onDisplaced = (): void => {} } = options;
-  const surroundings = { settings, environment, platform, teardown, signal, outside, onDisplaced };
+  const serving = mode === 'serve';
+  const surroundings = { settings, environment, platform, teardown, serving, signal, outside, onDisplaced };
   // Beside a cluster, a ledger that only inspects would take requests from the ledgers that do the work.
   const withLedger = services.includes('ledger') && (embedded || mode !== 'inspect');
   const { ledger, module } = withLedger ? await openLedger(surroundings) : {};

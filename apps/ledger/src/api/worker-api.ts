@@ -2,6 +2,7 @@ import { refuse, RefusedError, type Claim, type ReplyOf, type RequestOf } from '
 import { awaitsStep, findCall, modelPurpose, type RunCommand, type RunState } from '@belay/core';
 import type { Dispatcher } from '../dispatcher.ts';
 import type { Parts } from '../parts.ts';
+import { TooLargeRefusal } from '../log/stream-io.ts';
 
 type Progress = ReplyOf<'record_answer'>;
 
@@ -83,7 +84,13 @@ export class WorkerApi {
   }
 
   async #record(runId: string, command: RunCommand): Promise<RunState> {
-    const { state, changed } = await this.#parts.runs.execute(runId, command);
+    const { runs } = this.#parts;
+    const { state, changed } = await runs.execute(runId, command).catch((error: unknown) => {
+      // Left unanswered, the work would be done and paid for again and again.
+      if (error instanceof TooLargeRefusal)
+        return runs.execute(runId, { type: 'give_up', reason: error.message });
+      throw error;
+    });
     if (!changed) this.#parts.chores.start({ runId }, this.#dispatcher.look(runId));
     return state;
   }

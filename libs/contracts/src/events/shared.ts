@@ -74,6 +74,14 @@ export const storeEventBody = eventBody('store_created', { storeId: z.string() }
 export const storeEvent = storedEvent(storeEventBody, streamEnvelope);
 export type StoreEvent = z.infer<typeof storeEvent>;
 
+/** The stream `copy`, in a store that was filled from another. It says whether the history is whole. */
+export const copyEventBody = z.discriminatedUnion('type', [
+  eventBody('copy_started', {}),
+  eventBody('copy_finished', { records: z.int().nonnegative() }),
+]);
+export const copyEvent = storedEvent(copyEventBody, streamEnvelope);
+export type CopyEvent = z.infer<typeof copyEvent>;
+
 /** How far one channel of the outbox has got, and which ledger may go on until `leaseUntil`. */
 export const outboxEventBody = eventBody('outbox_moved', {
   holder: z.string(),
