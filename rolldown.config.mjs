@@ -21,6 +21,9 @@ export default defineConfig({
   input: {
     belay: 'apps/cli/src/main.ts',
     index: 'libs/sdk/src/index.ts',
+    nats: 'libs/sdk/src/nats.ts',
+    nest: 'libs/sdk/src/nest.ts',
+    testing: 'apps/cli/src/test-runtime/index.ts',
     'store-worker': 'libs/store/src/worker.ts',
   },
   platform: 'node',

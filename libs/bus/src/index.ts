@@ -1,11 +1,13 @@
 import type { Bus } from './bus.ts';
-import type { NatsBusOptions, NatsPublicBusOptions } from './nats/options.ts';
+import type { NatsBusOptions, NatsOptions, NatsPublicBusOptions } from './nats/options.ts';
 import type { PublicBus } from './public-bus.ts';
+import type { PublicClient } from './public-client.ts';
 
 export * from './bus.ts';
 export { createLocalBus, type LocalBusOptions } from './local/local-bus.ts';
 export * from './nats/options.ts';
 export type * from './public-bus.ts';
+export type * from './public-client.ts';
 
 /** Waits until NATS is there. Its client is loaded only now, so that an embedded runtime starts without it. */
 export async function connectNatsBus(options: NatsBusOptions): Promise<Bus> {
@@ -17,4 +19,9 @@ export async function connectNatsBus(options: NatsBusOptions): Promise<Bus> {
 export async function connectNatsPublicBus(options: NatsPublicBusOptions): Promise<PublicBus> {
   const { openNatsPublicBus } = await import('./nats/nats-public-bus.ts');
   return openNatsPublicBus(options);
+}
+
+export async function connectNatsPublicClient(options: NatsOptions): Promise<PublicClient> {
+  const { openNatsPublicClient } = await import('./nats/nats-public-client.ts');
+  return openNatsPublicClient(options);
 }

@@ -33,7 +33,7 @@ async function sendByRun(
   if (failures.length > 0) throw failures[0];
 }
 
-export function eventChannel(bus: PublicBus, runs: Runs): Channel {
+export function eventChannel(bus: PublicBus, runs: Pick<Runs, 'cached'>): Channel {
   const definitions = new LRUCache<string, string>({ max: 65_536 });
   const send = async (event: RunEvent): Promise<void> => {
     const { runId, type, hash } = event;

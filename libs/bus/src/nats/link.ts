@@ -6,6 +6,7 @@ import { within } from './within.ts';
 
 const FLUSH_TIMEOUT_MS = 2_000;
 const DEFAULT_MAX_PAYLOAD_BYTES = 1024 * 1024;
+const HEADER_BYTES = 256;
 
 /** The connection to NATS, and whether it is up. The client reconnects and resubscribes by itself. */
 export class Link {
@@ -33,6 +34,11 @@ export class Link {
 
   get maxPayloadBytes(): number {
     return this.connection.info?.max_payload ?? DEFAULT_MAX_PAYLOAD_BYTES;
+  }
+
+  /** For a message with a few headers, which the server counts toward its max_payload. */
+  get maxBodyBytes(): number {
+    return this.maxPayloadBytes - HEADER_BYTES;
   }
 
   problem(): string | undefined {

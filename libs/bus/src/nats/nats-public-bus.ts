@@ -18,8 +18,6 @@ import { claimForStore, STORE_STREAM } from './store-record.ts';
 import { StreamKeeper } from './stream-keeper.ts';
 import { replicated, setUpStream, type StreamSpec } from './streams.ts';
 
-/** The server counts headers toward its max_payload. */
-const HEADER_BYTES = 256;
 const MOST_UNACKNOWLEDGED = 16_384;
 const CLAIM_EVERY_MS = 1_000;
 
@@ -45,7 +43,7 @@ class NatsPublicBus implements PublicBus {
   }
 
   get maxBytes(): number {
-    return this.#link.maxPayloadBytes - HEADER_BYTES;
+    return this.#link.maxBodyBytes;
   }
 
   async join(storeId: string): Promise<void> {

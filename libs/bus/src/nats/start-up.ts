@@ -88,7 +88,10 @@ export async function connectPatiently<T>(
       if (mistake) throw new UserError(`${where} ${mistake}.`);
       if (performance.now() - remindedAt >= REMINDER_MS) {
         remindedAt = performance.now();
-        logger.warn({}, `Waiting for ${where} (${reasonOf(error)}).`);
+        // The client reports a refused client certificate as silence.
+        const silent = reach.tls && !connection && error instanceof errors.TimeoutError;
+        const hint = silent ? '; it may be refusing the client certificate, or the lack of one' : '';
+        logger.warn({}, `Waiting for ${where} (${reasonOf(error)}${hint}).`);
       }
     }
     await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined);

@@ -1,0 +1,58 @@
+// Scripts go in as a stand-in and as code tools, so their time-outs, errors and results take the usual paths.
+import { jsonObject, type Prompt } from '@belay/contracts';
+import { createModels } from '@belay/models';
+import { defineTool, type StandIn } from '@belay/sdk';
+import type { TestRuntimeOptions } from '@belay/sdk/testing';
+import { createTools } from '@belay/tools';
+import { z } from 'zod';
+import type { Outside } from '../runtime/services.ts';
+
+const DELIVERED = 204;
+
+function scriptOf(model: TestRuntimeOptions['model'], prompts: Prompt[]): StandIn {
+  return (prompt) => {
+    const count = prompts.push(prompt);
+    if (typeof model === 'function') return model(prompt);
+    const reply = model[count - 1];
+    if (reply === undefined)
+      throw new Error(`reply ${count} was asked for, but the script has ${model.length}`);
+    return reply;
+  };
+}
+
+export function doublesFor({ model, tools = {} }: TestRuntimeOptions, prompts: Prompt[]): Outside {
+  const script = scriptOf(model, prompts);
+  const doubles = Object.entries(tools).map(([name, double]) =>
+    defineTool({
+      name,
+      description: '',
+      input: z.looseObject({}),
+      execute: (args, context) => double(jsonObject.parse(args), context),
+    }),
+  );
+  return {
+    sendWebhook: () => Promise.resolve(DELIVERED),
+    createModels({ environment }) {
+      const models = createModels({ environment, importModule: async () => ({ default: script }) });
+      return {
+        ...models,
+        complete: (config, ...rest) =>
+          models.complete({ ...config, model: '', standIn: 'of this test' }, ...rest),
+        estimateUsd: () => Promise.resolve(0),
+      };
+    },
+    createTools(options) {
+      const real = createTools(options);
+      const doubled = createTools({ ...options, importModule: async () => ({ default: doubles }) });
+      return {
+        perform: (tool, ...rest) =>
+          Object.hasOwn(tools, tool.name)
+            ? doubled.perform({ ...tool, connection: { kind: 'code', file: 'this test' } }, ...rest)
+            : real.perform(tool, ...rest),
+        async close() {
+          await Promise.all([real.close(), doubled.close()]);
+        },
+      };
+    },
+  };
+}

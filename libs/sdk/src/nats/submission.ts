@@ -1,0 +1,116 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { BusUnavailableError, type PublicClient } from '@belay/bus';
+import {
+  hasEnded,
+  outcomeMessage,
+  RECEIPT_HEADER,
+  runIdOf,
+  SUBJECTS,
+  type Intent,
+  type OutcomeMessage,
+  type PublishedSummary,
+} from '@belay/contracts';
+import { BelayError } from '../client/belay-error.ts';
+
+const UNSENT_RETRY_MS = 250;
+const FIRST_RESEND_MS = 2000;
+const LONGEST_RESEND_MS = 30_000;
+
+/** Belay will not run this intent, however often it is sent. */
+export class IntentRejectedError extends BelayError {
+  override readonly name: string = 'IntentRejectedError';
+
+  override get transient(): boolean {
+    return false;
+  }
+}
+
+export function decode(payload: Uint8Array): unknown {
+  return JSON.parse(new TextDecoder().decode(payload));
+}
+
+/** One intent on its way: it is sent again until a ledger answers, since the bus may lose it. */
+export class Submission {
+  readonly #client: PublicClient;
+  readonly #intent: Intent & { readonly id: string };
+  readonly #token = randomUUID();
+  #receipt: OutcomeMessage | undefined;
+  #outcome: OutcomeMessage | undefined;
+  #wake = new AbortController();
+  /** Why the last attempt is not on the bus. */
+  unsent: string | undefined;
+
+  constructor(client: PublicClient, intent: Intent & { readonly id: string }) {
+    this.#client = client;
+    this.#intent = intent;
+  }
+
+  /** `untilAccepted` counts only until a ledger has answered. */
+  async settle(
+    until: 'accepted' | 'ended',
+    signal: AbortSignal,
+    untilAccepted: AbortSignal,
+  ): Promise<PublishedSummary> {
+    const { definition, id } = this.#intent;
+    const listeners = [
+      this.#client.onReconnect(() => this.#wake.abort()),
+      this.#hear(SUBJECTS.receipt(this.#token), (message) => (this.#receipt = message)),
+      this.#hear(
+        SUBJECTS.outcome(definition, runIdOf(definition, id)),
+        (message) => (this.#outcome = message),
+      ),
+    ];
+    try {
+      for (let resendMs = FIRST_RESEND_MS, resend = true; ;) {
+        const answer = this.#answer(until);
+        if (answer) return answer;
+        const ending = this.#receipt ? signal : AbortSignal.any([signal, untilAccepted]);
+        ending.throwIfAborted();
+        const before = [this.#receipt, this.#outcome];
+        this.#wake = new AbortController();
+        if (resend) await this.#send();
+        const pauseMs = this.unsent ? UNSENT_RETRY_MS : this.#receipt ? LONGEST_RESEND_MS : resendMs;
+        await sleep(pauseMs, undefined, { signal: AbortSignal.any([ending, this.#wake.signal]) }).catch(
+          () => {},
+        );
+        if (!this.unsent) resendMs = Math.min(LONGEST_RESEND_MS, resendMs * 2);
+        resend = before[0] === this.#receipt && before[1] === this.#outcome;
+      }
+    } finally {
+      for (const remove of listeners) remove();
+    }
+  }
+
+  /** An outcome counts only after the receipt: it may belong to another intent that took the same id. */
+  #answer(until: 'accepted' | 'ended'): PublishedSummary | undefined {
+    const receipt = this.#receipt;
+    if (receipt?.status === 'rejected') throw new IntentRejectedError(receipt.reason);
+    if (receipt === undefined || until === 'accepted' || hasEnded(receipt.status)) return receipt;
+    return this.#outcome?.status === 'rejected' ? undefined : this.#outcome;
+  }
+
+  #hear(subject: string, keep: (message: OutcomeMessage) => void): () => void {
+    return this.#client.listen(subject, (payload) => {
+      keep(outcomeMessage.parse(decode(payload)));
+      this.#wake.abort();
+    });
+  }
+
+  async #send(): Promise<void> {
+    const json = JSON.stringify(this.#intent);
+    const { maxBytes } = this.#client;
+    if (Buffer.byteLength(json) > maxBytes) {
+      throw new IntentRejectedError(`The intent is larger than the ${maxBytes} bytes that NATS takes.`);
+    }
+    try {
+      await this.#client.send(SUBJECTS.intent(this.#intent.definition), json, {
+        [RECEIPT_HEADER]: this.#token,
+      });
+      this.unsent = undefined;
+    } catch (error) {
+      if (!(error instanceof BusUnavailableError)) throw error;
+      this.unsent = error.message;
+    }
+  }
+}
