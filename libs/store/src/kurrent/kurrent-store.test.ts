@@ -93,7 +93,7 @@ describe.each([
   it('outlives a server that dies under a flood of appends and comes back', async () => {
     const { double, store } = await setUp({ batchAppend });
     const sends = Array.from({ length: 100 }, (__, n) => {
-      const batch = [record([n, 'x'.repeat(8000)])];
+      const batch = [record([n, 'x'.repeat(30_000)])];
       return () => store.append(`run-${n}`, -1, batch);
     });
     double.faultOf = () => (void double.stop(), 'silence');
@@ -265,6 +265,7 @@ describe('opening', () => {
     expect(refused.message).toMatch(
       `KurrentDB at localhost:${port} refused access: check the user and password`,
     );
+    expect(refused).not.toBeInstanceOf(StoreUnavailableError);
     expect(refused.message).not.toContain('hunter2');
   });
 });
