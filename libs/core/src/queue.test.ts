@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
 import { decideQueue, EMPTY_QUEUE, evolveQueue, threadStream, type QueueCommand } from './queue.ts';
 
-const join = (runId: string): QueueCommand => ({ type: 'join', runId });
+const join = (runId: string): QueueCommand => ({ type: 'join', entry: runId });
 const leave = (runId: string, startedAfter: string | null | undefined): QueueCommand => ({
   type: 'leave',
-  runId,
+  entry: runId,
   startedAfter,
 });
 const after = (...commands: QueueCommand[]) =>

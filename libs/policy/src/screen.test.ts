@@ -1,4 +1,5 @@
 import type { ModelCall } from '@belay/contracts';
+import { initialRun } from '@belay/core';
 import { containing, pin } from '@belay/core/testing';
 import { expect, test } from 'vitest';
 import { screenCall } from './screen.ts';
@@ -9,7 +10,7 @@ const input = {
   properties: { to: { type: 'string' }, amount: { type: 'number' } },
   additionalProperties: false,
 };
-const { definition } = pin({
+const pinned = pin({
   tools: {
     pay: { input, grant: { bind: { to: 'input.member' } } },
     wipe: { input, grant: { authority: 'forbidden' } },
@@ -29,5 +30,5 @@ test.each<[string, ModelCall, unknown]>([
     'There is no tool named "cache". The tools are: look, upsert, pay.',
   ],
 ])('screening %s', (_, call, invalid) => {
-  expect(screenCall(definition, call)).toEqual({ ...call, invalid });
+  expect(screenCall(initialRun('r', pinned), call)).toEqual({ ...call, invalid });
 });

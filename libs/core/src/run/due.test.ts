@@ -19,7 +19,8 @@ import {
   wait,
   type Scenario,
 } from '../testing/index.ts';
-import { announcedTasks, awaitedTask, isTask } from './due.ts';
+import { announcedTasks, isTask } from './due.ts';
+import { awaitedTask } from './tasks.ts';
 
 const wake = (ms: number) => ({ kind: 'wake', at: START + ms });
 const kinds = (run: Scenario) => run.due().map(({ kind }) => kind);

@@ -30,7 +30,7 @@ test('a missed deadline is an unknown effect, and a person is asked with no expi
     .thenNothing()
     .when(tickAfter(1))
     .then(
-      { type: 'tool_attempt_failed', error: containing('deadline'), effect: 'unknown' },
+      { type: 'tool_attempt_failed', error: containing('deadline'), effect: 'unknown', missed: true },
       'tool_uncertain',
       {
         type: 'approval_requested',

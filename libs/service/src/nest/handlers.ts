@@ -18,7 +18,6 @@ export function OnRequest(name: RequestName): MethodDecorator {
 
 /** The method gets the parsed work. If it throws, the work is handed on. */
 export function OnWork(kind: WorkKind): MethodDecorator {
-  // Given a literal type, Nest would want to type the payload itself.
-  const pattern: string = kind;
-  return applyDecorators(EventPattern(pattern), UseFilters(new KeepError()));
+  // oxlint-disable-next-line no-unnecessary-type-arguments -- picks the overload that leaves the payload's type to us
+  return applyDecorators(EventPattern<string>(kind), UseFilters(new KeepError()));
 }

@@ -13,11 +13,13 @@ import {
   start,
   type Sketch,
 } from '../testing/index.ts';
-import { foldRun } from './fold.ts';
-import { assemblePrompt, offersOf, promptHash } from './prompt.ts';
+import { foldRun } from '../run/fold.ts';
+import { initialRun } from '../run/state.ts';
+import { assemblePrompt, promptHash } from './assemble.ts';
+import { offersOf } from './offers.ts';
 
 const EARLIER: Message[] = [{ role: 'user', text: 'Hello.' }];
-const offered = (sketch: Sketch) => offersOf(pin(sketch).definition);
+const offered = (sketch: Sketch) => offersOf(initialRun('r', pin(sketch)));
 
 test('a prompt is the instructions, the thread so far, the intent, and each call with its answer', () => {
   const run = given(start({ input: { id: 7 } }), performs('look', { stock: 3 }));
