@@ -24,7 +24,11 @@ export function openProjectionsFile(file: string, onReplace: () => void): Connec
 
 function open(file: string): Connection {
   // Not synced at each commit: whatever a power cut takes is folded again.
-  return openDatabase(file, { synchronous: 'NORMAL', format: FORMAT });
+  const database = openDatabase(file, { synchronous: 'NORMAL', format: FORMAT });
+  // Ids are random, so each commit touches pages all over their indexes. These keep such pages in memory,
+  // savepoints too, and let one checkpoint stand for many rewrites of a page.
+  database.exec('PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 6000');
+  return database;
 }
 
 function openIfSound(file: string): Connection | undefined {

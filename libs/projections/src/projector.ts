@@ -25,7 +25,7 @@ interface Turn {
   readonly outcomes: Promise<Map<number, Reach | ProjectionStoppedError>>;
 }
 
-const PAGE_RECORDS = 1000;
+const PAGE_RECORDS = 2000;
 
 /**
  * Folds the store's feed into copies. Those at the same position share each page, and one that is behind holds up

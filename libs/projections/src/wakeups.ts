@@ -29,9 +29,13 @@ export const wakeups: Projection = {
     const noteKey = database.prepare(`UPDATE ${table} SET key_id = ? WHERE stream = ?`);
     const wakeRunsOfKey = database.prepare(`UPDATE ${table} SET wake_at = 0 WHERE key_id = ?`);
     const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ?`);
-    for (const [event, stream] of events) {
-      if (event.type === 'run_ended') remove.run(stream);
-      else if (event.type === 'halt_lifted') wakeAllBusy({ database, table });
+    const page = [...events];
+    // In a rebuild most runs end within the page, and need no row meanwhile.
+    const ended = new Set(page.flatMap(([{ type }, stream]) => (type === 'run_ended' ? stream : [])));
+    for (const stream of ended) remove.run(stream);
+    for (const [event, stream] of page) {
+      if (ended.has(stream)) continue;
+      if (event.type === 'halt_lifted') wakeAllBusy({ database, table });
       else if (event.type === 'key_revoked') wakeRunsOfKey.run(event.keyId);
       else poke.run({ stream, seq: event.seq, at: Date.parse(event.at) + HEAD_START_MS });
       if (event.type === 'run_started') noteKey.run(event.keyId, stream);
