@@ -2,6 +2,9 @@ import type { WorkOf } from '@belay/contracts';
 import { judgeStep } from '@belay/policy';
 import { asWorker, type WorkerKit } from '@belay/service';
 
+/** A verdict rests on the time of day. One that no ledger takes this soon is dropped, and the work is handed on. */
+const VERDICT_LIFE_MS = 15_000;
+
 /** Judges the calls that a model has proposed. It holds no secret and reaches nothing but the ledger. */
 export class Guard {
   readonly #kit: WorkerKit;
@@ -14,7 +17,11 @@ export class Guard {
     const { ledger, platform } = this.#kit;
     return this.#kit.take(work, async (run) => {
       const verdicts = judgeStep(run, platform.clock.now());
-      await ledger.ask('record_verdicts', { runId: work.runId, verdicts }, asWorker(work));
+      await ledger.ask(
+        'record_verdicts',
+        { runId: work.runId, verdicts },
+        { ...asWorker(work), patienceMs: VERDICT_LIFE_MS },
+      );
     });
   }
 }
