@@ -1,12 +1,50 @@
 import { readFileSync } from 'node:fs';
 import { defineConfig } from 'rolldown';
+import { licences } from './scripts/licences.mjs';
 
 const { dependencies } = JSON.parse(readFileSync(new URL('package.json', import.meta.url), 'utf8'));
 const SHEBANG = '#!/usr/bin/env node';
 
-/** Whether an import names a dependency of the package, or a file inside one. */
+/** What every start of the command loads. As thousands of files it takes twice as long, so the command inlines it. */
+const INLINED = new Set([
+  '@marcbachmann/cel-js',
+  '@nestjs/common',
+  '@nestjs/core',
+  '@nestjs/microservices',
+  '@nestjs/platform-fastify',
+  'ajv',
+  'fastify',
+  'openai',
+  'rxjs',
+  'undici',
+  'yaml',
+  'zod',
+]);
+
+/** Nest imports these only when they are used, and Belay uses none. */
+const NEST_OPTIONAL_PEERS = new Set([
+  '@fastify/multipart',
+  '@fastify/static',
+  '@fastify/view',
+  '@grpc/grpc-js',
+  '@grpc/proto-loader',
+  '@nestjs/platform-express',
+  '@nestjs/websockets',
+  'amqp-connection-manager',
+  'amqplib',
+  'class-transformer',
+  'class-validator',
+  'ioredis',
+  'kafkajs',
+  'mqtt',
+]);
+
+function packageOf(id) {
+  return id.split('/', id.startsWith('@') ? 2 : 1).join('/');
+}
+
 function isDependency(id) {
-  return Object.hasOwn(dependencies, id.split('/', id.startsWith('@') ? 2 : 1).join('/'));
+  return Object.hasOwn(dependencies, packageOf(id));
 }
 
 /** The `belay` entry must start with a shebang, and no other file needs one. */
@@ -16,20 +54,10 @@ const shebang = {
     chunk.isEntry && chunk.name === 'belay' && !code.startsWith('#!') ? `${SHEBANG}\n${code}` : null,
 };
 
-export default defineConfig({
+const shared = {
   cwd: import.meta.dirname,
-  input: {
-    belay: 'apps/cli/src/main.ts',
-    index: 'libs/sdk/src/index.ts',
-    nats: 'libs/sdk/src/nats.ts',
-    nest: 'libs/sdk/src/nest.ts',
-    testing: 'apps/cli/src/test-runtime/index.ts',
-    'store-worker': 'libs/store/src/worker.ts',
-  },
   platform: 'node',
-  external: isDependency,
   tsconfig: 'tsconfig.json',
-  plugins: [shebang],
   onLog(level, log, report) {
     // Left as a warning, a mistyped import would ship and fail on a user's machine.
     report(log.code === 'UNRESOLVED_IMPORT' ? 'error' : level, log);
@@ -42,4 +70,28 @@ export default defineConfig({
     // Nest names providers, and errors name themselves, by their class.
     keepNames: true,
   },
+};
+
+/** What users import. It inlines no dependency, so that it shares their copies of Nest and zod. */
+export const library = defineConfig({
+  ...shared,
+  input: {
+    index: 'libs/sdk/src/index.ts',
+    nats: 'libs/sdk/src/nats.ts',
+    nest: 'libs/sdk/src/nest.ts',
+    testing: 'apps/cli/src/test-runtime/index.ts',
+  },
+  external: isDependency,
+  // The test runtime needs at once what the command loads lazily.
+  checks: { ineffectiveDynamicImport: false },
 });
+
+export const command = defineConfig({
+  ...shared,
+  input: { belay: 'apps/cli/src/main.ts', 'store-worker': 'libs/store/src/worker.ts' },
+  external: (id) =>
+    NEST_OPTIONAL_PEERS.has(packageOf(id)) || (isDependency(id) && !INLINED.has(packageOf(id))),
+  plugins: [shebang, licences],
+});
+
+export default [library, command];

@@ -4,12 +4,12 @@ import * as fs from 'node:fs';
 import { dirname, join, posix, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'rolldown';
-import config from '../rolldown.config.mjs';
+import { command, library } from '../rolldown.config.mjs';
 
 const ROOT = resolve(import.meta.dirname, '..');
 const CACHE = join(ROOT, '.cache');
 const DIST = join(ROOT, 'dist');
-const ENTRIES = Object.keys(config.input).map((name) => `${name}.js`);
+const ENTRIES = Object.keys({ ...library.input, ...command.input }).map((name) => `${name}.js`);
 /** A running process loads chunks lazily, so those of the last build, and of the hour before it, stay. */
 const OLD_FILES_KEPT_MS = 60 * 60 * 1000;
 
@@ -46,7 +46,7 @@ function emitTypes(folder) {
 async function emitSchemas(folder) {
   const generator = join(folder, 'generator.mjs');
   await build({
-    ...config,
+    ...library,
     input: 'libs/definitions/src/schemas/json-schemas.ts',
     output: { file: generator },
   });
@@ -79,7 +79,8 @@ async function main() {
   fs.mkdirSync(CACHE, { recursive: true });
   const staging = fs.mkdtempSync(join(CACHE, 'staging-'));
   try {
-    await build({ ...config, output: { ...config.output, dir: staging } });
+    for (const config of [library, command])
+      await build({ ...config, output: { ...config.output, dir: staging } });
     fs.chmodSync(join(staging, 'belay.js'), 0o755);
     emitTypes(join(staging, 'types'));
     await emitSchemas(join(staging, 'schemas'));

@@ -136,6 +136,7 @@ async function startApplication(
   const { settings, teardown } = surroundings;
   if (adminKey === undefined && settings.port === undefined) {
     const root: DynamicModule = { module: RuntimeModule, imports: modules };
+    // oxlint-disable-next-line no-unsafe-class-instance-assignment -- Nest declares its options as a class
     const worker = await NestFactory.createMicroservice(root, {
       strategy: transport,
       logger: false,
