@@ -1,0 +1,93 @@
+// Reads runs straight from the store, past every cache, and trusts nothing that it has not checked.
+import {
+  describeIssues,
+  hashOf,
+  messageOf,
+  RefusedError,
+  runEvent,
+  UserError,
+  type RunEvent,
+} from '@belay/contracts';
+import {
+  EMPTY_HEAD,
+  foldRun,
+  restore,
+  runStream,
+  type Head,
+  type RunSources,
+  type RunState,
+} from '@belay/core';
+import type { EventStore } from '@belay/store';
+
+/** A store to read, and the definitions and large values that its events refer to. */
+export interface History extends RunSources {
+  readonly store: Pick<EventStore, 'read' | 'readAll'>;
+}
+
+/** One event, with its large fields whole, and the run on either side of it. */
+export interface Moment {
+  readonly event: RunEvent;
+  readonly before: RunState | undefined;
+  readonly after: RunState;
+}
+
+/** A stream is not as a ledger wrote it. */
+export class BrokenLogError extends UserError {
+  override readonly name: string = 'BrokenLogError';
+  readonly seq: number;
+
+  constructor(runId: string, seq: number, problem: string) {
+    super(`Event ${seq} of run ${runId} ${problem.replace(/\.$/, '')}.`);
+    this.seq = seq;
+  }
+}
+
+const PAGE_EVENTS = 256;
+
+/** Folds a run one event at a time, checking its hash chain. Yields nothing if there is no such run. */
+export async function* walkRun(history: History, runId: string): AsyncGenerator<Moment> {
+  let head = EMPTY_HEAD;
+  let before: RunState | undefined;
+  for (let more = true; more;) {
+    const texts = await history.store.read(runStream(runId), head.seq + 1, PAGE_EVENTS);
+    for (const text of texts) {
+      const stored = eventAfter(head, runId, text);
+      const moment = await fold(history, before, stored);
+      yield moment;
+      [head, before] = [stored, moment.after];
+    }
+    more = texts.length === PAGE_EVENTS;
+  }
+}
+
+function eventAfter(head: Head, runId: string, text: string): RunEvent {
+  const broken = (problem: string): Error => new BrokenLogError(runId, head.seq + 1, problem);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    throw broken('is not JSON');
+  }
+  const { data: event, error } = runEvent.safeParse(value);
+  if (error) throw broken(`is not a valid event: ${describeIssues(error)}`);
+  const { hash, ...hashed } = event;
+  if (hashOf(hashed) !== hash) throw broken('does not match its hash');
+  if (event.runId !== runId) throw broken('belongs to another run');
+  if (event.seq !== head.seq + 1) throw broken(`is missing: event ${event.seq} stands in its place`);
+  if (event.prev !== head.hash) throw broken('does not follow from the event before it');
+  return event;
+}
+
+async function fold(history: History, before: RunState | undefined, stored: RunEvent): Promise<Moment> {
+  const { runId, seq } = stored;
+  try {
+    const event = await restore(stored, (hash) => history.content(hash, runId));
+    const after = await foldRun(before, [{ ...event, refs: undefined }], history);
+    if (after === undefined) throw new Error('It leads to no state.');
+    return { event, before, after };
+  } catch (error) {
+    // A store that is down says nothing about what it holds.
+    if (error instanceof RefusedError && error.refusal.retryable) throw error;
+    throw new BrokenLogError(runId, seq, `cannot be folded: ${messageOf(error)}`);
+  }
+}
