@@ -1,19 +1,38 @@
 name: loyalty-manager
-description: Wins back members who have stopped buying, with a coupon each.
+description: >-
+  Wins back members who have stopped buying, with a coupon each. With no input it works the whole worklist;
+  with {"memberId": "M-1001"}, that member alone.
 
-instructions: |
-  You win back loyalty members who have stopped buying.
+input:
+  type: object
+  properties: { memberId: { type: string } }
+  additionalProperties: false
 
-  Unless the request names members, read the win-back worklist and deal with every task on it.
-  Offer each member one coupon: $10 for silver, $15 for gold and $40 for platinum.
+# Each weekday at 09:00 UTC, one run for each task, and never two. Staff have a task to themselves for its first day.
+triggers:
+  - schedule: 0 9 * * 1-5
+    intent: work win-back task {{ item.taskId }}
+    forEach:
+      tool: list_worklist
+      args: { openForHours: 24, limit: 100 }
+      id: item.taskId
+      input: { memberId: '{{ item.memberId }}' }
+concurrency: 8
 
-  Company policy is applied to every coupon, and a person reviews some. If one is refused or rejected,
-  do not try again with another value. Finish with one line for each member: what was issued, or why nothing was.
+instructions: You win back loyalty members who have stopped buying.
+skills: [winback-worklist-execution]
 
-# The instructions ask. What follows is enforced, whatever the model proposes.
+# Read before the first step, and shown to the model as data.
+context:
+  - name: task
+    tool: list_worklist
+    args: &whom { memberId: '{{ input.?memberId.orValue(null) }}' }
+  - { name: member_rollup, tool: list_member_rollups, args: *whom }
+  - { name: churn_signal, tool: list_churn_signals, args: *whom }
+
+# The skill asks. What follows is enforced, whatever the model proposes.
 tools:
   # Read tools need no approval.
-  - list_worklist
   - get_member
   - list_coupons
 
@@ -31,9 +50,33 @@ tools:
       - when: '!lookup.member.consented'
         then: forbidden
         reason: the member has not agreed to receive offers
+      - when: lookup.member.frozen
+        then: forbidden
+        reason: the account is frozen
+      - when: has(input.memberId) && args.memberId != input.memberId
+        then: forbidden
+        reason: this run is for another member
     spend: # both or neither
       - { budget: coupons, amount: args.value }
       - { budget: offers, amount: 1, key: args.memberId }
+
+# Read from the CRM once the model says that it is done. A check that fails goes back to the model.
+verify:
+  - name: the task is closed, or was tried, or needs no offer
+    when: has(input.memberId)
+    tool: list_worklist
+    args: *whom
+    expect: >-
+      size(result) == 0
+      || run.calls.exists(c, c.tool == 'issue_coupon' && c.args.?memberId.orValue('') == input.memberId)
+      || context.churn_signal.exists(signal, signal.risk == 'low')
+  - name: each coupon closed its task
+    when: run.calls.exists(c, c.tool == 'issue_coupon' && c.status == 'ok')
+    tool: list_worklist
+    args: *whom
+    expect: >-
+      !run.calls.exists(c, c.tool == 'issue_coupon' && c.status == 'ok'
+      && result.exists(task, task.memberId == c.args.memberId))
 
 approvals: { expiresIn: 24h }
 loop: { maxSteps: 12, maxToolCalls: 40, timeout: 5m }

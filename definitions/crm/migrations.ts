@@ -37,4 +37,57 @@ export const MIGRATIONS: readonly string[] = [
     ('T-2', 'M-1002'),
     ('T-3', 'M-1003');
   `,
+  `
+  ALTER TABLE members ADD COLUMN frozen INTEGER NOT NULL DEFAULT 0 CHECK (frozen IN (0, 1));
+  ALTER TABLE members ADD COLUMN frozenReason TEXT;
+  ALTER TABLE winbackTasks ADD COLUMN openedAt TEXT;
+
+  CREATE TABLE churnSignals (
+    memberId TEXT PRIMARY KEY REFERENCES members,
+    risk     TEXT NOT NULL CHECK (risk IN ('low', 'medium', 'high')),
+    reason   TEXT NOT NULL
+  ) STRICT;
+
+  CREATE TABLE activity (
+    memberId  TEXT NOT NULL REFERENCES members,
+    kind      TEXT NOT NULL CHECK (kind IN ('sign_in', 'password_reset', 'points_transfer')),
+    newDevice INTEGER NOT NULL CHECK (newDevice IN (0, 1)),
+    points    INTEGER NOT NULL
+  ) STRICT;
+
+  CREATE TABLE campaigns (
+    campaignId     TEXT PRIMARY KEY,
+    segment        TEXT NOT NULL,
+    reach          INTEGER NOT NULL,
+    subject        TEXT NOT NULL,
+    body           TEXT NOT NULL,
+    idempotencyKey TEXT NOT NULL UNIQUE
+  ) STRICT;
+
+  CREATE TABLE tickets (
+    ticketId       TEXT PRIMARY KEY,
+    memberId       TEXT NOT NULL REFERENCES members,
+    summary        TEXT NOT NULL,
+    idempotencyKey TEXT NOT NULL UNIQUE
+  ) STRICT;
+
+  INSERT INTO members (memberId, tier, consented, lifetimeSpend, daysInactive) VALUES
+    ('M-1006', 'gold', 1, 2600, 61),
+    ('M-1007', 'gold', 1, 3100, 12);
+
+  INSERT INTO winbackTasks (taskId, memberId) VALUES ('T-4', 'M-1006');
+  UPDATE winbackTasks SET openedAt = datetime('now');
+
+  INSERT INTO churnSignals (memberId, risk, reason) VALUES
+    ('M-1001', 'high',   'has stopped opening emails'),
+    ('M-1002', 'high',   'returned the last two orders'),
+    ('M-1003', 'medium', 'visits less each month'),
+    ('M-1006', 'low',    'buys once a quarter, and is not yet due');
+
+  INSERT INTO activity (memberId, kind, newDevice, points) VALUES
+    ('M-1004', 'sign_in',         1,     0),
+    ('M-1005', 'points_transfer', 0,   200),
+    ('M-1007', 'password_reset',  1,     0),
+    ('M-1007', 'points_transfer', 1, 18000);
+  `,
 ];

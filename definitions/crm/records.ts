@@ -9,6 +9,7 @@ export const member = z.object({
   consented: z.coerce.boolean(),
   lifetimeSpend: z.int(),
   daysInactive: z.int(),
+  frozen: z.coerce.boolean(),
 });
 export type Member = z.infer<typeof member>;
 
@@ -17,3 +18,28 @@ export const winbackTask = member
   .extend({ taskId: z.string() });
 
 export const coupon = z.object({ couponId: z.string(), memberId, value: z.int(), issuedAt: z.string() });
+
+export const churnSignal = z.object({
+  memberId,
+  risk: z.enum(['low', 'medium', 'high']),
+  reason: z.string(),
+});
+
+export const activity = z.object({
+  kind: z.enum(['sign_in', 'password_reset', 'points_transfer']),
+  newDevice: z.coerce.boolean(),
+  points: z.int(),
+});
+
+export const segment = z
+  .enum(['silver', 'gold', 'platinum', 'lapsed', 'dormant', 'everyone'])
+  .describe('A tier; lapsed, with no purchase for 60 days; dormant, with none for a year; or everyone.');
+export type Segment = z.infer<typeof segment>;
+
+export const audience = z.object({ segment, reach: z.int() });
+
+export const copy = z.object({ subject: z.string().min(1), body: z.string().min(1) });
+
+export const campaign = audience.extend({ campaignId: z.string(), ...copy.shape });
+
+export const ticket = z.object({ ticketId: z.string(), memberId });

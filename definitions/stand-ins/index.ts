@@ -1,8 +1,18 @@
 // Scripts that answer in a model's place, one for each agent, so that the examples run with no key.
 import type { StandIn } from 'belay-harness';
+import { copyGenerator } from './copy-generator.ts';
 import { loyaltyManager } from './loyalty-manager.ts';
+import { marketingManager } from './marketing-manager.ts';
+import { memberConcierge } from './member-concierge.ts';
+import { riskManager } from './risk-manager.ts';
 
-const SCRIPTS = new Map<string, StandIn>([['loyalty-manager', loyaltyManager]]);
+const SCRIPTS = new Map<string, StandIn>([
+  ['copy-generator', copyGenerator],
+  ['loyalty-manager', loyaltyManager],
+  ['marketing-manager', marketingManager],
+  ['member-concierge', memberConcierge],
+  ['risk-manager', riskManager],
+]);
 
 const standIn: StandIn = (prompt) => {
   const script = SCRIPTS.get(prompt.definition);

@@ -17,6 +17,8 @@ export const issueCoupon = defineTool({
   scope: 'coupons:write',
   // Belay may repeat the call after a crash or a time-out. The key stays the same, so there is still one coupon.
   effect: 'idempotent',
+  // When the coupon is redeemed, the shop reports its id, and Belay adds that outcome to the run that issued it.
+  ref: 'result.couponId',
   input: z.object({ memberId, value: z.int().positive().describe('In whole dollars.') }),
   execute: (args, { runId, idempotencyKey }) =>
     withCrm((crm) => {

@@ -1,27 +1,29 @@
 import { defineTool, z } from 'belay-harness';
 import { withCrm } from '../crm/database.ts';
 import { requireMember } from '../crm/members.ts';
-import { memberId, winbackTask } from '../crm/records.ts';
+import { memberId } from '../crm/records.ts';
 
 export const getMember = defineTool({
   name: 'get_member',
   description:
-    "Read one member's tier, consent to offers, lifetime spend in dollars and days since a purchase.",
+    "Read a member's tier, consent to offers, lifetime spend in dollars, days since a purchase and whether the account is frozen.",
   scope: 'members:read',
   effect: 'read',
   input: z.object({ memberId }),
   execute: (args) => withCrm((crm) => requireMember(crm, args.memberId)),
 });
 
-const OPEN_TASKS = `
-  SELECT * FROM winbackTasks JOIN members USING (memberId)
-  WHERE couponId IS NULL ORDER BY taskId LIMIT 10`;
-
-export const listWorklist = defineTool({
-  name: 'list_worklist',
-  description: 'List the next ten open win-back tasks: members who have stopped buying.',
-  scope: 'members:read',
-  effect: 'read',
-  input: z.object({}),
-  execute: () => withCrm((crm) => winbackTask.array().parse(crm.prepare(OPEN_TASKS).all())),
+export const setConsent = defineTool({
+  name: 'set_consent',
+  description: 'Record whether a member agrees to receive offers.',
+  scope: 'members:write',
+  effect: 'idempotent',
+  input: z.object({ memberId, consented: z.boolean() }),
+  execute: (args) =>
+    withCrm((crm) => {
+      crm
+        .prepare('UPDATE members SET consented = ? WHERE memberId = ?')
+        .run(Number(args.consented), args.memberId);
+      return requireMember(crm, args.memberId);
+    }),
 });
