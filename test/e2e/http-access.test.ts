@@ -42,6 +42,7 @@ const TABLE: Row[] = [
   { route: 'GET /api/flash/agent-runs/{runId}', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/events', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/content/{hash}', access: 'runs:read', foreign: 404 },
+  { route: 'GET /api/agent-runs/{runId}/export', access: 'runs:read', foreign: 404 },
   { route: 'POST /api/agent-runs/{runId}/cancel', access: 'runs:write', foreign: 404 },
   { route: 'GET /api/approvals', access: 'approvals:decide', foreign: 200 },
   { route: 'GET /api/approvals/{approvalId}', access: 'approvals:decide', foreign: 404 },

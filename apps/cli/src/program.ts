@@ -8,6 +8,7 @@ import { addKeys } from './commands/keys.ts';
 import { addProjections } from './commands/projections.ts';
 import { addRun } from './commands/run.ts';
 import { addRuns } from './commands/runs.ts';
+import { addSeals } from './commands/seals.ts';
 import { addServe } from './commands/serve.ts';
 import { addStore } from './commands/store.ts';
 import { loadDotEnv } from './environment.ts';
@@ -26,6 +27,7 @@ const COMMANDS = [
   addKeys,
   addBudgets,
   addProjections,
+  addSeals,
   addStore,
 ];
 

@@ -9,6 +9,7 @@ import { OpenApiController } from './openapi/openapi.controller.ts';
 import { GATEWAY_OPTIONS, type GatewayOptions } from './options.ts';
 import { ApprovalsController } from './runs/approvals.controller.ts';
 import { EventStreams } from './runs/event-streams.ts';
+import { ExportController } from './runs/export.controller.ts';
 import { RunWaits } from './runs/run-waits.ts';
 import { RunsController } from './runs/runs.controller.ts';
 import { Watches } from './runs/watches.ts';
@@ -21,6 +22,7 @@ export class GatewayModule {
       module: GatewayModule,
       controllers: [
         RunsController,
+        ExportController,
         ApprovalsController,
         DefinitionsController,
         BudgetsController,

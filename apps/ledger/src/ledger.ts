@@ -7,6 +7,7 @@ import { ControlApi } from './api/control-api.ts';
 import type { DefinitionApi } from './api/definition-api.ts';
 import { ProjectionApi } from './api/projection-api.ts';
 import { RunApi } from './api/run-api.ts';
+import { SealApi } from './api/seal-api.ts';
 import { WorkerApi } from './api/worker-api.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { storeIdOf } from './identity.ts';
@@ -17,6 +18,7 @@ import { Outbox } from './outbox/outbox.ts';
 import { eventChannel, outcomeChannel } from './outbox/public-channels.ts';
 import type { SendWebhook } from './outbox/webhook.ts';
 import { assembleParts, type Parts } from './parts.ts';
+import { Sealer, type Signing } from './seals/sealer.ts';
 import { Sweeper } from './sweeper.ts';
 
 export interface PublicSide {
@@ -29,6 +31,8 @@ export interface LedgerOptions {
   readonly store: EventStore;
   readonly projectionsFile: string;
   readonly sendWebhook: SendWebhook;
+  /** Without it, nothing is sealed and no run can be exported. */
+  readonly signing?: Signing;
   readonly publicSide?: PublicSide | undefined;
 }
 
@@ -45,20 +49,28 @@ export class Ledger {
   readonly definitions: DefinitionApi;
   readonly control: ControlApi;
   readonly projections: ProjectionApi;
+  readonly seals: SealApi;
   readonly views: Views;
+  readonly #sealer: Sealer | undefined;
   readonly #parts: Parts;
   readonly #sweeper: Sweeper;
   readonly #outbox: Outbox;
   readonly #publicSide: PublicSide | undefined;
   #intake: Intake | undefined;
 
-  private constructor(platform: Platform, log: Log, { views, storeId, sendWebhook, publicSide }: Opened) {
+  private constructor(
+    platform: Platform,
+    log: Log,
+    { views, storeId, signing, sendWebhook, publicSide }: Opened,
+  ) {
     this.#parts = assembleParts(platform, log, views);
     const { control, runs, definitions } = this.#parts;
     const dispatcher = new Dispatcher(this.#parts);
     this.#sweeper = new Sweeper(this.#parts, dispatcher);
     this.#outbox = new Outbox(log, { platform, control, runs, sendWebhook });
     this.#publicSide = publicSide;
+    this.#sealer = signing && new Sealer(log, platform, signing, storeId);
+    this.seals = new SealApi(log, this.#parts, this.#sealer);
     this.storeId = storeId;
     this.views = views;
     this.workers = new WorkerApi(this.#parts, dispatcher);
@@ -87,6 +99,7 @@ export class Ledger {
   /** Starts moving stored runs on, taking intents, and sending from the outbox. Until then the ledger only answers. */
   start(): void {
     this.#sweeper.start();
+    this.#sealer?.start();
     if (this.#publicSide === undefined) return this.#outbox.start([]);
     const { platform, runs } = this.#parts;
     const { bus, resendMs } = this.#publicSide;
@@ -113,6 +126,7 @@ export class Ledger {
     await this.#sweeper.stop();
     await this.#parts.chores.finish();
     await this.#outbox.stop();
+    await this.#sealer?.stop();
     await this.views.close();
   }
 }

@@ -5,7 +5,11 @@ export function sha256(text: string): string {
   return hash('sha256', text, 'hex');
 }
 
-/** The SHA-256 of a value's RFC 8785 form, so key order does not matter. */
+/** A value's RFC 8785 form, in which key order does not matter. */
+export function canonicalJson(value: object): string {
+  return canonicalize(value) ?? '';
+}
+
 export function hashOf(value: object): string {
-  return sha256(canonicalize(value) ?? '');
+  return sha256(canonicalJson(value));
 }

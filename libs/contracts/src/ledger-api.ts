@@ -16,6 +16,7 @@ import { actor, halt, haltRequest, keyGrant, keyInfo } from './control.ts';
 import { bundle, definitionVersion } from './definition.ts';
 import { refusal } from './errors.ts';
 import { runEvent } from './events/run.ts';
+import { sealEvent } from './events/seal.ts';
 import { jsonObject } from './json.ts';
 import {
   entryPage,
@@ -87,6 +88,7 @@ const runRequests = {
   },
   /** The JSON text that one of the run's events refers to. */
   read_content: { request: z.object({ ...ofRun, ...scoped, hash: z.string() }), reply: z.string() },
+  seal_run: { request: z.object({ ...ofRun, ...scoped }), reply: sealEvent },
   list_runs: { request: runQuery, reply: runPage },
   list_approvals: { request: approvalQuery, reply: approvalPage },
   read_approval: { request: z.object({ approvalId: z.string(), ...scoped }), reply: approval },

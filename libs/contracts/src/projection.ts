@@ -10,6 +10,7 @@ export const BUILT_IN_PROJECTIONS = [
   'budgets',
   'definitions',
   'wakeups',
+  'seals',
   'usage',
   'memory',
   'refs',

@@ -3,14 +3,16 @@ import {
   controlEvent,
   definitionEvent,
   runEvent,
+  sealEvent,
   type BudgetEvent,
   type ControlEvent,
   type DefinitionEvent,
   type RunEvent,
+  type SealEvent,
 } from '@belay/contracts';
 import type { Connection } from '@belay/store';
 
-export type ProjectedEvent = RunEvent | BudgetEvent | ControlEvent | DefinitionEvent;
+export type ProjectedEvent = RunEvent | BudgetEvent | ControlEvent | DefinitionEvent | SealEvent;
 
 export type Folded = readonly [event: ProjectedEvent, stream: string];
 
@@ -37,5 +39,6 @@ export function parseProjected(stream: string, json: string): ProjectedEvent {
   const event: unknown = JSON.parse(json);
   if (stream.startsWith('run-')) return runEvent.parse(event);
   if (stream.startsWith('budget-')) return budgetEvent.parse(event);
+  if (stream === 'seals') return sealEvent.parse(event);
   return stream.startsWith('definition-') ? definitionEvent.parse(event) : controlEvent.parse(event);
 }

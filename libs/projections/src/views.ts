@@ -23,12 +23,13 @@ import { openProjectionsFile } from './file.ts';
 import type { Table } from './projection.ts';
 import { Projector, type ProjectorSources } from './projector.ts';
 import { Rebuilds } from './rebuilds.ts';
+import { seals, sealsOf } from './seals.ts';
 import { listRuns, runs } from './runs.ts';
 import { liveStatus, problemOf, statusOf } from './status.ts';
 import { dueWakeups, saveWakeups, wakeAllBusy, wakeups, type Wakeup } from './wakeups.ts';
 
 /** A new one also needs its name in `BUILT_IN_PROJECTIONS`, so that no user's projection takes it. */
-const BUILT_IN = [runs, approvals, budgets, definitions, wakeups];
+const BUILT_IN = [runs, approvals, budgets, definitions, wakeups, seals];
 
 /** The projections beside one ledger. Every query catches up first, so a caller reads its own writes. */
 export class Views {
@@ -81,6 +82,10 @@ export class Views {
 
   budgetUses(name: string, window: string, key: string | undefined): Promise<KeyUse[]> {
     return this.#projector.read(budgets.name, (table) => budgetUses(table, name, window, key));
+  }
+
+  sealsOf(stream: string): Promise<number[]> {
+    return this.#projector.read(seals.name, (table) => sealsOf(table, stream));
   }
 
   definitionNames(): Promise<string[]> {

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UserError } from '@belay/contracts';
+import { createOnce } from './private-file.ts';
 import type { Settings } from './settings.ts';
 
 export function adminKeyFile({ dataDir }: Settings): string {
@@ -21,19 +22,7 @@ export function ensureAdminKey(settings: Settings): string {
   if (known !== undefined) return known;
   const file = adminKeyFile(settings);
   const key = `bly_${randomBytes(32).toString('base64url')}`;
-  const draft = `${file}.${process.pid}`;
-  explained(file, () => {
-    mkdirSync(settings.dataDir, { recursive: true, mode: 0o700 });
-    writeFileSync(draft, `${key}\n`, { mode: 0o600, flush: true });
-    try {
-      // A link appears whole, and only once, however many processes start together.
-      linkSync(draft, file);
-    } catch (error) {
-      if (!existsSync(file)) throw error;
-    } finally {
-      rmSync(draft);
-    }
-  });
+  explained(file, () => createOnce(file, `${key}\n`));
   return readAdminKey(settings) ?? key;
 }
 

@@ -1,7 +1,8 @@
 // How client commands find the `belay serve` that uses their data folder, whatever port it took.
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { replaceWhole } from './private-file.ts';
 
 const serverFile = z.object({ url: z.string(), pid: z.int().positive() });
 
@@ -24,9 +25,7 @@ export function readServerFile(dataDir: string): z.infer<typeof serverFile> | un
 export function writeServerFile(dataDir: string, url: string): () => void {
   const file = pathIn(dataDir);
   try {
-    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
-    writeFileSync(`${file}.${process.pid}`, JSON.stringify({ url, pid: process.pid }));
-    renameSync(`${file}.${process.pid}`, file);
+    replaceWhole(file, JSON.stringify({ url, pid: process.pid }));
   } catch {
     return () => {};
   }

@@ -52,6 +52,7 @@ export async function openLedger({
     store,
     projectionsFile: join(settings.dataDir, 'projections.db'),
     sendWebhook: outside?.sendWebhook ?? webhookSender(environment),
+    signing: (await import('./signing.ts')).signingFor(settings),
     publicSide,
   });
   teardown.add(() => ledger.close());

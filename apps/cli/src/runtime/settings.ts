@@ -16,6 +16,8 @@ export interface Settings {
   readonly host: string;
   readonly port: number | undefined;
   readonly adminKey: string | undefined;
+  readonly signingKeyFile: string;
+  readonly sealEveryMs: number;
   readonly natsUrl: string | undefined;
   readonly natsFiles: NatsFiles;
   readonly replicas: number | undefined;
@@ -55,6 +57,8 @@ const variables = z.object({
   BELAY_HOST: z.string().default('127.0.0.1'),
   BELAY_PORT: wholeNumber(0, 65_535).optional(),
   BELAY_ADMIN_KEY: key.optional(),
+  BELAY_SIGNING_KEY_FILE: z.string().optional(),
+  BELAY_SEAL_EVERY: duration.pipe(z.number().min(100, 'expected at least 100ms')).default(5000),
   BELAY_NATS_URL: z.string().optional(),
   BELAY_NATS_REPLICAS: wholeNumber(1, 5).optional(),
   BELAY_OUTCOMES_RETENTION: retention.optional(),
@@ -89,6 +93,8 @@ export function readSettings(environment: Environment): Settings {
     host: set.BELAY_HOST,
     port: set.BELAY_PORT,
     adminKey: set.BELAY_ADMIN_KEY,
+    signingKeyFile: resolve(set.BELAY_SIGNING_KEY_FILE ?? resolve(set.BELAY_DATA, 'signing.key')),
+    sealEveryMs: set.BELAY_SEAL_EVERY,
     natsUrl: set.BELAY_NATS_URL,
     natsFiles: natsFilesIn(environment),
     replicas: set.BELAY_NATS_REPLICAS,

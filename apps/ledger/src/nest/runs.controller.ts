@@ -32,6 +32,11 @@ export class RunsController {
     return this.ledger.runs.content(request);
   }
 
+  @OnRequest('seal_run')
+  sealRun(request: RequestOf<'seal_run'>): Promise<ReplyOf<'seal_run'>> {
+    return this.ledger.seals.sealRun(request);
+  }
+
   @OnRequest('list_runs')
   listRuns(query: RequestOf<'list_runs'>): Promise<ReplyOf<'list_runs'>> {
     return this.ledger.views.runs(query);

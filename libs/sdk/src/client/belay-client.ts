@@ -106,6 +106,16 @@ export class BelayClient {
     return this.#http.json(json, { path: [RUNS, runId, 'content', hash] });
   }
 
+  /** The bytes of a run's export: JSON Lines that `belay verify` checks. */
+  async *exportRun(runId: string, { signal }: CallOptions = {}): AsyncGenerator<Uint8Array> {
+    const { body } = await this.#http.open({ path: [RUNS, runId, 'export'], signal });
+    try {
+      if (body) yield* body;
+    } catch (error) {
+      this.#http.fail(error, signal);
+    }
+  }
+
   /** Each event once and in order, as it happens, up to `run_ended`. A lost connection is resumed. */
   followRun(runId: string, options: FollowOptions = {}): AsyncGenerator<RunEvent> {
     return followRun(this.#http, runId, options);

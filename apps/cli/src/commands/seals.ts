@@ -1,0 +1,95 @@
+import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { pipeline } from 'node:stream/promises';
+import type { Command } from 'commander';
+import { UserError } from '@belay/contracts';
+import type { Verification } from '@belay/evidence';
+import { addCommand, type JsonOption } from '../command.ts';
+import { withLedger } from '../connection.ts';
+import { NegativeResult } from '../exit.ts';
+import { readSettings } from '../runtime/settings.ts';
+import { print, printJson } from '../terminal/output.ts';
+import { clearProgress, showProgress } from '../terminal/progress-bar.ts';
+import { safeLine } from '../terminal/safe-text.ts';
+
+export function addSeals(program: Command): void {
+  addCommand(program, 'export', 'print a run as JSON Lines: its events, then what proves them')
+    .argument('<runId>')
+    .action(exportRun);
+  addCommand(program, 'verify', 'check an export offline, or with no file, the whole store')
+    .argument('[file]', 'an export, or - for standard input')
+    .option('--public-key <key>', 'the only key that may have signed: PEM or base64, or a file that holds it')
+    .action(verify);
+  addCommand(program, 'signer', 'print the public key that signs seals')
+    .option('--rotate', 'make a new key first; the old one hands over to it')
+    .action(signer);
+}
+
+function exportRun(runId: string): Promise<void> {
+  return withLedger(({ client }) => pipeline(client.exportRun(runId), process.stdout, { end: false }));
+}
+
+async function signer({ rotate, json }: JsonOption & { rotate?: boolean }): Promise<void> {
+  const { openKeyring, rotateKey } = await import('../runtime/signing.ts');
+  const { publicKey } = (rotate ? rotateKey : openKeyring)(readSettings(process.env)).current;
+  if (json) printJson({ publicKey });
+  else print(publicKey);
+}
+
+async function verify(
+  file: string | undefined,
+  { publicKey, json }: JsonOption & { publicKey?: string },
+): Promise<void> {
+  const { parsePublicKeys, verifyExport } = await import('@belay/evidence');
+  const keyText = publicKey !== undefined && isFile(publicKey) ? readFileSync(publicKey, 'utf8') : publicKey;
+  const pinned = keyText === undefined ? undefined : parsePublicKeys(keyText, '--public-key');
+  const result = await (file === undefined ? verifyWholeStore(pinned) : verifyExport(linesOf(file), pinned));
+  if (json) printJson(result);
+  else print(...describe(result).map(safeLine));
+  const [first] = result.flaws;
+  if (first) throw new NegativeResult(`Verification failed, first at ${first.where}: ${first.what}.`);
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && !statSync(path).isDirectory();
+}
+
+async function* linesOf(file: string): AsyncGenerator<string> {
+  if (file !== '-' && !isFile(file)) throw new UserError(`There is no file ${file}.`);
+  const input = file === '-' ? process.stdin : createReadStream(file);
+  // An editor may have put a byte order mark first.
+  for await (const line of createInterface({ input, crlfDelay: Infinity })) yield line.replace(/^\uFEFF/, '');
+}
+
+async function verifyWholeStore(pinned: string[] | undefined): Promise<Verification> {
+  const { parsePublicKeys, verifyStore } = await import('@belay/evidence');
+  const { openStore, sqliteStoreFile } = await import('../runtime/adapters.ts');
+  const { readWitness } = await import('../runtime/signing.ts');
+  const settings = readSettings(process.env);
+  if (settings.storeUrl === undefined && !existsSync(sqliteStoreFile(settings))) {
+    throw new UserError(`There is no store in ${settings.dataDir}; name an export, or set BELAY_DATA.`);
+  }
+  const keyFile = settings.signingKeyFile;
+  const trusted =
+    pinned ?? (isFile(keyFile) ? parsePublicKeys(readFileSync(keyFile, 'utf8'), keyFile) : undefined);
+  const witness = readWitness(settings);
+  const store = await openStore(settings, undefined);
+  try {
+    const onProgress = (done: number, remaining = 0): void =>
+      showProgress(done, done + remaining, `${done} events`);
+    return await verifyStore(store, { trusted, witness, onProgress });
+  } finally {
+    clearProgress();
+    await store.close();
+  }
+}
+
+function describe({ ok, flaws, events, unsealed, signer: key, sealedAt, pinned }: Verification): string[] {
+  if (!ok) return flaws.map(({ where, what }) => `${where}: ${what}`);
+  if (key === null) return [`The hashes of all ${events} events are in order, but nothing is sealed yet.`];
+  return [
+    `Verified ${events} events, last sealed at ${sealedAt} by ${key}`,
+    ...(unsealed > 0 ? [`The last ${unsealed} are chained, but not yet sealed.`] : []),
+    ...(pinned ? [] : ['Anyone can make a key: add --public-key to check that this is the right one.']),
+  ];
+}

@@ -1,0 +1,59 @@
+import { Readable } from 'node:stream';
+import { json, type RunEvent, type SealEvent } from '@belay/contracts';
+import { LedgerClient } from '@belay/service';
+import { Controller } from '@nestjs/common';
+import { holds, type Caller } from '../auth/access.ts';
+import { route, Serve, type Answer, type Call } from '../http/route.ts';
+
+const EXPORT = route({
+  name: 'exportRun',
+  summary: 'Export a run as JSON Lines: its events, then what proves them',
+  method: 'GET',
+  path: '/api/agent-runs/{runId}/export',
+  access: 'runs:read',
+  raw: 'application/jsonl',
+  answer: json,
+});
+
+@Controller()
+export class ExportController {
+  constructor(private readonly ledger: LedgerClient) {}
+
+  @Serve(EXPORT)
+  async export({ caller, params: { runId } }: Call<typeof EXPORT>): Answer<typeof EXPORT> {
+    const seal = await this.ledger.ask('seal_run', { runId, within: caller.within });
+    return Readable.from(this.#lines(runId, seal, caller), { objectMode: false });
+  }
+
+  async *#lines(runId: string, seal: SealEvent, caller: Caller): AsyncGenerator<string> {
+    const contents = new Set<string>();
+    let started: RunEvent | undefined;
+    for await (const event of this.#events(runId, seal.heads[0]?.[1] ?? 0)) {
+      started ??= event;
+      for (const { hash } of Object.values(event.refs ?? {})) contents.add(hash);
+      yield line(event);
+    }
+    for (const hash of contents)
+      yield line({ type: 'content', json: await this.ledger.ask('read_content', { runId, hash }) });
+    // A definition may hold literal secrets, and with those hidden it would not match its hash.
+    if (started?.type === 'run_started' && holds(caller, 'admin')) {
+      const request = { name: started.definition, version: started.definitionVersion };
+      const { definition } = await this.ledger.ask('read_definition', request);
+      yield line({ type: 'definition_version', definition });
+    }
+    yield line(seal);
+  }
+
+  async *#events(runId: string, lastSeq: number): AsyncGenerator<RunEvent> {
+    for (let from = 0; from <= lastSeq;) {
+      const { events } = await this.ledger.ask('read_events', { runId, from });
+      if (events.length === 0) throw new Error(`Run ${runId} lacks its event ${from}.`);
+      yield* events.filter(({ seq }) => seq <= lastSeq);
+      from += events.length;
+    }
+  }
+}
+
+function line(value: object): string {
+  return `${JSON.stringify(value)}\n`;
+}

@@ -1,0 +1,44 @@
+import type { SealEvent } from '@belay/contracts';
+
+export interface Flaw {
+  /** A line of an export, or a stream of a store. */
+  readonly where: string;
+  readonly what: string;
+}
+
+export interface Verification {
+  readonly ok: boolean;
+  /** The first hundred. */
+  readonly flaws: readonly Flaw[];
+  readonly events: number;
+  /** Events after the last seal, which are chained but not yet signed. */
+  readonly unsealed: number;
+  readonly seals: number;
+  /** Of the last seal. Without `pinned`, anyone could have made this key. */
+  readonly signer: string | null;
+  readonly sealedAt: string | null;
+  readonly pinned: boolean;
+}
+
+const MOST_FLAWS = 100;
+
+export class Findings {
+  readonly #flaws: Flaw[] = [];
+
+  add(where: string, what: string | undefined): void {
+    if (what !== undefined && this.#flaws.length < MOST_FLAWS) this.#flaws.push({ where, what });
+  }
+
+  conclude(
+    last: SealEvent | undefined,
+    counts: Pick<Verification, 'events' | 'unsealed' | 'seals' | 'pinned'>,
+  ): Verification {
+    return {
+      ok: this.#flaws.length === 0,
+      flaws: this.#flaws,
+      ...counts,
+      signer: last?.publicKey ?? null,
+      sealedAt: last?.at ?? null,
+    };
+  }
+}
