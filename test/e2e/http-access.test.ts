@@ -22,6 +22,8 @@ interface Row {
   /** An admin key of `shop` itself is refused too. */
   global?: true;
   body?: object;
+  /** It admits only keys of an `mcp_external` definition, and no key here is one. */
+  external?: true;
 }
 
 const TABLE: Row[] = [
@@ -29,6 +31,7 @@ const TABLE: Row[] = [
   { route: 'GET /healthz', access: 'public' },
   { route: 'GET /readyz', access: 'public' },
   { route: 'GET /api/openapi.json', access: 'public' },
+  { route: 'POST /api/mcp', access: 'key', foreign: 403, external: true, body: {} },
   { route: 'GET /api/me', access: 'key', foreign: 200 },
   {
     route: 'POST /api/agent-runs',
@@ -162,6 +165,15 @@ describe.each(TABLE.filter(({ access }) => access !== 'public'))('$route', (row)
     expect(status).toBe(row.foreign);
     if (status === 200) expect(text).not.toContain('shop');
   });
+
+  if (row.external) {
+    it('refuses every key that has no mcp_external definition', async () => {
+      const send = await prepare(row);
+
+      for (const name of [...SCOPES, 'shop']) expect((await send(keys[name])).status, name).toBe(403);
+    });
+    return;
+  }
 
   it(`admits the right scope, and ${row.global ? 'refuses' : 'admits'} the definition's own key`, async () => {
     for (const scope of opening)

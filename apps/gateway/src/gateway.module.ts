@@ -5,11 +5,18 @@ import { HaltsController } from './admin/halts.controller.ts';
 import { KeysController } from './admin/keys.controller.ts';
 import { ProjectionsController } from './admin/projections.controller.ts';
 import { Authenticator } from './auth/authenticator.ts';
+import { SiteCheck } from './http/site-check.ts';
+import { McpCalls } from './mcp/calls.ts';
+import { McpController } from './mcp/mcp.controller.ts';
 import { OpenApiController } from './openapi/openapi.controller.ts';
 import { GATEWAY_OPTIONS, type GatewayOptions } from './options.ts';
 import { ApprovalsController } from './runs/approvals.controller.ts';
 import { EventStreams } from './runs/event-streams.ts';
+<<<<<<< apps/gateway/src/gateway.module.ts
+import { OutcomesController } from './runs/outcomes.controller.ts';
+=======
 import { ExportController } from './runs/export.controller.ts';
+>>>>>>> /tmp/new.tmp
 import { RunWaits } from './runs/run-waits.ts';
 import { RunsController } from './runs/runs.controller.ts';
 import { Watches } from './runs/watches.ts';
@@ -24,16 +31,20 @@ export class GatewayModule {
         RunsController,
         ExportController,
         ApprovalsController,
+        OutcomesController,
         DefinitionsController,
         BudgetsController,
         HaltsController,
         KeysController,
         ProjectionsController,
+        McpController,
         OpenApiController,
       ],
       providers: [
         { provide: GATEWAY_OPTIONS, useValue: options },
         Authenticator,
+        SiteCheck,
+        McpCalls,
         Watches,
         RunWaits,
         EventStreams,

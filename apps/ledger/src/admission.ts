@@ -7,13 +7,13 @@ import {
   type Definition,
   type Intent,
 } from '@belay/contracts';
-import { isOver, type CommandOf, type RunState } from '@belay/core';
-import { keyOf, validateAgainst } from '@belay/policy';
+import { initialRun, isOver, type CommandOf, type RunState } from '@belay/core';
+import { keyOf, screenCall, validateAgainst } from '@belay/policy';
 import type { DefinitionApi } from './api/definition-api.ts';
 import type { Runs } from './runs.ts';
 import type { Turns } from './turns.ts';
 
-export type Applicant = Pick<CommandOf<'start'>, 'intent' | 'actor' | 'parent' | 'allowance'>;
+export type Applicant = Pick<CommandOf<'start'>, 'intent' | 'actor' | 'parent' | 'allowance' | 'call'>;
 
 /** The one way that a run starts, whoever asks for it. */
 export class Admission {
@@ -30,13 +30,22 @@ export class Admission {
   /** Safe to repeat. Throws `RefusedError` for an intent that the definition does not accept. */
   async admit(applicant: Applicant): Promise<RunState> {
     const { intent } = applicant;
-    const pinned = await this.#definitions.read({ name: intent.definition });
     const runId = runIdOf(intent.definition, intent.id);
+    const pinned = await this.#definitions.read({ name: intent.definition }).catch(async (error: unknown) => {
+      // The runs of a retired definition still answer resends, and their parents.
+      if (await this.#runs.exists(runId)) return (await this.#runs.load(runId)).state.pinned;
+      throw error;
+    });
     const { input, memory, thread } = pinned.definition;
     // A resend is answered by its run, even if a newer version would refuse it.
     const screens = (input ?? memory ?? thread) !== undefined && !(await this.#runs.exists(runId));
     const memoryKey = screens ? await this.#screen(pinned.definition, runId, applicant) : undefined;
-    const { state } = await this.#runs.execute(runId, { type: 'start', ...applicant, memoryKey }, pinned);
+    const call = applicant.call && screenCall(initialRun(runId, pinned), applicant.call);
+    const { state } = await this.#runs.execute(
+      runId,
+      { type: 'start', ...applicant, memoryKey, call },
+      pinned,
+    );
     // Before answering, so that messages sent one after another keep their order.
     if (state.stage === 'queued' && !isOver(state)) await this.#turns.join(state);
     return state;

@@ -3,15 +3,18 @@ import type { Platform } from '@belay/service';
 import { Admission } from './admission.ts';
 import { DefinitionApi } from './api/definition-api.ts';
 import { Budgets } from './budgets.ts';
+import { Capacity } from './capacity.ts';
 import { Catalog } from './catalog.ts';
 import { Chores } from './chores.ts';
 import { Claims } from './claims.ts';
 import { Control } from './control.ts';
 import type { Log } from './log/journal.ts';
 import { Memories } from './memories.ts';
+import { Outcomes } from './outcomes.ts';
 import { OwnCalls } from './own-calls.ts';
 import { Queues } from './queues.ts';
 import { Runs } from './runs.ts';
+import { SharedReviews } from './shared-reviews.ts';
 import { Slots } from './slots.ts';
 import { Turns } from './turns.ts';
 
@@ -20,19 +23,23 @@ export interface Parts {
   readonly platform: Platform;
   readonly views: Views;
   readonly chores: Chores;
+  readonly catalog: Catalog;
   readonly control: Control;
   readonly definitions: DefinitionApi;
   readonly runs: Runs;
   readonly turns: Turns;
   readonly slots: Slots;
   readonly budgets: Budgets;
+  readonly sharedReviews: SharedReviews;
   readonly memories: Memories;
   readonly admission: Admission;
+  readonly capacity: Capacity;
   readonly claims: Claims;
   readonly ownCalls: OwnCalls;
+  readonly outcomes: Outcomes;
 }
 
-export function assembleParts(platform: Platform, log: Log, views: Views): Parts {
+export function assembleParts(platform: Platform, log: Log, views: Views, mostActiveRuns: number): Parts {
   const catalog = new Catalog(log);
   const control = new Control(log, platform);
   const definitions = new DefinitionApi(catalog, control, views);
@@ -49,12 +56,16 @@ export function assembleParts(platform: Platform, log: Log, views: Views): Parts
     ...forCalls,
     platform,
     views,
+    capacity: new Capacity(mostActiveRuns),
     chores: new Chores(platform.logger),
+    catalog,
     control,
     definitions,
     turns,
     slots: new Slots(queues, runs),
     budgets: new Budgets(log, runs, control),
+    sharedReviews: new SharedReviews(log, runs),
+    outcomes: new Outcomes(log, runs, views),
     ownCalls: new OwnCalls(forCalls),
   };
 }

@@ -1,6 +1,7 @@
 // What the core takes for granted about a stored version. The loader checks far more, and says where; this
 // guards against bundles that were made by hand.
 import type { Bundle, Check, Definition, Reader, ToolSpec } from './definition.ts';
+import { MCP_BUILT_INS, MODEL_FIELDS } from './mcp-surface.ts';
 import { subjectProblem } from './trigger-subject.ts';
 
 export interface BundleFlaw {
@@ -16,7 +17,7 @@ export function flawsOfBundle({ definitions, budgets }: Bundle): BundleFlaw[] {
     ...repeated('definition', definitions).map((message) => ({ path: ['definitions'], message })),
     ...repeated('budget', budgets).map((message) => ({ path: ['budgets'], message })),
     ...definitions.flatMap((definition, index) =>
-      [duplicates, dangling, unsoundTools, unsoundTriggers]
+      [duplicates, dangling, unsoundTools, unsoundTriggers, unsoundDriver]
         .flatMap((flaws) => flaws(definition))
         .map((message) => ({ path: ['definitions', index], message })),
     ),
@@ -113,6 +114,17 @@ function firstOnCycle(tools: ReadonlyMap<string, ToolSpec>): string | undefined 
     if (name !== undefined && origins.get(name) === origin) return name;
   }
   return undefined;
+}
+
+function unsoundDriver(definition: Definition): string[] {
+  const { driver, model, grants } = definition;
+  if (driver !== 'mcp_external') return model.use === undefined ? [`driver ${driver} needs model.use`] : [];
+  const builtIn: string[] = Object.values(MCP_BUILT_INS);
+  return [
+    ...(Object.values(model).some(Boolean) ? ['model'] : []),
+    ...MODEL_FIELDS.filter((field) => definition[field] !== undefined),
+    ...grants.filter(({ name }) => builtIn.includes(name)).map(({ name }) => `tool named "${name}"`),
+  ].map((part) => `driver mcp_external takes no ${part}`);
 }
 
 function unsoundTriggers({ triggers = [] }: Definition): string[] {

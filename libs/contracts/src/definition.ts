@@ -24,6 +24,25 @@ export const modelPrice = z.object({
 });
 export type ModelPrice = z.infer<typeof modelPrice>;
 
+export const modelApi = z.enum(['chat', 'responses']);
+
+/** The fields of a request that `params` cannot set: what a model is shown and offered must be what the log says. */
+export const OWN_PARAMS: Readonly<Record<z.infer<typeof modelApi>, readonly string[]>> = {
+  chat: ['model', 'messages', 'tools', 'stream'],
+  responses: [
+    'model',
+    'instructions',
+    'input',
+    'prompt',
+    'tools',
+    'stream',
+    'store',
+    'background',
+    'conversation',
+    'previous_response_id',
+  ],
+};
+
 export const modelConfig = z.object({
   /** Its key under `models` in belay.yaml. */
   name: z.string(),
@@ -31,7 +50,7 @@ export const modelConfig = z.object({
   model: z.string(),
   baseUrl: z.string(),
   apiKey: z.string().optional(),
-  api: z.literal('chat'),
+  api: modelApi,
   stream: z.boolean(),
   params: jsonObject,
   price: modelPrice.optional(),
@@ -68,6 +87,17 @@ export const commandConnection = z.object({
 });
 export type CommandConnection = z.infer<typeof commandConnection>;
 
+/** Any of its strings may hold `${VAR}`. */
+export const mcpServer = z.union([
+  z.object({ command: z.string(), args: z.array(z.string()), env: z.record(z.string(), z.string()) }),
+  z.object({ url: z.string(), headers: z.record(z.string(), z.string()) }),
+]);
+export type McpServer = z.infer<typeof mcpServer>;
+
+/** `tool` is the server's own name for it. */
+export const mcpConnection = z.object({ kind: z.literal('mcp'), server: mcpServer, tool: z.string() });
+export type McpConnection = z.infer<typeof mcpConnection>;
+
 /** These two act on the log alone, so the ledger performs them and no executor is needed. */
 export const agentConnection = z.object({ kind: z.literal('agent'), definition: definitionName });
 export const memoryConnection = z.object({
@@ -89,6 +119,7 @@ export const toolSpec = z.object({
     httpConnection,
     codeConnection,
     commandConnection,
+    mcpConnection,
     agentConnection,
     memoryConnection,
   ]),
@@ -199,12 +230,13 @@ export type Workspace = z.infer<typeof workspace>;
 export const definition = z.object({
   name: definitionName,
   description: z.string().optional(),
-  driver: z.enum(['loop', 'one_shot']),
+  driver: z.enum(['loop', 'one_shot', 'mcp_external']),
   autonomy: z.enum(['observe', 'propose', 'act']),
   timezone: z.string(),
   instructions: z.string(),
   model: z.object({
-    use: z.string(),
+    /** Absent with `mcp_external`. */
+    use: z.string().optional(),
     budget: z.string().optional(),
     fallback: z.array(z.string()).optional(),
     routes: z.array(z.object({ when: expression, use: z.string() })).optional(),

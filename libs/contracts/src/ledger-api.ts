@@ -18,6 +18,8 @@ import { refusal } from './errors.ts';
 import { runEvent } from './events/run.ts';
 import { sealEvent } from './events/seal.ts';
 import { jsonObject } from './json.ts';
+import { mcpAnswer, mcpCall } from './mcp-call.ts';
+import { attachedOutcome, outcomeReport } from './outcome.ts';
 import {
   entryPage,
   entryQuery,
@@ -27,6 +29,9 @@ import {
   rebuildRequest,
 } from './projection.ts';
 import { identifier, intent, runPage, runQuery, runStatus, summary } from './run.ts';
+import { listing, listOrder, triggerStatus } from './trigger.ts';
+import { usageQuery, versionUsage } from './usage.ts';
+import { commandRun } from './tool.ts';
 
 const ofRun = { runId: z.string() };
 /** Set for a key that is tied to one definition: the runs of any other do not exist for it. */
@@ -55,6 +60,7 @@ export const claim = z.object({
   idempotencyKey: z.string(),
   /** Until the deadline. A span, since the executor's clock may differ from the ledger's. */
   remainingMs: z.number(),
+  earlierCommands: z.array(commandRun).optional(),
 });
 export type Claim = z.infer<typeof claim>;
 
@@ -70,7 +76,12 @@ const workerRequests = {
 } as const;
 
 const runRequests = {
-  submit: { request: z.object({ intent: intent.extend({ id: identifier }), actor }), reply: summary },
+  /** `call` is for an `mcp_external` definition, which takes nothing else. */
+  submit: {
+    request: z.object({ intent: intent.extend({ id: identifier }), actor, call: mcpCall.optional() }),
+    reply: summary,
+  },
+  read_call: { request: z.object({ ...ofRun, ...scoped, keyId: z.string() }), reply: mcpAnswer },
   cancel: {
     request: z.object({ ...ofRun, ...scoped, actor, reason: z.string().optional() }),
     reply: summary,
@@ -88,7 +99,15 @@ const runRequests = {
   },
   /** The JSON text that one of the run's events refers to. */
   read_content: { request: z.object({ ...ofRun, ...scoped, hash: z.string() }), reply: z.string() },
+<<<<<<< libs/contracts/src/ledger-api.ts
+  record_business_outcome: {
+    request: z.object({ report: outcomeReport, ...scoped, actor }),
+    reply: attachedOutcome,
+  },
+  read_usage: { request: usageQuery, reply: z.array(versionUsage) },
+=======
   seal_run: { request: z.object({ ...ofRun, ...scoped }), reply: sealEvent },
+>>>>>>> /tmp/new.tmp
   list_runs: { request: runQuery, reply: runPage },
   list_approvals: { request: approvalQuery, reply: approvalPage },
   read_approval: { request: z.object({ approvalId: z.string(), ...scoped }), reply: approval },
@@ -134,11 +153,18 @@ const projectionRequests = {
   read_rebuild: { request: z.object({ rebuildId: z.string() }), reply: rebuild },
 } as const;
 
+const triggerRequests = {
+  list_triggers: { request: z.object({ name: z.string() }), reply: z.array(triggerStatus) },
+  take_list: { request: z.object({ firingId: z.string(), takeId: z.string() }), reply: listOrder },
+  record_list: { request: z.object({ firingId: z.string(), listing }), reply: nothing },
+} as const;
+
 export const LEDGER_API = {
   ...workerRequests,
   ...runRequests,
   ...adminRequests,
   ...projectionRequests,
+  ...triggerRequests,
 } as const;
 export type RequestName = keyof typeof LEDGER_API;
 export type RequestOf<Name extends RequestName> = z.infer<(typeof LEDGER_API)[Name]['request']>;

@@ -51,7 +51,7 @@ tools:
     ['a misspelt effect', 'name: t\nefect: read\nhttp: { url: "http://a.test" }'],
     ['a misspelt name key', 'nmae: t\neffect: read\nhttp: { url: "http://a.test" }'],
     ['a list under a heading', 'tools:\n  - name: t'],
-    ['a kind that is not built', 'name: t\neffect: read\nmcp: { command: ls }'],
+    ['an MCP server that says nothing of where it is', 'name: t\nmcp: {}'],
   ])('does not blame the users of a tool with %s', async (_title, tool) => {
     const agent = 'name: a\ntools: [t, { name: pay, lookup: [{ name: x, tool: t }] }]';
     expect(await only({ 'tools/t.yaml': tool, 'agents/a.yaml': agent })).toMatch(/^tools\/t.yaml/);
@@ -78,7 +78,6 @@ tools:
 
 describe('an agent', () => {
   it.each([
-    ['driver: mcp_external', '"driver: mcp_external" is not built yet'],
     ['model: defualt', 'model: There is no model named "defualt". Did you mean "default"?'],
     ['model: { budget: rent }', 'There is no budget named "rent". Use one of: coupons.'],
     ['model: 3', 'Expected text or a mapping, but found a number'],
@@ -128,9 +127,9 @@ describe('a tool', () => {
   const at = (url, headers?) => ({ http: { url, headers } });
   it.each([
     [{ ref: 'input.id' }, 'ref: Unknown variable input'],
-    [{ http: undefined, mcp: {} }, '"mcp" is not built yet'],
+    [{ http: undefined, mcp: {} }, 'An MCP server needs one of: command, url'],
     [{ command: { argv: ['ls'] } }, 'cannot have both http and command'],
-    [{ http: undefined }, 'needs one of: http, command, agent'],
+    [{ http: undefined }, 'needs one of: http, command, mcp, agent'],
     [{ name: 'a b' }, 'name: Expected 1 to 128'],
     [{ pool: 'a.b' }, 'pool: Expected 1 to 128'],
     [{ timeout: '30d' }, 'at most 24h'],
@@ -182,7 +181,7 @@ describe('a tool', () => {
 
 describe('belay.yaml', () => {
   it.each([
-    ['{ model: m, api: responses }', '"api: responses" is not built yet'],
+    ['{ model: m, api: responses, params: { store: true } }', 'Belay sets "store"'],
     ['{ model: m, contextWindow: 0 }', 'contextWindow: Expected a number of at least 1'],
     ['{}', 'The model has no name'],
     ['{ standIn: gone.ts }', 'There is no file gone.ts'],

@@ -36,7 +36,8 @@ export function chooseModel(state: RunState, now: number): { config: ModelConfig
 }
 
 /** A route that cannot be evaluated does not match, and the reason says so. */
-function route({ model }: Definition, scope: Scope): { use: string; reason: string } {
+function route({ name, model }: Definition, scope: Scope): { use: string; reason: string } {
+  if (model.use === undefined) throw new Error(`Definition ${name} uses no model.`);
   let skipped = '';
   for (const { when, use } of model.routes ?? []) {
     const matches = tryHolds(when, scope);

@@ -92,7 +92,12 @@ function denied(reason: string): Finding {
   return { result: 'denied', reason };
 }
 
-function standingAuthority(autonomy: string, { authority }: ToolGrant, { name, effect }: ToolSpec): Finding {
+/** What holds for a tool before any rule is read. */
+export function standingAuthority(
+  autonomy: string,
+  { authority }: ToolGrant,
+  { name, effect }: ToolSpec,
+): Finding {
   if (authority === 'forbidden') return denied(`${name} is forbidden (authority: forbidden)`);
   if (autonomy === 'observe' && effect !== 'read')
     return denied('this agent may only read (autonomy: observe)');

@@ -15,6 +15,8 @@ export interface Settings {
   readonly dataDir: string;
   readonly host: string;
   readonly port: number | undefined;
+  readonly mcpHosts: readonly string[];
+  readonly mcpWaitMs: number | undefined;
   readonly adminKey: string | undefined;
   readonly signingKeyFile: string;
   readonly sealEveryMs: number;
@@ -25,7 +27,10 @@ export interface Settings {
   readonly resendMs: number;
   readonly storeUrl: string | undefined;
   readonly pools: readonly string[] | 'all';
+  readonly unsandboxed: readonly string[];
+  readonly workspaceRetentionMs: number;
   readonly concurrency: number;
+  readonly mostActiveRuns: number;
   readonly ackWaitMs: number;
   readonly drainMs: number;
   readonly url: string | undefined;
@@ -44,10 +49,23 @@ function wholeNumber(least: number, most: number): z.ZodType<number, string> {
 
 const key = z.string().regex(/^[\x21-\x7e]+$/, 'expected printable ASCII with no spaces');
 
-const pools = z
+function names(kind: string, pattern: RegExp): z.ZodType<string[], string> {
+  return z
+    .string()
+    .transform((text) => text.split(',').map((name) => name.trim()))
+    .pipe(z.array(z.string().regex(pattern, `expected ${kind} names with commas between them`)));
+}
+
+const hostNames = z
   .string()
-  .transform((text) => text.split(',').map((pool) => pool.trim()))
-  .pipe(z.array(z.string().regex(/^[\w-]+$/, 'expected pool names with commas between them')));
+  .transform((text) => text.split(',').map((name) => name.trim().toLowerCase()))
+  .pipe(
+    z.array(
+      z
+        .string()
+        .regex(/^([\w.-]+|\[[\da-f:]+\])$/, 'expected host names without ports, with commas between them'),
+    ),
+  );
 
 const retention = duration.pipe(z.number().min(1000, 'expected at least 1s'));
 
@@ -56,6 +74,8 @@ const variables = z.object({
   BELAY_DATA: z.string().default('.belay'),
   BELAY_HOST: z.string().default('127.0.0.1'),
   BELAY_PORT: wholeNumber(0, 65_535).optional(),
+  BELAY_MCP_HOSTS: hostNames.default([]),
+  BELAY_MCP_WAIT: duration.optional(),
   BELAY_ADMIN_KEY: key.optional(),
   BELAY_SIGNING_KEY_FILE: z.string().optional(),
   BELAY_SEAL_EVERY: duration.pipe(z.number().min(100, 'expected at least 100ms')).default(5000),
@@ -66,8 +86,11 @@ const variables = z.object({
   BELAY_EVENTS_RETENTION: retention.optional(),
   BELAY_EVENTS_LIMIT: wholeNumber(1, 1_000_000_000_000).optional(),
   BELAY_STORE_URL: z.string().optional(),
-  BELAY_POOLS: pools.optional(),
+  BELAY_POOLS: names('pool', /^[\w-]+$/).optional(),
+  BELAY_UNSANDBOXED: names('tool', /^[\w.-]+$/).default([]),
+  BELAY_WORKSPACE_RETENTION: retention.default(7 * 86_400_000),
   BELAY_CONCURRENCY: wholeNumber(1, 100_000).default(256),
+  BELAY_MAX_ACTIVE_RUNS: wholeNumber(1, 1_000_000).default(20_000),
   BELAY_ACK_WAIT: duration.pipe(z.number().min(100, 'expected at least 100ms')).default(30_000),
   BELAY_DRAIN: duration.default(20_000),
   BELAY_URL: z
@@ -92,6 +115,8 @@ export function readSettings(environment: Environment): Settings {
     dataDir: resolve(set.BELAY_DATA),
     host: set.BELAY_HOST,
     port: set.BELAY_PORT,
+    mcpHosts: set.BELAY_MCP_HOSTS,
+    mcpWaitMs: set.BELAY_MCP_WAIT,
     adminKey: set.BELAY_ADMIN_KEY,
     signingKeyFile: resolve(set.BELAY_SIGNING_KEY_FILE ?? resolve(set.BELAY_DATA, 'signing.key')),
     sealEveryMs: set.BELAY_SEAL_EVERY,
@@ -106,7 +131,10 @@ export function readSettings(environment: Environment): Settings {
     resendMs: set.BELAY_OUTCOMES_RESEND,
     storeUrl: set.BELAY_STORE_URL,
     pools: set.BELAY_POOLS ?? 'all',
+    unsandboxed: set.BELAY_UNSANDBOXED,
+    workspaceRetentionMs: set.BELAY_WORKSPACE_RETENTION,
     concurrency: set.BELAY_CONCURRENCY,
+    mostActiveRuns: set.BELAY_MAX_ACTIVE_RUNS,
     ackWaitMs: set.BELAY_ACK_WAIT,
     drainMs: set.BELAY_DRAIN,
     url: set.BELAY_URL,

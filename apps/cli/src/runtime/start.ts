@@ -110,6 +110,7 @@ async function start(
   teardown.add(() => drain(transport, platform, closing, settings.drainMs));
 
   if (mode !== 'inspect') ledger?.start();
+  if (serving) ledger?.triggers.start();
   teardown.add(() => ledger?.stopIntake());
   if (ledger && republisher) {
     republisher.start(ledger);
@@ -148,8 +149,10 @@ async function startApplication(
   }
   const { createHttpApplication, GatewayModule, HealthModule } = await import('@belay/gateway');
   const health = HealthModule.register({ problems: () => problemsOf(surroundings, ledger) });
+  const { host, mcpHosts, mcpWaitMs } = surroundings.settings;
+  const mcp = { boundTo: host, hosts: mcpHosts, waitMs: mcpWaitMs };
   const gateway =
-    adminKey === undefined ? [] : [GatewayModule.register({ adminKey, version: packageVersion() })];
+    adminKey === undefined ? [] : [GatewayModule.register({ adminKey, version: packageVersion(), mcp })];
   const application = await createHttpApplication({
     module: RuntimeModule,
     imports: [...modules, health, ...gateway],

@@ -71,6 +71,8 @@ const DESCRIBERS: Describers = {
   ],
   repeat_warned: ({ text }, show) => [show(text)],
 
+  mcp_tool_call: ({ tool, args }, show) => [`an MCP client asks for ${show(tool)} ${show(args)}`],
+  mcp_call_merged: ({ tool, into }) => [`${tool} shares the approval of run ${into}`],
   tool_read: ({ purpose, name, tool, ok, result, error }, show) => [
     `${purpose} ${name}, from ${tool}: ${ok ? show(result) : `failed: ${show(error)}`}`,
   ],
@@ -95,7 +97,7 @@ const DESCRIBERS: Describers = {
     `${tool} ${show(args)}${attempt > 1 ? `, attempt ${attempt}` : ''}`,
     childRunId && `as run ${childRunId}`,
   ],
-  child_waiting: ({ tool, waiting }) => [`${tool} ${waiting ? 'waits for a person' : 'goes on'}`],
+  child_waiting: ({ tool, waitingFor }) => [`${tool} ${waitingFor ? `waits (${waitingFor})` : 'goes on'}`],
   tool_attempt_failed: ({ tool, attempt, effect, error, retryAt }, show) => [
     `${tool}, attempt ${attempt}, effect ${effect}${retrying(retryAt)}: ${show(error)}`,
   ],

@@ -2,7 +2,13 @@
 import { RefusedError, type Actor } from '@belay/contracts';
 import { Problem } from '../http/problem.ts';
 
-export type Scope = 'runs:read' | 'runs:write' | 'approvals:decide' | 'introspection:read' | 'admin';
+export type Scope =
+  | 'runs:read'
+  | 'runs:write'
+  | 'approvals:decide'
+  | 'outcomes:write'
+  | 'introspection:read'
+  | 'admin';
 
 /** A scope that the key must hold; or `key` for any valid key; or `public` for none. */
 export type Access = Scope | 'key' | 'public';
@@ -16,7 +22,7 @@ export interface Caller {
   readonly keyHash: string | undefined;
 }
 
-export function holds({ scopes }: Caller, scope: Scope): boolean {
+export function holds({ scopes }: Caller, scope: string): boolean {
   return scopes.includes(scope) || scopes.includes('admin');
 }
 

@@ -8,6 +8,7 @@ import { Authenticator } from '../auth/authenticator.ts';
 import { ProblemFilter, refuseMalformedRequest, refuseMalformedUrl, refuseUnknownRoute } from './failures.ts';
 import { parseJsonBody } from './json-body.ts';
 import type { Route } from './route.ts';
+import { SiteCheck } from './site-check.ts';
 
 const DEFAULT_BODY_BYTES = 256 * 1024;
 const LONGEST_PATH_SEGMENT = 512;
@@ -59,8 +60,10 @@ function protect(options: RouteOptions, app: NestFastifyApplication): Route {
   if (route.bodyBytes !== undefined) options.bodyLimit = route.bodyBytes;
   if (route.access === 'public') return route;
   const authenticator = app.get(Authenticator);
+  const site = route.checksSite && app.get(SiteCheck);
   // A hook and not a Nest guard, which would run only after the whole body had been read.
   options.onRequest = async (request): Promise<void> => {
+    site?.check(request.headers);
     request.caller = await authenticator.identify(request.headers.authorization);
     authorize(request.caller, route);
   };

@@ -20,6 +20,8 @@ export interface Route {
   readonly access: Access;
   /** Reaches beyond any one definition, so a key that is tied to one is refused whatever its scopes. */
   readonly global?: true;
+  /** `Host` and `Origin` are checked, before the key is. */
+  readonly checksSite?: true;
   readonly query?: z.ZodObject;
   readonly headers?: z.ZodObject;
   readonly body?: z.ZodType;

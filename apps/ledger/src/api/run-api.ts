@@ -1,6 +1,7 @@
 import {
   refuse,
   RefusedError,
+  runIdOf,
   runIdOfApproval,
   shorten,
   type Approval,
@@ -8,32 +9,26 @@ import {
   type RequestOf,
   type Summary,
 } from '@belay/contracts';
+import type { RunState } from '@belay/core';
 import type { Parts } from '../parts.ts';
-
-/** Beyond this many intents not yet stored, more are refused, so that results of running work go first. */
-const MOST_SUBMISSIONS = 2048;
+import { readCall } from './mcp-answers.ts';
 
 /** What people ask of runs and their approvals. */
 export class RunApi {
   readonly #parts: Parts;
-  #submissions = 0;
 
   constructor(parts: Parts) {
     this.#parts = parts;
   }
 
-  async submit({ intent, actor }: RequestOf<'submit'>): Promise<Summary> {
-    if (this.#submissions >= MOST_SUBMISSIONS) {
-      throw new RefusedError(
-        refuse('overloaded', 'The ledger has too many intents in hand; send this one again shortly.'),
-      );
-    }
-    this.#submissions++;
-    try {
-      return (await this.#parts.admission.admit({ intent, actor })).summary;
-    } finally {
-      this.#submissions--;
-    }
+  async submit({ intent, actor, call }: RequestOf<'submit'>): Promise<Summary> {
+    const { admission, capacity, runs } = this.#parts;
+    const admit = (): Promise<RunState> => admission.admit({ intent, actor, call });
+    const { refusal } = capacity;
+    if (refusal === undefined) return (await capacity.fill(admit)).summary;
+    // A resend takes no room, and a refusal would tell its sender that the run does not exist.
+    if (await runs.exists(runIdOf(intent.definition, intent.id))) return (await admit()).summary;
+    throw new RefusedError(refusal);
   }
 
   async cancel({ runId, within, actor, reason }: RequestOf<'cancel'>): Promise<Summary> {
@@ -45,6 +40,10 @@ export class RunApi {
 
   async summary({ runId, within }: RequestOf<'read_summary'>): Promise<Summary> {
     return (await this.#parts.runs.load(runId, within)).state.summary;
+  }
+
+  call(request: RequestOf<'read_call'>): Promise<ReplyOf<'read_call'>> {
+    return readCall(this.#parts.runs, request);
   }
 
   async events({ runId, within, from, cachedBy }: RequestOf<'read_events'>): Promise<ReplyOf<'read_events'>> {

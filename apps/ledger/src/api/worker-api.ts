@@ -1,5 +1,5 @@
 import { refuse, RefusedError, type Claim, type ReplyOf, type RequestOf } from '@belay/contracts';
-import { awaitsStep, findCall, modelPurpose, type RunCommand, type RunState } from '@belay/core';
+import { commandsRun, awaitsStep, findCall, modelPurpose, type RunCommand, type RunState } from '@belay/core';
 import type { Dispatcher } from '../dispatcher.ts';
 import type { Parts } from '../parts.ts';
 import { TooLargeRefusal } from '../log/stream-io.ts';
@@ -22,12 +22,13 @@ export class WorkerApi {
   }
 
   async recordVerdicts({ runId, verdicts }: RequestOf<'record_verdicts'>): Promise<Progress> {
-    const { runs, budgets, chores } = this.#parts;
+    const { runs, budgets, chores, sharedReviews } = this.#parts;
+    const sharedWith = await sharedReviews.otherHolder(runId, verdicts);
     const spending = verdicts.some(({ spend }) => spend.length > 0);
     if (!spending)
       return this.record(runId, {
         type: 'record_verdicts',
-        verdicts: verdicts.map((it) => ({ ...it, holds: [] })),
+        verdicts: verdicts.map((it) => ({ ...it, holds: [], sharedWith })),
       });
 
     const { state } = await runs.load(runId);
@@ -54,6 +55,7 @@ export class WorkerApi {
       args: call.judgedArgs,
       idempotencyKey: call.isFallback ? `${callId}-${call.tool}` : callId,
       remainingMs: call.phase.deadline - Math.max(this.#parts.platform.clock.now(), state.changedAt),
+      earlierCommands: commandsRun(state),
     };
   }
 

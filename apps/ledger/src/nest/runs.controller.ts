@@ -22,6 +22,11 @@ export class RunsController {
     return this.ledger.runs.summary(request);
   }
 
+  @OnRequest('read_call')
+  readCall(request: RequestOf<'read_call'>): Promise<ReplyOf<'read_call'>> {
+    return this.ledger.runs.call(request);
+  }
+
   @OnRequest('read_events')
   readEvents(request: RequestOf<'read_events'>): Promise<ReplyOf<'read_events'>> {
     return this.ledger.runs.events(request);
@@ -32,9 +37,20 @@ export class RunsController {
     return this.ledger.runs.content(request);
   }
 
+<<<<<<< apps/ledger/src/nest/runs.controller.ts
+  @OnRequest('record_business_outcome')
+  recordBusinessOutcome(request: RequestOf<'record_business_outcome'>): Promise<ReplyOf<'record_business_outcome'>> {
+    return this.ledger.outcomes.attach(request);
+  }
+
+  @OnRequest('read_usage')
+  readUsage(query: RequestOf<'read_usage'>): Promise<ReplyOf<'read_usage'>> {
+    return this.ledger.views.usage(query);
+=======
   @OnRequest('seal_run')
   sealRun(request: RequestOf<'seal_run'>): Promise<ReplyOf<'seal_run'>> {
     return this.ledger.seals.sealRun(request);
+>>>>>>> /tmp/new.tmp
   }
 
   @OnRequest('list_runs')

@@ -136,6 +136,10 @@ const planning = [
 ] as const;
 
 const calling = [
+  /** The one call of a run that an outside client drives. */
+  eventBody('mcp_tool_call', { ...call, args: jsonObject }),
+  /** The run `into` holds an identical call for review, and answers for this one. */
+  eventBody('mcp_call_merged', { ...call, into: z.string() }),
   /** A read that the definition asked for, not the model. */
   eventBody('tool_read', {
     ...call,
@@ -189,7 +193,7 @@ const calling = [
     deadline: timestamp,
     childRunId: z.string().optional(),
   }),
-  eventBody('child_waiting', { ...call, waiting: z.boolean() }),
+  eventBody('child_waiting', { ...call, waitingFor: waitingFor.nullable() }),
   /** An attempt that did not answer the call. */
   eventBody('tool_attempt_failed', {
     ...call,

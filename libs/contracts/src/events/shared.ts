@@ -7,14 +7,18 @@ import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 const streamEnvelope = envelope.extend({ stream: z.string() });
 const by = z.string();
 
-export const definitionEventBody = eventBody('definition_published', {
-  name: z.string(),
-  version: z.int().positive(),
-  definitionHash: z.string(),
-  by,
-  /** A `Definition`, or empty where it is kept by reference. */
-  content: z.union([definition, z.strictObject({})]),
-});
+export const definitionEventBody = z.discriminatedUnion('type', [
+  eventBody('definition_published', {
+    name: z.string(),
+    version: z.int().positive(),
+    definitionHash: z.string(),
+    by,
+    /** A `Definition`, or empty where it is kept by reference. */
+    content: z.union([definition, z.strictObject({})]),
+  }),
+  /** It takes no new runs, and its triggers stop, until another version is published. */
+  eventBody('definition_retired', { name: z.string(), by }),
+]);
 export type DefinitionEventBody = z.infer<typeof definitionEventBody>;
 export const definitionEvent = storedEvent(definitionEventBody, streamEnvelope);
 export type DefinitionEvent = z.infer<typeof definitionEvent>;
@@ -29,6 +33,10 @@ export const queueEventBody = z.discriminatedUnion('type', [
 export type QueueEventBody = z.infer<typeof queueEventBody>;
 export const queueEvent = storedEvent(queueEventBody, streamEnvelope);
 export type QueueEvent = z.infer<typeof queueEvent>;
+
+/** The last one names the run that holds the review for all MCP calls of one signature. */
+export const reviewEvent = storedEvent(eventBody('review_held', { runId: z.string() }), streamEnvelope);
+export type ReviewEvent = z.infer<typeof reviewEvent>;
 
 export const budgetEventBody = z.discriminatedUnion('type', [
   eventBody('budget_held', {
@@ -110,3 +118,13 @@ export const memoryEventBody = z.discriminatedUnion('type', [
 export type MemoryEventBody = z.infer<typeof memoryEventBody>;
 export const memoryEvent = storedEvent(memoryEventBody, streamEnvelope);
 export type MemoryEvent = z.infer<typeof memoryEvent>;
+
+/** The only event of an `outcome-<hash of id>` stream. */
+export const outcomeClaimBody = eventBody('outcome_claimed', {
+  id: z.string(),
+  runId: z.string(),
+  reportHash: z.string(),
+});
+export type OutcomeClaimBody = z.infer<typeof outcomeClaimBody>;
+export const outcomeClaim = storedEvent(outcomeClaimBody, streamEnvelope);
+export type OutcomeClaim = z.infer<typeof outcomeClaim>;

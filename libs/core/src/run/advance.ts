@@ -7,7 +7,7 @@ import { deadlineOf } from './due.ts';
 import { bill, end } from './ending.ts';
 import { timeLimit } from './limits.ts';
 import { makeMoves } from './moves.ts';
-import { isOpen, isOver, timeoutAt, type Call, type RunState } from './state.ts';
+import { isBetweenSteps, isOpen, isOver, timeoutAt, type Call, type RunState } from './state.ts';
 
 export function advance(draft: Draft): void {
   if (draft.state.stage === 'queued') return;
@@ -18,7 +18,7 @@ export function advance(draft: Draft): void {
 }
 
 function moveOn(draft: Draft): void {
-  if (!draft.state.calls.some(isOpen)) makeMoves(draft);
+  if (isBetweenSteps(draft.state)) makeMoves(draft);
 }
 
 function passTimeout(draft: Draft): void {
@@ -47,13 +47,16 @@ function showWaiting(draft: Draft): void {
 function personNeeded({ calls, haltId }: RunState): WaitingFor | null {
   const open = calls.filter(isOpen);
   if (haltId !== undefined) return open.some(isUnderWay) ? null : 'halt';
-  return open.length > 0 && open.every(needsPerson) ? 'approval' : null;
+  const awaited = open.map(awaitedBy);
+  if (open.length === 0 || awaited.includes(null)) return null;
+  return awaited.includes('approval') ? 'approval' : 'halt';
 }
 
 function isUnderWay({ phase }: Call): boolean {
-  return phase.is === 'running' || (phase.is === 'delegated' && !phase.waiting);
+  return phase.is === 'running' || (phase.is === 'delegated' && phase.waitingFor === null);
 }
 
-function needsPerson({ phase }: Call): boolean {
-  return phase.is === 'reviewing' || phase.is === 'uncertain' || (phase.is === 'delegated' && phase.waiting);
+function awaitedBy({ phase }: Call): WaitingFor | null {
+  if (phase.is === 'delegated') return phase.waitingFor;
+  return phase.is === 'reviewing' || phase.is === 'uncertain' ? 'approval' : null;
 }

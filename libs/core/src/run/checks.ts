@@ -4,6 +4,7 @@ import { requestApproval } from './approvals.ts';
 import type { CommandOf, FundedVerdict } from './commands.ts';
 import { about, iso, type Draft } from './draft.ts';
 import { effectIsUnknown, fail } from './ending.ts';
+import { mergeCall } from './external.ts';
 import { isOver, type Call, type RunState } from './state.ts';
 
 /** The call, if it waits for the verdict of exactly this round. */
@@ -48,7 +49,8 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
     draft.emit({ type: 'tool_uncertain', ...about(judged), reason: why });
     requestApproval(draft, judged, 'uncertain', why);
   } else if (result === 'review') {
-    requestApproval(draft, judged, 'review', reason);
+    if (verdict.sharedWith) mergeCall(draft, judged, verdict.sharedWith);
+    else requestApproval(draft, judged, 'review', reason);
   } else {
     fail(draft, judged, 'denied', `This call was denied: ${reason}`);
   }

@@ -7,6 +7,7 @@ import type {
   ClaimModel,
   Hold,
   Intent,
+  ModelCall,
   Note,
   Parent,
   RecordAnswer,
@@ -23,6 +24,8 @@ export interface FundedVerdict extends Verdict {
   readonly holds: readonly Hold[];
   /** The budget that had too little left, and the sentence that says so. */
   readonly exhausted?: { readonly budget: string; readonly reason: string };
+  /** Another run that holds this very review already. */
+  readonly sharedWith?: string;
 }
 
 export type RunCommand =
@@ -33,6 +36,8 @@ export type RunCommand =
       readonly parent?: Parent;
       readonly allowance?: Allowance;
       readonly memoryKey?: string;
+      /** What an outside client asks for, already screened. */
+      readonly call?: ModelCall;
     }
   | { readonly type: 'start_turn'; readonly after: string | null }
   | ({ readonly type: 'claim_model'; readonly hold: Hold; readonly round: number } & ClaimModel)
@@ -44,7 +49,12 @@ export type RunCommand =
       readonly applies: boolean | { readonly error: string };
     }
   | ({ readonly type: 'record_compaction' } & RecordCompaction)
-  | { readonly type: 'record_child'; readonly callId: string; readonly child: Summary }
+  | {
+      readonly type: 'record_child';
+      readonly callId: string;
+      readonly child: Summary;
+      readonly inDoubt: boolean;
+    }
   | { readonly type: 'record_business_outcome'; readonly outcome: BusinessOutcome; readonly by: string }
   | ({ readonly type: 'retake' } & Retake)
   | { readonly type: 'deny_model'; readonly step: number; readonly reason: string }

@@ -13,7 +13,7 @@ import {
 } from './state.ts';
 import { GRANT_LIFE_MS } from './timing.ts';
 
-export type CallEvent = Extract<RunEventBody, { callId: string }>;
+export type CallEvent = Exclude<Extract<RunEventBody, { callId: string }>, { type: 'mcp_tool_call' }>;
 
 const DECIDING = { is: 'deciding' } as const;
 
@@ -54,6 +54,7 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'approval_decided':
       return decided(call, event);
     case 'approval_withdrawn':
+    case 'mcp_call_merged':
       return { ...call, phase: DECIDING };
     case 'grant_lapsed':
       return recheck(call);
@@ -61,11 +62,11 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
       const deadline = Date.parse(event.deadline);
       const attempt: Attempt = { tool: event.tool, claimant: event.claimant, deadline, fate: 'running' };
       const phase: Phase =
-        event.claimant === LEDGER ? { is: 'delegated', waiting: false } : { is: 'running', deadline };
+        event.claimant === LEDGER ? { is: 'delegated', waitingFor: null } : { is: 'running', deadline };
       return { ...call, phase, attempts: [...call.attempts, attempt] };
     }
     case 'child_waiting':
-      return { ...call, phase: { is: 'delegated', waiting: event.waiting } };
+      return { ...call, phase: { is: 'delegated', waitingFor: event.waitingFor } };
     case 'tool_attempt_failed': {
       const failed = withFate(call, event.attempt, event.effect === 'none' ? 'failed' : 'unknown');
       if (event.retryAt === undefined) return failed;

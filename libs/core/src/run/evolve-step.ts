@@ -1,6 +1,7 @@
 // How a step unfolds: the model's reply, then its calls, until each has an answer.
 import { hashOf, type BodyOf, type Message, type ToolMessage } from '@belay/contracts';
 import { answerAtEnd, evolveCall, newCall, type CallEvent } from './evolve-call.ts';
+import { OUTPUT_UNMET } from './next-move.ts';
 import { isOpen, isOver, NO_FINDINGS, toolKey, type Call, type RunState } from './state.ts';
 
 type StepEvent =
@@ -11,6 +12,7 @@ type StepEvent =
       | 'model_selected'
       | 'prompt_assembled'
       | 'reasoning'
+      | 'mcp_tool_call'
       | 'model_failed'
       | 'cost'
       | 'repeat_warned'
@@ -33,6 +35,8 @@ export function evolveStep(state: RunState, event: StepEvent, at: number): Parti
       return {};
     case 'reasoning':
       return startStep(state, event);
+    case 'mcp_tool_call':
+      return { step: 1, calls: [newCall(event)], toolCalls: 1 };
     case 'model_failed':
       return modelFailed(state, event, at);
     case 'cost': {
@@ -60,6 +64,7 @@ function startStep(state: RunState, event: BodyOf<'reasoning'>): Partial<RunStat
     answer: calls.length === 0 ? { text, output, outputProblem } : undefined,
     findings: NO_FINDINGS,
     reviewed: false,
+    unmet: calls.length === 0 ? state.unmet.filter((name) => name !== OUTPUT_UNMET) : state.unmet,
     calls: calls.map(newCall),
     pastSteps: state.calls.length > 0 ? [...state.pastSteps, state.calls] : state.pastSteps,
     toolCalls: state.toolCalls + calls.length,

@@ -2,16 +2,17 @@
 import { formatDuration, type Fault, type LoopLimits } from '@belay/contracts';
 import type { Ending } from './ending.ts';
 import { checksOf, nextMove, OUTPUT_UNMET } from './next-move.ts';
-import { isOpen, type RunState } from './state.ts';
+import { isBetweenSteps, isOpen, type RunState } from './state.ts';
 import { addUsd } from './summary.ts';
 
 type Limit = Exclude<keyof LoopLimits, 'timeoutMs'> | 'timeout';
 
 /** What is unmet is the checks that fail, or else the limit and all that the run never got to. */
 function stopped(state: RunState, limit: Limit, outcome: string, fault: Fault = 'agent'): Ending {
-  const stages = (state.pinned.definition.workflow ?? [])
-    .slice(state.stagesPassed)
-    .map(({ name }) => `stage ${name}`);
+  const inHand = state.current && state.answer === undefined ? [state.current] : [];
+  const stages = [...inHand, ...(state.pinned.definition.workflow ?? []).slice(state.stagesPassed)].map(
+    ({ name }) => `stage ${name}`,
+  );
   if (state.unmet.length > 0) {
     return {
       status: 'stopped',
@@ -105,7 +106,7 @@ function holdUp(state: RunState): [awaited: string, fault: Fault] {
   const open = state.calls.filter(isOpen);
   const running = open.find(({ attempts }) => attempts.length > 0);
   if (running) return [running.tool, 'tool'];
-  const move = open.length > 0 ? undefined : nextMove(state).is;
+  const move = isBetweenSteps(state) ? nextMove(state).is : undefined;
   if (move === 'plan') return ['the model', 'model'];
   if (move === 'read' || move === 'verify') return [move === 'read' ? 'its context' : 'its checks', 'tool'];
   return ['a worker', 'runtime'];

@@ -3,6 +3,7 @@ import { asText, type Check, type Stage } from '@belay/contracts';
 import { asData } from '../prompt/grounding.ts';
 import type { Draft } from './draft.ts';
 import { bill, end } from './ending.ts';
+import { answerClient } from './external.ts';
 import { limitBeforeStep } from './limits.ts';
 import { nextMove, OUTPUT_UNMET, type Move } from './next-move.ts';
 import { isOver, type Call } from './state.ts';
@@ -23,6 +24,8 @@ function make(draft: Draft, move: Move): void {
       return finishLoading(draft);
     case 'hand_off':
       return handOff(draft, move.call);
+    case 'answer_client':
+      return answerClient(draft, move.call);
     case 'correct':
       return correct(draft, move.failed);
     case 'correct_output':

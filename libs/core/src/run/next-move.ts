@@ -16,10 +16,14 @@ export type Move =
   | { readonly is: 'correct_output'; readonly problem: string }
   | { readonly is: 'choose_stage'; readonly stage: Stage }
   | { readonly is: 'complete' }
+  | { readonly is: 'answer_client'; readonly call: Call }
   | { readonly is: 'plan' };
 
 export function nextMove(state: RunState): Move {
   const { definition } = state.pinned;
+  const call = definition.driver === 'mcp_external' ? state.calls[0] : undefined;
+  if (call && (state.stage === 'looping' || call.phase.is === 'answered'))
+    return { is: 'answer_client', call };
   if (state.stage === 'loading') {
     const sources = toolSources(state).filter(({ name }) => !Object.hasOwn(state.sources, name));
     const memory = definition.memory !== undefined && state.notes === undefined;
@@ -52,10 +56,12 @@ function afterCalls(state: RunState): Move | undefined {
 /** Every check runs here, after the last write, whatever its `at`. */
 function afterAnswer(state: RunState): Move {
   const problem = state.answer?.outputProblem;
+  const next = nextStage(state);
+  // Only the last stage's answer must fit `output`. Checks come after that, since they may read its fields.
+  if (next === undefined && problem !== undefined) return { is: 'correct_output', problem };
   return (
     checking(state, state.current?.verify ?? []) ??
-    nextStage(state) ??
-    (problem === undefined ? undefined : { is: 'correct_output', problem }) ??
+    next ??
     checking(state, state.pinned.definition.verify ?? []) ?? { is: 'complete' }
   );
 }

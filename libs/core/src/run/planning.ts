@@ -3,7 +3,6 @@ import {
   LIMITS,
   named,
   refuse,
-  sha256,
   shorten,
   type Charge,
   type ModelAnswer,
@@ -18,7 +17,7 @@ import { iso, type Draft } from './draft.ts';
 import { end, fail, type Ending } from './ending.ts';
 import { spendingLimit } from './limits.ts';
 import { nextMove } from './next-move.ts';
-import { isOpen, isOver, takesClaims, timeoutAt, type RunState } from './state.ts';
+import { callIdOf, isOpen, isOver, takesClaims, timeoutAt, type RunState } from './state.ts';
 import { CLAIM_GRACE_MS, retryTime } from './timing.ts';
 
 type Recording = CommandOf<'record_answer'>;
@@ -130,10 +129,8 @@ function recordReply(
 ): void {
   const { step, answerId, use, reason = 'default', promptHash, durationMs, output, outputProblem } = command;
   const skills = skillsOf(draft.definition, draft.state.current).map(({ name }) => name);
-  const { runId, startedAt } = draft.state.summary;
-  // The start time keeps ids, and so idempotency keys, apart when two stores have seen the same intent id.
   const calls = reply.calls.map((call, index): ProposedCall => {
-    return { callId: `call_${sha256(`${runId} ${startedAt} ${step} ${index}`).slice(0, 20)}`, ...call };
+    return { callId: callIdOf(draft.state, step, index), ...call };
   });
   draft.emit({ type: 'model_selected', step, model, use, reason });
   draft.emit({

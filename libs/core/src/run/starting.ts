@@ -1,6 +1,15 @@
-import { hashOf, refuse, wellFormed, type Intent, type JsonObject, type Refusal } from '@belay/contracts';
+import {
+  hashOf,
+  refuse,
+  wellFormed,
+  type Intent,
+  type JsonObject,
+  type ModelCall,
+  type Refusal,
+} from '@belay/contracts';
 import type { CommandOf } from './commands.ts';
 import type { Draft } from './draft.ts';
+import { receiveCall, refuseOtherDriver } from './external.ts';
 import type { RunState } from './state.ts';
 
 type IntentBody = {
@@ -21,17 +30,23 @@ function bodyOf({ intent, input, thread, onBehalfOf, metadata }: Intent): Intent
   });
 }
 
+function intentHashOf(body: IntentBody, call: ModelCall | undefined): string {
+  return hashOf(call ? { ...body, call: wellFormed([call.tool, call.args]) } : body);
+}
+
 /** For a run that exists: nothing if this is the intent that started it. */
-export function refuseOtherIntent(state: RunState, intent: Intent): Refusal | undefined {
-  if (state.origin.intentHash === hashOf(bodyOf(intent))) return undefined;
+export function refuseOtherIntent(state: RunState, intent: Intent, call?: ModelCall): Refusal | undefined {
+  if (state.origin.intentHash === intentHashOf(bodyOf(intent), call)) return undefined;
   return refuse('conflict', `The id ${JSON.stringify(intent.id)} was already used for a different intent.`);
 }
 
 export function start(
   draft: Draft,
-  { intent, actor, parent, allowance, memoryKey }: CommandOf<'start'>,
+  { intent, actor, parent, allowance, memoryKey, call }: CommandOf<'start'>,
 ): Refusal | void {
-  if (draft.state.stage !== 'new') return refuseOtherIntent(draft.state, intent);
+  if (draft.state.stage !== 'new') return refuseOtherIntent(draft.state, intent, call);
+  const misfit = refuseOtherDriver(draft.definition, call);
+  if (misfit) return misfit;
   const body = bodyOf(intent);
   draft.emit({
     type: 'run_started',
@@ -41,7 +56,7 @@ export function start(
     ...(actor.keyId !== undefined && { keyId: actor.keyId }),
     ...(body.onBehalfOf !== null && { onBehalfOf: body.onBehalfOf }),
     intentId: intent.id,
-    intentHash: hashOf(body),
+    intentHash: intentHashOf(body, call),
     thread: body.thread,
     metadata: body.metadata,
     ...(parent && { parent }),
@@ -49,4 +64,5 @@ export function start(
     ...(memoryKey !== undefined && { memoryKey }),
   });
   draft.emit({ type: 'user_intent', intent: body.intent, input: body.input });
+  if (call) receiveCall(draft, call);
 }

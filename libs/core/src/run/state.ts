@@ -1,6 +1,7 @@
 import {
   hasEnded,
   named,
+  sha256,
   type Charge,
   type Compaction,
   type Definition,
@@ -17,6 +18,7 @@ import {
   type Summary,
   type ToolMessage,
   type ToolSpec,
+  type WaitingFor,
 } from '@belay/contracts';
 import { blankSummary } from './summary.ts';
 
@@ -28,8 +30,8 @@ export type Phase =
   | { readonly is: 'reviewing'; readonly approvalId: string; readonly expiresAt: number }
   | { readonly is: 'granted'; readonly readyAt: number; readonly lapsesAt: number }
   | { readonly is: 'running'; readonly deadline: number }
-  /** The ledger performs it, so no executor can go missing. `waiting`: its child run waits for a person. */
-  | { readonly is: 'delegated'; readonly waiting: boolean }
+  /** The ledger performs it, so no executor can go missing. `waitingFor` is its child run's. */
+  | { readonly is: 'delegated'; readonly waitingFor: WaitingFor | null }
   | { readonly is: 'reconciling'; readonly readyAt: number }
   | { readonly is: 'uncertain'; readonly approvalId: string }
   /** Between two events of one decision. No stored run rests here. */
@@ -151,6 +153,8 @@ export interface RunState {
   /** How many steps in a row have made the same calls and got the same answers. */
   readonly repeats: number;
   readonly warnedAtStep: number;
+  /** It ended while a call's effect was unknown. */
+  readonly endedInDoubt: boolean;
 
   /** Starts that never finished, by task id or by `toolKey`. */
   readonly crashes: Readonly<Record<string, number>>;
@@ -204,6 +208,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     approvals: 0,
     repeats: 0,
     warnedAtStep: 0,
+    endedInDoubt: false,
     crashes: {},
     haltId: undefined,
     activeMs: 0,
@@ -238,6 +243,16 @@ export function takesClaims(state: RunState, now: number): boolean {
 
 export function isOpen(call: Call): boolean {
   return call.phase.is !== 'answered';
+}
+
+/** Whether `nextMove` applies. An outside client's call is open from the start, and waits for the context. */
+export function isBetweenSteps({ stage, calls }: RunState): boolean {
+  return stage === 'loading' || !calls.some(isOpen);
+}
+
+/** The start time keeps ids, and so idempotency keys, apart when two stores have seen the same intent id. */
+export function callIdOf({ summary: { runId, startedAt } }: RunState, step: number, index: number): string {
+  return `call_${sha256(`${runId} ${startedAt} ${step} ${index}`).slice(0, 20)}`;
 }
 
 /** Whether an attempt may have had an effect that nobody has seen. */

@@ -2,8 +2,8 @@
 import { DEFAULT_POOL, named, type ReadTask, type Task } from '@belay/contracts';
 import { checksOf, nextMove } from './next-move.ts';
 import {
+  isBetweenSteps,
   isLedgerTool,
-  isOpen,
   isOver,
   isQueued,
   toolKey,
@@ -27,7 +27,7 @@ export function isFreeToMove(state: RunState): boolean {
 
 export function plannedTasks(state: RunState): Planned[] {
   if (!isFreeToMove(state)) return [];
-  if (!state.calls.some(isOpen)) return betweenSteps(state);
+  if (isBetweenSteps(state)) return betweenSteps(state);
   return [...checking(state), ...state.calls.flatMap((call) => acting(state, call))];
 }
 

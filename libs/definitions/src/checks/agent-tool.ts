@@ -5,6 +5,14 @@ import { refuseFields } from './fields.ts';
 
 export function checkAgentTool({ draft, site, child }: DataTool, catalog: Catalog): void {
   catalog.checkAgent(draft.agent, site.at('agent'));
+  if (child?.draft.driver === 'mcp_external') {
+    site
+      .at('agent')
+      .error(
+        `${draft.agent} has driver mcp_external, so it takes no intent.`,
+        'List its tools in the agent that needs them.',
+      );
+  }
   refuseFields(['input'], draft, site, "An agent tool takes an intent, and the child's own input.");
   refuseFields(['pool'], draft, site, 'No executor takes an agent tool.');
   refuseFields(

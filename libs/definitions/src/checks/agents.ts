@@ -4,6 +4,7 @@ import { MEMORY_TOOLS } from '../memory-tools.ts';
 import { type Catalog, indexByName } from './catalog.ts';
 import { checkContext, checkSkills } from './context.ts';
 import { checkCel } from './expressions.ts';
+import { checkExternal } from './external.ts';
 import { refuseFields } from './fields.ts';
 import { checkGrants } from './grants.ts';
 import { checkInputSchema, checkJsonSchema } from './json-schema.ts';
@@ -21,12 +22,14 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     checkInputSchema(draft.input, site.at('input'));
     checkJsonSchema(draft.output, site.at('output'));
     const sources = checkContext(agent, catalog);
-    await checkModelChoice(agent, sources, catalog);
+    if (draft.driver === 'mcp_external') checkExternal(agent);
+    else await checkModelChoice(agent, sources, catalog);
     const tools = checkGrants(agent, sources, catalog);
     checkSkills(agent, catalog);
     checkWorkflow(agent, { sources, tools }, catalog);
     checkTriggers(agent, catalog);
     checkMemory(agent, catalog);
+    checkConcurrency(agent, catalog);
     checkCel(draft.thread?.key, site.at('thread', 'key'), { variables: SCOPES.key });
     checkWorkspace(agent, catalog.folder.dir);
     if (draft.driver === 'one_shot') {
@@ -38,6 +41,24 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
       );
     }
   }
+}
+
+/** A parent keeps its place while its child runs, so parents could fill every place and wait for each other. */
+function checkConcurrency(agent: WrittenAgent, catalog: Catalog): void {
+  if (agent.draft.concurrency === undefined) return;
+  const childrenOf = ({ draft }: WrittenAgent): WrittenAgent[] =>
+    (draft.tools ?? []).flatMap(
+      (entry) => catalog.tools.get((typeof entry === 'string' ? entry : entry?.name) ?? '')?.child ?? [],
+    );
+  const below = new Set(childrenOf(agent));
+  for (const child of below) for (const next of childrenOf(child)) below.add(next);
+  if (!below.has(agent)) return;
+  agent.site
+    .at('concurrency')
+    .error(
+      'This agent can start itself as a child run, which would wait for a place that its own parent holds.',
+      'Remove concurrency, or the agent tool that leads back here.',
+    );
 }
 
 function checkMemory({ draft, site }: WrittenAgent, catalog: Catalog): void {

@@ -12,6 +12,7 @@ import {
 import type { z } from 'zod';
 import { pathInside, workspacePath } from '../files/layout.ts';
 import type { WrittenAgent } from '../folder.ts';
+import { expandWildcards, namesCovered } from '../mcp/wildcards.ts';
 import { memoryToolsOf } from '../memory-tools.ts';
 import { compareText } from '../report.ts';
 import type { agentSchema, grantSchema } from '../schemas/agent.ts';
@@ -28,7 +29,7 @@ export function compileAgent(written: WrittenAgent, parts: Parts): Definition {
   const agent = checked(written.parsed);
   const memoryTools = [...memoryToolsOf(written).values()].map(compileTool);
   const available = agent.memory ? byName([...parts.tools.values(), ...memoryTools]) : parts.tools;
-  const own = compileOwn(agent, compileGrants(agent, memoryTools, available), parts);
+  const own = compileOwn(agent, compileGrants(agent, memoryTools, { ...parts, tools: available }), parts);
   const { model, grants } = own;
   const tools = pick(available, toolsReached(own, available));
   const runsCommands = tools.some(({ connection }) => connection.kind === 'command');
@@ -59,17 +60,14 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
     autonomy,
     timezone,
     instructions,
-    model:
-      typeof model === 'string'
-        ? { use: model }
-        : { ...model, fallback: unlessEmpty(model.fallback), routes: unlessEmpty(model.routes) },
+    model: driver === 'mcp_external' ? {} : compileModelChoice(model),
     triggers: unlessEmpty(agent.triggers)?.map(compileTrigger),
     concurrency: agent.concurrency,
     input: input && Object.keys(input).length > 0 ? input : undefined,
     output: agent.output ?? undefined,
     context: unlessEmpty(agent.context)?.map((source) => compileSource(source, parts)),
     skills: unlessEmpty(agent.skills)?.map((skill) => checked(parts.skills.get(skill))),
-    workflow: unlessEmpty(agent.workflow)?.map((stage) => compileStage(stage, parts)),
+    workflow: unlessEmpty(agent.workflow)?.map((stage) => compileStage(stage, grants, parts)),
     verify: unlessEmpty(agent.verify)?.map(compileCheck),
     memory: memory && { key: memory.key, maxItems: memory.maxItems, ttlMs: memory.ttl },
     thread: agent.thread,
@@ -79,8 +77,21 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
   };
 }
 
-function compileGrants(agent: Agent, memoryTools: readonly ToolSpec[], tools: Parts['tools']): ToolGrant[] {
-  const listed = (agent.tools ?? []).map((entry) => (typeof entry === 'string' ? { name: entry } : entry));
+function compileModelChoice(model: Agent['model']): Definition['model'] {
+  if (typeof model === 'string') return { use: model };
+  return { ...model, fallback: unlessEmpty(model.fallback), routes: unlessEmpty(model.routes) };
+}
+
+function compileGrants(
+  agent: Agent,
+  memoryTools: readonly ToolSpec[],
+  { tools, servers }: Parts,
+): ToolGrant[] {
+  const written = (agent.tools ?? []).map((entry) => (typeof entry === 'string' ? { name: entry } : entry));
+  const names = written.map(({ name }) => name);
+  const listed = written.flatMap((grant) =>
+    namesCovered(grant.name, names, servers).map((name) => ({ ...grant, name })),
+  );
   const added = memoryTools.filter(({ name }) => !listed.some((grant) => grant.name === name));
   return [...listed, ...added.map(({ name }) => ({ name }))].map((grant) =>
     compileGrant(grant, checked(tools.get(grant.name))),
@@ -116,12 +127,17 @@ function compileSource(source: z.output<typeof sourceSchema>, parts: Parts): Con
   return { kind: 'file', ...options, file: path, text: checked(parts.contextFiles.get(path)) };
 }
 
-function compileStage({ skill, tools, verify, ...stage }: z.output<typeof stageSchema>, parts: Parts): Stage {
+function compileStage(
+  { skill, tools, verify, ...stage }: z.output<typeof stageSchema>,
+  grants: readonly ToolGrant[],
+  parts: Parts,
+): Stage {
+  const isGranted = (name: string): boolean => grants.some((grant) => grant.name === name);
   return {
     ...stage,
     skill: skill === undefined ? undefined : checked(parts.skills.get(skill)),
     // A list whose entries are all commented out must not widen the stage to every tool.
-    tools: tools === null ? [] : tools,
+    tools: tools === undefined ? undefined : expandWildcards(tools ?? [], parts.servers).filter(isGranted),
     verify: (verify ?? []).map(compileCheck),
   };
 }

@@ -35,7 +35,7 @@ const spendSchema = z.strictObject({
 });
 
 export const grantSchema = z.strictObject({
-  name: z.string().describe('The name of a tool.'),
+  name: z.string().describe('The name of a tool, or <server>.* for the tools of an MCP server.'),
   authority: z
     .enum(['auto', 'review', 'forbidden'])
     .optional()
@@ -102,9 +102,11 @@ export const agentSchema = z.strictObject({
   name: plainName.describe('The name that intents ask for.'),
   description: z.string().optional().describe('What the agent is for.'),
   driver: z
-    .enum(['loop', 'one_shot'])
+    .enum(['loop', 'one_shot', 'mcp_external'])
     .default('loop')
-    .describe('Who drives a run. one_shot gives one answer, with no tools.'),
+    .describe(
+      'Who drives a run. one_shot gives one answer, with no tools. mcp_external serves its tools over MCP.',
+    ),
   autonomy: z
     .enum(['observe', 'propose', 'act'])
     .default('act')

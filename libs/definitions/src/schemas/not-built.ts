@@ -5,9 +5,9 @@ import type { Path } from '../report.ts';
  * value of a field. An entry is consulted only for what the schemas reject.
  */
 const NOT_BUILT = {
-  settings: ['models.*.api=responses'],
-  tool: ['mcp', 'effects'],
-  agent: ['driver=mcp_external'],
+  settings: [],
+  tool: [],
+  agent: [],
   skill: [],
   projection: [],
 } as const;

@@ -1,0 +1,56 @@
+// What an outside client is told of its call.
+import type { EventOf, McpAnswer, RunEvent } from '@belay/contracts';
+import { isOver, mayHaveActed, type Call, type RunState } from './state.ts';
+
+type Wait = Omit<Extract<McpAnswer, { status: 'pending' }>, 'status' | 'runId'>;
+
+const WHAT_NEXT = 'Do not send it again: belay_get_call gives the outcome.';
+
+/** The success among a run's events. One that came after the run's end counts too, since the effect is real. */
+export function successIn(events: readonly RunEvent[]): EventOf<'tool_result'> | undefined {
+  return events.filter((event) => event.type === 'tool_result').find(({ ok }) => ok);
+}
+
+/** A result that is kept by reference is given as its event has it. */
+export function clientAnswer(state: RunState, call: Call, events: readonly RunEvent[]): McpAnswer {
+  const { runId, outcome, fault } = state.summary;
+  const success = successIn(events);
+  if (success) {
+    const notices = call.notices.length > 0 && { notices: [...call.notices] };
+    return { status: 'executed', runId, result: success.result ?? null, ...notices };
+  }
+  if (!isOver(state)) return pendingAnswer(runId, waitOf(state, call, events));
+  const status = call.attempts.length > 0 || fault === 'tool' || fault === 'runtime' ? 'failed' : 'refused';
+  const endedInDoubt = events.some((event) => event.type === 'run_ended' && event.unknown.length > 0);
+  const doubt = endedInDoubt && mayHaveActed(call) ? ' It is unknown whether the call took effect.' : '';
+  return { status, runId, reason: `${outcome}${doubt}` };
+}
+
+export function pendingAnswer(runId: string, wait: Wait): McpAnswer {
+  return { status: 'pending', runId, ...wait, reason: `${wait.reason} ${WHAT_NEXT}` };
+}
+
+function waitOf({ haltId }: RunState, { phase }: Call, events: readonly RunEvent[]): Wait {
+  if (phase.is === 'reviewing') {
+    const why = events.findLast((event) => event.type === 'approval_requested')?.reason;
+    return {
+      waitingFor: 'approval',
+      reason: `Belay performs this call once a person approves it (${why}).`,
+      approvalId: phase.approvalId,
+      expiresAt: new Date(phase.expiresAt).toISOString(),
+    };
+  }
+  if (phase.is === 'uncertain') {
+    const reason = 'It is unknown whether this call took effect, and a person has been asked.';
+    return { waitingFor: 'confirmation', reason, approvalId: phase.approvalId };
+  }
+  if (phase.is === 'reconciling') {
+    const reason = 'It is unknown whether this call took effect, and Belay is finding out.';
+    return { waitingFor: 'confirmation', reason };
+  }
+  if (haltId !== undefined)
+    return { waitingFor: 'halt', reason: 'This call is halted, and goes on once the halt is lifted.' };
+  if (phase.is === 'delegated' && phase.waiting)
+    return { waitingFor: 'approval', reason: 'The agent that this call started waits for a person.' };
+  return { waitingFor: 'result', reason: 'This call is still under way.' };
+}
