@@ -12,11 +12,8 @@ import { OpenApiController } from './openapi/openapi.controller.ts';
 import { GATEWAY_OPTIONS, type GatewayOptions } from './options.ts';
 import { ApprovalsController } from './runs/approvals.controller.ts';
 import { EventStreams } from './runs/event-streams.ts';
-<<<<<<< apps/gateway/src/gateway.module.ts
 import { OutcomesController } from './runs/outcomes.controller.ts';
-=======
 import { ExportController } from './runs/export.controller.ts';
->>>>>>> /tmp/new.tmp
 import { RunWaits } from './runs/run-waits.ts';
 import { RunsController } from './runs/runs.controller.ts';
 import { Watches } from './runs/watches.ts';

@@ -17,6 +17,7 @@ import { bundle, definitionVersion } from './definition.ts';
 import { refusal } from './errors.ts';
 import { runEvent } from './events/run.ts';
 import { sealEvent } from './events/seal.ts';
+import { forkRequest } from './fork.ts';
 import { jsonObject } from './json.ts';
 import { mcpAnswer, mcpCall } from './mcp-call.ts';
 import { attachedOutcome, outcomeReport } from './outcome.ts';
@@ -28,6 +29,7 @@ import {
   rebuild,
   rebuildRequest,
 } from './projection.ts';
+import { replay } from './replay.ts';
 import { identifier, intent, runPage, runQuery, runStatus, summary } from './run.ts';
 import { listing, listOrder, triggerStatus } from './trigger.ts';
 import { usageQuery, versionUsage } from './usage.ts';
@@ -99,15 +101,12 @@ const runRequests = {
   },
   /** The JSON text that one of the run's events refers to. */
   read_content: { request: z.object({ ...ofRun, ...scoped, hash: z.string() }), reply: z.string() },
-<<<<<<< libs/contracts/src/ledger-api.ts
   record_business_outcome: {
     request: z.object({ report: outcomeReport, ...scoped, actor }),
     reply: attachedOutcome,
   },
   read_usage: { request: usageQuery, reply: z.array(versionUsage) },
-=======
   seal_run: { request: z.object({ ...ofRun, ...scoped }), reply: sealEvent },
->>>>>>> /tmp/new.tmp
   list_runs: { request: runQuery, reply: runPage },
   list_approvals: { request: approvalQuery, reply: approvalPage },
   read_approval: { request: z.object({ approvalId: z.string(), ...scoped }), reply: approval },
@@ -159,11 +158,28 @@ const triggerRequests = {
   record_list: { request: z.object({ firingId: z.string(), listing }), reply: nothing },
 } as const;
 
+const evidenceRequests = {
+  replay_run: { request: z.object({ ...ofRun, ...scoped }), reply: replay },
+  read_prompt: { request: z.object({ ...ofRun, ...scoped, step: z.int().positive() }), reply: jsonObject },
+  /** Without `anyVersion`, only the definition's latest will do. */
+  fork_run: {
+    request: z.object({
+      ...ofRun,
+      ...scoped,
+      actor,
+      anyVersion: z.boolean(),
+      fork: forkRequest.extend({ id: identifier }),
+    }),
+    reply: summary,
+  },
+} as const;
+
 export const LEDGER_API = {
   ...workerRequests,
   ...runRequests,
   ...adminRequests,
   ...projectionRequests,
+  ...evidenceRequests,
   ...triggerRequests,
 } as const;
 export type RequestName = keyof typeof LEDGER_API;

@@ -37,7 +37,6 @@ export class RunsController {
     return this.ledger.runs.content(request);
   }
 
-<<<<<<< apps/ledger/src/nest/runs.controller.ts
   @OnRequest('record_business_outcome')
   recordBusinessOutcome(request: RequestOf<'record_business_outcome'>): Promise<ReplyOf<'record_business_outcome'>> {
     return this.ledger.outcomes.attach(request);
@@ -46,11 +45,11 @@ export class RunsController {
   @OnRequest('read_usage')
   readUsage(query: RequestOf<'read_usage'>): Promise<ReplyOf<'read_usage'>> {
     return this.ledger.views.usage(query);
-=======
+  }
+
   @OnRequest('seal_run')
   sealRun(request: RequestOf<'seal_run'>): Promise<ReplyOf<'seal_run'>> {
     return this.ledger.seals.sealRun(request);
->>>>>>> /tmp/new.tmp
   }
 
   @OnRequest('list_runs')
