@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
-import { eventsOf, until } from '../support/belay.ts';
+import { eventsOf, settingsFor, until } from '../support/belay.ts';
 import { startNats } from '../support/nats.ts';
-import { answersIn, createScripted, gate } from '../support/scripted.ts';
+import { agentWith, answersIn, createScripted, gate } from '../support/scripted.ts';
 import { hang, text } from '../support/tool-server.ts';
 
 // These tests start ten processes between them, all at once.
@@ -10,15 +10,21 @@ vi.setConfig({ testTimeout: 180_000 });
 
 const silence = () => new Promise(() => {});
 
-async function scriptedFor({ onTestFinished }, environment = {}) {
-  const scripted = await createScripted(undefined, environment);
+async function scriptedFor({ onTestFinished }, environment = {}, filesFor = (_servers) => ({})) {
+  const scripted = await createScripted(filesFor, environment);
   onTestFinished(() => scripted.close());
   return scripted;
 }
 
 describe.concurrent('after kill -9', () => {
   test("a thread goes on in order, its ids hold, and the provider's fields go back unchanged", async (context) => {
-    const scripted = await scriptedFor(context);
+    const scripted = await scriptedFor(context, {}, ({ model }) => {
+      const chat = settingsFor(model).models.default;
+      return {
+        'belay.yaml': { models: { default: chat, responses: { ...chat, api: 'responses' } } },
+        'agents/reasoner.yaml': agentWith('reasoner', { model: { use: 'responses' } }),
+      };
+    });
     const belay = await scripted.project.serve();
     const endpoint = scripted.endpoint();
     const signed = { extra_content: { google: { thought_signature: 'c2lnbmVk+/==' } } };
@@ -33,6 +39,12 @@ describe.concurrent('after kill -9', () => {
     const accepted = [];
     for (const { intent } of scripts) accepted.push(await belay.submit(intent));
     const before = await scripts[0].asked(2);
+    const reasoning = [{ type: 'reasoning', id: 'rs_1', summary: [], encrypted_content: 'b3BhcXVl+/==' }];
+    const reasoner = scripted.script([{ reasoning, calls: [scripted.endpoint().call('write')] }, silence], {
+      definition: 'reasoner',
+    });
+    const { runId: reasonerId } = await belay.submit(reasoner.intent);
+    await reasoner.asked(2);
 
     await belay.kill();
     const restarted = await scripted.project.serve();
@@ -50,6 +62,14 @@ describe.concurrent('after kill -9', () => {
       scripts.map(({ tag }) => tag),
     );
     expect(endpoint.requests).toHaveLength(1);
+
+    expect(await restarted.ended(reasonerId)).toMatchObject({ status: 'completed', tokens: 30 });
+    expect(reasoner.requests[2]).toEqual(reasoner.requests[1]);
+    expect(reasoner.requests[2].responses.input.slice(1)).toMatchObject([
+      ...reasoning,
+      { type: 'function_call', name: 'write' },
+      { type: 'function_call_output', output: '{"ok":true}' },
+    ]);
   });
 });
 

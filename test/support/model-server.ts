@@ -1,8 +1,9 @@
-// A scripted Chat Completions server on loopback, as strict about requests as OpenAI is.
+// A scripted Chat Completions and Responses server on loopback, as strict about requests as OpenAI is.
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { asChatRequest, mistakeInResponses, renderResponse, type ResponsesRequest } from './responses-api.ts';
 
 export interface WireCall {
   id: string;
@@ -25,6 +26,8 @@ export interface ModelRequest {
   tools?: { type: 'function'; function: { name: string; description?: string; parameters: object } }[];
   stream?: boolean;
   stream_options?: { include_usage?: boolean };
+  /** The body as it came, if it was for the Responses API. The other fields are then a translation. */
+  responses?: ResponsesRequest;
   [param: string]: unknown;
 }
 
@@ -48,6 +51,8 @@ export interface ScriptedReply {
   finishReason?: string;
   /** More fields on the message, such as `reasoning_content`. */
   extra?: object;
+  /** For the Responses API: items to put in front of the text and the calls. */
+  reasoning?: object[];
   /** Drops the connection before answering, or after half of the reply. */
   cut?: 'before' | 'midway';
 }
@@ -82,16 +87,19 @@ export async function startModelServer(handler: ModelHandler): Promise<ModelServ
   const nextId = (): string => `call_${callCount++}`;
 
   async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    if (incoming.method !== 'POST' || incoming.url?.split('?')[0] !== '/v1/chat/completions') {
+    const path = incoming.url?.split('?')[0];
+    if (incoming.method !== 'POST' || (path !== '/v1/chat/completions' && path !== '/v1/responses')) {
       return send(response, errorReply(404, `Unknown request URL: ${incoming.method} ${incoming.url}`));
     }
-    const request = (await json(incoming)) as ModelRequest;
+    const sent = await json(incoming);
+    const request =
+      path === '/v1/responses' ? asChatRequest(sent as ResponsesRequest) : (sent as ModelRequest);
     requests.push(request);
-    const mistake = mistakeIn(request);
+    const mistake = mistakeIn(request) ?? (request.responses && mistakeInResponses(request.responses));
     const reply = mistake === undefined ? await handler(request, incoming.headers) : errorReply(400, mistake);
     if ('status' in reply) return send(response, reply);
     if (reply.cut === 'before') return void response.destroy();
-    const { headers, body } = render(request, reply, nextId);
+    const { headers, body } = (request.responses ? renderResponse : render)(request, reply, nextId);
     if (reply.cut === undefined) return send(response, { status: 200, headers, body });
     response.writeHead(200, headers).write(body.slice(0, body.length / 2), () => response.destroy());
   }

@@ -26,23 +26,6 @@ export type ModelPrice = z.infer<typeof modelPrice>;
 
 export const modelApi = z.enum(['chat', 'responses']);
 
-/** The fields of a request that `params` cannot set: what a model is shown and offered must be what the log says. */
-export const OWN_PARAMS: Readonly<Record<z.infer<typeof modelApi>, readonly string[]>> = {
-  chat: ['model', 'messages', 'tools', 'stream'],
-  responses: [
-    'model',
-    'instructions',
-    'input',
-    'prompt',
-    'tools',
-    'stream',
-    'store',
-    'background',
-    'conversation',
-    'previous_response_id',
-  ],
-};
-
 export const modelConfig = z.object({
   /** Its key under `models` in belay.yaml. */
   name: z.string(),

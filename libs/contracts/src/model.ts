@@ -1,8 +1,26 @@
 // What passes between the planner and a model, in no provider's format.
 import { z } from 'zod';
+import type { ModelConfig } from './definition.ts';
 import { json, jsonObject, type JsonObject } from './json.ts';
 
 export const STAND_IN = 'stand-in';
+
+/** The fields of a request that `params` cannot set: what a model is shown and offered must be what the log says. */
+export const OWN_PARAMS: Readonly<Record<ModelConfig['api'], readonly string[]>> = {
+  chat: ['model', 'messages', 'tools', 'stream'],
+  responses: [
+    'model',
+    'instructions',
+    'input',
+    'prompt',
+    'tools',
+    'stream',
+    'store',
+    'background',
+    'conversation',
+    'previous_response_id',
+  ],
+};
 
 const count = z.int().nonnegative();
 

@@ -25,7 +25,8 @@ const errorBody = z.union([wrappedError, z.tuple([wrappedError]).transform(([err
 const OUT_OF_CREDIT = /insufficient_quota|credit_balance_exhausted|billing_hard_limit/;
 /** Groq reports a model's malformed call as a 400, though the request was sound and another sample may be too. */
 const WORTH_RETRYING = /rate_limit|slow_down|tool_use_failed/;
-const REQUEST_AT_FAULT = /invalid_request|invalid_api_key|authentication|permission|not_found|content_filter/;
+const REQUEST_AT_FAULT =
+  /invalid_(request|api_key|prompt)|authentication|permission|not_found|content_filter|_policy|data_residency/;
 const OVERFLOW_CODE = /context_length_exceeded|too_many_prompt_tokens|exceed_context_size/;
 /** No code for this is common to all providers, so their wording has to serve. */
 const OVERFLOW_WORDING = [

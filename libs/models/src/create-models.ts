@@ -7,7 +7,7 @@ import {
   type Prompt,
 } from '@belay/contracts';
 import { withDeadline } from './deadline.ts';
-import { FORMATS } from './formats.ts';
+import { FORMATS, requestOf } from './formats.ts';
 import type { CallOptions, Models } from './models.ts';
 import { chargeFor, estimateUpperUsd } from './price.ts';
 import { failureOf, ProblemError, type Problem } from './problem.ts';
@@ -63,7 +63,7 @@ async function callProvider(
   const format = FORMATS[config.api];
   const reader = format.reader(prompt, (text) => show(call, text));
   try {
-    const exchange = { endpoint, path: format.path, body: format.request(config, model, prompt), reader };
+    const exchange = { endpoint, path: format.path, body: requestOf(config, model, prompt), reader };
     await withDeadline({ timeoutMs: config.timeoutMs, kind: 'transient', signal }, (limited) =>
       transport.send(exchange, limited),
     );

@@ -21,6 +21,8 @@ export interface ReplyReader {
 export interface Format {
   /** Below the base URL. */
   readonly path: string;
+  /** The `params` that limit the length of a reply. */
+  readonly outputLimits: readonly string[];
   request(config: ModelConfig, model: string, prompt: Prompt): JsonObject;
   reader(prompt: Prompt, onText: (text: string) => void): ReplyReader;
 }

@@ -1,13 +1,27 @@
-import type { ModelConfig } from '@belay/contracts';
+import type { JsonObject, ModelConfig, Prompt } from '@belay/contracts';
 import { ChatReader } from './chat/reader.ts';
 import { chatRequest } from './chat/request.ts';
 import type { Format } from './format.ts';
+import { ResponsesReader } from './responses/reader.ts';
+import { responsesRequest } from './responses/request.ts';
 import { toolNames } from './tool-names.ts';
 
 export const FORMATS: Readonly<Record<ModelConfig['api'], Format>> = {
   chat: {
     path: '/chat/completions',
+    outputLimits: ['max_completion_tokens', 'max_tokens'],
     request: chatRequest,
     reader: (prompt, onText) => new ChatReader(toolNames(prompt.tools), onText),
   },
+  responses: {
+    path: '/responses',
+    outputLimits: ['max_output_tokens'],
+    request: responsesRequest,
+    reader: (prompt, onText) => new ResponsesReader(toolNames(prompt.tools), onText),
+  },
 };
+
+/** The body that is sent for `prompt`. `model` is the resolved name. It holds no key, since that goes in a header. */
+export function requestOf(config: ModelConfig, model: string, prompt: Prompt): JsonObject {
+  return FORMATS[config.api].request(config, model, prompt);
+}

@@ -25,11 +25,12 @@ export async function estimateUpperUsd(
 ): Promise<number | null> {
   const tariff = await tariffOf(config, environment);
   if (tariff === null) return null;
-  const request = FORMATS[config.api].request(config, resolveModel(config, environment), prompt);
+  const format = FORMATS[config.api];
+  const request = format.request(config, resolveModel(config, environment), prompt);
   const input = Buffer.byteLength(JSON.stringify(request)) + TEMPLATE_TOKENS;
-  const { max_completion_tokens, max_tokens, n } = config.params;
-  // Where both are set, servers differ in which one they heed.
-  const limits = [max_completion_tokens, max_tokens].filter(isPositive);
+  const { n } = config.params;
+  // Where two are set, servers differ in which one they heed.
+  const limits = format.outputLimits.map((field) => config.params[field]).filter(isPositive);
   const perChoice = limits.length > 0 ? Math.max(...limits) : ASSUMED_OUTPUT_TOKENS;
   return tidy(tariff.upperUsd(input, Math.ceil(perChoice * (isPositive(n) ? n : 1))));
 }

@@ -1,3 +1,4 @@
+import { OWN_PARAMS } from '@belay/contracts';
 import { CODE_FILE } from '../files/layout.ts';
 import { namedPath } from '../files/named-path.ts';
 import type { ModelDraft } from '../folder.ts';
@@ -5,9 +6,6 @@ import type { Site } from '../report.ts';
 import type { Catalog } from './catalog.ts';
 import { checkSecret, checkUrl, checkVariables, resolveHere } from './connection.ts';
 import { checkTimeZone } from './time-zone.ts';
-
-/** The parts of a model request that Belay fills in. */
-const RESERVED_PARAMS = ['model', 'messages', 'tools', 'stream'];
 
 export function checkSettings(catalog: Catalog): void {
   const { draft, site } = catalog.folder.settings;
@@ -35,7 +33,9 @@ function checkModel(model: ModelDraft, site: Site, catalog: Catalog): void {
   checkUrl(model.baseUrl, site.at('baseUrl'), catalog, inUse);
   checkVariables(model.apiKey, site.at('apiKey'), catalog, inUse);
   checkSecret(model.apiKey, site.at('apiKey'));
-  for (const key of RESERVED_PARAMS.filter((reserved) => model.params?.[reserved] !== undefined)) {
+  for (const key of OWN_PARAMS[model.api ?? 'chat'].filter(
+    (reserved) => model.params?.[reserved] !== undefined,
+  )) {
     site.at('params', key).error(`Belay sets "${key}" in each request itself.`, 'Remove it from params.');
   }
   if (model.standIn !== undefined) checkStandIn(model.standIn, site.at('standIn'), catalog.folder.dir);

@@ -1,6 +1,6 @@
 // belay.yaml. Here and in the other schemas, a list or mapping may be null: that is what remains of one
 // whose entries are all commented out.
-import { alertKind } from '@belay/contracts';
+import { alertKind, modelApi } from '@belay/contracts';
 import { z } from 'zod';
 import {
   callTimeout,
@@ -22,7 +22,7 @@ export const modelSchema = z.strictObject({
     .default('https://api.openai.com/v1')
     .describe('The address of an OpenAI-compatible server. May hold ${VAR}.'),
   apiKey: z.string().optional().describe('Write ${VAR}, so that the key stays out of the log.'),
-  api: z.enum(['chat']).default('chat').describe('Which API of the server to call.'),
+  api: modelApi.default('chat').describe('Which API of the server to call: Chat Completions or Responses.'),
   stream: z.boolean().default(true).describe('Whether to ask for the reply as a stream.'),
   params: mapping.nullish().describe('Passed through in each request, such as temperature.'),
   price: z

@@ -1,17 +1,9 @@
-import {
-  asText,
-  describeIssues,
-  LIMITS,
-  nestsDeeperThan,
-  wellFormed,
-  type Finish,
-  type Json,
-  type ModelReply,
-} from '@belay/contracts';
+import { describeIssues, wellFormed, type Finish, type ModelReply } from '@belay/contracts';
 import { classifyReportedError } from '../classify.ts';
 import type { ReplyReader, ReportedUsage } from '../format.ts';
 import { PayloadSplitter, type Payload } from '../payloads.ts';
-import { ProblemError, replyTooLarge } from '../problem.ts';
+import { ProblemError } from '../problem.ts';
+import { Allowance, CUT_SHORT, parseJson, transient } from '../reading.ts';
 import type { ToolNames } from '../tool-names.ts';
 import { CallDrafts } from './calls.ts';
 import { ReasoningDraft, textOf } from './echo.ts';
@@ -22,7 +14,6 @@ const OUT_OF_TOKENS = /length|max_tokens|context_window/i;
 const FILTERED = /content_filter|refusal|safety|sensitive|recitation/i;
 const GAVE_UP = /error|abort|insufficient_system_resource|malformed/i;
 
-const CUT_SHORT = 'ended its reply before it was finished';
 const NOT_A_COMPLETION = 'answered with something that is not a chat completion';
 
 /** Assembles a Chat Completions reply. A whole completion is read as a stream of one chunk. */
@@ -33,9 +24,9 @@ export class ChatReader implements ReplyReader {
   readonly #names: ToolNames;
   readonly #onText: (text: string) => void;
   readonly #splitter = new PayloadSplitter();
-  readonly #calls = new CallDrafts((value) => this.#keep(value));
-  readonly #reasoning = new ReasoningDraft((value) => this.#keep(value));
-  #keptBytes = 0;
+  readonly #kept = new Allowance();
+  readonly #calls = new CallDrafts((value) => this.#kept.keep(value));
+  readonly #reasoning = new ReasoningDraft((value) => this.#kept.keep(value));
   #text = '';
   #finishReason = '';
   #sawMessage = false;
@@ -107,7 +98,7 @@ export class ChatReader implements ReplyReader {
   #readChoice({ message, delta, finish_reason: reason }: WireChoice): void {
     if (reason) this.#finishReason = reason;
     // Some streams carry the message so far beside each delta, or repeat all of it at the end.
-    const isRepeat = !this.#splitter.isJson && (Boolean(delta) || this.#keptBytes > 0);
+    const isRepeat = !this.#splitter.isJson && (Boolean(delta) || this.#kept.bytes > 0);
     if (message && !isRepeat) this.#readMessage(message, true);
     else if (delta) this.#readMessage(delta, false);
   }
@@ -122,18 +113,9 @@ export class ChatReader implements ReplyReader {
     }
     const text = visibleText(message);
     if (text === '') return;
-    this.#keep(text);
+    this.#kept.keep(text);
     this.#text += text;
     this.#onText(text);
-  }
-
-  #keep(value: Json): void {
-    if (nestsDeeperThan(value, LIMITS.nesting)) {
-      const what = `sent a reply that nests more than the limit of ${LIMITS.nesting} levels deep`;
-      throw new ProblemError({ kind: 'permanent', what });
-    }
-    this.#keptBytes += Buffer.byteLength(asText(value));
-    if (this.#keptBytes > LIMITS.modelReplyBytes) throw replyTooLarge();
   }
 }
 
@@ -142,16 +124,4 @@ function visibleText({ content, refusal }: WireMessage): string {
     ? content.map((part) => (part.type === 'text' ? textOf(part.text) : '')).join('')
     : (content ?? '');
   return text + (refusal ?? '');
-}
-
-function parseJson(data: string): unknown {
-  try {
-    return JSON.parse(data);
-  } catch {
-    return undefined;
-  }
-}
-
-function transient(what: string, detail?: string): ProblemError {
-  return new ProblemError({ kind: 'transient', what, detail });
 }

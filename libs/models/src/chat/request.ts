@@ -7,6 +7,8 @@ import {
   type Prompt,
   type ToolOffer,
 } from '@belay/contracts';
+import { passedParams } from '../params.ts';
+import { ECHOED_ITEMS } from '../responses/output.ts';
 import { toolNames, type ToolNames } from '../tool-names.ts';
 import { WireIds } from '../wire-ids.ts';
 
@@ -22,11 +24,6 @@ interface Conversation {
   readonly ids: WireIds;
 }
 
-/** Belay sets these itself: what a model is shown and offered must be what the log says. */
-const OWN_FIELDS = new Set(['model', 'messages', 'tools', 'stream', 'stream_options']);
-/** OpenAI refuses these in a request without tools. */
-const TOOL_FIELDS = new Set(['tool_choice', 'parallel_tool_calls']);
-
 /** The body of a Chat Completions request. `model` is the resolved name. */
 export function chatRequest(
   config: Pick<ModelConfig, 'params' | 'stream'>,
@@ -35,9 +32,7 @@ export function chatRequest(
 ): ChatRequest {
   const conversation = { model, names: toolNames(prompt.tools), ids: new WireIds() };
   const hasTools = prompt.tools.length > 0;
-  const params = Object.entries(config.params).filter(
-    ([field]) => !OWN_FIELDS.has(field) && (hasTools || !TOOL_FIELDS.has(field)),
-  );
+  const { stream_options: _options, ...params } = passedParams('chat', config.params, prompt);
   const messages = prompt.messages
     .map((message) => wireMessage(message, conversation))
     .filter((message) => message !== undefined);
@@ -45,7 +40,7 @@ export function chatRequest(
     model,
     messages: prompt.system === '' ? messages : [{ role: 'system', content: prompt.system }, ...messages],
     ...(hasTools && { tools: prompt.tools.map((tool) => wireTool(tool, conversation.names)) }),
-    ...Object.fromEntries(params),
+    ...params,
     stream: config.stream,
     ...(config.stream && streamOptions(config.params)),
   };
@@ -77,7 +72,8 @@ function wireAssistant(
   // Strict servers refuse a turn that holds nothing.
   if (text === '' && message.calls.length === 0) return undefined;
   const ownTurn = message.model === model;
-  const { content: thoughts, ...echo } = (ownTurn ? message.echo : undefined) ?? {};
+  // The same model may have spoken through the other API.
+  const { content: thoughts, [ECHOED_ITEMS]: _items, ...echo } = (ownTurn ? message.echo : undefined) ?? {};
   const calls = message.calls.map((call) => ({
     id: ids.assign(call.callId, ownTurn ? call.providerId : undefined),
     type: 'function',

@@ -1,0 +1,13 @@
+import { OWN_PARAMS, type JsonObject, type ModelConfig, type Prompt } from '@belay/contracts';
+
+/** OpenAI refuses these in a request without tools. */
+const TOOL_FIELDS = new Set(['tool_choice', 'parallel_tool_calls']);
+
+/** Those of a model's `params` that go into a request. */
+export function passedParams(api: ModelConfig['api'], params: JsonObject, { tools }: Prompt): JsonObject {
+  return Object.fromEntries(
+    Object.entries(params).filter(
+      ([field]) => !OWN_PARAMS[api].includes(field) && (tools.length > 0 || !TOOL_FIELDS.has(field)),
+    ),
+  );
+}
