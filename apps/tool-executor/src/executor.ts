@@ -62,6 +62,7 @@ export class Executor {
       attempt: work.attempt,
       idempotencyKey,
       workspace: definition.workspace,
+      earlierCommands: claim.earlierCommands,
     };
     await report(await attempt(this.#tools, clock, { tool, invocation, controller, onLate }));
   }

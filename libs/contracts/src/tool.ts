@@ -20,5 +20,9 @@ export const toolOutcome = z.discriminatedUnion('status', [
 ]);
 export type ToolOutcome = z.infer<typeof toolOutcome>;
 
+/** A call of a command tool that gave a result. The run's workspace must be the one in which it was made. */
+export const commandRun = z.object({ callId: z.string(), tool: z.string() });
+export type CommandRun = z.infer<typeof commandRun>;
+
 export const readPurpose = z.enum(['lookup', 'reconcile', 'context', 'verify']);
 export type ReadPurpose = z.infer<typeof readPurpose>;

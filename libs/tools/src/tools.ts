@@ -1,4 +1,4 @@
-import type { JsonObject, ToolOutcome, ToolSpec, Workspace } from '@belay/contracts';
+import type { CommandRun, JsonObject, ToolOutcome, ToolSpec, Workspace } from '@belay/contracts';
 
 export interface Invocation {
   readonly args: JsonObject;
@@ -10,6 +10,7 @@ export interface Invocation {
   readonly idempotencyKey: string;
   /** Where a command runs. */
   readonly workspace?: Workspace;
+  readonly earlierCommands?: readonly CommandRun[];
   /** Set for the definition's own reads, which may change nothing whatever the tool says. */
   readonly readOnly?: boolean;
   /** Fires at the time-out or when the run ends. Its reason is an Error that says which. */

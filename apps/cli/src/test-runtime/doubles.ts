@@ -43,12 +43,22 @@ export function doublesFor({ model, tools = {} }: TestRuntimeOptions, prompts: P
     },
     createTools(options) {
       const real = createTools(options);
-      const doubled = createTools({ ...options, importModule: async () => ({ default: doubles }) });
+      const doubled = createTools({
+        environment: options.environment,
+        importModule: async () => ({ default: doubles }),
+      });
       return {
-        perform: (tool, ...rest) =>
-          Object.hasOwn(tools, tool.name)
-            ? doubled.perform({ ...tool, connection: { kind: 'code', file: 'this test' } }, ...rest)
-            : real.perform(tool, ...rest),
+        perform(tool, invocation, onLate) {
+          if (Object.hasOwn(tools, tool.name))
+            return doubled.perform(
+              { ...tool, connection: { kind: 'code', file: 'this test' } },
+              invocation,
+              onLate,
+            );
+          // A double leaves no trace in the workspace.
+          const earlierCommands = invocation.earlierCommands?.filter((it) => !Object.hasOwn(tools, it.tool));
+          return real.perform(tool, { ...invocation, earlierCommands }, onLate);
+        },
         async close() {
           await Promise.all([real.close(), doubled.close()]);
         },

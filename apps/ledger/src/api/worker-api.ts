@@ -1,5 +1,5 @@
 import { refuse, RefusedError, type Claim, type ReplyOf, type RequestOf } from '@belay/contracts';
-import { commandsRun, awaitsStep, findCall, modelPurpose, type RunCommand, type RunState } from '@belay/core';
+import { awaitsStep, commandsRun, findCall, modelPurpose, type RunCommand, type RunState } from '@belay/core';
 import type { Dispatcher } from '../dispatcher.ts';
 import type { Parts } from '../parts.ts';
 import { TooLargeRefusal } from '../log/stream-io.ts';

@@ -47,9 +47,11 @@ function partsOf(text: string): Part[] {
   return [...parts, text.slice(index)].filter((part) => part !== '');
 }
 
-function renderText(text: string, scope: Scope): Json {
+type Literal = (text: string) => string;
+
+function renderText(text: string, scope: Scope, literal: Literal): Json {
   const values = partsOf(text).map((part) =>
-    typeof part === 'string' ? part : evaluate(part.source, scope),
+    typeof part === 'string' ? literal(part) : evaluate(part.source, scope),
   );
   const [only] = values;
   return values.length === 1 && only !== undefined ? only : values.map(asText).join('');
@@ -57,13 +59,14 @@ function renderText(text: string, scope: Scope): Json {
 
 /**
  * Fills `{{ CEL }}` in every string of `value`, keys aside. A string that is one expression and nothing else
- * takes that expression's type. What is filled in is never expanded again. Throws ExpressionError.
+ * takes that expression's type. What is filled in is never expanded again. `literal` may change the text between
+ * expressions. Throws ExpressionError.
  */
-export function render(value: Json, scope: Scope): Json {
-  if (typeof value === 'string') return renderText(value, scope);
-  if (Array.isArray(value)) return value.map((item) => render(item, scope));
+export function render(value: Json, scope: Scope, literal: Literal = (text) => text): Json {
+  if (typeof value === 'string') return renderText(value, scope, literal);
+  if (Array.isArray(value)) return value.map((item) => render(item, scope, literal));
   if (!isJsonObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, render(item, scope)]));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, render(item, scope, literal)]));
 }
 
 function checkText(text: string, variables: readonly Variable[]): string[] {

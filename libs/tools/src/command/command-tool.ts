@@ -1,0 +1,90 @@
+import { join } from 'node:path';
+import type { CommandConnection, Environment, ToolOutcome, Workspace } from '@belay/contracts';
+import { failed, type Attempt } from '../attempt.ts';
+import { runChild, type Ending } from './child.ts';
+import { launchOf } from './launch.ts';
+import { Sandbox } from './sandbox.ts';
+import { Workspaces } from './workspaces.ts';
+
+export interface CommandOptions {
+  readonly dataDir: string;
+  readonly definitionsDir: string;
+  /** The tools that may run with no sandbox where there is none. */
+  readonly unsandboxed: readonly string[];
+  /** How long a workspace is kept after the start of its last command. */
+  readonly retentionMs: number;
+}
+
+const SWEEP_MS = 3_600_000;
+const NO_WORKSPACE: Workspace = { writable: [], network: false };
+
+export class Commands {
+  readonly #environment: Environment;
+  readonly #unsandboxed: readonly string[];
+  readonly #sandbox: Sandbox;
+  readonly #workspaces: Workspaces;
+  readonly #timer: NodeJS.Timeout;
+  #sweeping = Promise.resolve();
+
+  constructor(
+    { dataDir, definitionsDir, unsandboxed, retentionMs }: CommandOptions,
+    environment: Environment,
+  ) {
+    this.#environment = environment;
+    this.#unsandboxed = unsandboxed;
+    // The working folder holds .env.
+    const hidden = [dataDir, definitionsDir, process.cwd(), environment.HOME ?? '/'];
+    this.#sandbox = new Sandbox(environment.PATH, hidden);
+    this.#workspaces = new Workspaces(join(dataDir, 'workspaces'), definitionsDir);
+
+    const sweep = (): void => {
+      this.#sweeping = this.#sweeping.then(() => this.#workspaces.sweep(Date.now() - retentionMs));
+    };
+    sweep();
+    this.#timer = setInterval(sweep, SWEEP_MS).unref();
+  }
+
+  async perform(connection: CommandConnection, attempt: Attempt): Promise<ToolOutcome> {
+    const { toolName, signal, workspace = NO_WORKSPACE } = attempt;
+    const launch = launchOf(connection, attempt, this.#environment);
+    const obstacle = await this.#sandbox.obstacle(signal);
+    if (obstacle !== undefined && !this.#unsandboxed.includes(toolName)) {
+      return failed(
+        `${toolName} was not run, because this executor has no sandbox (${obstacle}): it needs bubblewrap 0.8 ` +
+          `or later and user namespaces, or BELAY_UNSANDBOXED=${toolName} to run with no protection.`,
+      );
+    }
+    const opened = await this.#workspaces.open(workspace, attempt);
+    if (opened === undefined) {
+      const why = "it has been removed, or is on another executor's disk";
+      // Another attempt may reach the executor that has it.
+      return failed(
+        `${toolName} was not run, because the workspace that this run has used is not here: ${why}.`,
+        true,
+      );
+    }
+
+    attempt.begin();
+    const { folder } = opened;
+    if (obstacle !== undefined) {
+      const env = { PATH: this.#environment.PATH ?? '', ...launch.env };
+      return outcomeOf(toolName, await runChild({ ...launch, env }, { cwd: folder, signal }));
+    }
+    const writable = connection.readOnly || attempt.readOnly ? [] : opened.writable;
+    const confinement = { folder, writable, network: workspace.network };
+    return outcomeOf(toolName, await this.#sandbox.run(launch, confinement, signal));
+  }
+
+  close(): Promise<void> {
+    clearInterval(this.#timer);
+    return this.#sweeping;
+  }
+}
+
+function outcomeOf(toolName: string, ending: Ending): ToolOutcome {
+  if (ending.is === 'unstarted') return failed(`${toolName} could not be started: ${ending.reason}.`);
+  if (ending.is === 'lost')
+    return { status: 'unknown', error: `${toolName} was interrupted: ${ending.reason}` };
+  const { exitCode, stdout, stderr } = ending;
+  return { status: 'ok', result: { exitCode, stdout, stderr } };
+}
