@@ -1,5 +1,6 @@
 // Scripts that answer in a model's place, one for each agent, so that the examples run with no key.
 import type { StandIn } from 'belay-harness';
+import { codeFixer } from './code-fixer.ts';
 import { copyGenerator } from './copy-generator.ts';
 import { loyaltyManager } from './loyalty-manager.ts';
 import { marketingManager } from './marketing-manager.ts';
@@ -7,6 +8,7 @@ import { memberConcierge } from './member-concierge.ts';
 import { riskManager } from './risk-manager.ts';
 
 const SCRIPTS = new Map<string, StandIn>([
+  ['code-fixer', codeFixer],
   ['copy-generator', copyGenerator],
   ['loyalty-manager', loyaltyManager],
   ['marketing-manager', marketingManager],
