@@ -2,15 +2,15 @@
 // or renaming a YAML file changes no version.
 import type { Bundle, ModelConfig } from '@belay/contracts';
 import type { z } from 'zod';
+import type { Catalog } from './checks/catalog.ts';
 import { compileAgent } from './compile/agent.ts';
 import { byName, checked, type Parts, sorted } from './compile/parts.ts';
 import { compileTool } from './compile/tool.ts';
 import { pathInside } from './files/layout.ts';
-import type { Folder } from './folder.ts';
 import { compareText } from './report.ts';
 import type { modelSchema } from './schemas/settings.ts';
 
-export function compile(folder: Folder): Bundle {
+export function compile({ folder, tools, servers }: Catalog): Bundle {
   const settings = checked(folder.settings.parsed);
   const budgets = Object.entries(settings.budgets ?? {}).map(([name, budget]) => ({ name, ...budget }));
   const { dir, skills, contextFiles } = folder;
@@ -22,7 +22,8 @@ export function compile(folder: Folder): Bundle {
       Object.entries(settings.models ?? {}).map(([name, model]) => compileModel(name, model, dir)),
     ),
     budgets: byName(budgets),
-    tools: byName(folder.tools.map(compileTool)),
+    tools: byName([...tools.values()].map(compileTool)),
+    servers,
   };
   const bundle: Bundle = {
     definitions: sorted(folder.agents.map((agent) => compileAgent(agent, parts))),

@@ -1,4 +1,4 @@
-import type { JsonObject, Skill, ToolEffect } from '@belay/contracts';
+import type { JsonObject, McpConnection, Skill, ToolEffect } from '@belay/contracts';
 import type { agentSchema } from './schemas/agent.ts';
 import type { settingsSchema } from './schemas/settings.ts';
 import type { commonToolSchema, toolSchema } from './schemas/tool.ts';
@@ -17,8 +17,14 @@ type MemoryTool = Validated<typeof commonToolSchema> & {
   readonly action: 'remember' | 'forget';
 };
 
+/** One of the tools that an MCP server's entry brings in. */
+type McpTool = Validated<typeof commonToolSchema> & {
+  readonly form: 'mcp';
+  readonly connection: McpConnection;
+};
+
 /** A tool with what its kind implies filled in. */
-export type WrittenTool = (ReadTool | MemoryTool) & {
+export type WrittenTool = (ReadTool | MemoryTool | McpTool) & {
   readonly effect: ToolEffect;
   readonly input: JsonObject | undefined;
   /** The agent that an agent tool starts. */

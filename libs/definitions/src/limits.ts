@@ -7,6 +7,9 @@ export const FOLDER_LIMITS = {
   expandedBytes: 16 * MIB,
   /** In each subfolder that is loaded. */
   files: 2000,
+  /** MCP servers, and the file that pins their tools. */
+  servers: 64,
+  lockBytes: 16 * MIB,
   problems: 1000,
   /** For a code file to finish its top-level `await`s. */
   importMs: 30_000,

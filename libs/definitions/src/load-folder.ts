@@ -5,31 +5,40 @@ import { checkSettings } from './checks/settings.ts';
 import { checkTools } from './checks/tools.ts';
 import { readProjections } from './code/code-projections.ts';
 import { compile } from './compile.ts';
+import { bringInServers } from './mcp/servers.ts';
 import type { Problem } from './problem.ts';
 import { readFolder } from './read-folder.ts';
 import { Report } from './report.ts';
 
 export interface LoadOptions {
-  /** Decides only which problems are found. No value from it enters the bundle. */
+  /** For finding problems and for reaching MCP servers. No value from it enters the bundle. */
   readonly environment: Environment;
+  /** Asks every MCP server for its tools. Otherwise only those are asked that the lock file lacks. */
+  readonly askServers?: boolean;
 }
 
 export interface LoadResult {
   /** Undefined if any problem is an error. */
   readonly bundle: Bundle | undefined;
   readonly problems: Problem[];
+  /** Writes the bundle's MCP tools to the lock file. Absent if it has them. Whoever publishes must call it. */
+  readonly pin?: () => Promise<void>;
 }
 
 /** Reads a definitions folder, imports its code tools, and reports every mistake in one pass. */
-export async function loadFolder(dir: string, { environment }: LoadOptions): Promise<LoadResult> {
+export async function loadFolder(
+  dir: string,
+  { environment, askServers = false }: LoadOptions,
+): Promise<LoadResult> {
   const report = new Report();
   const folder = await readFolder(dir, report);
-  if (folder) {
-    const catalog = new Catalog(folder, environment);
-    checkSettings(catalog);
-    checkTools(catalog);
-    await checkAgents(catalog);
-    await readProjections(dir, report);
-  }
-  return { bundle: folder && !report.failed ? compile(folder) : undefined, problems: report.problems() };
+  if (!folder) return { bundle: undefined, problems: report.problems() };
+  const catalog = new Catalog(folder, environment);
+  const pin = await bringInServers(catalog, report, askServers);
+  checkSettings(catalog);
+  checkTools(catalog);
+  await checkAgents(catalog);
+  await readProjections(dir, report);
+  const problems = report.problems();
+  return report.failed ? { bundle: undefined, problems } : { bundle: compile(catalog), problems, pin };
 }

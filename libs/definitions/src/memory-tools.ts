@@ -32,7 +32,7 @@ export function memoryToolsOf({ draft, site }: WrittenAgent): Map<string, Writte
         properties,
         additionalProperties: false,
       };
-      const written = validate(commonToolSchema, 'tool', { name: action, description }, site.at('memory'));
+      const written = validate(commonToolSchema, { name: action, description }, site.at('memory'));
       return [action, { ...written, form: 'memory', action, effect: 'idempotent', input }];
     }),
   );

@@ -127,7 +127,7 @@ describe('a tool', () => {
   const at = (url, headers?) => ({ http: { url, headers } });
   it.each([
     [{ ref: 'input.id' }, 'ref: Unknown variable input'],
-    [{ http: undefined, mcp: {} }, 'An MCP server needs one of: command, url'],
+    [{ http: undefined, input: undefined, mcp: {} }, 'An MCP server needs one of: command, url'],
     [{ command: { argv: ['ls'] } }, 'cannot have both http and command'],
     [{ http: undefined }, 'needs one of: http, command, mcp, agent'],
     [{ name: 'a b' }, 'name: Expected 1 to 128'],

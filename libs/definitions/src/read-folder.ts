@@ -76,7 +76,6 @@ class FolderReader {
     const data = file === undefined ? undefined : await this.#data(file, this.brokenSettings);
     const settings = validate(
       settingsSchema,
-      'settings',
       data?.value ?? {},
       data?.site ?? this.#report.file('belay.yaml'),
     );
@@ -101,7 +100,7 @@ class FolderReader {
   }
 
   #agent({ value, site }: DataFile): WrittenAgent {
-    const agent = validate(agentSchema, 'agent', value, site);
+    const agent = validate(agentSchema, value, site);
     if (agent.draft.name === undefined)
       this.brokenAgents.push({ text: JSON.stringify(value), opaque: false });
     return agent;
@@ -140,7 +139,7 @@ class FolderReader {
       site.at('name').markFlawed();
       site.at('http').markFlawed();
     }
-    const tool = validate(toolSchema, 'tool', value, site);
+    const tool = validate(toolSchema, value, site);
     if (tool.draft.name === undefined) this.brokenTools.push({ text: JSON.stringify(value), opaque: false });
     return { ...tool, form: 'data' };
   }

@@ -9,6 +9,7 @@ import {
   isPassedOver,
   kindAt,
   LOADED_FOLDERS,
+  LOCK_FILE,
   SETTINGS_FILE,
   skillFile,
 } from './files/layout.ts';
@@ -64,6 +65,7 @@ class Agents {
 
 function fingerprint(root: string, agents: readonly AgentPaths[]): string {
   const pinned = new Set([
+    LOCK_FILE,
     ...agents.flatMap(({ contextFiles }) => contextFiles),
     ...namesIn(root, 'skills').map(skillFile),
   ]);

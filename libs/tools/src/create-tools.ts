@@ -9,8 +9,10 @@ import {
 } from '@belay/contracts';
 import { describeError, failed, type Attempt } from './attempt.ts';
 import { performCode, type ImportModule } from './code/code-tool.ts';
+import { Commands, type CommandOptions } from './command/command-tool.ts';
 import { createDispatcher } from './http/exchange.ts';
 import { performHttp } from './http/http-tool.ts';
+import type { McpTools } from './mcp/mcp-tools.ts';
 import { Secrets } from './secrets/secrets.ts';
 import type { Invocation, Tools } from './tools.ts';
 
@@ -19,6 +21,10 @@ export interface ToolsOptions {
   readonly environment: Environment;
   /** Called on every attempt at a code tool, so any caching is the caller's. */
   readonly importModule: ImportModule;
+  /** Where MCP servers are started. Default: the working folder. */
+  readonly definitionsDir?: string;
+  /** Without these, command tools are refused. */
+  readonly commands?: CommandOptions;
 }
 
 type Perform = (attempt: Attempt) => Promise<ToolOutcome>;
@@ -83,21 +89,31 @@ async function supervise(
   return publishable(await answered, secrets, hidden);
 }
 
-export function createTools({ environment, importModule }: ToolsOptions): Tools {
+export function createTools(options: ToolsOptions): Tools {
+  const { environment, importModule, definitionsDir = '.' } = options;
+  const commands = options.commands && new Commands(options.commands, environment);
   const secrets = new Secrets(environment);
   const dispatcher = createDispatcher();
+  let mcp: Promise<McpTools> | undefined;
+  const loadMcp = (): Promise<McpTools> =>
+    (mcp ??= import('./mcp/mcp-tools.ts').then((it) => new it.McpTools({ environment, definitionsDir })));
 
-  function performerOf({ connection }: ToolSpec): Perform {
+  function performerOf({ connection, input }: ToolSpec): Perform {
+    if (connection.kind === 'mcp')
+      return async (attempt) => (await loadMcp()).perform(connection, input, attempt);
     if (connection.kind === 'http')
       return (attempt) => performHttp(connection, attempt, environment, dispatcher);
     if (connection.kind === 'code')
       return (attempt) => performCode(connection, attempt, importModule, secrets);
+    if (connection.kind === 'command' && commands) return (attempt) => commands.perform(connection, attempt);
     return () => Promise.resolve(failed(`An executor does not run tools of kind ${connection.kind}.`));
   }
 
   return {
     perform: (tool, invocation, onLate) =>
       supervise(tool.name, invocation, performerOf(tool), secrets, onLate),
-    close: () => dispatcher.destroy(),
+    async close(): Promise<void> {
+      await Promise.all([dispatcher.destroy(), commands?.close(), mcp?.then((tools) => tools.close())]);
+    },
   };
 }

@@ -43,10 +43,12 @@ async function check(given: string | undefined, { json }: JsonOption): Promise<v
 }
 
 async function publish(given: string | undefined, { json }: JsonOption): Promise<void> {
-  const { bundle, problems, lines } = await load(given);
+  const { bundle, problems, lines, pin } = await load(given);
   for (const line of lines) printNote(line);
   if (!bundle) throw new NegativeResult(`Nothing was published: the folder has ${tally(problems)}.`);
   const published = await withLedger(({ client }) => client.publish(bundle));
+  // Only now, or a server that watches the folder would publish what was just refused.
+  await pin?.();
   if (json) return printJson(published);
   const rows = published.definitions.map(({ name, version, changed }) => [
     name,
@@ -56,10 +58,10 @@ async function publish(given: string | undefined, { json }: JsonOption): Promise
   printTable(['DEFINITION', 'VERSION', 'RESULT'], rows, 'The folder has no definitions.');
 }
 
-async function load(given: string | undefined): Promise<Loaded> {
+export async function load(given: string | undefined): Promise<Loaded> {
   const dir = locate(given ?? readSettings(process.env).definitionsDir);
   const { formatProblem, loadFolder } = await import('../folder-reading.ts');
-  const loaded = await loadFolder(dir, { environment: process.env });
+  const loaded = await loadFolder(dir, { environment: process.env, askServers: true });
   const lines = loaded.problems.map((problem) => {
     const file = problem.file === '.' ? problem.file : shortPath(join(dir, problem.file));
     return safeLine(formatProblem({ ...problem, file }));
@@ -85,7 +87,7 @@ function shortPath(path: string): string {
   return fromHere.startsWith('..') || isAbsolute(fromHere) ? path : fromHere;
 }
 
-function tally(problems: readonly Problem[]): string {
+export function tally(problems: readonly Problem[]): string {
   const errors = problems.filter(({ severity }) => severity === 'error').length;
   const warnings = problems.length - errors;
   return (

@@ -1,5 +1,5 @@
 // Hides the secrets that an author wrote into a definition in place of a `${VAR}`.
-import type { Definition, ModelConfig, ToolSpec } from '@belay/contracts';
+import type { Definition, McpServer, ModelConfig, ToolSpec } from '@belay/contracts';
 
 const REDACTED = '[redacted]';
 /** Only a variable's or an argument's name. Not `${VAR:-default}`, whose default may be the secret. */
@@ -26,11 +26,19 @@ function redactTool(tool: ToolSpec): ToolSpec {
       return tool;
     case 'command':
       return { ...tool, connection: { ...connection, env: redactValues(connection.env) } };
+    case 'mcp':
+      return { ...tool, connection: { ...connection, server: redactServer(connection.server) } };
     case 'http': {
       const headers = redactValues(connection.headers);
       return { ...tool, connection: { ...connection, url: redactUrl(connection.url), headers } };
     }
   }
+}
+
+function redactServer(server: McpServer): McpServer {
+  if ('url' in server) return { url: redactUrl(server.url), headers: redactValues(server.headers) };
+  // Servers often take a token or a connection string as an argument, and nothing marks which.
+  return { command: server.command, args: server.args.map(redact), env: redactValues(server.env) };
 }
 
 function redactValues(values: Record<string, string>): Record<string, string> {

@@ -1,6 +1,7 @@
 import type { Environment } from '@belay/contracts';
 import type { BrokenFile, Folder, WrittenTool } from '../folder.ts';
 import { skillFile } from '../files/layout.ts';
+import type { Offer } from '../mcp/offer.ts';
 import { MEMORY_TOOLS } from '../memory-tools.ts';
 import { nearest, suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
@@ -9,7 +10,8 @@ import type { Site } from '../report.ts';
 export class Catalog {
   readonly folder: Folder;
   readonly environment: Environment;
-  readonly tools: ReadonlyMap<string, WrittenTool>;
+  readonly tools: Map<string, WrittenTool>;
+  readonly servers = new Map<string, Offer | undefined>();
   /** Each is reported once, however many settings use it. */
   readonly unsetVariables = new Set<string>();
 
@@ -19,13 +21,28 @@ export class Catalog {
     this.tools = indexByName(folder.tools, 'tool');
   }
 
+  /** Puts an MCP server's tools in the place of its entry. With no `offer`, they are not known. */
+  addServer({ draft: { name } }: WrittenTool, offer: Offer | undefined): void {
+    if (name === undefined) return;
+    this.tools.delete(name);
+    this.servers.set(name, offer);
+    for (const [fullName, tool] of offer?.tools ?? []) this.tools.set(fullName, tool);
+  }
+
   /** The tool that `site` refers to. A wrong name is reported. */
   tool(name: string | undefined, site: Site): WrittenTool | undefined {
     if (name === undefined) return undefined;
     const tool = this.tools.get(name);
-    // The tools of an MCP server are named after it, and the server's own entry was already refused.
-    if (tool || this.tools.get(name.split('.')[0] ?? '')?.site.at('mcp').flawed) return tool;
-    if (MEMORY_TOOLS.some((action) => action === name)) {
+    const [server = ''] = name.split('.');
+    const offer = this.servers.get(server);
+    // Why a server's tools are not known was reported at its entry.
+    if (tool || (!offer && this.servers.has(server))) return tool;
+    const flaw = offer?.leftOut.get(name);
+    if (flaw !== undefined) {
+      site.error(`The tool ${name} cannot be used: ${flaw}`);
+    } else if (offer && name === server) {
+      site.error(`"${name}" is an MCP server.`, `Write ${name}.<tool>, or in a list of tools ${name}.*`);
+    } else if (MEMORY_TOOLS.some((action) => action === name)) {
       site.error(
         `There is no tool named "${name}" here.`,
         'An agent with memory has it, for the model to call.',

@@ -4,7 +4,7 @@ import type { Catalog } from './catalog.ts';
 import { checkSecret, checkVariables } from './connection.ts';
 import { checkText } from './expressions.ts';
 
-const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$/i;
+export const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$/i;
 
 export function checkCommand(tool: DataTool, catalog: Catalog): void {
   const { argv = [], stdin, env } = tool.draft.command ?? {};

@@ -81,11 +81,12 @@ export function checkReader(
       .at('tool')
       .error(`The tool ${reader.tool} starts an agent, which only the model may do.`, 'Use a read tool.');
   } else if (!mayBeRead(tool)) {
+    const setting = tool.form === 'mcp' ? `effects: { ${tool.connection.tool}: read }` : 'effect: read';
     site
       .at('tool')
       .error(
         `Only a read tool may be used here, and the effect of ${reader.tool} is ${tool.effect}.`,
-        `If it changes nothing, set "effect: read" at ${tool.site.address}.`,
+        `If it changes nothing, set "${setting}" at ${tool.site.address}.`,
       );
   } else if (tool.input && !tool.site.at('input').flawed) {
     checkFit(reader.args ?? {}, tool.input, site.at('args'), `tool ${reader.tool}`);
@@ -95,5 +96,8 @@ export function checkReader(
 
 /** A tool with an error in what decides its effect gets the benefit of the doubt. */
 export function mayBeRead({ effect, site }: WrittenTool): boolean {
-  return effect === 'read' || site.at('effect').flawed || site.at('command', 'readOnly').flawed;
+  return (
+    effect === 'read' ||
+    [['effect'], ['effects'], ['command', 'readOnly']].some((path) => site.at(...path).flawed)
+  );
 }

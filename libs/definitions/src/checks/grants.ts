@@ -1,5 +1,7 @@
+import { isJsonObject } from '@belay/contracts';
 import { SCOPES } from '@belay/policy';
 import type { GrantDraft, WrittenAgent, WrittenTool } from '../folder.ts';
+import { expandWildcards, namesCovered, offerBehind } from '../mcp/wildcards.ts';
 import { memoryToolsOf } from '../memory-tools.ts';
 import type { Site } from '../report.ts';
 import { checkArgument } from './arguments.ts';
@@ -19,20 +21,37 @@ export function checkGrants(
       ? { draft: { name: entry }, site, nameSite: site }
       : { draft: entry ?? {}, site, nameSite: site.at('name') };
   });
-  const listed = indexByName(grants, 'tool');
+  const written = [...indexByName(grants, 'tool').keys()];
+  const listed = new Set(expandWildcards(written, catalog.servers));
   const memoryTools = memoryToolsOf(agent);
-  const tools = grants.map(
-    ({ draft, nameSite }) => memoryTools.get(draft.name ?? '') ?? catalog.tool(draft.name, nameSite),
-  );
+  const covered = grants.map(({ draft: { name = '' }, draft, nameSite }) => {
+    if (offerBehind(name, catalog.servers))
+      return namesCovered(name, written, catalog.servers).flatMap((it) => catalog.tools.get(it) ?? []);
+    const tool = memoryTools.get(name) ?? catalog.tool(draft.name, nameSite);
+    return tool && [tool];
+  });
   // An entry that names no known tool may have been meant for a fallback.
-  const isComplete = agent.draft.tools ? tools.every(Boolean) : !agent.site.at('tools').flawed;
+  const isComplete = agent.draft.tools ? covered.every(Boolean) : !agent.site.at('tools').flawed;
   for (const [index, { draft, site }] of grants.entries()) {
-    const tool = tools[index];
+    const tools = covered[index] ?? [];
+    const tool = asOneTool(draft.name, tools);
+    for (const name of Object.keys(draft.bind ?? {}))
+      tools.every((each) => checkArgument(name, each, site.at('bind', name)));
     checkPolicy(draft, { tool, sources }, site, catalog);
     if (tool && isComplete && draft.authority !== 'forbidden')
       checkFallbackListed(tool, listed, site, catalog);
   }
-  return isComplete ? [...new Set([...listed.keys(), ...memoryTools.keys()])] : undefined;
+  return isComplete ? [...new Set([...listed, ...memoryTools.keys()])] : undefined;
+}
+
+/** Under a wildcard, an expression may speak of an argument that only some of the tools have. */
+function asOneTool(name: string | undefined, tools: readonly WrittenTool[]): WrittenTool | undefined {
+  const [first] = tools;
+  if (first?.form !== 'mcp' || tools.length === 1) return first;
+  const properties = tools.flatMap(({ input }) =>
+    isJsonObject(input?.properties) ? Object.entries(input.properties) : [],
+  );
+  return { ...first, draft: { name }, input: { properties: Object.fromEntries(properties) } };
 }
 
 function checkPolicy(
@@ -42,7 +61,6 @@ function checkPolicy(
   catalog: Catalog,
 ): void {
   for (const [name, source] of Object.entries(grant.bind ?? {})) {
-    if (known.tool) checkArgument(name, known.tool, site.at('bind', name));
     checkCel(source, site.at('bind', name), { ...known, variables: SCOPES.bind });
   }
 
@@ -72,7 +90,7 @@ function checkPolicy(
 /** A fallback goes through the guard, and an agent must not gain a write that its own file does not show. */
 function checkFallbackListed(
   tool: WrittenTool,
-  listed: ReadonlyMap<string, unknown>,
+  listed: ReadonlySet<string>,
   site: Site,
   catalog: Catalog,
 ): void {

@@ -14,10 +14,18 @@ export function checkHttp(tool: DataTool, catalog: Catalog): void {
   const site = tool.site.at('http');
   if (url !== undefined) checkPlaceholders(fillVariables(url, 'x'), tool, site.at('url'));
   checkUrl(url, site.at('url'), catalog);
+  checkHeaders(headers, site.at('headers'), catalog);
+}
 
+export function checkHeaders(
+  headers: Readonly<Record<string, string | undefined>> | null | undefined,
+  site: Site,
+  catalog: Catalog,
+  inUse = true,
+): void {
   const seen = new Set<string>();
   for (const [name, value = ''] of Object.entries(headers ?? {})) {
-    const header = site.at('headers', name);
+    const header = site.at(name);
     if (!HEADER_NAME.test(name)) {
       header.error(
         'This is not a legal header name.',
@@ -29,7 +37,7 @@ export function checkHttp(tool: DataTool, catalog: Catalog): void {
       header.error('A header cannot hold line breaks or characters beyond Latin-1.');
     }
     seen.add(name.toLowerCase());
-    checkVariables(value, header, catalog);
+    checkVariables(value, header, catalog, inUse);
     if (SECRET_HEADER.test(name)) checkSecret(value, header);
   }
 }

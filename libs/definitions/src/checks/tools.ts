@@ -1,11 +1,12 @@
 import { SCOPES } from '@belay/policy';
 import type { DataTool, WrittenTool } from '../folder.ts';
+import { isServerEntry } from '../mcp/offer.ts';
 import { TOOL_KINDS } from '../schemas/tool.ts';
 import { checkAgentTool } from './agent-tool.ts';
 import type { Catalog } from './catalog.ts';
 import { checkCommand } from './command.ts';
 import { checkCel, checkReader } from './expressions.ts';
-import { checkOneOf } from './fields.ts';
+import { checkOneOf, refuseFields } from './fields.ts';
 import { checkHttp } from './http.ts';
 import { checkInputSchema } from './json-schema.ts';
 
@@ -16,6 +17,7 @@ export function checkTools(catalog: Catalog): void {
   for (const tool of tools) {
     const { draft, site } = tool;
     if (tool.form === 'data') checkConnection(tool, catalog);
+    if (isServerEntry(tool)) continue;
     checkCel(draft.ref, site.at('ref'), { variables: SCOPES.ref, tool });
     if (tool.form !== 'data' || tool.draft.agent === undefined) checkRecovery(tool, catalog);
   }
@@ -23,7 +25,8 @@ export function checkTools(catalog: Catalog): void {
 
 function checkConnection(tool: DataTool, catalog: Catalog): void {
   const { draft, site } = tool;
-  if (!site.at('mcp').flawed) checkOneOf('A tool', TOOL_KINDS, draft, site);
+  checkOneOf('A tool', TOOL_KINDS, draft, site);
+  if (!isServerEntry(tool)) refuseFields(['effects'], draft, site, 'Only an MCP server has effects.');
   if (draft.http) checkHttp(tool, catalog);
   if (draft.command) checkCommand(tool, catalog);
   if (draft.agent !== undefined) checkAgentTool(tool, catalog);

@@ -1,5 +1,6 @@
 import { SCOPES } from '@belay/policy';
 import type { CheckDraft, WrittenAgent } from '../folder.ts';
+import { expandWildcards } from '../mcp/wildcards.ts';
 import { suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
@@ -21,7 +22,8 @@ export function checkWorkflow(agent: WrittenAgent, { sources, tools }: Known, ca
     checkCel(draft.when, site.at('when'), { variables: SCOPES.choice, sources }, 'bool');
     checkListedOnce(draft.tools, site.at('tools'));
     for (const [index, name] of (draft.tools ?? []).entries()) {
-      if (name === undefined || !tools || tools.includes(name)) continue;
+      if (name === undefined || !tools) continue;
+      if (expandWildcards([name], catalog.servers).some((it) => tools.includes(it))) continue;
       const fix =
         (catalog.tools.has(name) ? undefined : suggest(name, tools)) ?? "Add it to the agent's tools.";
       site.at('tools', index).error(`The agent does not list a tool named "${name}".`, fix);

@@ -51,7 +51,7 @@ export async function readProjections(dir: string, report: Report): Promise<Cust
 }
 
 function check(exported: Exported, site: Site): CustomProjection | undefined {
-  const { parsed } = validate(settingsSchema, 'projection', writtenForm(exported, site), site);
+  const { parsed } = validate(settingsSchema, writtenForm(exported, site), site);
   for (const [field, signature] of Object.entries(SIGNATURES)) {
     const value = exported[field];
     if (site.at(field).flawed) continue;

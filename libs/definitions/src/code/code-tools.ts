@@ -24,7 +24,7 @@ export class CodeTools {
 
   tools(): ReadTool[] {
     return this.#exports.found().map(({ exported, text, site }): ReadTool => {
-      const written = validate(commonToolSchema, 'tool', settingsOf(exported, site), site);
+      const written = validate(commonToolSchema, settingsOf(exported, site), site);
       if (written.draft.name === undefined) this.#broken.push({ text, opaque: false });
       return { ...written, form: 'code' };
     });

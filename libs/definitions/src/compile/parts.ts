@@ -1,5 +1,6 @@
 import type { BudgetSpec, ModelConfig, Reader, ToolSpec } from '@belay/contracts';
 import type { Folder } from '../folder.ts';
+import type { Servers } from '../mcp/wildcards.ts';
 import { compareText } from '../report.ts';
 
 /** All that the agents of one folder can refer to. */
@@ -7,6 +8,7 @@ export interface Parts extends Pick<Folder, 'dir' | 'skills' | 'contextFiles'> {
   readonly models: ReadonlyMap<string, ModelConfig>;
   readonly budgets: ReadonlyMap<string, BudgetSpec>;
   readonly tools: ReadonlyMap<string, ToolSpec>;
+  readonly servers: Servers;
 }
 
 export function pick<Item extends { name: string }>(

@@ -2,7 +2,7 @@ import type { ToolSpec } from '@belay/contracts';
 import type { WrittenTool } from '../folder.ts';
 import { checked, withArgs } from './parts.ts';
 
-const CALL_TIMEOUT_MS = 30_000;
+export const CALL_TIMEOUT_MS = 30_000;
 /** A child run may wait for a person. */
 const CHILD_TIMEOUT_MS = 86_400_000;
 
@@ -30,6 +30,7 @@ export function compileTool(tool: WrittenTool): ToolSpec {
 
 function compileConnection(tool: WrittenTool): ToolSpec['connection'] {
   if (tool.form === 'code') return { kind: 'code', file: tool.site.file };
+  if (tool.form === 'mcp') return tool.connection;
   if (tool.form === 'memory') return { kind: 'memory', action: tool.action };
   const { http, command, agent } = checked(tool.parsed);
   if (http) return { kind: 'http', ...http, headers: http.headers ?? {} };

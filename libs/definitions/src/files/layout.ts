@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { isAbsolute, posix, relative, resolve, sep } from 'node:path';
 
 export const SETTINGS_FILE = /^belay\.(ya?ml|json)$/i;
+export const LOCK_FILE = 'mcp.lock.json';
 export const DATA_FILE = /\.(ya?ml|json)$/i;
 export const CODE_FILE = /\.[cm]?[jt]s$/;
 export const LOADED_FOLDERS = ['agents', 'tools'];

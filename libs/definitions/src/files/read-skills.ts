@@ -33,7 +33,7 @@ async function readSkill(dir: string, name: string, report: Report): Promise<Ski
   }
   const data = parseData(file, frontMatter, report);
   if (!data) return undefined;
-  const { draft, parsed, site } = validate(skillSchema, 'skill', data.value ?? {}, data.site);
+  const { draft, parsed, site } = validate(skillSchema, data.value ?? {}, data.site);
   if (draft.name !== undefined && draft.name !== name) {
     site.at('name').error(`The skill's folder is named "${name}".`, 'Give both the same name.');
   }

@@ -6,14 +6,19 @@ import { decodeText, EncodingError } from './decode-text.ts';
 import { errorCode } from './layout.ts';
 
 /** A file's text, or undefined once the reason is reported. */
-export async function readText(dir: string, file: string, report: Report): Promise<string | undefined> {
+export async function readText(
+  dir: string,
+  file: string,
+  report: Report,
+  maxBytes: number = FOLDER_LIMITS.fileBytes,
+): Promise<string | undefined> {
   const site = report.file(file);
   try {
     const stats = await stat(join(dir, file));
     if (!stats.isFile()) {
       site.error('This is not a regular file.', 'Rename or remove it.');
-    } else if (stats.size > FOLDER_LIMITS.fileBytes) {
-      site.error(`The file is larger than the limit of ${mebibytes(FOLDER_LIMITS.fileBytes)}.`, 'Split it.');
+    } else if (stats.size > maxBytes) {
+      site.error(`The file is larger than the limit of ${mebibytes(maxBytes)}.`, 'Split it.');
     } else {
       return decodeText(await readFile(join(dir, file)));
     }

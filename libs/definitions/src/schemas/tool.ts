@@ -42,7 +42,20 @@ export const commonToolSchema = z.strictObject({
 });
 
 /** The fields that say how a tool is called. A tool in a data file has exactly one. */
-export const TOOL_KINDS = ['http', 'command', 'agent'] as const;
+export const TOOL_KINDS = ['http', 'command', 'mcp', 'agent'] as const;
+
+const variables = z.record(
+  z.string().regex(/^[A-Za-z_]\w*$/, 'expected letters, digits or _, and no digit first'),
+  z.string(),
+);
+
+export const mcpSchema = z.strictObject({
+  command: z.string().min(1).optional().describe('A program that serves MCP on stdio. May hold ${VAR}.'),
+  args: z.array(z.string()).nullish().describe("The program's arguments. They may hold ${VAR}."),
+  env: variables.nullish().describe("The program's environment, besides PATH. Values may hold ${VAR}."),
+  url: z.string().optional().describe('The address of a Streamable HTTP server. May hold ${VAR}.'),
+  headers: z.record(z.string(), z.string()).nullish().describe('Values may hold ${VAR}.'),
+});
 
 export const toolSchema = commonToolSchema.extend({
   http: z
@@ -59,13 +72,7 @@ export const toolSchema = commonToolSchema.extend({
     .strictObject({
       argv: z.array(z.string()).min(1).describe('The program, then its arguments, which may hold {{ CEL }}.'),
       stdin: z.string().optional().describe("The program's standard input. May hold {{ CEL }}."),
-      env: z
-        .record(
-          z.string().regex(/^[A-Za-z_]\w*$/, 'expected letters, digits or _, and no digit first'),
-          z.string(),
-        )
-        .nullish()
-        .describe('Its environment. Values may hold ${VAR} and {{ CEL }}.'),
+      env: variables.nullish().describe('Its environment. Values may hold ${VAR} and {{ CEL }}.'),
       readOnly: z
         .boolean()
         .default(false)
@@ -73,5 +80,10 @@ export const toolSchema = commonToolSchema.extend({
     })
     .optional()
     .describe("A program to run in the run's workspace, with no shell."),
+  mcp: mcpSchema.optional().describe('An MCP server, whose tools come in as <name>.<tool>.'),
+  effects: z
+    .record(z.string(), toolEffect)
+    .nullish()
+    .describe("The effects of an MCP server's tools, by the server's names for them. The others are writes."),
   agent: z.string().optional().describe('The name of an agent in this folder, to start as a child run.'),
 });

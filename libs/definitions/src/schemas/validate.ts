@@ -2,7 +2,6 @@ import { isJsonObject, type Json, shorten } from '@belay/contracts';
 import { z } from 'zod';
 import { nearest, suggest } from '../nearest.ts';
 import type { Path, Site } from '../report.ts';
-import { type FileKind, isNotBuilt } from './not-built.ts';
 
 type Issue = z.core.$ZodIssue;
 
@@ -26,7 +25,6 @@ export interface Validated<Schema extends z.ZodType> {
 /** Reports each field of `value` that does not fit. */
 export function validate<Schema extends z.ZodObject>(
   schema: Schema,
-  kind: FileKind,
   value: Json,
   site: Site,
 ): Validated<Schema> {
@@ -40,7 +38,7 @@ export function validate<Schema extends z.ZodObject>(
   for (const issue of issues) {
     if (issue.code !== 'unrecognized_keys') continue;
     for (const key of issue.keys) {
-      reportKey(schema, kind, value, [...pathOf(issue), key], site);
+      reportKey(schema, value, [...pathOf(issue), key], site);
       remove(draft, [...pathOf(issue), key]);
     }
   }
@@ -48,7 +46,7 @@ export function validate<Schema extends z.ZodObject>(
     if (issue.code === 'unrecognized_keys') continue;
     const path = pathOf(issue);
     const field = site.at(...path);
-    if (!field.flawed) field.error(...explain(issue, valueAt(value, path), schemaAt(schema, path), kind));
+    if (!field.flawed) field.error(...explain(issue, valueAt(value, path), schemaAt(schema, path)));
     remove(draft, path);
   }
   // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- whatever did not fit was just removed
@@ -69,13 +67,9 @@ function withinUnions(issue: Issue): Issue[] {
   return meant.flatMap((inner) => withinUnions({ ...inner, path: [...issue.path, ...inner.path] }));
 }
 
-function reportKey(root: z.ZodType, kind: FileKind, value: Json, path: Path, site: Site): void {
+function reportKey(root: z.ZodType, value: Json, path: Path, site: Site): void {
   const [around, key] = [path.slice(0, -1), String(path.at(-1))];
   const field = site.at(...path);
-  if (isNotBuilt(kind, path)) {
-    field.error(`"${key}" is not built yet.`, 'Remove it.');
-    return;
-  }
   const schema = containerOf(schemaAt(root, around));
   const keys = schema instanceof z.ZodObject ? Object.keys(schema.shape) : [];
   const absent = keys.filter((known) => valueAt(value, [...around, known]) === undefined);
@@ -97,21 +91,13 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
   record: 'a mapping',
 };
 
-function explain(
-  issue: Issue,
-  value: unknown,
-  schema: z.ZodType | undefined,
-  kind: FileKind,
-): [string, string?] {
+function explain(issue: Issue, value: unknown, schema: z.ZodType | undefined): [string, string?] {
   const name = String(issue.path.at(-1));
   if (value === undefined) return [`"${name}" is missing.`, `Add it. ${schema?.description ?? ''}`];
   if (value === null) return ['This has no value.', 'Give it one, or remove it.'];
   switch (issue.code) {
     case 'invalid_value': {
       if (typeof value !== 'string') return [`Expected one of: ${issue.values.join(', ')}.`];
-      if (isNotBuilt(kind, pathOf(issue), value)) {
-        return [`"${name}: ${value}" is not built yet.`, `Use ${issue.values.join(' or ')}.`];
-      }
       return [`"${shorten(value, 60)}" is not allowed here.`, suggest(value, issue.values.map(String))];
     }
     case 'invalid_type':

@@ -22,8 +22,9 @@ const CONNECT_MS = 120_000;
 /** Node's own 250 ms for each of a host's addresses is less than a round trip to some. */
 const ADDRESS_MS = 1000;
 
-export function createDispatcher(): Dispatcher {
+export function createDispatcher(options: Agent.Options = {}): Dispatcher {
   return new Agent({
+    ...options,
     keepAliveTimeout: IDLE_MS,
     keepAliveMaxTimeout: IDLE_MS,
     headersTimeout: 0,

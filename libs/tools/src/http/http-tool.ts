@@ -14,7 +14,7 @@ function retryAfter(response: HttpResponse): { retryAfterMs?: number } {
   return Number.isNaN(ms) ? {} : { retryAfterMs: Math.ceil(Math.min(Math.max(ms, 0), LONGEST_WAIT_MS)) };
 }
 
-function mayHaveActed(status: number, method: string): boolean {
+export function mayHaveActed(status: number, method: string): boolean {
   // A server that has taken a POST often answers by pointing at what it made.
   if (status === 302 || status === 303) return method !== 'GET';
   return status >= 500 || status === 408 || status === 409;

@@ -18,10 +18,10 @@ const DEFAULT_HEADERS = {
   'user-agent': 'belay',
 };
 
-function ownHeaders(
-  connection: HttpConnection,
+export function ownHeaders(
+  connection: Pick<HttpConnection, 'headers'>,
   url: URL,
-  attempt: Attempt,
+  attempt: Pick<Attempt, 'hide'>,
   environment: Environment,
 ): Record<string, string> {
   const headers: Record<string, string> = {};

@@ -1,0 +1,113 @@
+// The SDK's transport, made to say whether a request was written and when its answer can no longer come.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LIMITS } from '@belay/contracts';
+import {
+  isJSONRPCNotification,
+  isJSONRPCRequest,
+  ProtocolErrorCode,
+  StreamableHTTPClientTransport,
+  type FetchLike,
+  type JSONRPCMessage,
+  type JSONRPCRequest,
+} from '@modelcontextprotocol/client';
+import { fetch, type Dispatcher } from 'undici';
+import { describeError } from '../attempt.ts';
+import { createDispatcher } from '../http/exchange.ts';
+import type { HttpAddress } from './address.ts';
+import { UndeliveredError } from './undelivered.ts';
+
+const FAREWELL_MS = 1000;
+const CUT_OFF = { code: ProtocolErrorCode.InternalError, message: 'the response ended without an answer' };
+
+type SendOptions = Parameters<StreamableHTTPClientTransport['send']>[1];
+
+function fetchOver(dispatcher: Dispatcher): FetchLike {
+  return async (url, { method, body, signal, redirect, ...init } = {}) => {
+    const headers = new Headers(init.headers);
+    // Declines the stream of a server's own news, which would hold a socket for nothing.
+    if (method === 'GET' && !headers.has('last-event-id')) return new Response(null, { status: 405 });
+    let written = false;
+    const watched = dispatcher.compose((dispatch) => (options, handler) => {
+      const start = handler.onRequestStart?.bind(handler);
+      handler.onRequestStart = (controller, context): void => {
+        written = true;
+        start?.(controller, context);
+      };
+      return dispatch(options, handler);
+    });
+    try {
+      return await fetch(url, {
+        method,
+        headers: [...headers],
+        body: typeof body === 'string' ? body : undefined,
+        signal,
+        redirect,
+        dispatcher: watched,
+      });
+    } catch (error) {
+      throw written ? error : new UndeliveredError(describeError(error));
+    }
+  };
+}
+
+export class HttpTransport extends StreamableHTTPClientTransport {
+  /** With no lasting connection, there is none to lose. */
+  readonly loss = undefined;
+  readonly #dispatcher: Dispatcher;
+  /** By request id, until it is answered or cancelled. */
+  readonly #open = new Map<unknown, AbortController>();
+  #closing: Promise<void> | undefined;
+
+  constructor({ url, headers }: HttpAddress) {
+    const dispatcher = createDispatcher({ maxResponseSize: LIMITS.messageBytes });
+    super(new URL(url), { requestInit: { headers }, fetch: fetchOver(dispatcher) });
+    this.#dispatcher = dispatcher;
+    // The client keeps this handler, and adds its own.
+    // oxlint-disable-next-line unicorn/prefer-add-event-listener -- a transport is no EventTarget
+    this.onmessage = (message): void => {
+      if (!('method' in message)) this.#open.delete(message.id);
+    };
+  }
+
+  override async send(message: JSONRPCMessage | JSONRPCMessage[], options?: SendOptions): Promise<void> {
+    if (isJSONRPCRequest(message)) return this.#request(message, options);
+    try {
+      await super.send(message, options);
+    } finally {
+      if (isJSONRPCNotification(message) && message.method === 'notifications/cancelled') {
+        // A server does not answer a cancelled request, so its socket would stay open.
+        this.#open.get(message.params?.requestId)?.abort();
+        this.#open.delete(message.params?.requestId);
+      }
+    }
+  }
+
+  override close(): Promise<void> {
+    return (this.#closing ??= this.#close());
+  }
+
+  async #request(request: JSONRPCRequest, options: SendOptions): Promise<void> {
+    const { id } = request;
+    const controller = new AbortController();
+    // On the newest revision the client gives a signal, and hangs up by itself.
+    if (!options?.requestSignal) this.#open.set(id, controller);
+    try {
+      await super.send(request, {
+        ...options,
+        requestSignal: options?.requestSignal ?? controller.signal,
+        // The client ignores this for a request that was answered.
+        onRequestStreamEnd: () => this.onmessage?.({ jsonrpc: '2.0', id, error: CUT_OFF }),
+      });
+    } catch (error) {
+      this.#open.delete(id);
+      throw error;
+    }
+  }
+
+  async #close(): Promise<void> {
+    const farewell = this.terminateSession().catch(() => {});
+    await Promise.race([farewell, sleep(FAREWELL_MS, undefined, { ref: false })]);
+    await super.close();
+    await this.#dispatcher.destroy();
+  }
+}

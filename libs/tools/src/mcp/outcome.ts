@@ -1,0 +1,73 @@
+// What an answer or an error proves about a call.
+import { asText, type ToolOutcome } from '@belay/contracts';
+import {
+  InsufficientScopeError,
+  ProtocolError,
+  ProtocolErrorCode,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  type CallToolResult,
+} from '@modelcontextprotocol/client';
+import { failed } from '../attempt.ts';
+import { toResult } from '../code/result.ts';
+import { mayHaveActed } from '../http/http-tool.ts';
+import { describeFailure } from './session.ts';
+import { UndeliveredError } from './undelivered.ts';
+
+const HEADER_MISMATCH = -32020;
+/** A server gives these before it runs a tool. */
+const REFUSALS = new Set<number>([
+  ProtocolErrorCode.ParseError,
+  ProtocolErrorCode.InvalidRequest,
+  ProtocolErrorCode.MethodNotFound,
+  ProtocolErrorCode.InvalidParams,
+  ProtocolErrorCode.MissingRequiredClientCapability,
+  ProtocolErrorCode.UnsupportedProtocolVersion,
+  HEADER_MISMATCH,
+]);
+
+export function outcomeOfResult(toolName: string, result: CallToolResult): ToolOutcome {
+  const { content, structuredContent, isError } = result;
+  const texts = content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
+  const plain = texts.length === content.length ? texts.join('\n') : content;
+  const value = toResult(structuredContent === undefined ? plain : structuredContent);
+  if (!isError) return { status: 'ok', result: value };
+  return failed(texts.join('\n') || asText(value) || `${toolName} failed, and gave no reason.`);
+}
+
+/** Whether no tool got the call because of the connection, so that a new one may do better. */
+export function needsNewConnection(error: unknown): boolean {
+  // The protocol answers an expired session with 404. Many servers use 400.
+  if (error instanceof SdkHttpError) return error.status === 404 || error.status === 400;
+  if (error instanceof ProtocolError) return isOldRevision(error.code);
+  return error instanceof UndeliveredError;
+}
+
+function isOldRevision(code: ProtocolErrorCode): boolean {
+  return code === ProtocolErrorCode.UnsupportedProtocolVersion;
+}
+
+export function outcomeOfUnsent(toolName: string, error: unknown): ToolOutcome {
+  const isLasting =
+    error instanceof SdkHttpError && error.status !== 429 && !mayHaveActed(error.status, 'GET');
+  return failed(`The MCP server of ${toolName} could not be reached: ${describeFailure(error)}`, !isLasting);
+}
+
+/** `loss` says why the connection is gone, if it is. */
+export function outcomeOfError(toolName: string, error: unknown, loss: string | undefined): ToolOutcome {
+  if (error instanceof UndeliveredError) return outcomeOfUnsent(toolName, error);
+  const refusal = `The MCP server refused ${toolName}: ${describeFailure(error)}`;
+  if (error instanceof SdkHttpError && !mayHaveActed(error.status, 'POST'))
+    return failed(refusal, error.status === 429);
+  if (error instanceof InsufficientScopeError || (error instanceof ProtocolError && REFUSALS.has(error.code)))
+    return failed(refusal);
+  const cause = asksForInput(error)
+    ? 'the server asked for more input, which Belay does not give'
+    : (loss ?? describeFailure(error));
+  return { status: 'unknown', error: `${toolName} was sent to its MCP server, but gave no result: ${cause}` };
+}
+
+function asksForInput(error: unknown): boolean {
+  return error instanceof SdkError && error.code === SdkErrorCode.UnsupportedResultType;
+}
