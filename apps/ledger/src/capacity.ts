@@ -1,0 +1,52 @@
+import { refuse, type Refusal } from '@belay/contracts';
+import { isDormant, type RunState } from '@belay/core';
+
+/** The most intents not yet stored. It keeps the store's queue short for the results of running work. */
+const MOST_IN_HAND = 2048;
+
+/**
+ * Whether there is room for another run. The sweep counts active runs and this adds those let in since, so asking
+ * costs no query. Other ledgers' runs are seen only at the next count.
+ */
+export class Capacity {
+  readonly #mostActive: number;
+  #counted = 0;
+  #uncounted = 0;
+  #inHand = 0;
+
+  constructor(mostActive: number) {
+    this.#mostActive = mostActive;
+  }
+
+  /** Undefined while there is room. */
+  get refusal(): Refusal | undefined {
+    if (this.#inHand >= MOST_IN_HAND) return overloaded('The ledger has too many intents in hand');
+    if (this.#counted + this.#uncounted + this.#inHand < this.#mostActive) return undefined;
+    return overloaded(`Belay is at its limit of ${this.#mostActive} active runs`);
+  }
+
+  /** Holds a place while `admit` stores the run. */
+  async fill(admit: () => Promise<RunState>): Promise<RunState> {
+    this.#inHand++;
+    try {
+      const run = await admit();
+      if (!isDormant(run)) this.#uncounted++;
+      return run;
+    } finally {
+      this.#inHand--;
+    }
+  }
+
+  /** Gives the function that takes the count, which must cover every run stored before this call. */
+  beginCount(): (active: number) => void {
+    const covered = this.#uncounted;
+    return (active) => {
+      this.#counted = active;
+      this.#uncounted -= covered;
+    };
+  }
+}
+
+function overloaded(why: string): Refusal {
+  return refuse('overloaded', `${why}; send this intent again shortly.`);
+}
