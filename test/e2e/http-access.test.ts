@@ -47,6 +47,10 @@ const TABLE: Row[] = [
   { route: 'GET /api/agent-runs/{runId}/content/{hash}', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/export', access: 'runs:read', foreign: 404 },
   { route: 'POST /api/agent-runs/{runId}/cancel', access: 'runs:write', foreign: 404 },
+  { route: 'GET /api/agent-runs/{runId}/replay', access: 'runs:read', foreign: 404 },
+  { route: 'GET /api/agent-runs/{runId}/prompts/{step}', access: 'runs:read', foreign: 404 },
+  // It takes runs:write and runs:read together, so of the keys here only admin opens it.
+  { route: 'POST /api/agent-runs/{runId}/fork', access: 'admin', foreign: 404, body: { at: 0 } },
   { route: 'GET /api/approvals', access: 'approvals:decide', foreign: 200 },
   { route: 'GET /api/approvals/{approvalId}', access: 'approvals:decide', foreign: 404 },
   {
@@ -64,6 +68,21 @@ const TABLE: Row[] = [
     global: true,
     body: { definitions: [], budgets: [], alerts: [] },
   },
+  { route: 'GET /api/definitions/{name}/triggers', access: 'introspection:read', foreign: 404 },
+  {
+    route: 'POST /api/business-outcomes',
+    access: 'outcomes:write',
+    foreign: 404,
+    body: {
+      id: 'sale',
+      name: 'sale',
+      get runId() {
+        return report.runId;
+      },
+    },
+  },
+  { route: 'GET /api/usage', access: 'introspection:read', foreign: 200 },
+  { route: 'GET /metrics', access: 'introspection:read', foreign: 403 },
   { route: 'GET /api/budgets', access: 'introspection:read', foreign: 403, global: true },
   { route: 'GET /api/projections', access: 'admin', foreign: 403, global: true },
   { route: 'GET /api/projections/{name}', access: 'runs:read', foreign: 403, global: true },
@@ -107,6 +126,7 @@ afterAll(() => shop?.close());
 const PARAMETERS = {
   runId: () => report.runId,
   hash: () => eventsOf(report, 'tool_result')[0].refs.result.hash,
+  step: () => 1,
   name: () => 'shop',
   key: () => report.runId,
   rebuildId: async () => (await shop.post('/api/rebuilds')).rebuildId,

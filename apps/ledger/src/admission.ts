@@ -9,33 +9,47 @@ import {
 } from '@belay/contracts';
 import { initialRun, isOver, type CommandOf, type RunState } from '@belay/core';
 import { keyOf, screenCall, validateAgainst } from '@belay/policy';
+import { traced, type Tracer } from '@belay/service';
 import type { DefinitionApi } from './api/definition-api.ts';
 import type { Runs } from './runs.ts';
 import type { Turns } from './turns.ts';
 
-export type Applicant = Pick<CommandOf<'start'>, 'intent' | 'actor' | 'parent' | 'allowance' | 'call'>;
+export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey'>;
 
 /** The one way that a run starts, whoever asks for it. */
 export class Admission {
   readonly #definitions: DefinitionApi;
   readonly #runs: Runs;
   readonly #turns: Turns;
+  readonly #tracer: Tracer | undefined;
 
-  constructor(definitions: DefinitionApi, runs: Runs, turns: Turns) {
+  constructor(definitions: DefinitionApi, runs: Runs, turns: Turns, tracer?: Tracer) {
     this.#definitions = definitions;
     this.#runs = runs;
     this.#turns = turns;
+    this.#tracer = tracer;
   }
 
   /** Safe to repeat. Throws `RefusedError` for an intent that the definition does not accept. */
-  async admit(applicant: Applicant): Promise<RunState> {
-    const { intent } = applicant;
+  admit(applicant: Applicant): Promise<RunState> {
+    const span = {
+      name: `admit ${applicant.intent.definition}`,
+      kind: 'internal',
+      parent: applicant.traceparent,
+    } as const;
+    return traced(this.#tracer, span, (traceparent) => this.#admit({ ...applicant, traceparent }));
+  }
+
+  async #admit(applicant: Applicant): Promise<RunState> {
+    const { intent, version } = applicant;
     const runId = runIdOf(intent.definition, intent.id);
-    const pinned = await this.#definitions.read({ name: intent.definition }).catch(async (error: unknown) => {
+    const latest = await this.#definitions.read({ name: intent.definition }).catch(async (error: unknown) => {
       // The runs of a retired definition still answer resends, and their parents.
       if (await this.#runs.exists(runId)) return (await this.#runs.load(runId)).state.pinned;
       throw error;
     });
+    const pinned =
+      version === undefined ? latest : await this.#definitions.read({ name: intent.definition, version });
     const { input, memory, thread } = pinned.definition;
     // A resend is answered by its run, even if a newer version would refuse it.
     const screens = (input ?? memory ?? thread) !== undefined && !(await this.#runs.exists(runId));

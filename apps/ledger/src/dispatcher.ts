@@ -3,11 +3,13 @@ import {
   announcedTasks,
   childRunIdOf,
   due,
+  isDormant,
   isIdle,
   isOpen,
   isOver,
   isTask,
   runStream,
+  traceparentOf,
   type Errand,
   type RunState,
 } from '@belay/core';
@@ -38,7 +40,9 @@ export class Dispatcher {
     const { runId, status } = state.summary;
     platform.bus.broadcast(TOPICS.progress(runId), { seq: after.head.seq, status });
     const announced = new Set(before && announcedTasks(before).map(({ id }) => id));
-    const work = this.#due(after).filter((it) => !(isTask(it) && announced.has(it.id)));
+    const work = this.#due(after).filter((it) =>
+      isTask(it) ? !announced.has(it.id) : !isUnderWay(it, before, state),
+    );
     if (work.length > 0) chores.start({ runId }, this.#perform(state, work, false));
     for (const shortcut of before ? this.#shortcuts(before, state) : []) chores.start({ runId }, shortcut);
   }
@@ -68,7 +72,8 @@ export class Dispatcher {
     const work = due(state, now);
     const wake = work.find(({ kind }) => kind === 'wake' || kind === 'tick');
     const at = isOver(state) ? 'never' : wake === undefined ? null : wake.kind === 'wake' ? wake.at : now;
-    this.#parts.views.setWakeup(runStream(state.summary.runId), { seq: head.seq, at, idle: isIdle(state) });
+    const wakeup = { seq: head.seq, at, idle: isIdle(state), active: !isDormant(state) } as const;
+    this.#parts.views.setWakeup(runStream(state.summary.runId), wakeup);
     return work.filter((it) => it.kind !== 'wake');
   }
 
@@ -85,19 +90,27 @@ export class Dispatcher {
       );
   }
 
-  #announce({ summary }: RunState, task: Task, again: boolean): Promise<void> {
+  #announce(run: RunState, task: Task, again: boolean): Promise<void> {
     const { bus } = this.#parts.platform;
-    const { runId, definition, definitionVersion } = summary;
+    const { runId, definition, definitionVersion } = run.summary;
     const work: Task & Announcement = {
       ...task,
       runId,
       definition,
       definitionVersion,
       ledger: bus.id,
+      traceparent: traceparentOf(run),
       again,
     };
     return bus.enqueue(task, task.id, work);
   }
+}
+
+/** A call is followed when it changes, not at each event of the calls beside it. A note could be kept twice. */
+function isUnderWay(errand: Errand, before: RunState | undefined, after: RunState): boolean {
+  if (errand.kind !== 'follow_own' || before === undefined) return false;
+  const phaseIn = (run: RunState): unknown => run.calls.find(({ callId }) => callId === errand.callId)?.phase;
+  return phaseIn(before) === phaseIn(after);
 }
 
 function toolOfTask(task: Task): string | undefined {

@@ -1,10 +1,11 @@
-import type { PublicBus } from '@belay/bus';
+import type { PublicBus, Subscription } from '@belay/bus';
 import { messageOf } from '@belay/contracts';
 import { Views } from '@belay/projections';
 import type { Platform } from '@belay/service';
 import type { EventStore } from '@belay/store';
 import { ControlApi } from './api/control-api.ts';
 import type { DefinitionApi } from './api/definition-api.ts';
+import { EvidenceApi } from './api/evidence-api.ts';
 import { ProjectionApi } from './api/projection-api.ts';
 import { RunApi } from './api/run-api.ts';
 import { SealApi } from './api/seal-api.ts';
@@ -12,14 +13,18 @@ import { WorkerApi } from './api/worker-api.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { storeIdOf } from './identity.ts';
 import { Intake } from './intake/intake.ts';
+import { takeOutcomes } from './intake/outcome-intake.ts';
 import { Contents } from './log/contents.ts';
 import type { Log } from './log/journal.ts';
+import type { Outcomes } from './outcomes.ts';
+import { observeRuns } from './observer.ts';
 import { Outbox } from './outbox/outbox.ts';
 import { eventChannel, outcomeChannel } from './outbox/public-channels.ts';
 import type { SendWebhook } from './outbox/webhook.ts';
 import { assembleParts, type Parts } from './parts.ts';
 import { Sealer, type Signing } from './seals/sealer.ts';
 import { Sweeper } from './sweeper.ts';
+import { Triggers } from './triggers/triggers.ts';
 
 export interface PublicSide {
   readonly bus: PublicBus;
@@ -30,6 +35,8 @@ export interface PublicSide {
 export interface LedgerOptions {
   readonly store: EventStore;
   readonly projectionsFile: string;
+  /** At this many runs that neither wait nor queue, new intents are refused. */
+  readonly mostActiveRuns: number;
   readonly sendWebhook: SendWebhook;
   /** Without it, nothing is sealed and no run can be exported. */
   readonly signing?: Signing;
@@ -46,9 +53,12 @@ export class Ledger {
   readonly storeId: string;
   readonly workers: WorkerApi;
   readonly runs: RunApi;
+  readonly evidence: EvidenceApi;
   readonly definitions: DefinitionApi;
   readonly control: ControlApi;
   readonly projections: ProjectionApi;
+  readonly triggers: Triggers;
+  readonly outcomes: Outcomes;
   readonly seals: SealApi;
   readonly views: Views;
   readonly #sealer: Sealer | undefined;
@@ -56,17 +66,17 @@ export class Ledger {
   readonly #sweeper: Sweeper;
   readonly #outbox: Outbox;
   readonly #publicSide: PublicSide | undefined;
-  #intake: Intake | undefined;
+  #intakes: Subscription[] = [];
 
-  private constructor(
-    platform: Platform,
-    log: Log,
-    { views, storeId, signing, sendWebhook, publicSide }: Opened,
-  ) {
-    this.#parts = assembleParts(platform, log, views);
+  private constructor(platform: Platform, log: Log, opened: Opened) {
+    const { views, storeId, signing, sendWebhook, publicSide, mostActiveRuns } = opened;
+    this.#parts = assembleParts(platform, log, views, mostActiveRuns);
     const { control, runs, definitions } = this.#parts;
+    observeRuns(platform, runs);
     const dispatcher = new Dispatcher(this.#parts);
-    this.#sweeper = new Sweeper(this.#parts, dispatcher);
+    this.triggers = new Triggers(log, this.#parts, publicSide?.bus);
+    this.outcomes = this.#parts.outcomes;
+    this.#sweeper = new Sweeper(this.#parts, dispatcher, this.triggers);
     this.#outbox = new Outbox(log, { platform, control, runs, sendWebhook });
     this.#publicSide = publicSide;
     this.#sealer = signing && new Sealer(log, platform, signing, storeId);
@@ -76,6 +86,7 @@ export class Ledger {
     this.workers = new WorkerApi(this.#parts, dispatcher);
     this.definitions = definitions;
     this.runs = new RunApi(this.#parts);
+    this.evidence = new EvidenceApi(this.#parts, log, this.runs);
     this.control = new ControlApi(control, views, platform.clock);
     this.projections = new ProjectionApi(platform, views);
   }
@@ -104,12 +115,15 @@ export class Ledger {
     const { platform, runs } = this.#parts;
     const { bus, resendMs } = this.#publicSide;
     this.#outbox.start([eventChannel(bus, runs), outcomeChannel(bus, runs, resendMs)]);
-    this.#intake = new Intake(platform, bus, (request) => this.runs.submit(request));
+    this.#intakes = [
+      new Intake(platform, bus, (request) => this.runs.submit(request)),
+      takeOutcomes(platform.clock, bus, (request) => this.outcomes.attach(request)),
+    ];
   }
 
-  /** Leaves further intents on the bus, for other ledgers. */
+  /** Leaves further intents, outcomes and firings for other ledgers. */
   async stopIntake(): Promise<void> {
-    await this.#intake?.stop();
+    await Promise.all([this.triggers, ...this.#intakes].map((intake) => intake.stop()));
   }
 
   async problems(): Promise<string[]> {

@@ -1,5 +1,14 @@
 import { asText, isJsonObject, LIMITS, messageOf, type ToolOutcome } from '@belay/contracts';
-import { allowanceFor, findCall, LEDGER, toolOf, type Call, type RunState } from '@belay/core';
+import {
+  allowanceFor,
+  childIntentIdOf,
+  findCall,
+  LEDGER,
+  toolOf,
+  traceparentOf,
+  type Call,
+  type RunState,
+} from '@belay/core';
 import { isOvertaken } from '@belay/service';
 import type { Admission } from './admission.ts';
 import type { Claims } from './claims.ts';
@@ -43,12 +52,13 @@ export class OwnCalls {
   }
 
   /** Tells the parent, if there is one, how its child stands. */
-  async report({ origin: { parent }, summary }: RunState): Promise<void> {
+  async report({ origin: { parent }, summary, endedInDoubt }: RunState): Promise<void> {
     if (parent)
       await this.#parts.runs.execute(parent.runId, {
         type: 'record_child',
         callId: parent.callId,
         child: summary,
+        inDoubt: endedInDoubt,
       });
   }
 
@@ -65,14 +75,16 @@ export class OwnCalls {
     const applicant = {
       intent: {
         definition,
-        id: call.callId,
+        id: childIntentIdOf(call),
         intent: asText(intent),
         input: isJsonObject(input) ? input : {},
         onBehalfOf: origin.onBehalfOf,
       },
       actor: { name: summary.requester, keyId: origin.keyId },
       parent,
+      traceparent: traceparentOf(run),
       allowance: allowanceFor(run, call),
+      reviewWrites: origin.reviewWrites,
     };
     let child: RunState;
     try {
@@ -82,7 +94,11 @@ export class OwnCalls {
       return refuse(messageOf(error));
     }
     // Someone may have taken the id first, for a run of their own.
-    return child.origin.parent?.callId === call.callId ? this.report(child) : refuse('Its run id is taken.');
+    if (child.origin.parent?.callId !== call.callId) return refuse('Its run id is taken.');
+    // A parent that ended while its child was being started found no child to cancel.
+    const orphaned = await this.#parts.claims.orphaned(child);
+    if (orphaned) child = (await this.#parts.runs.execute(child.summary.runId, orphaned)).state;
+    return this.report(child);
   }
 
   async #record({ summary }: RunState, { callId, attempts }: Call, outcome: ToolOutcome): Promise<void> {

@@ -49,7 +49,7 @@ export function assembleParts(platform: Platform, log: Log, views: Views, mostAc
   const forCalls = {
     runs,
     memories: new Memories(log),
-    admission: new Admission(definitions, runs, turns),
+    admission: new Admission(definitions, runs, turns, platform.tracer),
     claims: new Claims(runs, control),
   };
   return {

@@ -13,13 +13,14 @@ import {
   compactAfterOverflow,
   compactToFit,
   decimalOf,
+  earlierMessages,
   promptHash,
   type RunState,
 } from '@belay/core';
 import type { Models } from '@belay/models';
 import { chooseModel, readOutput, screenCall } from '@belay/policy';
 import { asWorker, sleep, type WorkerKit } from '@belay/service';
-import { earlierMessages } from './thread-history.ts';
+import { LiveTextSender } from './live-text.ts';
 
 type PlanWork = WorkOf<'plan_requested'>;
 
@@ -42,7 +43,7 @@ export class Planner {
   async #plan(work: PlanWork, found: RunState, signal: AbortSignal): Promise<void> {
     const { runs, ledger, platform } = this.#kit;
     const { config, reason } = chooseModel(found, platform.clock.now());
-    const earlier = await earlierMessages(found, runs, asWorker(work));
+    const earlier = await earlierMessages(found, (runId) => runs.ended(runId, asWorker(work)));
     const run = await this.#fitted(work, found, earlier, config);
     if (run === undefined) return;
     const prompt = assemblePrompt(run, earlier);
@@ -51,7 +52,11 @@ export class Planner {
     const unpayable =
       run.pinned.definition.model.budget && (await this.#reserve(work, { ...call, config, prompt }, signal));
     const startedAt = platform.clock.elapsed();
-    const answer = unpayable || (await this.#models.complete(config, prompt, { signal }));
+    const live = new LiveTextSender(platform, work);
+    const answer =
+      unpayable ||
+      (await this.#models.complete(config, prompt, { signal, onText: (text) => live.add(text) }));
+    live.end();
     // A call cut off by a shutdown is no failure of the model's. Another planner will make it.
     if (!answer.ok) platform.closing.throwIfAborted();
 

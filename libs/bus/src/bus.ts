@@ -14,6 +14,13 @@ export interface Queue {
   readonly pool: string;
 }
 
+export interface QueueLoad extends Queue {
+  readonly waiting: number;
+  readonly inHand: number;
+  /** How long the oldest work that waits has been queued. */
+  readonly oldestMs: number;
+}
+
 export interface Delivery {
   readonly data: unknown;
   /** From 1. Above that, an earlier handler threw or went silent, or a full or stopping worker handed it back. */
@@ -56,6 +63,9 @@ export interface Bus {
    * and never merely because the handler is slow.
    */
   consume(options: ConsumeOptions, handler: WorkHandler): Promise<Subscription>;
+
+  /** A queue that holds nothing may be left out. */
+  queueLoads(): Promise<QueueLoad[]>;
 
   /** Tells everyone who listens now. May be lost, so it only ever saves a wait. */
   broadcast(topic: string, data: unknown): void;

@@ -80,7 +80,12 @@ const workerRequests = {
 const runRequests = {
   /** `call` is for an `mcp_external` definition, which takes nothing else. */
   submit: {
-    request: z.object({ intent: intent.extend({ id: identifier }), actor, call: mcpCall.optional() }),
+    request: z.object({
+      intent: intent.extend({ id: identifier }),
+      actor,
+      call: mcpCall.optional(),
+      traceparent: z.string().optional(),
+    }),
     reply: summary,
   },
   read_call: { request: z.object({ ...ofRun, ...scoped, keyId: z.string() }), reply: mcpAnswer },

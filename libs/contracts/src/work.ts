@@ -48,6 +48,7 @@ export const announcement = z.object({
   ledger: z.string(),
   /** It may have been handed out before, so it may be done already. */
   again: z.boolean(),
+  traceparent: z.string().optional(),
 });
 export type Announcement = z.infer<typeof announcement>;
 
@@ -56,6 +57,10 @@ export const WORK = {
   check_requested: checkTask.extend(announcement.shape),
   execution_requested: executionTask.extend(announcement.shape),
   read_requested: readTask.extend(announcement.shape),
+  /** The worklist of a trigger's firing, which belongs to no run. */
+  list_requested: announcement
+    .pick({ ledger: true })
+    .extend({ ...task, kind: z.literal('list_requested'), firingId: z.string() }),
 } as const;
 export type WorkKind = keyof typeof WORK;
 export type WorkOf<Kind extends WorkKind> = z.infer<(typeof WORK)[Kind]>;
@@ -68,6 +73,8 @@ export const TOPICS = {
   abort: 'abort',
   /** A run's stream grew. Carries `runProgress`. */
   progress: (runId: string): string => `run.${runId}`,
+  /** A model is writing. Carries `liveText`. */
+  text: (runId: string): string => `text.${runId}`,
   /** A key was revoked, or a halt placed or lifted. */
   control: 'control',
   /** One ledger was asked to rebuild its projections. Carries `rebuildStarted`. */
@@ -76,3 +83,14 @@ export const TOPICS = {
 
 export const runEnded = z.object({ runId: z.string() });
 export const runProgress = z.object({ seq: z.int(), status: z.string() });
+
+/** A piece of a reply in the making. It is no part of the log, and `offset` shows where any was lost. */
+export const liveText = z.object({
+  type: z.literal('text'),
+  runId: z.string(),
+  step: z.int().positive(),
+  attempt: z.int().positive(),
+  offset: z.int().nonnegative(),
+  text: z.string(),
+});
+export type LiveText = z.infer<typeof liveText>;

@@ -6,3 +6,4 @@ export type * from './platform.ts';
 export * from './run-reader.ts';
 export * from './system-clock.ts';
 export * from './worker-kit.ts';
+export * from './tracer.ts';

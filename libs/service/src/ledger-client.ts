@@ -28,7 +28,7 @@ const FIRST_PAUSE_MS = 25;
 const LONGEST_PAUSE_MS = 1000;
 
 /** A worker holds what it has learnt until a ledger takes it, or its own process closes. */
-export function asWorker({ ledger }: Announcement): AskOptions {
+export function asWorker({ ledger }: Pick<Announcement, 'ledger'>): AskOptions {
   return { prefer: ledger, patienceMs: Infinity };
 }
 

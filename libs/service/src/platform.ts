@@ -1,11 +1,13 @@
 import type { Bus } from '@belay/bus';
 import type { Clock, Logger } from '@belay/contracts';
+import type { Tracer } from './tracer.ts';
 
 /** What every service runs on. Nothing else of the outside world reaches a handler, but for its own port. */
 export interface Platform {
   readonly bus: Bus;
   readonly clock: Clock;
   readonly logger: Logger;
+  readonly tracer?: Tracer;
   /** Fires when the process gives up on the work in hand, after draining. */
   readonly closing: AbortSignal;
   /** A name that no other call, in this or any other process, returns. */

@@ -13,7 +13,13 @@ import {
 import type { Logger } from '@belay/contracts';
 import type { PublicSide } from '@belay/ledger';
 import { systemClock, type Platform } from '@belay/service';
-import { openKurrentStore, openSqliteStore, type EventStore, type Patience } from '@belay/store';
+import {
+  openKurrentStore,
+  openSqliteStore,
+  readSqliteStore,
+  type EventStore,
+  type Patience,
+} from '@belay/store';
 import type { ServiceName, Settings } from './settings.ts';
 
 function natsOptions(settings: Settings, url: string): Omit<NatsBusOptions, 'name' | 'logger'> {
@@ -51,6 +57,12 @@ export function openStore(settings: Settings, patience: Patience | undefined): P
   return storeUrl === undefined
     ? openSqliteStore(sqliteStoreFile(settings))
     : openKurrentStore(storeUrl, patience);
+}
+
+/** Makes no store where there is none. */
+export async function openStoreToRead(settings: Settings): Promise<EventStore> {
+  const { storeUrl } = settings;
+  return storeUrl === undefined ? readSqliteStore(sqliteStoreFile(settings)) : openKurrentStore(storeUrl);
 }
 
 export function systemPlatform(bus: Bus, logger: Logger, closing: AbortSignal): Platform {

@@ -22,7 +22,9 @@ export async function readFolder(
     logger.warn({ dir }, 'There is no definitions folder, so nothing was published; `belay init` makes one.');
     return undefined;
   }
-  const { bundle, problems } = await loadFolder(dir, { environment });
+  const { bundle, problems, pin } = await loadFolder(dir, { environment });
+  // Before publishing: tools that were not pinned would be asked for again at the next start.
+  await pin?.();
   if (bundle) return bundle;
   const errors = problems.filter(({ severity }) => severity === 'error').map(formatProblem);
   const more = errors.length > 1 ? ` (\`belay check\` lists ${errors.length - 1} more)` : '';
@@ -33,6 +35,12 @@ export async function publish(ledger: Ledger, bundle: Bundle, { logger, ifNew }:
   const { definitions } = await ledger.definitions.publish({ bundle, actor: ACTOR, ifNew });
   for (const { name, version } of definitions.filter(({ changed }) => changed)) {
     logger.info({ definition: name, definitionVersion: version }, `Published version ${version} of ${name}.`);
+  }
+  // An old replica's folder lacks whatever is newer than it.
+  if (ifNew) return;
+  const kept = definitions.map(({ name }) => name);
+  for (const name of await ledger.definitions.retireOthers(kept, ACTOR.name)) {
+    logger.info({ definition: name }, `Retired ${name}, which is no longer in the folder.`);
   }
 }
 

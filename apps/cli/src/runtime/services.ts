@@ -5,6 +5,7 @@ import { createModuleLoader, loadProjections } from '@belay/definitions';
 import type { Ledger, SendWebhook } from '@belay/ledger';
 import type { Models, ModelsOptions } from '@belay/models';
 import type { Platform } from '@belay/service';
+import type { Tracing } from '@belay/telemetry';
 import type { Tools, ToolsOptions } from '@belay/tools';
 import type { DynamicModule, Type } from '@nestjs/common';
 import { openPublicSide, openStore } from './adapters.ts';
@@ -24,6 +25,7 @@ export interface Surroundings {
   readonly environment: Environment;
   readonly platform: Platform;
   readonly teardown: Teardown;
+  readonly tracing: Tracing | undefined;
   /** A server waits for its store. A command, which logs nothing, fails at once. */
   readonly serving: boolean;
   /** Ends a wait for NATS or KurrentDB. */
@@ -51,6 +53,7 @@ export async function openLedger({
   const ledger = await Ledger.open(platform, {
     store,
     projectionsFile: join(settings.dataDir, 'projections.db'),
+    mostActiveRuns: settings.mostActiveRuns,
     sendWebhook: outside?.sendWebhook ?? webhookSender(environment),
     signing: (await import('./signing.ts')).signingFor(settings),
     publicSide,
@@ -64,7 +67,7 @@ export async function workerModules(
   services: readonly ServiceName[],
   surroundings: Surroundings,
 ): Promise<NestModule[]> {
-  const { settings, environment, teardown, outside } = surroundings;
+  const { settings, environment, teardown, outside, tracing } = surroundings;
   const userCode = { environment, importModule: createModuleLoader(settings.definitionsDir) };
   const modules: NestModule[] = [];
   if (services.includes('planner')) {
@@ -74,7 +77,7 @@ export async function workerModules(
     ]);
     const models = createModels(userCode);
     teardown.add(() => models.close());
-    modules.push(PlannerModule.register(models));
+    modules.push(PlannerModule.register(tracing?.models(models) ?? models));
   }
   if (services.includes('guard')) modules.push((await import('@belay/guard')).GuardModule);
   if (services.includes('tool-executor')) {
@@ -82,9 +85,11 @@ export async function workerModules(
       import('@belay/tool-executor'),
       outside ?? import('@belay/tools'),
     ]);
-    const tools = createTools(userCode);
+    const { dataDir, definitionsDir, unsandboxed, workspaceRetentionMs: retentionMs } = settings;
+    const commands = { dataDir, definitionsDir, unsandboxed, retentionMs };
+    const tools = createTools({ ...userCode, commands, definitionsDir });
     teardown.add(() => tools.close());
-    modules.push(ToolExecutorModule.register(tools));
+    modules.push(ToolExecutorModule.register(tracing?.tools(tools) ?? tools));
   }
   return modules;
 }

@@ -1,19 +1,16 @@
 // oxlint-disable-next-line no-unassigned-import -- must run before any decorator does
 import 'reflect-metadata';
-import { messageOf, UserError, type Environment, type Logger } from '@belay/contracts';
-import type { Ledger } from '@belay/ledger';
-import { BusTransport, LedgerClient, PlatformModule, sleep, type Platform } from '@belay/service';
-import { Module, type DynamicModule } from '@nestjs/common';
-import { NestFactory } from '@nestjs/core';
+import { UserError, type Environment, type Logger } from '@belay/contracts';
+import { BusTransport, PlatformModule, sleep, type Platform } from '@belay/service';
+import { Metrics, startTracing } from '@belay/telemetry';
 import { destination, pino } from 'pino';
-import { packageVersion } from '../version.ts';
 import { openBus, systemPlatform } from './adapters.ts';
 import { ensureAdminKey } from './admin-key.ts';
-import { listen } from './listen.ts';
+import { startApplication } from './application.ts';
 import { publish, publishOnChange, readFolder } from './publishing.ts';
 import { writeServerFile } from './server-file.ts';
-import { openLedger, workerModules, type NestModule, type Outside, type Surroundings } from './services.ts';
-import { DEFAULT_PORT, SERVICES, type ServiceName, type Settings } from './settings.ts';
+import { openLedger, workerModules, type Outside } from './services.ts';
+import { SERVICES, type ServiceName, type Settings } from './settings.ts';
 import { Teardown } from './teardown.ts';
 
 export interface RuntimeOptions {
@@ -41,9 +38,6 @@ export interface Runtime {
 
 /** After the drain, aborted tools still get this long to report. */
 const LAST_REPORTS_MS = 2000;
-
-@Module({})
-class RuntimeModule {}
 
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { settings, services, mode } = options;
@@ -87,13 +81,26 @@ async function start(
   const republisher = publishes && embedded && mode === 'serve' ? publishOnChange(publishing) : undefined;
   const bundle = publishes ? await readFolder(publishing, mode === 'run') : undefined;
 
+  const serviceName = services.length === SERVICES.length ? 'belay' : `belay-${services.join('-')}`;
+  const tracing = await startTracing({ environment, serviceName });
+  teardown.add(() => tracing?.close());
   const bus = await openBus(settings, services, logger, options.signal);
   teardown.add(() => bus.close());
   const closing = new AbortController();
-  const platform = systemPlatform(bus, logger, closing.signal);
+  const platform = { ...systemPlatform(bus, logger, closing.signal), tracer: tracing };
   const { signal, outside, onDisplaced = (): void => {} } = options;
   const serving = mode === 'serve';
-  const surroundings = { settings, environment, platform, teardown, serving, signal, outside, onDisplaced };
+  const surroundings = {
+    settings,
+    environment,
+    platform,
+    teardown,
+    tracing,
+    serving,
+    signal,
+    outside,
+    onDisplaced,
+  };
   // Beside a cluster, a ledger that only inspects would take requests from the ledgers that do the work.
   const withLedger = services.includes('ledger') && (embedded || mode !== 'inspect');
   const { ledger, module } = withLedger ? await openLedger(surroundings) : {};
@@ -104,9 +111,13 @@ async function start(
     ...(module ? [module] : []),
     ...(await workerModules(services, surroundings)),
   ];
-  const transport = new BusTransport(platform, settings);
+  const metrics = new Metrics();
+  const transport = new BusTransport(platform, {
+    ...settings,
+    onWorked: (service, ms): void => metrics.observeWork(service, ms),
+  });
   const adminKey = services.includes('gateway') ? ensureAdminKey(settings) : undefined;
-  const url = await startApplication(options, surroundings, { modules, transport, ledger, adminKey });
+  const url = await startApplication(surroundings, { modules, transport, metrics, ledger, adminKey });
   teardown.add(() => drain(transport, platform, closing, settings.drainMs));
 
   if (mode !== 'inspect') ledger?.start();
@@ -119,62 +130,6 @@ async function start(
   if (mode === 'serve' && url !== undefined && adminKey !== undefined)
     teardown.add(writeServerFile(settings.dataDir, url));
   return { url, adminKey };
-}
-
-interface Application {
-  readonly modules: NestModule[];
-  readonly transport: BusTransport;
-  readonly ledger: Ledger | undefined;
-  /** Set where the gateway runs. */
-  readonly adminKey: string | undefined;
-}
-
-async function startApplication(
-  { mode }: RuntimeOptions,
-  surroundings: Surroundings,
-  { modules, transport, ledger, adminKey }: Application,
-): Promise<string | undefined> {
-  const { settings, teardown } = surroundings;
-  if (adminKey === undefined && settings.port === undefined) {
-    const root: DynamicModule = { module: RuntimeModule, imports: modules };
-    // oxlint-disable-next-line no-unsafe-class-instance-assignment -- Nest declares its options as a class
-    const worker = await NestFactory.createMicroservice(root, {
-      strategy: transport,
-      logger: false,
-      abortOnError: false,
-    });
-    teardown.add(() => worker.close());
-    await worker.listen();
-    return undefined;
-  }
-  const { createHttpApplication, GatewayModule, HealthModule } = await import('@belay/gateway');
-  const health = HealthModule.register({ problems: () => problemsOf(surroundings, ledger) });
-  const { host, mcpHosts, mcpWaitMs } = surroundings.settings;
-  const mcp = { boundTo: host, hosts: mcpHosts, waitMs: mcpWaitMs };
-  const gateway =
-    adminKey === undefined ? [] : [GatewayModule.register({ adminKey, version: packageVersion(), mcp })];
-  const application = await createHttpApplication({
-    module: RuntimeModule,
-    imports: [...modules, health, ...gateway],
-  });
-  teardown.add(() => application.close());
-  application.connectMicroservice({ strategy: transport });
-  await application.startAllMicroservices();
-  if (mode !== 'serve') return listen(application, '127.0.0.1', 0);
-  return listen(application, settings.host, settings.port ?? DEFAULT_PORT);
-}
-
-async function problemsOf(
-  { platform, teardown }: Surroundings,
-  ledger: Ledger | undefined,
-): Promise<string[]> {
-  if (teardown.started) return ['This process is shutting down.'];
-  const busProblem = platform.bus.problem();
-  if (busProblem !== undefined) return [busProblem];
-  if (ledger) return ledger.problems();
-  return new LedgerClient(platform)
-    .ask('read_problems', {}, { patienceMs: 0 })
-    .catch((error: unknown) => [messageOf(error)]);
 }
 
 async function drain(

@@ -1,11 +1,12 @@
 import type { ServerResponse } from 'node:http';
 import { Readable } from 'node:stream';
-import { hasEnded, type ReplyOf, type RunEvent } from '@belay/contracts';
+import { hasEnded, type LiveText, type ReplyOf, type RunEvent } from '@belay/contracts';
 import { LedgerClient, PLATFORM, type Platform } from '@belay/service';
 import { Inject, Injectable } from '@nestjs/common';
 import type { Caller } from '../auth/access.ts';
 import { Authenticator } from '../auth/authenticator.ts';
 import { Problem } from '../http/problem.ts';
+import { TextBuffer } from './text-buffer.ts';
 import { ONE_TRY, unlessPermanent, Watches, type Watch } from './watches.ts';
 
 type Page = ReplyOf<'read_events'>;
@@ -36,30 +37,33 @@ export class EventStreams {
   /** Undefined if the run has ended and the client has all of its events. */
   async open(following: Following): Promise<Readable | undefined> {
     const { runId, from, caller, response } = following;
-    const watch = this.watches.everyChange(runId, response);
+    const text = new TextBuffer();
+    const watch = this.watches.everyChange(runId, response, (piece) => text.add(piece));
     // Read before anything is sent, so that a refusal can still be a status.
     const first = await this.ledger.ask('read_events', { runId, from, within: caller.within });
     if (hasEnded(first.summary.status) && from > first.lastSeq) return undefined;
     response.setTimeout(STALLED_MS, () => response.destroy());
-    return Readable.from(this.frames(following, first, watch), { highWaterMark: 1 });
+    return Readable.from(this.frames(following, first, watch, text), { highWaterMark: 1 });
   }
 
   private async *frames(
     { runId, from, caller }: Following,
     first: Page,
     watch: Watch,
+    text: TextBuffer,
   ): AsyncGenerator<string> {
     let next = from;
     let page: Page | undefined = first;
     try {
       for (;;) {
         const events: RunEvent[] = page?.events ?? [];
-        yield events.map(frame).join('') || KEEP_ALIVE;
+        yield text.weaveInto(events).map(frame).join('') || KEEP_ALIVE;
         next += events.length;
         if (page && next > page.lastSeq && hasEnded(page.summary.status)) return;
-        if (!page || next > page.lastSeq || events.length === 0) await watch.pause(POLL_MS);
+        const caughtUp: boolean = !page || next > page.lastSeq || events.length === 0;
+        const mustRead: boolean = !caughtUp || (await watch.pause(POLL_MS));
         if (watch.stopped) return;
-        page = await this.read(runId, next, caller).catch(unlessPermanent);
+        page = mustRead ? await this.read(runId, next, caller).catch(unlessPermanent) : undefined;
       }
     } catch (error) {
       // The status has been sent. A client that reconnects is told what the refusal was.
@@ -75,6 +79,7 @@ export class EventStreams {
   }
 }
 
-function frame(event: RunEvent): string {
-  return `id: ${event.seq}\nevent: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
+/** Live text has no id, so it does not move a client's place in the log. */
+function frame(event: RunEvent | LiveText): string {
+  return `${event.type === 'text' ? '' : `id: ${event.seq}\n`}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
 }

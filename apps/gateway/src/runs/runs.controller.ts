@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { RUN_ID, runIdOf, type Summary } from '@belay/contracts';
-import { LedgerClient } from '@belay/service';
-import { Controller } from '@nestjs/common';
+import { runIdOf, type Summary } from '@belay/contracts';
+import { LedgerClient, PLATFORM, traced, type Platform } from '@belay/service';
+import { Controller, Inject } from '@nestjs/common';
 import { hideOtherDefinitions, narrowed, requireReach } from '../auth/access.ts';
-import { Problem } from '../http/problem.ts';
 import { Serve, type Answer, type Call } from '../http/route.ts';
 import { EventStreams } from './event-streams.ts';
+import { checked } from './run-id.ts';
 import { RunWaits } from './run-waits.ts';
 import { CANCEL, FOLLOW, LIST, READ, READ_CONTENT, SUBMIT } from './runs.routes.ts';
 import { readTrajectory } from './trajectory.ts';
@@ -13,20 +13,23 @@ import { readTrajectory } from './trajectory.ts';
 @Controller()
 export class RunsController {
   constructor(
+    @Inject(PLATFORM) private readonly platform: Platform,
     private readonly ledger: LedgerClient,
     private readonly waits: RunWaits,
     private readonly streams: EventStreams,
   ) {}
 
   @Serve(SUBMIT)
-  async submit({ caller, query, body, reply }: Call<typeof SUBMIT>): Answer<typeof SUBMIT> {
+  async submit({ caller, query, headers, body, reply }: Call<typeof SUBMIT>): Answer<typeof SUBMIT> {
     requireReach(caller, body.definition);
     // With an id, the request to the ledger is safe to repeat.
     const intent = { ...body, id: body.id ?? randomUUID() };
     const submit = (): Promise<Summary> =>
-      this.ledger
-        .ask('submit', { intent, actor: caller.actor })
-        .catch((error: unknown) => hideOtherDefinitions(caller, error));
+      traced(
+        this.platform.tracer,
+        { name: `POST ${SUBMIT.path}`, kind: 'server', parent: headers.traceparent },
+        (traceparent) => this.ledger.ask('submit', { intent, actor: caller.actor, traceparent }),
+      ).catch((error: unknown) => hideOtherDefinitions(caller, error));
     const waitMs = query.wait;
     const summary = await (waitMs === undefined
       ? submit()
@@ -83,10 +86,4 @@ export class RunsController {
   cancel({ caller: { actor, within }, params, body }: Call<typeof CANCEL>): Answer<typeof CANCEL> {
     return this.ledger.ask('cancel', { runId: checked(params.runId), within, actor, reason: body?.reason });
   }
-}
-
-/** A run's id becomes part of a bus subject, where other characters have meanings. */
-function checked(runId: string): string {
-  if (!RUN_ID.test(runId)) throw new Problem(404, `There is no run ${runId}.`);
-  return runId;
 }

@@ -19,6 +19,7 @@ export const SUBMIT = route({
   path: '/api/agent-runs',
   access: 'runs:write',
   query: waitQuery,
+  headers: z.object({ traceparent: z.string().optional().describe('A W3C trace that the run joins.') }),
   body: intent,
   bodyBytes: LIMITS.intentBytes,
   statuses: { 200: 'With `wait`: the run has ended or waits for a person', 202: 'The run is stored' },
@@ -61,7 +62,7 @@ export const FOLLOW = route({
       .describe('The `seq` of the last event received.'),
   }),
   statuses: {
-    200: 'Server-sent events: `id` is the seq, `event` the type and `data` the event',
+    200: 'Server-sent events: `id` is the seq, `event` the type and `data` the event; `text` frames have no id',
     204: 'The run has ended, and no event follows Last-Event-ID',
   },
   raw: 'text/event-stream',

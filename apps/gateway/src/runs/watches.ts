@@ -4,6 +4,8 @@ import { PLATFORM, type AskOptions, type Platform } from '@belay/service';
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { Problem } from '../http/problem.ts';
 
+type Listener = (data: unknown) => void;
+
 /** Waits and event streams together. */
 const MOST_WATCHES = 10_000;
 
@@ -20,6 +22,7 @@ export function unlessPermanent(error: unknown): undefined {
 export class Watch {
   #stopped = false;
   #missed = false;
+  #stirred = false;
   #wake: (() => void) | undefined;
 
   constructor(private readonly clock: Clock) {}
@@ -29,15 +32,23 @@ export class Watch {
     return this.#stopped;
   }
 
-  /** Resolves after `ms` or on a nudge; at once if one came since the last pause. */
-  async pause(ms: number): Promise<void> {
-    if (!this.#missed && !this.#stopped) {
+  /** Resolves after `ms`, a nudge or a stir; at once if one came since the last pause. False after a mere stir. */
+  async pause(ms: number): Promise<boolean> {
+    if (!this.#missed && !this.#stirred && !this.#stopped) {
       const woken = new Promise<void>((resolve) => (this.#wake = resolve));
       const cancel = this.clock.after(ms, () => this.nudge());
       await woken;
       cancel();
     }
-    this.#missed = false;
+    const nudged = this.#missed;
+    this.#missed = this.#stirred = false;
+    return nudged;
+  }
+
+  /** There is something to send, but the run need not be read again. */
+  stir(): void {
+    this.#stirred = true;
+    this.#wake?.();
   }
 
   nudge(): void {
@@ -61,16 +72,23 @@ export class Watches implements OnModuleDestroy {
 
   /** Nudged when the run ends or starts to wait. */
   untilSettled(runId: string, response: ServerResponse): Watch {
-    return this.watch(
-      response,
-      [TOPICS.progress(runId)],
-      (data) => runProgress.safeParse(data).data?.status !== 'running',
-    );
+    return this.watch(response, (watch) => ({
+      [TOPICS.progress(runId)]: (data): void => {
+        if (runProgress.safeParse(data).data?.status !== 'running') watch.nudge();
+      },
+    }));
   }
 
-  /** Nudged by each new event, and when a key may have been revoked. */
-  everyChange(runId: string, response: ServerResponse): Watch {
-    return this.watch(response, [TOPICS.progress(runId), TOPICS.control], () => true);
+  /** Nudged by each new event and when a key may have been revoked, and stirred by live text. */
+  everyChange(runId: string, response: ServerResponse, onText: Listener): Watch {
+    return this.watch(response, (watch) => ({
+      [TOPICS.progress(runId)]: (): void => watch.nudge(),
+      [TOPICS.control]: (): void => watch.nudge(),
+      [TOPICS.text(runId)]: (data): void => {
+        onText(data);
+        watch.stir();
+      },
+    }));
   }
 
   onModuleDestroy(): void {
@@ -78,7 +96,7 @@ export class Watches implements OnModuleDestroy {
     for (const watch of this.open) watch.stop();
   }
 
-  private watch(response: ServerResponse, topics: string[], matters: (data: unknown) => boolean): Watch {
+  private watch(response: ServerResponse, listeners: (watch: Watch) => Record<string, Listener>): Watch {
     if (this.open.size >= MOST_WATCHES) {
       throw new Problem(
         429,
@@ -90,10 +108,8 @@ export class Watches implements OnModuleDestroy {
       watch.stop();
       return watch;
     }
-    const subscriptions = topics.map((topic) =>
-      this.platform.bus.listen(topic, (data) => {
-        if (matters(data)) watch.nudge();
-      }),
+    const subscriptions = Object.entries(listeners(watch)).map(([topic, listener]) =>
+      this.platform.bus.listen(topic, listener),
     );
     this.open.add(watch);
     response.once('close', () => {

@@ -10,6 +10,7 @@ import {
   type Summary,
 } from '@belay/contracts';
 import type { RunState } from '@belay/core';
+import type { Applicant } from '../admission.ts';
 import type { Parts } from '../parts.ts';
 import { readCall } from './mcp-answers.ts';
 
@@ -21,9 +22,10 @@ export class RunApi {
     this.#parts = parts;
   }
 
-  async submit({ intent, actor, call }: RequestOf<'submit'>): Promise<Summary> {
+  async submit(applicant: Applicant): Promise<Summary> {
+    const { intent } = applicant;
     const { admission, capacity, runs } = this.#parts;
-    const admit = (): Promise<RunState> => admission.admit({ intent, actor, call });
+    const admit = (): Promise<RunState> => admission.admit(applicant);
     const { refusal } = capacity;
     if (refusal === undefined) return (await capacity.fill(admit)).summary;
     // A resend takes no room, and a refusal would tell its sender that the run does not exist.

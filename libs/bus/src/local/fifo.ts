@@ -12,6 +12,10 @@ export class Fifo<T> {
     return this.#first === undefined;
   }
 
+  get first(): T | undefined {
+    return this.#first?.value;
+  }
+
   push(value: T): void {
     const link: Link<T> = { value, next: undefined };
     if (this.#last) this.#last.next = link;

@@ -5,6 +5,7 @@ import {
   BusUnavailableError,
   type ConsumeOptions,
   type Queue,
+  type QueueLoad,
   type RequestHandler,
   type RequestOptions,
   type Subscription,
@@ -50,6 +51,10 @@ class LocalBus implements Bus {
   async enqueue(queue: Queue, id: string, data: unknown): Promise<void> {
     this.#assertOpen();
     this.#work.enqueue(queue, id, data);
+  }
+
+  async queueLoads(): Promise<QueueLoad[]> {
+    return this.#work.loads();
   }
 
   async consume(options: ConsumeOptions, handler: WorkHandler): Promise<Subscription> {

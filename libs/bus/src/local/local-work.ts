@@ -3,6 +3,7 @@ import {
   BusUnavailableError,
   type ConsumeOptions,
   type Queue,
+  type QueueLoad,
   type Subscription,
   type WorkHandler,
 } from '../bus.ts';
@@ -13,6 +14,7 @@ import { Fifo } from './fifo.ts';
 interface Job {
   readonly id: string;
   readonly data: unknown;
+  readonly queuedAt: number;
   count: number;
 }
 
@@ -21,6 +23,7 @@ interface Lane extends Queue {
   readonly waiting: Fifo<Job>;
   /** Of jobs that wait, run, or rest before a retry. */
   readonly ids: Set<string>;
+  inHand: number;
 }
 
 interface Worker extends ConsumeOptions {
@@ -46,13 +49,20 @@ export class LocalWork {
 
   enqueue({ kind, pool }: Queue, id: string, data: unknown): void {
     const key = `${kind}.${pool}`;
-    const lane = this.#lanes.get(key) ?? { key, kind, pool, waiting: new Fifo<Job>(), ids: new Set() };
+    const lane = this.#lanes.get(key) ?? {
+      key,
+      kind,
+      pool,
+      waiting: new Fifo<Job>(),
+      ids: new Set(),
+      inHand: 0,
+    };
     if (lane.ids.has(id)) return;
     if (this.#jobCount >= MAX_QUEUED_WORK) throw new BusUnavailableError('The work queue is full.');
     this.#lanes.set(key, lane);
     this.#jobCount += 1;
     lane.ids.add(id);
-    this.#offer(lane, { id, data, count: 0 });
+    this.#offer(lane, { id, data, queuedAt: performance.now(), count: 0 });
   }
 
   consume(options: ConsumeOptions, handler: WorkHandler): Subscription {
@@ -65,6 +75,19 @@ export class LocalWork {
         return worker.running.idle();
       },
     };
+  }
+
+  loads(): QueueLoad[] {
+    const now = performance.now();
+    return [...this.#lanes.values()].map(({ kind, pool, ids, inHand, waiting }) => {
+      return {
+        kind,
+        pool,
+        waiting: ids.size - inHand,
+        inHand,
+        oldestMs: now - (waiting.first?.queuedAt ?? now),
+      };
+    });
   }
 
   close(): void {
@@ -113,6 +136,7 @@ export class LocalWork {
 
   async #run(worker: Worker, lane: Lane, job: Job): Promise<void> {
     worker.running.begin();
+    lane.inHand += 1;
     job.count += 1;
     try {
       await worker.handler(lane.kind, { data: job.data, count: job.count });
@@ -124,6 +148,7 @@ export class LocalWork {
       this.#logger.warn(fields, 'A work handler failed; the work will be delivered again.');
       this.#retryLater(lane, job);
     }
+    lane.inHand -= 1;
     worker.running.end();
     this.#scheduleDispatch();
   }

@@ -4,6 +4,7 @@ import type {
   Bus,
   ConsumeOptions,
   Queue,
+  QueueLoad,
   RequestHandler,
   RequestOptions,
   Subscription,
@@ -53,6 +54,10 @@ class NatsBus implements Bus {
     return this.#work.enqueue(queue, id, data);
   }
 
+  queueLoads(): Promise<QueueLoad[]> {
+    return this.#work.loads();
+  }
+
   async consume(options: ConsumeOptions, handler: WorkHandler): Promise<Subscription> {
     this.#link.assertOpen();
     const worker = new Worker(this.#work, options, handler);
@@ -99,7 +104,7 @@ class NatsBus implements Bus {
 export async function openNatsBus(options: NatsBusOptions): Promise<Bus> {
   const { logger, replicas, ackWaitMs } = options;
   const chosen = replicated(replicas);
-  return connectPatiently(options, async (connection, where) => {
+  return connectPatiently({ ...options, inboxPrefix: subjects.inboxes }, async (connection, where) => {
     const manager = await jetstreamManager(connection, { checkAPI: false });
     const { created } = await setUpStream(manager, WORK_STREAM, chosen);
     const link = new Link(connection, where, logger);

@@ -8,7 +8,7 @@ import {
 } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import { LRUCache } from 'lru-cache';
-import { BusUnavailableError, type Queue } from '../bus.ts';
+import { BusUnavailableError, type Queue, type QueueLoad } from '../bus.ts';
 import { reasonOf } from '../reason.ts';
 import { MAX_QUEUED_WORK } from '../work-policy.ts';
 import { encode } from './codec.ts';
@@ -93,6 +93,25 @@ export class WorkStream {
       this.link.logger.debug({ reason: reasonOf(error) }, 'Could not list the work queues.');
     }
     return found;
+  }
+
+  async loads(): Promise<QueueLoad[]> {
+    this.link.assertUp();
+    const loads: QueueLoad[] = [];
+    for await (const consumer of this.#manager.consumers.list(WORK_STREAM.name)) {
+      const queue = queueOfConsumer(consumer.name);
+      if (queue === undefined) continue;
+      const { num_pending: waiting, num_ack_pending: inHand, delivered } = consumer;
+      const next = { seq: delivered.stream_seq + 1, next_by_subj: subjects.queue(queue) };
+      const oldest = waiting > 0 ? await this.#manager.streams.getMessage(WORK_STREAM.name, next) : null;
+      loads.push({
+        ...queue,
+        waiting,
+        inHand,
+        oldestMs: oldest ? Math.max(0, Date.now() - oldest.time.getTime()) : 0,
+      });
+    }
+    return loads;
   }
 
   /** Workers for all pools find a pool by its consumer, so whoever queues work sees to it that there is one. */

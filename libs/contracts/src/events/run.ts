@@ -2,11 +2,12 @@
 import { z } from 'zod';
 import { approvalKind, decision } from '../approval.ts';
 import { hold } from '../budget.ts';
+import { inheritance } from '../fork.ts';
 import { json, jsonObject } from '../json.ts';
 import { charge, compaction, finish, modelFailure, outputReading, proposedCall } from '../model.ts';
 import { note } from '../memory.ts';
 import { businessOutcome } from '../outcome.ts';
-import { allowance, endStatus, fault, parent, waitingFor } from '../run.ts';
+import { allowance, endStatus, fault, forkedFrom, parent, waitingFor } from '../run.ts';
 import { verdictResult } from '../verdict.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 
@@ -33,8 +34,16 @@ const lifecycle = [
     allowance: allowance.optional(),
     /** What `memory.key` came to. */
     memoryKey: z.string().optional(),
+    /** The trace that the run belongs to, where tracing is on. */
+    traceparent: z.string().optional(),
+    forkedFrom: forkedFrom.optional(),
+    /** The entry of belay.yaml that a fork uses in place of `model.use` and the routes. */
+    use: z.string().optional(),
+    /** Set for a fork that is not live, and for its child runs. */
+    reviewWrites: z.literal(true).optional(),
   }),
   eventBody('user_intent', { intent: z.string(), input: jsonObject }),
+  eventBody('history_inherited', inheritance.shape),
   /** `after` is the run of the thread whose conversation this one goes on from. */
   eventBody('turn_started', { after: z.string().nullable() }),
   /** One of the definition's `concurrency` places. A run gives it up while it waits, and then needs a new `ticket`. */
@@ -116,6 +125,8 @@ const planning = [
     attempt,
     answerId: z.string(),
     model: z.string(),
+    use: z.string().optional(),
+    promptHash: z.string().optional(),
     kind: modelFailure.shape.kind,
     /** The entry of belay.yaml that this run will not try again, since a fallback takes over. */
     gaveUp: z.string().optional(),
@@ -158,6 +169,8 @@ const calling = [
     args: jsonObject.optional(),
     /** The guard's time, from which `now` was computed. */
     judgedAt: timestamp,
+    /** The `seq` of the last event that the guard had seen. */
+    judgedOn: z.int().nonnegative().optional(),
     holds: z.array(hold).optional(),
     /** The budget that denied the call. */
     exhausted: z.string().optional(),

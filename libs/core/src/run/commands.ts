@@ -18,6 +18,7 @@ import type {
   Summary,
   Verdict,
 } from '@belay/contracts';
+import type { Fork } from './fork.ts';
 
 /** A verdict after the ledger has tried to reserve what it spends. */
 export interface FundedVerdict extends Verdict {
@@ -36,6 +37,11 @@ export type RunCommand =
       readonly parent?: Parent;
       readonly allowance?: Allowance;
       readonly memoryKey?: string;
+      readonly traceparent?: string;
+      readonly fork?: Fork;
+      /** The version that a fork asks for. Any other run gets the latest. */
+      readonly version?: number;
+      readonly reviewWrites?: boolean;
       /** What an outside client asks for, already screened. */
       readonly call?: ModelCall;
     }

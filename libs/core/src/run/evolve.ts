@@ -2,6 +2,7 @@ import type { BodyOf, JsonObject, LoopLimits } from '@belay/contracts';
 import { recheck } from './evolve-call.ts';
 import { evolveGrounding } from './evolve-grounding.ts';
 import { closeCalls, evolveStep } from './evolve-step.ts';
+import { inherit } from './fork.ts';
 import { isQueued, type RunState } from './state.ts';
 import { summarize, type TimedEvent } from './summary.ts';
 
@@ -12,6 +13,7 @@ export function evolve(state: RunState, event: TimedEvent): RunState {
     ...changes(state, event, at),
     summary: summarize(state.summary, event),
     changedAt: at,
+    lastSeq: state.lastSeq + 1,
   });
 }
 
@@ -32,6 +34,8 @@ function changes(state: RunState, event: TimedEvent, at: number): Partial<RunSta
         input: event.input,
         messages: [{ role: 'user', text: intentText(event.intent, event.input) }],
       };
+    case 'history_inherited':
+      return inherit(state, event);
     case 'turn_started':
       return { stage: 'loading', after: event.after };
     case 'slot_taken':
@@ -56,7 +60,7 @@ function changes(state: RunState, event: TimedEvent, at: number): Partial<RunSta
     case 'run_resumed':
       return {};
     case 'run_ended':
-      return closeCalls(state);
+      return { ...closeCalls(state), endedInDoubt: event.unknown.length > 0 };
     case 'source_read':
     case 'memory_loaded':
     case 'context_loaded':
@@ -72,14 +76,23 @@ function changes(state: RunState, event: TimedEvent, at: number): Partial<RunSta
 }
 
 function started({ limits }: RunState, event: BodyOf<'run_started'>): Partial<RunState> {
-  const { intentHash, keyId, onBehalfOf, parent, memoryKey, allowance } = event;
+  const { intentHash, keyId, onBehalfOf, parent, memoryKey, use, reviewWrites, allowance } = event;
   const tighter = (name: 'maxTokens' | 'maxUsd' | 'timeoutMs'): Partial<LoopLimits> => {
     const allowed = allowance?.[name];
     return allowed === undefined ? {} : { [name]: Math.min(allowed, limits[name] ?? Infinity) };
   };
   return {
     stage: event.thread === null ? 'loading' : 'queued',
-    origin: { intentHash, keyId, onBehalfOf, parent, memoryKey },
+    origin: {
+      traceparent: event.traceparent,
+      intentHash,
+      keyId,
+      onBehalfOf,
+      parent,
+      memoryKey,
+      use,
+      reviewWrites,
+    },
     limits: allowance
       ? { ...limits, ...tighter('maxTokens'), ...tighter('maxUsd'), ...tighter('timeoutMs') }
       : limits,

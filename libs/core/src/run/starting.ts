@@ -1,15 +1,8 @@
-import {
-  hashOf,
-  refuse,
-  wellFormed,
-  type Intent,
-  type JsonObject,
-  type ModelCall,
-  type Refusal,
-} from '@belay/contracts';
+import { hashOf, refuse, wellFormed, type Intent, type JsonObject, type Refusal } from '@belay/contracts';
 import type { CommandOf } from './commands.ts';
 import type { Draft } from './draft.ts';
 import { receiveCall, refuseOtherDriver } from './external.ts';
+import { inheritanceOf, refuseFork } from './fork.ts';
 import type { RunState } from './state.ts';
 
 type IntentBody = {
@@ -30,22 +23,29 @@ function bodyOf({ intent, input, thread, onBehalfOf, metadata }: Intent): Intent
   });
 }
 
-function intentHashOf(body: IntentBody, call: ModelCall | undefined): string {
-  return hashOf(call ? { ...body, call: wellFormed([call.tool, call.args]) } : body);
+function intentHashOf({ intent, call, fork, version, reviewWrites }: CommandOf<'start'>): string {
+  return hashOf({
+    ...bodyOf(intent),
+    ...(call && { call: wellFormed([call.tool, call.args]) }),
+    ...(fork && {
+      fork: [fork.origin.summary.runId, fork.seq, fork.model?.toWellFormed(), version, reviewWrites],
+    }),
+  });
 }
 
 /** For a run that exists: nothing if this is the intent that started it. */
-export function refuseOtherIntent(state: RunState, intent: Intent, call?: ModelCall): Refusal | undefined {
-  if (state.origin.intentHash === intentHashOf(bodyOf(intent), call)) return undefined;
-  return refuse('conflict', `The id ${JSON.stringify(intent.id)} was already used for a different intent.`);
+function refuseOtherIntent(state: RunState, command: CommandOf<'start'>): Refusal | undefined {
+  if (state.origin.intentHash === intentHashOf(command)) return undefined;
+  return refuse(
+    'conflict',
+    `The id ${JSON.stringify(command.intent.id)} was already used for a different intent.`,
+  );
 }
 
-export function start(
-  draft: Draft,
-  { intent, actor, parent, allowance, memoryKey, call }: CommandOf<'start'>,
-): Refusal | void {
-  if (draft.state.stage !== 'new') return refuseOtherIntent(draft.state, intent, call);
-  const misfit = refuseOtherDriver(draft.definition, call);
+export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void {
+  const { intent, actor, parent, allowance, memoryKey, traceparent, call, fork, reviewWrites } = command;
+  if (draft.state.stage !== 'new') return refuseOtherIntent(draft.state, command);
+  const misfit = refuseOtherDriver(draft.definition, call) ?? (fork && refuseFork(draft.state, fork));
   if (misfit) return misfit;
   const body = bodyOf(intent);
   draft.emit({
@@ -56,13 +56,18 @@ export function start(
     ...(actor.keyId !== undefined && { keyId: actor.keyId }),
     ...(body.onBehalfOf !== null && { onBehalfOf: body.onBehalfOf }),
     intentId: intent.id,
-    intentHash: intentHashOf(body, call),
+    intentHash: intentHashOf(command),
     thread: body.thread,
     metadata: body.metadata,
     ...(parent && { parent }),
     ...(allowance && { allowance }),
     ...(memoryKey !== undefined && { memoryKey }),
+    ...(traceparent !== undefined && { traceparent }),
+    ...(fork && { forkedFrom: { runId: fork.origin.summary.runId, seq: fork.seq } }),
+    ...(fork?.model !== undefined && { use: fork.model }),
+    ...(reviewWrites && { reviewWrites }),
   });
   draft.emit({ type: 'user_intent', intent: body.intent, input: body.input });
+  if (fork) draft.emit({ type: 'history_inherited', ...inheritanceOf(draft.state, fork.origin) });
   if (call) receiveCall(draft, call);
 }

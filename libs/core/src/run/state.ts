@@ -99,6 +99,9 @@ export interface RunState {
     readonly onBehalfOf?: string;
     readonly parent?: Parent;
     readonly memoryKey?: string;
+    readonly traceparent?: string;
+    readonly use?: string;
+    readonly reviewWrites?: true;
   };
   /** The definition's, tightened by a parent's allowance. */
   readonly limits: LoopLimits;
@@ -163,6 +166,7 @@ export interface RunState {
   readonly activeMs: number;
   readonly activeSince: number | undefined;
   readonly changedAt: number;
+  readonly lastSeq: number;
 }
 
 export const NO_FINDINGS: RunState['findings'] = new Map();
@@ -214,6 +218,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     activeMs: 0,
     activeSince: undefined,
     changedAt: 0,
+    lastSeq: -1,
   };
 }
 

@@ -1,40 +1,51 @@
 import {
   approval,
   approvalPage,
+  attachedOutcome,
   entryPage,
   halt,
   hasEnded,
   json,
+  jsonObject,
   keyInfo,
   projectionEntry,
   published,
   rebuild,
+  replay,
   runPage,
   summary,
   type Approval,
   type ApprovalDecision,
   type ApprovalPage,
   type ApprovalQuery,
+  type AttachedOutcome,
   type BudgetQuery,
   type BudgetUse,
   type Bundle,
   type DefinitionInfo,
   type EntryPage,
   type EntryQuery,
+  type ForkRequest,
   type Halt,
   type HaltRequest,
   type Intent,
   type Json,
+  type JsonObject,
   type KeyGrant,
   type KeyInfo,
+  type OutcomeReport,
   type ProjectionEntry,
   type ProjectionStatus,
   type Published,
   type Rebuild,
+  type Replay,
   type RunEvent,
   type RunPage,
   type RunQuery,
   type Summary,
+  type TriggerStatus,
+  type VersionUsage,
+  type UsageQuery,
 } from '@belay/contracts';
 import { followRun } from './follow.ts';
 import { Http } from './http.ts';
@@ -47,6 +58,8 @@ import {
   newKey,
   projectionList,
   trajectory,
+  triggerList,
+  usageList,
 } from './replies.ts';
 import type {
   Caller,
@@ -125,6 +138,31 @@ export class BelayClient {
     return this.#http.json(summary, { method: 'POST', path: [RUNS, runId, 'cancel'], body: { reason } });
   }
 
+  /** Attaches a business outcome to its run. Safe to send again; fails with status 404 for an unknown `ref`. */
+  recordBusinessOutcome(report: OutcomeReport): Promise<AttachedOutcome> {
+    return this.#http.json(attachedOutcome, { method: 'POST', path: ['business-outcomes'], body: report });
+  }
+
+  /** Runs and cost beside business outcomes, for each definition version. */
+  async readUsage(query: UsageQuery = {}): Promise<VersionUsage[]> {
+    return (await this.#http.json(usageList, { path: ['usage'], query })).usage;
+  }
+
+  /** Derives a run again from its log. `difference` is null if everything agrees. */
+  replayRun(runId: string): Promise<Replay> {
+    return this.#http.json(replay, { path: [RUNS, runId, 'replay'] });
+  }
+
+  /** The body of a step's request to the model, as it was sent. Steps count from 1. */
+  readPrompt(runId: string, step: number): Promise<JsonObject> {
+    return this.#http.json(jsonObject, { path: [RUNS, runId, 'prompts', String(step)] });
+  }
+
+  /** Starts a run that goes on from the last whole step at or before the event `at`. */
+  forkRun(runId: string, request: ForkRequest): Promise<Summary> {
+    return this.#http.json(summary, { method: 'POST', path: [RUNS, runId, 'fork'], body: request });
+  }
+
   /** One page of approvals: the pending ones, unless `status` says otherwise. */
   listApprovals(query: Partial<ApprovalQuery> = {}): Promise<ApprovalPage> {
     return this.#http.json(approvalPage, { path: ['approvals'], query });
@@ -193,6 +231,10 @@ export class BelayClient {
 
   async listDefinitions(): Promise<DefinitionInfo[]> {
     return (await this.#http.json(definitionList, { path: ['definitions'] })).definitions;
+  }
+
+  async listTriggers(definition: string): Promise<TriggerStatus[]> {
+    return (await this.#http.json(triggerList, { path: ['definitions', definition, 'triggers'] })).triggers;
   }
 
   /** Publishes a compiled definitions folder, as `belay publish` does. */

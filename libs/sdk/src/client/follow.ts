@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { runEvent, type RunEvent } from '@belay/contracts';
+import { liveText, runEvent, type LiveText, type RunEvent } from '@belay/contracts';
 import { BelayError } from './belay-error.ts';
 import type { Http } from './http.ts';
 import { readFrames } from './server-sent-events.ts';
@@ -28,7 +28,8 @@ export async function* followRun(
       if (response.status === 204) return;
       openedAt = performance.now();
       for await (const event of eventsIn(http, response, signal)) {
-        if (event.seq <= after) continue;
+        if (event.type === 'text') options.onText?.(event);
+        if (event.type === 'text' || event.seq <= after) continue;
         after = event.seq;
         failures = 0;
         yield event;
@@ -49,12 +50,17 @@ function openStream(http: Http, runId: string, after: number, signal?: AbortSign
   return http.open({ path: ['agent-runs', runId, 'events'], headers, signal });
 }
 
-async function* eventsIn(http: Http, response: Response, signal?: AbortSignal): AsyncGenerator<RunEvent> {
+async function* eventsIn(
+  http: Http,
+  response: Response,
+  signal?: AbortSignal,
+): AsyncGenerator<RunEvent | LiveText> {
   if (!response.body) return;
   try {
-    for await (const { id, data } of readFrames(response.body)) {
+    for await (const { id, event, data } of readFrames(response.body)) {
       // A frame with no id is not part of the log.
       if (id !== undefined) yield http.parse(runEvent, data, response.status);
+      else if (event === 'text') yield http.parse(liveText, data, response.status);
     }
   } catch (error) {
     http.fail(error, signal);

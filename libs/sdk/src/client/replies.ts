@@ -8,6 +8,8 @@ import {
   projectionStatus,
   runEvent,
   summary,
+  triggerStatus,
+  versionUsage,
 } from '@belay/contracts';
 
 export const trajectory = summary.extend({ events: z.array(runEvent) });
@@ -19,3 +21,5 @@ export const haltList = z.object({ halts: z.array(halt) });
 export const budgetList = z.object({ budgets: z.array(budgetUse) });
 export const projectionList = z.object({ projections: z.array(projectionStatus) });
 export const definitionList = z.object({ definitions: z.array(definitionInfo) });
+export const triggerList = z.object({ triggers: z.array(triggerStatus) });
+export const usageList = z.object({ usage: z.array(versionUsage) });

@@ -2,6 +2,7 @@ import { LIMITS } from '@belay/contracts';
 
 export interface Frame {
   readonly id: string | undefined;
+  readonly event?: string;
   readonly data: string;
 }
 
@@ -18,7 +19,12 @@ export async function* readFrames(body: AsyncIterable<Uint8Array>): AsyncGenerat
     if (pending.length > MAX_FRAME_LENGTH) throw new RangeError('an event is too large');
     for (const block of blocks) {
       const data = valuesOf('data', block);
-      if (data.length > 0) yield { id: valuesOf('id', block).at(-1), data: data.join('\n') };
+      if (data.length > 0)
+        yield {
+          id: valuesOf('id', block).at(-1),
+          event: valuesOf('event', block).at(-1),
+          data: data.join('\n'),
+        };
     }
   }
 }

@@ -1,4 +1,4 @@
-import type { KeyInfo, RunEvent, Summary } from '@belay/contracts';
+import type { LiveText, KeyInfo, RunEvent, Summary } from '@belay/contracts';
 
 export interface ClientOptions {
   /** Default: `BELAY_URL`, or else `http://127.0.0.1:7400`. */
@@ -21,6 +21,8 @@ export interface FollowOptions extends CallOptions {
   readonly after?: number;
   /** How many times in a row to connect again without getting anywhere. Default 10, about half a minute. */
   readonly reconnects?: number;
+  /** The model's text as it arrives. Pieces may be lost; the step's `reasoning` event has all of it. */
+  readonly onText?: (piece: LiveText) => void;
 }
 
 export type Trajectory = Summary & { events: RunEvent[] };

@@ -15,20 +15,29 @@ import { Server, type CustomTransportStrategy } from '@nestjs/microservices';
 import { isObservable, lastValueFrom } from 'rxjs';
 import { isOvertaken } from '../ledger-client.ts';
 import type { Platform } from '../platform.ts';
+import { traced } from '../tracer.ts';
 
 export interface WorkerSettings {
   /** How much work each service of this process takes on at a time. */
   readonly concurrency: number;
   /** The pools whose tools this process runs. */
   readonly pools: readonly string[] | 'all';
+  readonly onWorked?: (service: string, ms: number) => void;
 }
 
-/** The kinds of work of each service. Each service has its own allowance, so none can starve another. */
-const WORKERS: readonly { kinds: readonly WorkKind[]; pooled: boolean }[] = [
-  { kinds: ['plan_requested'], pooled: false },
-  { kinds: ['check_requested'], pooled: false },
-  { kinds: ['execution_requested', 'read_requested'], pooled: true },
-];
+/** Each service has its own allowance of work, so none can starve another. */
+export const SERVICE_OF_WORK: Readonly<Record<WorkKind, string>> = {
+  plan_requested: 'planner',
+  check_requested: 'guard',
+  execution_requested: 'tool-executor',
+  read_requested: 'tool-executor',
+  list_requested: 'tool-executor',
+};
+
+const WORKERS = [...new Set(Object.values(SERVICE_OF_WORK))].map((service) => ({
+  kinds: Object.keys(WORK).filter((kind) => isWorkKind(kind) && SERVICE_OF_WORK[kind] === service),
+  pooled: service === 'tool-executor',
+}));
 
 /** Carries Nest's message and event handlers over a `Bus`, with acknowledgements, and parses what arrives. */
 export class BusTransport extends Server implements CustomTransportStrategy {
@@ -100,14 +109,27 @@ export class BusTransport extends Server implements CustomTransportStrategy {
   }
 
   async #work(kind: string, { data, count }: Delivery): Promise<void> {
-    const { logger } = this.#platform;
+    const { logger, clock, tracer } = this.#platform;
     const work = isWorkKind(kind) ? WORK[kind].safeParse(data).data : undefined;
     if (work === undefined) return logger.warn({ kind }, 'Dropped work that could not be read.');
+    const { runId, traceparent } = 'runId' in work ? work : {};
+    const span = {
+      name: `process ${kind}`,
+      kind: 'consumer',
+      parent: traceparent,
+      attributes: { 'belay.run.id': runId },
+    } as const;
+    const startedAt = clock.elapsed();
     try {
-      await this.#call(kind, count > 1 ? { ...work, again: true } : work);
+      await traced(traceparent ? tracer : undefined, span, () =>
+        this.#call(kind, count > 1 ? { ...work, again: true } : work),
+      );
     } catch (error) {
-      if (!isOvertaken(error)) throw error;
-      logger.debug({ runId: work.runId, work: work.id }, messageOf(error));
+      const overtaken = isOvertaken(error);
+      logger[overtaken ? 'debug' : 'warn']({ runId, work: work.id }, messageOf(error));
+      if (!overtaken) throw error;
+    } finally {
+      this.#settings.onWorked?.(SERVICE_OF_WORK[work.kind], clock.elapsed() - startedAt);
     }
   }
 

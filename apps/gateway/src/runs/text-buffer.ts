@@ -1,0 +1,31 @@
+import { liveText, type LiveText, type RunEvent } from '@belay/contracts';
+
+/** Past this, a reader that is behind goes without. The `reasoning` event brings the whole text anyway. */
+const MOST_UNREAD = 64_000;
+const PIECE_OVERHEAD = 100;
+
+/** The live text that one event stream has not sent yet. */
+export class TextBuffer {
+  #pieces: LiveText[] = [];
+  #size = 0;
+  #answeredStep = 0;
+
+  add(data: unknown): void {
+    const piece = liveText.safeParse(data).data;
+    if (piece === undefined || piece.step <= this.#answeredStep || this.#size > MOST_UNREAD) return;
+    this.#pieces.push(piece);
+    this.#size += piece.text.length + PIECE_OVERHEAD;
+  }
+
+  /** `events` with each step's text just before its `reasoning`, and the text of a step in progress last. */
+  weaveInto(events: readonly RunEvent[]): (RunEvent | LiveText)[] {
+    const pieces = this.#pieces;
+    [this.#pieces, this.#size] = [[], 0];
+    const woven = events.flatMap((event): (RunEvent | LiveText)[] => {
+      if (event.type !== 'reasoning') return [event];
+      this.#answeredStep = event.step;
+      return [...pieces.filter(({ step }) => step === event.step), event];
+    });
+    return [...woven, ...pieces.filter(({ step }) => step > this.#answeredStep)];
+  }
+}
