@@ -1,3 +1,6 @@
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse, stringify } from 'yaml';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventsOf } from '../support/belay.ts';
 import {
@@ -45,6 +48,49 @@ function expectReproduced({ conversation, runs, modelRequests, performed }) {
   }
 }
 
+/** A flight change in business class needs review, and cancellations are forbidden. */
+async function expectStricterPolicyToMatchCount({ project, conversations }, played) {
+  cpSync(join(project.dir, 'definitions'), join(project.dir, 'stricter'), { recursive: true });
+  const file = join(project.dir, 'stricter/agents/airline.yaml');
+  const agent = parse(readFileSync(file, 'utf8'));
+  const grant = (tool) => agent.tools.find(({ name }) => name === tool);
+  grant('cancel_reservation').authority = 'forbidden';
+  // oxlint-disable-next-line unicorn/no-thenable -- a field of the definition
+  grant('update_reservation_flights').rules = [
+    { when: "args.cabin == 'business'", then: 'review', reason: 'business class' },
+  ];
+  writeFileSync(file, stringify(agent));
+  const counted = conversations.flatMap(({ id, messages }) =>
+    callsIn(messages).flatMap(({ tool, args }, index) => {
+      if (tool === 'cancel_reservation') return `${id} ${index} ${tool} allowed denied`;
+      const isBusiness = tool === 'update_reservation_flights' && args.cabin === 'business';
+      return isBusiness ? `${id} ${index} ${tool} allowed review` : [];
+    }),
+  );
+  const places = new Map(
+    played.flatMap(({ conversation, runs }) =>
+      runs
+        .flatMap((run) => eventsOf(run, 'permission_check'))
+        .map(({ runId, callId }, index) => [runId + callId, `${conversation.id} ${index}`]),
+    ),
+  );
+
+  const { code, stdout } = await project.belay(['backtest', 'stricter', '--json']);
+
+  const { changed, ...totals } = JSON.parse(stdout);
+  const reviews = counted.filter((line) => line.endsWith('review')).length;
+  expect([code, reviews > 0, counted.length > reviews]).toEqual([0, true, true]);
+  expect(
+    changed.map((it) => `${places.get(it.runId + it.callId)} ${it.tool} ${it.was} ${it.now}`).toSorted(),
+  ).toEqual(counted.toSorted());
+  expect(totals).toMatchObject({
+    runs: played.flatMap(({ runs }) => runs).length,
+    calls: places.size,
+    reviews: { was: 0, now: reviews },
+    unjudged: [],
+  });
+}
+
 describeWithSharedData('recorded conversations', 'conversations', () => {
   test.for(RECORDINGS)(
     'all $conversations of $definition are reproduced as threads',
@@ -58,6 +104,7 @@ describeWithSharedData('recorded conversations', 'conversations', () => {
       expect(played).toHaveLength(recording.conversations);
       expect(played.flatMap(({ performed }) => performed)).toHaveLength(recording.calls);
       for (const one of played) expectReproduced(one);
+      if (recording.definition === 'airline') await expectStricterPolicyToMatchCount(recorded, played);
     },
   );
 });

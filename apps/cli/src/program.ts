@@ -1,16 +1,19 @@
 import { Command } from 'commander';
 import { addApprovals } from './commands/approvals.ts';
+import { addBacktest } from './commands/backtest.ts';
 import { addBudgets } from './commands/budgets.ts';
 import { addCheck, addPublish } from './commands/definitions.ts';
 import { addHalts } from './commands/halts.ts';
 import { addInit } from './commands/init.ts';
 import { addKeys } from './commands/keys.ts';
 import { addProjections } from './commands/projections.ts';
+import { addReplay } from './commands/replay.ts';
 import { addRun } from './commands/run.ts';
 import { addRuns } from './commands/runs.ts';
 import { addSeals } from './commands/seals.ts';
 import { addServe } from './commands/serve.ts';
 import { addStore } from './commands/store.ts';
+import { addUsage } from './commands/usage.ts';
 import { loadDotEnv } from './environment.ts';
 import { safeText } from './terminal/safe-text.ts';
 import { packageVersion } from './version.ts';
@@ -22,10 +25,13 @@ const COMMANDS = [
   addServe,
   addRun,
   addRuns,
+  addReplay,
+  addBacktest,
   addApprovals,
   addHalts,
   addKeys,
   addBudgets,
+  addUsage,
   addProjections,
   addSeals,
   addStore,

@@ -12,6 +12,7 @@ import { OpenApiController } from './openapi/openapi.controller.ts';
 import { GATEWAY_OPTIONS, type GatewayOptions } from './options.ts';
 import { ApprovalsController } from './runs/approvals.controller.ts';
 import { EventStreams } from './runs/event-streams.ts';
+import { EvidenceController } from './runs/evidence.controller.ts';
 import { OutcomesController } from './runs/outcomes.controller.ts';
 import { ExportController } from './runs/export.controller.ts';
 import { RunWaits } from './runs/run-waits.ts';
@@ -26,6 +27,7 @@ export class GatewayModule {
       module: GatewayModule,
       controllers: [
         RunsController,
+        EvidenceController,
         ExportController,
         ApprovalsController,
         OutcomesController,

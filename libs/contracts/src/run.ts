@@ -41,6 +41,9 @@ export type Intent = z.infer<typeof intent>;
 export const parent = z.object({ runId: z.string(), callId: z.string(), depth: z.int().positive() });
 export type Parent = z.infer<typeof parent>;
 
+/** The run that a fork goes on from, and the event that was asked for. */
+export const forkedFrom = z.object({ runId: z.string(), seq: z.int().nonnegative() });
+
 export const allowance = loopLimits.pick({ maxTokens: true, maxUsd: true, timeoutMs: true });
 export type Allowance = z.infer<typeof allowance>;
 
@@ -76,6 +79,7 @@ export const summary = z.object({
   title: z.string(),
   requester: z.string(),
   parentRunId: z.string().nullable(),
+  forkedFrom: forkedFrom.nullable().default(null),
   thread: z.string().nullable(),
   metadata: jsonObject,
   status: runStatus,

@@ -17,6 +17,8 @@ export const verdict = z.object({
   /** The arguments as judged, where binding changed them. */
   args: jsonObject.optional(),
   judgedAt: z.number(),
+  /** The `seq` of the last event that the guard had seen. */
+  judgedOn: z.int().nonnegative().optional(),
   spend: z.array(spend),
 });
 export type Verdict = z.infer<typeof verdict>;

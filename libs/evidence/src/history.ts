@@ -3,9 +3,13 @@ import {
   describeIssues,
   hashOf,
   messageOf,
+  refuse,
   RefusedError,
+  RUN_ID,
   runEvent,
+  shorten,
   UserError,
+  type EventOf,
   type RunEvent,
 } from '@belay/contracts';
 import {
@@ -44,6 +48,27 @@ export class BrokenLogError extends UserError {
 
 const PAGE_EVENTS = 256;
 
+/** Throws `RefusedError` unless the run exists and, with `within`, is of that definition. It folds nothing. */
+export async function requireRun(history: History, runId: string, within: string | undefined): Promise<void> {
+  const [first] = RUN_ID.test(runId) ? await history.store.read(runStream(runId), 0, 1) : [];
+  if (first !== undefined && (within === undefined || startOf(first)?.definition === within)) return;
+  throw new RefusedError(refuse('not_found', `There is no run ${JSON.stringify(shorten(runId, 64))}.`));
+}
+
+/** A run's first event, unless its text is damaged. */
+export function startOf(text: string): EventOf<'run_started'> | undefined {
+  const { data } = runEvent.safeParse(parsed(text));
+  return data?.type === 'run_started' ? data : undefined;
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Folds a run one event at a time, checking its hash chain. Yields nothing if there is no such run. */
 export async function* walkRun(history: History, runId: string): AsyncGenerator<Moment> {
   let head = EMPTY_HEAD;
@@ -62,20 +87,25 @@ export async function* walkRun(history: History, runId: string): AsyncGenerator<
 
 function eventAfter(head: Head, runId: string, text: string): RunEvent {
   const broken = (problem: string): Error => new BrokenLogError(runId, head.seq + 1, problem);
-  let value: unknown;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    throw broken('is not JSON');
-  }
+  const value = parsed(text);
+  if (value === undefined) throw broken('is not JSON');
   const { data: event, error } = runEvent.safeParse(value);
   if (error) throw broken(`is not a valid event: ${describeIssues(error)}`);
   const { hash, ...hashed } = event;
-  if (hashOf(hashed) !== hash) throw broken('does not match its hash');
+  if (!matches(hashed, hash)) throw broken('does not match its hash');
   if (event.runId !== runId) throw broken('belongs to another run');
   if (event.seq !== head.seq + 1) throw broken(`is missing: event ${event.seq} stands in its place`);
   if (event.prev !== head.hash) throw broken('does not follow from the event before it');
   return event;
+}
+
+/** Some JSON has no canonical form, and no ledger writes that. */
+function matches(hashed: object, hash: string): boolean {
+  try {
+    return hashOf(hashed) === hash;
+  } catch {
+    return false;
+  }
 }
 
 async function fold(history: History, before: RunState | undefined, stored: RunEvent): Promise<Moment> {

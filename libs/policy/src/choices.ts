@@ -27,7 +27,11 @@ export function tryHolds(condition: string, scope: Scope): boolean | { error: st
 /** The first route that matches, or else `use`; and in place of a model that has failed, the next fallback. */
 export function chooseModel(state: RunState, now: number): { config: ModelConfig; reason: string } {
   const { definition } = state.pinned;
-  const { use, reason } = route(definition, scopeOf(state, undefined, now));
+  const asked = state.origin.use;
+  const { use, reason } =
+    asked === undefined
+      ? route(definition, scopeOf(state, undefined, now))
+      : { use: asked, reason: 'chosen for this fork' };
   const chosen =
     [use, ...(definition.model.fallback ?? [])].find((name) => !state.modelsGivenUp.includes(name)) ?? use;
   const config = named(definition.models, chosen);

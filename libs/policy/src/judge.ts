@@ -26,7 +26,7 @@ export function judgeStep(state: RunState, now: number): Verdict[] {
   let seen = state;
   for (const call of state.calls.filter(({ phase }) => phase.is === 'checking')) {
     const verdict = judge(seen, call, now);
-    verdicts.push(verdict);
+    verdicts.push({ ...verdict, judgedOn: state.lastSeq });
     seen = { ...seen, calls: seen.calls.map((it) => (it === call ? asJudged(call, verdict) : it)) };
   }
   return verdicts;
@@ -78,7 +78,7 @@ function judgement(state: RunState, call: Call, now: number): Judgement {
   }
 
   const scope = extend(runScope, { args, lookup });
-  const finding = satisfied(strictest(standing, grant, scope), call, args);
+  const finding = satisfied(strictest(forRun(state, standing, tool), grant, scope), call, args);
   return { ...withSpend(finding, grant, scope), ...bound, ...evidence(grant, scope) };
 }
 
@@ -107,6 +107,12 @@ export function standingAuthority(
     return { result: 'review', reason: 'writes need approval (autonomy: propose)' };
   }
   return { result: 'allowed', reason: 'within standing authority (authority: auto)' };
+}
+
+/** A fork may propose again what its origin has already done. */
+function forRun({ origin }: RunState, standing: Finding, { effect }: ToolSpec): Finding {
+  if (!origin.reviewWrites || effect === 'read' || standing.result !== 'allowed') return standing;
+  return { result: 'review', reason: 'writes need approval (a fork that is not live)' };
 }
 
 /** Rules only tighten. Of two that ask for review, the first gives the reason. */

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { UserError } from '@belay/contracts';
 import Database from 'better-sqlite3';
+import type { Connection } from './connection.ts';
 import { openDatabase } from './database.ts';
 import type { EventStore } from './event-store.ts';
 import { STORE_FORMAT } from './format.ts';
@@ -11,10 +12,14 @@ export interface FrozenStore extends Pick<EventStore, 'readAll' | 'close'> {
   readonly records: number;
 }
 
+export function openExistingStore(file: string): Connection {
+  if (!existsSync(file)) throw new UserError(`There is no store at ${file}: set BELAY_DATA to its folder.`);
+  return openDatabase(file, { synchronous: 'FULL', format: STORE_FORMAT });
+}
+
 /** Takes SQLite's own lock on the file, which every process that has the store open stands in the way of. */
 export function freezeSqliteStore(file: string): FrozenStore {
-  if (!existsSync(file)) throw new UserError(`There is no store at ${file}: set BELAY_DATA to its folder.`);
-  const connection = openDatabase(file, { synchronous: 'FULL', format: STORE_FORMAT });
+  const connection = openExistingStore(file);
   try {
     connection.exec('PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT');
   } catch (error) {

@@ -5,4 +5,5 @@ export * from './event-store.ts';
 export * from './frozen-store.ts';
 export * from './kurrent/open.ts';
 export * from './resend.ts';
+export * from './sqlite-reading.ts';
 export * from './sqlite-store.ts';

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { intent } from '@belay/contracts';
+import { intent, type Summary } from '@belay/contracts';
+import type { BelayClient } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withWorkers } from '../connection.ts';
 import { EXIT, NegativeResult } from '../exit.ts';
@@ -40,10 +41,17 @@ async function run(
     input: await readJsonOption('--input', options.input),
     metadata: await readJsonOption('--metadata', options.metadata),
   });
+  await startAndWatch((client) => client.submit(request), { json });
+}
+
+export async function startAndWatch(
+  start: (client: BelayClient) => Promise<Summary>,
+  { json = false }: JsonOption,
+): Promise<void> {
   const interrupted = interruption();
   await withWorkers(async ({ client }) => {
     if (interrupted.aborted) throw new NegativeResult('Interrupted before the run started.');
-    const last = await watchRun(client, await client.submit(request), { quiet: json, interrupted });
+    const last = await watchRun(client, await start(client), { quiet: json, interrupted });
     if (json) printJson(last);
     if (last.status !== 'completed') process.exitCode = EXIT.negative;
   });

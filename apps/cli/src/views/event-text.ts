@@ -11,12 +11,16 @@ type Describers = { [Type in RunEvent['type']]: (event: EventOf<Type>, show: Sho
 type Show = (value: Json | undefined) => string;
 
 const DESCRIBERS: Describers = {
-  run_started: ({ definition, definitionVersion, requester, onBehalfOf, thread }, show) => [
+  run_started: ({ definition, definitionVersion, requester, onBehalfOf, thread, reviewWrites }, show) => [
     `${definition} v${definitionVersion}, requested by ${show(requester)}` +
       (onBehalfOf === undefined ? '' : ` for ${show(onBehalfOf)}`) +
       (thread === null ? '' : `, in thread ${show(thread)}`),
+    reviewWrites && 'its writes go to review',
   ],
   user_intent: ({ intent, input }, show) => [show(intent), !isEmpty(input) && `input ${show(input)}`],
+  history_inherited: ({ messages, stage }, show) => [
+    `${messages.length} messages after the intent${stage === undefined ? '' : `, in stage ${show(stage)}`}`,
+  ],
   turn_started: ({ after }) => [after === null ? 'first in its thread' : `goes on from run ${after}`],
   slot_taken: () => ['one of the places that concurrency allows'],
   work_retaken: () => ['work is handed out again, since no worker had reported on it'],

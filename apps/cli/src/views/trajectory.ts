@@ -16,8 +16,15 @@ const STATUS_TONES: Record<RunStatus, Tone | undefined> = {
   failed: 'red',
 };
 
-export function formatHeading({ runId, definition, definitionVersion, startedAt }: Summary): string {
-  const details = `${definition} v${definitionVersion}, started ${formatTime(startedAt)}`;
+export function formatHeading({
+  runId,
+  definition,
+  definitionVersion,
+  startedAt,
+  forkedFrom,
+}: Summary): string {
+  const origin = forkedFrom ? `, forked from ${forkedFrom.runId} at ${forkedFrom.seq}` : '';
+  const details = `${definition} v${definitionVersion}, started ${formatTime(startedAt)}${origin}`;
   return `${paint('bold', safeLine(`Run ${runId}`))}  ${safeLine(details)}`;
 }
 

@@ -38,6 +38,7 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
     ...(saw && { saw }),
     ...(args && { args }),
     judgedAt: iso(verdict.judgedAt),
+    ...(verdict.judgedOn !== undefined && { judgedOn: verdict.judgedOn }),
     ...(result === 'allowed' && holds.length > 0 && { holds: [...holds] }),
     ...(exhausted && { exhausted: exhausted.budget }),
   });

@@ -24,7 +24,8 @@ export function evolveGrounding(state: RunState, event: GroundingEvent): Partial
     case 'memory_loaded':
       return { notes: event.notes };
     case 'context_loaded':
-      return { stage: 'looping', grounding: groundingOf(state) };
+      // A fork may have its origin's already.
+      return { stage: 'looping', grounding: state.grounding ?? groundingOf(state) };
     case 'context_compacted': {
       const { reason, dropped, digest, clip, limit, tokensBefore, tokensAfter } = event;
       const compaction = { reason, dropped, digest, clip, limit, tokensBefore, tokensAfter };
@@ -50,7 +51,7 @@ export function evolveGrounding(state: RunState, event: GroundingEvent): Partial
       return {
         answer: undefined,
         reviewed: true,
-        unmet: event.unmet,
+        unmet: [...new Set([...state.unmet, ...event.unmet])],
         messages: [...state.messages, said(event.text)],
       };
   }

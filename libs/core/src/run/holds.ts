@@ -37,7 +37,8 @@ function spentOnCall(state: RunState, hold: Hold, callId: string, round: number)
   return hadEffect(call) ? hold.amount : '0';
 }
 
-function hadEffect(call: Call): boolean {
+/** Whether an answered call did act, or may have. */
+export function hadEffect(call: Call): boolean {
   const succeeded = call.phase.is === 'answered' && call.phase.status === 'ok';
   return succeeded || mayHaveActed(call) || call.attempts.some(({ fate }) => fate === 'ok');
 }

@@ -98,6 +98,8 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
     attempt,
     answerId,
     model: answer.model,
+    use,
+    promptHash: command.promptHash,
     kind,
     ...(status !== undefined && { status }),
     error,

@@ -23,6 +23,7 @@ export function blankSummary(runId: string, definitionVersion: number): Summary 
     title: '',
     requester: '',
     parentRunId: null,
+    forkedFrom: null,
     thread: null,
     metadata: {},
     status: 'running',
@@ -51,6 +52,7 @@ export function summarize(summary: Summary, event: TimedEvent): Summary {
         thread,
         metadata,
         parentRunId: event.parent?.runId ?? null,
+        forkedFrom: event.forkedFrom ?? null,
         startedAt: event.at,
       };
     }

@@ -43,6 +43,8 @@ const TIES = [
   'claimant',
   'definition',
   'judgedAt',
+  'use',
+  'promptHash',
 ];
 
 /** One run, driven through `decide`. Its state is folded from events as the store would give them back. */

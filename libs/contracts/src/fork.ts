@@ -1,0 +1,66 @@
+// A run that goes on from a point in another.
+import { z } from 'zod';
+import { json, jsonObject } from './json.ts';
+import { note } from './memory.ts';
+import { compaction, proposedCall } from './model.ts';
+import { identifier } from './run.ts';
+
+export const forkRequest = z.strictObject({
+  at: z.int().nonnegative().describe('The `seq` of an event of the origin.'),
+  version: z.int().positive().optional().describe("By default the origin's."),
+  model: identifier.optional().describe('An entry of belay.yaml that the version names.'),
+  live: z.boolean().optional().describe('Judge writes as in any run, and do not send them all to review.'),
+  id: identifier.optional().describe('The same id always gives the same fork.'),
+});
+export type ForkRequest = z.infer<typeof forkRequest>;
+
+const message = z.discriminatedUnion('role', [
+  z.object({ role: z.literal('user'), text: z.string() }),
+  z.object({
+    role: z.literal('assistant'),
+    model: z.string(),
+    text: z.string(),
+    calls: z.array(proposedCall).readonly(),
+    echo: jsonObject.optional(),
+  }),
+  z.object({
+    role: z.literal('tool'),
+    callId: z.string(),
+    tool: z.string(),
+    ok: z.boolean(),
+    text: z.string(),
+  }),
+]);
+
+const source = z.discriminatedUnion('ok', [
+  z.object({ ok: z.literal(true), result: json }),
+  z.object({ ok: z.literal(false), error: z.string() }),
+]);
+
+/** All that a fork takes over. It is copied, so that the fork's stream folds by itself. */
+export const inheritance = z.object({
+  /** The run of the origin's thread that came before the origin. */
+  after: z.string().nullable(),
+  /** The conversation after the intent, with new call ids. */
+  messages: z.array(message),
+  /** What `run.calls` shows of the origin's calls. */
+  calls: z.array(
+    z.object({
+      tool: z.string(),
+      args: jsonObject,
+      status: z.enum(['pending', 'ok', 'failed', 'denied', 'unknown']),
+      result: json,
+    }),
+  ),
+  sources: z.record(z.string(), source),
+  /** The sources that had not been read again since the last step. */
+  stale: z.array(z.string()),
+  notes: z.array(note).optional(),
+  /** Context and notes as the model was shown them. */
+  grounding: z.string().optional(),
+  compaction: compaction.optional(),
+  stage: z.string().optional(),
+  /** False if the last step's checks are to be made. */
+  reviewed: z.boolean(),
+});
+export type Inheritance = z.infer<typeof inheritance>;

@@ -1,0 +1,110 @@
+// What a fork takes from its origin, and the state that it begins in.
+import {
+  hashOf,
+  named,
+  refuse,
+  sha256,
+  type Definition,
+  type Inheritance,
+  type Message,
+  type Refusal,
+} from '@belay/contracts';
+import { newCall } from './evolve-call.ts';
+import { nextMove } from './next-move.ts';
+import { allCalls, isOpen, type Call, type RunState } from './state.ts';
+
+export interface Fork {
+  /** The origin as it stood at the point to go on from. */
+  readonly origin: RunState;
+  /** The event that was asked for, which is at or after that point. */
+  readonly seq: number;
+  readonly model?: string | undefined;
+}
+
+/** Whether every call has its answer. A final answer or a hand-off would leave a fork nothing to do. */
+export function isForkPoint(state: RunState): boolean {
+  return !state.calls.some(isOpen) && state.answer === undefined && nextMove(state).is !== 'hand_off';
+}
+
+export function refuseFork({ pinned }: RunState, { origin, model }: Fork): Refusal | undefined {
+  const { name, models, workflow } = pinned.definition;
+  const version = `Version ${pinned.version} of ${name}`;
+  if (model !== undefined && !named(models, model)) {
+    const known = models.map((it) => it.name).join(', ');
+    return refuse('invalid', `${version} names no model ${JSON.stringify(model)}; it names ${known}.`);
+  }
+  if (workflow && origin.current && !named(workflow, origin.current.name))
+    return refuse('invalid', `${version} has no stage ${origin.current.name}, which the run had reached.`);
+  return undefined;
+}
+
+/** Context is kept where the fork's version would have read it in the same way. The fork loads the rest. */
+export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
+  const [was, is] = [origin.pinned.definition, fork.pinned.definition];
+  const sources = Object.entries(origin.sources).filter(
+    ([name, { ok }]) => readsAlike(was, is, name) && (ok || named(is.context ?? [], name)?.optional),
+  );
+  const groundedAlike =
+    hashOf([was.context, Boolean(was.memory)]) === hashOf([is.context, Boolean(is.memory)]);
+  return {
+    after: origin.after,
+    messages: origin.messages.slice(1).map((message) => withNewIds(message, fork.summary.runId)),
+    calls: allCalls(origin).flatMap(({ tool, judgedArgs: args, phase }) =>
+      phase.is === 'answered' ? { tool, args, status: phase.status, result: phase.result } : [],
+    ),
+    sources: Object.fromEntries(sources.map(([name, { step: _step, ...found }]) => [name, found])),
+    stale: sources.filter(([, { step }]) => step !== origin.step).map(([name]) => name),
+    ...(is.memory && origin.notes && { notes: [...origin.notes] }),
+    ...(groundedAlike && origin.grounding && { grounding: origin.grounding.text }),
+    ...(origin.compaction && { compaction: origin.compaction }),
+    ...(is.workflow && origin.current && { stage: origin.current.name }),
+    reviewed: origin.reviewed,
+  };
+}
+
+/** Whether two definitions fetch the context source `name` with the same tool and arguments. */
+export function readsAlike(a: Definition, b: Definition, name: string): boolean {
+  const [one, other] = [named(a.context ?? [], name), named(b.context ?? [], name)];
+  if (one?.kind !== 'tool' || other?.kind !== 'tool') return false;
+  return one.tool === other.tool && hashOf(one.args) === hashOf(other.args);
+}
+
+function withNewIds(message: Message, runId: string): Message {
+  const renamed = <Part extends { callId: string }>(part: Part): Part => ({
+    ...part,
+    callId: `past_${sha256(`${runId} ${part.callId}`).slice(0, 20)}`,
+  });
+  if (message.role === 'assistant') return { ...message, calls: message.calls.map(renamed) };
+  return message.role === 'tool' ? renamed(message) : message;
+}
+
+/** Steps and limits count from nothing. */
+export function inherit(state: RunState, inherited: Inheritance): Partial<RunState> {
+  const { after, messages, calls, sources, stale, notes, grounding, compaction, stage, reviewed } = inherited;
+  const workflow = state.pinned.definition.workflow ?? [];
+  const place = workflow.findIndex(({ name }) => name === stage);
+  return {
+    after,
+    messages: [...state.messages, ...messages],
+    pastSteps: calls.length > 0 ? [calls.map(pastCall)] : [],
+    sources: Object.fromEntries(
+      Object.entries(sources).map(([name, found]) => [
+        name,
+        { ...found, step: stale.includes(name) ? -1 : 0 },
+      ]),
+    ),
+    notes,
+    grounding: grounding === undefined ? undefined : { role: 'user', text: grounding },
+    compaction,
+    current: workflow[place],
+    stagesPassed: place + 1,
+    reviewed,
+  };
+}
+
+/** Answered, and with no grant, approval, hold or attempt, so nothing can come of it. */
+function pastCall({ tool, args, status, result }: Inheritance['calls'][number], index: number): Call {
+  const callId = `past_${index}`;
+  const message = { role: 'tool', callId, tool, ok: status === 'ok', text: '' } as const;
+  return { ...newCall({ callId, tool, args }), phase: { is: 'answered', status, result, message } };
+}

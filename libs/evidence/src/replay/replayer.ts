@@ -1,0 +1,162 @@
+// Derives a run again from its log and its pinned definition. It reaches no model and no tool.
+import {
+  hashOf,
+  jsonObject,
+  named,
+  refuse,
+  RefusedError,
+  STAND_IN,
+  type Difference,
+  type JsonObject,
+  type Message,
+  type Prompt,
+  type Replay,
+} from '@belay/contracts';
+import { assemblePrompt, earlierMessages, promptHash, type RunState, type ThreadPart } from '@belay/core';
+import { requestOf } from '@belay/models';
+import { LRUCache } from 'lru-cache';
+import { GuardViews } from '../guard-views.ts';
+import { BrokenLogError, requireRun, walkRun, type History, type Moment } from '../history.ts';
+import { Rejudging } from './verdicts.ts';
+
+/** One call of a model, whose prompt has been found to match its hash. */
+interface ModelCall {
+  readonly step: number;
+  readonly model: string;
+  readonly use: string;
+  readonly run: RunState;
+  readonly prompt: Prompt;
+}
+
+/** What the replay of one run keeps between its events. */
+interface Progress {
+  readonly report: Replay;
+  readonly views: GuardViews;
+  readonly rejudging: Rejudging;
+  readonly onModelCall: ((call: ModelCall) => void) | undefined;
+  use: string;
+  earlier?: Message[];
+}
+
+const CACHED_TEXT = 32 * 1024 * 1024;
+
+/** Use one for many runs, and the history of a thread is folded only once. */
+export class Replayer {
+  readonly #history: History;
+  readonly #within: string | undefined;
+  readonly #threadParts = new LRUCache<string, ThreadPart>({
+    max: 4096,
+    maxSize: CACHED_TEXT,
+    sizeCalculation: ({ messages }) => messages.reduce((sum, { text }) => sum + text.length, 1),
+  });
+
+  /** With `within`, the runs of any other definition do not exist. */
+  constructor(history: History, within?: string) {
+    this.#history = history;
+    this.#within = within;
+  }
+
+  /** Stops at the first difference. Throws `RefusedError` if there is no such run. */
+  replay(runId: string): Promise<Replay> {
+    return this.#replay(runId, undefined);
+  }
+
+  /** The body of the last request made for `step`, or the prompt that a stand-in was given. */
+  async request(runId: string, step: number): Promise<JsonObject> {
+    let [found, steps]: [ModelCall | undefined, number] = [undefined, 0];
+    const { difference } = await this.#replay(runId, (call) => {
+      if (call.step === step) found = call;
+      steps = call.step;
+    });
+    if (found) return bodyOf(found);
+    if (difference)
+      throw new RefusedError(refuse('conflict', `Step ${step} cannot be rebuilt. ${difference.message}`));
+    const known = steps === 0 ? 'no model call is on record' : `its last is ${steps}`;
+    throw new RefusedError(refuse('not_found', `Run ${runId} has no step ${step}; ${known}.`));
+  }
+
+  async #replay(runId: string, onModelCall: Progress['onModelCall']): Promise<Replay> {
+    await requireRun(this.#history, runId, this.#within);
+    const report: Replay = { runId, events: 0, prompts: 0, verdicts: 0, difference: null };
+    const progress = { report, views: new GuardViews(), rejudging: new Rejudging(), onModelCall, use: '' };
+    try {
+      for await (const moment of walkRun(this.#history, runId)) {
+        const difference = await this.#check(moment, progress);
+        if (difference) return { ...report, difference };
+        report.events++;
+      }
+      return report;
+    } catch (error) {
+      if (!(error instanceof BrokenLogError)) throw error;
+      return { ...report, difference: { seq: report.events, kind: 'log', message: error.message } };
+    }
+  }
+
+  async #check(moment: Moment, progress: Progress): Promise<Difference | undefined> {
+    const { event, after, before = after } = moment;
+    const { seq } = event;
+    progress.views.note(moment);
+    switch (event.type) {
+      case 'run_started': {
+        const [recorded, derived] = [event.definitionHash, hashOf(after.pinned.definition)];
+        const message = `Version ${event.definitionVersion} of ${event.definition} is not the one that the run was pinned to.`;
+        return recorded === derived ? undefined : { seq, kind: 'definition', message, recorded, derived };
+      }
+      case 'model_selected':
+        progress.use = event.use;
+        return undefined;
+      case 'prompt_assembled':
+        return this.#checkPrompt({ ...event, model: after.model, use: progress.use }, before, progress);
+      case 'model_failed': {
+        const { use, promptHash: hash } = event;
+        if (use === undefined || hash === undefined) return undefined;
+        return this.#checkPrompt({ ...event, use, promptHash: hash }, before, progress);
+      }
+      case 'permission_check': {
+        const mismatch = progress.rejudging.compare(event, progress.views.of(event), before);
+        if (mismatch) return { seq, kind: 'verdict', ...mismatch };
+        progress.report.verdicts++;
+        return undefined;
+      }
+      default:
+        return undefined;
+    }
+  }
+
+  async #checkPrompt(
+    logged: Pick<ModelCall, 'step' | 'model' | 'use'> & { seq: number; promptHash: string },
+    run: RunState,
+    progress: Progress,
+  ): Promise<Difference | undefined> {
+    const { seq, step, model, use, promptHash: recorded } = logged;
+    progress.earlier ??= await earlierMessages(run, (runId) => this.#threadPart(runId));
+    const prompt = assemblePrompt(run, progress.earlier);
+    const derived = promptHash(prompt);
+    if (derived !== recorded) {
+      const message = `The prompt of step ${step} is not the one that the log leads to.`;
+      return { seq, kind: 'prompt', message, recorded, derived };
+    }
+    progress.report.prompts++;
+    progress.onModelCall?.({ step, model, use, run, prompt });
+    return undefined;
+  }
+
+  async #threadPart(runId: string): Promise<ThreadPart> {
+    const cached = this.#threadParts.get(runId);
+    if (cached) return cached;
+    let run: RunState | undefined;
+    for await (const { after } of walkRun(this.#history, runId)) run = after;
+    if (run === undefined)
+      throw new BrokenLogError(runId, 0, 'is missing, and the thread goes on from that run');
+    const part = { after: run.after, messages: run.messages };
+    this.#threadParts.set(runId, part);
+    return part;
+  }
+}
+
+function bodyOf({ run, model, use, prompt }: ModelCall): JsonObject {
+  if (model === STAND_IN) return jsonObject.parse(prompt);
+  const config = named(run.pinned.definition.models, use);
+  if (config === undefined) throw new Error(`Definition ${run.summary.definition} holds no model ${use}.`);
+  return requestOf(config, model, prompt);
+}

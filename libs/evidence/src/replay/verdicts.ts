@@ -1,0 +1,65 @@
+import {
+  hashOf,
+  type Difference,
+  type EventOf,
+  type JsonObject,
+  type Spend,
+  type Verdict,
+} from '@belay/contracts';
+import { decide, type RunState } from '@belay/core';
+import { judgeStep } from '@belay/policy';
+
+type Check = EventOf<'permission_check'>;
+type Mismatch = Omit<Difference, 'seq' | 'kind'>;
+
+const COMPARED = ['result', 'reason', 'rule', 'saw', 'args'] as const;
+
+/** Judges a step again, once for all the verdicts that a guard gave together. */
+export class Rejudging {
+  #last: { seen: RunState; judgedAt: string; verdicts: Verdict[] } | undefined;
+
+  /** `seen` is the run as the guard had it, and `before` as the ledger had it. */
+  compare(event: Check, seen: RunState | undefined, before: RunState): Mismatch | undefined {
+    const subject = `The verdict on ${event.tool} (${event.callId})`;
+    const verdict =
+      seen && this.#verdicts(seen, event.judgedAt).find(({ callId }) => callId === event.callId);
+    const logged = verdict && asLogged(verdict, event, before);
+    if (!verdict || !logged) return { message: `${subject} answers no call that was waiting for one.` };
+
+    const paid = event.result === 'allowed' ? amounts(event.holds ?? []) : [];
+    const owed = logged.result === 'allowed' ? amounts(verdict.spend) : [];
+    const [recorded, derived] = [partsOf(event, paid), partsOf(logged, owed)];
+    const field = [...COMPARED, 'spend'].find((it) => hashOf([recorded[it]]) !== hashOf([derived[it]]));
+    if (field === undefined) return undefined;
+    return {
+      message: `${subject} differs in its ${field} from what the definition gives.`,
+      recorded,
+      derived,
+    };
+  }
+
+  #verdicts(seen: RunState, judgedAt: string): Verdict[] {
+    if (this.#last?.seen !== seen || this.#last.judgedAt !== judgedAt)
+      this.#last = { seen, judgedAt, verdicts: judgeStep(seen, Date.parse(judgedAt)) };
+    return this.#last.verdicts;
+  }
+}
+
+type Logged = Pick<Check, (typeof COMPARED)[number]>;
+
+/** What is left of a budget rests on other runs, so its denial is taken as it stands, if the call did spend from it. */
+function asLogged(verdict: Verdict, event: Check, before: RunState): Logged | undefined {
+  const budget = verdict.spend.find((it) => it.budget === event.exhausted)?.budget;
+  const exhausted = budget === undefined ? undefined : { budget, reason: event.reason };
+  const verdicts = [{ ...verdict, holds: [], exhausted }];
+  const decided = decide(before, { type: 'record_verdicts', verdicts }, Date.parse(event.at));
+  return Array.isArray(decided) ? decided.find((it) => it.type === 'permission_check') : undefined;
+}
+
+function amounts(spends: readonly Spend[]): string[] {
+  return spends.map(({ budget, key, amount }) => `${amount} of ${budget}${key && ` for ${key}`}`).toSorted();
+}
+
+function partsOf({ result, reason, rule, saw, args }: Logged, spend: string[]): JsonObject {
+  return { result, reason, rule: rule ?? null, saw: saw ?? null, args: args ?? null, spend };
+}

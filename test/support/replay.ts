@@ -1,0 +1,27 @@
+// Every run that a test makes must replay. Projects check that as they close.
+import { existsSync } from 'node:fs';
+
+/** Replays every run in a SQLite store, in this process, and throws at the first that differs. */
+export async function expectStoreToReplay(file: string) {
+  if (!existsSync(file)) return;
+  // Past the ledger's index, which would load Nest.
+  const [{ historyOf }, { Replayer }, { readSqliteStore }] = await Promise.all([
+    import('../../apps/ledger/src/history.ts'),
+    import('@belay/evidence'),
+    import('@belay/store'),
+  ]);
+  const store = readSqliteStore(file);
+  try {
+    const replayer = new Replayer(historyOf(store, undefined));
+    for (let after, atEnd = false; !atEnd;) {
+      const page = await store.readAll({ after, types: ['run_started'], limit: 1000 });
+      for (const { json } of page.records) {
+        const { runId, difference } = await replayer.replay(JSON.parse(json).runId);
+        if (difference) throw new Error(`Run ${runId} does not replay: ${JSON.stringify(difference)}`);
+      }
+      ({ position: after, atEnd } = page);
+    }
+  } finally {
+    await store.close();
+  }
+}
