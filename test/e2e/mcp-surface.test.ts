@@ -16,7 +16,8 @@ let world: Scripted;
 let server;
 
 function filesFor({ tools, model }) {
-  const properties = { place: { type: 'string' }, amount: { type: 'number' }, by: { type: 'string' } };
+  const place = { type: 'string', 'x-mcp-header': 'Place' };
+  const properties = { place, amount: { type: 'number' }, by: { type: 'string' }, memo: true };
   const pay = {
     name: 'pay',
     authority: 'auto',
@@ -101,7 +102,11 @@ describe.each([NEWEST, OLDER])('on revision %s', (revision) => {
 
     expect(client.getNegotiatedProtocolVersion()).toBe(revision);
     expect(tools.map(({ name }) => name)).toEqual(['pay', 'belay_get_call']);
-    expect(Object.keys(tools[0].inputSchema.properties!).toSorted()).toEqual(['amount', 'place']);
+    expect(tools[0].inputSchema.properties).toEqual({
+      place: { type: 'string' },
+      amount: { type: 'number' },
+      memo: {},
+    });
     for (const name of ['read', 'erase', 'belay_describe', 'nothing'])
       await expect(send({ name, args: { place: 'x' } }), name).rejects.toMatchObject({ code: -32602 });
   });
@@ -171,7 +176,7 @@ describe('identical calls', () => {
 
     const answers = await Promise.all([1, 2, 3, 4, 5, 6].map((n) => call(write, `try-${n}`)));
     const [first] = answers;
-    expect(answers).toEqual(Array(6).fill({ ...first, status: 'pending' }));
+    expect(answers).toEqual(answers.map(() => ({ ...first, status: 'pending' })));
     const { approvals } = await server.get('/api/approvals');
     expect(approvals.filter(({ args }) => args.place === write.args.place)).toHaveLength(1);
     await decide(first);

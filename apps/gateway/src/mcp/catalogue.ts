@@ -1,6 +1,7 @@
 // The tools that one key sees.
 import { isJsonObject, MCP_BUILT_INS, type Json, type JsonObject, type ToolOffer } from '@belay/contracts';
 import { initialRun, offersOf, toolOf } from '@belay/core';
+import { mapSubschemas } from '@belay/policy';
 import type { Tool } from '@modelcontextprotocol/server';
 import { holds } from '../auth/access.ts';
 import type { Exchange } from './calls.ts';
@@ -34,10 +35,15 @@ export function catalogueOf(exchange: Exchange): Tool[] {
   const actions = actionsOf(exchange).map(({ name, description, input }) => ({
     name,
     description,
-    inputSchema: asInputSchema(input),
+    inputSchema: asInputSchema(withoutHeaders(input)),
     annotations: { readOnlyHint: toolOf(exchange.pinned.definition, name).effect === 'read' },
   }));
   return [...actions, GET_CALL, ...(holds(exchange.caller, 'introspection:read') ? [DESCRIBE] : [])];
+}
+
+/** Another server's schema may ask for arguments to be copied into headers, which mean nothing here. */
+function withoutHeaders({ 'x-mcp-header': _header, ...schema }: JsonObject): JsonObject {
+  return mapSubschemas(schema, withoutHeaders);
 }
 
 /** Clients refuse a whole catalogue for one schema that lacks `type`, or has `true` or `false` as a property. */

@@ -50,7 +50,7 @@ function waitOf({ haltId }: RunState, { phase }: Call, events: readonly RunEvent
   }
   if (haltId !== undefined)
     return { waitingFor: 'halt', reason: 'This call is halted, and goes on once the halt is lifted.' };
-  if (phase.is === 'delegated' && phase.waiting)
-    return { waitingFor: 'approval', reason: 'The agent that this call started waits for a person.' };
+  if (phase.is === 'delegated' && phase.waitingFor !== null)
+    return { waitingFor: phase.waitingFor, reason: 'The agent that this call started waits for a person.' };
   return { waitingFor: 'result', reason: 'This call is still under way.' };
 }

@@ -9,7 +9,7 @@ export function checkAgentTool({ draft, site, child }: DataTool, catalog: Catalo
     site
       .at('agent')
       .error(
-        `${draft.agent} has driver mcp_external, so it takes no intent.`,
+        `The agent ${draft.agent} has driver mcp_external, so it takes no intent.`,
         'List its tools in the agent that needs them.',
       );
   }
