@@ -1,5 +1,6 @@
 // What the readers of all formats share.
 import { asText, LIMITS, nestsDeeperThan, type Json } from '@belay/contracts';
+import type { ReportedUsage } from './format.ts';
 import { ProblemError, replyTooLarge } from './problem.ts';
 
 export const CUT_SHORT = 'ended its reply before it was finished';
@@ -28,4 +29,17 @@ export function parseJson(data: string): unknown {
 
 export function transient(what: string, detail?: string): ProblemError {
   return new ProblemError({ kind: 'transient', what, detail });
+}
+
+/** Fills in a missing total, and leaves out the details that are zero. */
+export function reportedUsage(
+  counts: Omit<ReportedUsage, 'totalTokens'> & { totalTokens?: number },
+): ReportedUsage {
+  const { inputTokens, outputTokens, totalTokens, ...details } = counts;
+  return {
+    inputTokens,
+    outputTokens,
+    totalTokens: totalTokens || inputTokens + outputTokens,
+    ...Object.fromEntries(Object.entries(details).filter(([, tokens]) => tokens)),
+  };
 }

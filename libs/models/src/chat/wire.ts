@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { json, jsonObject } from '@belay/contracts';
 import type { ReportedUsage } from '../format.ts';
+import { reportedUsage } from '../reading.ts';
 
 const text = z.string().nullish();
 /** An oddity in a field that is only informative must not lose the reply. */
@@ -63,19 +64,13 @@ export type WirePayload = z.infer<typeof wirePayload>;
 export function usageIn(payload: WirePayload): ReportedUsage | undefined {
   const usage = payload.usage ?? payload.x_groq?.usage;
   if (!usage) return undefined;
-  const {
-    prompt_tokens: inputTokens,
-    completion_tokens: outputTokens = 0,
-    prompt_tokens_details: input,
-  } = usage;
-  const cachedTokens = input?.cached_tokens || usage.prompt_cache_hit_tokens || usage.cached_tokens;
-  const reasoningTokens = usage.completion_tokens_details?.reasoning_tokens;
-  return {
-    inputTokens,
-    outputTokens,
-    totalTokens: usage.total_tokens || inputTokens + outputTokens,
-    ...(cachedTokens ? { cachedTokens } : {}),
-    ...(reasoningTokens ? { reasoningTokens } : {}),
-    ...(input?.cache_write_tokens ? { cacheWriteTokens: input.cache_write_tokens } : {}),
-  };
+  const input = usage.prompt_tokens_details;
+  return reportedUsage({
+    inputTokens: usage.prompt_tokens,
+    outputTokens: usage.completion_tokens ?? 0,
+    totalTokens: usage.total_tokens,
+    cachedTokens: input?.cached_tokens || usage.prompt_cache_hit_tokens || usage.cached_tokens,
+    reasoningTokens: usage.completion_tokens_details?.reasoning_tokens,
+    cacheWriteTokens: input?.cache_write_tokens,
+  });
 }

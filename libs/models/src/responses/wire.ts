@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { json, jsonObject } from '@belay/contracts';
 import type { ReportedUsage } from '../format.ts';
+import { reportedUsage } from '../reading.ts';
 
 const text = z.string().nullish();
 /** An oddity in a field that is only informative must not lose the reply. */
@@ -51,16 +52,12 @@ export const wireEvent = z.object({
 
 export function usageIn({ usage }: WireResponse): ReportedUsage | null {
   if (!usage) return null;
-  const { input_tokens: inputTokens, output_tokens: outputTokens = 0 } = usage;
-  const { cached_tokens: cachedTokens, cache_write_tokens: cacheWriteTokens } =
-    usage.input_tokens_details ?? {};
-  const reasoningTokens = usage.output_tokens_details?.reasoning_tokens;
-  return {
-    inputTokens,
-    outputTokens,
-    totalTokens: usage.total_tokens || inputTokens + outputTokens,
-    ...(cachedTokens ? { cachedTokens } : {}),
-    ...(reasoningTokens ? { reasoningTokens } : {}),
-    ...(cacheWriteTokens ? { cacheWriteTokens } : {}),
-  };
+  return reportedUsage({
+    inputTokens: usage.input_tokens,
+    outputTokens: usage.output_tokens ?? 0,
+    totalTokens: usage.total_tokens,
+    cachedTokens: usage.input_tokens_details?.cached_tokens,
+    reasoningTokens: usage.output_tokens_details?.reasoning_tokens,
+    cacheWriteTokens: usage.input_tokens_details?.cache_write_tokens,
+  });
 }
