@@ -9,7 +9,16 @@ import {
   type DefinitionVersion,
   type Published,
 } from '@belay/contracts';
-import { decideVersions, definitionStream, evolveVersions, restore, type VersionsState } from '@belay/core';
+import {
+  decideRetirement,
+  decideVersions,
+  definitionStream,
+  evolveVersions,
+  liveVersion,
+  NO_VERSIONS,
+  restore,
+  type VersionsState,
+} from '@belay/core';
 import { LRUCache } from 'lru-cache';
 import { Journal, type Log } from './log/journal.ts';
 import { readEvents } from './log/stream-io.ts';
@@ -24,7 +33,7 @@ export class Catalog {
     this.#log = log;
     this.#journal = new Journal<VersionsState, DefinitionEvent>(log, {
       schema: definitionEvent,
-      initial: [],
+      initial: NO_VERSIONS,
       fold: (state, events) => events.reduce(evolveVersions, state),
     });
   }
@@ -37,13 +46,24 @@ export class Catalog {
     const { state, changed } = await this.#journal.execute(definitionStream(definition.name), (versions) => ({
       events: decideVersions(versions, { definition, by, ifNew }),
     }));
-    return { name: definition.name, version: state.length, changed };
+    return { name: definition.name, version: state.versions.length, changed };
+  }
+
+  async retire(name: string, version: number, by: string): Promise<void> {
+    await this.#journal.execute(definitionStream(name), (versions) => ({
+      events: decideRetirement(versions, { name, version, by }),
+    }));
+  }
+
+  /** The first version since the definition was last retired. */
+  async liveFrom(name: string): Promise<number> {
+    return (await this.#journal.cached(definitionStream(name))).state.liveFrom;
   }
 
   /** Always asks the store, so that a version published through any ledger governs the very next run. */
   async latest(name: string): Promise<DefinitionVersion | undefined> {
-    const { state } = await this.#journal.load(definitionStream(name));
-    return state.length === 0 ? undefined : this.version(name, state.length);
+    const version = liveVersion((await this.#journal.load(definitionStream(name))).state);
+    return version === undefined ? undefined : this.version(name, version);
   }
 
   async version(name: string, version: number): Promise<DefinitionVersion> {
@@ -62,9 +82,11 @@ export class Catalog {
 
   async #read(name: string, version: number): Promise<DefinitionVersion> {
     const { store, contents } = this.#log;
-    const page = { stream: definitionStream(name), from: version - 1, limit: 1 };
-    const [stored] = version >= 1 ? (await readEvents(store, definitionEvent, page)).events : [];
-    if (stored === undefined)
+    const stream = definitionStream(name);
+    const from = (await this.#journal.load(stream)).state.versions[version - 1]?.seq;
+    const [stored] =
+      from === undefined ? [] : (await readEvents(store, definitionEvent, { stream, from, limit: 1 })).events;
+    if (stored?.type !== 'definition_published')
       throw new RefusedError(refuse('not_found', `There is no version ${version} of ${name}.`));
     const { content, definitionHash, at, by } = await restore(stored, (hash) => contents.get(hash));
     return {

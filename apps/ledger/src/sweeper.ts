@@ -2,6 +2,7 @@ import { messageOf } from '@belay/contracts';
 import { sleep } from '@belay/service';
 import type { Dispatcher } from './dispatcher.ts';
 import type { Parts } from './parts.ts';
+import type { Triggers } from './triggers/triggers.ts';
 
 const INTERVAL_MS = 50;
 const STREAMS_AT_ONCE = 128;
@@ -11,14 +12,16 @@ const AFTER_FAILURE_MS = 2000;
 export class Sweeper {
   readonly #parts: Parts;
   readonly #dispatcher: Dispatcher;
+  readonly #triggers: Triggers;
   readonly #stopping = new AbortController();
   #loop: Promise<void> = Promise.resolve();
   #workMayBeLost = true;
   #problem: string | undefined = 'The ledger has not swept its open runs yet.';
 
-  constructor(parts: Parts, dispatcher: Dispatcher) {
+  constructor(parts: Parts, dispatcher: Dispatcher, triggers: Triggers) {
     this.#parts = parts;
     this.#dispatcher = dispatcher;
+    this.#triggers = triggers;
   }
 
   get problem(): string | undefined {
@@ -54,13 +57,15 @@ export class Sweeper {
   }
 
   async #sweep(): Promise<number> {
-    const { views, control, platform } = this.#parts;
+    const { views, capacity, control, platform } = this.#parts;
     views.tend();
     if (this.#workMayBeLost) {
       await views.wakeAllBusy();
       this.#workMayBeLost = false;
     }
-    const streams = await views.dueStreams(platform.clock.now(), STREAMS_AT_ONCE);
+    const endCount = capacity.beginCount();
+    const streams = await views.dueStreams(platform.clock.now(), STREAMS_AT_ONCE, this.#triggers.started);
+    endCount(views.activeRuns());
     // After the index, so that a run woken by a revocation meets a ledger that knows of it.
     await (streams.length > 0 ? control.read() : control.refresh());
     await Promise.all(streams.map(({ stream, seq }) => this.#look(stream, seq)));
@@ -72,7 +77,8 @@ export class Sweeper {
     const { views, budgets, platform } = this.#parts;
     try {
       if (stream.startsWith('budget-')) views.setWakeup(stream, await budgets.audit(stream));
-      else await this.#dispatcher.look(stream.slice('run-'.length));
+      else if (stream.startsWith('run-')) await this.#dispatcher.look(stream.slice('run-'.length));
+      else await this.#triggers.look(stream, seq);
     } catch (error) {
       platform.logger.warn({ stream }, `This will be tried again: ${messageOf(error)}`);
       views.retryAt(stream, seq, platform.clock.now() + AFTER_FAILURE_MS);

@@ -5,14 +5,13 @@ import {
   type Reader as NamedRead,
   type RecordRead,
   type ToolOutcome,
-  type ToolSpec,
   type WorkOf,
 } from '@belay/contracts';
-import { checksOf, findCall, retryTime, toolOf, type RunState } from '@belay/core';
-import { bindArgs, extend, holds, readerArgs, scopeOf, validateAgainst, type Scope } from '@belay/policy';
-import { asWorker, sleep, type WorkerKit } from '@belay/service';
+import { checksOf, commandsRun, findCall, toolOf, type RunState } from '@belay/core';
+import { bindArgs, extend, holds, readerArgs, scopeOf, type Scope } from '@belay/policy';
+import { asWorker, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
-import { attempt } from './attempt.ts';
+import { retryingRead } from './retrying-read.ts';
 
 type ReadWork = WorkOf<'read_requested'>;
 type Finding = Omit<RecordRead, 'taskId'>;
@@ -27,7 +26,6 @@ interface Plan {
   readonly test?: string;
 }
 
-const LONGEST_PAUSE_MS = 30_000;
 const NOTHING: ToolOutcome = { status: 'ok', result: null };
 
 /** Makes the reads that a definition names. They have no effect, so they need no claim. */
@@ -56,9 +54,7 @@ export class Reader {
       const { read, scope, when, test } = planOf(work, run, this.#kit.platform.clock.now());
       if (when !== undefined && !holds(when, scope)) return { args, outcome: NOTHING, skipped: true };
       if (read) args = readerArgs(read, scope);
-      const outcome = read
-        ? await this.#withRetries(work, run, readTool(run, read, args), args, signal)
-        : NOTHING;
+      const outcome = read ? await this.#perform(work, run, read, args, signal) : NOTHING;
       if (test === undefined || outcome.status !== 'ok') return { args, outcome };
       return { args, outcome, happened: holds(test, extend(scope, { args, result: outcome.result })) };
     } catch (error) {
@@ -66,35 +62,24 @@ export class Reader {
     }
   }
 
-  async #withRetries(
+  #perform(
     work: ReadWork,
     run: RunState,
-    tool: ToolSpec,
+    { tool }: NamedRead,
     args: JsonObject,
     signal: AbortSignal,
   ): Promise<ToolOutcome> {
-    const { platform, aborts } = this.#kit;
     const { runId, callId = work.id } = work;
-    const { workspace } = run.pinned.definition;
-    for (let tries = 1; ; tries++) {
-      const invocation = {
-        args,
-        runId,
-        callId,
-        attempt: tries,
-        idempotencyKey: work.id,
-        workspace,
-        readOnly: true,
-      };
-      const outcome = await aborts.during(runId, (controller) =>
-        attempt(this.#tools, platform.clock, { tool, invocation, controller }),
-      );
-      if (outcome.status === 'ok' || (outcome.status === 'failed' && !outcome.transient)) return outcome;
-      const pauseMs = retryTime(0, tries, outcome.retryAfterMs);
-      if (tries >= tool.attempts || pauseMs > LONGEST_PAUSE_MS) return outcome;
-      await sleep(platform.clock, pauseMs, signal);
-      if (signal.aborted) return outcome;
-    }
+    const { definition } = run.pinned;
+    const invocation = {
+      args,
+      runId,
+      callId,
+      idempotencyKey: work.id,
+      workspace: definition.workspace,
+      earlierCommands: commandsRun(run),
+    };
+    return retryingRead(this.#kit, this.#tools, { tool: toolOf(definition, tool), invocation, signal });
   }
 }
 
@@ -114,12 +99,4 @@ function planOf({ purpose, name, callId = '' }: ReadWork, run: RunState, now: nu
   if (call && reconciler)
     return { read: reconciler, scope: extend(scope, { args: call.judgedArgs }), test: reconciler.happened };
   throw new Error(`${definition.name} has no ${purpose} read named ${name}.`);
-}
-
-function readTool({ pinned }: RunState, { tool: name }: NamedRead, args: JsonObject): ToolSpec {
-  const tool = toolOf(pinned.definition, name);
-  if (tool.effect !== 'read') throw new Error(`${name} is not a read tool.`);
-  const problem = validateAgainst(tool.input, args);
-  if (problem !== undefined) throw new Error(`The arguments for ${name} are not valid: ${problem}`);
-  return tool;
 }

@@ -3,6 +3,7 @@ import { OnWork, WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { Controller, Module, type DynamicModule } from '@nestjs/common';
 import { Executor } from './executor.ts';
+import { Lister } from './lister.ts';
 import { Reader } from './reader.ts';
 
 @Controller()
@@ -10,6 +11,7 @@ class ToolExecutorController {
   constructor(
     private readonly executor: Executor,
     private readonly reader: Reader,
+    private readonly lister: Lister,
   ) {}
 
   @OnWork('execution_requested')
@@ -20,6 +22,11 @@ class ToolExecutorController {
   @OnWork('read_requested')
   read(work: WorkOf<'read_requested'>): Promise<void> {
     return this.reader.read(work);
+  }
+
+  @OnWork('list_requested')
+  list(work: WorkOf<'list_requested'>): Promise<void> {
+    return this.lister.list(work);
   }
 }
 
@@ -38,6 +45,11 @@ export class ToolExecutorModule {
           provide: Reader,
           inject: [WorkerKit],
           useFactory: (kit: WorkerKit): Reader => new Reader(kit, tools),
+        },
+        {
+          provide: Lister,
+          inject: [WorkerKit],
+          useFactory: (kit: WorkerKit): Lister => new Lister(kit, tools),
         },
       ],
     };

@@ -15,6 +15,8 @@ export const LIMITS = {
   toolResultBytes: 16 * MIB,
   modelReplyBytes: 4 * MIB,
   callsPerStep: 128,
+  /** The list that one firing of a trigger reads. */
+  listItems: 10_000,
   /** Child runs inside one another. */
   childDepth: 4,
   /** Times that one piece of work may take a worker down before its run is ended. */

@@ -14,6 +14,7 @@ export const BUILT_IN_PROJECTIONS = [
   'usage',
   'memory',
   'refs',
+  'triggers',
 ] as const;
 
 /** A user's projection once the folder has been checked. Its functions are still the user's, and may give anything. */

@@ -31,6 +31,8 @@ export const receiptToken = z.string().regex(/^[\w-]{1,128}$/);
 export const rejection = z.object({
   status: z.literal('rejected'),
   intentId: z.string().nullable(),
+  /** Only where a business outcome is rejected. */
+  outcomeId: z.string().nullable().optional(),
   reason: z.string(),
 });
 export type Rejection = z.infer<typeof rejection>;

@@ -1,17 +1,24 @@
 import { expect, test } from 'vitest';
 import { pin } from './testing/index.ts';
-import { decideVersions, evolveVersions, type VersionsState } from './versions.ts';
+import {
+  decideRetirement,
+  decideVersions,
+  evolveVersions,
+  liveVersion,
+  NO_VERSIONS,
+  type VersionsState,
+} from './versions.ts';
 
 const OLD = pin({ instructions: 'Old.' });
 const NEW = pin({ instructions: 'New.' });
 
 const publish = (state: VersionsState, { definition } = OLD, ifNew = false) =>
   decideVersions(state, { definition, by: 'ann', ifNew });
-const FIRST = publish([]).reduce(evolveVersions, []);
+const FIRST = publish(NO_VERSIONS).reduce(evolveVersions, NO_VERSIONS);
 const BOTH = publish(FIRST, NEW).reduce(evolveVersions, FIRST);
 
 test('changed content makes the next version, from 1, and is stored whole', () => {
-  expect(publish([])).toMatchObject([{ version: 1 }]);
+  expect(publish(NO_VERSIONS)).toMatchObject([{ version: 1 }]);
   expect(publish(FIRST, NEW)).toEqual([
     {
       type: 'definition_published',
@@ -31,4 +38,15 @@ test('unchanged content makes none', () => {
 test('going back on purpose is a new version, but an old replica rolls nothing back', () => {
   expect(publish(BOTH, OLD)).toMatchObject([{ version: 3, definitionHash: OLD.hash }]);
   expect(publish(BOTH, OLD, true)).toEqual([]);
+});
+
+test('a retired definition comes back as its next version, but not from an old replica', () => {
+  const retire = (version) => decideRetirement(BOTH, { name: 'shop', version, by: 'ann' });
+  const retired = retire(2).reduce(evolveVersions, BOTH);
+  const back = publish(retired, NEW).reduce(evolveVersions, retired);
+
+  expect(retire(1)).toEqual([]);
+  expect([BOTH, retired, back].map(liveVersion)).toEqual([2, undefined, 3]);
+  expect(back.versions.map(({ seq }) => seq)).toEqual([0, 1, 3]);
+  expect(publish(retired, NEW, true)).toEqual([]);
 });

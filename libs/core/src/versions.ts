@@ -1,8 +1,13 @@
 // The published versions of one Definition.
 import { hashOf, type Definition, type DefinitionEventBody } from '@belay/contracts';
 
-/** The hash of each version's content, from version 1 on. */
-export type VersionsState = readonly string[];
+export interface VersionsState {
+  /** From version 1 on. `seq` is the place of its event in the stream. */
+  readonly versions: readonly { readonly hash: string; readonly seq: number }[];
+  /** The first version since it was last retired. Beyond the last version, it is retired now. */
+  readonly liveFrom: number;
+  readonly events: number;
+}
 
 export interface Publish {
   readonly definition: Definition;
@@ -11,22 +16,42 @@ export interface Publish {
   readonly ifNew: boolean;
 }
 
+export const NO_VERSIONS: VersionsState = { versions: [], liveFrom: 1, events: 0 };
+
 export function definitionStream(name: string): string {
   return `definition-${name}`;
 }
 
-export function evolveVersions(hashes: VersionsState, event: DefinitionEventBody): VersionsState {
-  return [...hashes, event.definitionHash];
+/** The version that new runs get. */
+export function liveVersion({ versions, liveFrom }: VersionsState): number | undefined {
+  return versions.length >= liveFrom ? versions.length : undefined;
+}
+
+export function evolveVersions(state: VersionsState, event: DefinitionEventBody): VersionsState {
+  const { versions, events: seq } = state;
+  return event.type === 'definition_retired'
+    ? { versions, liveFrom: versions.length + 1, events: seq + 1 }
+    : { ...state, versions: [...versions, { hash: event.definitionHash, seq }], events: seq + 1 };
 }
 
 export function decideVersions(
-  hashes: VersionsState,
+  state: VersionsState,
   { definition, by, ifNew }: Publish,
 ): DefinitionEventBody[] {
   const definitionHash = hashOf(definition);
-  if (ifNew ? hashes.includes(definitionHash) : hashes.at(-1) === definitionHash) return [];
+  const hashes = state.versions.map(({ hash }) => hash);
+  const isLive = liveVersion(state) !== undefined && hashes.at(-1) === definitionHash;
+  if (ifNew ? hashes.includes(definitionHash) : isLive) return [];
   const version = hashes.length + 1;
   return [
     { type: 'definition_published', name: definition.name, version, definitionHash, by, content: definition },
   ];
+}
+
+/** Does nothing if a later version has been published meanwhile. */
+export function decideRetirement(
+  state: VersionsState,
+  { name, version, by }: { name: string; version: number; by: string },
+): DefinitionEventBody[] {
+  return liveVersion(state) === version ? [{ type: 'definition_retired', name, by }] : [];
 }

@@ -1,17 +1,24 @@
 import type { Projection, Table } from './projection.ts';
 
+export interface LatestVersion {
+  readonly name: string;
+  readonly version: number;
+}
+
 export const definitions: Projection = {
   name: 'definitions',
-  schema: (table) => `CREATE TABLE ${table} (name TEXT PRIMARY KEY) WITHOUT ROWID;`,
-  types: ['definition_published'],
+  schema: (table) => `CREATE TABLE ${table} (name TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID;`,
+  types: ['definition_published', 'definition_retired'],
   fold({ database, table }, events) {
-    const insert = database.prepare(`INSERT OR IGNORE INTO ${table} VALUES (?)`);
+    const save = database.prepare(`REPLACE INTO ${table} VALUES (?, ?)`);
+    const remove = database.prepare(`DELETE FROM ${table} WHERE name = ?`);
     for (const [event] of events) {
-      if (event.type === 'definition_published') insert.run(event.name);
+      if (event.type === 'definition_published') save.run(event.name, event.version);
+      else if (event.type === 'definition_retired') remove.run(event.name);
     }
   },
 };
 
-export function definitionNames({ database, table }: Table): string[] {
-  return database.prepare<[], string>(`SELECT name FROM ${table} ORDER BY name`).pluck().all();
+export function latestVersions({ database, table }: Table): LatestVersion[] {
+  return database.prepare<[], LatestVersion>(`SELECT name, version FROM ${table} ORDER BY name`).all();
 }

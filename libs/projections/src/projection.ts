@@ -2,17 +2,25 @@ import {
   budgetEvent,
   controlEvent,
   definitionEvent,
+  firingEvent,
   runEvent,
   sealEvent,
   type BudgetEvent,
   type ControlEvent,
   type DefinitionEvent,
+  type FiringEvent,
   type RunEvent,
   type SealEvent,
 } from '@belay/contracts';
 import type { Connection } from '@belay/store';
 
-export type ProjectedEvent = RunEvent | BudgetEvent | ControlEvent | DefinitionEvent | SealEvent;
+export type ProjectedEvent =
+  | RunEvent
+  | BudgetEvent
+  | ControlEvent
+  | DefinitionEvent
+  | FiringEvent
+  | SealEvent;
 
 export type Folded = readonly [event: ProjectedEvent, stream: string];
 
@@ -39,6 +47,7 @@ export function parseProjected(stream: string, json: string): ProjectedEvent {
   const event: unknown = JSON.parse(json);
   if (stream.startsWith('run-')) return runEvent.parse(event);
   if (stream.startsWith('budget-')) return budgetEvent.parse(event);
+  if (stream.startsWith('firing-')) return firingEvent.parse(event);
   if (stream === 'seals') return sealEvent.parse(event);
   return stream.startsWith('definition-') ? definitionEvent.parse(event) : controlEvent.parse(event);
 }

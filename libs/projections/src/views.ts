@@ -13,23 +13,29 @@ import {
   type Rebuild,
   type RunPage,
   type RunQuery,
+  type TriggerHistory,
+  type VersionUsage,
+  type UsageQuery,
 } from '@belay/contracts';
 import type { Connection } from '@belay/store';
 import { approvals, findApproval, listApprovals } from './approvals.ts';
 import { budgets, budgetUses, type KeyUse } from './budgets.ts';
 import { findEntry, fromCustom, listEntries } from './custom.ts';
-import { definitionNames, definitions } from './definitions.ts';
+import { definitions, latestVersions, type LatestVersion } from './definitions.ts';
 import { openProjectionsFile } from './file.ts';
 import type { Table } from './projection.ts';
 import { Projector, type ProjectorSources } from './projector.ts';
 import { Rebuilds } from './rebuilds.ts';
+import { refs, runsWithRef } from './refs.ts';
 import { seals, sealsOf } from './seals.ts';
 import { listRuns, runs } from './runs.ts';
 import { liveStatus, problemOf, statusOf } from './status.ts';
-import { dueWakeups, saveWakeups, wakeAllBusy, wakeups, type Wakeup } from './wakeups.ts';
+import { historyOf, triggers } from './triggers.ts';
+import { readUsage, usage } from './usage.ts';
+import { countActive, dueWakeups, saveWakeups, wakeAllBusy, wakeups, type Wakeup } from './wakeups.ts';
 
 /** A new one also needs its name in `BUILT_IN_PROJECTIONS`, so that no user's projection takes it. */
-const BUILT_IN = [runs, approvals, budgets, definitions, wakeups, seals];
+const BUILT_IN = [runs, approvals, budgets, definitions, wakeups, triggers, refs, usage, seals];
 
 /** The projections beside one ledger. Every query catches up first, so a caller reads its own writes. */
 export class Views {
@@ -84,12 +90,28 @@ export class Views {
     return this.#projector.read(budgets.name, (table) => budgetUses(table, name, window, key));
   }
 
-  sealsOf(stream: string): Promise<number[]> {
-    return this.#projector.read(seals.name, (table) => sealsOf(table, stream));
+  latestVersions(): Promise<LatestVersion[]> {
+    return this.#projector.read(definitions.name, latestVersions);
   }
 
-  definitionNames(): Promise<string[]> {
-    return this.#projector.read(definitions.name, definitionNames);
+  async definitionNames(): Promise<string[]> {
+    return (await this.latestVersions()).map(({ name }) => name);
+  }
+
+  triggerHistory(definition: string, trigger: string): Promise<TriggerHistory> {
+    return this.#projector.read(triggers.name, (table) => historyOf(table, definition, trigger));
+  }
+
+  runsWithRef(ref: string): Promise<string[]> {
+    return this.#projector.read(refs.name, (table) => runsWithRef(table, ref));
+  }
+
+  usage(query: UsageQuery): Promise<VersionUsage[]> {
+    return this.#projector.read(usage.name, (table) => readUsage(table, query));
+  }
+
+  sealsOf(stream: string): Promise<number[]> {
+    return this.#projector.read(seals.name, (table) => sealsOf(table, stream));
   }
 
   entries(name: string, query: EntryQuery): Promise<EntryPage> {
@@ -100,9 +122,19 @@ export class Views {
     return this.#readCustom(name, (table) => findEntry(table, key));
   }
 
-  async dueStreams(now: number, limit: number): Promise<{ stream: string; seq: number }[]> {
+  async dueStreams(
+    now: number,
+    limit: number,
+    withTriggers = false,
+  ): Promise<{ stream: string; seq: number }[]> {
     this.#saveWakeups();
-    return this.#projector.read(wakeups.name, (table) => dueWakeups(table, now, limit));
+    return this.#projector.read(wakeups.name, (table) => dueWakeups(table, now, limit, withTriggers));
+  }
+
+  /** How many runs neither wait nor queue, as of the last `dueStreams`. */
+  activeRuns(): number {
+    const projector = this.#projector;
+    return countActive(projector.copies.tableOf(projector.live(wakeups.name)));
   }
 
   /** Kept in memory until the next sweep, since a busy run changes its wake-up many times a second. */

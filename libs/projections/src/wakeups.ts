@@ -3,17 +3,29 @@ import type { Projection, Table } from './projection.ts';
 
 /** Time for the ledger that wrote an event to act on it, before any other looks. */
 const HEAD_START_MS = 2000;
+/** After these a run counts as active, until a look finds that it is queued. */
+const ACTIVATING: ReadonlySet<string> = new Set([
+  'run_started',
+  'turn_started',
+  'run_resumed',
+  'run_unparked',
+]);
+
+const ENDINGS = new Set(['run_ended', 'firing_ended']);
 
 export const wakeups: Projection = {
   name: 'wakeups',
   schema: (table) => `
     CREATE TABLE ${table} (
-      stream TEXT PRIMARY KEY, seq INTEGER NOT NULL, wake_at INTEGER, idle INTEGER NOT NULL DEFAULT 0, key_id TEXT
+      stream TEXT PRIMARY KEY, seq INTEGER NOT NULL, wake_at INTEGER, idle INTEGER NOT NULL DEFAULT 0,
+      active INTEGER, key_id TEXT
     ) WITHOUT ROWID;
-    CREATE INDEX ${table}_by_time ON ${table} (wake_at) WHERE wake_at IS NOT NULL;`,
+    CREATE INDEX ${table}_by_time ON ${table} (wake_at) WHERE wake_at IS NOT NULL;
+    CREATE INDEX ${table}_active ON ${table} (active) WHERE active = 1;`,
   types: [
     'run_started',
     'turn_started',
+    'run_waiting',
     'run_resumed',
     'run_parked',
     'run_unparked',
@@ -21,23 +33,32 @@ export const wakeups: Projection = {
     'budget_held',
     'halt_lifted',
     'key_revoked',
+    'definition_published',
+    'firing_started',
+    'firing_ended',
   ],
   fold({ database, table }, events) {
     const poke = database.prepare(`
-      INSERT INTO ${table} (stream, seq, wake_at) VALUES (:stream, :seq, :at)
-      ON CONFLICT DO UPDATE SET seq = :seq, idle = 0, wake_at = min(coalesce(wake_at, :at), :at) WHERE seq < :seq`);
+      INSERT INTO ${table} (stream, seq, wake_at, active) VALUES (:stream, :seq, :at, :active)
+      ON CONFLICT DO UPDATE SET seq = :seq, idle = 0, active = :active, wake_at = min(coalesce(wake_at, :at), :at)
+      WHERE seq < :seq`);
     const noteKey = database.prepare(`UPDATE ${table} SET key_id = ? WHERE stream = ?`);
     const wakeRunsOfKey = database.prepare(`UPDATE ${table} SET wake_at = 0 WHERE key_id = ?`);
     const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ?`);
     const page = [...events];
     // In a rebuild most runs end within the page, and need no row meanwhile.
-    const ended = new Set(page.flatMap(([{ type }, stream]) => (type === 'run_ended' ? stream : [])));
+    const ended = new Set(page.flatMap(([{ type }, stream]) => (ENDINGS.has(type) ? stream : [])));
     for (const stream of ended) remove.run(stream);
     for (const [event, stream] of page) {
       if (ended.has(stream)) continue;
       if (event.type === 'halt_lifted') wakeAllBusy({ database, table });
       else if (event.type === 'key_revoked') wakeRunsOfKey.run(event.keyId);
-      else poke.run({ stream, seq: event.seq, at: Date.parse(event.at) + HEAD_START_MS });
+      else {
+        const active = Number(ACTIVATING.has(event.type));
+        // Only the sweep acts on a new version's schedules.
+        const at = event.type === 'definition_published' ? 0 : Date.parse(event.at) + HEAD_START_MS;
+        poke.run({ stream, seq: event.seq, at, active });
+      }
       if (event.type === 'run_started') noteKey.run(event.keyId, stream);
     }
   },
@@ -50,17 +71,21 @@ export interface Wakeup {
   readonly at: number | null | 'never';
   /** It waits for an approval, so neither a lost message nor a lifted halt concerns it. */
   readonly idle?: boolean;
+  /** It is a run with work for workers. Undefined leaves that as it was. */
+  readonly active?: boolean;
 }
 
 /** Not part of the fold: these only put off looks that would find nothing to do. */
 export function saveWakeups({ database, table }: Table, found: ReadonlyMap<string, Wakeup>): void {
   const save = database.prepare(`
-    INSERT INTO ${table} (stream, seq, wake_at, idle) VALUES (:stream, :seq, :at, :idle)
-    ON CONFLICT DO UPDATE SET seq = :seq, wake_at = :at, idle = :idle WHERE seq <= :seq`);
+    INSERT INTO ${table} (stream, seq, wake_at, idle, active) VALUES (:stream, :seq, :at, :idle, :active)
+    ON CONFLICT DO UPDATE SET seq = :seq, wake_at = :at, idle = :idle, active = coalesce(:active, active)
+    WHERE seq <= :seq`);
   const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ? AND seq <= ?`);
-  for (const [stream, { seq, at, idle }] of found) {
+  for (const [stream, { seq, at, idle, active }] of found) {
     if (at === 'never') remove.run(stream, seq);
-    else save.run({ stream, seq, at, idle: idle ? 1 : 0 });
+    else
+      save.run({ stream, seq, at, idle: idle ? 1 : 0, active: active === undefined ? null : Number(active) });
   }
 }
 
@@ -68,14 +93,20 @@ export function wakeAllBusy({ database, table }: Table): void {
   database.prepare(`UPDATE ${table} SET wake_at = 0 WHERE NOT idle`).run();
 }
 
+export function countActive({ database, table }: Table): number {
+  return database.prepare<[], number>(`SELECT count(*) FROM ${table} WHERE active = 1`).pluck().get() ?? 0;
+}
+
 export function dueWakeups(
   { database, table }: Table,
   now: number,
   limit: number,
+  withTriggers: boolean,
 ): { stream: string; seq: number }[] {
+  const only = withTriggers ? '' : `AND stream NOT GLOB 'definition-*' AND stream NOT GLOB 'firing-*'`;
   return database
     .prepare<[number, number], { stream: string; seq: number }>(
-      `SELECT stream, seq FROM ${table} WHERE wake_at <= ? ORDER BY wake_at LIMIT ?`,
+      `SELECT stream, seq FROM ${table} WHERE wake_at <= ? ${only} ORDER BY wake_at LIMIT ?`,
     )
     .all(now, limit);
 }

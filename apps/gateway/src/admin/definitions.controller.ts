@@ -1,4 +1,4 @@
-import { definitionInfo, definitionVersion, published } from '@belay/contracts';
+import { definitionInfo, definitionVersion, published, triggerStatus } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
@@ -30,6 +30,15 @@ const READ = route({
   answer: definitionVersion,
 });
 
+const TRIGGERS = route({
+  name: 'listTriggers',
+  summary: "Show each of a definition's triggers, with its last firing, its next and its last error",
+  method: 'GET',
+  path: '/api/definitions/{name}/triggers',
+  access: 'introspection:read',
+  answer: z.object({ triggers: z.array(triggerStatus) }),
+});
+
 const PUBLISH = route({
   name: 'publishDefinitions',
   summary: 'Publish a definitions folder; whatever has changed gets its next version',
@@ -59,6 +68,15 @@ export class DefinitionsController {
       .ask('read_definition', { name, version })
       .catch((error: unknown) => hideOtherDefinitions(caller, error));
     return holds(caller, 'admin') ? found : { ...found, definition: redactDefinition(found.definition) };
+  }
+
+  @Serve(TRIGGERS)
+  async triggers({ caller, params: { name } }: Call<typeof TRIGGERS>): Answer<typeof TRIGGERS> {
+    if (!reaches(caller, name)) throw new Problem(404, `There is no definition ${name}.`);
+    const triggers = await this.ledger
+      .ask('list_triggers', { name })
+      .catch((error: unknown) => hideOtherDefinitions(caller, error));
+    return { triggers };
   }
 
   @Serve(PUBLISH)

@@ -40,6 +40,15 @@ export class DefinitionApi {
     };
   }
 
+  /** Retires each definition that `by` published last and that is not among `kept`. Gives their names. */
+  async retireOthers(kept: readonly string[], by: string): Promise<string[]> {
+    const gone = (await this.list()).filter(
+      ({ name, publishedBy }) => publishedBy === by && !kept.includes(name),
+    );
+    await Promise.all(gone.map(({ name, version }) => this.#catalog.retire(name, version, by)));
+    return gone.map(({ name }) => name);
+  }
+
   async read({ name, version }: RequestOf<'read_definition'>): Promise<DefinitionVersion> {
     const isName = definitionName.safeParse(name).success;
     if (isName && version !== undefined) return this.#catalog.version(name, version);

@@ -1,17 +1,18 @@
 import type { Incoming, PublicBus, Subscription } from '@belay/bus';
 import {
   hasEnded,
+  messageOf,
   RECEIPT_HEADER,
   receiptToken,
-  RefusedError,
   shorten,
   SUBJECTS,
   type Rejection,
   type RequestOf,
   type Summary,
 } from '@belay/contracts';
-import { sleep, type Platform } from '@belay/service';
+import { isOvertaken, type Platform } from '@belay/service';
 import { summaryJson } from '../outbox/fitting.ts';
+import { untilAnswered } from './patience.ts';
 import { readIntent, type Reading } from './read-intent.ts';
 
 type Submit = (request: RequestOf<'submit'>) => Promise<Summary>;
@@ -19,8 +20,6 @@ type Submit = (request: RequestOf<'submit'>) => Promise<Summary>;
 const INLET = { name: 'intents', subject: SUBJECTS.allIntents, concurrency: 128 };
 const ACTOR = { name: 'nats' };
 const REASON_LENGTH = 1000;
-const FIRST_RETRY_MS = 100;
-const LONGEST_RETRY_MS = 2000;
 
 /** Starts a run for each intent on the bus. An intent leaves the bus only once it is stored or rejected. */
 export class Intake {
@@ -84,16 +83,12 @@ export class Intake {
 
   /** The run, or why there will be none. Waiting here keeps the intent's place, and stops more being taken. */
   async #start(intent: RequestOf<'submit'>['intent']): Promise<Summary | string> {
-    const { signal } = this.#stopping;
-    for (let retryMs = FIRST_RETRY_MS; ; retryMs = Math.min(LONGEST_RETRY_MS, retryMs * 2)) {
-      try {
-        return await this.#submit({ intent, actor: ACTOR });
-      } catch (error) {
-        if (!(error instanceof RefusedError)) throw error;
-        if (!error.refusal.retryable) return error.message;
-        if (signal.aborted) throw error;
-      }
-      await sleep(this.#platform.clock, retryMs, signal);
+    const submit = (): Promise<Summary> => this.#submit({ intent, actor: ACTOR });
+    try {
+      return await untilAnswered(this.#platform.clock, this.#stopping.signal, submit);
+    } catch (error) {
+      if (isOvertaken(error)) return messageOf(error);
+      throw error;
     }
   }
 }

@@ -38,7 +38,9 @@ export class RunsController {
   }
 
   @OnRequest('record_business_outcome')
-  recordBusinessOutcome(request: RequestOf<'record_business_outcome'>): Promise<ReplyOf<'record_business_outcome'>> {
+  recordBusinessOutcome(
+    request: RequestOf<'record_business_outcome'>,
+  ): Promise<ReplyOf<'record_business_outcome'>> {
     return this.ledger.outcomes.attach(request);
   }
 

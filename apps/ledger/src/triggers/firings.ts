@@ -1,0 +1,189 @@
+import {
+  firingEvent,
+  refuse,
+  RefusedError,
+  type FiringEvent,
+  type ListOrder,
+  type RequestOf,
+  type WorkOf,
+} from '@belay/contracts';
+import {
+  decideFiring,
+  dueFiring,
+  evolveFiring,
+  firingStream,
+  haltCovering,
+  restore,
+  toolOf,
+  triggersOf,
+  type Admitted,
+  type FiringCause,
+  type FiringCommand,
+  type FiringState,
+} from '@belay/core';
+import { Journal, type Log } from '../log/journal.ts';
+import type { Parts } from '../parts.ts';
+import { planItem, triggerScope, type LiveTrigger, type Planned } from './intents.ts';
+
+const ACTOR = { name: 'trigger' };
+const WHILE_HALTED_MS = 5000;
+/** The ledger that got this far goes on by itself. The index is for when it dies. */
+const HEAD_START_MS = 2000;
+
+/** Carries each firing from its start to its last run. Any ledger may take any step, and may repeat it. */
+export class Firings {
+  readonly #parts: Parts;
+  readonly #journal: Journal<FiringState | undefined, FiringEvent>;
+  #moving = false;
+
+  constructor(log: Log, parts: Parts) {
+    this.#parts = parts;
+    this.#journal = new Journal<FiringState | undefined, FiringEvent>(log, {
+      schema: firingEvent,
+      initial: undefined,
+      async fold(state, events) {
+        const whole = await Promise.all(events.map((it) => restore(it, (hash) => log.contents.get(hash))));
+        return whole.reduce<FiringState | undefined>(evolveFiring, state);
+      },
+      isDormant: (state) => state?.ended ?? true,
+      onCommit: ({ after }) => this.#follow(after.recent.at(-1)),
+    });
+  }
+
+  /** Whether this ledger takes the next step after one that it has stored. */
+  setMoving(moving: boolean): void {
+    this.#moving = moving;
+  }
+
+  /** False if it had been started before. */
+  async start(firingId: string, cause: FiringCause, error?: string): Promise<boolean> {
+    return (await this.#execute(firingId, { type: 'start', cause, error })).changed;
+  }
+
+  isHalted({ definition, trigger }: LiveTrigger): boolean {
+    return haltCovering(this.#parts.control.known, definition.name, trigger.forEach?.tool) !== undefined;
+  }
+
+  /** The trigger of this name in the latest version, if it has one. */
+  async live(name: string, triggerName: string): Promise<LiveTrigger | undefined> {
+    const definition = (await this.#parts.catalog.latest(name))?.definition;
+    const trigger = definition && triggersOf(definition).get(triggerName);
+    return trigger && { definition, trigger };
+  }
+
+  /** Takes the one step that is due. */
+  async look(firingId: string): Promise<void> {
+    const { platform, views } = this.#parts;
+    const stream = firingStream(firingId);
+    const { state, head } = await this.#journal.load(stream);
+    const now = platform.clock.now();
+    const wake = (at: number | 'never'): void => views.setWakeup(stream, { seq: head.seq, at });
+    const work = state && dueFiring(state, now);
+    if (!work) return wake('never');
+    const live = await this.#liveOrAbandon(firingId, state);
+    if (!live) return;
+    if (this.isHalted(live)) return wake(now + WHILE_HALTED_MS);
+    if (work.kind === 'read_list') {
+      wake(work.lookAgainAt);
+      return this.#announce(firingId, orderOf(live, state));
+    }
+    wake(now + HEAD_START_MS);
+    // Under overload, the rest of the list waits for that look.
+    if (this.#parts.capacity.refusal) return;
+    const results = await this.#admitAll(
+      Array.from({ length: work.to - work.from }, (_, at) => planItem(live, firingId, state, work.from + at)),
+    );
+    const numbered = results.map((result, at) =>
+      typeof result === 'string' || !state.cause.hasList
+        ? result
+        : { error: `Item ${work.from + at + 1}: ${result.error}` },
+    );
+    await this.#execute(firingId, { type: 'record_admitted', from: work.from, results: numbered });
+  }
+
+  async takeList({ firingId, takeId }: RequestOf<'take_list'>): Promise<ListOrder> {
+    const { state } = await this.#journal.load(firingStream(firingId));
+    const live = state && (await this.#liveOrAbandon(firingId, state));
+    if (live && !this.isHalted(live)) {
+      const taken = (await this.#execute(firingId, { type: 'take_list', takeId })).state;
+      if (taken && !taken.ended && !taken.items) return orderOf(live, taken);
+    }
+    throw new RefusedError(refuse('conflict', `Firing ${firingId} is halted, or has moved on.`));
+  }
+
+  async recordList({ firingId, listing }: RequestOf<'record_list'>): Promise<void> {
+    await this.#execute(firingId, { type: 'record_list', listing });
+  }
+
+  #execute(
+    firingId: string,
+    command: FiringCommand,
+  ): Promise<{ state: FiringState | undefined; changed: boolean }> {
+    return this.#journal.execute(firingStream(firingId), (state) => ({
+      events: decideFiring(state, command),
+      stamp: { firingId },
+    }));
+  }
+
+  #follow(last: FiringEvent | undefined): void {
+    const { chores, platform } = this.#parts;
+    if (last === undefined || last.type === 'list_taken') return;
+    const { firingId } = last;
+    if (last.type === 'firing_ended') {
+      const { definition, trigger, found, started, known, refused, error } = last;
+      const fields = { definition, trigger, firingId, found, started, known, refused };
+      if (error === null) platform.logger.debug(fields, 'A trigger fired.');
+      else platform.logger.warn(fields, `A trigger of ${definition} met an error: ${error}`);
+    } else if (this.#moving) {
+      chores.start({ firingId }, this.look(firingId));
+    }
+  }
+
+  async #liveOrAbandon(firingId: string, { cause }: FiringState): Promise<LiveTrigger | undefined> {
+    const live = await this.live(cause.definition, cause.trigger);
+    if (live && cause.hasList === (live.trigger.forEach !== undefined)) return live;
+    await this.#execute(firingId, { type: 'abandon', error: 'The trigger is no longer published.' });
+    return undefined;
+  }
+
+  #announce(firingId: string, { tool: { pool } }: ListOrder): Promise<void> {
+    const { bus } = this.#parts.platform;
+    const work: WorkOf<'list_requested'> = {
+      kind: 'list_requested',
+      id: `${firingId}-list`,
+      pool,
+      firingId,
+      ledger: bus.id,
+    };
+    return bus.enqueue(work, work.id, work);
+  }
+
+  /** Waits for all even if one fails, so that nothing is still writing when the ledger closes. */
+  async #admitAll(plans: readonly Planned[]): Promise<Admitted[]> {
+    const admissions = plans.map((plan) => this.#admit(plan));
+    await Promise.allSettled(admissions);
+    return Promise.all(admissions);
+  }
+
+  async #admit(plan: Planned): Promise<Admitted> {
+    if ('error' in plan) return plan;
+    try {
+      const { admission, capacity } = this.#parts;
+      await capacity.fill(() => admission.admit({ intent: plan.intent, actor: ACTOR }));
+      return 'started';
+    } catch (error) {
+      if (!(error instanceof RefusedError) || error.refusal.retryable) throw error;
+      return error.refusal.code === 'conflict' ? 'known' : { error: error.message };
+    }
+  }
+}
+
+function orderOf({ definition, trigger: { forEach } }: LiveTrigger, { cause }: FiringState): ListOrder {
+  if (forEach === undefined) throw new Error(`The trigger ${cause.trigger} has no list.`);
+  return {
+    tool: toolOf(definition, forEach.tool),
+    read: forEach,
+    scope: triggerScope(definition, cause),
+    workspace: definition.workspace,
+  };
+}

@@ -1,0 +1,54 @@
+// From a trigger's templates to the intents of a firing.
+import {
+  asText,
+  describeIssues,
+  intent as intentSchema,
+  messageOf,
+  type Definition,
+  type JsonObject,
+  type RequestOf,
+  type Trigger,
+} from '@belay/contracts';
+import { triggeredId, type FiringCause, type FiringState } from '@belay/core';
+import { keyOf, localTime, render, type Scope } from '@belay/policy';
+
+export interface LiveTrigger {
+  readonly definition: Definition;
+  readonly trigger: Trigger;
+}
+
+export type Planned = { readonly intent: RequestOf<'submit'>['intent'] } | { readonly error: string };
+
+/** `now` is when it was due, so that every ledger, however late, makes the same intents. */
+export function triggerScope(
+  { timezone }: Definition,
+  { input, dueAt }: Pick<FiringCause, 'input' | 'dueAt'>,
+): JsonObject {
+  return { input, now: localTime(Date.parse(dueAt), timezone) };
+}
+
+export function planItem(
+  { definition, trigger }: LiveTrigger,
+  firingId: string,
+  { cause, items }: FiringState,
+  index: number,
+): Planned {
+  const { forEach } = trigger;
+  const scope: Scope = { ...triggerScope(definition, cause), item: items?.[index] };
+  try {
+    const id = forEach ? triggeredId(forEach.tool, keyOf(forEach.id, scope)) : cause.intentId;
+    const templates = (trigger.input ?? forEach?.input) && { ...trigger.input, ...forEach?.input };
+    const { data, error } = intentSchema.safeParse({
+      definition: definition.name,
+      intent: asText(render(trigger.intent, scope)),
+      input: templates ? render(templates, scope) : cause.input,
+      // With the index, only this very item can repeat the intent. Any other use of its id is a conflict.
+      metadata: { trigger: cause.trigger, firingId, ...(forEach && { item: index }) },
+    });
+    return data
+      ? { intent: { ...data, id } }
+      : { error: `The intent is not valid: ${describeIssues(error)}.` };
+  } catch (error) {
+    return { error: `The trigger could not be evaluated: ${messageOf(error)}.` };
+  }
+}

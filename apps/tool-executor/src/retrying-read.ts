@@ -1,0 +1,36 @@
+import type { ToolOutcome, ToolSpec } from '@belay/contracts';
+import { retryTime } from '@belay/core';
+import { validateAgainst } from '@belay/policy';
+import { sleep, type WorkerKit } from '@belay/service';
+import type { Invocation, Tools } from '@belay/tools';
+import { attempt } from './attempt.ts';
+
+export interface Read {
+  readonly tool: ToolSpec;
+  readonly invocation: Omit<Invocation, 'attempt' | 'readOnly' | 'signal'>;
+  readonly signal: AbortSignal;
+}
+
+const LONGEST_PAUSE_MS = 30_000;
+
+/** Makes all the attempts at a read that a definition names. Throws if the tool or its arguments are not fit for one. */
+export async function retryingRead(
+  { platform, aborts }: WorkerKit,
+  tools: Tools,
+  { tool, invocation: given, signal }: Read,
+): Promise<ToolOutcome> {
+  if (tool.effect !== 'read') throw new Error(`${tool.name} is not a read tool.`);
+  const problem = validateAgainst(tool.input, given.args);
+  if (problem !== undefined) throw new Error(`The arguments for ${tool.name} are not valid: ${problem}`);
+  for (let tries = 1; ; tries++) {
+    const invocation = { ...given, attempt: tries, readOnly: true };
+    const outcome = await aborts.during(given.runId, (controller) =>
+      attempt(tools, platform.clock, { tool, invocation, controller }),
+    );
+    if (outcome.status === 'ok' || (outcome.status === 'failed' && !outcome.transient)) return outcome;
+    const pauseMs = retryTime(0, tries, outcome.retryAfterMs);
+    if (tries >= tool.attempts || pauseMs > LONGEST_PAUSE_MS) return outcome;
+    await sleep(platform.clock, pauseMs, signal);
+    if (signal.aborted) return outcome;
+  }
+}
