@@ -40,8 +40,8 @@ export async function startMcpServer(
     else void handle(request, response);
   });
   await once(http.listen(0, '127.0.0.1'), 'listening');
-  const close = () => new Promise((resolve) => http.close(resolve).closeAllConnections());
-  onTestFinished(async () => void (await close()));
+  const close = () => new Promise<void>((resolve) => http.close(() => resolve()).closeAllConnections());
+  onTestFinished(close);
   return {
     url: `http://127.0.0.1:${(http.address() as AddressInfo).port}/mcp`,
     notes,

@@ -1,6 +1,6 @@
 // An MCP server on the official SDK. Run as a program, it serves stdio as its argument says:
 // `newest`, `older`, `strict` (older, and exits unless `initialize` comes first) or `stubborn` (must be killed).
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync, closeSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { ProtocolError, Server } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
@@ -16,7 +16,7 @@ export function stdioServer(mode = 'newest', env = {}) {
 
 /**
  * `list(cursor)` gives a page of tools, and `note` hears of each call and cancellation. Whatever its name, a
- * tool does what its arguments say: `hang`, fail with the `code`, give the `result`, or else describe itself.
+ * tool does what its arguments say: `hang`, turn `deaf`, fail with the `code`, give the `result`, or describe itself.
  */
 export function createServer({ list, note }) {
   const server = new Server({ name: 'test', version: '1' }, { capabilities: { tools: {} } });
@@ -26,6 +26,11 @@ export function createServer({ list, note }) {
     if (args.hang) {
       await new Promise((resolve) => mcpReq.signal.addEventListener('abort', resolve));
       note({ event: 'cancelled', name });
+    }
+    if (args.deaf) {
+      process.stdin.pause();
+      closeSync(0);
+      setInterval(() => {}, 1000);
     }
     if (args.code) throw new ProtocolError(args.code, 'It went wrong.');
     const revision = mcpReq.envelope?.['io.modelcontextprotocol/protocolVersion'] ?? 'older';
@@ -41,11 +46,12 @@ export function notesIn(file) {
   return lines.slice(0, -1).map((line) => JSON.parse(line));
 }
 
-/** A zombie has ended too: an orphan stays one where nothing reaps it, as in many containers. */
+/** An orphan stays a zombie where nothing reaps it. Until its last thread is gone, its pipes are open. */
 export function hasEnded(pid) {
   try {
     process.kill(pid, 0);
-    return process.platform === 'linux' && /\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+    if (process.platform !== 'linux') return false;
+    return /^State:\tZ[^]*^Threads:\t1$/m.test(readFileSync(`/proc/${pid}/status`, 'utf8'));
   } catch {
     return true;
   }

@@ -11,7 +11,7 @@ import { MINIMAL, problemsOf, tempFolder, writeFiles } from '../testing/temp-fol
 const withPath = { inputSchema: { type: 'object', properties: { path: { type: 'string' } } } };
 const USUAL = [listed('read', withPath), listed('write', withPath), listed('search')];
 
-async function serve({ tools = USUAL, entry = {}, agent = {}, revision = 'newest', list = undefined } = {}) {
+async function serve({ tools = USUAL, entry = {}, agent = {}, revision = 'newest', list } = {}) {
   const offered = { tools };
   const server = await startMcpServer(revision, list ?? (() => offered));
   const dir = tempFolder({
@@ -66,7 +66,9 @@ describe("a server's tools", () => {
 
     expect(problems).toEqual([]);
     expect(
-      Object.fromEntries(definition.grants.map((it) => [it.name, [it.authority, it.rules.length]])),
+      Object.fromEntries(
+        definition.grants.map((grant) => [grant.name, [grant.authority, grant.rules.length]]),
+      ),
     ).toEqual({
       'files.read': ['auto', 1],
       'files.search': ['auto', 1],

@@ -36,6 +36,7 @@ function fetchOver(dispatcher: Dispatcher): FetchLike {
       return dispatch(options, handler);
     });
     try {
+      // oxlint-disable-next-line typescript/no-unsafe-class-instance-assignment -- the SDK needs only its shape
       return await fetch(url, {
         method,
         headers: [...headers],

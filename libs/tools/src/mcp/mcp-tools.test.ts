@@ -218,6 +218,14 @@ describe('a stdio server', () => {
     expect(noted().map(({ args }) => args)).toEqual([{ hang: true }, {}, {}]);
   });
 
+  it('that takes no more input is replaced, and the call is sent again', async () => {
+    const { call, noted } = overStdio();
+    const { pid } = (await call({ deaf: true })).result;
+    expect((await call()).result.pid).not.toBe(pid);
+    expect(noted()).toHaveLength(2);
+    await until(() => hasEnded(pid));
+  });
+
   it('ends with its executor, even behind a wrapper and against its will', async () => {
     const args = ['-c', '"$0" "$1" stubborn; exit', process.execPath, MCP_SERVER];
     const { tools, call } = open({ command: 'sh', args, env: {} });

@@ -16,6 +16,7 @@ import { describeFailure } from './session.ts';
 import { UndeliveredError } from './undelivered.ts';
 
 const HEADER_MISMATCH = -32020;
+const WRONG_REVISION: number = ProtocolErrorCode.UnsupportedProtocolVersion;
 /** A server gives these before it runs a tool. */
 const REFUSALS = new Set<number>([
   ProtocolErrorCode.ParseError,
@@ -23,7 +24,7 @@ const REFUSALS = new Set<number>([
   ProtocolErrorCode.MethodNotFound,
   ProtocolErrorCode.InvalidParams,
   ProtocolErrorCode.MissingRequiredClientCapability,
-  ProtocolErrorCode.UnsupportedProtocolVersion,
+  WRONG_REVISION,
   HEADER_MISMATCH,
 ]);
 
@@ -40,12 +41,8 @@ export function outcomeOfResult(toolName: string, result: CallToolResult): ToolO
 export function needsNewConnection(error: unknown): boolean {
   // The protocol answers an expired session with 404. Many servers use 400.
   if (error instanceof SdkHttpError) return error.status === 404 || error.status === 400;
-  if (error instanceof ProtocolError) return isOldRevision(error.code);
+  if (error instanceof ProtocolError) return error.code === WRONG_REVISION;
   return error instanceof UndeliveredError;
-}
-
-function isOldRevision(code: ProtocolErrorCode): boolean {
-  return code === ProtocolErrorCode.UnsupportedProtocolVersion;
 }
 
 export function outcomeOfUnsent(toolName: string, error: unknown): ToolOutcome {
