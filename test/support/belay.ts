@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
+import { expectStoreToReplay } from './replay.ts';
 
 export const ROOT = resolve(import.meta.dirname, '../..');
 export const BELAY = join(process.env.BELAY_BUILD_DIR ?? join(ROOT, 'dist'), 'belay.js');
@@ -34,7 +35,8 @@ export const eventsOf = (trajectory, type) => trajectory.events.filter((event) =
 
 /**
  * A temporary project. `files` maps paths inside its definitions folder to text, or to values to save as YAML.
- * Call `close()` when done: it ends every process that the project started.
+ * Call `close()` when done: it ends every process that the project started, and replays every run in its store.
+ * A test that damages the store on purpose sets `project.damaged`.
  */
 export function createProject(files = {}, environment = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'belay-'));
@@ -65,6 +67,7 @@ export function createProject(files = {}, environment = {}) {
     dir,
     dataDir: join(dir, '.belay'),
     environment: baseEnvironment,
+    damaged: false,
 
     write(more) {
       for (const [path, content] of Object.entries(more)) {
@@ -84,10 +87,16 @@ export function createProject(files = {}, environment = {}) {
       return { code: await exited, ...output };
     },
 
-    /** Starts `belay serve` and waits until it is ready. Only a gateway gets a port, unless `env` gives one. */
-    async serve(services = [], env = {}) {
+    /** Starts `belay serve`. Only a gateway gets a port, unless `env` gives one. */
+    launch(services = [], env = {}) {
       const port = services.length === 0 || services.includes('gateway') ? {} : { BELAY_PORT: undefined };
-      const { child, output, exited } = start(['serve', ...services, '--json'], { ...port, ...env });
+      return start(['serve', ...services, '--json'], { ...port, ...env });
+    },
+
+    /** The same, and waits until it is ready. */
+    serve: (services = [], env = {}) => project.ready(project.launch(services, env)),
+
+    async ready({ child, output, exited }) {
       await until(() => output.stdout.includes('\n') || child.exitCode !== null, 'belay serve to start');
       if (child.exitCode !== null)
         throw new Error(`belay serve exited with ${child.exitCode}: ${output.stderr}`);
@@ -115,7 +124,11 @@ export function createProject(files = {}, environment = {}) {
 
     async close() {
       await Promise.all([...children].map(({ child, exited }) => (child.kill('SIGKILL'), exited)));
-      rmSync(dir, { recursive: true, force: true });
+      try {
+        if (!project.damaged) await expectStoreToReplay(join(project.dataDir, 'events.db'));
+      } finally {
+        rmSync(dir, { recursive: true, force: true });
+      }
     },
   };
   project.write(files);
