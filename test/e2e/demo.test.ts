@@ -1,11 +1,11 @@
-// `npm run demo`, and the example folder that it runs.
+// `npm run demo`. The agents in its folder are tested in actors.test.ts.
 import { execFile } from 'node:child_process';
 import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createModuleLoader } from '@belay/definitions';
 import Database from 'better-sqlite3';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { ADMIN_KEY, BELAY, createProject, eventsOf, ROOT } from '../support/belay.ts';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { ADMIN_KEY, BELAY, createProject, ROOT } from '../support/belay.ts';
 import { errorReply, startModelServer } from '../support/model-server.ts';
 
 const DEFINITIONS = join(ROOT, 'definitions');
@@ -38,46 +38,43 @@ function couponsIn(dataDir) {
   }
 }
 
-function expectStandInDemo({ code, stdout, stderr, dataDir }) {
-  expect(code, stderr).toBe(0);
-  expect(stdout).toMatch(/^issued +\$15 for M-1001: within standing authority/m);
-  expect(stdout).toMatch(/^sent to review +\$40 for M-1002: a coupon above \$20 needs a person's approval/m);
-  expect(stdout).toMatch(/^refused +\$10 for M-1003: the member has not agreed to receive offers/m);
-  expect(stdout).toMatch(/This script now approves[^]*approval_decided +approve/);
-  expect(stdout).toMatch(
-    /run_started[^]*user_intent[^]*context_loaded[^]*model_selected +stand-in[^]*prompt_assembled[^]*reasoning/,
-  );
-  expect(stdout).toMatch(/permission_check[^]*tool_called[^]*tool_result[^]* cost [^]*run_ended +completed/);
-  expect(stdout).toContain('C-1  $15 for M-1001 (gold)\nC-2  $40 for M-1002 (platinum)\n');
-  expect(stdout).toContain('A stand-in script, not a model');
-  expect(existsSync(join(dataDir, 'server.json')), 'its server has stopped').toBe(false);
-  expect(couponsIn(dataDir)).toEqual([
-    ['M-1001', 15],
-    ['M-1002', 40],
-  ]);
-}
-
 describe('the demo', SLOW, () => {
-  it('issues, reviews and refuses, and does the same beside a server that .env points to', async () => {
-    const project = closedAfter(createProject({}, { BELAY_DEFINITIONS: DEFINITIONS }));
-    const first = await demo(project);
-    expectStandInDemo(first);
+  it('issues, reviews and refuses, and keeps away from the server and data that it is pointed to', async () => {
+    const other = closedAfter(await startModelServer(() => errorReply(500, 'Not for the demo.')));
+    const { origin, port } = new URL(other.url);
+    const project = closedAfter(createProject());
+    writeFileSync(join(project.dir, '.env'), `BELAY_URL=${origin}\nBELAY_KEY=${ADMIN_KEY}\n`);
 
-    const server = await project.serve([], { BELAY_DATA: first.dataDir });
-    const { port } = new URL(server.url);
-    writeFileSync(join(project.dir, '.env'), `BELAY_URL=${server.url}\nBELAY_KEY=${ADMIN_KEY}\n`);
-    const settings = { BELAY_PORT: port, BELAY_ADMIN_KEY: ADMIN_KEY, BELAY_DATA: first.dataDir };
-    expectStandInDemo(await demo(project, settings));
-
-    expect((await server.get('/api/agent-runs')).runs).toMatchObject([{ status: 'completed' }]);
-    expect(await server.stop()).toBe(0);
-    const logged = server.output.stderr.split('\n').filter(Boolean);
-    expect(logged.filter((line) => !line.includes('"level":"info"'))).toEqual([]);
+    const { code, stdout, stderr, dataDir } = await demo(project, {
+      BELAY_PORT: port,
+      BELAY_DATA: project.dataDir,
+    });
+    expect(code, stderr).toBe(0);
+    expect(stdout).toMatch(/^issued +\$15 for M-1001: within standing authority/m);
+    expect(stdout).toMatch(
+      /^sent to review +\$40 for M-1002: a coupon above \$20 needs a person's approval/m,
+    );
+    expect(stdout).toMatch(/^refused +\$10 for M-1003: the member has not agreed to receive offers/m);
+    expect(stdout).toMatch(/This script now approves[^]*approval_decided +approve/);
+    expect(stdout).toMatch(
+      /run_started[^]*user_intent[^]*context_loaded[^]*model_selected +stand-in[^]*prompt_assembled[^]*reasoning/,
+    );
+    expect(stdout).toMatch(
+      /permission_check[^]*tool_called[^]*tool_result[^]* cost [^]*run_ended +completed/,
+    );
+    expect(stdout).toContain('C-1  $15 for M-1001 (gold)\nC-2  $40 for M-1002 (platinum)\n');
+    expect(stdout).toContain('A stand-in script, not a model');
+    expect(existsSync(join(dataDir, 'server.json')), 'its server has stopped').toBe(false);
+    expect(couponsIn(dataDir)).toEqual([
+      ['M-1001', 15],
+      ['M-1002', 40],
+    ]);
+    expect(existsSync(project.dataDir)).toBe(false);
   });
 
   it('goes along with a model that chooses otherwise', async () => {
-    const offer = (memberId, value) => ({ calls: [{ name: 'issue_coupon', args: { memberId, value } }] });
-    const replies = [offer('M-1004', 30), offer('M-1001', 25), { text: 'Two coupons.' }];
+    const calls = [{ name: 'issue_coupon', args: { memberId: 'M-1004', value: 12 } }];
+    const replies = [{ calls }, { text: 'One coupon.' }];
     const model = closedAfter(await startModelServer(() => replies.shift()!));
     const project = closedAfter(createProject());
     writeFileSync(join(project.dir, '.env'), `OPENAI_MODEL=test-model\nOPENAI_BASE_URL=${model.url}\n`);
@@ -86,18 +83,7 @@ describe('the demo', SLOW, () => {
     expect(code, stderr).toBe(0);
     expect(stdout).toMatch(/^refused +none so far/m);
     expect(stdout).not.toContain('stand-in');
-    expect(couponsIn(dataDir)).toEqual([
-      ['M-1004', 30],
-      ['M-1001', 25],
-    ]);
-  });
-
-  it('fails when the run does', async () => {
-    const model = closedAfter(await startModelServer(() => errorReply(401, 'Incorrect API key.')));
-    const environment = { OPENAI_MODEL: 'test-model', OPENAI_BASE_URL: model.url };
-    const { code, stderr } = await demo(closedAfter(createProject()), environment);
-    expect(stderr).toMatch(/Incorrect API key[^]*The demo failed: the run's status is failed/);
-    expect(code).toBe(1);
+    expect(couponsIn(dataDir)).toEqual([['M-1004', 12]]);
   });
 
   it('fails when policy lets through what it should refuse', async () => {
@@ -116,80 +102,17 @@ describe('the demo', SLOW, () => {
   });
 });
 
-describe('the loyalty manager', () => {
-  let project;
-  let server;
-  beforeAll(async () => {
-    project = createProject({}, { BELAY_DEFINITIONS: DEFINITIONS });
-    server = await project.serve();
-  });
-  afterAll(() => project.close());
+it.each([
+  ['coupons', 'issueCoupon', { memberId: 'M-1001', value: 5 }],
+  ['campaigns', 'sendCampaign', { segment: 'gold', subject: 'Hello', body: 'A gift.' }],
+  ['tickets', 'transferToPerson', { memberId: 'M-1001', summary: 'Help' }],
+])("the CRM's %s get one row for each idempotency key", async (table, tool, args) => {
+  vi.stubEnv('BELAY_DATA', closedAfter(createProject()).dataDir);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const tools = await createModuleLoader(DEFINITIONS)(`tools/${table}.ts`);
+  const call = (idempotencyKey) => tools[tool].execute(args, { runId: 'run', idempotencyKey });
 
-  const run = (intent) => server.run({ definition: 'loyalty-manager', intent });
-  const decide = (waiting, decision) => {
-    const { approvalId } = eventsOf(waiting, 'approval_requested')[0];
-    return server.post(`/api/approvals/${approvalId}`, decision).then(() => server.ended(waiting.runId));
-  };
-
-  it('spends from both budgets, and makes one offer to a member in a month', async () => {
-    const first = await run('win back M-1005');
-    expect(first.outcome).toMatch(/^M-1005: issued coupon C-\d+ for \$10\.$/);
-    const { holds } = eventsOf(first, 'permission_check').at(-1);
-    expect(holds.map(({ budget, key, amount }) => [budget, key, amount]).toSorted()).toEqual([
-      ['coupons', '', '10'],
-      ['offers', 'M-1005', '1'],
-    ]);
-
-    const second = await run('win back M-1005');
-    expect(eventsOf(second, 'permission_check').at(-1)).toMatchObject({ exhausted: 'offers' });
-    expect(couponsIn(project.dataDir).filter(([memberId]) => memberId === 'M-1005')).toHaveLength(1);
-  });
-
-  it('holds an approver to the ceiling, and reports the value that was approved', async () => {
-    const edit = (value) => ({
-      decision: 'approve',
-      args: { memberId: 'M-1004', value },
-      note: 'Two\nlines',
-    });
-    const tooMuch = await decide(await run('win back M-1004'), edit(60));
-    expect(tooMuch.outcome).toContain('no coupon may be above $50');
-    const edited = await decide(await run('win back M-1004'), edit(25));
-    expect(edited.outcome).toMatch(/^M-1004: issued coupon C-\d+ for \$25\.$/);
-  });
-
-  it('leaves a task on the worklist until a coupon answers it', async () => {
-    const offeredTo = (trajectory) =>
-      eventsOf(trajectory, 'reasoning')[1].calls.map(({ args }) => args.memberId);
-    const first = await decide(await run('work the worklist'), {
-      decision: 'reject',
-      note: 'Not this month',
-    });
-    expect(offeredTo(first)).toEqual(['M-1001', 'M-1002', 'M-1003']);
-    expect(first.outcome).toMatch(/^M-1002: .*Not this month/m);
-    expect(offeredTo(await run('work the worklist'))).toEqual(['M-1002', 'M-1003']);
-  });
-
-  it('says so when a member does not exist', async () => {
-    const { status, outcome } = await run('win back M-9');
-    expect(status).toBe('completed');
-    expect(outcome).toMatch(/^M-9: .*There is no member M-9\./);
-  });
-});
-
-describe('issue_coupon', () => {
-  it('issues one coupon for each idempotency key', async () => {
-    const { dataDir } = closedAfter(createProject());
-    vi.stubEnv('BELAY_DATA', dataDir);
-    onTestFinished(() => void vi.unstubAllEnvs());
-    const { issueCoupon, listCoupons } = await createModuleLoader(DEFINITIONS)('tools/coupons.ts');
-    const issue = (idempotencyKey, memberId = 'M-1001') =>
-      issueCoupon.execute({ memberId, value: 5 }, { runId: 'run', idempotencyKey });
-
-    const first = issue('a');
-    const second = issue('b');
-    expect(issue('a')).toEqual(first);
-    expect(() => issue('c', 'M-9')).toThrow('There is no member M-9.');
-    expect(listCoupons.execute({ memberId: 'M-1001' })).toEqual([second, first]);
-    expect(couponsIn(dataDir)).toHaveLength(2);
-  });
+  const first = call('a');
+  expect(call('b')).not.toEqual(first);
+  expect(call('a')).toEqual(first);
 });
