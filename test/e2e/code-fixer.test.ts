@@ -112,6 +112,22 @@ describeWithSandbox('the code fixer', (PATH) => {
     await belay.post(`/api/agent-runs/${run.runId}/cancel`);
   });
 
+  test('is forked onto a fresh workspace only from before its first write', async () => {
+    const origin = await belay.run({ definition: 'code-fixer', intent: 'make the tests pass' });
+    const outcomeAfter = async (tool) => {
+      const { seq } = eventsOf(origin, 'tool_result').find((event) => event.tool === tool);
+      const { runId } = await belay.post(`/api/agent-runs/${origin.runId}/fork`, { at: seq + 1, live: true });
+      return belay.reaching(runId, (run) => eventsOf(run, 'tool_result').length > 0);
+    };
+    const forks = await Promise.all(['read_file', 'write_file'].map(outcomeAfter));
+
+    expect(forks.map((fork) => eventsOf(fork, 'tool_result')[0])).toMatchObject([
+      { tool: 'write_file', ok: true },
+      { tool: 'run_tests', ok: false, error: expect.stringContaining('this one forked') },
+    ]);
+    await belay.post(`/api/agent-runs/${forks[1].runId}/cancel`);
+  });
+
   test('leaves no process behind when it is cancelled', async () => {
     const { runId, gone } = await hanging();
     await belay.post(`/api/agent-runs/${runId}/cancel`);

@@ -1,16 +1,22 @@
-import type { CommandRun } from '@belay/contracts';
-import { allCalls, type RunState } from './state.ts';
+import { named, type CommandRun } from '@belay/contracts';
+import { allCalls, type Call, type RunState } from './state.ts';
 
-/** The calls that are known to have run in the run's workspace. */
+/** The calls that the run's workspace must have seen, if it is what the conversation says. */
 export function commandsRun(state: RunState): CommandRun[] {
   const { workspace, tools } = state.pinned.definition;
   if (workspace === undefined) return [];
-  const commands = new Set(
-    tools.filter(({ connection }) => connection.kind === 'command').map(({ name }) => name),
-  );
-  return allCalls(state).flatMap(({ callId, attempts }) =>
-    attempts
-      .filter(({ tool, fate }) => fate === 'ok' && commands.has(tool))
-      .map(({ tool }) => ({ callId, tool })),
-  );
+  return allCalls(state).flatMap((call) => {
+    const inherited = isInherited(call);
+    const made = inherited ? [call] : call.attempts.filter(({ fate }) => fate === 'ok');
+    return made.flatMap(({ tool }) => {
+      const connection = named(tools, tool)?.connection;
+      // A fresh copy serves a fork as long as its origin had changed nothing.
+      const counts = connection?.kind === 'command' && !(inherited && connection.readOnly);
+      return counts ? { callId: call.callId, tool } : [];
+    });
+  });
+}
+
+function isInherited({ attempts, phase }: Call): boolean {
+  return attempts.length === 0 && phase.is === 'answered' && phase.status === 'ok';
 }

@@ -56,7 +56,7 @@ export class Commands {
     }
     const opened = await this.#workspaces.open(workspace, attempt);
     if (opened === undefined) {
-      const why = "it has been removed, or is on another executor's disk";
+      const why = "it was removed, is on another executor's disk, or belongs to the run that this one forked";
       // Another attempt may reach the executor that has it.
       return failed(
         `${toolName} was not run, because the workspace that this run has used is not here: ${why}.`,
