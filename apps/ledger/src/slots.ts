@@ -7,22 +7,23 @@ import type { Runs } from './runs.ts';
  * a ticket, and is done for good once the run has ended or moved to a later ticket, so any ledger may clear it.
  */
 export class Slots {
-  readonly #queues: Queues;
-  readonly #runs: Runs;
+  readonly #queues: Pick<Queues, 'execute'>;
+  readonly #runs: Pick<Runs, 'execute'>;
 
-  constructor(queues: Queues, runs: Runs) {
+  constructor(queues: Pick<Queues, 'execute'>, runs: Pick<Runs, 'execute'>) {
     this.#queues = queues;
     this.#runs = runs;
   }
 
-  /** With `mayBeStuck`, a run near the front also clears places whose release was lost in a crash. */
+  /** With `mayBeStuck`, it also clears places whose release was lost in a crash: all if it is near the front, else one. */
   async take(run: RunState, mayBeStuck: boolean): Promise<void> {
     const entry = entryOf(run);
     const { line } = await this.#queues.execute(streamOf(run), { type: 'join', entry });
     const [place, limit] = [line.indexOf(entry), limitOf(run)];
-    if (place < limit) await this.#offer(run, entry);
-    else if (mayBeStuck && place < 2 * limit)
-      await Promise.all(line.slice(0, limit).map((it) => this.#offer(run, it)));
+    if (place < limit) return this.#offer(run, entry);
+    // Those near the front may all have ended unseen too, so no run leaves this to others.
+    const holders = line.slice(0, limit).filter((_it, index) => place < 2 * limit || index === place % limit);
+    if (mayBeStuck) await Promise.all(holders.map((it) => this.#offer(run, it)));
   }
 
   /** `run` is as it stood when it held or wanted the place. */

@@ -222,6 +222,16 @@ describe('an agent tool', () => {
     (await pinned('tools: [ask]', { 'agents/writer.yaml': JSON.stringify({ name: 'writer', ...child }) }))
       .tools[0];
 
+  it('may not lead back to an agent with concurrency, whose runs would wait for each other', async () => {
+    const files = {
+      'tools/back.yaml': '{ name: back, agent: a }',
+      'agents/writer.yaml': 'name: writer\ntools: [{ name: back }]',
+    };
+    expect(await only(withAgent('concurrency: 2\ntools: [ask]', files))).toContain('can start itself');
+    expect(await problemsOf(withAgent('tools: [ask]', files))).toEqual([]);
+    expect(await problemsOf(withAgent('concurrency: 2\ntools: [ask]'))).toEqual([]);
+  });
+
   it('takes its defaults from the child', async () => {
     const tool = await toolFor({ description: 'Writes copy.' });
     expect(tool).toMatchObject({

@@ -33,7 +33,7 @@ function compacted(
   cut: Cut,
 ): Message[] {
   const { dropped, clip } = cut;
-  const digest: Message[] = dropped > 0 ? [{ role: 'user', text: cut.digest }] : [];
+  const digest: Message[] = cut.digest === '' ? [] : [{ role: 'user', text: cut.digest }];
   const kept = (messages: readonly Message[], offset: number): Message[] =>
     messages.flatMap((message, index) => {
       if (offset + index < dropped) return [];

@@ -2,7 +2,7 @@
 import { shorten, type Compaction, type Message } from '@belay/contracts';
 import type { RunState } from '../run/state.ts';
 import { assemblePrompt, type Cut } from './assemble.ts';
-import { asData } from './grounding.ts';
+import { asData, groundingOf } from './grounding.ts';
 import { promptTokens, tokensIn, tokensOf } from './tokens.ts';
 
 /** The rest of a window is for the reply, and for error in the estimate. */
@@ -38,10 +38,12 @@ export function compactAfterOverflow(state: RunState, earlier: readonly Message[
 
 /** Undefined where no cut would help, so that compacting always comes to an end. */
 function compact(
-  state: RunState,
+  before: RunState,
   earlier: readonly Message[],
   need: Pick<Compaction, 'reason' | 'limit' | 'tokensBefore'>,
 ): Compaction | undefined {
+  // The cut will bring the grounding up to date, and a refreshed source may have grown.
+  const state = { ...before, grounding: groundingOf(before) };
   const all = [...earlier, ...state.messages];
   const fixed = promptTokens(assemblePrompt(state, earlier, { dropped: all.length, digest: '' }));
   const room = Math.max(0, need.limit - fixed);
@@ -52,7 +54,7 @@ function compact(
   );
   const dropped = firstKept(all, state.compaction?.dropped ?? 0, unread, room * KEPT_SHARE);
   const gone = all.slice(0, dropped).filter((_message, index) => index !== earlier.length);
-  const digest = digestOf(gone, Math.min(LARGEST_DIGEST, room * DIGEST_SHARE));
+  const digest = gone.length > 0 ? digestOf(gone, Math.min(LARGEST_DIGEST, room * DIGEST_SHARE)) : '';
 
   let cut: Cut = { dropped, digest };
   if (promptTokens(assemblePrompt(state, earlier, cut)) > need.limit) {

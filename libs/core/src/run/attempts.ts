@@ -50,7 +50,7 @@ export function claimCall(
   if (isLedgerTool(tool) !== (claimant === LEDGER))
     return refuse('conflict', `${claimant} cannot perform ${tool.name}.`);
   const deadline = iso(now + tool.timeoutMs + CLAIM_GRACE_MS);
-  const childRunId = childRunIdOf(state, call);
+  const childRunId = childRunIdOf(state, call, attempt);
   draft.emit({
     type: 'tool_called',
     ...about(call),

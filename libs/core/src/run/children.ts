@@ -1,14 +1,21 @@
 // Decisions about calls that a child run answers.
-import { hasEnded, runIdOf, type Allowance, type Summary } from '@belay/contracts';
+import { hasEnded, LIMITS, runIdOf, shorten, type Allowance, type Summary } from '@belay/contracts';
+import { requestApproval } from './approvals.ts';
 import type { CommandOf } from './commands.ts';
 import { about, type Draft } from './draft.ts';
 import { findCall, isOpen, toolOf, type Call, type RunState } from './state.ts';
 import { spent } from './limits.ts';
 
-/** The call's id is the child's intent id, so however often it is started, there is one child. */
-export function childRunIdOf({ pinned }: RunState, { tool, callId }: Call): string | undefined {
-  const { connection } = toolOf(pinned.definition, tool);
-  return connection.kind === 'agent' ? runIdOf(connection.definition, callId) : undefined;
+/** However often an attempt is started, it has one child. Only a person's `retry` makes a second attempt. */
+export function childIntentIdOf({ callId, attempts }: Call, attempt = attempts.length): string {
+  return attempt > 1 ? `${callId}-${attempt}` : callId;
+}
+
+export function childRunIdOf({ pinned }: RunState, call: Call, attempt?: number): string | undefined {
+  const { connection } = toolOf(pinned.definition, call.tool);
+  return connection.kind === 'agent'
+    ? runIdOf(connection.definition, childIntentIdOf(call, attempt))
+    : undefined;
 }
 
 /** An equal share of what the run has left, for each child that may run beside this one. */
@@ -26,35 +33,37 @@ export function allowanceFor(state: RunState, call: Call): Allowance {
   };
 }
 
-export function recordChild(draft: Draft, { callId, child }: CommandOf<'record_child'>): void {
+export function recordChild(draft: Draft, { callId, child, inDoubt }: CommandOf<'record_child'>): void {
   const call = findCall(draft.state, callId);
   if (call === undefined || call.attempts.length === 0 || childRunIdOf(draft.state, call) !== child.runId)
     return;
-  if (hasEnded(child.status)) return recordEnd(draft, call, child);
-  const waiting = child.status === 'waiting';
-  if (call.phase.is === 'delegated' && call.phase.waiting !== waiting) {
-    draft.emit({ type: 'child_waiting', ...about(call), waiting });
+  if (hasEnded(child.status)) return recordEnd(draft, call, child, inDoubt);
+  const { waitingFor } = child;
+  if (call.phase.is === 'delegated' && call.phase.waitingFor !== waitingFor) {
+    draft.emit({ type: 'child_waiting', ...about(call), waitingFor });
   }
 }
 
-function recordEnd(draft: Draft, call: Call, child: Summary): void {
+function recordEnd(draft: Draft, call: Call, child: Summary, inDoubt: boolean): void {
   const { runId, status, outcome, output, unmet, tokens, usd } = child;
   if (draft.state.answerIds.includes(runId)) return;
   draft.emit({ type: 'cost', step: draft.state.step, tokens, usd, childRunId: runId });
+  const attempt = call.attempts.length;
   const late = isOpen(call) ? {} : { late: true as const };
   if (status === 'completed' || status === 'handed_off') {
     const result = { runId, status, outcome, output };
-    draft.emit({
-      type: 'tool_result',
-      ...about(call),
-      ok: true,
-      result,
-      attempt: call.attempts.length,
-      ...late,
-    });
-  } else {
-    // No `attempt`: this is no sure failure, since the child may have acted before it ended.
-    const error = `The run ${runId} of ${child.definition} ended ${status}: ${outcome} Unmet: ${unmet.join('; ')}`;
-    draft.emit({ type: 'tool_result', ...about(call), ok: false, error, cause: 'failed', ...late });
+    return draft.emit({ type: 'tool_result', ...about(call), ok: true, result, attempt, ...late });
   }
+  const error = shorten(
+    `The run ${runId} of ${child.definition} ended ${status}: ${outcome} Unmet: ${unmet.join('; ')}`,
+    LIMITS.errorLength,
+  );
+  if (inDoubt && isOpen(call)) {
+    // The child can no longer ask anyone, and its parent must not complete over an effect that nobody has seen.
+    draft.emit({ type: 'tool_attempt_failed', ...about(call), attempt, error, effect: 'unknown' });
+    draft.emit({ type: 'tool_uncertain', ...about(call), reason: error });
+    return requestApproval(draft, call, 'uncertain', error);
+  }
+  // No `attempt`: this is no sure failure, since the child may have acted before it ended.
+  draft.emit({ type: 'tool_result', ...about(call), ok: false, error, cause: 'failed', ...late });
 }

@@ -1,8 +1,11 @@
 import {
   definition as definitionSchema,
   hashOf,
+  type Check,
+  type ContextSource,
   type Definition,
   type DefinitionVersion,
+  type Stage,
   type ToolGrant,
   type ToolSpec,
 } from '@belay/contracts';
@@ -25,6 +28,41 @@ export const SHOP_TOOLS = {
   upsert: { effect: 'idempotent' },
   pay: { effect: 'write' },
 } satisfies Record<string, ToolSketch>;
+
+/** A tool that starts a child run of `helper`. */
+export const AGENT_TOOL = {
+  connection: { kind: 'agent', definition: 'helper' },
+  attempts: 1,
+  timeoutMs: HOUR,
+} satisfies ToolSketch;
+
+export function source(name: string, fields: Partial<ContextSource & { kind: 'tool' }> = {}): ContextSource {
+  return {
+    kind: 'tool',
+    name,
+    tool: 'look',
+    args: {},
+    optional: false,
+    maxTokens: 8000,
+    refresh: 'never',
+    ...fields,
+  };
+}
+
+export function check(name: string, fields: Partial<Check> = {}): Check {
+  return {
+    name,
+    read: { tool: 'look', args: {} },
+    expect: 'result.fine',
+    at: 'end',
+    onFail: 'continue',
+    ...fields,
+  };
+}
+
+export function stage(name: string, fields: Partial<Stage> = {}): Stage {
+  return { name, instructions: `Do the ${name}.`, verify: [], ...fields };
+}
 
 const MODEL = {
   name: 'default',

@@ -12,10 +12,14 @@ import {
   type ModelFailure,
   type ModelReply,
   type RecordAnswer,
+  type RecordRead,
+  type Summary,
   type ToolOutcome,
   type VerdictResult,
 } from '@belay/contracts';
+import { childRunIdOf } from '../run/children.ts';
 import type { CommandOf, FundedVerdict, RunCommand } from '../run/commands.ts';
+import { blankSummary } from '../run/summary.ts';
 import type { Step } from './scenario.ts';
 
 export const ANN: Actor = { name: 'ann', keyId: 'key_ann' };
@@ -58,6 +62,7 @@ function modelAnswers(answer: ModelAnswer, fields: Partial<RecordAnswer>): Step 
       step,
       attempt,
       answerId: `answer-${step}-${attempt}`,
+      compactions: state.compactions,
       promptHash: 'hash',
       durationMs: 5,
     };
@@ -164,12 +169,39 @@ export function performs(call: string | ModelCall, result?: Json): Step[] {
   return [propose(call), allow(), claim(), report(ok(result))];
 }
 
-/** Answers the first lookup that is due. */
-export function lookedUp(outcome: ToolOutcome): Step {
+/** Answers the first read that is due: a lookup, a context source or a check. */
+export function lookedUp(outcome: ToolOutcome, fields: Partial<RecordRead> = {}): Step {
   return (run) => {
     const task = run.due().find((work) => work.kind === 'read_requested');
     if (task === undefined) throw new Error('No read is due.');
-    return { type: 'record_read', taskId: task.id, args: {}, outcome };
+    return { type: 'record_read', taskId: task.id, args: {}, outcome, ...fields };
+  };
+}
+
+export const checked = (passed: boolean, outcome = ok(null)): Step => lookedUp(outcome, { happened: passed });
+
+export function chooseStage(stage: string, applies: CommandOf<'choose_stage'>['applies']): Step {
+  return command({ type: 'choose_stage', stage, applies });
+}
+
+export const takeSlot: Step = ({ state }) => ({ type: 'take_slot', ticket: state.slot.ticket });
+
+/** How the child run of a call stands. Unless told, it has completed. */
+export function childIs({
+  call,
+  inDoubt = false,
+  ...fields
+}: Partial<Summary> & { call?: number; inDoubt?: boolean } = {}): Step {
+  return (run) => {
+    const blank = blankSummary(childRunIdOf(run.state, run.call(call)) ?? '', 1);
+    const child: Summary = {
+      ...blank,
+      definition: 'helper',
+      status: 'completed',
+      outcome: 'Helped.',
+      ...fields,
+    };
+    return { type: 'record_child', callId: run.call(call).callId, child, inDoubt };
   };
 }
 
