@@ -192,3 +192,8 @@ test('only a server fires, and it finishes what a crash cut short', async () => 
   );
   expect(skip[1] < (await belay.get('/api/definitions/clock')).publishedAt).toBe(true);
 });
+
+test('the log verifies with firings, outcomes and a retirement in it', async () => {
+  await belay.stop();
+  expect(await project.belay(['verify'])).toMatchObject({ code: 0 });
+});

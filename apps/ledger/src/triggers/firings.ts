@@ -119,9 +119,10 @@ export class Firings {
     firingId: string,
     command: FiringCommand,
   ): Promise<{ state: FiringState | undefined; changed: boolean }> {
-    return this.#journal.execute(firingStream(firingId), (state) => ({
+    const stream = firingStream(firingId);
+    return this.#journal.execute(stream, (state) => ({
       events: decideFiring(state, command),
-      stamp: { firingId },
+      stamp: { stream, firingId },
     }));
   }
 

@@ -27,5 +27,8 @@ export const firingEventBody = z.discriminatedUnion('type', [
 ]);
 export type FiringEventBody = z.infer<typeof firingEventBody>;
 
-export const firingEvent = storedEvent(firingEventBody, envelope.extend({ firingId: z.string() }));
+export const firingEvent = storedEvent(
+  firingEventBody,
+  envelope.extend({ stream: z.string(), firingId: z.string() }),
+);
 export type FiringEvent = z.infer<typeof firingEvent>;
