@@ -9,6 +9,7 @@ export * from './duration.ts';
 export * from './errors.ts';
 export * from './events/envelope.ts';
 export * from './events/firing.ts';
+export * from './events/meanings.ts';
 export * from './events/run.ts';
 export * from './events/seal.ts';
 export * from './events/shared.ts';

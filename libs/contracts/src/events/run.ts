@@ -1,4 +1,4 @@
-// The events of a `run-<runId>` stream.
+// The events of a `run-<runId>` stream. meanings.ts says what each one means.
 import { z } from 'zod';
 import { approvalKind, decision } from '../approval.ts';
 import { hold } from '../budget.ts';
@@ -44,16 +44,12 @@ const lifecycle = [
   }),
   eventBody('user_intent', { intent: z.string(), input: jsonObject }),
   eventBody('history_inherited', inheritance.shape),
-  /** `after` is the run of the thread whose conversation this one goes on from. */
   eventBody('turn_started', { after: z.string().nullable() }),
-  /** One of the definition's `concurrency` places. A run gives it up while it waits, and then needs a new `ticket`. */
   eventBody('slot_taken', { ticket: z.int().nonnegative() }),
-  /** Work handed out again, because a worker may have died of it. */
   eventBody('work_retaken', { taskId: z.string(), takeId: z.string() }),
   eventBody('business_outcome', { ...businessOutcome.shape, by: z.string() }),
   eventBody('run_parked', { haltId: z.string(), reason: z.string() }),
   eventBody('run_unparked', {}),
-  /** Nothing more can happen without a person. The run's time-out stands still. */
   eventBody('run_waiting', { waitingFor }),
   eventBody('run_resumed', {}),
   eventBody('run_ended', {
@@ -68,7 +64,6 @@ const lifecycle = [
 ] as const;
 
 const grounding = [
-  /** `result` is left out where a refresh found it `unchanged`. */
   eventBody('source_read', {
     name: z.string(),
     tool: z.string(),
@@ -76,12 +71,10 @@ const grounding = [
     unchanged: z.literal(true).optional(),
   }),
   eventBody('memory_loaded', { notes: z.array(note) }),
-  /** `missing` names optional sources that could not be read. */
   eventBody('context_loaded', { sources: z.array(z.string()), missing: z.array(z.string()).optional() }),
   eventBody('context_compacted', compaction.shape),
   eventBody('stage_started', { stage: z.string(), skill: z.string().nullable() }),
   eventBody('stage_skipped', { stage: z.string(), when: z.string() }),
-  /** A check whose `when` does not hold is `skipped`, and counts as passed. */
   eventBody('verification', {
     name: z.string(),
     step: z.int().nonnegative(),
@@ -92,16 +85,13 @@ const grounding = [
     result: json.optional(),
     error: z.string().optional(),
   }),
-  /** What the model is told of failed checks, or of an answer that does not fit `output`. */
   eventBody('correction_sent', { unmet: z.array(z.string()), text: z.string() }),
 ] as const;
 
 const planning = [
   eventBody('model_claimed', { step, answerId: z.string(), hold, deadline: timestamp }),
   eventBody('model_settled', { answerId: z.string(), usd: z.number() }),
-  /** `model` is the provider's name for it or `stand-in`; `use` is its entry in belay.yaml. */
   eventBody('model_selected', { step, model: z.string(), use: z.string(), reason: z.string() }),
-  /** `skill` is the stage's, or else the first of `skills`, which lists all that the prompt holds. */
   eventBody('prompt_assembled', {
     step,
     skill: z.string().nullable(),
@@ -134,7 +124,6 @@ const planning = [
     error: z.string(),
     retryAt: timestamp.optional(),
   }),
-  /** The only event that counts toward a run's totals. `wasted` names a model call whose answer went unused. */
   eventBody('cost', {
     step,
     tokens: z.int().nonnegative(),
@@ -147,11 +136,8 @@ const planning = [
 ] as const;
 
 const calling = [
-  /** The one call of a run that an outside client drives. */
   eventBody('mcp_tool_call', { ...call, args: jsonObject }),
-  /** The run `into` holds an identical call for review, and answers for this one. */
   eventBody('mcp_call_merged', { ...call, into: z.string() }),
-  /** A read that the definition asked for, not the model. */
   eventBody('tool_read', {
     ...call,
     purpose: z.enum(['lookup', 'reconcile']),
@@ -184,7 +170,6 @@ const calling = [
     reason: z.string(),
     expiresAt: timestamp.nullable(),
   }),
-  /** `by` is null where the approval expired. `args` is there if the approver edited them. */
   eventBody('approval_decided', {
     callId: z.string(),
     approvalId: z.string(),
@@ -207,7 +192,6 @@ const calling = [
     childRunId: z.string().optional(),
   }),
   eventBody('child_waiting', { ...call, waitingFor: waitingFor.nullable() }),
-  /** An attempt that did not answer the call. */
   eventBody('tool_attempt_failed', {
     ...call,
     attempt,
@@ -220,7 +204,6 @@ const calling = [
   eventBody('tool_uncertain', { ...call, reason: z.string(), reconcileAt: timestamp.optional() }),
   eventBody('tool_reconciled', { ...call, happened: z.boolean(), retry: z.boolean() }),
   eventBody('fallback_selected', { ...call, error: z.string() }),
-  /** The call's one answer. A `late` one came after that, and is for the record only. */
   eventBody('tool_result', {
     ...call,
     ok: z.boolean(),

@@ -1,0 +1,55 @@
+import type { RunEventType } from './run.ts';
+
+/** What each event of a run says. The event reference is made from this and the schemas. */
+export const MEANINGS: Readonly<Record<RunEventType, string>> = {
+  run_started: 'The intent was accepted, and the run pinned to a version of its definition.',
+  user_intent: 'What was asked.',
+  history_inherited: 'The conversation, context and stage that a fork takes over from its origin.',
+  turn_started: "The run's turn in its thread has come. It goes on from the conversation of the run `after`.",
+  slot_taken: "The run has one of its definition's `concurrency` places.",
+  work_retaken: 'Work was handed out again, since no worker had reported on it. The tenth time ends the run.',
+  business_outcome: 'Something happened in the world because of the run. It may come long after the end.',
+  run_parked: 'A halt stops all new work of the run.',
+  run_unparked: 'That halt is lifted.',
+  run_waiting: 'Nothing more can happen without a person. The time-out stands still.',
+  run_resumed: 'The wait is over.',
+  run_ended: 'The one end of the run. `unknown` lists calls that may or may not have had their effect.',
+  source_read: 'A context source was read. `result` is left out where a refresh found it `unchanged`.',
+  memory_loaded: 'The notes that earlier runs kept under the same key.',
+  context_loaded: 'The context is in. `missing` names optional sources that could not be read.',
+  context_compacted:
+    'The first `dropped` messages are left out of later prompts, and `digest` stands in for them.',
+  stage_started: 'A stage of the workflow begins.',
+  stage_skipped: "A stage's condition does not hold.",
+  verification: 'A check was made. One whose `when` does not hold is `skipped`, and counts as passed.',
+  correction_sent: 'What the model was told of failed checks, or of an answer that does not fit `output`.',
+  model_claimed: 'An upper estimate of a model call is held in `model.budget`.',
+  model_settled: 'What that call really cost.',
+  model_selected:
+    'Which model answered a step, and why. `use` is its entry in belay.yaml. A script is always `stand-in`.',
+  prompt_assembled:
+    "The hash of the prompt, which the events before it rebuild. `skill` is the stage's, or the first of `skills`.",
+  reasoning: "The model's reply, with the calls that it proposes.",
+  model_failed:
+    'A model call failed. With `retryAt` it is tried again, and with `gaveUp` a fallback takes over.',
+  cost: 'The only event that counts toward totals: a step, an answer that was `wasted`, or a child run.',
+  repeat_warned: 'The model was told that it is going in circles.',
+  mcp_tool_call: 'The one call of a run that an outside client drives.',
+  mcp_call_merged: 'The run `into` holds an identical call for review, and answers for this one.',
+  tool_read: "A call's lookup or reconciler was read.",
+  permission_check:
+    'The verdict on a call, with the rule and the values that it `saw`. `allowed` is the grant.',
+  approval_requested: 'A call needs a person: for `review`, or because its effect is `uncertain`.',
+  approval_decided:
+    'The decision. `by` is null where the approval expired, and `args` is there if they were edited.',
+  approval_withdrawn: 'No decision is needed any more: the result came, or the run ended.',
+  grant_lapsed: 'A grant went unclaimed for a minute, so the call goes through the guard again.',
+  tool_called: 'An attempt was claimed. This is on disk before the tool starts.',
+  child_waiting: "What the call's child run waits for, or null once it goes on.",
+  tool_attempt_failed: 'An attempt did not answer the call. Its `effect` is surely none, or unknown.',
+  tool_uncertain:
+    'A call may or may not have had its effect, and will not be repeated until that is settled.',
+  tool_reconciled: 'What the reconciler found.',
+  fallback_selected: 'After a sure failure, the fallback tool goes to the guard.',
+  tool_result: "The call's one answer. A `late` one came after that, and is for the record only.",
+};
