@@ -42,7 +42,15 @@ export function mapStrings(value: Json, change: (text: string) => string): Json 
 
 /** Replaces lone surrogates, which RFC 8785 cannot hash and many model servers refuse. */
 export function wellFormed<T extends Json>(value: T): T {
-  return mapStrings(value, (text) => text.toWellFormed());
+  return isWellFormed(value) ? value : mapStrings(value, (text) => text.toWellFormed());
+}
+
+export function isWellFormed(value: unknown): boolean {
+  if (typeof value === 'string') return value.isWellFormed();
+  if (typeof value !== 'object' || value === null) return true;
+  if (Array.isArray(value)) return value.every(isWellFormed);
+  for (const key in value) if (!key.isWellFormed() || !isWellFormed(Reflect.get(value, key))) return false;
+  return true;
 }
 
 /** Throws for whatever `JSON.stringify` would quietly change, except that undefined fields are left out. */

@@ -34,7 +34,7 @@ export const runs: Projection = {
         entry = { stored, run: stored ?? blankSummary(runId, event.definitionVersion) };
         changed.set(runId, entry);
       }
-      entry.run = summarize(entry.run, event);
+      entry.run = summarize(entry.run, event, Date.parse(event.at));
     }
     for (const [runId, { stored, run }] of changed) {
       const { startedAt, definition, status, thread, intentId, requester } = run;

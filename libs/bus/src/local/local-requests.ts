@@ -38,7 +38,8 @@ export class LocalRequests {
       this.#pending.add(pending);
       this.#wakeBy(pending.deadline);
       server.running.begin();
-      queueMicrotask(() => void this.#answer(server, pending, data));
+      // Not queueMicrotask, which makes an async resource each time.
+      void Promise.resolve().then(() => this.#answer(server, pending, data));
     });
   }
 

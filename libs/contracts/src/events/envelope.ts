@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { describeIssues } from '../errors.ts';
+import { isJsonObject } from '../json.ts';
 
 /** The version of the event format that this release writes. */
 export const FORMAT_VERSION = 1;
@@ -39,8 +41,14 @@ export function storedEvent<Body, Head>(
   body: z.ZodType<Body>,
   head: z.ZodType<Head>,
 ): z.ZodType<Body & Head> {
-  return z.custom<Body & Head>().superRefine((value, context) => {
-    const error = head.safeParse(value).error ?? body.safeParse(value).error;
-    for (const { path, message } of error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
+  // Events never change, and within one process the same object passes several boundaries.
+  const checked = new WeakSet<object>();
+  const errorIn = (value: unknown): z.ZodError | undefined =>
+    head.safeParse(value).error ?? body.safeParse(value).error;
+  const isEvent = (value: unknown): boolean =>
+    isJsonObject(value) &&
+    (checked.has(value) || (errorIn(value) === undefined && Boolean(checked.add(value))));
+  return z.custom<Body & Head>(isEvent, {
+    error: ({ input }) => describeIssues(errorIn(input) ?? new z.ZodError([])),
   });
 }

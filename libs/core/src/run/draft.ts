@@ -1,5 +1,5 @@
-import { jsonObject, wellFormed, type Definition, type RunEventBody } from '@belay/contracts';
-import { evolve } from './evolve.ts';
+import { isWellFormed, jsonObject, wellFormed, type Definition, type RunEventBody } from '@belay/contracts';
+import { evolveAt } from './evolve.ts';
 import { findCall, type Call, type RunState } from './state.ts';
 
 /** A decision in the making: the events so far, and the state that they would lead to. */
@@ -8,20 +8,18 @@ export class Draft {
   readonly definition: Definition;
   readonly now: number;
   state: RunState;
-  readonly #at: string;
 
   constructor(state: RunState, now: number) {
     this.state = state;
     this.definition = state.pinned.definition;
     this.now = now;
-    this.#at = iso(now);
   }
 
   emit(body: RunEventBody): void {
     // What follows must be decided on the text that will be stored.
-    const event = { ...body, ...wellFormed(jsonObject.parse(body)) };
+    const event = isWellFormed(body) ? body : { ...body, ...wellFormed(jsonObject.parse(body)) };
     this.events.push(event);
-    this.state = evolve(this.state, { ...event, at: this.#at });
+    this.state = evolveAt(this.state, event, this.now);
   }
 
   /** The call as it stands after the events so far. */

@@ -1,4 +1,4 @@
-import type { BodyOf, JsonObject, LoopLimits } from '@belay/contracts';
+import type { BodyOf, JsonObject, LoopLimits, RunEventBody } from '@belay/contracts';
 import { recheck } from './evolve-call.ts';
 import { evolveGrounding } from './evolve-grounding.ts';
 import { closeCalls, evolveStep } from './evolve-step.ts';
@@ -7,14 +7,18 @@ import { isQueued, type RunState } from './state.ts';
 import { summarize, type TimedEvent } from './summary.ts';
 
 export function evolve(state: RunState, event: TimedEvent): RunState {
-  const at = Date.parse(event.at);
-  return withClock({
-    ...state,
-    ...changes(state, event, at),
-    summary: summarize(state.summary, event),
-    changedAt: at,
-    lastSeq: state.lastSeq + 1,
-  });
+  return evolveAt(state, event, Date.parse(event.at));
+}
+
+/** For an event that is still being decided, and has no envelope yet. */
+export function evolveAt(state: RunState, event: RunEventBody, at: number): RunState {
+  // A plain copy takes V8's fast path, and a second spread on top of it would not.
+  const next = { ...state };
+  Object.assign(next, changes(state, event, at));
+  next.summary = summarize(state.summary, event, at);
+  next.changedAt = at;
+  next.lastSeq++;
+  return withClock(next);
 }
 
 /** The time-out counts only while the run could move: not in a queue, and not waiting for a person. */
@@ -25,7 +29,7 @@ function withClock(state: RunState): RunState {
   return active ? state : { ...state, activeSince: undefined, activeMs: activeMs + changedAt - activeSince };
 }
 
-function changes(state: RunState, event: TimedEvent, at: number): Partial<RunState> {
+function changes(state: RunState, event: RunEventBody, at: number): Partial<RunState> {
   switch (event.type) {
     case 'run_started':
       return started(state, event);

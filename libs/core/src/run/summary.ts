@@ -1,6 +1,6 @@
 import { shorten, type RunEventBody, type RunEventType, type Summary } from '@belay/contracts';
 
-/** What `evolve` needs of an event: one that is still being decided has no place or hash yet. */
+/** What `evolve` needs of an event. */
 export type TimedEvent = RunEventBody & { readonly at: string };
 
 export const SUMMARY_EVENTS = [
@@ -40,7 +40,7 @@ export function blankSummary(runId: string, definitionVersion: number): Summary 
 }
 
 /** The one fold behind a summary, for a run's state and for the list of runs alike. */
-export function summarize(summary: Summary, event: TimedEvent): Summary {
+export function summarize(summary: Summary, event: RunEventBody, at: number): Summary {
   switch (event.type) {
     case 'run_started': {
       const { intentId, definition, requester, thread, metadata } = event;
@@ -53,7 +53,7 @@ export function summarize(summary: Summary, event: TimedEvent): Summary {
         metadata,
         parentRunId: event.parent?.runId ?? null,
         forkedFrom: event.forkedFrom ?? null,
-        startedAt: event.at,
+        startedAt: new Date(at).toISOString(),
       };
     }
     case 'user_intent':
@@ -66,7 +66,16 @@ export function summarize(summary: Summary, event: TimedEvent): Summary {
       return { ...summary, tokens: summary.tokens + event.tokens, usd: addUsd(summary.usd, event.usd) };
     case 'run_ended': {
       const { status, outcome, output, unmet, fault } = event;
-      return { ...summary, status, waitingFor: null, outcome, output, unmet, fault, endedAt: event.at };
+      return {
+        ...summary,
+        status,
+        waitingFor: null,
+        outcome,
+        output,
+        unmet,
+        fault,
+        endedAt: new Date(at).toISOString(),
+      };
     }
     default:
       return summary;
