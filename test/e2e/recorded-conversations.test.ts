@@ -55,8 +55,8 @@ async function expectStricterPolicyToMatchCount({ project, conversations }, play
   const agent = parse(readFileSync(file, 'utf8'));
   const grant = (tool) => agent.tools.find(({ name }) => name === tool);
   grant('cancel_reservation').authority = 'forbidden';
-  // oxlint-disable-next-line unicorn/no-thenable -- a field of the definition
   grant('update_reservation_flights').rules = [
+    // oxlint-disable-next-line unicorn/no-thenable -- a field of the definition
     { when: "args.cabin == 'business'", then: 'review', reason: 'business class' },
   ];
   writeFileSync(file, stringify(agent));

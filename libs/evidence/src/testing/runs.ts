@@ -40,7 +40,7 @@ export function forge(run: Scenario, type: RunEvent['type'], fields: object): nu
   const at = run.events.findIndex((event) => event.type === type);
   for (const [seq, { hash: _hash, prev: _prev, ...body }] of run.events.entries()) {
     const changed = seq === at ? { ...body, ...fields } : body;
-    run.events[seq] = seal(changed, {}, run.events[seq - 1] ?? EMPTY_HEAD, body.at).event as RunEvent;
+    run.events[seq] = seal(changed, {}, run.events[seq - 1] ?? EMPTY_HEAD, body.at).event;
   }
   return at;
 }
