@@ -14,6 +14,8 @@ export default defineConfig({
           name: 'unit',
           include: ['{apps,libs,scripts}/**/*.test.ts'],
           maxWorkers: Math.min(cores, 8),
+          // No unit test changes a module, and importing them all again for each file would double the time.
+          isolate: false,
           sequence: { groupOrder: 0 },
         },
       },

@@ -11,7 +11,7 @@ import { join } from 'node:path';
 import { UserError } from '@belay/contracts';
 import Database from 'better-sqlite3';
 import { describe, expect, it } from 'vitest';
-import { openDatabase, openSqliteStore } from './index.ts';
+import { openDatabase, WrongFileError, openSqliteStore } from './index.ts';
 import { temporaryFolder } from './testing/folder.ts';
 
 const NOT_A_STORE = 'is not a Belay store: move it away, or choose another data folder.';
@@ -71,7 +71,7 @@ describe('opening a database', () => {
     const file = join(folder, 'events.db');
     await create(file);
     const before = contents(folder);
-    await expect(openSqliteStore(file)).rejects.toEqual(new UserError(`${file} ${complaint}`));
+    await expect(openSqliteStore(file)).rejects.toEqual(new WrongFileError(`${file} ${complaint}`));
     expect(contents(folder)).toEqual(before);
   });
 
@@ -82,7 +82,7 @@ describe('opening a database', () => {
     newer.close();
     const read = () => ['', '-wal'].map((suffix) => readFileSync(crashed + suffix, 'hex'));
     const before = read();
-    await expect(openSqliteStore(crashed)).rejects.toEqual(new UserError(`${crashed} ${TOO_NEW}`));
+    await expect(openSqliteStore(crashed)).rejects.toEqual(new WrongFileError(`${crashed} ${TOO_NEW}`));
     expect(read()).toEqual(before);
   });
 

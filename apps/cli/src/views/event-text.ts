@@ -120,6 +120,8 @@ export function describeEvent<Type extends RunEvent['type']>(
   event: EventOf<Type>,
   fit: Fit,
 ): string[] {
+  // A newer server may have types that this command lacks.
+  if (!Object.hasOwn(DESCRIBERS, type)) return [];
   const lines = DESCRIBERS[type](event, (value) => fit(asText(value ?? null)));
   return lines.filter((line): line is string => Boolean(line));
 }

@@ -3,7 +3,8 @@ import { z } from 'zod';
 import { approvalKind, decision } from '../approval.ts';
 import { hold } from '../budget.ts';
 import { inheritance } from '../fork.ts';
-import { json, jsonObject } from '../json.ts';
+import { describeIssues } from '../errors.ts';
+import { isJsonObject, json, jsonObject } from '../json.ts';
 import { charge, compaction, finish, modelFailure, outputReading, proposedCall } from '../model.ts';
 import { note } from '../memory.ts';
 import { businessOutcome } from '../outcome.ts';
@@ -231,3 +232,12 @@ export const runEnvelope = envelope.extend({ runId: z.string(), definitionVersio
 export const runEvent = storedEvent(runEventBody, runEnvelope);
 export type RunEvent = z.infer<typeof runEvent>;
 export type EventOf<Type extends RunEventType> = Extract<RunEvent, { type: Type }>;
+
+const KNOWN_TYPES: ReadonlySet<unknown> = new Set(runEventBody.options.map(({ shape }) => shape.type.value));
+
+/** For clients, which must keep working when a newer server adds a type. Of such an event, only the envelope is checked. */
+export const receivedRunEvent = z.custom<RunEvent>().superRefine((value, context) => {
+  const isNewer = isJsonObject(value) && typeof value.type === 'string' && !KNOWN_TYPES.has(value.type);
+  const { error } = isNewer ? runEnvelope.safeParse(value) : runEvent.safeParse(value);
+  if (error) context.addIssue({ code: 'custom', message: describeIssues(error) });
+});

@@ -19,6 +19,8 @@ const SUMMARY = {
   definitionVersion: 1,
   title: 'hello',
   requester: 'admin',
+  parentRunId: null,
+  forkedFrom: null,
   thread: null,
   metadata: {},
   status: 'running',
@@ -150,14 +152,27 @@ describe('failures', () => {
 
 describe('following a run', () => {
   it('resumes after a cut, and gives each event once', async () => {
+    const piece = { type: 'text', runId: RUN_ID, step: 1, attempt: 1, offset: 0, text: 'live' };
+    const onText = vi.fn();
     const replies = [
-      text(`: keep-alive\n\n${FRAMES[0]}event: text\ndata: "live"\n\n${FRAMES[1]?.slice(0, 30)}`),
+      text(
+        `: keep-alive\n\n${FRAMES[0]}event: text\ndata: ${JSON.stringify(piece)}\n\n${FRAMES[1]?.slice(0, 30)}`,
+      ),
       json({ detail: 'Restarting.' }, 503),
       text(FRAMES.join('').replaceAll('\n', '\r\n')),
     ];
     const { server, client } = await serve(() => replies.shift()!);
-    expect(await collect(client.followRun(RUN_ID))).toEqual(EVENTS);
+    expect(await collect(client.followRun(RUN_ID, { onText }))).toEqual(EVENTS);
+    expect(onText.mock.calls).toEqual([[piece]]);
     expect(server.requests.map(({ headers }) => headers['last-event-id'])).toEqual([undefined, '0', '0']);
+  });
+
+  it('passes on a type of event that a newer server has, but not a known one that is malformed', async () => {
+    const withFirst = (change) => [{ ...EVENTS[0], ...change }, ...EVENTS.slice(1)];
+    const served = [withFirst({ type: 'added_later' }), withFirst({ intent: 7 })];
+    const { client } = await serve(() => json({ ...SUMMARY, events: served.shift() }));
+    expect((await client.readRun(RUN_ID)).events[0].type).toBe('added_later');
+    await expect(client.readRun(RUN_ID)).rejects.toThrow('intent');
   });
 
   it('ends at once when the caller has the end already', async () => {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { liveText, runEvent, type LiveText, type RunEvent } from '@belay/contracts';
+import { liveText, receivedRunEvent, type LiveText, type RunEvent } from '@belay/contracts';
 import { BelayError } from './belay-error.ts';
 import type { Http } from './http.ts';
 import { readFrames } from './server-sent-events.ts';
@@ -59,7 +59,7 @@ async function* eventsIn(
   try {
     for await (const { id, event, data } of readFrames(response.body)) {
       // A frame with no id is not part of the log.
-      if (id !== undefined) yield http.parse(runEvent, data, response.status);
+      if (id !== undefined) yield http.parse(receivedRunEvent, data, response.status);
       else if (event === 'text') yield http.parse(liveText, data, response.status);
     }
   } catch (error) {

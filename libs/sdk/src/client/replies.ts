@@ -6,13 +6,13 @@ import {
   halt,
   keyInfo,
   projectionStatus,
-  runEvent,
+  receivedRunEvent,
   summary,
   triggerStatus,
   versionUsage,
 } from '@belay/contracts';
 
-export const trajectory = summary.extend({ events: z.array(runEvent) });
+export const trajectory = summary.extend({ events: z.array(receivedRunEvent) });
 export const newKey = keyInfo.extend({ key: z.string() });
 export const caller = keyInfo.pick({ keyId: true, name: true, scopes: true, definition: true });
 
