@@ -63,14 +63,17 @@ export class LedgerClient {
   }
 
   async #send(name: RequestName, request: unknown, prefer: string | undefined): Promise<LedgerReply> {
-    const { bus } = this.#platform;
+    const { bus, requestTimeoutMs = REQUEST_TIMEOUT_MS } = this.#platform;
     try {
-      return ledgerReply.parse(await bus.request(name, request, { timeoutMs: REQUEST_TIMEOUT_MS, prefer }));
+      return ledgerReply.parse(await bus.request(name, request, { timeoutMs: requestTimeoutMs, prefer }));
     } catch (error) {
       if (!(error instanceof BusUnavailableError)) throw error;
       return {
         ok: false,
-        refusal: refuse('unavailable', bus.problem() ?? 'No ledger answered; is one running?'),
+        refusal: refuse(
+          'unavailable',
+          bus.problem() ?? 'No ledger answered: none is running, or it is still catching up with its log.',
+        ),
       };
     }
   }

@@ -8,6 +8,8 @@ export interface Platform {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly tracer?: Tracer;
+  /** How long to wait for a ledger's answer before asking again. */
+  readonly requestTimeoutMs?: number;
   /** Fires when the process gives up on the work in hand, after draining. */
   readonly closing: AbortSignal;
   /** A name that no other call, in this or any other process, returns. */

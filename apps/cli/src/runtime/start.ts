@@ -38,6 +38,8 @@ export interface Runtime {
 
 /** After the drain, aborted tools still get this long to report. */
 const LAST_REPORTS_MS = 2000;
+/** A command's own ledger is surely there, but may first have a long log to project or seal. */
+const OWN_LEDGER_TIMEOUT_MS = 3_600_000;
 
 export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { settings, services, mode } = options;
@@ -87,7 +89,8 @@ async function start(
   const bus = await openBus(settings, services, logger, options.signal);
   teardown.add(() => bus.close());
   const closing = new AbortController();
-  const platform = { ...systemPlatform(bus, logger, closing.signal), tracer: tracing };
+  const requestTimeoutMs = embedded && mode !== 'serve' ? OWN_LEDGER_TIMEOUT_MS : undefined;
+  const platform = { ...systemPlatform(bus, logger, closing.signal), tracer: tracing, requestTimeoutMs };
   const { signal, outside, onDisplaced = (): void => {} } = options;
   const serving = mode === 'serve';
   const surroundings = {
