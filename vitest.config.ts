@@ -16,6 +16,7 @@ export default defineConfig({
           maxWorkers: Math.min(cores, 8),
           // No unit test changes a module, and importing them all again for each file would double the time.
           isolate: false,
+          unstubEnvs: true,
           sequence: { groupOrder: 0 },
         },
       },
