@@ -2,7 +2,7 @@ import type { PublicBus, Subscription } from '@belay/bus';
 import { messageOf } from '@belay/contracts';
 import { Views } from '@belay/projections';
 import type { Platform } from '@belay/service';
-import type { EventStore } from '@belay/store';
+import type { Connection, EventStore } from '@belay/store';
 import { ControlApi } from './api/control-api.ts';
 import type { DefinitionApi } from './api/definition-api.ts';
 import { EvidenceApi } from './api/evidence-api.ts';
@@ -34,7 +34,7 @@ export interface PublicSide {
 
 export interface LedgerOptions {
   readonly store: EventStore;
-  readonly projectionsFile: string;
+  readonly projectionsFile: string | Connection;
   /** At this many runs that neither wait nor queue, new intents are refused. */
   readonly mostActiveRuns: number;
   readonly sendWebhook: SendWebhook;
@@ -100,6 +100,7 @@ export class Ledger {
     const views = await Views.open(projectionsFile, {
       store,
       logger: platform.logger,
+      nextTurn: platform.nextTurn,
       readContent: (hash) => contents.get(hash),
     });
     const ledger = new Ledger(platform, log, { ...options, views, storeId });

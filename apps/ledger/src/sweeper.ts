@@ -41,13 +41,13 @@ export class Sweeper {
   }
 
   async #run(): Promise<void> {
-    const { clock, logger } = this.#parts.platform;
+    const { clock, logger, pollMs = INTERVAL_MS } = this.#parts.platform;
     const { signal } = this.#stopping;
     while (!signal.aborted) {
       try {
         const looked = await this.#sweep();
         this.#problem = undefined;
-        await sleep(clock, looked === STREAMS_AT_ONCE ? 0 : INTERVAL_MS, signal);
+        await sleep(clock, looked === STREAMS_AT_ONCE ? 0 : pollMs, signal);
       } catch (error) {
         this.#problem = `The ledger cannot sweep its open runs: ${messageOf(error)}`;
         logger.error({}, this.#problem);

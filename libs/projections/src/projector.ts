@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 import type { Logger } from '@belay/contracts';
 import type { Connection, EventStore, FeedPage, Position } from '@belay/store';
 import { anchorOf, safeCheckpoint } from './anchor.ts';
@@ -9,6 +9,7 @@ import type { Projection, Table } from './projection.ts';
 export interface ProjectorSources {
   readonly store: EventStore;
   readonly logger?: Logger;
+  readonly nextTurn?: () => Promise<void>;
   readContent(hash: string): Promise<string>;
 }
 
@@ -194,6 +195,7 @@ export class Projector {
     const known = this.#turns.get(position);
     if (known) return known;
     const wanted = new Set<number>();
+    const { nextTurn = setImmediate } = this.#sources;
     // One page for each turn of the event loop, so that a long catch-up does not hold up appends and requests.
     const outcomes = nextTurn()
       .then(() => {

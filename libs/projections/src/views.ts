@@ -52,13 +52,14 @@ export class Views {
     this.#rebuilds = new Rebuilds(projector);
   }
 
-  static async open(file: string, sources: ProjectorSources): Promise<Views> {
-    const database = openProjectionsFile(file, () =>
+  /** `file` is a path, or a database that is open already and has the file's schema. */
+  static async open(file: string | Connection, sources: ProjectorSources): Promise<Views> {
+    const onReplace = (): void =>
       sources.logger?.warn(
         { file },
         'The projections file cannot be used, so it is being rebuilt from the log.',
-      ),
-    );
+      );
+    const database = typeof file === 'string' ? openProjectionsFile(file, onReplace) : file;
     try {
       return new Views(database, await Projector.open(database, sources, BUILT_IN));
     } catch (error) {

@@ -10,6 +10,10 @@ export interface Platform {
   readonly tracer?: Tracer;
   /** How long to wait for a ledger's answer before asking again. */
   readonly requestTimeoutMs?: number;
+  /** How often an idle ledger looks at its log. Default 50. */
+  readonly pollMs?: number;
+  /** Lets whatever else is waiting go first. Default `setImmediate`. */
+  readonly nextTurn?: () => Promise<void>;
   /** Fires when the process gives up on the work in hand, after draining. */
   readonly closing: AbortSignal;
   /** A name that no other call, in this or any other process, returns. */

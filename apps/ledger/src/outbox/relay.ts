@@ -68,12 +68,13 @@ export class Relay {
   async #run(): Promise<void> {
     const { signal } = this.#stopping;
     const { longestRetryMs = LONGEST_RETRY_MS } = this.#channel;
+    const { clock, pollMs = IDLE_MS } = this.#platform;
     let retryMs = FIRST_RETRY_MS;
     for (let last = false; !last;) {
       last = signal.aborted;
       const more = await this.#pass().catch((error: unknown) => this.#complain(error));
       if (more !== undefined) this.#complaint = undefined;
-      await sleep(this.#platform.clock, more === undefined ? retryMs : more ? 0 : IDLE_MS, signal);
+      await sleep(clock, more === undefined ? retryMs : more ? 0 : pollMs, signal);
       retryMs = more === undefined ? Math.min(longestRetryMs, retryMs * 2) : FIRST_RETRY_MS;
     }
     if (this.#leaseLeftMs() > 0) await this.#save(0).catch((error: unknown) => this.#complain(error));
