@@ -202,7 +202,7 @@ export const trigger = z.discriminatedUnion('kind', [
 export type Trigger = z.infer<typeof trigger>;
 
 export const workspace = z.object({
-  /** A folder inside the definitions folder. Like tool code, its files are not pinned. */
+  /** A folder, by its path from the definitions folder. Like tool code, its files are not pinned. */
   from: z.string().optional(),
   /** Paths inside the workspace. `.` is all of it. */
   writable: z.array(z.string()),

@@ -3,7 +3,7 @@ import { isJsonObject, type Json } from '@belay/contracts';
 import { CodeTools } from './code/code-tools.ts';
 import { CODE_FILE, DATA_FILE, errorCode, SETTINGS_FILE } from './files/layout.ts';
 import { listFiles } from './files/list-files.ts';
-import { namedPath } from './files/named-path.ts';
+import { namedFile } from './files/named-path.ts';
 import { type DataFile, parseData } from './files/parse-data.ts';
 import { readSkills } from './files/read-skills.ts';
 import { readText } from './files/read-text.ts';
@@ -111,7 +111,7 @@ class FolderReader {
     for (const { draft, site } of agents) {
       for (const [index, source] of (draft.context ?? []).entries()) {
         if (source?.file === undefined) continue;
-        const file = namedPath(this.#dir, source.file, 'file', site.at('context', index, 'file'));
+        const file = namedFile(this.#dir, source.file, site.at('context', index, 'file'), source.optional);
         if (file !== undefined && !texts.has(file))
           texts.set(file, await readText(this.#dir, file, this.#report));
       }

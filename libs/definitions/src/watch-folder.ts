@@ -73,7 +73,7 @@ function fingerprint(root: string, agents: readonly AgentPaths[]): string {
   // A workspace's files are not pinned, so only whether its folder is there counts.
   const stamps = [
     ...[...pinned].map((file) => stampOf(root, file)),
-    ...[...workspaces].map((folder) => `${folder} ${kindAt(join(root, folder))}`),
+    ...[...workspaces].map((folder) => `${folder} ${kindAt(resolve(root, folder))}`),
   ];
   const folders = new Set(['', ...LOADED_FOLDERS]);
   let entriesSeen = 0;

@@ -358,7 +358,6 @@ describe('one mistake gives one problem', () => {
       'writable[0]: This is not a path inside',
     ]),
     ['triggers: [{ intent: go }]', 'needs one of: schedule, subject'],
-    ['triggers: [{ subject: a }]', '"intent" is missing'],
     ['triggers: [{ subject: a, intent: "{{ item.id }}" }]', 'Unknown variable item'],
     [onSchedule('id: input.id'), 'no message to identify'],
     [onSchedule('forEach: { tool: pay, id: item }'), 'forEach.tool: Only a read tool'],

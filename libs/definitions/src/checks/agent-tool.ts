@@ -22,7 +22,7 @@ export function checkAgentTool({ draft, site, child }: DataTool, catalog: Catalo
     "The child's own outcome answers an agent tool.",
   );
   if ((draft.retry?.attempts ?? 1) > 1)
-    site.at('retry').error('A child run is started only once.', 'Remove retry.');
+    site.at('retry').warn('A child run is started only once.', 'Remove retry.');
 
   if (draft.effect !== 'read' || !child || cannotWrite(child)) return;
   if (child.site.at('autonomy').flawed || child.site.at('driver').flawed) return;

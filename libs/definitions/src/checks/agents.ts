@@ -34,11 +34,13 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     checkWorkspace(agent, catalog.folder.dir);
     if (draft.driver === 'one_shot') {
       refuseFields(
-        ['tools', 'workflow', 'memory'],
+        ['workflow', 'memory'],
         draft,
         site,
         'A one_shot agent gives one answer and calls no tools.',
       );
+      if (draft.tools?.length)
+        site.at('tools').warn('A one_shot agent is offered no tools.', 'Remove tools.');
     }
   }
 }

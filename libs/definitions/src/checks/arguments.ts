@@ -28,7 +28,9 @@ export function argumentNames(tool: WrittenTool): string[] | undefined {
 export function checkArgument(name: string, tool: WrittenTool, site: Site): boolean {
   const names = argumentNames(tool);
   if (!names || names.includes(name)) return true;
-  site.error(
+  // A schema that lists no arguments admits any, and has none that this could be a misspelling of.
+  const isOpen = names.length === 0 && tool.input?.additionalProperties !== false;
+  site[isOpen ? 'warn' : 'error'](
     `The input of ${tool.draft.name ?? 'the tool'} has no argument "${name}".`,
     suggest(name, names) ?? "Add it under the tool's input.properties.",
   );

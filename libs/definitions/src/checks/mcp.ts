@@ -16,7 +16,13 @@ export function checkMcp({ draft, site }: DataTool, catalog: Catalog): void {
   if (draft.name?.includes('.'))
     site.at('name').error("An MCP server's name cannot hold a dot, which parts it from its tools' names.");
   refuseFields(['input'], draft, site, 'An MCP server gives the input of each of its tools.');
-  refuseFields(['effect'], draft, site, "Each of an MCP server's tools is a write, unless effects names it.");
+  if (draft.effect !== 'write')
+    refuseFields(
+      ['effect'],
+      draft,
+      site,
+      "Each of an MCP server's tools is a write, unless effects names it.",
+    );
   refuseFields(
     ['fallback', 'reconcile'],
     draft,
@@ -26,6 +32,7 @@ export function checkMcp({ draft, site }: DataTool, catalog: Catalog): void {
   checkCel(draft.failedWhen, site.at('failedWhen'), { variables: SCOPES.failedWhen }, 'bool');
   checkCel(draft.ref, site.at('ref'), { variables: SCOPES.ref });
   if (!draft.mcp) return;
+  if (draft.effects) refuseFields(['effects'], draft.mcp, site.at('mcp'), 'The entry already has effects.');
   checkOneOf('An MCP server', ['command', 'url'], draft.mcp, site.at('mcp'));
   if (draft.mcp.url === undefined) checkProgram(draft.mcp, site.at('mcp'), catalog);
   else checkEndpoint(draft.mcp, site.at('mcp'), catalog);

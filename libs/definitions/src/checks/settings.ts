@@ -1,6 +1,6 @@
 import { OWN_PARAMS } from '@belay/contracts';
 import { CODE_FILE } from '../files/layout.ts';
-import { namedPath } from '../files/named-path.ts';
+import { namedFile } from '../files/named-path.ts';
 import type { ModelDraft } from '../folder.ts';
 import type { Site } from '../report.ts';
 import type { Catalog } from './catalog.ts';
@@ -42,7 +42,7 @@ function checkModel(model: ModelDraft, site: Site, catalog: Catalog): void {
 }
 
 function checkStandIn(script: string, site: Site, dir: string): void {
-  const file = namedPath(dir, script, 'file', site);
+  const file = namedFile(dir, script, site);
   if (file !== undefined && !CODE_FILE.test(file))
     site.error('A stand-in is a TypeScript or JavaScript file.');
 }

@@ -10,7 +10,7 @@ import {
   type Workspace,
 } from '@belay/contracts';
 import type { z } from 'zod';
-import { pathInside, workspacePath } from '../files/layout.ts';
+import { pathInside, workspacePath, workspaceSource } from '../files/layout.ts';
 import type { WrittenAgent } from '../folder.ts';
 import { expandWildcards, namesCovered } from '../mcp/wildcards.ts';
 import { memoryToolsOf } from '../memory-tools.ts';
@@ -19,11 +19,19 @@ import type { agentSchema, grantSchema } from '../schemas/agent.ts';
 import type { sourceSchema } from '../schemas/context.ts';
 import type { triggerSchema } from '../schemas/trigger.ts';
 import type { checkSchema, stageSchema } from '../schemas/workflow.ts';
+import { nameAll } from './names.ts';
 import { byName, checked, type Parts, pick, unlessEmpty, withArgs } from './parts.ts';
 import { compileTool } from './tool.ts';
 
 type Agent = z.output<typeof agentSchema>;
+type WrittenCheck = z.output<typeof checkSchema>;
 type OwnFields = Omit<Definition, 'models' | 'tools' | 'budgets' | 'workspace'>;
+
+const DEFAULT_INTENTS = {
+  schedule: 'Do your scheduled work.',
+  subject: 'Handle the message in your input.',
+  item: 'Handle this item: {{ item }}',
+};
 
 export function compileAgent(written: WrittenAgent, parts: Parts): Definition {
   const agent = checked(written.parsed);
@@ -65,10 +73,9 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
     concurrency: agent.concurrency,
     input: input && Object.keys(input).length > 0 ? input : undefined,
     output: agent.output ?? undefined,
-    context: unlessEmpty(agent.context)?.map((source) => compileSource(source, parts)),
+    context: unlessEmpty(agent.context?.flatMap((source) => compileSource(source, parts) ?? [])),
     skills: unlessEmpty(agent.skills)?.map((skill) => checked(parts.skills.get(skill))),
-    workflow: unlessEmpty(agent.workflow)?.map((stage) => compileStage(stage, grants, parts)),
-    verify: unlessEmpty(agent.verify)?.map(compileCheck),
+    ...compileWorkflow(agent, grants, parts),
     memory: memory && { key: memory.key, maxItems: memory.maxItems, ttlMs: memory.ttl },
     thread: agent.thread,
     grants,
@@ -87,6 +94,7 @@ function compileGrants(
   memoryTools: readonly ToolSpec[],
   { tools, servers }: Parts,
 ): ToolGrant[] {
+  if (agent.driver === 'one_shot') return [];
   const written = (agent.tools ?? []).map((entry) => (typeof entry === 'string' ? { name: entry } : entry));
   const names = written.map(({ name }) => name);
   const listed = written.flatMap((grant) =>
@@ -114,7 +122,8 @@ function compileGrant(grant: z.output<typeof grantSchema>, { effect, connection 
   };
 }
 
-function compileSource(source: z.output<typeof sourceSchema>, parts: Parts): ContextSource {
+/** Undefined for an optional file that is missing. */
+function compileSource(source: z.output<typeof sourceSchema>, parts: Parts): ContextSource | undefined {
   const { tool, args, file, refresh, ...options } = source;
   if (tool !== undefined)
     return {
@@ -124,26 +133,49 @@ function compileSource(source: z.output<typeof sourceSchema>, parts: Parts): Con
       refresh: refresh === 'step' ? 'step' : 'never',
     };
   const path = checked(pathInside(parts.dir, checked(file)));
+  if (options.optional && !parts.contextFiles.has(path)) return undefined;
   return { kind: 'file', ...options, file: path, text: checked(parts.contextFiles.get(path)) };
 }
 
-function compileStage(
-  { skill, tools, verify, ...stage }: z.output<typeof stageSchema>,
+function compileWorkflow(
+  { workflow, verify }: Agent,
   grants: readonly ToolGrant[],
   parts: Parts,
-): Stage {
-  const isGranted = (name: string): boolean => grants.some((grant) => grant.name === name);
+): Pick<Definition, 'workflow' | 'verify'> {
+  const stageNames = nameAll(workflow ?? [], ({ skill }, index) => skill ?? `stage ${index + 1}`);
+  const checkNames = nameAll(
+    [...(verify ?? []), ...(workflow ?? []).flatMap((stage) => stage.verify ?? [])],
+    ({ tool, expect }) => (tool === undefined ? expect : `${tool}: ${expect}`),
+  );
+  const compileChecks = (checks: WrittenCheck[] | null | undefined): Check[] =>
+    (checks ?? []).map((check) => compileCheck(check, checked(checkNames.get(check))));
   return {
-    ...stage,
-    skill: skill === undefined ? undefined : checked(parts.skills.get(skill)),
-    // A list whose entries are all commented out must not widen the stage to every tool.
-    tools: tools === undefined ? undefined : expandWildcards(tools ?? [], parts.servers).filter(isGranted),
-    verify: (verify ?? []).map(compileCheck),
+    workflow: unlessEmpty(workflow)?.map((stage) => ({
+      ...compileStage(stage, grants, parts),
+      name: checked(stageNames.get(stage)),
+      verify: compileChecks(stage.verify),
+    })),
+    verify: unlessEmpty(compileChecks(verify)),
   };
 }
 
-function compileCheck({ tool, args, ...check }: z.output<typeof checkSchema>): Check {
-  return { ...check, read: tool === undefined ? undefined : withArgs({ tool, args }) };
+function compileStage(
+  { skill, tools, instructions, when }: z.output<typeof stageSchema>,
+  grants: readonly ToolGrant[],
+  parts: Parts,
+): Omit<Stage, 'name' | 'verify'> {
+  const isGranted = (name: string): boolean => grants.some((grant) => grant.name === name);
+  return {
+    instructions,
+    when,
+    skill: skill === undefined ? undefined : checked(parts.skills.get(skill)),
+    // A list whose entries are all commented out must not widen the stage to every tool.
+    tools: tools === undefined ? undefined : expandWildcards(tools ?? [], parts.servers).filter(isGranted),
+  };
+}
+
+function compileCheck({ tool, args, ...check }: WrittenCheck, name: string): Check {
+  return { ...check, name, read: tool === undefined ? undefined : withArgs({ tool, args }) };
 }
 
 function compileTrigger({
@@ -154,8 +186,9 @@ function compileTrigger({
   input,
   forEach,
 }: z.output<typeof triggerSchema>): Trigger {
+  const cause = subject === undefined ? 'schedule' : 'subject';
   const triggered = {
-    intent,
+    intent: intent ?? DEFAULT_INTENTS[forEach ? 'item' : cause],
     input: input ?? undefined,
     forEach: forEach && { ...withArgs(forEach), input: forEach.input ?? undefined },
   };
@@ -167,7 +200,7 @@ function compileWorkspace(workspace: Agent['workspace'], dir: string): Workspace
   const { from, writable, network = false } = workspace ?? {};
   const paths = writable === true ? ['.'] : writable || [];
   return {
-    from: from === undefined ? undefined : pathInside(dir, from),
+    from: from === undefined ? undefined : workspaceSource(dir, from),
     writable: [...new Set(paths.map((path) => checked(workspacePath(path))))].toSorted(compareText),
     network,
   };

@@ -1,4 +1,5 @@
 import type { ToolSpec } from '@belay/contracts';
+import { asTemplate } from '../command-placeholders.ts';
 import type { WrittenTool } from '../folder.ts';
 import { checked, withArgs } from './parts.ts';
 
@@ -34,6 +35,12 @@ function compileConnection(tool: WrittenTool): ToolSpec['connection'] {
   if (tool.form === 'memory') return { kind: 'memory', action: tool.action };
   const { http, command, agent } = checked(tool.parsed);
   if (http) return { kind: 'http', ...http, headers: http.headers ?? {} };
-  if (command) return { kind: 'command', ...command, env: command.env ?? {} };
-  return { kind: 'agent', definition: checked(agent) };
+  if (!command) return { kind: 'agent', definition: checked(agent) };
+  return {
+    kind: 'command',
+    ...command,
+    argv: command.argv.map((word) => asTemplate(word, tool.input)),
+    stdin: command.stdin && asTemplate(command.stdin, tool.input),
+    env: command.env ?? {},
+  };
 }

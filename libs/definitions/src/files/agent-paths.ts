@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { FOLDER_LIMITS } from '../limits.ts';
 import { Report } from '../report.ts';
 import { decodeText } from './decode-text.ts';
-import { pathInside } from './layout.ts';
+import { pathInside, workspaceSource } from './layout.ts';
 import { parseData } from './parse-data.ts';
 
 export interface AgentPaths {
@@ -23,7 +23,7 @@ export function agentPathsIn(dir: string, file: string): AgentPaths {
   const { context = [], workspace } = naming.safeParse(valueOf(dir, file)).data ?? {};
   return {
     contextFiles: context.flatMap((source) => (source && pathInside(dir, source.file)) ?? []),
-    workspace: workspace && pathInside(dir, workspace.from),
+    workspace: workspace && workspaceSource(dir, workspace.from),
   };
 }
 

@@ -30,6 +30,16 @@ export function pathInside(dir: string, path: string): string | undefined {
   return inside === '' || parts[0] === '..' || isAbsolute(inside) ? undefined : parts.join('/');
 }
 
+/**
+ * The one spelling of a workspace's `from`, which may lie outside `dir`. Undefined for `dir` and the folders
+ * around it: their copy would show commands the policy, and often .env and the data folder too.
+ */
+export function workspaceSource(dir: string, path: string): string | undefined {
+  const folder = resolve(dir, path);
+  if (folder === resolve(dir) || pathInside(folder, resolve(dir)) !== undefined) return undefined;
+  return pathInside(dir, path) ?? (isAbsolute(path) ? folder : relative(dir, folder).split(sep).join('/'));
+}
+
 /** The one spelling of a path inside a workspace, or undefined if it leads outside. */
 export function workspacePath(path: string): string | undefined {
   const normal = posix.normalize(path);

@@ -1,11 +1,11 @@
 import { basename, join } from 'node:path';
-import type { Skill } from '@belay/contracts';
+import { isJsonObject, type Json, type Skill } from '@belay/contracts';
 import type { Report } from '../report.ts';
 import { skillSchema } from '../schemas/context.ts';
 import { validate } from '../schemas/validate.ts';
 import { kindAt, skillFile } from './layout.ts';
 import { listFiles } from './list-files.ts';
-import { parseData } from './parse-data.ts';
+import { type DataFile, parseData } from './parse-data.ts';
 import { readText } from './read-text.ts';
 
 const FRONT_MATTER = /^(\n*---[ \t]*\n(?:[^\n]*\n)*?)---[ \t]*(?:\n|$)/;
@@ -33,11 +33,20 @@ async function readSkill(dir: string, name: string, report: Report): Promise<Ski
   }
   const data = parseData(file, frontMatter, report);
   if (!data) return undefined;
-  const { draft, parsed, site } = validate(skillSchema, data.value ?? {}, data.site);
+  const { draft, parsed, site } = validate(skillSchema, knownFields(data), data.site);
   if (draft.name !== undefined && draft.name !== name) {
     site.at('name').error(`The skill's folder is named "${name}".`, 'Give both the same name.');
   }
   return (
     parsed && { name, description: parsed.description.trim(), instructions: text.slice(whole.length).trim() }
   );
+}
+
+/** Skills are shared with other programs, which add fields of their own. */
+function knownFields({ value, site }: DataFile): Json {
+  if (!isJsonObject(value)) return value ?? {};
+  const isKnown = (key: string): boolean => Object.hasOwn(skillSchema.shape, key);
+  for (const key of Object.keys(value))
+    if (!isKnown(key)) site.at(key).warn(`The field "${key}" has no effect in Belay.`);
+  return Object.fromEntries(Object.entries(value).filter(([key]) => isKnown(key)));
 }

@@ -15,6 +15,12 @@ export interface Flaw {
 /** What a value costs besides its text. */
 const VALUE_BYTES = 8;
 
+/** An item of a tool's argv, args, env or headers. It is text as typed, though YAML reads 1.10 as a number. */
+function isWord(path: Path): boolean {
+  const inTool = typeof path[0] === 'number' ? path.slice(1) : path;
+  return inTool.length === 3 && /^(command|mcp|http)\.(argv|args|env|headers)\./.test(inTool.join('.'));
+}
+
 export class YamlConverter {
   readonly flaws: Flaw[] = [];
   /** Set when a limit was passed, and the value is of no use. */
@@ -47,6 +53,7 @@ export class YamlConverter {
     const { value } = node;
     if (typeof value === 'string')
       return this.#admit(node, path, value.length, 0) ? value.toWellFormed() : null;
+    if (value !== null && isWord(path)) return node.source;
     if (typeof value === 'boolean' || value === null) return value;
     if (typeof value === 'number' && Number.isFinite(value)) return value;
     return this.#flaw(node, path, 'This is not a finite number.', QUOTE);

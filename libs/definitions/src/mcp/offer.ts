@@ -33,10 +33,11 @@ export function offerOf(
   const { site } = entry;
   const { mcp, effects, ...shared } = checked(entry.parsed);
   const server = settingsOf(checked(mcp));
-  const effectOf = new Map(Object.entries(effects ?? {}));
+  const effectOf = new Map(Object.entries(effects ?? mcp?.effects ?? {}));
+  const effectsSite = effects ? site.at('effects') : site.at('mcp', 'effects');
   const names = listed.map(({ name }) => name);
   for (const name of [...effectOf.keys()].filter((key) => !names.includes(key)))
-    site.at('effects', name).error(`The server has no tool named "${name}".`, suggest(name, names));
+    effectsSite.at(name).error(`The server has no tool named "${name}".`, suggest(name, names));
 
   const tools = new Map<string, WrittenTool>();
   const leftOut = new Map<string, string>();

@@ -116,6 +116,12 @@ describe("a server's tools", () => {
     expect((await load()).problems[0]).toMatch(/^agents\/a.yaml:2:9: error: .*files.broken cannot be used/);
   });
 
+  it('take effects from inside mcp too', async () => {
+    const { server, write, load } = await serve({ tools: [listed('read')] });
+    write({ mcp: { url: server.url, effects: { read: 'read' } } });
+    expect((await load()).definition.tools).toMatchObject([{ name: 'files.read', effect: 'read' }]);
+  });
+
   it.each([
     [
       { entry: { effects: { raed: 'read' } } },

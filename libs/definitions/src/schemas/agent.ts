@@ -3,7 +3,6 @@ import {
   decimalText,
   exactNumber,
   expression,
-  fieldName,
   mapping,
   plainName,
   positiveDuration,
@@ -22,7 +21,7 @@ const ruleSchema = z.strictObject({
 });
 
 const lookupSchema = z.strictObject({
-  name: fieldName.describe('Expressions see the result as lookup.<name>.'),
+  name: plainName.describe('Expressions see the result as lookup.<name>.'),
   ...readerFields,
 });
 
@@ -75,7 +74,7 @@ const memorySchema = z.strictObject({
 });
 
 const workspaceSchema = z.strictObject({
-  from: z.string().min(1).optional().describe('A folder inside the definitions folder, copied for each run.'),
+  from: z.string().min(1).optional().describe('A folder to copy for each run, by its path from belay.yaml.'),
   writable: z
     .union([z.array(z.string().min(1)), z.boolean()])
     .nullish()

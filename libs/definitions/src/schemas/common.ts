@@ -14,11 +14,6 @@ export const dottedName = z
   .string()
   .regex(/^[A-Za-z0-9_.-]{1,128}$/, 'expected 1 to 128 letters, digits, dots, - or _');
 
-/** A name that expressions reach with a dot. */
-export const fieldName = z
-  .string()
-  .regex(/^[A-Za-z_]\w{0,127}$/, 'expected letters, digits or _, and no digit first');
-
 export const positiveDuration = duration.refine((ms) => ms > 0, 'expected a duration above zero');
 
 /** A worker holds a timer for this long. */

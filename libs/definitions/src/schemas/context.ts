@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { fieldName } from './common.ts';
+import { plainName } from './common.ts';
 import { readerFields } from './tool.ts';
 
 export const sourceSchema = z.strictObject({
-  name: fieldName.describe('Expressions see the source as context.<name>.'),
+  name: plainName.describe('Expressions see the source as context.<name>.'),
   ...readerFields,
   tool: readerFields.tool.optional(),
   file: z.string().min(1).optional().describe('In place of a tool: a text file in the definitions folder.'),

@@ -49,12 +49,18 @@ const variables = z.record(
   z.string(),
 );
 
+const effects = z
+  .record(z.string(), toolEffect)
+  .nullish()
+  .describe("The effects of an MCP server's tools, by the server's names for them. The others are writes.");
+
 export const mcpSchema = z.strictObject({
   command: z.string().min(1).optional().describe('A program that serves MCP on stdio. May hold ${VAR}.'),
   args: z.array(z.string()).nullish().describe("The program's arguments. They may hold ${VAR}."),
   env: variables.nullish().describe("The program's environment, besides PATH. Values may hold ${VAR}."),
   url: z.string().optional().describe('The address of a Streamable HTTP server. May hold ${VAR}.'),
   headers: z.record(z.string(), z.string()).nullish().describe('Values may hold ${VAR}.'),
+  effects,
 });
 
 export const toolSchema = commonToolSchema.extend({
@@ -81,9 +87,6 @@ export const toolSchema = commonToolSchema.extend({
     .optional()
     .describe("A program to run in the run's workspace, with no shell."),
   mcp: mcpSchema.optional().describe('An MCP server, whose tools come in as <name>.<tool>.'),
-  effects: z
-    .record(z.string(), toolEffect)
-    .nullish()
-    .describe("The effects of an MCP server's tools, by the server's names for them. The others are writes."),
+  effects,
   agent: z.string().optional().describe('The name of an agent in this folder, to start as a child run.'),
 });

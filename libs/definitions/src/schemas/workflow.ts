@@ -3,7 +3,7 @@ import { expression } from './common.ts';
 import { readerFields } from './tool.ts';
 
 export const checkSchema = z.strictObject({
-  name: z.string().min(1).describe('What must be true. A run that stops lists it as unmet.'),
+  name: z.string().min(1).optional().describe('What a run that stops lists as unmet. Default the condition.'),
   when: expression.optional().describe('A CEL condition. If it is false, the check is skipped.'),
   ...readerFields,
   tool: readerFields.tool.optional(),
@@ -16,7 +16,11 @@ export const checkSchema = z.strictObject({
 });
 
 export const stageSchema = z.strictObject({
-  name: z.string().min(1).describe('Names the stage in the log.'),
+  name: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('Names the stage in the log. Default its skill, or its number.'),
   skill: z.string().optional().describe('The name of a folder under skills.'),
   instructions: z.string().default('').describe('What to do in this stage.'),
   tools: z.array(z.string()).nullish().describe("Those of the agent's tools that it may use. Default all."),

@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { constants, existsSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { sha256, UserError, type Workspace } from '@belay/contracts';
 import { describeError } from '../attempt.ts';
@@ -81,7 +81,7 @@ export class Workspaces {
     try {
       // Links are copied as they are written, so they can lead only to what the sandbox shows anyway.
       const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
-      await fs.cp(await fs.realpath(join(this.#definitionsDir, from)), folder, options);
+      await fs.cp(await fs.realpath(resolve(this.#definitionsDir, from)), folder, options);
     } catch (error) {
       throw new UserError(`this executor cannot copy the workspace from ${from}: ${describeError(error)}`);
     }
