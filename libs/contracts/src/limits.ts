@@ -1,7 +1,7 @@
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
-/** Every size that Belay refuses to exceed. */
+/** Every size that Belay refuses to exceed. A test keeps docs/limits.md equal to these. */
 export const LIMITS = {
   /** One stored event. Larger fields move to content streams. */
   eventBytes: 256 * KIB,
@@ -25,4 +25,20 @@ export const LIMITS = {
   messageBytes: 48 * MIB,
   /** The text of one error in the log. */
   errorLength: 8 * KIB,
+  expressionLength: 8192,
+  patternLength: 1024,
+  /** The work of evaluating one expression once. Lowering it would change how stored runs replay. */
+  expressionSteps: 5_000_000,
+  /** A published folder, as one HTTP body. */
+  bundleBytes: 32 * MIB,
+  /** An HTTP body that has no limit of its own. */
+  bodyBytes: 256 * KIB,
+  /** For each key at each gateway, unless `BELAY_RATE_LIMIT` says otherwise. */
+  requestsPerSecond: 5000,
+  /** Waits and event streams that one gateway holds open. */
+  watches: 10_000,
+  pageItems: 1000,
+  /** The tools of one MCP server. */
+  mcpTools: 1000,
+  mcpListBytes: 4 * MIB,
 } as const;

@@ -96,7 +96,7 @@ export const summary = z.object({
 });
 export type Summary = z.infer<typeof summary>;
 
-export const pageSize = z.coerce.number().int().min(1).max(1000);
+export const pageSize = z.coerce.number().int().min(1).max(LIMITS.pageItems);
 
 export const runQuery = z.strictObject({
   definition: z.string().optional(),

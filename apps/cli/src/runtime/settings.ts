@@ -17,6 +17,7 @@ export interface Settings {
   readonly port: number | undefined;
   readonly mcpHosts: readonly string[];
   readonly mcpWaitMs: number | undefined;
+  readonly requestsPerSecond: number | undefined;
   readonly adminKey: string | undefined;
   readonly signingKeyFile: string;
   readonly sealEveryMs: number;
@@ -76,6 +77,7 @@ const variables = z.object({
   BELAY_PORT: wholeNumber(0, 65_535).optional(),
   BELAY_MCP_HOSTS: hostNames.default([]),
   BELAY_MCP_WAIT: duration.optional(),
+  BELAY_RATE_LIMIT: wholeNumber(1, 1_000_000_000).optional(),
   BELAY_ADMIN_KEY: key.optional(),
   BELAY_SIGNING_KEY_FILE: z.string().optional(),
   BELAY_SEAL_EVERY: duration.pipe(z.number().min(100, 'expected at least 100ms')).default(5000),
@@ -117,6 +119,7 @@ export function readSettings(environment: Environment): Settings {
     port: set.BELAY_PORT,
     mcpHosts: set.BELAY_MCP_HOSTS,
     mcpWaitMs: set.BELAY_MCP_WAIT,
+    requestsPerSecond: set.BELAY_RATE_LIMIT,
     adminKey: set.BELAY_ADMIN_KEY,
     signingKeyFile: resolve(set.BELAY_SIGNING_KEY_FILE ?? resolve(set.BELAY_DATA, 'signing.key')),
     sealEveryMs: set.BELAY_SEAL_EVERY,

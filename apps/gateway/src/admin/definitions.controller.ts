@@ -1,4 +1,4 @@
-import { definitionInfo, definitionVersion, published, triggerStatus } from '@belay/contracts';
+import { definitionInfo, definitionVersion, LIMITS, published, triggerStatus } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
@@ -7,8 +7,6 @@ import { Problem } from '../http/problem.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 import { exactBundle } from './exact-bundle.ts';
 import { redactDefinition } from './redact.ts';
-
-const BUNDLE_BYTES = 32 * 1024 * 1024;
 
 const LIST = route({
   name: 'listDefinitions',
@@ -47,7 +45,7 @@ const PUBLISH = route({
   access: 'admin',
   global: true,
   body: exactBundle,
-  bodyBytes: BUNDLE_BYTES,
+  bodyBytes: LIMITS.bundleBytes,
   answer: published,
 });
 

@@ -1,3 +1,4 @@
+import { LIMITS } from '@belay/contracts';
 import { PLATFORM, type Platform } from '@belay/service';
 import type { DynamicModule, Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
@@ -10,7 +11,6 @@ import { parseJsonBody } from './json-body.ts';
 import type { Route } from './route.ts';
 import { SiteCheck } from './site-check.ts';
 
-const DEFAULT_BODY_BYTES = 256 * 1024;
 const LONGEST_PATH_SEGMENT = 512;
 /** For a request to arrive. It does not limit a wait or an event stream. */
 const REQUEST_TIMEOUT_MS = 120_000;
@@ -23,7 +23,7 @@ export async function createHttpApplication(
   rootModule: Type | DynamicModule,
 ): Promise<NestFastifyApplication> {
   const adapter = new FastifyAdapter({
-    bodyLimit: DEFAULT_BODY_BYTES,
+    bodyLimit: LIMITS.bodyBytes,
     requestTimeout: REQUEST_TIMEOUT_MS,
     routerOptions: { maxParamLength: LONGEST_PATH_SEGMENT },
     frameworkErrors: refuseMalformedUrl,

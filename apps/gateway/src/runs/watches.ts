@@ -1,13 +1,10 @@
 import type { ServerResponse } from 'node:http';
-import { RefusedError, runProgress, TOPICS, type Clock } from '@belay/contracts';
+import { LIMITS, RefusedError, runProgress, TOPICS, type Clock } from '@belay/contracts';
 import { PLATFORM, type AskOptions, type Platform } from '@belay/service';
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { Problem } from '../http/problem.ts';
 
 type Listener = (data: unknown) => void;
-
-/** Waits and event streams together. */
-const MOST_WATCHES = 10_000;
 
 /** Whoever watches looks again anyway, and must not be stuck in a retry when it is time to answer. */
 export const ONE_TRY: AskOptions = { patienceMs: 0 };
@@ -97,10 +94,10 @@ export class Watches implements OnModuleDestroy {
   }
 
   private watch(response: ServerResponse, listeners: (watch: Watch) => Record<string, Listener>): Watch {
-    if (this.open.size >= MOST_WATCHES) {
+    if (this.open.size >= LIMITS.watches) {
       throw new Problem(
         429,
-        `This gateway already holds its limit of ${MOST_WATCHES} waits and event streams.`,
+        `This gateway already holds its limit of ${LIMITS.watches} waits and event streams.`,
       );
     }
     const watch = new Watch(this.platform.clock);

@@ -13,7 +13,7 @@ export const contentRef = z.object({ hash: sha256Hex, bytes: z.int().nonnegative
 export type ContentRef = z.infer<typeof contentRef>;
 
 export const envelope = z.object({
-  v: z.literal(FORMAT_VERSION),
+  v: z.literal(FORMAT_VERSION, `this Belay reads only events in format ${FORMAT_VERSION}`),
   seq: z.int().nonnegative(),
   at: timestamp,
   /** The hash of the event before, or null at `seq` 0. */

@@ -1,12 +1,13 @@
+import { LIMITS } from '@belay/contracts';
 import type { ASTNode, Environment, ParseResult } from '@marcbachmann/cel-js';
 import { LRUCache } from 'lru-cache';
 import { correct } from './corrections.ts';
+import { meter } from './cost.ts';
 import { running } from './environment.ts';
 import { ExpressionError } from './expression-error.ts';
 import { nodesOf, referencesIn, type Reference } from './syntax.ts';
 import { isVariable, type Variable } from './variables.ts';
 
-const SOURCE_LENGTH = 8192;
 const TIME_GETTER = /^get(?:Date|DayOfMonth|DayOfWeek|FullYear|Hours|Milliseconds|Minutes|Month|Seconds)$/;
 
 export interface Compiled {
@@ -35,8 +36,8 @@ function refuseUnsafe(node: ASTNode): void {
 
 export function parseIn(environment: Environment, source: string): Compiled {
   if (source.trim() === '') throw new ExpressionError('the expression is empty');
-  if (source.length > SOURCE_LENGTH) {
-    throw new ExpressionError(`an expression may have at most ${SOURCE_LENGTH} characters`);
+  if (source.length > LIMITS.expressionLength) {
+    throw new ExpressionError(`an expression may have at most ${LIMITS.expressionLength} characters`);
   }
   const program = environment.parse(source);
   for (const node of nodesOf(program.ast)) {
@@ -53,6 +54,7 @@ export function compile(source: string): Compiled {
   const cached = cache.get(source);
   if (cached) return cached;
   const compiled = parseIn(running, source);
+  meter(compiled.program.ast);
   cache.set(source, compiled);
   return compiled;
 }

@@ -1,5 +1,5 @@
 // Where the CEL library would give a wrong answer in silence, or refuse what people write. It has no way to
-// replace a built-in, so this file, and no other, uses the hooks on its nodes. Each correction has a test.
+// replace a built-in, so this file uses the hooks on its nodes. Each correction has a test.
 import { parse, type ASTNode } from '@marcbachmann/cel-js';
 import { isArithmetic } from './environment.ts';
 import { ExpressionError } from './expression-error.ts';

@@ -1,5 +1,6 @@
 import { isJsonObject, shorten, type Json } from '@belay/contracts';
 import { compile } from './compile.ts';
+import { withinCostLimit } from './cost.ts';
 import { asExpressionError, ExpressionError } from './expression-error.ts';
 import { celMap, fromCel, toCel } from './values.ts';
 import type { Scope, Variable } from './variables.ts';
@@ -18,7 +19,7 @@ export function evaluate(source: string, scope: Scope): Json {
     const { program, variables } = compile(source);
     const values: Scope = {};
     for (const variable of variables) values[variable] = valueOf(variable, scope[variable]);
-    return fromCel(program(values));
+    return fromCel(withinCostLimit(() => program(values)));
   } catch (error) {
     throw asExpressionError(error, source);
   }

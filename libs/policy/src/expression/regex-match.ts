@@ -1,16 +1,15 @@
-import { messageOf } from '@belay/contracts';
+import { LIMITS, messageOf } from '@belay/contracts';
 import { LRUCache } from 'lru-cache';
 import { RE2JS } from 're2js';
 import { ExpressionError } from './expression-error.ts';
 
-const PATTERN_LENGTH = 1024;
 const patterns = new LRUCache<string, RE2JS>({ max: 256 });
 
 export function compilePattern(pattern: string): RE2JS {
   const cached = patterns.get(pattern);
   if (cached) return cached;
-  if (pattern.length > PATTERN_LENGTH) {
-    throw new ExpressionError(`a regular expression may have at most ${PATTERN_LENGTH} characters`);
+  if (pattern.length > LIMITS.patternLength) {
+    throw new ExpressionError(`a regular expression may have at most ${LIMITS.patternLength} characters`);
   }
   try {
     const compiled = RE2JS.compile(pattern);

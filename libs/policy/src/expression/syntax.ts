@@ -2,7 +2,7 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 
 /** Macros whose first argument names a variable of their own. */
-const BINDERS = new Set(['all', 'exists', 'exists_one', 'map', 'filter', 'bind']);
+export const BINDERS = new Set(['all', 'exists', 'exists_one', 'map', 'filter', 'bind']);
 
 /** A variable and the fixed keys that follow it: `args.items[0].sku` is `args` with `items`, 0 and `sku`. */
 export interface Reference {
@@ -10,7 +10,7 @@ export interface Reference {
   readonly keys: readonly (string | number)[];
 }
 
-function childrenOf(node: ASTNode): readonly ASTNode[] {
+export function childrenOf(node: ASTNode): readonly ASTNode[] {
   if (node.op === 'value' || node.op === 'id') return [];
   if (node.op === '.' || node.op === '.?') return [node.args[0]];
   if (node.op === '!_' || node.op === '-_') return [node.args];

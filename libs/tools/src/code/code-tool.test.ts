@@ -96,6 +96,7 @@ describe('the result of a code tool', () => {
         { at: new Date(0), gone: undefined, nan: Number.NaN },
         { at: '1970-01-01T00:00:00.000Z', nan: null },
       ],
+      ['infinities', [Infinity, -Infinity], ['Infinity', '-Infinity']],
       ['collections', new Map([['a', new Set([1])]]), { a: [1] }],
       ['bytes', [Buffer.from('ab')], ['[2 bytes of binary data (Buffer), not shown]']],
       ['a shared object', [shared, shared], [{ a: 1 }, { a: 1 }]],

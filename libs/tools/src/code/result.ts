@@ -3,12 +3,14 @@ import { binaryNote, describeError, TOO_LARGE } from '../attempt.ts';
 
 class TooLargeError extends Error {}
 
-/** What JSON.stringify would refuse, or would turn into `{}` or a list of bytes. */
+/** What JSON.stringify would refuse, or would turn into `null`, `{}` or a list of bytes. */
 function plain(original: unknown, value: unknown): unknown {
   if (ArrayBuffer.isView(original) || original instanceof ArrayBuffer) {
     return binaryNote(original.byteLength, original.constructor.name);
   }
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  // An MCP server's 1e999 arrives as this.
+  if (value === Infinity || value === -Infinity) return String(value);
   if (value instanceof Map) return Object.fromEntries(value);
   if (value instanceof Set) return [...value];
   return value instanceof Error ? { name: value.name, message: value.message } : value;

@@ -15,9 +15,8 @@ import { Secrets } from '../secrets/secrets.ts';
 import { addressOf, type Surroundings } from './address.ts';
 import { describeFailure, NO_TIMEOUT, openSession, type Session } from './session.ts';
 
-const MAX_TOOLS = 1000;
 const MAX_PAGES = 1000;
-const MAX_MEBIBYTES = 4;
+const MAX_MEBIBYTES = LIMITS.mcpListBytes / 2 ** 20;
 
 export interface ListedTool {
   readonly name: string;
@@ -74,7 +73,8 @@ async function readPages(session: Session, signal: AbortSignal): Promise<ListedT
       timeout: NO_TIMEOUT,
     });
     bytes += Buffer.byteLength(JSON.stringify(entries));
-    if (tools.length + entries.length > MAX_TOOLS) throw new Error(`it lists more than ${MAX_TOOLS} tools`);
+    if (tools.length + entries.length > LIMITS.mcpTools)
+      throw new Error(`it lists more than ${LIMITS.mcpTools} tools`);
     if (bytes > MAX_MEBIBYTES * 2 ** 20) throw new Error(`its list is larger than ${MAX_MEBIBYTES} MiB`);
     tools.push(...entries);
     // An empty cursor is a cursor.

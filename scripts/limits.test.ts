@@ -1,0 +1,63 @@
+import { readFileSync } from 'node:fs';
+import { formatDuration, LIMITS } from '@belay/contracts';
+import { FOLDER_LIMITS } from '@belay/definitions';
+import { expect, test } from 'vitest';
+import { LONGEST_WAIT_MS } from '../apps/gateway/src/runs/run-waits.ts';
+
+/** The constant behind each row of the table, in order, with words from that row. */
+const ROWS = {
+  intentBytes: 'An intent,',
+  metadataBytes: 'metadata',
+  idLength: 'onBehalfOf',
+  nesting: 'nesting',
+  bundleBytes: 'published folder',
+  bodyBytes: 'other HTTP body',
+  requestsPerSecond: 'Requests a second',
+  watches: 'Open waits',
+  waitMs: '`wait`',
+  pageItems: '`limit`',
+  modelReplyBytes: "model's reply",
+  callsPerStep: 'calls in one step',
+  toolResultBytes: "tool's result",
+  eventBytes: 'One event',
+  errorLength: 'an error',
+  childDepth: 'Child runs',
+  listItems: "trigger's list",
+  crashes: 'crash a worker',
+  expressionLength: 'in an expression',
+  patternLength: 'regexMatch',
+  expressionSteps: 'Steps to evaluate',
+  fileBytes: 'One file',
+  expandedBytes: 'aliases',
+  files: 'Entries',
+  importMs: 'Importing',
+  problems: 'Problems',
+  servers: 'MCP servers',
+  mcpTools: 'Tools of one',
+  mcpListBytes: 'The list of one',
+  lockBytes: 'mcp.lock.json',
+};
+
+function written(name, value) {
+  if (name.endsWith('Ms')) return formatDuration(value);
+  if (!name.endsWith('Bytes')) return value.toLocaleString('en-US');
+  return value < 2 ** 20 ? `${value / 1024} KiB` : `${value / 2 ** 20} MiB`;
+}
+
+test('docs/limits.md states every limit as the code has it', () => {
+  // The other limits keep a message on the bus under its own.
+  const { messageBytes: _, ...limits } = { ...LIMITS, ...FOLDER_LIMITS, waitMs: LONGEST_WAIT_MS };
+  const rows = readFileSync(new URL('../docs/limits.md', import.meta.url), 'utf8')
+    .split('\n')
+    .filter((line) => line.startsWith('|'))
+    .slice(2)
+    .map((line) => line.split(/\s*\|\s*/).slice(1, 3));
+
+  expect(Object.keys(ROWS).toSorted()).toEqual(Object.keys(limits).toSorted());
+  expect(rows).toEqual(
+    Object.entries(ROWS).map(([name, words]) => [
+      expect.stringContaining(words),
+      written(name, limits[name]),
+    ]),
+  );
+});
