@@ -170,7 +170,7 @@ function unansweredIn(messages: WireMessage[]): string | undefined {
   return `The following tool_call_ids did not have response messages: ${[...open].join(', ')}`;
 }
 
-function render(
+export function render(
   request: ModelRequest,
   reply: ScriptedReply,
   nextId: () => string,

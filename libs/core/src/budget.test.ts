@@ -1,4 +1,6 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { decimal } from '@belay/contracts';
 import {
   budgetStream,
   decideBudget,
@@ -86,5 +88,66 @@ describe('windows', () => {
     const thatDay = times.filter((time) => windowOf({ per: 'day', timezone }, time) === day);
     expect(thatDay).toHaveLength(hours);
     expect(new Set(thatDay.map((time) => windowOf({ per: 'hour', timezone }, time))).size).toBe(hours);
+  });
+});
+
+describe('for any input', () => {
+  const SEEDED = { seed: 1, numRuns: 300 };
+  const HOUR = 3_600_000;
+
+  test('an amount is a plain decimal that reads back as the same number', () => {
+    const amounts = fc.double({ min: 0, max: 1e30, noNaN: true });
+    fc.assert(
+      fc.property(amounts, (amount) => Number(decimal.parse(decimalOf(amount))) === amount),
+      SEEDED,
+    );
+  });
+
+  test('holds and settlements add up as whole thousandths do, and never pass the limit', () => {
+    const text = (thousandths) => decimalOf(thousandths / 1000);
+    const calls = fc.array(fc.record({ amount: fc.nat(2000), refund: fc.option(fc.nat(2000)) }), {
+      maxLength: 30,
+    });
+    const property = fc.property(calls, fc.nat(10_000), (all, limit) => {
+      const commands = [];
+      let [used, holds] = [0, 0];
+      for (const [index, { amount, refund }] of all.entries()) {
+        commands.push(reserve(text(amount), `call ${index}`, text(limit)));
+        if (used + amount > limit) continue;
+        const spent = Math.max(0, amount - (refund ?? 0));
+        if (refund !== null) commands.push(settle(holds, text(spent)));
+        [used, holds] = [used + spent, holds + 1];
+      }
+      expect(after(...commands)).toMatchObject({ used: text(used), holdsMade: holds });
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  test.each([
+    ['hour', HOUR],
+    ['day', 25 * HOUR],
+    ['month', 31 * 24 * HOUR + HOUR],
+  ] as const)('a window of one %s is unbroken, and ends in time', (per, longest) => {
+    const zones = ['UTC', 'America/New_York', 'America/Santiago', 'Asia/Kathmandu', 'Australia/Lord_Howe'];
+    // Half of the times lie around a change of clocks in one of those zones.
+    const changes = ['2026-03-08T07:00Z', '2026-11-01T06:00Z', '2026-04-05T03:00Z', '2026-04-04T15:00Z'].map(
+      Date.parse,
+    );
+    const times = fc.oneof(
+      fc.integer({ min: Date.UTC(2025, 0), max: Date.UTC(2060, 0) }),
+      fc.tuple(fc.constantFrom(...changes), fc.nat(longest)).map(([change, before]) => change - before),
+    );
+    const property = fc.property(
+      fc.constantFrom(...zones),
+      times,
+      fc.nat(longest),
+      fc.nat(longest),
+      (timezone, start, a, b) => {
+        const at = (offset) => windowOf({ per, timezone }, start + offset);
+        expect(at(longest)).not.toBe(at(0));
+        expect(at(Math.max(a, b)) !== at(0) || at(Math.min(a, b)) === at(0)).toBe(true);
+      },
+    );
+    fc.assert(property, SEEDED);
   });
 });

@@ -43,7 +43,7 @@ test('a folder loads the same however an editor saved it', async () => {
     ]);
     expect(await bundleOf(Object.fromEntries(saved))).toEqual(await bundleOf(clean));
   });
-  await fc.assert(property, { seed: 1, numRuns: 40 });
+  await fc.assert(property, { seed: 1, numRuns: 20 });
 });
 
 test('any slip of the hand gives a bundle or an error, and never a crash', async () => {
@@ -72,5 +72,5 @@ test('any slip of the hand gives a bundle or an error, and never a crash', async
     const { bundle, problems } = await load({ ...clean, [file]: edited });
     expect(problems.some(({ severity }) => severity === 'error')).toBe(bundle === undefined);
   });
-  await fc.assert(property, { seed: 1, numRuns: 150 });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
 });

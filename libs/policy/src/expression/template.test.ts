@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { checkTemplate, ExpressionError, render } from '../index.ts';
 
@@ -31,6 +32,44 @@ describe('render', () => {
 
   it.each(['{{ input.absent }}', '{{ input.id', "{{ 'a }}", '{{ }}'])('throws on %s', (template) => {
     expect(() => render(template, scope)).toThrow(ExpressionError);
+  });
+});
+
+describe('any template', () => {
+  const SEEDED = { seed: 1, numRuns: 300 };
+  const awkward = fc.string({
+    unit: fc.constantFrom('{{', '}}', '{', '}', "'", '"', '\\', ' ', 'é', '🧗', '$&', 'input.id'),
+  });
+
+  it('fills in any text as it is, from a variable or a literal', () => {
+    const plain = awkward.map((text) => text.replaceAll('{', '('));
+    const property = fc.property(plain, awkward, (around, text) => {
+      const template = `${around}{{ input.text }}${around}{{ ${JSON.stringify(text)} }}`;
+      expect(render(template, { input: { text } })).toBe(around + text + around + text);
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('gives a lone expression its value, whatever JSON that is', () => {
+    const property = fc.property(fc.json({ maxDepth: 4 }), (text) => {
+      const value = JSON.parse(text);
+      expect(JSON.stringify(render('{{ input.value }}', { input: { value } }))).toBe(JSON.stringify(value));
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  it('renders or throws an ExpressionError, and nothing else', () => {
+    const failureOf = (template) => {
+      try {
+        return void render(template, scope);
+      } catch (error) {
+        return error.name;
+      }
+    };
+    fc.assert(
+      fc.property(awkward, (template) => [undefined, 'ExpressionError'].includes(failureOf(template))),
+      SEEDED,
+    );
   });
 });
 
