@@ -18,7 +18,7 @@ import {
   type RunState,
 } from '@belay/core';
 import type { Models } from '@belay/models';
-import { chooseModel, readOutput, screenCall } from '@belay/policy';
+import { chooseModel, readOutput, screenCall, withInstructions } from '@belay/policy';
 import { asWorker, sleep, type WorkerKit } from '@belay/service';
 import { LiveTextSender } from './live-text.ts';
 
@@ -46,7 +46,7 @@ export class Planner {
     const earlier = await earlierMessages(found, (runId) => runs.ended(runId, asWorker(work)));
     const run = await this.#fitted(work, found, earlier, config);
     if (run === undefined) return;
-    const prompt = assemblePrompt(run, earlier);
+    const prompt = assemblePrompt(withInstructions(run), earlier);
     const call = { runId: work.runId, step: work.step, attempt: work.attempt, answerId: platform.uniqueId() };
 
     const unpayable =
@@ -80,7 +80,7 @@ export class Planner {
     earlier: Message[],
     config: ModelConfig,
   ): Promise<RunState | undefined> {
-    const compaction = compactToFit(run, earlier, config.contextWindow);
+    const compaction = compactToFit(withInstructions(run), earlier, config.contextWindow);
     if (compaction === undefined) return run;
     const request = { runId: work.runId, step: work.step, compactions: run.compactions, compaction };
     await this.#kit.ledger.ask('record_compaction', request, asWorker(work));
@@ -128,7 +128,8 @@ function examined(
   if (!answer.ok)
     return {
       answer,
-      compaction: answer.failure.kind === 'overflow' ? compactAfterOverflow(run, earlier) : undefined,
+      compaction:
+        answer.failure.kind === 'overflow' ? compactAfterOverflow(withInstructions(run), earlier) : undefined,
     };
   const { calls, text } = answer.reply;
   if (calls.length === 0) return { answer, ...readOutput(run.pinned.definition.output, text) };

@@ -84,6 +84,15 @@ describe('a command', () => {
   });
 });
 
+it('takes an expression in braces', async () => {
+  const files = agent(
+    'tools: [{ name: list, bind: { id: "{{ input.id }}" }, spend: [{ budget: coupons, amount: "{{args.n}}" }] }]',
+  );
+  expect((await pinned(files)).grants).toMatchObject([
+    { bind: { id: 'input.id' }, spend: [{ amount: 'args.n' }] },
+  ]);
+});
+
 it('grants a one_shot agent none of the tools that it lists', async () => {
   expect(await pinned(agent('driver: one_shot\ntools: [list]'))).toMatchObject({ grants: [], tools: [] });
 });
@@ -93,6 +102,7 @@ it.each([
   [/error: .*cannot name the program/, tool(`${INPUT}, command: { argv: ["{path}"] }`)],
   [/warning: .*no argument "id"/, tool('http: { url: "http://a.test/{id}" }')],
   [/error: .*no argument "id"/, tool(`${INPUT}, http: { url: "http://a.test/{id}" }`)],
+  [/warning: instructions: .*stay as written/, agent('instructions: Dear {{ name }}')],
   [/warning: .*only once/, tool('agent: a, retry: { attempts: 3 }')],
   [/error: .*holds the definitions folder/, agent('workspace: { from: .. }')],
   [

@@ -14,4 +14,5 @@ export { judge, judgeStep, standingAuthority } from './judge.ts';
 export { bindArgs, extend, readerArgs, scopeOf } from './scope.ts';
 export { screenCall } from './screen.ts';
 export { chooseModel, readOutput, tryHolds } from './choices.ts';
+export { withInstructions } from './prose.ts';
 export { keyOf } from './key.ts';

@@ -2,6 +2,7 @@ import {
   hashOf,
   messageOf,
   named,
+  shorten,
   type JsonObject,
   type Spend,
   type ToolGrant,
@@ -14,8 +15,12 @@ import { ExpressionError } from './expression/expression-error.ts';
 import { valuesSeen } from './expression/values-seen.ts';
 import type { Scope } from './expression/variables.ts';
 import { validateAgainst } from './schema.ts';
+import { fillProse } from './prose.ts';
 import { bindArgs, extend, scopeOf } from './scope.ts';
 import { describe, keyOf } from './key.ts';
+
+/** How much a reason may grow by its templates. It must fit an event, whatever the arguments are. */
+const FILLED_LENGTH = 1000;
 
 type Finding = Pick<Verdict, 'result' | 'reason' | 'rule'>;
 type Judgement = Finding & Partial<Pick<Verdict, 'args' | 'saw' | 'spend'>>;
@@ -118,12 +123,13 @@ function forRun({ origin }: RunState, standing: Finding, { effect }: ToolSpec): 
 /** Rules only tighten. Of two that ask for review, the first gives the reason. */
 function strictest(standing: Finding, { rules }: ToolGrant, scope: Scope): Finding {
   let review: Finding | undefined;
-  for (const { when, outcome, reason } of rules) {
+  for (const { when, outcome, reason: written } of rules) {
     try {
       if (!holds(when, scope)) continue;
     } catch (error) {
       return { ...denied(`a rule could not be evaluated: ${messageOf(error)}`), rule: when };
     }
+    const reason = shorten(fillProse(written, scope), written.length + FILLED_LENGTH);
     if (outcome === 'forbidden') return { ...denied(reason), rule: when };
     review ??= { result: 'review', reason, rule: when };
   }

@@ -7,7 +7,7 @@ export function skillsOf(definition: Definition, stage: Stage | undefined): Skil
   return [...(own ? [own] : []), ...(definition.skills ?? []).filter(({ name }) => name !== own?.name)];
 }
 
-/** It holds nothing of any one run, so all runs of a version share it in a provider's cache. */
+/** Unless the instructions have templates, all runs of a version share it in a provider's cache. */
 export function systemOf(definition: Definition, stage: Stage | undefined): string {
   const { instructions, context, memory, verify, workflow, output } = definition;
   const parts = [

@@ -3,7 +3,7 @@ import type { WrittenAgent } from '../folder.ts';
 import { MEMORY_TOOLS } from '../memory-tools.ts';
 import { type Catalog, indexByName } from './catalog.ts';
 import { checkContext, checkSkills } from './context.ts';
-import { checkCel } from './expressions.ts';
+import { checkCel, checkProse } from './expressions.ts';
 import { checkExternal } from './external.ts';
 import { refuseFields } from './fields.ts';
 import { checkGrants } from './grants.ts';
@@ -25,6 +25,7 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     if (draft.driver === 'mcp_external') checkExternal(agent);
     else await checkModelChoice(agent, sources, catalog);
     const tools = checkGrants(agent, sources, catalog);
+    checkProse(draft.instructions, site.at('instructions'), { variables: SCOPES.instructions });
     checkSkills(agent, catalog);
     checkWorkflow(agent, { sources, tools }, catalog);
     checkTriggers(agent, catalog);

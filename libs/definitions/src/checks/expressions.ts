@@ -3,6 +3,7 @@ import { checkExpression, checkTemplate, type Variable } from '@belay/policy';
 import type { WrittenTool } from '../folder.ts';
 import { suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
+import { celOf } from '../schemas/common.ts';
 import { argumentNames, checkFit } from './arguments.ts';
 import type { Catalog } from './catalog.ts';
 
@@ -21,7 +22,7 @@ export interface Place {
 
 export function checkCel(source: Source, site: Site, place: Place, expect?: 'bool'): void {
   if (source === undefined) return;
-  const problem = checkExpression(String(source), place.variables, expect);
+  const problem = checkExpression(celOf(source), place.variables, expect);
   if (problem === undefined) checkFields(String(source), site, place);
   else site.error(problem);
 }
@@ -37,6 +38,12 @@ export function checkText(value: Json | undefined, site: Site, place: Place): vo
     if (problems.length > 0) return;
     for (const [, source = ''] of value.matchAll(/\{\{(.*?)\}\}/gs)) checkFields(source, site, place);
   }
+}
+
+/** Prose may hold braces of its own, so a template that cannot work is only a warning. */
+export function checkProse(text: string | undefined, site: Site, { variables }: Place): void {
+  const [first] = checkTemplate(text ?? '', variables);
+  if (first) site.warn(`A {{ }} here will stay as written: ${first.problem}`);
 }
 
 /** To CEL, `args`, `lookup` and `context` are open maps, so a misspelt field would show only in a run. */

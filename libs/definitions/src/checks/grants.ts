@@ -6,7 +6,7 @@ import { memoryToolsOf } from '../memory-tools.ts';
 import type { Site } from '../report.ts';
 import { checkArgument } from './arguments.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
-import { checkCel, checkReader, mayBeRead, type Place } from './expressions.ts';
+import { checkCel, checkProse, checkReader, mayBeRead, type Place } from './expressions.ts';
 import { fallbacksOf } from './tools.ts';
 
 /** Checks an agent's `tools` list, and gives the names of all its tools if they are known. */
@@ -78,6 +78,7 @@ function checkPolicy(
       { ...known, variables: SCOPES.rule, lookups },
       'bool',
     );
+    checkProse(rule?.reason, site.at('rules', index, 'reason'), { variables: SCOPES.rule });
   }
   for (const [index, spend] of (grant.spend ?? []).entries()) {
     const place = { ...known, variables: SCOPES.spend, lookups };

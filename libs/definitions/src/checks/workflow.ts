@@ -4,7 +4,7 @@ import { expandWildcards } from '../mcp/wildcards.ts';
 import { suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
-import { checkCel, checkReader, type Place } from './expressions.ts';
+import { checkCel, checkProse, checkReader, type Place } from './expressions.ts';
 import { checkListedOnce } from './fields.ts';
 
 /** The names that an agent defines, where all of them are known. */
@@ -20,6 +20,7 @@ export function checkWorkflow(agent: WrittenAgent, { sources, tools }: Known, ca
   for (const { draft, site } of stages) {
     catalog.checkSkill(draft.skill, site.at('skill'));
     checkCel(draft.when, site.at('when'), { variables: SCOPES.choice, sources }, 'bool');
+    checkProse(draft.instructions, site.at('instructions'), { variables: SCOPES.instructions });
     checkListedOnce(draft.tools, site.at('tools'));
     for (const [index, name] of (draft.tools ?? []).entries()) {
       if (name === undefined || !tools) continue;

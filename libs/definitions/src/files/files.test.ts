@@ -45,6 +45,7 @@ describe('YAML', () => {
     ['name: a\ninstructions: {{ input.x }}', 'Put quotes around a value that starts with {{'],
     ['name: a\ntools: &all [*all]', 'No anchor &all'],
     ['name: a\n__proto__: {}', 'cannot be named __proto__'],
+    ['- name: a\n\teffect: read\n- name: b', 'YAML does not allow tabs'],
     ['name:\u00A0a\nautonomy: act', 'Replace the no-break space'],
     ['- name: a', 'Expected a mapping, but found a list'],
   ])('explains %j', async (text, expected) => {

@@ -18,6 +18,8 @@ export interface DataFile {
   readonly site: Site;
 }
 
+const TAB_INDENT = { message: 'YAML does not allow tabs as indentation.', fix: 'Indent with spaces.' };
+
 /** The value in a YAML or JSON file, or undefined once the reason is reported. */
 export function parseData(file: string, text: string, report: Report): DataFile | undefined {
   const lineCounter = new LineCounter();
@@ -79,6 +81,7 @@ function yamlFlaws({ errors, warnings }: Document.Parsed): Flaw[] {
 /** Text copied from a web page looks right, and the parser's own message would not say why it is not. */
 function blameOddSpace(flaw: Flaw, text: string): Flaw {
   const [line = ''] = text.slice(text.lastIndexOf('\n', flaw.offset) + 1).split('\n', 1);
+  if (/^ *\t/.test(line)) return { ...flaw, ...TAB_INDENT };
   if (!/^ *\u00A0|[:-]\u00A0/.test(line)) return flaw;
   return { ...flaw, fix: 'Replace the no-break space on this line with a plain one.' };
 }
@@ -93,7 +96,7 @@ function explain({ code, message }: YAMLError): { message: string; fix?: string 
     case 'RESOURCE_EXHAUSTION':
       return { message: TOO_DEEP };
     case 'TAB_AS_INDENT':
-      return { message: 'YAML does not allow tabs as indentation.', fix: 'Indent with spaces.' };
+      return TAB_INDENT;
     case 'BLOCK_AS_IMPLICIT_KEY':
       return {
         message: `Invalid YAML: ${message}`,

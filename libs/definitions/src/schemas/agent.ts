@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import {
+  celOf,
   decimalText,
   exactNumber,
   expression,
@@ -28,7 +29,7 @@ const lookupSchema = z.strictObject({
 const spendSchema = z.strictObject({
   budget: z.string().describe('The name of a budget in belay.yaml.'),
   amount: z
-    .union([exactNumber.transform(decimalText), z.string().min(1)])
+    .union([exactNumber.transform(decimalText), z.string().min(1).transform(celOf)])
     .describe('A number, or CEL that gives one.'),
   key: expression.optional().describe('CEL. Each key has the limit to itself.'),
 });
@@ -115,7 +116,7 @@ export const agentSchema = z.strictObject({
   concurrency: z.int().min(1).optional().describe('How many runs go on at a time. Default unlimited.'),
   input: mapping.nullish().describe("A JSON Schema for an intent's input. It must describe an object."),
   output: mapping.nullish().describe('A JSON Schema for the final answer.'),
-  instructions: z.string().default('').describe('The system prompt.'),
+  instructions: z.string().default('').describe('The system prompt. May hold {{ CEL }}.'),
   model: z
     .union([z.string(), modelChoiceSchema])
     .default('default')

@@ -26,7 +26,13 @@ export const callTimeout = positiveDuration.refine(
 export const mapping = z.custom<JsonObject>(isJsonObject, 'expected a mapping').meta({ type: 'object' });
 
 /** CEL source. YAML reads a bare `true` or `10` as a value, which is the CEL for that value too. */
-export const expression = z.union([z.string().min(1), z.number(), z.boolean()]).transform(String);
+export const expression = z.union([z.string().min(1), z.number(), z.boolean()]).transform(celOf);
+
+/** Braces around a whole expression, as text would need them, change nothing. */
+export function celOf(written: string | number | boolean): string {
+  const [, inner] = /^\s*\{\{((?:(?!\{\{).)*)\}\}\s*$/s.exec(String(written)) ?? [];
+  return inner?.trim() ?? String(written);
+}
 
 export const exactNumber = z
   .number()

@@ -14,6 +14,7 @@ import {
 } from '@belay/contracts';
 import { assemblePrompt, earlierMessages, promptHash, type RunState, type ThreadPart } from '@belay/core';
 import { requestOf } from '@belay/models';
+import { withInstructions } from '@belay/policy';
 import { LRUCache } from 'lru-cache';
 import { GuardViews } from '../guard-views.ts';
 import { BrokenLogError, requireRun, walkRun, type History, type Moment } from '../history.ts';
@@ -130,7 +131,7 @@ export class Replayer {
   ): Promise<Difference | undefined> {
     const { seq, step, model, use, promptHash: recorded } = logged;
     progress.earlier ??= await earlierMessages(run, (runId) => this.#threadPart(runId));
-    const prompt = assemblePrompt(run, progress.earlier);
+    const prompt = assemblePrompt(withInstructions(run), progress.earlier);
     const derived = promptHash(prompt);
     if (derived !== recorded) {
       const message = `The prompt of step ${step} is not the one that the log leads to.`;

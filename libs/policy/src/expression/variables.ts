@@ -22,6 +22,8 @@ export const SCOPES = {
   command: ['args'],
   /** `memory.key` and `thread.key`. `run.calls` is empty. */
   key: ['input', 'run'],
+  /** `run.calls` is empty, and `now` is when the run started. */
+  instructions: ['input', 'context', 'run', 'now'],
   contextArgs: ['input', 'run', 'now'],
   /** The conditions of routes and stages. */
   choice: ['input', 'context', 'run', 'now'],
