@@ -8,6 +8,8 @@ export class Job {
   readonly subject: string;
   readonly payload: Uint8Array;
   readonly count: number;
+  /** The same for every delivery of one message. */
+  readonly id: string;
   /** How many more messages waited in the queue when this one was sent. */
   readonly backlog: number;
   readonly #stream: WorkStream;
@@ -25,6 +27,7 @@ export class Job {
     const tokens = this.#ackSubject.split('.');
     const countAt = tokens.length === 9 ? 4 : 6;
     this.count = Number(tokens[countAt]);
+    this.id = `${incarnation} ${tokens[countAt + 1]} ${message.subject}`;
     this.backlog = Number(tokens[countAt + 4]);
   }
 

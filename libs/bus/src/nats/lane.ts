@@ -84,7 +84,9 @@ export class Lane {
       if (remade) link.send(subjects.workLost);
       this.#consumerCreated = created;
       const incarnation = keeper.incarnation;
-      const inbox = link.subscribe(createInbox(), (message) => this.#receive(message, inbox, incarnation));
+      const inbox = link.subscribe(createInbox(subjects.inboxes), (message) =>
+        this.#receive(message, inbox, incarnation),
+      );
       this.#inbox = inbox;
       this.#incarnation = incarnation;
       this.#problem = undefined;

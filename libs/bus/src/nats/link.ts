@@ -1,5 +1,10 @@
 import type { Logger } from '@belay/contracts';
-import type { Msg, NatsConnection, Subscription as NatsSubscription } from '@nats-io/transport-node';
+import type {
+  Msg,
+  NatsConnection,
+  RequestOptions,
+  Subscription as NatsSubscription,
+} from '@nats-io/transport-node';
 import { BusUnavailableError } from '../bus.ts';
 import { reasonOf } from '../reason.ts';
 import { within } from './within.ts';
@@ -67,6 +72,16 @@ export class Link {
     options?: Parameters<NatsConnection['publish']>[2],
   ): void {
     if (this.up) this.connection.publish(subject, payload, options);
+  }
+
+  /** Fails as soon as the connection is lost. The client would wait out the time for a reply that cannot come. */
+  request(subject: string, payload: Uint8Array | string, options: RequestOptions): Promise<Msg> {
+    return new Promise((resolve, reject) => {
+      this.assertUp();
+      const reply = this.connection.request(subject, payload, options);
+      const forget = this.onChange(() => reject(new BusUnavailableError(this.problem())));
+      void reply.then(resolve, reject).finally(forget);
+    });
   }
 
   subscribe(subject: string, receive: (message: Msg) => void, queue?: string): NatsSubscription {

@@ -17,6 +17,7 @@ import { connectPatiently } from './start-up.ts';
 import { claimForStore, STORE_STREAM } from './store-record.ts';
 import { StreamKeeper } from './stream-keeper.ts';
 import { replicated, setUpStream, type StreamSpec } from './streams.ts';
+import { subjects } from './subjects.ts';
 
 const MOST_UNACKNOWLEDGED = 16_384;
 const CLAIM_EVERY_MS = 1_000;
@@ -136,7 +137,7 @@ class NatsPublicBus implements PublicBus {
 
 export function openNatsPublicBus(options: NatsPublicBusOptions): Promise<PublicBus> {
   const retention = chosenRetention(options.retention);
-  return connectPatiently(options, async (connection, where) => {
+  return connectPatiently({ ...options, inboxPrefix: subjects.inboxes }, async (connection, where) => {
     const manager = await jetstreamManager(connection, { checkAPI: false });
     const link = new Link(connection, where, options.logger);
     const setUp = async (spec: StreamSpec, kept?: Partial<StreamConfig>): Promise<() => StreamKeeper> => {

@@ -3,6 +3,7 @@ import { createInbox, headers, type Msg, type MsgHdrs } from '@nats-io/transport
 import { BusUnavailableError } from '../bus.ts';
 import { decode } from './codec.ts';
 import type { Link } from './link.ts';
+import { subjects } from './subjects.ts';
 
 const INBOX_HEADER = 'Belay-Parcel';
 const SIZE_HEADER = 'Belay-Parcel-Bytes';
@@ -46,7 +47,7 @@ export class Parcels {
     if (this.#offeredBytes + bytes.length > MAX_BYTES_EACH_WAY) {
       throw new BusUnavailableError('Too many large messages are waiting to be fetched.');
     }
-    const inbox = createInbox();
+    const inbox = createInbox(subjects.inboxes);
     const label = headers();
     label.set(INBOX_HEADER, inbox);
     label.set(SIZE_HEADER, String(bytes.length));
@@ -98,12 +99,10 @@ export class Parcels {
     for (let offset = 0; offset < size;) {
       const timeout = Math.ceil(deadline - performance.now());
       if (timeout < 1) throw new BusUnavailableError('A large message did not arrive in time.');
-      const { data } = await this.#link.connection
-        .request(inbox, String(offset), { timeout })
-        .catch((cause) => {
-          // Not the client's own error, whose "no responders" would claim that the request reached nobody.
-          throw new BusUnavailableError('A large message broke off.', { cause });
-        });
+      const { data } = await this.#link.request(inbox, String(offset), { timeout }).catch((cause) => {
+        // Not the client's own error, whose "no responders" would claim that the request reached nobody.
+        throw new BusUnavailableError('A large message broke off.', { cause });
+      });
       if (data.length === 0) throw new BusUnavailableError('A large message broke off.');
       bytes.set(data, offset);
       offset += data.length;

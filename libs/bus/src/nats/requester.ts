@@ -89,7 +89,9 @@ export class Requester {
     const second = this.#rollCall(question).then((awake) =>
       awake === server ? first : this.#ask(subjects.oneServer(question.name, awake), question),
     );
-    return Promise.any([second, late]);
+    // If nobody is left to answer the roll call, the first server is gone and its answer will never come.
+    const gone = second.catch((error: unknown) => (reachedNobody(error) ? Promise.reject(error) : late));
+    return Promise.race([gone, Promise.any([second, late])]);
   }
 
   #askAny(question: Question): Promise<Answer> {
@@ -110,14 +112,14 @@ export class Requester {
   /** The first server to speak up. The queue group could pick a paused one. */
   async #rollCall(question: Question): Promise<string> {
     const subject = subjects.rollCall(question.name);
-    return (await this.#link.connection.request(subject, '', { timeout: timeLeftMs(question) })).string();
+    return (await this.#link.request(subject, '', { timeout: timeLeftMs(question) })).string();
   }
 
   async #ask(subject: string, question: Question): Promise<Answer> {
     const timeout = timeLeftMs(question);
     const { payload, headers, release } = this.#parcels.pack(question.bytes, timeout);
     try {
-      const reply = await this.#link.connection.request(subject, payload, { timeout, headers });
+      const reply = await this.#link.request(subject, payload, { timeout, headers });
       if (reply.headers?.has(FAILED_HEADER)) {
         throw new BusUnavailableError(`The server of "${question.name}" failed: ${reply.string()}`);
       }

@@ -90,3 +90,21 @@ it('waits for a preferred server that is only slow, without asking it twice', as
   expect(await reply).toBe('done');
   expect(calls).toBe(1);
 });
+
+// These have longer than the test itself, so that only noticing the loss can end them.
+const FOR_EVER = { timeoutMs: 600_000 };
+
+it('gives up on a preferred server that died with the request in hand', async () => {
+  const { url } = await serverForTest();
+  const [client, server] = [await busForTest(url), await busForTest(url)];
+  await server.serve('last', () => server.close());
+  const reply = client.request('last', 1, { ...FOR_EVER, prefer: server.id });
+  await expect(reply).rejects.toThrow('Nobody serves "last".');
+});
+
+it('gives up on a request when the connection is lost', async () => {
+  const nats = await serverForTest();
+  const bus = await busForTest(nats.url);
+  await bus.serve('last', () => nats.kill());
+  await expect(bus.request('last', 1, FOR_EVER)).rejects.toThrow(/connection to NATS .* is lost/);
+});

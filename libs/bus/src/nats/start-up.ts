@@ -67,11 +67,11 @@ function mistakeBehind(error: unknown, connection: NatsConnection | undefined): 
 
 /** Connects and runs `prepare`, again and again, until both work, the user must act, or the signal fires. */
 export async function connectPatiently<T>(
-  { url, files, name, logger, signal }: NatsOptions,
+  { url, files, name, logger, signal, inboxPrefix }: NatsOptions & { readonly inboxPrefix?: string },
   prepare: (connection: NatsConnection, where: string) => Promise<T>,
 ): Promise<T> {
   const address = parseAddress(url);
-  const reach = { servers: [...address.servers], ...securityOf(address, files) };
+  const reach = { servers: [...address.servers], inboxPrefix, ...securityOf(address, files) };
   const where = `NATS at ${address.servers.join(', ')}`;
   let remindedAt = -Infinity;
   for (;;) {

@@ -22,6 +22,8 @@ export const subjects = {
   oneServer: (name: string, busId: string): string => `belay.ledger.one.${token(busId)}.${token(name)}`,
   rollCall: (name: string): string => `belay.ledger.who.${token(name)}`,
   signal: (topic: string): string => `belay.ledger.signal.${token(topic)}`,
+  /** Apart from other clients' inboxes, so that permissions can keep the services' replies from them. */
+  inboxes: '_INBOX.belay',
   consumerMade: 'belay.ledger.bus.consumer',
   workLost: 'belay.ledger.bus.reset',
   store: 'belay.ledger.bus.store',

@@ -54,6 +54,23 @@ it('hands work on when its consumer goes silent', async () => {
   await eventually(() => expect(inherited[0]).toEqual({ data: 'x', count: 2 }));
 });
 
+it('does not start work again that comes back to the worker which is still at it', async () => {
+  const { url } = await serverForTest();
+  const bus = await busForTest(url);
+  const { manager, queued } = await operator(url);
+  const { open, opened } = gate();
+  const seen = await collect(bus, planning, opened);
+  // Far shorter than the worker's heartbeat, so that it seems to have stalled.
+  await manager.consumers.update('BELAY_WORK', 'plan~default', { ack_wait: nanos(100) });
+  await bus.enqueue(plan, 'a', 'x');
+  const deliveries = async () =>
+    (await manager.consumers.info('BELAY_WORK', 'plan~default')).delivered.consumer_seq;
+  await eventually(async () => expect(await deliveries()).toBeGreaterThan(2));
+  expect(seen).toEqual([{ data: 'x', count: 1 }]);
+  open();
+  await eventually(async () => expect(await queued()).toBe(0));
+});
+
 it('runs a handler that outlasts the ack wait once', async () => {
   const { url } = await serverForTest();
   const bus = await busForTest(url, { ackWaitMs: 2_000 });

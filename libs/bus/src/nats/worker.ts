@@ -28,7 +28,7 @@ export class Worker {
   readonly #handler: WorkHandler;
   /** The least recently fetched from comes first. */
   readonly #lanes = new Map<string, Lane>();
-  readonly #running = new Set<Job>();
+  readonly #running = new Map<string, Job>();
   readonly #held = new Map<Job, NodeJS.Timeout>();
   readonly #handlers = new InFlight();
   readonly #heartbeat: NodeJS.Timeout;
@@ -123,6 +123,8 @@ export class Worker {
   }
 
   #take(job: Job): void {
+    // This process was only silent for a while. Starting again would repeat a model call, and count as a crash.
+    if (this.#running.has(job.id) || [...this.#held.keys()].some(({ id }) => id === job.id)) return;
     if (this.#stopping) job.handBack();
     else if (this.#running.size < this.#options.concurrency) void this.#run(job);
     else this.#hold(job);
@@ -145,10 +147,10 @@ export class Worker {
   }
 
   async #run(job: Job): Promise<void> {
-    this.#running.add(job);
+    this.#running.set(job.id, job);
     this.#handlers.begin();
     await this.#handle(job);
-    this.#running.delete(job);
+    this.#running.delete(job.id);
     const [next] = this.#held.keys();
     if (next) {
       this.#unhold(next);

@@ -111,7 +111,7 @@ export class BusTransport extends Server implements CustomTransportStrategy {
   async #work(kind: string, { data, count }: Delivery): Promise<void> {
     const { logger, clock, tracer } = this.#platform;
     const work = isWorkKind(kind) ? WORK[kind].safeParse(data).data : undefined;
-    if (work === undefined) return logger.warn({ kind }, 'Dropped work that could not be read.');
+    if (work === undefined) return logger.warn({ kind, work: data }, 'Dropped work that could not be read.');
     const { runId, traceparent } = 'runId' in work ? work : {};
     const span = {
       name: `process ${kind}`,
