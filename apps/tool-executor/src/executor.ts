@@ -1,10 +1,13 @@
 import { messageOf, type ToolOutcome, type WorkOf } from '@belay/contracts';
 import { toolOf } from '@belay/core';
-import { asWorker, type WorkerKit } from '@belay/service';
+import { asWorker, isOvertaken, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { attempt } from './attempt.ts';
 
 type ExecutionWork = WorkOf<'execution_requested'>;
+
+/** How far apart the clocks of two ledgers may be. */
+const MOST_CLOCK_DIFFERENCE_MS = 2000;
 
 const TOO_LATE: ToolOutcome = {
   status: 'failed',
@@ -39,15 +42,20 @@ export class Executor {
     // Counting from before the request can only put the deadline too early.
     let askedAt = 0;
     const onSend = (): void => void (askedAt = clock.elapsed());
-    const { args, idempotencyKey, remainingMs, ...claim } = await ledger.ask('claim_call', claimed, {
-      ...asWorker(work),
-      onSend,
-    });
-    const tool = toolOf(definition, claim.tool);
-
     const report = (outcome: ToolOutcome): Promise<unknown> =>
       ledger.ask('record_outcome', { ...claimed, outcome }, asWorker(work));
-    if (clock.elapsed() + tool.timeoutMs > askedAt + remainingMs) {
+    const { args, idempotencyKey, remainingMs, ...claim } = await ledger
+      .ask('claim_call', claimed, { ...asWorker(work), onSend })
+      .catch(async (error: unknown) => {
+        // An earlier try may have been granted, its answer lost. Only this process knows that nothing was started.
+        if (isOvertaken(error)) await report(TOO_LATE);
+        throw error;
+      });
+    const tool = toolOf(definition, claim.tool);
+
+    // A ledger whose clock is ahead asks the reconciler early, and the tool must have finished by then.
+    const marginMs = tool.reconcile ? MOST_CLOCK_DIFFERENCE_MS : 0;
+    if (clock.elapsed() + tool.timeoutMs + marginMs > askedAt + remainingMs) {
       await report(TOO_LATE);
       return;
     }
