@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -97,4 +98,24 @@ export async function startNats({ jetstream = true, config = '' }: NatsOptions =
       await rm(folder, { recursive: true, force: true });
     },
   };
+}
+
+async function freePorts(count: number): Promise<number[]> {
+  const holders = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
+  await Promise.all(holders.map((holder) => once(holder, 'listening')));
+  const ports = holders.map((holder) => (holder.address() as AddressInfo).port);
+  await Promise.all(holders.map((holder) => once(holder.close(), 'close')));
+  return ports;
+}
+
+/** Three servers, by name. They elect a leader some time after this returns. */
+export async function startNatsCluster(): Promise<Record<string, TestNats>> {
+  // JetStream wants every route named in advance, so these ports cannot be left to the servers.
+  const addresses = (await freePorts(3)).map((port) => `127.0.0.1:${port}`);
+  const routes = JSON.stringify(addresses.map((address) => `nats://${address}`));
+  const nodes = addresses.map(async (address, index) => {
+    const config = `server_name: n${index}\ncluster { name: test, listen: "${address}", routes: ${routes} }`;
+    return [`n${index}`, await startNats({ config })] as const;
+  });
+  return Object.fromEntries(await Promise.all(nodes));
 }

@@ -4,12 +4,10 @@ import { existsSync } from 'node:fs';
 /** Replays every run in a SQLite store, in this process, and throws at the first that differs. */
 export async function expectStoreToReplay(file: string) {
   if (!existsSync(file)) return;
-  // Past the ledger's index, which would load Nest.
-  const [{ historyOf }, { Replayer }, { readSqliteStore }] = await Promise.all([
-    import('../../apps/ledger/src/history.ts'),
-    import('@belay/evidence'),
-    import('@belay/store'),
-  ]);
+  // Past the ledger's index, which would load Nest. In turn, since jiti mixes up imports that overlap.
+  const { readSqliteStore } = await import('@belay/store');
+  const { Replayer } = await import('@belay/evidence');
+  const { historyOf } = await import('../../apps/ledger/src/history.ts');
   const store = readSqliteStore(file);
   try {
     const replayer = new Replayer(historyOf(store, undefined));

@@ -158,6 +158,21 @@ describe('the index of open runs', () => {
     expect(await dueAt(views, HOUR)).toEqual([]);
   });
 
+  test('counts the runs that are active, by their events and then by what a look found', async () => {
+    const [going, queued] = [run('a'), run('b')];
+    const asleep = run('c', 0, propose('pay'), allow(), claim(), report(LOST));
+    const { store, views } = await setUp(going, queued, asleep, run('d', 0, park), run('e', 0, reply()));
+    const active = async () => (await dueAt(views, 0), views.activeRuns());
+    expect(await active()).toBe(2);
+    views.setWakeup(streamOf(queued), { seq: 2, at: START + 9000, active: false });
+    views.retryAt(streamOf(going), 2, START);
+    expect(await active()).toBe(1);
+    await save(store, asleep.given(person('retry')));
+    expect(await active()).toBe(2);
+    await save(store, going.given(cancel));
+    expect(await active()).toBe(1);
+  });
+
   test.each([
     ['resumed', person('retry')],
     ['parked', park],
