@@ -5,6 +5,7 @@ import { dirname, join, posix, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'rolldown';
 import { command, library } from '../rolldown.config.mjs';
+import { buildConsole } from './build-console.mjs';
 
 const ROOT = resolve(import.meta.dirname, '..');
 const CACHE = join(ROOT, '.cache');
@@ -84,6 +85,7 @@ async function main() {
     fs.chmodSync(join(staging, 'belay.js'), 0o755);
     emitTypes(join(staging, 'types'));
     await emitSchemas(join(staging, 'schemas'));
+    await buildConsole(join(staging, 'console'));
     const previousBuildAt = fs.statSync(join(target, 'belay.js'), { throwIfNoEntry: false })?.mtimeMs ?? 0;
     const builtBefore = process.argv.includes('--clean') ? Infinity : previousBuildAt - OLD_FILES_KEPT_MS;
     removeOldFiles(target, moveInto(target, staging), builtBefore);

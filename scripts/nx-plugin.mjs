@@ -1,13 +1,13 @@
 // Gives Nx its targets, so that a new workspace needs no settings of its own.
 import { dirname } from 'node:path';
 
-// One bundle ships every workspace and one compiler run checks them all, so these belong to the root.
+// One bundle ships every workspace and one command checks them all, so these belong to the root.
 const ROOT_PROJECT = {
   name: 'belay-harness',
   implicitDependencies: ['@belay/*'],
   targets: {
     build: { command: 'node scripts/build.mjs', options: { env: { BELAY_BUILD_DIR: 'dist' } } },
-    typecheck: { command: 'tsc --noEmit' },
+    typecheck: { command: 'npm run typecheck' },
     lint: { command: 'oxlint --ignore-pattern=/apps --ignore-pattern=/libs' },
     test: { command: 'vitest run test/ scripts/' },
   },

@@ -38,6 +38,11 @@ export async function unpackDebianPackage(debianPackage, file, folder) {
   return program;
 }
 
+export function findProgram(file) {
+  const folders = [...(process.env.PATH ?? '').split(delimiter).filter(Boolean), '/usr/sbin', CACHE];
+  return folders.map((folder) => resolve(folder, file)).find(isProgram);
+}
+
 /** Works in a folder of its own and ends with an atomic rename, so that two installs can race. */
 async function install(unpack, target) {
   await mkdir(CACHE, { recursive: true });
@@ -60,8 +65,7 @@ async function install(unpack, target) {
  * @returns {Promise<string>}
  */
 export async function findOrInstall(file, sources, advice) {
-  const folders = [...(process.env.PATH ?? '').split(delimiter).filter(Boolean), '/usr/sbin', CACHE];
-  const found = folders.map((folder) => resolve(folder, file)).find(isProgram);
+  const found = findProgram(file);
   if (found) return found;
 
   const target = join(CACHE, file);

@@ -191,7 +191,9 @@ describe('finding a server', () => {
     onTestFinished(() => own.close());
     const { child, output, exited } = start(['serve'], own);
     await until(() => output.stdout.includes('admin key'));
-    expect(output.stdout).toMatch(/^Belay is listening on http:\/\/127\.0\.0\.1:\d+\n.*admin\.key\n$/);
+    expect(output.stdout).toMatch(
+      /^Belay is listening on http:\/\/127\.0\.0\.1:\d+\n.*#code=.*\n.*admin\.key\n$/,
+    );
     expect(output.stdout + output.stderr).not.toContain(
       readFileSync(join(own.dataDir, 'admin.key'), 'utf8').trim(),
     );

@@ -108,14 +108,11 @@ describe('definitions', () => {
 });
 
 describe('the OpenAPI document', () => {
-  it('is found from / without a key', async () => {
-    const anyone = api(shop.url, '');
-    const home = await anyone.get('/');
+  it('is served without a key, and leaves out the pages of the console', async () => {
+    const document = await api(shop.url, '').get('/api/openapi.json');
 
-    expect(await anyone.get(home.openapi)).toMatchObject({
-      openapi: '3.1.0',
-      info: { version: home.version },
-    });
+    expect(document.openapi).toBe('3.1.0');
+    expect(Object.keys(document.paths)).not.toContain('/');
   });
 
   it('has schemas that real requests and answers fit', async () => {

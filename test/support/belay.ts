@@ -68,6 +68,7 @@ export function createProject(files = {}, environment = {}) {
     dataDir: join(dir, '.belay'),
     environment: baseEnvironment,
     damaged: false,
+    start,
 
     write(more) {
       for (const [path, content] of Object.entries(more)) {

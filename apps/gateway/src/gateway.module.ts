@@ -5,6 +5,8 @@ import { HaltsController } from './admin/halts.controller.ts';
 import { KeysController } from './admin/keys.controller.ts';
 import { ProjectionsController } from './admin/projections.controller.ts';
 import { Authenticator } from './auth/authenticator.ts';
+import { ConsoleController } from './console/console.controller.ts';
+import { SignInController } from './console/sign-in.controller.ts';
 import { SiteCheck } from './http/site-check.ts';
 import { McpCalls } from './mcp/calls.ts';
 import { McpController } from './mcp/mcp.controller.ts';
@@ -38,6 +40,8 @@ export class GatewayModule {
         ProjectionsController,
         McpController,
         OpenApiController,
+        ConsoleController,
+        SignInController,
       ],
       providers: [
         { provide: GATEWAY_OPTIONS, useValue: options },

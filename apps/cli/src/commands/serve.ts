@@ -4,6 +4,7 @@ import { UserError } from '@belay/contracts';
 import { addCommand, type JsonOption } from '../command.ts';
 import { adminKeyFile } from '../runtime/admin-key.ts';
 import { readSettings, SERVICES, type ServiceName, type Settings } from '../runtime/settings.ts';
+import { offerSignIn, SIGN_IN_MINUTES, type SignIn } from '../runtime/sign-in.ts';
 import { interruption } from '../signals.ts';
 import { print } from '../terminal/output.ts';
 import { safeJson } from '../terminal/safe-text.ts';
@@ -19,12 +20,14 @@ async function serve(names: string[], { json }: JsonOption): Promise<void> {
   const settings = readSettings(process.env);
   const interrupted = interruption();
   const displaced = new AbortController();
+  const signIn = json ? undefined : offerSignIn(settings.host);
   const { startRuntime } = await import('../runtime/start.ts');
   const runtime = await startRuntime({
     settings,
     environment: process.env,
     services,
     mode: 'serve',
+    signIn,
     signal: interrupted,
     onDisplaced: (error) => displaced.abort(error),
   }).catch((error: unknown) => {
@@ -34,7 +37,7 @@ async function serve(names: string[], { json }: JsonOption): Promise<void> {
   if (!runtime) return;
 
   if (json) print(safeJson({ services, url: runtime.url ?? null }));
-  else print(...describeReady(services, runtime.url, settings));
+  else print(...describeReady(services, runtime.url, settings, signIn));
 
   const over = AbortSignal.any([interrupted, displaced.signal]);
   if (!over.aborted) await once(over, 'abort');
@@ -50,10 +53,18 @@ function chooseServices(names: string[]): ServiceName[] {
   return SERVICES.filter((service) => names.length === 0 || names.includes(service));
 }
 
-function describeReady(services: ServiceName[], url: string | undefined, settings: Settings): string[] {
+function describeReady(
+  services: ServiceName[],
+  url: string | undefined,
+  settings: Settings,
+  signIn: SignIn | undefined,
+): string[] {
   if (url === undefined) return [`Belay is ready: ${services.join(', ')}`];
   const listening = `Belay is listening on ${url}`;
   if (!services.includes('gateway')) return [listening];
   const place = settings.adminKey ? 'BELAY_ADMIN_KEY' : adminKeyFile(settings);
-  return [listening, `The admin key is kept in ${place}`];
+  const link = signIn
+    ? [`Sign in to the console, once and within ${SIGN_IN_MINUTES} minutes: ${url}/#code=${signIn.code}`]
+    : [];
+  return [listening, ...link, `The admin key is kept in ${place}`];
 }

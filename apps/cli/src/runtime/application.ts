@@ -1,4 +1,5 @@
 // The Nest application of one process: a microservice, with an HTTP server if it has a port.
+import { join } from 'node:path';
 import { messageOf } from '@belay/contracts';
 import type { Ledger } from '@belay/ledger';
 import { LedgerClient, type BusTransport, type Platform } from '@belay/service';
@@ -9,6 +10,7 @@ import { packageVersion } from '../version.ts';
 import { listen } from './listen.ts';
 import type { NestModule, Surroundings } from './services.ts';
 import { DEFAULT_PORT } from './settings.ts';
+import type { SignIn } from './sign-in.ts';
 
 @Module({})
 class RuntimeModule {}
@@ -20,11 +22,12 @@ interface Application {
   readonly ledger: Ledger | undefined;
   /** Set where the gateway runs. */
   readonly adminKey: string | undefined;
+  readonly signIn: SignIn | undefined;
 }
 
 export async function startApplication(
   surroundings: Surroundings,
-  { modules, transport, metrics, ledger, adminKey }: Application,
+  { modules, transport, metrics, ledger, adminKey, signIn }: Application,
 ): Promise<string | undefined> {
   const { settings, teardown, serving } = surroundings;
   if (adminKey === undefined && settings.port === undefined) {
@@ -42,10 +45,11 @@ export async function startApplication(
   const { createHttpApplication, GatewayModule, HealthModule, MetricsModule } =
     await import('@belay/gateway');
   const health = HealthModule.register({ problems: () => problemsOf(surroundings, ledger) });
-  const { host, mcpHosts, mcpWaitMs } = surroundings.settings;
+  const { host, mcpHosts, mcpWaitMs, requestsPerSecond } = surroundings.settings;
   const mcp = { boundTo: host, hosts: mcpHosts, waitMs: mcpWaitMs };
-  const gateway =
-    adminKey === undefined ? [] : [GatewayModule.register({ adminKey, version: packageVersion(), mcp })];
+  const consoleDir = join(import.meta.dirname, 'console');
+  const options = { version: packageVersion(), mcp, requestsPerSecond, signIn, consoleDir };
+  const gateway = adminKey === undefined ? [] : [GatewayModule.register({ ...options, adminKey })];
   const needsKey = adminKey !== undefined;
   const render = (): Promise<string> =>
     needsKey ? renderWithSystem(metrics, surroundings.platform) : metrics.render();

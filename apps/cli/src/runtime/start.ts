@@ -11,6 +11,7 @@ import { publish, publishOnChange, readFolder } from './publishing.ts';
 import { writeServerFile } from './server-file.ts';
 import { openLedger, workerModules, type Outside } from './services.ts';
 import { SERVICES, type ServiceName, type Settings } from './settings.ts';
+import type { SignIn } from './sign-in.ts';
 import { Teardown } from './teardown.ts';
 
 export interface RuntimeOptions {
@@ -27,6 +28,7 @@ export interface RuntimeOptions {
   /** Called if the bus turns out to serve another store. The runtime must then be stopped. */
   readonly onDisplaced?: (error: UserError) => void;
   readonly outside?: Outside;
+  readonly signIn?: SignIn | undefined;
 }
 
 export interface Runtime {
@@ -76,7 +78,7 @@ async function start(
   logger: Logger,
   teardown: Teardown,
 ): Promise<Omit<Runtime, 'stop'>> {
-  const { settings, environment, services, mode } = options;
+  const { settings, environment, services, mode, signIn } = options;
   const embedded = settings.natsUrl === undefined;
   const publishing = { dir: settings.definitionsDir, environment, logger, ifNew: !embedded };
   const publishes = services.includes('ledger') && mode !== 'inspect';
@@ -120,7 +122,7 @@ async function start(
     onWorked: (service, ms): void => metrics.observeWork(service, ms),
   });
   const adminKey = services.includes('gateway') ? ensureAdminKey(settings) : undefined;
-  const url = await startApplication(surroundings, { modules, transport, metrics, ledger, adminKey });
+  const url = await startApplication(surroundings, { modules, transport, metrics, ledger, adminKey, signIn });
   teardown.add(() => drain(transport, platform, closing, settings.drainMs));
 
   if (mode !== 'inspect') ledger?.start();

@@ -1,9 +1,9 @@
-import { randomBytes } from 'node:crypto';
-import { keyGrant, keyInfo, sha256 } from '@belay/contracts';
+import { keyGrant, keyInfo } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
+import { issueKey, newKey } from './issue-key.ts';
 
 const CREATE = route({
   name: 'createKey',
@@ -14,7 +14,7 @@ const CREATE = route({
   global: true,
   body: keyGrant,
   statuses: { 201: 'The key, which is shown this once' },
-  answer: keyInfo.extend({ key: z.string() }),
+  answer: newKey,
 });
 
 const LIST = route({
@@ -51,11 +51,8 @@ export class KeysController {
   constructor(private readonly ledger: LedgerClient) {}
 
   @Serve(CREATE)
-  async create({ caller: { actor }, body, reply }: Call<typeof CREATE>): Answer<typeof CREATE> {
-    const key = `bly_${randomBytes(32).toString('base64url')}`;
-    const info = await this.ledger.ask('create_key', { grant: body, keyHash: sha256(key), actor });
-    void reply.header('cache-control', 'no-store');
-    return { ...info, key };
+  create({ caller: { actor }, body, reply }: Call<typeof CREATE>): Answer<typeof CREATE> {
+    return issueKey(this.ledger, body, actor, reply);
   }
 
   @Serve(LIST)

@@ -15,8 +15,10 @@ export interface Route {
   readonly method: 'GET' | 'POST' | 'DELETE';
   /** With parameters as `{name}`. */
   readonly path: string;
-  /** A second path that answers in the same way. */
-  readonly alias?: string;
+  /** Other paths that answer in the same way. */
+  readonly alias?: string | readonly string[];
+  /** Not part of the API, so the OpenAPI document leaves it out. */
+  readonly unlisted?: true;
   readonly access: Access;
   /** Reaches beyond any one definition, so a key that is tied to one is refused whatever its scopes. */
   readonly global?: true;
@@ -79,7 +81,7 @@ export function route<const R extends Route>(declaration: R): R {
 }
 
 export function pathsOf({ path, alias }: Route): string[] {
-  return alias === undefined ? [path] : [path, alias];
+  return [path, alias ?? []].flat();
 }
 
 export function statusesOf({ statuses }: Route): [status: string, meaning: string][] {

@@ -8,6 +8,7 @@ export function openApiDocument(routes: Iterable<Route>, version: string): Recor
   const components = new Components();
   const paths: Record<string, Record<string, object>> = {};
   for (const route of routes) {
+    if (route.unlisted) continue;
     for (const path of pathsOf(route)) {
       const operationId = path === route.path ? route.name : `${route.name}ByAlias`;
       (paths[path] ??= {})[route.method.toLowerCase()] = { operationId, ...operation(route, components) };

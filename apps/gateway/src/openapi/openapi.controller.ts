@@ -13,15 +13,6 @@ const OPENAPI = route({
   answer: z.looseObject({}),
 });
 
-const HOME = route({
-  name: 'readHome',
-  summary: 'Say what this server is, and where its API is described',
-  method: 'GET',
-  path: '/',
-  access: 'public',
-  answer: z.object({ name: z.literal('belay'), version: z.string(), openapi: z.string() }),
-});
-
 @Controller()
 export class OpenApiController {
   /** Made on first use, which keeps it out of the start-up time. */
@@ -33,10 +24,5 @@ export class OpenApiController {
   async openApi({ reply }: Call<typeof OPENAPI>): Answer<typeof OPENAPI> {
     this.document ??= openApiDocument(reply.server.declaredRoutes, this.options.version);
     return this.document;
-  }
-
-  @Serve(HOME)
-  async home(): Answer<typeof HOME> {
-    return { name: 'belay', version: this.options.version, openapi: OPENAPI.path };
   }
 }

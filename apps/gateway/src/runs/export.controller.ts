@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { json, type RunEvent, type SealEvent } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
+import { z } from 'zod';
 import { holds, type Caller } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 
@@ -15,6 +16,20 @@ const EXPORT = route({
   answer: json,
 });
 
+const VERIFY = route({
+  name: 'verifyRun',
+  summary: "Check a run's export on the server, as `belay verify` does without a pinned key",
+  method: 'GET',
+  path: '/api/agent-runs/{runId}/verification',
+  access: 'runs:read',
+  answer: z.object({
+    ok: z.boolean(),
+    events: z.int(),
+    signer: z.string().nullable(),
+    flaws: z.array(z.object({ where: z.string(), what: z.string() })).readonly(),
+  }),
+});
+
 @Controller()
 export class ExportController {
   constructor(private readonly ledger: LedgerClient) {}
@@ -23,6 +38,14 @@ export class ExportController {
   async export({ caller, params: { runId } }: Call<typeof EXPORT>): Answer<typeof EXPORT> {
     const seal = await this.ledger.ask('seal_run', { runId, within: caller.within });
     return Readable.from(this.#lines(runId, seal, caller), { objectMode: false });
+  }
+
+  @Serve(VERIFY)
+  async verify({ caller, params: { runId } }: Call<typeof VERIFY>): Answer<typeof VERIFY> {
+    const { verifyExport } = await import('@belay/evidence');
+    const seal = await this.ledger.ask('seal_run', { runId, within: caller.within });
+    const { ok, events, signer, flaws } = await verifyExport(this.#lines(runId, seal, caller));
+    return { ok, events, signer, flaws };
   }
 
   async *#lines(runId: string, seal: SealEvent, caller: Caller): AsyncGenerator<string> {

@@ -1,0 +1,87 @@
+import type { DefinitionVersion } from '@belay/contracts';
+import type { ReactNode } from 'react';
+import { useApi, withQuery } from '../api.ts';
+import { visible } from '../format.ts';
+import { Link, useUrl } from '../shell/router.tsx';
+import { Filter, type Option } from '../ui/forms.tsx';
+import { Code, Heading, Table, Tabs, When } from '../ui/parts.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { Comparison } from './comparison.tsx';
+import { HaltButton } from './halts.tsx';
+import { Policy } from './policy.tsx';
+import { useDefinitions } from './use-definitions.ts';
+
+export function DefinitionsPage({ id }: { id: string | undefined }): ReactNode {
+  const list = useDefinitions();
+  if (id !== undefined)
+    return (
+      <OneDefinition name={id} latest={list.data?.definitions.find(({ name }) => name === id)?.version} />
+    );
+  return (
+    <>
+      <Heading title="Definitions" about="What each agent may do.">
+        <HaltButton />
+      </Heading>
+      <Loaded query={list}>
+        {({ definitions }) =>
+          definitions.length === 0 ? (
+            <Empty title="Nothing is published">
+              Publish a folder with <code>belay publish</code>.
+            </Empty>
+          ) : (
+            <Table narrow={2} columns={['Name', 'Version', 'Description', 'Published']}>
+              {definitions.map(({ name, version, description = '', publishedAt }) => (
+                <tr key={name}>
+                  <td>
+                    <Link to={`/definitions/${name}`}>{name}</Link>
+                  </td>
+                  <td>v{version}</td>
+                  <td className="wide clipped muted">{visible(description)}</td>
+                  <td className="muted">
+                    <When at={publishedAt} />
+                  </td>
+                </tr>
+              ))}
+            </Table>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}
+
+function OneDefinition({ name, latest }: { name: string; latest: number | undefined }): ReactNode {
+  const query = useApi<DefinitionVersion>(
+    withQuery(`/definitions/${name}`, { version: useUrl().searchParams.get('version') }),
+  );
+  return (
+    <Loaded query={query}>
+      {(shown) => {
+        const { definition } = shown;
+        const newest = Math.max(latest ?? 0, shown.version);
+        const versions = Array.from({ length: newest }, (_, index): Option => [
+          String(newest - index),
+          `Version ${newest - index}`,
+        ]);
+        return (
+          <>
+            <Heading title={name} about={visible(definition.description ?? '')}>
+              <Filter name="version" label="Version" options={[['', 'Latest version'], ...versions]} />
+              <Link className="button" to={`/runs?definition=${name}`}>
+                Its runs
+              </Link>
+              <HaltButton definition={name} tools={definition.grants.map((grant) => grant.name)} />
+            </Heading>
+            <Tabs
+              tabs={{
+                policy: <Policy shown={shown} />,
+                compare: <Comparison shown={shown} versions={versions} />,
+                source: <Code value={definition} />,
+              }}
+            />
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

@@ -1,0 +1,108 @@
+import type { DefinitionVersion, ToolGrant, ToolSpec } from '@belay/contracts';
+import type { ReactNode } from 'react';
+import { duration, plural, visible } from '../format.ts';
+import { Badge, Facts, Prose, When } from '../ui/parts.tsx';
+import { Empty } from '../ui/states.tsx';
+
+const AUTHORITIES = {
+  auto: <Badge tone="good">Automatic</Badge>,
+  review: <Badge tone="warn">Review</Badge>,
+  forbidden: <Badge tone="bad">Forbidden</Badge>,
+};
+const AUTONOMY = {
+  observe: 'Only reads',
+  propose: 'Every write needs review',
+  act: 'Acts within its policy',
+};
+const DRIVERS = {
+  loop: 'A model, step by step',
+  one_shot: 'One model call',
+  mcp_external: 'An outside MCP client',
+};
+const EFFECTS = { read: 'Reads', idempotent: 'Writes, safe to repeat', write: 'Writes' };
+
+export function Policy({
+  shown: { definition, version, publishedAt },
+}: {
+  shown: DefinitionVersion;
+}): ReactNode {
+  const { grants, tools, loop, approvals, triggers = [], verify = [], workflow = [] } = definition;
+  const facts = {
+    Version: (
+      <>
+        {version}, of <When at={publishedAt} />
+      </>
+    ),
+    'Driven by': DRIVERS[definition.driver],
+    Autonomy: AUTONOMY[definition.autonomy],
+    Limits: `${plural(loop.maxSteps, 'step')}, ${plural(loop.maxToolCalls, 'call')}, ${duration(loop.timeoutMs)}`,
+    Reviews: `Expire after ${duration(approvals.expiresInMs)}${approvals.separate ? '; not by the requester' : ''}`,
+    Triggers: triggers
+      .map((trigger) => (trigger.kind === 'schedule' ? trigger.schedule : trigger.subject))
+      .join('\n'),
+    Stages: visible(workflow.map(({ name }) => name).join(' → ')),
+    Checks: visible(verify.map(({ name }) => name).join('\n')),
+  };
+  return (
+    <div className="with-aside">
+      {grants.length === 0 ? (
+        <Empty title="No tools">This definition can only answer.</Empty>
+      ) : (
+        <ul className="card grants">
+          {grants.map((grant) => (
+            <Grant key={grant.name} grant={grant} tool={tools.find(({ name }) => name === grant.name)} />
+          ))}
+        </ul>
+      )}
+      <aside className="stack">
+        <section className="card padded">
+          <Facts facts={facts} />
+        </section>
+        {definition.instructions && (
+          <section className="card padded stack tight">
+            <h2>Instructions</h2>
+            <Prose text={definition.instructions} />
+          </section>
+        )}
+      </aside>
+    </div>
+  );
+}
+
+function Grant({ grant, tool }: { grant: ToolGrant; tool: ToolSpec | undefined }): ReactNode {
+  return (
+    <li className="stack tight">
+      <div className="row">
+        <h3>
+          <code>{visible(grant.name)}</code>
+        </h3>
+        {AUTHORITIES[grant.authority]}
+        <small className="last">{tool && EFFECTS[tool.effect]}</small>
+      </div>
+      {tool?.description && <p className="muted">{visible(tool.description)}</p>}
+      {grant.rules.map(({ when, outcome, reason }, index) => (
+        <p key={index} className="rule">
+          {AUTHORITIES[outcome]} {visible(reason)}
+          <br />
+          <code>{visible(when)}</code>
+        </p>
+      ))}
+      {grant.spend.map(({ budget, amount, key }, index) => (
+        <p key={index} className="rule">
+          Takes <code>{visible(amount)}</code> from the budget {budget}
+          {key && (
+            <>
+              {' '}
+              for each <code>{visible(key)}</code>
+            </>
+          )}
+        </p>
+      ))}
+      {Object.entries(grant.bind).map(([name, value]) => (
+        <p key={name} className="rule">
+          Belay sets <code>{visible(name)}</code> to <code>{visible(value)}</code>
+        </p>
+      ))}
+    </li>
+  );
+}

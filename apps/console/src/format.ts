@@ -1,0 +1,74 @@
+import type { JsonObject } from '@belay/contracts';
+
+/** Controls, bidi marks and whatever takes no room, except the joiners inside an emoji. */
+const HIDDEN =
+  /[^\P{Cc}\t\n]|(?!(?<=\p{Extended_Pictographic})\uFE0F|(?<=\p{Extended_Pictographic}\uFE0F?)\u200D)[\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+
+/** Spells hidden characters as JSON does, so that JSON text keeps its meaning. */
+export function visible(text: string): string {
+  return text.replace(HIDDEN, (character) =>
+    character
+      .split('')
+      .map((unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
+      .join(''),
+  );
+}
+
+export function asJson(value: unknown, indent = 2): string {
+  return visible(JSON.stringify(value ?? null, undefined, indent));
+}
+
+function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function parseObject(text: string, what: string): JsonObject {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (cause) {
+    throw new Error(`${what} must be valid JSON: ${String(cause)}`, { cause });
+  }
+  if (!isObject(value)) throw new Error(`${what} must be a JSON object.`);
+  return value;
+}
+
+export function count(value: number): string {
+  return value.toLocaleString('en', { maximumFractionDigits: 2 });
+}
+
+export function plural(value: number, noun: string): string {
+  return `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
+}
+
+export function usd(value: number | null): string {
+  if (value === null) return 'Unknown';
+  if (value > 0 && value < 0.0001) return '<$0.0001';
+  return `$${value.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: value < 1 ? 4 : 2 })}`;
+}
+
+export function duration(ms: number): string {
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
+  if (ms < 60_000) return `${Number((ms / 1000).toFixed(1))} s`;
+  const minutes = Math.floor(ms / 60_000);
+  if (minutes < 60) return `${minutes} min`;
+  if (minutes >= 48 * 60) return `${Math.floor(minutes / (24 * 60))} days`;
+  return `${Math.floor(minutes / 60)} h${minutes % 60 === 0 ? '' : ` ${minutes % 60} min`}`;
+}
+
+const MOMENT = new Intl.DateTimeFormat(undefined, {
+  month: 'short',
+  day: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+  hourCycle: 'h23',
+});
+
+export function moment(at: string): string {
+  return MOMENT.format(new Date(at));
+}
+
+/** `handed_off` as "Handed off". */
+export function words(name: string): string {
+  return name.charAt(0).toUpperCase() + name.slice(1).replaceAll('_', ' ');
+}

@@ -1,0 +1,219 @@
+import type { BudgetUse, VersionUsage } from '@belay/contracts';
+import type { ReactNode } from 'react';
+import { SLOW, useApi, withQuery } from '../api.ts';
+import { useDefinitionOptions } from '../definitions/use-definitions.ts';
+import { count, duration, usd, visible, words } from '../format.ts';
+import { Link, useUrl } from '../shell/router.tsx';
+import { useCan } from '../shell/session.ts';
+import { Filter } from '../ui/forms.tsx';
+import { Heading, STATUS_TONES, Table } from '../ui/parts.tsx';
+import { Empty, Loaded } from '../ui/states.tsx';
+import { DayChart, type Series } from './day-chart.tsx';
+import { daysUpTo, totalOf, type Totals } from './totals.ts';
+
+const MOST_BUDGETS = 5;
+
+export function OverviewPage(): ReactNode {
+  const { searchParams } = useUrl();
+  const days = daysUpTo(
+    Date.now(),
+    [30, 90].find((length) => String(length) === searchParams.get('days')) ?? 7,
+  );
+  const path = withQuery('/usage', { by: 'day', since: days[0], definition: searchParams.get('definition') });
+  return (
+    <>
+      <Heading title="Overview" about="What your agents did, by day in UTC.">
+        <Filter
+          name="definition"
+          label="Definition"
+          options={[['', 'All definitions'], ...useDefinitionOptions()]}
+        />
+        <Filter
+          name="days"
+          label="Period"
+          options={[
+            ['', 'Last 7 days'],
+            ['30', 'Last 30 days'],
+            ['90', 'Last 90 days'],
+          ]}
+        />
+      </Heading>
+      <Loaded query={useApi<{ usage: VersionUsage[] }>(path, SLOW)}>
+        {({ usage }) =>
+          usage.length === 0 ? (
+            <Empty title="No runs in this period">
+              Start one under <Link to="/runs">Runs</Link>, and its numbers appear here.
+            </Empty>
+          ) : (
+            <>
+              <Charts usage={usage} days={days} />
+              <Versions usage={usage} />
+            </>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}
+
+function costOf({ usd: known, unpriced }: Totals): string {
+  if (!unpriced) return usd(known);
+  return known === 0 ? usd(null) : `At least ${usd(known)}`;
+}
+
+function waitOf({ meanWaitMs }: Totals): string {
+  return meanWaitMs === null ? '–' : duration(meanWaitMs);
+}
+
+function Charts({ usage, days }: { usage: VersionUsage[]; days: string[] }): ReactNode {
+  const all = totalOf(usage);
+  const daily = days.map((day) => totalOf(usage.filter((entry) => entry.day === day)));
+  const one = (name: string, pick: (totals: Totals) => number): Series[] => [
+    { name, tone: 'accent', values: daily.map(pick) },
+  ];
+  const statuses = Object.entries(STATUS_TONES)
+    .filter(([status]) => all.byStatus[status])
+    .map(([status, tone]) => ({
+      status,
+      name: words(status),
+      tone: `${tone} ${status}`,
+      values: daily.map(({ byStatus }) => byStatus[status] ?? 0),
+    }));
+  return (
+    <div className="charts">
+      <DayChart title="Runs" figure={count(all.runs)} days={days} series={statuses} format={count}>
+        <div className="legend">
+          {statuses.map(({ status, name, tone }) => (
+            <span key={name} className={tone}>
+              {name} {count(all.byStatus[status] ?? 0)}
+            </span>
+          ))}
+        </div>
+      </DayChart>
+      <DayChart
+        title="Model cost"
+        figure={costOf(all)}
+        days={days}
+        series={one('cost', (day) => day.usd)}
+        format={usd}
+      >
+        <small>
+          {count(all.tokens)} tokens{all.unpriced && '. Some have no known price.'}
+        </small>
+      </DayChart>
+      <DayChart
+        title="Business outcomes"
+        figure={count(all.outcomes)}
+        days={days}
+        series={one('outcomes', (day) => day.outcomes)}
+        format={count}
+      >
+        <small>Worth {count(all.outcomeValue)} in all</small>
+      </DayChart>
+      <DayChart
+        title="Calls denied"
+        figure={count(all.denials)}
+        days={days}
+        series={one('denied', (day) => day.denials)}
+        format={count}
+      />
+      <DayChart
+        title="Mean wait for a decision"
+        figure={waitOf(all)}
+        days={days}
+        series={one('mean wait', (day) => day.meanWaitMs ?? 0)}
+        format={duration}
+      />
+      {useCan()('introspection:read', 'everywhere') && <Budgets />}
+    </div>
+  );
+}
+
+function shareOf({ used, limit }: BudgetUse): number {
+  return limit === 0 ? 1 : Math.min(1, used / limit);
+}
+
+function Budgets(): ReactNode {
+  return (
+    <section className="card padded chart budgets">
+      <h2>Budgets used now</h2>
+      <Loaded query={useApi<{ budgets: BudgetUse[] }>('/budgets', SLOW)}>
+        {({ budgets }) => (
+          <>
+            {budgets
+              .toSorted((a, b) => shareOf(b) - shareOf(a))
+              .slice(0, MOST_BUDGETS)
+              .map((budget) => (
+                <div
+                  key={`${budget.name} ${budget.key}`}
+                  className={shareOf(budget) === 1 ? 'warn' : 'accent'}
+                >
+                  <div className="row between">
+                    <span>
+                      {budget.name} <small>{visible(budget.key ?? '')}</small>
+                    </span>
+                    <small>
+                      {count(budget.used)} of {count(budget.limit)}{' '}
+                      {budget.per === 'total' ? 'in all' : `this ${budget.per}`}
+                    </small>
+                  </div>
+                  <svg aria-hidden="true">
+                    <rect width={`${100 * shareOf(budget)}%`} height="100%" />
+                  </svg>
+                </div>
+              ))}
+            {budgets.length === 0 && <small>No budgets are set.</small>}
+            {budgets.length > MOST_BUDGETS && <small>The fullest of {count(budgets.length)}.</small>}
+          </>
+        )}
+      </Loaded>
+    </section>
+  );
+}
+
+function Versions({ usage }: { usage: VersionUsage[] }): ReactNode {
+  const nameOf = ({ definition, definitionVersion }: VersionUsage): string =>
+    `${definition} v${definitionVersion}`;
+  const versions = [...new Map(usage.map((entry) => [nameOf(entry), entry.definition]))].toSorted(
+    ([a], [b]) => a.localeCompare(b, 'en', { numeric: true }),
+  );
+  return (
+    <Table
+      columns={[
+        'Definition version',
+        '#Runs',
+        '#Cost',
+        '#Completed',
+        '#Denied calls',
+        '#Mean wait',
+        '#Outcomes',
+        '#Their value',
+      ]}
+    >
+      {versions.map(([name, definition]) => {
+        const totals = totalOf(usage.filter((entry) => nameOf(entry) === name));
+        const cells = [
+          count(totals.runs),
+          costOf(totals),
+          count(totals.byStatus['completed'] ?? 0),
+          count(totals.denials),
+          waitOf(totals),
+          count(totals.outcomes),
+          count(totals.outcomeValue),
+        ];
+        return (
+          <tr key={name}>
+            <td>
+              <Link to={`/runs?definition=${definition}`}>{name}</Link>
+            </td>
+            {cells.map((cell, column) => (
+              <td key={column} className="number">
+                {cell}
+              </td>
+            ))}
+          </tr>
+        );
+      })}
+    </Table>
+  );
+}

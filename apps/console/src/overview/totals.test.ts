@@ -1,0 +1,27 @@
+import { expect, it } from 'vitest';
+import { daysUpTo, totalOf } from './totals.ts';
+
+it('weighs waits by their number, and says when a price is missing', () => {
+  const entry = (usd, closed, waitedMs) => ({
+    runs: { completed: 2, failed: 1 },
+    tokens: 1,
+    usd,
+    denials: 0,
+    approvals: { closed, waitedMs },
+    outcomes: [{ count: 2, value: 5 }],
+  });
+
+  expect(totalOf([entry(1.5, 1, 700), entry(null, 3, 300)])).toMatchObject({
+    runs: 6,
+    byStatus: { completed: 4, failed: 2 },
+    usd: 1.5,
+    unpriced: true,
+    meanWaitMs: 250,
+    outcomeValue: 10,
+  });
+  expect(totalOf([]).meanWaitMs).toBeNull();
+});
+
+it('lists days in UTC, up to today', () => {
+  expect(daysUpTo(Date.parse('2026-03-01T23:30:00Z'), 2)).toEqual(['2026-02-28', '2026-03-01']);
+});

@@ -1,0 +1,102 @@
+// The events that a story mentions in a line. Those that are only bookkeeping have no entry here.
+import type { Decision, EventOf, Json, RunEvent } from '@belay/contracts';
+import { count, plural } from '../format.ts';
+import type { Tone } from '../ui/parts.tsx';
+
+interface Saying {
+  readonly text: string;
+  readonly tone?: Tone;
+  readonly detail?: Json | undefined;
+  readonly runId?: string | null;
+}
+
+export interface Note extends Saying {
+  readonly kind: 'note';
+  readonly event: RunEvent;
+}
+
+export const DECIDED: Readonly<Record<Decision, string>> = {
+  approve: 'Approved',
+  reject: 'Rejected',
+  happened: 'Marked as happened',
+  retry: 'Sent again',
+  abandon: 'Abandoned',
+};
+
+function read(what: string, { tool, ok, result, error }: EventOf<'source_read' | 'tool_read'>): Saying {
+  return ok
+    ? { text: `Read ${what} from ${tool}`, detail: result }
+    : { text: `Could not read ${what} from ${tool}: ${error}`, tone: 'bad' };
+}
+
+const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying | false } = {
+  history_inherited: ({ messages }) => ({
+    text: `Took over ${plural(messages.length, 'message')} from the original run`,
+  }),
+  turn_started: ({ after }) => after !== null && { text: 'Continues a conversation', runId: after },
+  business_outcome: ({ name, value }) => ({
+    text: `Business outcome: ${name}${value === undefined ? '' : `, worth ${count(value)}`}`,
+    tone: 'good',
+  }),
+  run_parked: ({ reason }) => ({ text: `Halted: ${reason}`, tone: 'warn' }),
+  run_unparked: () => ({ text: 'The halt was lifted' }),
+  source_read: (event) => !event.unchanged && read(`the context ${event.name}`, event),
+  memory_loaded: ({ notes }) =>
+    notes.length > 0 && {
+      text: `Recalled ${plural(notes.length, 'note')}`,
+      detail: notes.map(({ text }) => text),
+    },
+  context_loaded: ({ sources, missing = [] }) =>
+    sources.length + missing.length > 0 && {
+      text: `Context: ${[...sources, ...missing.map((name) => `${name} (missing)`)].join(', ')}`,
+    },
+  context_compacted: ({ dropped }) => ({
+    text: `Shortened the conversation by ${plural(dropped, 'message')}`,
+  }),
+  stage_started: ({ stage }) => ({ text: `Stage: ${stage}`, tone: 'accent' }),
+  stage_skipped: ({ stage, when }) => ({ text: `Skipped the stage ${stage}, which needs ${when}` }),
+  verification: ({ name, passed, skipped, result, error }) =>
+    skipped
+      ? { text: `Check does not apply: ${name}` }
+      : {
+          text: `Check ${passed ? 'passed' : 'failed'}: ${name}`,
+          tone: passed ? 'good' : 'bad',
+          detail: error ?? result,
+        },
+  correction_sent: ({ text }) => ({ text: 'The model was told what is unmet', tone: 'warn', detail: text }),
+  model_failed: ({ attempt, error }) => ({
+    text: `The model failed on attempt ${attempt}: ${error}`,
+    tone: 'bad',
+  }),
+  repeat_warned: () => ({ text: 'The model was warned that it repeats itself', tone: 'warn' }),
+  mcp_call_merged: ({ into }) => ({ text: 'Shares the approval of an identical call', runId: into }),
+  tool_read: (event) => read(event.name, event),
+  approval_requested: ({ kind, reason, args }) =>
+    kind === 'review' && { text: `Sent to review: ${reason}`, tone: 'warn', detail: args },
+  approval_decided: ({ decision, by, onBehalfOf, args, note }) => ({
+    text:
+      by === null
+        ? 'Nobody decided in time, which rejects the call'
+        : `${DECIDED[decision]}${args ? ' with an edit' : ''} by ${by}${onBehalfOf ? ` for ${onBehalfOf}` : ''}${note ? `: ${note}` : ''}`,
+    tone: decision === 'reject' || decision === 'abandon' ? 'bad' : 'good',
+    detail: args,
+  }),
+  approval_withdrawn: ({ reason }) => ({ text: `The approval was withdrawn: ${reason}` }),
+  tool_attempt_failed: ({ attempt, error }) => ({ text: `Attempt ${attempt} failed: ${error}`, tone: 'bad' }),
+  tool_uncertain: ({ reason }) => ({ text: `It may or may not have acted: ${reason}`, tone: 'warn' }),
+  tool_reconciled: ({ happened }) => ({
+    text: `A check found that it ${happened ? 'had' : 'had not'} acted`,
+  }),
+  fallback_selected: ({ tool, error }) => ({ text: `Fell back to ${tool} after: ${error}`, tone: 'warn' }),
+  tool_result: ({ late, result, error }) =>
+    late === true && { text: 'An answer came too late to count', detail: error ?? result },
+};
+
+function say<Type extends RunEvent['type']>(type: Type, event: EventOf<Type>): Saying | false | undefined {
+  return SAYINGS[type]?.(event);
+}
+
+export function noteOf(event: RunEvent): Note | undefined {
+  const saying = say(event.type, event);
+  return saying ? { kind: 'note', event, ...saying } : undefined;
+}

@@ -1,0 +1,96 @@
+import { describe, expect, it } from 'vitest';
+import { receive } from './progress.ts';
+import { spansOf } from './spans.ts';
+import { leadUpTo, tellStory } from './story.ts';
+
+/** One event each second. */
+const log = (...bodies) =>
+  bodies.map((body, seq) => ({ ...body, seq, at: new Date(seq * 1000).toISOString() }));
+const pay = { callId: 'c1', tool: 'pay' };
+const events = log(
+  { type: 'run_started' },
+  { type: 'model_selected', model: 'small' },
+  { type: 'reasoning', step: 1, text: 'Paying.', durationMs: 500, calls: [{ ...pay, args: { amount: 9 } }] },
+  { type: 'tool_read', ...pay, tool: 'balance', name: 'account', args: { of: 'ann' }, ok: true },
+  {
+    type: 'approval_requested',
+    ...pay,
+    approvalId: 'a1',
+    kind: 'review',
+    reason: 'large',
+    args: { amount: 9 },
+  },
+  { type: 'run_waiting' },
+  { type: 'approval_decided', callId: 'c1', decision: 'approve', by: 'bob', args: { amount: 5 } },
+  { type: 'tool_called', ...pay, args: { amount: 5 } },
+  { type: 'tool_result', ...pay, ok: false, error: 'timed out' },
+  { type: 'cost', step: 1, tokens: 15, usd: 0.5 },
+  { type: 'run_ended', status: 'stopped' },
+  { type: 'tool_result', ...pay, ok: true, late: true },
+);
+
+describe('a story', () => {
+  it('gathers what happened to a call, and keeps a late answer from replacing the real one', () => {
+    const story = tellStory(events);
+
+    expect(story).toMatchObject({ status: 'stopped', tokens: 15, usd: 0.5 });
+    expect(story.entries).toMatchObject([
+      { kind: 'step', model: 'small', cost: { tokens: 15 } },
+      { kind: 'call', tool: 'pay', args: { amount: 5 }, result: { ok: false }, approvalId: undefined },
+    ]);
+    expect(story.entries[1].notes.map(({ text }) => text)).toEqual([
+      'Read account from balance',
+      'Sent to review: large',
+      'Approved with an edit by bob',
+      'An answer came too late to count',
+    ]);
+  });
+
+  it("does not take a lookup's arguments for the call's", () => {
+    expect(tellStory(events.slice(0, 4)).entries[1].args).toEqual({ amount: 9 });
+  });
+
+  it('says what a run waits for, and what led to it', () => {
+    const story = tellStory(events.slice(0, 6));
+
+    expect(story).toMatchObject({ status: 'waiting', entries: [{}, { approvalId: 'a1' }] });
+    expect(leadUpTo(story, 'c1')).toEqual({ said: 'Paying.', earlier: [] });
+  });
+
+  it('has no total cost once a price is unknown', () => {
+    expect(
+      tellStory(log({ type: 'cost', tokens: 1, usd: null }, { type: 'cost', tokens: 1, usd: 2 })).usd,
+    ).toBeNull();
+  });
+});
+
+describe('a waterfall', () => {
+  it('has a span for the model, the wait and the tool, and ends with the run', () => {
+    expect(spansOf(events, 99_000)).toMatchObject({
+      total: 10_000,
+      spans: [
+        { kind: 'model', from: 1500, to: 2000 },
+        { kind: 'wait', from: 4000, to: 6000 },
+        { kind: 'tool', from: 7000, to: 8000 },
+      ],
+    });
+  });
+
+  it('lets an open span last until now', () => {
+    expect(spansOf(events.slice(0, 6), 99_000).spans.at(-1)).toMatchObject({ kind: 'wait', to: 99_000 });
+  });
+});
+
+describe('live text', () => {
+  const piece = (offset, text, attempt = 1) => ({ type: 'text', step: 1, attempt, offset, text });
+  const after = (...frames) => frames.reduce(receive, { events: events.slice(0, 2) });
+
+  it('drops a repeat, marks a gap, and starts over with a new attempt', () => {
+    expect(after(piece(0, 'ab'), piece(0, 'ab'), piece(2, 'c'), piece(9, 'z')).live.text).toBe('abc…z');
+    expect(after(piece(0, 'ab'), piece(0, 'x', 2)).live.text).toBe('x');
+  });
+
+  it("gives way to the step's event, which is taken once", () => {
+    expect(after(piece(0, 'ab'), events[2], events[2])).toEqual({ events: events.slice(0, 3) });
+  });
+});

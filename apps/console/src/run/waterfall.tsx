@@ -1,0 +1,38 @@
+import type { RunEvent } from '@belay/contracts';
+import type { ReactNode } from 'react';
+import { duration, visible } from '../format.ts';
+import { useNow } from '../ui/now.ts';
+import { spansOf } from './spans.ts';
+
+const TONES = { model: 'accent', tool: 'good', wait: 'warn' } as const;
+
+export function Waterfall({ events }: { events: readonly RunEvent[] }): ReactNode {
+  const { spans, total } = spansOf(events, useNow());
+  const share = (ms: number): string => `${(100 * ms) / total}%`;
+  return (
+    <section className="card padded stack tight">
+      <div className="row between">
+        <h2>Time</h2>
+        <small>{duration(total)} in all</small>
+      </div>
+      <ol className="waterfall" tabIndex={0} aria-label="Waterfall of time">
+        {spans.map(({ kind, label, from, to }, index) => (
+          <li key={index} className={TONES[kind]}>
+            <span className="clipped" title={visible(label)}>
+              {visible(label)}
+            </span>
+            <svg aria-hidden="true">
+              <rect x={share(from)} width={share(Math.max(to - from, total / 100))} height="100%" rx="2" />
+            </svg>
+            <small className="number">{duration(to - from)}</small>
+          </li>
+        ))}
+      </ol>
+      <div className="legend">
+        <span className="accent">Model</span>
+        <span className="good">Tool</span>
+        <span className="warn">Waiting</span>
+      </div>
+    </section>
+  );
+}

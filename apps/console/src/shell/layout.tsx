@@ -1,0 +1,93 @@
+import type { Halt } from '@belay/contracts';
+import { use, useEffect, useRef, type ComponentType, type ReactNode } from 'react';
+import { SLOW, storeKey, useApi } from '../api.ts';
+import { ApprovalsPage, usePending } from '../approvals/approvals-page.tsx';
+import { DefinitionsPage } from '../definitions/definitions-page.tsx';
+import { HaltNotice } from '../definitions/halts.tsx';
+import { visible } from '../format.ts';
+import { KeysPage } from '../keys/keys-page.tsx';
+import { OverviewPage } from '../overview/overview-page.tsx';
+import { RunsPage } from '../runs/runs-page.tsx';
+import { Empty } from '../ui/states.tsx';
+import { Link, useUrl } from './router.tsx';
+import { CallerContext, useCan, type Scope } from './session.ts';
+
+interface Section {
+  readonly path: string;
+  readonly title: string;
+  readonly scope: Scope;
+  readonly reach?: 'everywhere';
+  readonly Page: ComponentType<{ id: string | undefined }>;
+}
+
+const SECTIONS: readonly Section[] = [
+  { path: '', title: 'Overview', scope: 'introspection:read', Page: OverviewPage },
+  { path: 'runs', title: 'Runs', scope: 'runs:read', Page: RunsPage },
+  { path: 'approvals', title: 'Approvals', scope: 'approvals:decide', Page: ApprovalsPage },
+  { path: 'definitions', title: 'Definitions', scope: 'introspection:read', Page: DefinitionsPage },
+  { path: 'keys', title: 'Keys', scope: 'admin', reach: 'everywhere', Page: KeysPage },
+];
+
+export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
+  const can = useCan();
+  const { pathname } = useUrl();
+  const [, path, id] = pathname.split('/');
+  const allowed = SECTIONS.filter(({ scope, reach }) => can(scope, reach));
+  const section = path === '' ? allowed[0] : allowed.find((candidate) => candidate.path === path);
+  const halts = useApi<{ halts: Halt[] }>(can('introspection:read') && '/halts', SLOW);
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    document.title = section ? `${section.title} · Belay` : 'Belay';
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [pathname, section]);
+  return (
+    <div className="layout">
+      <header className="sidebar">
+        <div className="brand">Belay</div>
+        <nav aria-label="Pages">
+          {allowed.map((item) => (
+            <Link key={item.path} to={`/${item.path}`} aria-current={item === section && 'page'}>
+              {item.title}
+              {item.path === 'approvals' && <PendingCount />}
+            </Link>
+          ))}
+        </nav>
+        <div className="account">
+          <span className="muted clipped">{visible(use(CallerContext).name)}</span>
+          <button className="quiet" onClick={() => storeKey(null)}>
+            Sign out
+          </button>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1} className="stack">
+        {disconnected && (
+          <p role="alert" className="notice bad">
+            Disconnected from Belay. What you see may be out of date. Trying again…
+          </p>
+        )}
+        {halts.data?.halts.map((halt) => (
+          <HaltNotice key={halt.haltId} halt={halt} />
+        ))}
+        {section ? (
+          <section.Page key={pathname} id={id || undefined} />
+        ) : (
+          <Empty title="Your key does not open this page">
+            Ask an administrator for a key with more scopes.
+          </Empty>
+        )}
+      </main>
+    </div>
+  );
+}
+
+function PendingCount(): ReactNode {
+  const { data } = usePending(null);
+  if (!data?.approvals.length) return null;
+  return (
+    <span className="count">
+      {data.approvals.length}
+      {data.nextCursor && '+'}
+    </span>
+  );
+}
