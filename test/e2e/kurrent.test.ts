@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { describe, it } from 'vitest';
-import { api, BELAY, createProject, settingsFor, until } from '../support/belay.ts';
+import { api, BELAY, createProject, eventsOf, settingsFor, until } from '../support/belay.ts';
 import { startKurrentDouble } from '../support/kurrent-double/index.ts';
 import { startModelServer } from '../support/model-server.ts';
 import { json, startToolServer } from '../support/tool-server.ts';
@@ -13,6 +13,10 @@ async function setUp(onTestFinished, doubleOptions = {}) {
   const model = await startModelServer(({ messages }) => {
     const { role, content } = messages.at(-1)!;
     if (content.includes('ramble')) return { text: 'x'.repeat(150_000) };
+    if (content.includes('payroll'))
+      return {
+        calls: Array.from({ length: 24 }, (_, n) => ({ name: 'pay', args: { n, memo: 'x'.repeat(60_000) } })),
+      };
     return role === 'user' && content.includes('pay')
       ? { calls: [{ name: 'pay', args: {} }] }
       : { text: 'Done.' };
@@ -55,6 +59,22 @@ async function approveAndFinish(server, runId) {
 }
 
 describe.concurrent('on the KurrentDB double', { timeout: 180_000 }, () => {
+  it('takes a step whose requests for approval are more than one append may hold', async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { project, onKurrent } = await setUp(onTestFinished);
+    const server = await project.serve([], onKurrent);
+    const { runId } = await server.submit({ definition: 'clerk', intent: 'payroll' });
+    await until(async () => (await server.get('/api/agent-runs')).runs[0].status !== 'running');
+    const run = await server.trajectory(runId);
+    expect([run.status, eventsOf(run, 'approval_requested').length]).toEqual(['waiting', 24]);
+    expect(await server.get(`/api/agent-runs/${runId}/replay`)).toMatchObject({
+      verdicts: 24,
+      difference: null,
+    });
+  });
+
   it('waits for the server, runs, and loses nothing to time-outs or restarts', async ({
     expect,
     onTestFinished,

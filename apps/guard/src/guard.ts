@@ -4,6 +4,8 @@ import { asWorker, type WorkerKit } from '@belay/service';
 
 /** A verdict rests on the time of day. One that no ledger takes this soon is dropped, and the work is handed on. */
 const VERDICT_LIFE_MS = 15_000;
+/** Verdicts are one append. With the last call's events on top, it stays under the 1 MiB that every KurrentDB accepts. */
+const VERDICT_BYTES = 256 * 1024;
 
 /** Judges the calls that a model has proposed. It holds no secret and reaches nothing but the ledger. */
 export class Guard {
@@ -16,7 +18,7 @@ export class Guard {
   check(work: WorkOf<'check_requested'>): Promise<void> {
     const { ledger, platform } = this.#kit;
     return this.#kit.take(work, async (run) => {
-      const verdicts = judgeStep(run, platform.clock.now());
+      const verdicts = judgeStep(run, platform.clock.now(), VERDICT_BYTES);
       await ledger.ask(
         'record_verdicts',
         { runId: work.runId, verdicts },

@@ -25,13 +25,20 @@ const FILLED_LENGTH = 1000;
 type Finding = Pick<Verdict, 'result' | 'reason' | 'rule'>;
 type Judgement = Finding & Partial<Pick<Verdict, 'args' | 'saw' | 'spend'>>;
 
-/** Judges the calls that wait for the guard, in order: each sees what became of those before it. */
-export function judgeStep(state: RunState, now: number): Verdict[] {
+/**
+ * Judges the calls that wait for the guard, in order: each sees what became of those before it. It stops once
+ * the verdicts would add `enoughBytes` to the log.
+ */
+export function judgeStep(state: RunState, now: number, enoughBytes = Infinity): Verdict[] {
   const verdicts: Verdict[] = [];
   let seen = state;
+  let bytes = 0;
   for (const call of state.calls.filter(({ phase }) => phase.is === 'checking')) {
     const verdict = judge(seen, call, now);
     verdicts.push({ ...verdict, judgedOn: state.lastSeq });
+    // A request for approval holds the arguments.
+    bytes += Buffer.byteLength(JSON.stringify([verdict, verdict.args ?? call.args]));
+    if (bytes >= enoughBytes) break;
     seen = { ...seen, calls: seen.calls.map((it) => (it === call ? asJudged(call, verdict) : it)) };
   }
   return verdicts;

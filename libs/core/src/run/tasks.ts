@@ -73,7 +73,8 @@ function checking(state: RunState): Planned[] {
   );
   if (lookups.length > 0) return lookups;
   const rounds = state.calls.reduce((sum, { round }) => sum + round, 0);
-  const id = `${state.summary.runId}-check-${state.step}-${rounds}`;
+  // A guard may judge only the first of a large step's calls, and the rest are then a new task.
+  const id = `${state.summary.runId}-check-${state.step}-${rounds}-${calls.length}`;
   return [{ task: { kind: 'check_requested', id, pool: DEFAULT_POOL }, readyAt: 0 }];
 }
 
