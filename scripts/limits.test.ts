@@ -48,6 +48,7 @@ test('docs/limits.md states every limit as the code has it', () => {
   // The other limits keep a message on the bus under its own.
   const { messageBytes: _, ...limits } = { ...LIMITS, ...FOLDER_LIMITS, waitMs: LONGEST_WAIT_MS };
   const rows = readFileSync(new URL('../docs/limits.md', import.meta.url), 'utf8')
+    .split('\n## ')[0]
     .split('\n')
     .filter((line) => line.startsWith('|'))
     .slice(2)

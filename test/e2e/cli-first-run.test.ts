@@ -98,7 +98,11 @@ describe('.env', () => {
     const model = closedAfter(await startModelServer(() => ({ text: 'Done.' })));
     const settings = settingsFor(model, { model: '${NAME}', baseUrl: '${ADDRESS}' });
     const project = closedAfter(createProject({ ...AGENT, 'belay.yaml': settings }, { NAME: 'real' }));
-    writeFileSync(join(project.dir, '.env'), `\uFEFFADDRESS=${model.url}\r\nNAME=from-file\r\n`, encoding);
+    writeFileSync(
+      join(project.dir, '.env'),
+      `\uFEFFADDRESS=${model.url}\r\nNAME=from-file\r\n\r\n\r\n`,
+      encoding,
+    );
     const { stdout } = await project.belay(['run', 'helper', 'hi', '--json']);
     expect(JSON.parse(stdout)).toMatchObject({ status: 'completed', outcome: 'Done.' });
     expect(model.requests.map((request) => request.model)).toEqual(['real']);

@@ -91,6 +91,16 @@ describe("a server's tools", () => {
     expect(await load()).toMatchObject({ names: ['files.a', 'files.c'], problems: [] });
   });
 
+  it('come from at most 64 servers', async () => {
+    const { server, dir, load } = await serve();
+    const more = (length) =>
+      Array.from({ length }, (_, n) => ({ name: `more${n}`, mcp: { url: server.url } }));
+    writeFiles(dir, { 'tools/more.yaml': stringify(more(63)) });
+    expect((await load()).problems).toEqual([]);
+    writeFiles(dir, { 'tools/more.yaml': stringify(more(64)) });
+    expect((await load()).problems).toEqual([expect.stringContaining('at most 64 MCP servers')]);
+  });
+
   it('are not read for ever', async () => {
     const tools = Array.from({ length: 300 }, (_, index) => listed(`t${index}`));
     const { load } = await serve({ list: () => ({ tools, nextCursor: 'more' }) });
