@@ -12,7 +12,7 @@ export interface Search<Event> {
 }
 
 /** For streams too long to read through. Doubles its stride, then halves it: one read if nothing is new. */
-export async function lastEvent<Event extends Envelope>(
+export async function lastEvent<Event extends Pick<Envelope, 'seq'>>(
   store: EventStore,
   schema: z.ZodType<Event>,
   { stream, known, matches = (): boolean => true }: Search<Event>,
