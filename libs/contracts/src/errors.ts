@@ -37,6 +37,18 @@ export class RefusedError extends UserError {
 export function describeIssues(error: z.ZodError): string {
   return error.issues
     .slice(0, 5)
-    .map(({ path, message }) => (path.length > 0 ? `${z.core.toDotPath(path)}: ${message}` : message))
+    .map((issue) => (issue.path.length > 0 ? `${z.core.toDotPath(issue.path)}: ` : '') + plainly(issue))
     .join('; ');
+}
+
+/** Zod's own messages start with a label that only repeats the rest. */
+function plainly({ message }: z.core.$ZodIssue): string {
+  return message
+    .replace(/^(Too small|Too big|Invalid option|Invalid input): /, '')
+    .replace(/^expected \w+, received undefined$/, 'is missing')
+    .replace(/^expected (array|string) to have >=1 \w+$/, 'must not be empty')
+    .replace(
+      /^(expected \w+ to \w+) ([<>]=)/,
+      (_all, start, sign) => `${start} ${sign === '>=' ? 'at least' : 'at most'} `,
+    );
 }

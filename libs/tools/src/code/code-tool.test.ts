@@ -48,7 +48,7 @@ describe('a code tool', () => {
   it('surely fails, unstarted, on bad arguments or a missing file or tool', async () => {
     const execute = vi.fn();
     const tools = openTools({}, { tool: codeTool(execute, z.object({ n: z.number() })) });
-    expect(await tools.perform(CODE_SPEC, invocation({ n: 'a' }))).toEqual(sure('n: Invalid input'));
+    expect(await tools.perform(CODE_SPEC, invocation({ n: 'a' }))).toEqual(sure('n: expected number'));
     expect(await tools.perform({ ...CODE_SPEC, name: 'other' }, invocation())).toEqual(
       sure('exports no such tool'),
     );
