@@ -55,6 +55,7 @@ describe("a server's tools", () => {
     expect(definition.grants.map(({ authority }) => authority)).toEqual(['review', 'auto']);
   });
 
+  // oxlint-disable-next-line unicorn/no-thenable -- the public name of the field
   const rules = [{ when: 'has(args.path)', then: 'review' }];
   const grants = [
     { name: 'files.*', authority: 'auto', rules },

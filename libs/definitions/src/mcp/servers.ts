@@ -25,9 +25,8 @@ export async function bringInServers(
   const pinned = await readLock(dir);
   if (!pinned) {
     const severity = askAgain ? 'warn' : 'error';
-    report
-      .file(LOCK_FILE)
-      [severity]('The file is damaged.', 'Restore it, or let `belay publish` replace it.');
+    const lockSite = report.file(LOCK_FILE);
+    lockSite[severity]('The file is damaged.', 'Restore it, or let `belay publish` replace it.');
   }
   const tooMany = entries[FOLDER_LIMITS.servers];
   tooMany?.site.error(`A folder may name at most ${FOLDER_LIMITS.servers} MCP servers.`);
