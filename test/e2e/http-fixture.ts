@@ -85,7 +85,7 @@ export type Shop = Awaited<ReturnType<typeof startShop>>;
 export async function framesOf(response: Response) {
   const frames = (await response.text())
     .split('\n\n')
-    .filter((frame) => frame !== '' && !frame.startsWith(':'));
+    .filter((frame) => frame !== '' && !frame.startsWith(':') && !frame.startsWith('event: text\n'));
   return frames.map((frame) => {
     const [, id, event, data] = /^id: (.+)\nevent: (.+)\ndata: ([^\n]+)$/.exec(frame) ?? [];
     return { id: Number(id), event, data: JSON.parse(data) };
