@@ -27,7 +27,7 @@ export default defineConfig({
           include: ['test/**/*.test.ts'],
           globalSetup: ['scripts/e2e-setup.mjs'],
           // Each file starts several processes of its own, but also spends much of its time waiting.
-          maxWorkers: Math.min(Math.max(2, Math.floor(cores / 2)), 4),
+          maxWorkers: Math.min(cores + 1, 6),
           sequence: { groupOrder: 1 },
         },
       },

@@ -107,6 +107,9 @@ describe('definitions', () => {
   });
 });
 
+/** Routes for things that the shop has none of. */
+const NEEDS_MORE_SET_UP = /\/content\/|^\/api\/(projections|rebuilds)\//;
+
 describe('the OpenAPI document', () => {
   it('is served without a key, and leaves out the pages of the console', async () => {
     const document = await api(shop.url, '').get('/api/openapi.json');
@@ -121,9 +124,11 @@ describe('the OpenAPI document', () => {
     const checker = ({ content }) =>
       ajv.compile({ ...content['application/json'].schema, components: document.components });
     const { runId, approvalId } = await shop.pendingRefund();
-    const values = { runId, approvalId, name: 'shop' };
+    const values = { runId, approvalId, name: 'shop', step: 1 };
     const readable = Object.keys(document.paths).filter(
-      (path) => document.paths[path].get && !/events$|content/.test(path),
+      (path) =>
+        document.paths[path].get?.responses[200].content?.['application/json'] &&
+        !NEEDS_MORE_SET_UP.test(path),
     );
 
     expect(readable.length).toBeGreaterThan(10);
