@@ -1,38 +1,45 @@
 // Whether ten times the size costs ten times the CPU, and not a hundred. It reads /proc, so it needs Linux.
 import { readFileSync } from 'node:fs';
-import { agentWith, createScripted } from '../test/support/scripted.ts';
-import { json } from '../test/support/tool-server.ts';
+import type { ScriptedCall } from '../test/support/model-server.ts';
+import { agentWith, createScripted, type Scripted } from '../test/support/scripted.ts';
+import { json, type ToolReply } from '../test/support/tool-server.ts';
 
 const TICK_MS = 10;
 const LEAST_CPU_MS = 500;
 
-const times = (length, make) => Array.from({ length }, (_, index) => make(index));
-const rows = (kilobytes) => times(kilobytes * 20, (id) => ({ id, name: 'Ada Lovelace', tags: ['gold'] }));
+type Script = ReturnType<Scripted['script']>;
+type Server = Awaited<ReturnType<Scripted['project']['serve']>>;
+
+const times = <T>(length: number, make: (index: number) => T): T[] =>
+  Array.from({ length }, (_, index) => make(index));
+const rows = (kilobytes: number): object[] =>
+  times(kilobytes * 20, (id) => ({ id, name: 'Ada Lovelace', tags: ['gold'] }));
 
 const loop = { maxSteps: 1000, maxToolCalls: 1000 };
 const scripted = await createScripted(() => ({ 'agents/agent.yaml': agentWith('agent', { loop }) }));
-const call = (n, ...replies) => scripted.endpoint(...replies).call('read', { n });
+const call = (n: number, ...replies: ToolReply[]): ScriptedCall =>
+  scripted.endpoint(...replies).call('read', { n });
 
-const CASES = [
+const CASES: [what: string, usualSize: number, script: (size: number) => Script][] = [
   ["KB of an intent's input", 90, (size) => scripted.script([], { input: { rows: rows(size) } })],
   ["KB of a tool's result", 400, (size) => scripted.script([{ calls: [call(0, json(rows(size)))] }])],
   ['calls in a step', 12, (size) => scripted.script([{ calls: times(size, call) }])],
   ['steps in a run', 25, (size) => scripted.script(times(size, (n) => ({ calls: [call(n)] })))],
 ];
 
-function cpuMs({ pid }) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11);
+function cpuMs({ child: { pid } }: Server): number {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ').slice(13);
   return (Number(user) + Number(system)) * TICK_MS;
 }
 
-async function cpuOfOneRun(belay, script) {
-  const before = cpuMs(belay.child);
+async function cpuOfOneRun(belay: Server, script: () => Script): Promise<number> {
+  const before = cpuMs(belay);
   let runs = 0;
-  for (; cpuMs(belay.child) - before < LEAST_CPU_MS; runs++) {
+  for (; cpuMs(belay) - before < LEAST_CPU_MS; runs++) {
     const { status } = await belay.post('/api/agent-runs?wait=5m', script().intent);
     if (status !== 'completed') throw new Error(`A run was ${status}.`);
   }
-  return (cpuMs(belay.child) - before) / runs;
+  return (cpuMs(belay) - before) / runs;
 }
 
 try {

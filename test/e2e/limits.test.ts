@@ -14,6 +14,7 @@ const x = (length) => 'x'.repeat(length);
 const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 const nested = (levels) => (levels === 0 ? 1 : { in: nested(levels - 1) });
 const judging = (when, rest = {}) => ({
+  // oxlint-disable-next-line no-thenable -- a rule's field
   tools: [{ name: 'write', authority: 'auto', rules: [{ when, then: 'forbidden' }], ...rest }],
 });
 

@@ -1,0 +1,38 @@
+import { type Approval, type ApprovalDecision, type ApprovalPage, type ApprovalQuery, type AttachedOutcome, type BudgetQuery, type BudgetUse, type Bundle, type DefinitionInfo, type EntryPage, type EntryQuery, type ForkRequest, type Halt, type HaltRequest, type Intent, type Json, type JsonObject, type KeyGrant, type KeyInfo, type OutcomeReport, type ProjectionEntry, type ProjectionStatus, type Published, type Rebuild, type Replay, type RunEvent, type RunPage, type RunQuery, type Summary, type TriggerStatus, type VersionUsage, type UsageQuery } from '../../../contracts/src/index.js';
+import type { Caller, CallOptions, ClientOptions, FollowOptions, NewKey, SubmitOptions, Trajectory } from './types.js';
+export declare class BelayClient {
+    constructor({ url, key }?: ClientOptions);
+    get url(): string;
+    me({ signal }?: CallOptions): Promise<Caller>;
+    submit(intent: Intent, { wait, signal }?: SubmitOptions): Promise<Summary>;
+    run(intent: Intent, { signal }?: CallOptions): Promise<Summary>;
+    listRuns(query?: Partial<RunQuery>): Promise<RunPage>;
+    readRun(runId: string, { signal }?: CallOptions): Promise<Trajectory>;
+    readContent(runId: string, hash: string): Promise<Json>;
+    exportRun(runId: string, { signal }?: CallOptions): AsyncGenerator<Uint8Array>;
+    followRun(runId: string, options?: FollowOptions): AsyncGenerator<RunEvent>;
+    cancelRun(runId: string, reason?: string): Promise<Summary>;
+    recordBusinessOutcome(report: OutcomeReport): Promise<AttachedOutcome>;
+    readUsage(query?: UsageQuery): Promise<VersionUsage[]>;
+    replayRun(runId: string): Promise<Replay>;
+    readPrompt(runId: string, step: number): Promise<JsonObject>;
+    forkRun(runId: string, request: ForkRequest): Promise<Summary>;
+    listApprovals(query?: Partial<ApprovalQuery>): Promise<ApprovalPage>;
+    readApproval(approvalId: string): Promise<Approval>;
+    decide(approvalId: string, decision: ApprovalDecision): Promise<Approval>;
+    listKeys(): Promise<KeyInfo[]>;
+    createKey(grant: KeyGrant): Promise<NewKey>;
+    revokeKey(keyId: string): Promise<KeyInfo>;
+    listHalts(): Promise<Halt[]>;
+    placeHalt(request?: HaltRequest): Promise<Halt>;
+    liftHalt(haltId: string): Promise<Halt>;
+    listBudgets(query?: BudgetQuery): Promise<BudgetUse[]>;
+    listProjections(): Promise<ProjectionStatus[]>;
+    listEntries(name: string, query?: Partial<EntryQuery>): Promise<EntryPage>;
+    readEntry(name: string, key: string): Promise<ProjectionEntry>;
+    startRebuild(name?: string): Promise<Rebuild>;
+    readRebuild(rebuildId: string): Promise<Rebuild>;
+    listDefinitions(): Promise<DefinitionInfo[]>;
+    listTriggers(definition: string): Promise<TriggerStatus[]>;
+    publish(bundle: Bundle): Promise<Published>;
+}
