@@ -31,7 +31,7 @@ export function DayChart({ title, figure, days, series, format, children }: Prop
     <section className="card padded chart">
       <h2>{title}</h2>
       <p className="figure">{figure}</p>
-      <small className="number">{top > 0 ? format(top) : 'Nothing to draw'}</small>
+      <small className="number">{top > 0 ? format(top) : 'None in this period'}</small>
       <svg
         role="img"
         aria-label={`${title} by day. ${described.join(', ')}`}

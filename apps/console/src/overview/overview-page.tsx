@@ -12,6 +12,7 @@ import { DayChart, type Series } from './day-chart.tsx';
 import { daysUpTo, totalOf, type Totals } from './totals.ts';
 
 const MOST_BUDGETS = 5;
+const PERIODS = { hour: 'this hour', day: 'today', month: 'this month', total: 'in all' };
 
 export function OverviewPage(): ReactNode {
   const { searchParams } = useUrl();
@@ -153,8 +154,7 @@ function Budgets(): ReactNode {
                       {budget.name} <small>{visible(budget.key ?? '')}</small>
                     </span>
                     <small>
-                      {count(budget.used)} of {count(budget.limit)}{' '}
-                      {budget.per === 'total' ? 'in all' : `this ${budget.per}`}
+                      {count(budget.used)} of {count(budget.limit)} {PERIODS[budget.per]}
                     </small>
                   </div>
                   <svg aria-hidden="true">

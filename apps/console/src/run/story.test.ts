@@ -59,7 +59,9 @@ describe('a story', () => {
 
   it('has no total cost once a price is unknown', () => {
     expect(
-      tellStory(log({ type: 'cost', tokens: 1, usd: null }, { type: 'cost', tokens: 1, usd: 2 })).usd,
+      tellStory(
+        log({ type: 'cost', step: 1, tokens: 1, usd: null }, { type: 'cost', step: 1, tokens: 1, usd: 2 }),
+      ).usd,
     ).toBeNull();
   });
 });

@@ -3,7 +3,7 @@ import { SignInController } from './sign-in.controller.ts';
 
 function start(now: number, signIn?: { code: string; expiresAt: number }) {
   const ask = vi.fn(async () => ({}));
-  const controller = new SignInController({ signIn }, { clock: { now: () => now } }, { ask });
+  const controller = new SignInController({ signIn }, { clock: { now: () => now } }, { ask } as never);
   return { ask, use: () => controller.signIn({ body: { code: 'code' }, reply: { header: vi.fn() } }) };
 }
 

@@ -1,0 +1,316 @@
+import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { ADMIN_KEY, api, eventsOf, until } from '../support/belay.ts';
+import { launchBrowser, noBrowser } from '../support/browser.ts';
+import { agentWith, answersIn, createScripted, gate } from '../support/scripted.ts';
+import { drop, json } from '../support/tool-server.ts';
+
+const MARKUP = '<img src="/planted" onerror="document.title=1"><script>document.title=1</script>';
+
+describe.skipIf(noBrowser)('the console', () => {
+  let world, browser, page, belay, url, link;
+  /** Script errors, breaches of the Content-Security-Policy, and requests that the console should not make. */
+  const faults: string[] = [];
+
+  const button = (name, within = page) => within.getByRole('button', { name, exact: true });
+  const follow = (name) => page.getByRole('link', { name }).first().click();
+  const sees = (text, within = page) => within.getByText(text).first().waitFor();
+  const card = (text) => page.getByRole('article').filter({ hasText: text });
+  const open = (path) => page.goto(url + path);
+
+  async function keepScreenshot(name) {
+    const folder = process.env.BELAY_TEST_SCREENSHOTS;
+    if (folder) await page.screenshot({ path: join(folder, `${name}.png`) });
+  }
+
+  async function review(args) {
+    const endpoint = world.endpoint();
+    const script = world.script([{ calls: [endpoint.call('write', args)] }], { definition: 'careful' });
+    return { endpoint, script, runId: (await belay.run(script.intent)).runId };
+  }
+
+  async function signInWith(key) {
+    await page.getByLabel('Key', { exact: true }).fill(key);
+    await page.keyboard.press('Enter');
+  }
+
+  async function tabTo(locator) {
+    await locator.waitFor();
+    for (let presses = 0; presses < 100; presses++) {
+      if (await locator.evaluate((element) => element === document.activeElement)) return;
+      await page.keyboard.press('Tab');
+    }
+    throw new Error(`Tab never reaches ${locator}`);
+  }
+
+  beforeAll(async () => {
+    world = await createScripted(() => ({
+      'agents/careful.yaml': agentWith('careful', { tools: ['read', 'write'] }),
+      'agents/busy.yaml': agentWith('busy', { loop: { maxToolCalls: 1000 } }),
+      'agents/partner.yaml': { name: 'partner', driver: 'mcp_external', tools: ['read'] },
+    }));
+    const { output } = world.project.start(['serve']);
+    browser = await launchBrowser();
+    link = await until(() => /http\S+#code=\S+(?=\n)/.exec(output.stdout)?.[0], 'the sign-in link');
+    url = new URL(link).origin;
+    belay = api(url);
+    page = await browser.newPage({ reducedMotion: 'reduce' });
+    page.on('pageerror', (error) => faults.push(error.message));
+    page.on(
+      'console',
+      (message) => /Security Policy|Trusted/.test(message.text()) && faults.push(message.text()),
+    );
+    page.on('request', (request) => {
+      if (new URL(request.url()).origin !== url || request.url().includes('planted'))
+        faults.push(request.url());
+    });
+  });
+
+  afterEach(() => expect(faults.splice(0)).toEqual([]));
+
+  afterAll(async () => {
+    await browser?.close();
+    await world?.close();
+  });
+
+  it('is served at each view without a key, and leaves other paths to the API', async () => {
+    const view = await fetch(`${url}/runs/abc`);
+    expect(view.headers.get('content-security-policy')).toMatch(
+      /^default-src 'none'; script-src 'self'; style-src 'self';/,
+    );
+    expect(await view.text()).toContain('<title>Belay</title>');
+    for (const path of ['/api/nothing', '/assets/nothing.js', '/assets/..%2F..%2Fbelay.js'])
+      expect((await belay.request('GET', path)).body, path).toMatchObject({ status: 404 });
+  });
+
+  it('signs in by the printed link once, with a key that is made only then and can be revoked', async () => {
+    const exchange = async (code) => (await belay.request('POST', '/api/sign-ins', { code }, '')).status;
+    expect(await exchange('wrong')).toBe(401);
+    expect((await belay.get('/api/keys')).keys).toEqual([]);
+
+    await page.goto(link);
+    await sees('No runs in this period');
+    expect(page.url()).toBe(`${url}/`);
+    expect(await exchange(link.split('#code=')[1])).toBe(401);
+
+    await follow('Keys');
+    await button('Revoke console').click();
+    await button('Revoke the key').click();
+    await sees('The key is unknown or has been revoked.');
+  });
+
+  it("signs in with a key, and offers only what the key's scopes allow", async () => {
+    await signInWith((await belay.post('/api/keys', { name: 'reader', scopes: ['runs:read'] })).key);
+    await sees('Your key does not open this page');
+    await follow('Runs');
+    await sees('No runs yet');
+    expect(await page.getByRole('navigation').getByRole('link').allTextContents()).toEqual(['Runs']);
+    expect(await button('Start a run').count()).toBe(0);
+
+    await button('Sign out').click();
+    await signInWith(ADMIN_KEY);
+    await follow('Runs');
+  });
+
+  it('starts a run and follows it live, then verifies, replays, exports and forks it', async () => {
+    const rest = gate();
+    const chunk = (delta, finish_reason = null) =>
+      `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }] })}\n\n`;
+    async function* body() {
+      yield chunk({ role: 'assistant', content: 'So far so good' });
+      await rest.opened;
+      yield `${chunk({ content: ', and done.' }, 'stop')}data: [DONE]\n\n`;
+    }
+    const watching = gate();
+    const headers = { 'content-type': 'text/event-stream' };
+    const { tag } = world.script([
+      { calls: [world.endpoint().call('read')] },
+      () => watching.opened.then(() => ({ status: 200, headers, body: body() })),
+    ]);
+
+    await button('Start a run').click();
+    await page.getByRole('dialog').getByLabel('Definition').selectOption('agent');
+    await page.getByLabel('What should it do?').fill(tag);
+    await Promise.all([page.waitForResponse(/\/events$/), button('Start').click()]);
+    watching.open();
+    await sees('So far so good');
+    rest.open();
+    await sees('Outcome: completed');
+    await sees('Verifies');
+    await page.getByText('Exact prompt').first().click();
+    await sees(`"content": "${tag}"`);
+    await follow('Replay');
+    await sees('The replay agrees with the log');
+    const runId = new URL(page.url()).pathname.split('/').at(-1);
+    const [download] = await Promise.all([page.waitForEvent('download'), button('Export').click()]);
+    expect((await world.project.belay(['verify', await download.path()])).code).toBe(0);
+
+    await button('Fork').click();
+    await page.getByLabel('Go on from').selectOption({ label: 'Before step 2' });
+    await button('Start the fork').click();
+    await sees('Took over 2 messages');
+    expect((await belay.ended(page.url().split('/').at(-1))).forkedFrom.runId).toBe(runId);
+  });
+
+  it('approves with an edit, and keeps a bad edit to be mended', async () => {
+    const { endpoint } = await review({ amount: 500 });
+    await follow('Approvals');
+    await button('Edit').click();
+    await page.getByLabel('Arguments').fill('{"amount": ');
+    await button('Approve with this edit').click();
+    await sees('must be valid JSON', page.getByRole('dialog'));
+    await page.getByLabel('Arguments').fill(JSON.stringify(endpoint.call('write', { amount: 50 }).args));
+    await button('Approve with this edit').click();
+
+    await sees('Approved by you');
+    expect((await endpoint.asked()).body).toEqual({ amount: 50 });
+  });
+
+  it('rejects several with a note, and says when someone else has decided', async () => {
+    const [first, second, other] = await Promise.all(
+      ['first', 'second', 'other'].map((what) => review({ what })),
+    );
+    await card('"other"').waitFor();
+    const { approvals } = await belay.get(`/api/approvals?runId=${other.runId}`);
+    await belay.post(`/api/approvals/${approvals[0].approvalId}`, { decision: 'approve', onBehalfOf: 'Ann' });
+    await sees('Already decided. Approved by admin for Ann');
+
+    for (const text of ['"first"', '"second"']) await card(text).getByRole('checkbox').check();
+    await button('Reject selected').click();
+    await page.getByLabel('A note for the agent').fill('Too generous');
+    await button('Reject', page.getByRole('dialog')).click();
+    for (const { script, endpoint } of [first, second]) {
+      expect(answersIn(await script.asked(2))[0]).toContain('Too generous');
+      expect(endpoint.requests).toEqual([]);
+    }
+  });
+
+  it('settles an uncertain call', async () => {
+    const endpoint = world.endpoint(drop());
+    const { runId } = await belay.run(world.script([{ calls: [endpoint.call('write')] }]).intent);
+    await open('/approvals');
+    await sees('Asked by');
+    await keepScreenshot('uncertain');
+    await button('It happened').click();
+
+    expect(eventsOf(await belay.ended(runId), 'approval_decided')).toMatchObject([{ decision: 'happened' }]);
+    expect(endpoint.requests).toHaveLength(1);
+  });
+
+  it('halts a definition, cancels one of its runs and resumes the other', async () => {
+    await open('/definitions/agent');
+    await button('Halt').click();
+    await button('Halt now').click();
+    await sees('agent is halted by admin');
+    const [kept, dropped] = await Promise.all([1, 2].map(() => belay.run(world.script().intent)));
+    expect(kept.waitingFor).toBe('halt');
+
+    await open(`/runs/${dropped.runId}`);
+    await button('Cancel run').click();
+    await button('Cancel the run').click();
+    await sees('Outcome: cancelled');
+    await button('Resume').click();
+    expect((await belay.ended(kept.runId)).status).toBe('completed');
+  });
+
+  it("shows markup as text, and arguments whole with hidden characters spelled out, at a phone's width", async () => {
+    const long = `${'x'.repeat(20_000)}END`;
+    const endpoint = world.endpoint(json({ result: MARKUP }));
+    const { tag } = world.script([
+      { text: `said ${MARKUP}`, calls: [endpoint.call('read')] },
+      { calls: [endpoint.call('write', { note: MARKUP, to: 'ann\u202Emoc\u0007', long })] },
+    ]);
+    const { runId } = await belay.run({ definition: 'careful', intent: `${tag} ${MARKUP}` });
+    await page.setViewportSize({ width: 360, height: 740 });
+    const pages = {
+      [`/runs/${runId}`]: [`${tag} ${MARKUP}`, `said ${MARKUP}`, JSON.stringify({ result: MARKUP })],
+      '/approvals': [JSON.stringify(MARKUP), String.raw`"ann\u202emoc\u0007"`, 'xEND"', tag],
+      '/runs': [MARKUP],
+      '/': ['Calls denied'],
+      '/definitions/careful': ['Autonomy'],
+      '/keys': ['reader'],
+    };
+    for (const [path, texts] of Object.entries(pages)) {
+      await open(path);
+      for (const text of texts) await page.getByText(text).first().waitFor({ state: 'attached' });
+      expect(await page.locator('#root :is(img, script)').count(), path).toBe(0);
+      expect(await page.evaluate(() => document.documentElement.scrollWidth), path).toBeLessThanOrEqual(360);
+    }
+    await page.setViewportSize({ width: 1280, height: 720 });
+  });
+
+  it('works by keyboard alone', async () => {
+    const { endpoint } = await review({ by: 'keyboard' });
+    await open('/runs');
+    await tabTo(page.getByRole('link', { name: 'Approvals' }));
+    await page.keyboard.press('Enter');
+    await tabTo(button('Reject', card('"keyboard"')));
+    await page.keyboard.press('Enter');
+    await page.getByRole('dialog').waitFor();
+    await page.keyboard.press('Escape');
+    for (const key of ['Shift+Tab', 'Shift+Tab']) await page.keyboard.press(key);
+    await page.keyboard.press('Space');
+
+    expect((await endpoint.asked()).body).toEqual({ by: 'keyboard' });
+  });
+
+  it("makes a key with an MCP client's configuration", async () => {
+    await follow('Keys');
+    await button('Make a key').click();
+    await page.getByLabel('Name').fill('acme');
+    await page.getByRole('combobox').selectOption('partner');
+    await page.getByLabel('tools:read').check();
+    await keepScreenshot('make-key');
+    await button('Make the key').click();
+
+    const { belay: server } = JSON.parse(await page.getByText('mcpServers').textContent()).mcpServers;
+    expect(server.url).toBe(`${url}/api/mcp`);
+    const me = await fetch(`${url}/api/me`, { headers: server.headers });
+    expect(await me.json()).toMatchObject({ name: 'acme', scopes: ['tools:read'], definition: 'partner' });
+    await keepScreenshot('new-key');
+  });
+
+  it('compares two versions of a definition', async () => {
+    world.project.write({
+      'agents/careful.yaml': agentWith('careful', { tools: ['read', 'write'], instructions: 'Help more.' }),
+    });
+    await until(async () => (await belay.get('/api/definitions/careful')).version === 2);
+    await open('/definitions/careful?view=compare');
+    await sees('Help more.');
+    await keepScreenshot('compare');
+
+    expect(await page.locator('.diff :is(.good, .bad)').allTextContents()).toEqual([
+      '-  "instructions": "Help.",',
+      '+  "instructions": "Help more.",',
+    ]);
+  });
+
+  it('shows a run of 2,000 events to its end', async () => {
+    const endpoint = world.endpoint();
+    const steps = Array.from({ length: 6 }, (_, step) => ({
+      calls: Array.from({ length: 110 }, (_call, n) => endpoint.call('read', { step, n })),
+    }));
+    const { runId, events } = await belay.run(world.script(steps, { definition: 'busy' }).intent);
+    expect(events.length).toBeGreaterThan(2000);
+
+    await open(`/runs/${runId}`);
+    await page.locator('.beat:last-child', { hasText: 'Outcome: completed' }).waitFor();
+    await page.locator('.tabs a', { hasText: 'Events' }).click();
+    await page.locator('.events li:last-child summary').click();
+    expect(JSON.parse(await page.locator('.events pre').textContent())).toEqual(events.at(-1));
+  });
+
+  it('says that a page failed to load, and that it is disconnected until it is back', async () => {
+    await open(`/runs/${'0'.repeat(24)}`);
+    await sees('This could not be loaded');
+    await page.context().setOffline(true);
+    await sees('Disconnected from Belay');
+    await follow('Definitions');
+    await sees('Belay cannot be reached.');
+    await keepScreenshot('disconnected');
+    await page.context().setOffline(false);
+    await sees('partner');
+
+    await until(async () => (await page.getByRole('alert').count()) === 0);
+  });
+});
