@@ -55,9 +55,11 @@ export class Control {
   }
 
   async execute(command: ControlCommand): Promise<ControlState> {
-    const { state } = await this.#journal.execute(CONTROL_STREAM, (before) => ({
+    const { state, changed } = await this.#journal.execute(CONTROL_STREAM, (before) => ({
       events: decideControl(before, command),
     }));
+    // A resend of an append that timed out, or of another ledger's: claims here must heed it before it is confirmed.
+    if (!changed) await this.read();
     return state;
   }
 
