@@ -1,0 +1,164 @@
+// The production services, each in a simulated process that comes back after a crash.
+import 'reflect-metadata';
+import { BusUnavailableError } from '@belay/bus';
+import { messageOf, type Logger } from '@belay/contracts';
+import { Guard, GuardModule } from '@belay/guard';
+import { Ledger, LedgerModule } from '@belay/ledger';
+import { Planner, PlannerModule } from '@belay/planner';
+import { BusTransport, LedgerClient, WorkerKit, type Platform } from '@belay/service';
+import { StoreUnavailableError, type Connection } from '@belay/store';
+import { Executor, Lister, Reader, ToolExecutorModule } from '@belay/tool-executor';
+import { PATTERN_METADATA } from '@nestjs/microservices/constants.js';
+import Database from 'better-sqlite3';
+import { COPIES_SCHEMA } from '../../libs/projections/src/copies.ts';
+import { SimulatedBus } from './bus.ts';
+import type { History } from './history.ts';
+import type { Outside } from './outside.ts';
+import { SimulatedStore } from './store.ts';
+import { MOST_SKEW_MS, Process, type World } from './world.ts';
+
+type Class = new (...parts: unknown[]) => Record<string, (data: unknown) => Promise<unknown>>;
+
+const DAY_MS = 24 * 3_600_000;
+
+export class Cluster {
+  readonly bus: SimulatedBus;
+  readonly ledgerCount: number;
+  /** The latest life of each ledger. */
+  readonly ledgers: Ledger[] = [];
+  /** How people reach the ledgers, as a gateway would. */
+  readonly client: LedgerClient;
+  readonly #world: World;
+  readonly #history: History;
+  readonly #outside: Outside;
+  readonly #store: SimulatedStore;
+  readonly #skewed: boolean;
+  readonly #sharesFile: boolean;
+  readonly #pollMs: number;
+  readonly #files: Connection[] = [];
+  readonly #closers: (() => void)[] = [];
+  #lives = 0;
+
+  constructor(world: World, history: History, outside: Outside) {
+    const { random } = world;
+    this.#world = world;
+    this.#history = history;
+    this.#outside = outside;
+    this.#store = new SimulatedStore(world, history);
+    this.bus = new SimulatedBus(world);
+    this.ledgerCount = random.pick([1, 1, 2, 2, 3]);
+    this.#skewed = random.chance(0.6);
+    this.#sharesFile = random.chance(0.3);
+    // Far longer than in production, since idle polls would be most of a seed's cost.
+    this.#pollMs = random.pick([500, 1000, 2000]);
+    this.client = new LedgerClient(this.#platform(new Process(world, 'gateway', 0)));
+    for (let index = 0; index < this.ledgerCount; index++)
+      this.#keepRunning('ledger', (process) => this.#ledger(process, index));
+    for (let left = random.between(2, 3); left > 0; left--)
+      this.#keepRunning('worker', (process) => this.#worker(process));
+  }
+
+  close(): void {
+    for (const close of this.#closers) close();
+  }
+
+  #keepRunning(role: string, boot: (process: Process) => Promise<void>): void {
+    const world = this.#world;
+    const skewMs = this.#skewed
+      ? world.random.pick([-MOST_SKEW_MS, MOST_SKEW_MS, world.random.between(-MOST_SKEW_MS, MOST_SKEW_MS)])
+      : 0;
+    const restart = () =>
+      world.surelyAfter(world.random.between(50, 3000), () => this.#keepRunning(role, boot));
+    const process = new Process(world, `${role}-${++this.#lives}`, skewMs, restart);
+    world.trace(`${process.name} starts, its clock off by ${skewMs}`);
+    boot(process).catch((error: unknown) => {
+      if (!/did not answer/.test(messageOf(error))) this.#history.surprises.push(messageOf(error));
+      process.crash();
+    });
+  }
+
+  async #ledger(process: Process, index: number): Promise<void> {
+    const platform = this.#platform(process);
+    const ledger = await Ledger.open(platform, {
+      store: this.#store.connect(process),
+      projectionsFile: this.#file(index),
+      mostActiveRuns: 1000,
+      sendWebhook: () => Promise.reject(new Error('The simulated settings name no webhook.')),
+      publicSide: { bus: this.bus.connectPublic(process), resendMs: DAY_MS },
+    });
+    await serve(platform, [LedgerModule], [ledger]);
+    ledger.start();
+    this.ledgers[index] = ledger;
+  }
+
+  #worker(process: Process): Promise<void> {
+    const platform = this.#platform(process);
+    const kit = new WorkerKit(platform);
+    const tools = this.#outside.tools(process);
+    const services = [
+      new Planner(kit, this.#outside.models(process)),
+      new Guard(kit),
+      new Executor(kit, tools),
+      new Reader(kit, tools),
+      new Lister(kit, tools),
+    ];
+    return serve(platform, [PlannerModule, GuardModule, ToolExecutorModule], services);
+  }
+
+  /** A ledger's projections outlive its crash, unless they are lost with it. */
+  #file(index: number): Connection {
+    if (this.#sharesFile) return (this.#files[0] ??= this.#newFile());
+    if (this.#world.random.chance(0.3)) return (this.#files[index] = this.#newFile());
+    return (this.#files[index] ??= this.#newFile());
+  }
+
+  #newFile(): Connection {
+    const database = new Database(':memory:').exec(COPIES_SCHEMA);
+    this.#closers.push(database.close.bind(database));
+    // It stands for a file, which is still there when a ledger has closed it.
+    database.close = () => database;
+    const prepare = database.prepare.bind(database);
+    const statements = new Map<string, unknown>();
+    database.prepare = ((sql: string) =>
+      statements.get(sql) ?? statements.set(sql, prepare(sql)).get(sql)) as typeof prepare;
+    return database;
+  }
+
+  #platform(process: Process): Platform {
+    const world = this.#world;
+    const log = ({ err }: { err?: unknown }, message: string) => {
+      world.trace(`${process.name} logs: ${message}`);
+      const injected =
+        err === undefined || err instanceof StoreUnavailableError || err instanceof BusUnavailableError;
+      if (!injected) this.#history.surprises.push(`${message} ${messageOf(err)}`);
+    };
+    const logger: Logger = { debug: log, info: log, warn: log, error: log };
+    let ids = 0;
+    return {
+      bus: this.bus.connect(process),
+      clock: process.clock,
+      logger,
+      pollMs: this.#pollMs,
+      nextTurn: () => world.sleep(0, process),
+      closing: new AbortController().signal,
+      uniqueId: () => `${process.name}-${++ids}`,
+    };
+  }
+}
+
+/** Does what Nest's container would: builds each module's controllers, and hands their handlers to the transport. */
+function serve(platform: Platform, modules: readonly object[], services: readonly object[]): Promise<void> {
+  const transport = new BusTransport(platform, { concurrency: 64, pools: 'all' });
+  for (const Controller of modules.flatMap(
+    (module) => Reflect.getMetadata('controllers', module) as Class[],
+  )) {
+    const wanted = Reflect.getMetadata('design:paramtypes', Controller) as Class[];
+    const controller = new Controller(...wanted.map((type) => services.find((it) => it instanceof type)));
+    for (const name of Object.getOwnPropertyNames(Controller.prototype)) {
+      const method = controller[name];
+      for (const pattern of Reflect.getMetadata(PATTERN_METADATA, method) ?? [])
+        transport.addHandler(pattern, method.bind(controller));
+    }
+  }
+  return new Promise((resolve, reject) => transport.listen((error) => (error ? reject(error) : resolve())));
+}

@@ -1,0 +1,92 @@
+// The agents that a seed publishes. The checkers hold their own copy of the policy, in `needs`.
+import type { Bundle, JsonObject } from '@belay/contracts';
+import { AGENT_TOOL, check, HOUR, pin, source, type Sketch } from '../../libs/core/src/testing/definition.ts';
+import type { Random } from './random.ts';
+
+export const TOOL_TIMEOUT_MS = 3000;
+/** Prices are sums of powers of two, so that the checkers can add them exactly. */
+export const MODEL_ESTIMATE_USD = 0.5;
+
+export interface Shape {
+  readonly moneyLimit: number;
+  readonly modelLimit: number | undefined;
+  readonly concurrency: number | undefined;
+  readonly verifies: boolean;
+  readonly grounded: boolean;
+  readonly approvalMs: number;
+}
+
+export function chooseShape(random: Random): Shape {
+  return {
+    moneyLimit: random.pick([6, 12, 20, 100]),
+    modelLimit: random.pick([undefined, undefined, 1.5, 4]),
+    concurrency: random.pick([undefined, undefined, undefined, 1, 2]),
+    verifies: random.chance(0.5),
+    grounded: random.chance(0.2),
+    approvalMs: random.pick([2000, 24 * HOUR, 24 * HOUR]),
+  };
+}
+
+export function needs(tool: string, args: JsonObject): 'nothing' | 'approval' | 'the impossible' {
+  const amount = Number(args['amount']);
+  if (tool !== 'pay' || amount <= 5) return 'nothing';
+  return amount > 8 ? 'the impossible' : 'approval';
+}
+
+/** `edition` shows in the instructions and in each tool, so that the model and the tools can tell which one they got. */
+export function bundleOf(shape: Shape, edition: number): Bundle {
+  const budgets = Object.entries({ money: shape.moneyLimit, model: shape.modelLimit ?? 0 }).map(
+    ([name, limit]) => ({
+      name,
+      limit: String(limit),
+      per: 'total' as const,
+      timezone: 'UTC',
+    }),
+  );
+  const description = `Edition ${edition}.`;
+  const tool = { description, timeoutMs: TOOL_TIMEOUT_MS };
+  const tools: Sketch['tools'] = {
+    look: { ...tool, effect: 'read' },
+    find: { ...tool, effect: 'read', grant: null },
+    audit: { ...tool, effect: 'read', grant: null },
+    upsert: { ...tool, effect: 'idempotent', attempts: 2 },
+    send: {
+      ...tool,
+      attempts: 2,
+      fallback: 'post',
+      grant: { spend: [{ budget: 'money', amount: 'args.amount' }] },
+    },
+    post: tool,
+    pay: {
+      ...tool,
+      reconcile: { tool: 'find', args: {}, happened: 'result.found' },
+      grant: {
+        spend: [{ budget: 'money', amount: 'args.amount' }],
+        rules: [
+          { when: 'args.amount > 8', outcome: 'forbidden', reason: 'too much' },
+          { when: 'args.amount > 5', outcome: 'review', reason: 'a lot' },
+        ],
+      },
+    },
+  };
+  const common: Sketch = {
+    instructions: description,
+    budgets,
+    model: { use: 'default', ...(shape.modelLimit && { budget: 'model' }) },
+    approvals: { expiresInMs: shape.approvalMs, separate: false },
+    loop: { maxSteps: 6 },
+  };
+  const shop = pin({
+    ...common,
+    tools: { ...tools, delegate: AGENT_TOOL },
+    ...(shape.concurrency && { concurrency: shape.concurrency }),
+    ...(shape.verifies && { verify: [check('audited', { read: { tool: 'audit', args: {} } })] }),
+    ...(shape.grounded && { context: [source('stock')] }),
+  });
+  const helper = pin({ ...common, name: 'helper', tools });
+  const definitions = [shop, helper].map(({ definition }) => ({
+    ...definition,
+    models: definition.models.map((model) => ({ ...model, timeoutMs: TOOL_TIMEOUT_MS })),
+  }));
+  return { definitions, budgets, alerts: [] };
+}

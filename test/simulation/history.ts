@@ -1,0 +1,126 @@
+// What the simulated world saw. The checkers judge this, and use none of the product's own folds.
+import type {
+  ControlEvent,
+  DefinitionEvent,
+  EventOf,
+  JsonObject,
+  RunEvent,
+  RunEventType,
+  Summary,
+  ToolSpec,
+} from '@belay/contracts';
+import type { FeedRecord, NewRecord } from '@belay/store';
+import type { World } from './world.ts';
+
+/** `tick` orders things that happen within one millisecond. */
+export interface Moment {
+  readonly at: number;
+  readonly tick: number;
+}
+
+export interface ToolStart {
+  readonly tool: ToolSpec;
+  readonly runId: string;
+  readonly callId: string;
+  readonly attempt: number;
+  readonly args: JsonObject;
+  /** Asked for by the definition, not the model. */
+  readonly readOnly: boolean;
+  readonly started: Moment;
+  /** How many events of its run were on disk. */
+  readonly durable: number;
+  landed?: Moment;
+  /** The tool's own side has not finished with it. */
+  inFlight: boolean;
+  /** It answered that it had done nothing. */
+  refused?: true;
+  /** What a read answered. */
+  result?: JsonObject;
+}
+
+export interface Stop {
+  readonly covers: (run: EventOf<'run_started'>, tool: string | undefined) => boolean;
+  readonly committed: Moment;
+  confirmed?: Moment;
+  lifted?: Moment;
+}
+
+export class History {
+  readonly runs = new Map<string, RunEvent[]>();
+  /** Acknowledgements of intents, and whether the run was on disk by then. */
+  readonly accepted: { summary: Summary; stored: boolean }[] = [];
+  readonly starts: ToolStart[] = [];
+  readonly modelCalls: { plan: string; system: string; usd: number }[] = [];
+  readonly decisions: { callId: string; decision: string; made: Moment }[] = [];
+  /** Halts and revocations, by the id of the halt or the key. */
+  readonly stops = new Map<string, Stop>();
+  /** When a ledger first sent each event to the store, by hash. */
+  readonly decided = new Map<string, Moment>();
+  /** The instructions of each definition, by name and version. */
+  readonly editions = new Map<string, string>();
+  /** Errors that no injected fault explains. */
+  readonly surprises: string[] = [];
+  /** Records of any stream but the outbox's. */
+  records = 0;
+  onRunEvent: (event: RunEvent) => void = () => {};
+  readonly #world: World;
+  readonly #offeredAt = new Map<string, Moment>();
+  #ticks = 0;
+
+  constructor(world: World) {
+    this.#world = world;
+  }
+
+  moment(): Moment {
+    return { at: this.#world.now, tick: ++this.#ticks };
+  }
+
+  offered(records: readonly NewRecord[]): void {
+    for (const { id } of records) if (!this.#offeredAt.has(id)) this.#offeredAt.set(id, this.moment());
+  }
+
+  committed({ id, stream, json }: FeedRecord): void {
+    if (stream.startsWith('outbox-')) return;
+    this.records++;
+    const event = JSON.parse(json) as RunEvent | ControlEvent | DefinitionEvent;
+    this.#world.count(event.type === 'run_ended' ? `ended: ${event.status}` : `event: ${event.type}`);
+    if ('definitionVersion' in event) {
+      this.decided.set(event.hash, this.#offeredAt.get(id)!);
+      this.runs.set(event.runId, [...this.eventsOf(event.runId), event]);
+      this.onRunEvent(event);
+    } else if (event.type === 'definition_published') {
+      this.editions.set(
+        `${event.name} ${event.version}`,
+        (event.content as { instructions: string }).instructions,
+      );
+    } else if (event.type === 'key_revoked') {
+      this.stops.set(event.keyId, { covers: (run) => run.keyId === event.keyId, committed: this.moment() });
+    } else if (event.type === 'halt_placed') {
+      const covers: Stop['covers'] = (run, tool) =>
+        (event.definition === undefined || event.definition === run.definition) &&
+        (event.tool === undefined || event.tool === tool);
+      this.stops.set(event.haltId, { covers, committed: this.moment() });
+    } else if (event.type === 'halt_lifted') this.stops.get(event.haltId)!.lifted = this.moment();
+  }
+
+  eventsOf(runId: string): RunEvent[] {
+    return this.runs.get(runId) ?? [];
+  }
+
+  all<Type extends RunEventType>(runId: string, type: Type): EventOf<Type>[] {
+    return this.eventsOf(runId).filter((event): event is EventOf<Type> => event.type === type);
+  }
+
+  startOf(runId: string): EventOf<'run_started'> {
+    return this.all(runId, 'run_started')[0];
+  }
+
+  endOf(runId: string): EventOf<'run_ended'> | undefined {
+    return this.all(runId, 'run_ended')[0];
+  }
+
+  /** Every start of a tool that the model's call led to. */
+  attemptsAt(callId: string): ToolStart[] {
+    return this.starts.filter((start) => start.callId === callId && !start.readOnly);
+  }
+}

@@ -1,0 +1,115 @@
+// What must come true once the faults have stopped.
+import { isDeepStrictEqual } from 'node:util';
+import { runStatus, SUBJECTS, type Summary } from '@belay/contracts';
+import type { Ledger } from '@belay/ledger';
+import type { History } from './history.ts';
+import type { Stage } from './workload.ts';
+
+export function* runsComeToRest({ history }: Stage): Iterable<string> {
+  for (const [runId, events] of history.runs) {
+    if (!history.endOf(runId) && !waitsForPerson(history, runId) && !queuesBehindOne(history, runId))
+      yield `Run ${runId} neither ends nor waits for a person. Its last event is ${events.at(-1)!.type}.`;
+  }
+}
+
+export function* outcomesArePublished({ history, cluster: { bus } }: Stage): Iterable<string> {
+  for (const [runId, events] of history.runs) {
+    const unsent = events.find(({ hash }) => !bus.everPublished.has(hash));
+    if (unsent) yield `Event ${unsent.seq} of run ${runId} was never published.`;
+    const end = history.endOf(runId);
+    const json = bus.retained.get(SUBJECTS.outcome(history.startOf(runId).definition, runId));
+    if (end && (JSON.parse(json ?? '{}') as Partial<Summary>).status !== end.status)
+      yield `The outcome of run ${runId} is not on the bus, after ${bus.wipes} wipes.`;
+  }
+}
+
+/** Every ledger's projections agree with the log, and with a rebuild, which calls no model and no tool. */
+export async function projectionsAreDisposable(stage: Stage): Promise<string[]> {
+  const { world, history, cluster } = stage;
+  const effects = () => history.starts.length + history.modelCalls.length;
+  const [effectsBefore, recordsBefore] = [effects(), history.records];
+  const before = await Promise.all(cluster.ledgers.map(answersOf));
+  const ledger = world.random.pick(cluster.ledgers);
+  const rebuildId = `at-${world.now}`;
+  ledger.views.startRebuild(rebuildId, undefined);
+  while (ledger.views.readRebuild(rebuildId)?.state === 'running') await world.sleep(50);
+  const rebuilt = await answersOf(ledger);
+  if (effects() !== effectsBefore) return ['A model or a tool was called during a rebuild.'];
+  // A hold was settled meanwhile, so the answers are to different logs.
+  if (history.records !== recordsBefore) return projectionsAreDisposable(stage);
+
+  const breaches = before.flatMap((answers) =>
+    Object.entries(answers).flatMap(([name, answer]) =>
+      isDeepStrictEqual(answer, rebuilt[name as keyof typeof rebuilt])
+        ? []
+        : `A rebuild changed the answer about ${name}.`,
+    ),
+  );
+  for (const runId of history.runs.keys()) {
+    const status = history.endOf(runId)?.status ?? (isWaiting(history, runId) ? 'waiting' : 'running');
+    if (!rebuilt.runs.some((run) => run.runId === runId && run.status === status))
+      breaches.push(`Run ${runId} is not listed as ${status}.`);
+    for (const approvalId of history.endOf(runId) ? [] : pendingApprovals(history, runId)) {
+      if (!rebuilt.approvals.some((it) => it.approvalId === approvalId && it.status === 'pending'))
+        breaches.push(`The approval ${approvalId} is not listed as pending.`);
+    }
+  }
+  return breaches;
+}
+
+async function answersOf({ views }: Ledger) {
+  const [pages, { approvals }, usage, money, model, definitions] = await Promise.all([
+    Promise.all(runStatus.options.map((status) => views.runs({ status, limit: 1000 }))),
+    views.approvals({ status: 'all', limit: 1000 }),
+    views.usage({}),
+    views.budgetUses('money', 'total', undefined),
+    views.budgetUses('model', 'total', undefined),
+    views.latestVersions(),
+  ]);
+  const counts = pages.map(({ runs }) => runs.length);
+  return { runs: pages.flatMap(({ runs }) => runs), counts, approvals, usage, money, model, definitions };
+}
+
+function isWaiting(history: History, runId: string): boolean {
+  return (
+    history.eventsOf(runId).findLast(({ type }) => type === 'run_waiting' || type === 'run_resumed')?.type ===
+    'run_waiting'
+  );
+}
+
+function pendingApprovals(history: History, runId: string): string[] {
+  const closed = [...history.all(runId, 'approval_decided'), ...history.all(runId, 'approval_withdrawn')];
+  return history
+    .all(runId, 'approval_requested')
+    .map(({ approvalId }) => approvalId)
+    .filter((approvalId) => !closed.some((it) => it.approvalId === approvalId));
+}
+
+/** It says that it waits, there is something that a person can do about it, and nothing should have cancelled it. */
+function waitsForPerson(history: History, runId: string): boolean {
+  const { keyId = '', parent } = history.startOf(runId);
+  if (history.endOf(runId) || !isWaiting(history, runId) || history.stops.has(keyId)) return false;
+  if (parent && history.endOf(parent.runId)) return false;
+  const parked = history
+    .eventsOf(runId)
+    .findLast(({ type }) => type === 'run_parked' || type === 'run_unparked');
+  if (parked?.type === 'run_parked') return history.stops.get(parked.haltId)?.lifted === undefined;
+  const children = history.all(runId, 'tool_called').flatMap(({ childRunId }) => childRunId ?? []);
+  // An approval that expires soon is no resting place.
+  const lasting = history
+    .all(runId, 'approval_requested')
+    .filter(({ at, expiresAt }) => expiresAt === null || Date.parse(expiresAt) - Date.parse(at) > 60_000);
+  return (
+    lasting.some(({ approvalId }) => pendingApprovals(history, runId).includes(approvalId)) ||
+    children.some((child) => history.runs.has(child) && waitsForPerson(history, child))
+  );
+}
+
+/** A thread's next run has its turn only when the one before it has ended. */
+function queuesBehindOne(history: History, runId: string): boolean {
+  const { thread } = history.startOf(runId);
+  if (thread === null || history.all(runId, 'turn_started').length > 0) return false;
+  return [...history.runs.keys()].some(
+    (other) => history.startOf(other).thread === thread && waitsForPerson(history, other),
+  );
+}

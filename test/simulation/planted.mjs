@@ -1,0 +1,116 @@
+// Bugs that the checkers must catch. They exist only in a bundle that the simulator builds for the purpose.
+// Each swaps one expression of the product's source, `right`, for `wrong`. `seed` is only where the search for a
+// breach begins: a change to the product may move the first one, which then takes longer to find.
+export const PLANTED = [
+  {
+    name: 'take an append that timed out for stored',
+    guarantee: 1,
+    seed: 13,
+    file: 'apps/ledger/src/log/stream-io.ts',
+    right: 'appendWithResends(store, stream, expected, records)',
+    wrong: `store.append(stream, expected, records).catch(() => 'appended')`,
+  },
+  {
+    name: 'never announce lost work again',
+    guarantee: 1,
+    seed: 40,
+    file: 'libs/core/src/run/due.ts',
+    right: 'lookAgainAt(state, now)',
+    wrong: 'Infinity',
+  },
+  {
+    name: 'grant a call that needs review',
+    guarantee: 2,
+    seed: 3,
+    file: 'libs/core/src/run/checks.ts',
+    right: `exhausted || !known ? 'denied' : verdict.result`,
+    wrong: `exhausted || verdict.result === 'denied' ? 'denied' : 'allowed'`,
+  },
+  {
+    name: 'retry an uncertain write',
+    guarantee: 3,
+    seed: 1,
+    file: 'libs/core/src/run/attempts.ts',
+    right: `toolOf(draft.definition, call.tool).effect !== 'write'`,
+    wrong: 'true',
+  },
+  {
+    name: 'accept a stale claim',
+    guarantee: 3,
+    seed: 27,
+    file: 'apps/tool-executor/src/executor.ts',
+    right: 'platform.uniqueId()',
+    // The ledger then takes a second executor's claim for a resend of the first's.
+    wrong: 'work.id',
+  },
+  {
+    name: 'grant before reserving',
+    guarantee: 4,
+    seed: 1,
+    file: 'apps/ledger/src/budgets.ts',
+    right: 'await this.reserve(run, verdict.spend, callPurpose(verdict), call.holds)',
+    wrong: '(this.reserve(run, verdict.spend, callPurpose(verdict), call.holds).catch(() => {}), [])',
+  },
+  {
+    name: 'publish no outcome again after a wipe',
+    guarantee: 5,
+    seed: 13,
+    file: 'apps/ledger/src/outbox/relay.ts',
+    right: 'this.#epoch !== null && epoch !== this.#epoch',
+    wrong: 'false',
+  },
+  {
+    name: 'fold differently in pages than all at once',
+    guarantee: 6,
+    seed: 1,
+    file: 'libs/projections/src/runs.ts',
+    right: 'stored.status !== status',
+    wrong: 'false',
+  },
+  {
+    name: 'run tools from the latest version',
+    guarantee: 7,
+    seed: 4,
+    file: 'apps/tool-executor/src/executor.ts',
+    right: 'runs.definition(work.definition, work.definitionVersion, asWorker(work))',
+    wrong: `ledger.ask('read_definition', { name: work.definition }, asWorker(work))`,
+  },
+  {
+    name: 'let a claim pass a halt',
+    guarantee: 7,
+    seed: 19,
+    file: 'apps/ledger/src/claims.ts',
+    right: 'this.#control.confirmedObstacle(run, toolOf(run))',
+    wrong: 'undefined',
+  },
+  {
+    name: 'end a run as if an unknown call had failed',
+    guarantee: 8,
+    seed: 15,
+    file: 'libs/core/src/run/ending.ts',
+    right: 'effectIsUnknown(draft, call)',
+    wrong: 'false',
+  },
+];
+
+/** A rolldown plugin. One bundle holds every bug, and `globalThis.plantedBug` names the one that is live. */
+export function plantBugs() {
+  const planted = new Set();
+  return {
+    name: 'plant-bugs',
+    transform(source, path) {
+      let code = source;
+      for (const bug of PLANTED.filter(({ file }) => path.replaceAll('\\', '/').endsWith(`/${file}`))) {
+        const parts = code.split(bug.right);
+        if (parts.length !== 2) continue;
+        code = parts.join(`(globalThis.plantedBug === '${bug.name}' ? (${bug.wrong}) : (${bug.right}))`);
+        planted.add(bug);
+      }
+      return code === source ? null : code;
+    },
+    generateBundle() {
+      for (const { name, file, right } of PLANTED.filter((bug) => !planted.has(bug)))
+        this.error(`Cannot plant "${name}": ${file} must hold \`${right}\` exactly once.`);
+    },
+  };
+}

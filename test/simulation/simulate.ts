@@ -1,0 +1,77 @@
+// One seed: a workload under faults, then calm, then the verdict.
+import { Cluster } from './cluster.ts';
+import { chooseShape } from './definitions.ts';
+import { History } from './history.ts';
+import { outcomesArePublished, projectionsAreDisposable, runsComeToRest } from './liveness.ts';
+import { Outside } from './outside.ts';
+import * as safety from './safety.ts';
+import { Workload, type Stage } from './workload.ts';
+import { World } from './world.ts';
+
+/** Shorter than a run's time-out, which would otherwise end a stuck run and hide it. */
+const PATIENCE_MS = 10 * 60_000;
+
+export interface Verdict {
+  /** `guarantee` is 0 for an error that no injected fault explains. */
+  readonly breaches: { guarantee: number; text: string }[];
+  readonly traceHash: string;
+  readonly simulatedMs: number;
+  readonly counts: Record<string, number>;
+}
+
+export async function simulate(seed: number, print?: (line: string) => void): Promise<Verdict> {
+  const world = new World(seed, print);
+  const history = new History(world);
+  const outside = new Outside(world, history);
+  const stage = {
+    world,
+    history,
+    shape: chooseShape(world.random),
+    cluster: new Cluster(world, history, outside),
+  };
+  const surprise = (error: unknown) =>
+    void history.surprises.push(error instanceof Error ? `${error.stack}` : String(error));
+  let projections: string[] = [];
+  const story = async () => {
+    await new Workload(stage, outside.plans).begin();
+    if (await comeToRest(stage)) projections = await projectionsAreDisposable(stage);
+  };
+  // In production this would end the process.
+  process.on('unhandledRejection', surprise);
+  await world.run(story()).catch(surprise);
+  process.off('unhandledRejection', surprise);
+  stage.cluster.close();
+
+  const stuck = [...runsComeToRest(stage)];
+  const byGuarantee = [
+    history.surprises,
+    [...safety.acceptedMeansStored(stage), ...stuck],
+    [...safety.noEffectWithoutGrant(stage)],
+    [...safety.noBlindRepeat(stage)],
+    [...safety.budgetsHold(stage)],
+    [...outcomesArePublished(stage), ...(stage.cluster.bus.wipes > 0 ? stuck : [])],
+    projections,
+    [...safety.runsArePinned(stage), ...safety.haltsStopClaims(stage)],
+    [...safety.stopsAreHonest(stage)],
+  ];
+  const breaches = byGuarantee.flatMap((texts, guarantee) => texts.map((text) => ({ guarantee, text })));
+  return { breaches, traceHash: world.traceHash(), simulatedMs: world.now, counts: world.counts };
+}
+
+/** False if patience ran out. */
+async function comeToRest(stage: Stage): Promise<boolean> {
+  const { world, history, cluster } = stage;
+  const quiet = () => world.unfinished === 0 && cluster.bus.idle;
+  const atRest = () => quiet() && [...runsComeToRest(stage), ...outcomesArePublished(stage)].length === 0;
+  while (world.now < PATIENCE_MS) {
+    await world.sleep(500);
+    if (!atRest()) continue;
+    world.endFaults();
+    // Time for a ledger that has only just restarted to open.
+    await world.sleep(500);
+    if (atRest()) return true;
+  }
+  if (!quiet())
+    history.surprises.push('Work or requests were still going round long after the faults had stopped.');
+  return false;
+}

@@ -1,0 +1,61 @@
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { plantBugs, PLANTED } from './planted.mjs';
+
+const SLOW = { timeout: 300_000 };
+const SEEDS = 60;
+
+function simulate(...args: string[]): Promise<{ failed: boolean; output: string }> {
+  return new Promise((resolve) => {
+    execFile(process.execPath, [join(import.meta.dirname, 'run.mjs'), ...args], (error, stdout, stderr) =>
+      resolve({ failed: error !== null, output: stdout + stderr }),
+    );
+  });
+}
+
+test(
+  'the guarantees hold under every kind of fault, and a seed run alone has the same trace',
+  SLOW,
+  async () => {
+    const { failed, output } = await simulate('--seeds', `${SEEDS}`, '--counts');
+
+    expect(output).toContain(`${SEEDS} of ${SEEDS} seeds passed`);
+    expect(failed).toBe(false);
+    for (const fault of ['lost', 'repeated', 'late', 'crash', 'pause', 'store', 'model', 'tool', 'wipe'])
+      expect(output).toContain(`fault: ${fault}`);
+    for (const event of [
+      'approval_decided',
+      'budget_settled',
+      'turn_started',
+      'child_waiting',
+      'run_parked',
+      'tool_uncertain',
+    ])
+      expect(output).toContain(`event: ${event}`);
+    const [trace] = /trace [0-9a-f]{16}/.exec(output)!;
+    expect((await simulate('--seed', `${SEEDS}`)).output).toContain(trace);
+  },
+);
+
+test('each planted bug is caught by the checker meant for it', SLOW, async () => {
+  const { failed, output } = await simulate('--planted');
+
+  for (const { name, guarantee } of PLANTED)
+    expect(output).toContain(`Caught "${name}" by checker ${guarantee}`);
+  expect(failed).toBe(false);
+  expect(new Set(PLANTED.map(({ guarantee }) => guarantee)).size).toBe(8);
+});
+
+test('a bug that no longer matches the source fails the build', () => {
+  const plugin = plantBugs();
+  const context = {
+    error(message: string) {
+      throw new Error(message);
+    },
+  };
+
+  plugin.transform('const rewritten = true;', `/project/${PLANTED[0].file}`);
+
+  expect(() => plugin.generateBundle.call(context)).toThrow(`Cannot plant "${PLANTED[0].name}"`);
+});

@@ -1,0 +1,181 @@
+// What people do: publish, ask, approve, cancel, halt, revoke and rebuild.
+import {
+  RefusedError,
+  runIdOf,
+  sha256,
+  type Decision,
+  type EventOf,
+  type ModelCall,
+  type ReplyOf,
+  type RequestName,
+  type RequestOf,
+  type RunEvent,
+} from '@belay/contracts';
+import type { Cluster } from './cluster.ts';
+import { bundleOf, type Shape } from './definitions.ts';
+import type { History } from './history.ts';
+import type { Plans } from './outside.ts';
+import type { World } from './world.ts';
+
+export interface Stage {
+  readonly world: World;
+  readonly history: History;
+  readonly cluster: Cluster;
+  readonly shape: Shape;
+}
+
+const actor = { name: 'operator' };
+/** Each seed keeps to one, so that some meet the same tool's rare paths many times. */
+const TOOL_MIXES = [['pay'], ['pay', 'send'], ['pay', 'send', 'upsert', 'look'], ['upsert', 'send']];
+const HALTS = [
+  {},
+  { definition: 'shop' },
+  { definition: 'helper' },
+  { tool: 'pay' },
+  { tool: 'send', definition: 'shop' },
+];
+
+export class Workload {
+  readonly #stage: Stage;
+  readonly #plans: Plans;
+  /** Each strikes once, just as a run passes through a moment that random timing would seldom hit. */
+  readonly #ambushes = new Map<RunEvent['type'], (runId: string) => Promise<unknown>>();
+  readonly #tools: readonly string[];
+
+  constructor(stage: Stage, plans: Plans) {
+    this.#stage = stage;
+    this.#plans = plans;
+    this.#tools = stage.world.random.pick(TOOL_MIXES);
+    stage.history.onRunEvent = (event) => this.#react(event);
+  }
+
+  async begin(): Promise<void> {
+    const { world, cluster, shape } = this.#stage;
+    const { random } = world;
+    await this.#ask('publish', { bundle: bundleOf(shape, 1), actor, ifNew: false });
+    const grant = { name: 'customer', scopes: ['runs:write'] };
+    const { keyId } = (await this.#ask('create_key', { grant, keyHash: sha256('customer'), actor }))!;
+    world.beginFaults();
+
+    const threaded = random.chance(0.3);
+    for (let left = random.between(2, 4); left > 0; left--) {
+      const plan = this.#plan(true);
+      const thread = threaded && random.chance(0.7) ? 'thread' : undefined;
+      const requester = random.chance(0.5) ? { name: grant.name, keyId } : actor;
+      this.#sometime(1500, () => this.#submit(plan, thread, requester));
+      if (random.chance(0.1))
+        this.#sometime(6000, () => this.#ask('cancel', { runId: runIdOf('shop', plan), actor }));
+    }
+    if (random.chance(0.2)) this.#sometime(3000, () => this.#halt());
+    if (random.chance(0.3)) this.#ambushes.set('permission_check', () => this.#halt());
+    if (random.chance(0.3))
+      this.#ambushes.set('tool_called', (runId) => this.#ask('cancel', { runId, actor }));
+    if (random.chance(0.15)) this.#sometime(4000, () => this.#revoke(keyId));
+    if (random.chance(0.3))
+      this.#sometime(2000, () => this.#ask('publish', { bundle: bundleOf(shape, 2), actor, ifNew: false }));
+    if (random.chance(0.15)) this.#sometime(6000, () => this.#ask('start_rebuild', {}));
+    for (let wipes = random.pick([0, 0, 0, 1, 2]); wipes > 0; wipes--)
+      this.#sometime(10_000, async () => cluster.bus.wipe(random.between(10, 2000)));
+  }
+
+  #react(event: RunEvent): void {
+    if (event.type === 'approval_requested') this.#sometime(3000, () => this.#decide(event));
+    const ambush = this.#ambushes.get(event.type);
+    if (ambush === undefined || this.#stage.world.random.chance(0.5)) return;
+    this.#ambushes.delete(event.type);
+    this.#sometime(5, () => ambush(event.runId));
+  }
+
+  #plan(mayDelegate: boolean): string {
+    const { random } = this.#stage.world;
+    const call = (): ModelCall =>
+      mayDelegate && random.chance(0.12)
+        ? { tool: 'delegate', args: { intent: this.#plan(false) } }
+        : { tool: random.pick(this.#tools), args: { amount: random.between(1, 9) } };
+    const steps = Array.from({ length: mayDelegate ? random.between(1, 2) : 1 }, () =>
+      Array.from({ length: random.between(1, 2) }, call),
+    );
+    const name = `plan-${this.#plans.size + 1}`;
+    this.#plans.set(name, steps);
+    return name;
+  }
+
+  async #submit(
+    plan: string,
+    thread: string | undefined,
+    requester: RequestOf<'submit'>['actor'],
+  ): Promise<void> {
+    const { history } = this.#stage;
+    const summary = await this.#ask('submit', {
+      intent: { definition: 'shop', id: plan, intent: plan, thread },
+      actor: requester,
+    });
+    if (summary) history.accepted.push({ summary, stored: history.runs.has(summary.runId) });
+    else history.surprises.push(`The intent ${plan} was refused.`);
+  }
+
+  async #halt(): Promise<void> {
+    const { world } = this.#stage;
+    const { haltId } = (await this.#ask('place_halt', { halt: world.random.pick(HALTS), actor }))!;
+    this.#confirm(haltId);
+    if (world.random.chance(0.85)) this.#sometime(8000, () => this.#ask('lift_halt', { haltId, actor }));
+  }
+
+  async #revoke(keyId: string): Promise<void> {
+    await this.#ask('revoke_key', { keyId, actor });
+    this.#confirm(keyId);
+  }
+
+  #confirm(id: string): void {
+    const { history } = this.#stage;
+    const stop = history.stops.get(id);
+    if (stop) stop.confirmed = history.moment();
+    else history.surprises.push(`${id} was confirmed, but not stored.`);
+  }
+
+  /** A careful person, who looks at the tool's own records once it has finished. Some never answer. */
+  async #decide({ approvalId, callId, kind, tool }: EventOf<'approval_requested'>): Promise<void> {
+    const { world, history } = this.#stage;
+    const { random } = world;
+    if (random.chance(0.1)) return;
+    while (history.attemptsAt(callId).some(({ inFlight }) => inFlight)) await world.sleep(500);
+    const landed = history.attemptsAt(callId).some((start) => start.landed);
+    const truthful = landed ? 'happened' : 'retry';
+    const choices: Decision[] =
+      kind === 'review' ? ['approve', 'approve', 'approve', 'reject'] : [truthful, truthful, 'abandon'];
+    const decision = random.pick(choices);
+    const edits = decision === 'approve' && tool === 'pay' && random.chance(0.25);
+    history.decisions.push({ callId, decision, made: history.moment() });
+    const args = edits ? { amount: random.between(1, 9) } : undefined;
+    await this.#ask('decide_approval', {
+      approvalId,
+      actor,
+      decision: { decision, args },
+      requestId: `on-${approvalId}`,
+    });
+  }
+
+  #sometime(withinMs: number, act: () => Promise<unknown>): void {
+    const { world, history } = this.#stage;
+    world.unfinished++;
+    void world
+      .sleep(world.random.between(0, withinMs))
+      .then(act)
+      .catch((error: unknown) => history.surprises.push(String(error)))
+      .finally(() => world.unfinished--);
+  }
+
+  /** Asks until a ledger answers. Undefined if the answer is that there is no such thing, or no longer. */
+  async #ask<Name extends RequestName>(
+    name: Name,
+    request: RequestOf<Name>,
+  ): Promise<ReplyOf<Name> | undefined> {
+    try {
+      return await this.#stage.cluster.client.ask(name, request, { patienceMs: Infinity });
+    } catch (error) {
+      if (error instanceof RefusedError && ['not_found', 'conflict'].includes(error.refusal.code))
+        return undefined;
+      throw error;
+    }
+  }
+}
