@@ -27,7 +27,7 @@ interface Row {
 }
 
 const TABLE: Row[] = [
-  { route: 'GET /', access: 'public' },
+  { route: 'POST /api/sign-ins', access: 'link', body: { code: '' } },
   { route: 'GET /healthz', access: 'public' },
   { route: 'GET /readyz', access: 'public' },
   { route: 'GET /api/openapi.json', access: 'public' },
@@ -46,6 +46,7 @@ const TABLE: Row[] = [
   { route: 'GET /api/agent-runs/{runId}/events', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/content/{hash}', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/export', access: 'runs:read', foreign: 404 },
+  { route: 'GET /api/agent-runs/{runId}/verification', access: 'runs:read', foreign: 404 },
   { route: 'POST /api/agent-runs/{runId}/cancel', access: 'runs:write', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/replay', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/prompts/{step}', access: 'runs:read', foreign: 404 },
@@ -163,7 +164,12 @@ it.each(TABLE.filter(({ access }) => access === 'public'))('$route needs no key'
   expect((await (await prepare(row))()).status).toBe(200);
 });
 
-describe.each(TABLE.filter(({ access }) => access !== 'public'))('$route', (row) => {
+it.each(TABLE.filter(({ access }) => access === 'link'))('$route takes no key for a code', async (row) => {
+  const send = await prepare(row);
+  for (const key of [undefined, keys.admin]) expect((await send(key)).status).toBe(401);
+});
+
+describe.each(TABLE.filter(({ access }) => !['public', 'link'].includes(access)))('$route', (row) => {
   const opening = SCOPES.filter((scope) => row.access === 'key' || scope === row.access || scope === 'admin');
 
   it('refuses no key, an unknown key, a revoked key and each wrong scope', async () => {

@@ -26,26 +26,28 @@ export function Selection({ reviews, chosen, onChoose }: Props): ReactNode {
       );
   });
   const all = selected.length > 0 && selected.length === reviews.length;
-  const idle = selected.length === 0 || isPending;
   return (
     <>
       <div className="row between selection">
         <label className="check">
           <input
             type="checkbox"
+            disabled={reviews.length === 0}
             checked={all}
             onChange={() => onChoose(all ? [] : reviews.map(({ approvalId }) => approvalId))}
           />
           {selected.length === 0 ? 'Select all' : `${selected.length} selected`}
         </label>
-        <div className="row">
-          <button disabled={idle} onClick={() => mutate({ decision: 'approve' })}>
-            Approve selected
-          </button>
-          <button disabled={idle} onClick={() => setRejecting(true)}>
-            Reject selected
-          </button>
-        </div>
+        {selected.length > 0 && (
+          <div className="row">
+            <button disabled={isPending} onClick={() => mutate({ decision: 'approve' })}>
+              Approve selected
+            </button>
+            <button disabled={isPending} onClick={() => setRejecting(true)}>
+              Reject selected
+            </button>
+          </div>
+        )}
       </div>
       <Failure error={error} />
       {rejecting && (

@@ -41,7 +41,7 @@ export function Policy({
       .map((trigger) => (trigger.kind === 'schedule' ? trigger.schedule : trigger.subject))
       .join('\n'),
     Stages: visible(workflow.map(({ name }) => name).join(' → ')),
-    Checks: visible(verify.map(({ name }) => name).join('\n')),
+    Checks: visible(verify.map(({ name }) => `• ${name}`).join('\n')),
   };
   return (
     <div className="with-aside">

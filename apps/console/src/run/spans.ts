@@ -48,8 +48,31 @@ export function spansOf(events: readonly RunEvent[], now: number): { spans: Span
         to: at,
       });
     if (event.type === 'tool_called') begin('tool', event.tool);
-    if (event.type === 'approval_requested') begin('wait', `Decision on ${event.tool}`);
+    if (event.type === 'approval_requested') begin('wait', 'A decision');
     if (event.type === 'run_parked') begin('wait', 'Halted');
   }
   return { spans, total };
+}
+
+/** Together, pauses take at most this much room for each unit of work. */
+const PAUSE_ROOM = 0.25;
+
+/** Where a time falls on the axis, from 0 to 1. An hour's wait for a person would flatten all else, so it is shortened. */
+export function axisOf(
+  events: readonly RunEvent[],
+  total: number,
+): { place: (ms: number) => number; shortened: boolean } {
+  const start = Date.parse(events[0]?.at ?? '');
+  const pauses: { from: number; to: number }[] = [];
+  for (const { type, at } of events) {
+    const last = pauses.at(-1);
+    if (last?.to === total && (type === 'run_resumed' || type === 'run_waiting'))
+      last.to = Date.parse(at) - start;
+    if (type === 'run_waiting') pauses.push({ from: Date.parse(at) - start, to: total });
+  }
+  const pausedBy = (ms: number): number =>
+    pauses.reduce((all, { from, to }) => all + Math.max(0, Math.min(ms, to) - from), 0);
+  const paused = pausedBy(total);
+  const cut = paused === 0 ? 0 : Math.max(0, 1 - (PAUSE_ROOM * Math.max(1, total - paused)) / paused);
+  return { place: (ms) => (ms - cut * pausedBy(ms)) / (total - cut * paused), shortened: cut > 0 };
 }

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { receive } from './progress.ts';
-import { spansOf } from './spans.ts';
+import { axisOf, spansOf } from './spans.ts';
 import { leadUpTo, tellStory } from './story.ts';
 
 /** One event each second. */
@@ -76,6 +76,14 @@ describe('a waterfall', () => {
         { kind: 'tool', from: 7000, to: 8000 },
       ],
     });
+  });
+
+  it('shortens a long wait, and leaves a run without one to scale', () => {
+    const { place, shortened } = axisOf(events.slice(0, 6), 99_000);
+
+    expect(shortened).toBe(true);
+    expect([2500, 5000, 99_000].map((ms) => place(ms).toFixed(2))).toEqual(['0.40', '0.80', '1.00']);
+    expect(axisOf(events.slice(0, 3), 2000).place(500)).toBe(0.25);
   });
 
   it('lets an open span last until now', () => {

@@ -2,13 +2,14 @@ import type { RunEvent } from '@belay/contracts';
 import type { ReactNode } from 'react';
 import { duration, visible } from '../format.ts';
 import { useNow } from '../ui/now.ts';
-import { spansOf } from './spans.ts';
+import { axisOf, spansOf } from './spans.ts';
 
 const TONES = { model: 'accent', tool: 'good', wait: 'warn' } as const;
+const THINNEST = 0.015;
 
 export function Waterfall({ events }: { events: readonly RunEvent[] }): ReactNode {
   const { spans, total } = spansOf(events, useNow());
-  const share = (ms: number): string => `${(100 * ms) / total}%`;
+  const { place, shortened } = axisOf(events, total);
   return (
     <section className="card padded stack tight">
       <div className="row between">
@@ -22,7 +23,12 @@ export function Waterfall({ events }: { events: readonly RunEvent[] }): ReactNod
               {visible(label)}
             </span>
             <svg aria-hidden="true">
-              <rect x={share(from)} width={share(Math.max(to - from, total / 100))} height="100%" rx="2" />
+              <rect
+                x={`${100 * Math.min(place(from), 1 - THINNEST)}%`}
+                width={`${100 * Math.max(place(to) - place(from), THINNEST)}%`}
+                height="100%"
+                rx="2"
+              />
             </svg>
             <small className="number">{duration(to - from)}</small>
           </li>
@@ -31,7 +37,7 @@ export function Waterfall({ events }: { events: readonly RunEvent[] }): ReactNod
       <div className="legend">
         <span className="accent">Model</span>
         <span className="good">Tool</span>
-        <span className="warn">Waiting</span>
+        <span className="warn">Waiting{shortened && ' (drawn shorter)'}</span>
       </div>
     </section>
   );

@@ -51,7 +51,7 @@ function RunList(): ReactNode {
               aria-label={words(name)}
               placeholder={words(name)}
               defaultValue={query[name] ?? ''}
-              size={14}
+              size={10}
             />
           </Form>
         ))}
