@@ -1,0 +1,98 @@
+// The model and the tool, in a process of their own. It remembers every call, and is the judge of every run.
+import { randomBytes } from 'node:crypto';
+import { createServer } from 'node:http';
+
+const ARGUMENT_BYTES = 200;
+const RESULT_BYTES = 1024;
+const SLOW_REPLY_MS = 1000;
+const SLOW_PIECES = 10;
+const USAGE = { prompt_tokens: 1000, completion_tokens: 50, total_tokens: 1050 };
+
+/** For each run: its calls in order, as `m0 t0 m1 …`, and when the last model reply ended. */
+let runs = new Map();
+let gaps = [];
+
+const randomText = (length) => randomBytes(length).toString('base64').slice(0, length);
+
+function note(id, call) {
+  const run = runs.get(id) ?? { calls: [], repliedAt: undefined };
+  runs.set(id, run);
+  run.calls.push(call);
+  return run;
+}
+
+/** An intent reads `<run id> <tool calls>`. */
+function reply({ messages }) {
+  const [id, wanted] = messages.find(({ role }) => role === 'user').content.split(' ');
+  const step = messages.filter(({ role }) => role === 'tool').length;
+  const run = note(id, `m${step}`);
+  if (run.repliedAt !== undefined) gaps.push(performance.now() - run.repliedAt);
+  if (step === Number(wanted))
+    return { run, message: { role: 'assistant', content: 'Done.' }, finish: 'stop' };
+  const filler = ARGUMENT_BYTES - JSON.stringify({ id, step, text: '' }).length;
+  const call = { name: 'save_note', arguments: JSON.stringify({ id, step, text: randomText(filler) }) };
+  const message = {
+    role: 'assistant',
+    content: null,
+    tool_calls: [{ id: `call_${step}`, type: 'function', function: call }],
+  };
+  return { run, message, finish: 'tool_calls' };
+}
+
+function send(response, value) {
+  const body = JSON.stringify(value);
+  response
+    .writeHead(200, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) })
+    .end(body);
+}
+
+function streamSlowly(response, { run, message, finish }) {
+  const frame = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  let pieces = 0;
+  const timer = setInterval(() => {
+    if (++pieces < SLOW_PIECES) return frame({ choices: [{ index: 0, delta: { content: 'thinking ' } }] });
+    clearInterval(timer);
+    const delta = { ...message, tool_calls: message.tool_calls?.map((call, index) => ({ index, ...call })) };
+    frame({ choices: [{ index: 0, delta, finish_reason: finish }], usage: USAGE });
+    run.repliedAt = performance.now();
+    return response.end('data: [DONE]\n\n');
+  }, SLOW_REPLY_MS / SLOW_PIECES);
+}
+
+/** Forgets what it has judged. */
+function judge({ ids, toolCalls }) {
+  const right =
+    Array.from({ length: toolCalls }, (_, step) => `m${step} t${step} `).join('') + `m${toolCalls}`;
+  const wrong = ids.filter((id) => runs.get(id)?.calls.join(' ') !== right);
+  const verdict = { wrong: wrong.length, strangers: runs.size - (ids.length - wrong.length), gaps };
+  [runs, gaps] = [new Map(), []];
+  return verdict;
+}
+
+function answer(path, body, response) {
+  if (path === '/judge') return send(response, judge(body));
+  if (path === '/tool') {
+    note(body.id, `t${body.step}`);
+    return send(response, { text: randomText(RESULT_BYTES - '{"text":""}'.length) });
+  }
+  const made = reply(body);
+  if (body.stream) return streamSlowly(response, made);
+  const choice = { index: 0, message: made.message, finish_reason: made.finish };
+  return send(response, {
+    id: 'bench',
+    object: 'chat.completion',
+    model: body.model,
+    choices: [choice],
+    usage: USAGE,
+  });
+}
+
+const server = createServer({ keepAliveTimeout: 120_000 }, (request, response) => {
+  const chunks = [];
+  request.on('data', (chunk) => chunks.push(chunk));
+  request.on('end', () => answer(request.url, JSON.parse(Buffer.concat(chunks).toString()), response));
+});
+server.listen({ host: '127.0.0.1', port: 0, backlog: 8192 }, () => {
+  console.log(JSON.stringify({ url: `http://127.0.0.1:${server.address().port}` }));
+});
