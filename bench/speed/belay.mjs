@@ -15,7 +15,8 @@ function writeDefinitions(folder, world) {
   const model = { model: 'bench', baseUrl: `${world.url}/v1`, price: { input: 1, output: 2 } };
   const loop = { maxSteps: 1000, maxToolCalls: 1000 };
   const grant = { name: TOOL.name, authority: 'auto' };
-  const rules = [{ when: 'args.step > 1000', ['then']: 'review' }];
+  // oxlint-disable-next-line unicorn/no-thenable -- the name of a rule's field
+  const rules = [{ when: 'args.step > 1000', then: 'review' }];
   const files = {
     'belay.json': {
       models: { default: { ...model, stream: false }, slow: model },

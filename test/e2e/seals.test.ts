@@ -104,10 +104,15 @@ describe('an export', () => {
     ['a cut-off tail', () => lines.slice(0, 6), 'line 6', 'no seal follows event 5'],
     ['a stripped seal', () => lines.slice(0, -1), 'line 17', 'no seal follows'],
     ['missing content', () => lines.toSpliced(-3, 1), 'line 9', 'is missing'],
-    ['changed content', () => lines.with(-3, lines.at(-3).replace('page', 'cage')), 'line 16', 'was changed'],
+    [
+      'changed content',
+      () => lines.toSpliced(-3, 1, lines.at(-3).replace('page', 'cage')),
+      'line 16',
+      'was changed',
+    ],
     [
       'another definition',
-      () => lines.with(-2, lines.at(-2).replace('"act"', '"observe"')),
+      () => lines.toSpliced(-2, 1, lines.at(-2).replace('"act"', '"observe"')),
       'line 17',
       'not the definition',
     ],

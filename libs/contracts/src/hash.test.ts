@@ -8,7 +8,9 @@ const values = fc.jsonValue({ stringUnit: 'grapheme' });
 
 test("any JSON value gets the form that RFC 8785's reference library gives it", () => {
   fc.assert(
-    fc.property(values, (value) => void expect(canonicalJson(value)).toBe(canonicalize(value))),
+    fc.property(values, (value) => {
+      expect(canonicalJson(value)).toBe(canonicalize(value));
+    }),
     { seed: 8785, numRuns: 1000 },
   );
 });
