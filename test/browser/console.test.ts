@@ -197,6 +197,41 @@ describe.skipIf(noBrowser)('the console', () => {
     expect(endpoint.requests).toHaveLength(1);
   });
 
+  it.each([
+    ['Try again', 'retry', 2],
+    ['Abandon', 'abandon', 1],
+  ])('settles an uncertain call with "%s"', async (choice, decision, requests) => {
+    const endpoint = world.endpoint(drop());
+    const { runId } = await belay.run(world.script([{ calls: [endpoint.call('write', { choice })] }]).intent);
+    await open('/approvals');
+    await button(choice, card(`"${choice}"`)).click();
+
+    expect(eventsOf(await belay.ended(runId), 'approval_decided')).toMatchObject([{ decision }]);
+    expect(endpoint.requests).toHaveLength(requests);
+  });
+
+  it('approves those that are selected, and no other', async () => {
+    const [one, two, left] = await Promise.all(['one', 'two', 'left'].map((what) => review({ what })));
+    await open('/approvals');
+    for (const text of ['"one"', '"two"']) await card(text).getByRole('checkbox').check();
+    await button('Approve selected').click();
+    for (const { endpoint } of [one, two]) await endpoint.asked();
+
+    await button('Reject', card('"left"')).click();
+    await button('Reject', page.getByRole('dialog')).click();
+    await belay.ended(left.runId);
+    expect(left.endpoint.requests).toEqual([]);
+  });
+
+  it('shows the whole of a result that was too large for its event', async () => {
+    const endpoint = world.endpoint(json({ text: `${'x'.repeat(150_000)}MIDDLE${'x'.repeat(150_000)}` }));
+    const { runId } = await belay.run(world.script([{ calls: [endpoint.call('read')] }]).intent);
+    await open(`/runs/${runId}`);
+    await page.getByText('Show the whole result').click();
+
+    expect(await page.locator('.call pre').textContent()).toContain('xMIDDLEx');
+  });
+
   it('halts a definition, cancels one of its runs and resumes the other', async () => {
     await open('/definitions/agent');
     await button('Halt').click();
@@ -268,6 +303,15 @@ describe.skipIf(noBrowser)('the console', () => {
     const me = await fetch(`${url}/api/me`, { headers: server.headers });
     expect(await me.json()).toMatchObject({ name: 'acme', scopes: ['tools:read'], definition: 'partner' });
     await keepScreenshot('new-key');
+
+    await page.context().grantPermissions(['clipboard-read', 'clipboard-write']);
+    const copied = () => page.evaluate(() => navigator.clipboard.readText());
+    await button('Copy key').click();
+    await sees('Copied');
+    expect(`Bearer ${await copied()}`).toBe(server.headers.Authorization);
+    await button('Copy MCP configuration').click();
+    await page.getByText('Copied').nth(1).waitFor();
+    expect(JSON.parse(await copied())).toEqual({ mcpServers: { belay: server } });
   });
 
   it('compares two versions of a definition', async () => {
@@ -283,6 +327,18 @@ describe.skipIf(noBrowser)('the console', () => {
       '-  "instructions": "Help.",',
       '+  "instructions": "Help more.",',
     ]);
+  });
+
+  it('charts the runs of each definition version', async () => {
+    await belay.run(world.script([], { definition: 'careful' }).intent);
+    await open('/');
+    await page.getByLabel('Charts').selectOption('By definition version');
+    const bars = page.getByRole('list', { name: 'Runs by definition version' }).getByRole('listitem');
+    const latest = bars.filter({ hasText: 'careful v2' });
+
+    expect(await latest.locator('small').textContent()).toBe('1');
+    expect(await bars.locator('span').allTextContents()).toEqual(['agent v1', 'careful v1', 'careful v2']);
+    expect(page.url()).toBe(`${url}/?by=version`);
   });
 
   it('shows a run of 2,000 events to its end', async () => {

@@ -3,14 +3,15 @@ import type { ReactNode } from 'react';
 export interface Series {
   readonly name: string;
   readonly tone: string;
-  /** One for each day. */
+  /** One for each bar. */
   readonly values: readonly number[];
 }
 
-interface Props {
+export interface ChartProps {
   readonly title: string;
   readonly figure: string;
-  readonly days: readonly string[];
+  /** The days or the versions. */
+  readonly bars: readonly string[];
   readonly series: readonly Series[];
   readonly format: (value: number) => string;
   readonly children?: ReactNode;
@@ -19,10 +20,14 @@ interface Props {
 const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric', timeZone: 'UTC' });
 const label = (day: string | undefined): string => (day ? DAY.format(new Date(day)) : '');
 
+/** Where the first `layers` of a stacked bar end. */
+export function stacked(series: readonly Series[], bar: number, layers = series.length): number {
+  return series.slice(0, layers).reduce((all, { values }) => all + (values[bar] ?? 0), 0);
+}
+
 /** Stacked bars from zero, one for each day. */
-export function DayChart({ title, figure, days, series, format, children }: Props): ReactNode {
-  const height = (day: number, layers = series.length): number =>
-    series.slice(0, layers).reduce((all, { values }) => all + (values[day] ?? 0), 0);
+export function DayChart({ title, figure, bars: days, series, format, children }: ChartProps): ReactNode {
+  const height = (day: number, layers?: number): number => stacked(series, day, layers);
   const top = Math.max(...days.map((_, day) => height(day)));
   const described = days.flatMap((name, day) =>
     height(day) > 0 ? `${label(name)}: ${format(height(day))}` : [],

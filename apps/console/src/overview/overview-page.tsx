@@ -8,8 +8,9 @@ import { useCan } from '../shell/session.ts';
 import { Filter } from '../ui/forms.tsx';
 import { Heading, STATUS_TONES, Table } from '../ui/parts.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
-import { DayChart, type Series } from './day-chart.tsx';
-import { daysUpTo, totalOf, type Totals } from './totals.ts';
+import { DayChart, type ChartProps, type Series } from './day-chart.tsx';
+import { daysUpTo, totalOf, totalsByVersion, type Totals } from './totals.ts';
+import { VersionChart } from './version-chart.tsx';
 
 const MOST_BUDGETS = 5;
 const PERIODS = { hour: 'this hour', day: 'today', month: 'this month', total: 'in all' };
@@ -23,7 +24,15 @@ export function OverviewPage(): ReactNode {
   const path = withQuery('/usage', { by: 'day', since: days[0], definition: searchParams.get('definition') });
   return (
     <>
-      <Heading title="Overview" about="What your agents did, by day in UTC.">
+      <Heading title="Overview" about="What your agents did. Days are in UTC.">
+        <Filter
+          name="by"
+          label="Charts"
+          options={[
+            ['', 'By day'],
+            ['version', 'By definition version'],
+          ]}
+        />
         <Filter
           name="definition"
           label="Definition"
@@ -47,7 +56,10 @@ export function OverviewPage(): ReactNode {
             </Empty>
           ) : (
             <>
-              <Charts usage={usage} days={days} />
+              <Charts
+                usage={usage}
+                {...(searchParams.get('by') === 'version' ? byVersion(usage) : byDay(usage, days))}
+              />
               <Versions usage={usage} />
             </>
           )
@@ -66,11 +78,31 @@ function waitOf({ meanWaitMs }: Totals): string {
   return meanWaitMs === null ? '–' : duration(meanWaitMs);
 }
 
-function Charts({ usage, days }: { usage: VersionUsage[]; days: string[] }): ReactNode {
+interface Breakdown {
+  readonly Chart: (props: ChartProps) => ReactNode;
+  readonly bars: readonly string[];
+  /** One for each bar. */
+  readonly parts: readonly Totals[];
+}
+
+function byDay(usage: VersionUsage[], days: string[]): Breakdown {
+  const parts = days.map((day) => totalOf(usage.filter((entry) => entry.day === day)));
+  return { Chart: DayChart, bars: days, parts };
+}
+
+function byVersion(usage: VersionUsage[]): Breakdown {
+  const versions = totalsByVersion(usage);
+  return {
+    Chart: VersionChart,
+    bars: versions.map(({ name }) => name),
+    parts: versions.map(({ totals }) => totals),
+  };
+}
+
+function Charts({ usage, Chart, bars, parts }: { usage: VersionUsage[] } & Breakdown): ReactNode {
   const all = totalOf(usage);
-  const daily = days.map((day) => totalOf(usage.filter((entry) => entry.day === day)));
   const one = (name: string, pick: (totals: Totals) => number): Series[] => [
-    { name, tone: 'accent', values: daily.map(pick) },
+    { name, tone: 'accent', values: parts.map(pick) },
   ];
   const statuses = Object.entries(STATUS_TONES)
     .filter(([status]) => all.byStatus[status])
@@ -78,11 +110,11 @@ function Charts({ usage, days }: { usage: VersionUsage[]; days: string[] }): Rea
       status,
       name: words(status),
       tone: `${tone} ${status}`,
-      values: daily.map(({ byStatus }) => byStatus[status] ?? 0),
+      values: parts.map(({ byStatus }) => byStatus[status] ?? 0),
     }));
   return (
     <div className="charts">
-      <DayChart title="Runs" figure={count(all.runs)} days={days} series={statuses} format={count}>
+      <Chart title="Runs" figure={count(all.runs)} bars={bars} series={statuses} format={count}>
         <div className="legend">
           {statuses.map(({ status, name, tone }) => (
             <span key={name} className={tone}>
@@ -90,39 +122,39 @@ function Charts({ usage, days }: { usage: VersionUsage[]; days: string[] }): Rea
             </span>
           ))}
         </div>
-      </DayChart>
-      <DayChart
+      </Chart>
+      <Chart
         title="Model cost"
         figure={costOf(all)}
-        days={days}
-        series={one('cost', (day) => day.usd)}
+        bars={bars}
+        series={one('cost', (part) => part.usd)}
         format={usd}
       >
         <small>
           {count(all.tokens)} tokens{all.unpriced && '. Some have no known price.'}
         </small>
-      </DayChart>
-      <DayChart
+      </Chart>
+      <Chart
         title="Business outcomes"
         figure={count(all.outcomes)}
-        days={days}
-        series={one('outcomes', (day) => day.outcomes)}
+        bars={bars}
+        series={one('outcomes', (part) => part.outcomes)}
         format={count}
       >
         <small>Worth {count(all.outcomeValue)} in all</small>
-      </DayChart>
-      <DayChart
+      </Chart>
+      <Chart
         title="Calls denied"
         figure={count(all.denials)}
-        days={days}
-        series={one('denied', (day) => day.denials)}
+        bars={bars}
+        series={one('denied', (part) => part.denials)}
         format={count}
       />
-      <DayChart
+      <Chart
         title="Mean wait for a decision"
         figure={waitOf(all)}
-        days={days}
-        series={one('mean wait', (day) => day.meanWaitMs ?? 0)}
+        bars={bars}
+        series={one('mean wait', (part) => part.meanWaitMs ?? 0)}
         format={duration}
       />
       {useCan()('introspection:read', 'everywhere') && <Budgets />}
@@ -172,11 +204,6 @@ function Budgets(): ReactNode {
 }
 
 function Versions({ usage }: { usage: VersionUsage[] }): ReactNode {
-  const nameOf = ({ definition, definitionVersion }: VersionUsage): string =>
-    `${definition} v${definitionVersion}`;
-  const versions = [...new Map(usage.map((entry) => [nameOf(entry), entry.definition]))].toSorted(
-    ([a], [b]) => a.localeCompare(b, 'en', { numeric: true }),
-  );
   return (
     <Table
       columns={[
@@ -190,8 +217,7 @@ function Versions({ usage }: { usage: VersionUsage[] }): ReactNode {
         '#Their value',
       ]}
     >
-      {versions.map(([name, definition]) => {
-        const totals = totalOf(usage.filter((entry) => nameOf(entry) === name));
+      {totalsByVersion(usage).map(({ name, definition, totals }) => {
         const cells = [
           count(totals.runs),
           costOf(totals),

@@ -37,6 +37,25 @@ export function totalOf(usage: readonly VersionUsage[]): Totals {
   };
 }
 
+export interface VersionTotals {
+  readonly name: string;
+  readonly definition: string;
+  readonly totals: Totals;
+}
+
+/** In order of name, so that the versions of a definition stand together. */
+export function totalsByVersion(usage: readonly VersionUsage[]): VersionTotals[] {
+  const nameOf = ({ definition, definitionVersion }: VersionUsage): string =>
+    `${definition} v${definitionVersion}`;
+  return [...new Map(usage.map((entry) => [nameOf(entry), entry.definition]))]
+    .toSorted(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }))
+    .map(([name, definition]) => ({
+      name,
+      definition,
+      totals: totalOf(usage.filter((entry) => nameOf(entry) === name)),
+    }));
+}
+
 /** The last `length` days in UTC, oldest first. */
 export function daysUpTo(now: number, length: number): string[] {
   return Array.from({ length }, (_, index) =>
