@@ -5,6 +5,8 @@ import { send } from '../api.ts';
 import { receive, type Progress } from './progress.ts';
 
 const RECONNECT_MS = 2000;
+/** The server sends a comment every 5 seconds, so a connection that is silent this long is dead. */
+const SILENCE_MS = 15_000;
 /** Frames that arrive within this time are drawn together. */
 const DRAW_MS = 50;
 
@@ -14,16 +16,29 @@ async function readStream(
   signal: AbortSignal,
   onFrame: (frame: RunEvent | LiveText) => void,
 ): Promise<void> {
-  const { body } = await send(`/agent-runs/${runId}/events`, {
-    signal,
-    headers: { 'last-event-id': String(after) },
-  });
-  const reader = body
-    ?.pipeThrough(new TextDecoderStream())
-    .pipeThrough(new EventSourceParserStream())
-    .getReader();
-  for (let next = await reader?.read(); next?.value; next = await reader?.read())
-    onFrame(JSON.parse(next.value.data));
+  const silent = new AbortController();
+  let watchdog: number | undefined;
+  function heard(): void {
+    clearTimeout(watchdog);
+    watchdog = window.setTimeout(() => silent.abort(), SILENCE_MS);
+  }
+  heard();
+  try {
+    const { body } = await send(`/agent-runs/${runId}/events`, {
+      signal: AbortSignal.any([signal, silent.signal]),
+      headers: { 'last-event-id': String(after) },
+    });
+    const reader = body
+      ?.pipeThrough(new TextDecoderStream())
+      .pipeThrough(new EventSourceParserStream({ onComment: heard }))
+      .getReader();
+    for (let next = await reader?.read(); next?.value; next = await reader?.read()) {
+      heard();
+      onFrame(JSON.parse(next.value.data));
+    }
+  } finally {
+    clearTimeout(watchdog);
+  }
 }
 
 /** The events that were read, and those that follow them, over as many connections as that takes. */

@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { json, type RunEvent, type SealEvent } from '@belay/contracts';
+import { json, RefusedError, type RunEvent, type SealEvent } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
@@ -43,9 +43,15 @@ export class ExportController {
   @Serve(VERIFY)
   async verify({ caller, params: { runId } }: Call<typeof VERIFY>): Answer<typeof VERIFY> {
     const { verifyExport } = await import('@belay/evidence');
-    const seal = await this.ledger.ask('seal_run', { runId, within: caller.within });
-    const { ok, events, signer, flaws } = await verifyExport(this.#lines(runId, seal, caller));
-    return { ok, events, signer, flaws };
+    try {
+      const seal = await this.ledger.ask('seal_run', { runId, within: caller.within });
+      const { ok, events, signer, flaws } = await verifyExport(this.#lines(runId, seal, caller));
+      return { ok, events, signer, flaws };
+    } catch (error) {
+      // The ledger will not seal a run that was tampered with, and that refusal is the answer.
+      if (!(error instanceof RefusedError && error.refusal.code === 'conflict')) throw error;
+      return { ok: false, events: 0, signer: null, flaws: [{ where: 'the store', what: error.message }] };
+    }
   }
 
   async *#lines(runId: string, seal: SealEvent, caller: Caller): AsyncGenerator<string> {

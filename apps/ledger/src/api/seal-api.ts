@@ -1,6 +1,7 @@
 import { messageOf, refuse, RefusedError, sealEvent, type RequestOf, type SealEvent } from '@belay/contracts';
 import { EMPTY_HEAD, runStream, type Head } from '@belay/core';
 import { brokenLink, hasValidSignature, isLink, parseObject, SEAL_STREAM } from '@belay/evidence';
+import { StoreUnavailableError } from '@belay/store';
 import type { Log } from '../log/journal.ts';
 import { READ_PAGE, readEvents } from '../log/stream-io.ts';
 import type { Parts } from '../parts.ts';
@@ -24,6 +25,8 @@ export class SealApi {
     if (sealer === undefined) throw cannotExport(runId, 'this ledger has no signing key');
     const stream = runStream(runId);
     const refused = (error: unknown): never => {
+      if (error instanceof StoreUnavailableError)
+        throw new RefusedError(refuse('unavailable', error.message));
       throw error instanceof RefusedError ? error : cannotExport(runId, messageOf(error));
     };
     await sealer.sealAll().catch(refused);
