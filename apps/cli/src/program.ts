@@ -41,10 +41,17 @@ export function createProgram(): Command {
   const program = new Command('belay')
     .description('Run LLM agents whose every tool call is checked, granted and logged.')
     .version(packageVersion())
+    .option('--json', 'print only JSON on stdout')
     .addHelpText('after', '\nStart with:\n  belay init\n  belay run assistant hello')
     .configureOutput({ outputError: (text, write) => write(safeText(text)) })
     .exitOverride()
-    .hook('preAction', loadDotEnv);
+    .hook('preAction', loadDotEnv)
+    .hook('preAction', passOnJson);
   for (const add of COMMANDS) add(program);
   return program;
+}
+
+/** The program takes `--json` for itself wherever it stands, before a command or after it. */
+function passOnJson(program: Command, command: Command): void {
+  command.setOptionValue('json', program.getOptionValue('json'));
 }

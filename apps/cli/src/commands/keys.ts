@@ -7,32 +7,20 @@ import { safeLine } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
 import { formatTime } from '../views/format.ts';
 
-interface CreateOptions {
+interface CreateOptions extends JsonOption {
   readonly scope: string[];
   readonly definition?: string;
 }
 
 export function addKeys(program: Command): void {
-  const keys = addCommand(program, 'keys', 'list, create and revoke API keys');
-  // `keys` takes `--json` for itself, wherever it stands.
-  const output = (): JsonOption => keys.opts();
-  keys.configureHelp({ showGlobalOptions: true }).action(() => list(output()));
-  keys
-    .command('list')
-    .description('list keys, revoked ones too (the default)')
-    .action(() => list(output()));
-  keys
-    .command('create')
-    .description('make a key, and print it once')
+  const keys = addCommand(program, 'keys', 'list, create and revoke API keys').action(list);
+  addCommand(keys, 'list', 'list keys, revoked ones too (the default)').action(list);
+  addCommand(keys, 'create', 'make a key, and print it once')
     .argument('<name>', 'who or what will use it, as the log will say')
     .requiredOption('--scope <scope>', 'such as runs:read; repeat it, or separate with commas', collectScopes)
     .option('--definition <name>', "tie the key to this definition's runs and approvals")
-    .action((name: string, options: CreateOptions) => create(name, options, output()));
-  keys
-    .command('revoke')
-    .description('stop a key from working')
-    .argument('<keyId>')
-    .action((keyId: string) => revoke(keyId, output()));
+    .action(create);
+  addCommand(keys, 'revoke', 'stop a key from working').argument('<keyId>').action(revoke);
 }
 
 function collectScopes(given: string, earlier: string[] | undefined): string[] {
@@ -49,11 +37,7 @@ function rowOf({ keyId, name, definition = '-', createdAt, revokedAt, scopes }: 
   return [keyId, name, definition, formatTime(createdAt), formatTime(revokedAt ?? '-'), scopes.join(' ')];
 }
 
-async function create(
-  name: string,
-  { scope, definition }: CreateOptions,
-  { json }: JsonOption,
-): Promise<void> {
+async function create(name: string, { scope, definition, json }: CreateOptions): Promise<void> {
   const grant = checked('key', keyGrant, { name, scopes: scope, definition });
   const created = await withLedger(({ client }) => client.createKey(grant));
   if (json) return printJson(created);
