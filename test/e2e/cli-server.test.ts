@@ -27,6 +27,7 @@ beforeAll(async () => {
     'tools/fetch.yaml': {
       name: 'fetch',
       description: 'Fetch.',
+      scope: 'runs:fetch',
       timeout: '10m',
       input: { type: 'object', properties: { what: { type: 'string' } } },
       http: { method: 'POST', url: tool.url },
@@ -170,6 +171,29 @@ describe('governance', () => {
       code: 2,
       stderr: expect.stringContaining('revoked'),
     });
+  });
+
+  it('refuses a misspelt scope, and makes no key', async () => {
+    const before = await server.get('/api/keys');
+    const result = await project.belay(['keys', 'create', 'typist', '--scope', 'runs:fetch,run:read']);
+
+    expect(result).toEqual({ code: 2, stdout: '', stderr: expect.stringContaining('mean runs:read?') });
+    expect(await server.get('/api/keys')).toEqual(before);
+  });
+
+  it("accepts a published tool's scope, though it resembles one of Belay's own", async () => {
+    const made = await asJson(['keys', 'create', 'fetcher', '--scope', 'runs:fetch']);
+    expect(made.scopes).toEqual(['runs:fetch']);
+  });
+
+  it.each([
+    ['--json budgets', 'budgets'],
+    ['--json keys list', 'keys'],
+    ['keys --json list', 'keys'],
+    ['projections --json status', 'projections'],
+  ])('takes `belay %s`', async (line, field) => {
+    const { code, stdout } = await project.belay(line.split(' '));
+    expect([code, Object.keys(JSON.parse(stdout))]).toEqual([0, [field]]);
   });
 
   it('shows what is left of a budget', async () => {

@@ -4,6 +4,7 @@ import { Controller } from '@nestjs/common';
 import { z } from 'zod';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 import { issueKey, newKey } from './issue-key.ts';
+import { publishedToolScopes, refuseMisspeltScopes } from './misspelt-scopes.ts';
 
 const CREATE = route({
   name: 'createKey',
@@ -51,7 +52,8 @@ export class KeysController {
   constructor(private readonly ledger: LedgerClient) {}
 
   @Serve(CREATE)
-  create({ caller: { actor }, body, reply }: Call<typeof CREATE>): Answer<typeof CREATE> {
+  async create({ caller: { actor }, body, reply }: Call<typeof CREATE>): Answer<typeof CREATE> {
+    await refuseMisspeltScopes(body.scopes, () => publishedToolScopes(this.ledger));
     return issueKey(this.ledger, body, actor, reply);
   }
 

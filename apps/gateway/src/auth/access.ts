@@ -2,13 +2,16 @@
 import { RefusedError, type Actor } from '@belay/contracts';
 import { Problem } from '../http/problem.ts';
 
-export type Scope =
-  | 'runs:read'
-  | 'runs:write'
-  | 'approvals:decide'
-  | 'outcomes:write'
-  | 'introspection:read'
-  | 'admin';
+/** Belay's own scopes. Any other is a tool's. */
+export const SCOPES = [
+  'runs:read',
+  'runs:write',
+  'approvals:decide',
+  'outcomes:write',
+  'introspection:read',
+  'admin',
+] as const;
+export type Scope = (typeof SCOPES)[number];
 
 /** A scope that the key must hold; or `key` for any valid key; or `public` for none. */
 export type Access = Scope | 'key' | 'public';

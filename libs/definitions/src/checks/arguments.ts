@@ -1,7 +1,6 @@
-import { isJsonObject, type JsonObject } from '@belay/contracts';
+import { isJsonObject, suggest, type JsonObject } from '@belay/contracts';
 import { validateAgainst } from '@belay/policy';
 import type { WrittenTool } from '../folder.ts';
-import { suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
 
 /** Keywords by which a schema can name arguments outside its own `properties`. */

@@ -1,9 +1,8 @@
-import type { Environment } from '@belay/contracts';
+import { nearest, suggest, type Environment } from '@belay/contracts';
 import type { BrokenFile, Folder, WrittenTool } from '../folder.ts';
 import { skillFile } from '../files/layout.ts';
 import type { Offer } from '../mcp/offer.ts';
 import { MEMORY_TOOLS } from '../memory-tools.ts';
-import { nearest, suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
 
 /** What the checks of one folder share: everything that has a name, and the environment. */

@@ -1,7 +1,6 @@
-import type { Json, JsonObject } from '@belay/contracts';
+import { suggest, type Json, type JsonObject } from '@belay/contracts';
 import { checkExpression, checkTemplate, type Variable } from '@belay/policy';
 import type { WrittenTool } from '../folder.ts';
-import { suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
 import { celOf } from '../schemas/common.ts';
 import { argumentNames, checkFit } from './arguments.ts';

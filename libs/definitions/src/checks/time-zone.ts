@@ -1,4 +1,4 @@
-import { nearest } from '../nearest.ts';
+import { nearest } from '@belay/contracts';
 import type { Site } from '../report.ts';
 
 export function checkTimeZone(zone: string | undefined, site: Site): void {

@@ -1,7 +1,7 @@
+import { suggest } from '@belay/contracts';
 import { SCOPES } from '@belay/policy';
 import type { CheckDraft, WrittenAgent } from '../folder.ts';
 import { expandWildcards } from '../mcp/wildcards.ts';
-import { suggest } from '../nearest.ts';
 import type { Site } from '../report.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
 import { checkCel, checkProse, checkReader, type Place } from './expressions.ts';

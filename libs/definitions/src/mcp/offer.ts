@@ -1,10 +1,9 @@
 // From what a server lists to tools of the folder.
-import { isJsonObject, shorten, type JsonObject, type McpServer } from '@belay/contracts';
+import { isJsonObject, shorten, suggest, type JsonObject, type McpServer } from '@belay/contracts';
 import { checkSchema } from '@belay/policy';
 import type { z } from 'zod';
 import { checked } from '../compile/parts.ts';
 import type { DataTool, WrittenTool } from '../folder.ts';
-import { suggest } from '../nearest.ts';
 import { dottedName } from '../schemas/common.ts';
 import type { mcpSchema } from '../schemas/tool.ts';
 import type { ListedTool } from './lock-file.ts';

@@ -1,6 +1,5 @@
-import { isJsonObject, type Json, shorten } from '@belay/contracts';
+import { isJsonObject, nearest, shorten, suggest, type Json } from '@belay/contracts';
 import { z } from 'zod';
-import { nearest, suggest } from '../nearest.ts';
 import type { Path, Site } from '../report.ts';
 
 type Issue = z.core.$ZodIssue;

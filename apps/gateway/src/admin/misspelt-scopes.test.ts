@@ -1,0 +1,31 @@
+import { expect, it } from 'vitest';
+import { SCOPES } from '../auth/access.ts';
+import { refuseMisspeltScopes } from './misspelt-scopes.ts';
+
+const check = (...scopes) => refuseMisspeltScopes(scopes, async () => new Set(['funds:read', 'runs:export']));
+
+it.each([
+  ['run:read', 'runs:read'],
+  ['runs.write', 'runs:write'],
+  ['Admin', 'admin'],
+  ['approval:decide', 'approvals:decide'],
+  ['approvals:write', 'approvals:decide'],
+  ['runs', 'runs:read or runs:write'],
+  ['runs:*', 'runs:read or runs:write'],
+])('refuses %s, and suggests %s', async (written, meant) => {
+  await expect(check('funds:read', written)).rejects.toMatchObject({
+    status: 400,
+    message: `Neither Belay nor a published tool has the scope ${written}. Did you mean ${meant}?`,
+  });
+});
+
+it.each([
+  ["Belay's own", SCOPES],
+  [
+    'those of tools that are yet to be published',
+    ['tools:read', 'tools:files.write', 'coupons:write', 'files'],
+  ],
+  ["a published tool's, however like Belay's own", ['funds:read', 'runs:export']],
+])('accepts %s', async (_what, scopes) => {
+  await expect(check(...scopes)).resolves.toBeUndefined();
+});
