@@ -25,11 +25,16 @@ beforeAll(async () => {
           default: entry,
           other: { ...entry, model: 'other-model' },
           small: { ...entry, contextWindow: 2000 },
+          responses: { ...entry, api: 'responses' },
+          scripted: { model: '', standIn: './echo.js' },
         },
       },
       'tools/delegate.yaml': { name: 'delegate', description: 'Hand work on.', agent: 'agent' },
       'agents/agent.yaml': agentWith('agent', { model: { use: 'default', fallback: ['other'] } }),
       'agents/brief.yaml': agentWith('brief', { model: { use: 'small' } }),
+      'agents/modern.yaml': agentWith('modern', { model: { use: 'responses' } }),
+      'agents/echo.yaml': agentWith('echo', { model: { use: 'scripted' } }),
+      'echo.js': 'export default (prompt) => JSON.stringify(prompt);',
       'agents/boss.yaml': agentWith('boss', { tools: [auto('delegate')] }),
       'agents/revised.yaml': agentWith('revised'),
     };
@@ -79,6 +84,28 @@ test('each prompt is given as it was sent, through thread history and compaction
     ['one', 400],
   ])
     expect((await server.request('GET', `${RUNS}/${run.runId}/prompts/${step}`)).status).toBe(status);
+});
+
+test('a request to the Responses API is given as it was sent, with the reasoning that it carried', async () => {
+  const reasoning = [{ type: 'reasoning', id: 'rs_1', summary: [], encrypted_content: 'sealed thought' }];
+  const script = scripted.script([{ reasoning, calls: [scripted.endpoint().call('read')] }], {
+    definition: 'modern',
+  });
+  const { runId } = await server.run(script.intent);
+
+  const { stdout } = await belay('replay', runId, '--prompt', '2');
+
+  expect(stdout).toBe(`${JSON.stringify(script.requests[1].responses)}\n`);
+  expect(stdout).toContain('sealed thought');
+});
+
+test("a stand-in's prompt is the one that its script was given", async () => {
+  const { runId, outcome } = await server.run({ definition: 'echo', intent: 'What do you see?' });
+
+  const { stdout } = await belay('replay', runId, '--prompt', '1');
+
+  expect(JSON.parse(stdout)).toEqual(JSON.parse(outcome));
+  expect(stdout).toContain('What do you see?');
 });
 
 test('the request of a step that failed is given too', async () => {
