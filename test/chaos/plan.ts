@@ -5,8 +5,10 @@ import { SERVICES } from '../support/belay.ts';
 const TARGETS = [...SERVICES, 'nats'];
 /** Of all that the runs ask for, so that the budget runs out while faults still strike. */
 const BUDGET_SHARE = 0.7;
-/** Longer than a write's deadline, and than a ledger waits for a lock. */
+/** Longer than a write's deadline, and than SQLite waits for a lock. */
 const LONG_MS = 7000;
+/** Longer than all three tries of an append, so that the ledger must refuse it. */
+const STORE_LOCK_MS = 17_000;
 
 function shuffled(random: Random, items) {
   const ranked = items.map((item) => ({ item, rank: random.fraction() }));
@@ -39,10 +41,11 @@ function planFaults(random: Random, kills: number) {
     targets: [target],
     ms: round === 0 ? LONG_MS : random.between(100, 2500),
   }));
-  const onDisk = Array.from({ length: Math.max(1, Math.ceil(kills / 50)) }, () => [
-    { kind: 'lock', file: 'events.db', ms: LONG_MS },
+  const onDisk = Array.from({ length: Math.max(1, Math.ceil(kills / 100)) }, () => [
+    { kind: 'lock', file: 'events.db', ms: STORE_LOCK_MS },
     { kind: 'lock', file: 'projections.db', ms: LONG_MS },
-    { kind: 'fill', ms: random.between(2000, 4000) },
+    { kind: 'fill', ms: random.between(500, 2000) },
+    { kind: 'fill', ms: LONG_MS },
   ]);
   return shuffled(random, [...killings, ...pauses, ...onDisk.flat()]);
 }

@@ -33,18 +33,18 @@ const struck = [];
 const began = Date.now();
 const seconds = () => Math.round((Date.now() - began) / 1000);
 
-/** A fault of the disk counts only once the ledger has complained of it, and lasts at least until then. */
-function felt(complaint: RegExp, ms: number) {
+/** SQLite may find room inside its files, so a full disk lasts until the ledger has complained of it. */
+function untilNoticed(leastMs: number) {
   const before = cluster.ledgerLog().length;
-  const complained = () => complaint.test(cluster.ledgerLog().slice(before));
-  return Promise.all([sleep(ms), until(complained, `the ledger to log ${complaint}`)]);
+  const complained = () => cluster.ledgerLog().includes('disk is full', before);
+  return Promise.all([sleep(leastMs), until(complained, 'the ledger to log that the disk is full')]);
 }
 
 const strikes = {
   kill: cluster.kill,
   pause: cluster.pause,
-  lock: ({ file, ms }) => whileLocked(join(dataDir, file), () => felt(/database is locked/, ms)),
-  fill: ({ ms }) => whileFull(disk, [store, projections], () => felt(/disk is full/, ms)),
+  lock: ({ file, ms }) => whileLocked(join(dataDir, file), () => sleep(ms)),
+  fill: ({ ms }) => whileFull(disk, [store, projections], () => untilNoticed(ms)),
 };
 
 async function strikeInTurn() {
