@@ -114,6 +114,7 @@ describe.skipIf(noBrowser)('the console', () => {
 
     await sees(`The replay differs at event ${seq}`);
     await sees('Does not verify');
+    expect(await page.getByText('{}', { exact: true }).count()).toBe(0);
     expect(await page.locator('aside').textContent()).toContain(`event ${seq} was changed`);
   });
 });

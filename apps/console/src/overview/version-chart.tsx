@@ -5,11 +5,9 @@ const MOST_VERSIONS = 12;
 
 /** Stacked bars from zero, one for each definition version. They lie on their sides, so that names fit. */
 export function VersionChart({ title, figure, bars, series, format, children }: ChartProps): ReactNode {
-  const versions = bars
-    .map((version, bar) => ({ version, bar, total: stacked(series, bar) }))
-    .filter(({ total }) => total > 0);
+  const versions = bars.map((version, bar) => ({ version, bar, total: stacked(series, bar) }));
   const largest = versions.toSorted((a, b) => b.total - a.total).slice(0, MOST_VERSIONS);
-  const share = (value: number): string => `${(100 * value) / (largest[0]?.total ?? 1)}%`;
+  const share = (value: number): string => `${(100 * value) / (largest[0]?.total || 1)}%`;
   return (
     <section className="card padded chart">
       <h2>{title}</h2>
@@ -21,7 +19,7 @@ export function VersionChart({ title, figure, bars, series, format, children }: 
             <li key={version}>
               <div className="row between">
                 <span>{version}</span>
-                <small>{format(total)}</small>
+                <small>{total === 0 ? '–' : format(total)}</small>
               </div>
               <svg aria-hidden="true">
                 {series.map(({ name, tone, values: { [bar]: value = 0 } }, layer) => (
@@ -39,8 +37,11 @@ export function VersionChart({ title, figure, bars, series, format, children }: 
             </li>
           ))}
       </ul>
-      {versions.length === 0 && <small>None in this period</small>}
-      {versions.length > MOST_VERSIONS && <small>The largest of {versions.length} versions.</small>}
+      {versions.length > MOST_VERSIONS && (
+        <small>
+          The largest {MOST_VERSIONS} of {versions.length} versions.
+        </small>
+      )}
       {children}
     </section>
   );

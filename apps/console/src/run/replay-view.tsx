@@ -18,7 +18,9 @@ export function ReplayView({ runId }: { runId: string }): ReactNode {
           <section className="card padded stack">
             <h2>The replay differs at event {difference.seq}</h2>
             <Prose text={difference.message} />
-            <Code value={{ recorded: difference.recorded, derived: difference.derived }} />
+            {(difference.recorded ?? difference.derived) !== undefined && (
+              <Code value={{ recorded: difference.recorded, derived: difference.derived }} />
+            )}
           </section>
         )
       }
