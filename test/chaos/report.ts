@@ -11,7 +11,7 @@ function tally(names: string[]) {
 }
 
 export function describeFault({ kind, targets, file, wipe, ms }) {
-  if (kind === 'kill') return `kill ${targets.join(' and ')}${wipe ? ', and wipe its data' : ''}`;
+  if (kind === 'kill') return `kill ${targets.join(' and ')}${wipe ? ', and wipe NATS' : ''}`;
   return `${kind} ${file ?? targets?.[0] ?? 'the disk'} for ${ms} ms`;
 }
 

@@ -26,7 +26,7 @@ const [store, projections] = ['events.db', 'projections.db'].map((name) => join(
 
 const shop = await startShop();
 const workload = await createWorkload(plan, shop.tools);
-const project = Object.assign(createProject(workload.files, { BELAY_DATA: dataDir }), { dataDir });
+const project = createProject(workload.files, { BELAY_DATA: dataDir });
 const cluster = await startCluster(project);
 const producer = new BelayNats({ url: cluster.natsUrl, logger: quiet });
 const struck = [];
@@ -106,7 +106,7 @@ const evidence = {
   wanted: { runs, kills },
 };
 violations.push(...judge(evidence));
-await project.close().catch((error) => violations.push(error.message));
+await project.close();
 
 console.log(describeTrial({ evidence, struck, counts, disk, seconds: seconds() }));
 console.log(describeViolations(violations, { seed, disk }));
