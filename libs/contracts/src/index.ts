@@ -3,6 +3,7 @@ export * from './budget.ts';
 export { readersOf } from './bundle-integrity.ts';
 export * from './clock.ts';
 export * from './commands.ts';
+export * from './compiled.ts';
 export * from './control.ts';
 export * from './definition.ts';
 export * from './duration.ts';

@@ -38,6 +38,8 @@ import { commandRun } from './tool.ts';
 const ofRun = { runId: z.string() };
 /** Set for a key that is tied to one definition: the runs of any other do not exist for it. */
 const scoped = { within: z.string().optional() };
+/** From the announcement of the work in hand. */
+const onBasis = { basis: z.string().optional() };
 const nothing = z.object({});
 const progress = z.object({ status: runStatus });
 
@@ -71,7 +73,7 @@ const workerRequests = {
   record_answer: { request: recordAnswer.extend(ofRun), reply: progress },
   record_compaction: { request: recordCompaction.extend(ofRun), reply: progress },
   retake: { request: retake.extend(ofRun), reply: progress },
-  record_verdicts: { request: recordVerdicts.extend(ofRun), reply: progress },
+  record_verdicts: { request: recordVerdicts.extend({ ...ofRun, ...onBasis }), reply: progress },
   claim_call: { request: claimCall.extend(ofRun), reply: claim },
   record_outcome: { request: recordOutcome.extend(ofRun), reply: progress },
   record_read: { request: recordRead.extend(ofRun), reply: progress },
@@ -96,10 +98,18 @@ const runRequests = {
   read_summary: { request: z.object({ ...ofRun, ...scoped }), reply: summary },
   /** A page of events from `from` on. Only the ledger named in `cachedBy` may answer from its cache. */
   read_events: {
-    request: z.object({ ...ofRun, ...scoped, from: z.int().nonnegative(), cachedBy: z.string().optional() }),
+    request: z.object({
+      ...ofRun,
+      ...scoped,
+      ...onBasis,
+      from: z.int().nonnegative(),
+      cachedBy: z.string().optional(),
+    }),
     reply: z.object({
       events: z.array(runEvent),
       lastSeq: z.int(),
+      /** Only in answer to a `basis`: the events after this one may never be stored. */
+      storedSeq: z.int().optional(),
       streamBytes: z.int().positive(),
       summary,
     }),

@@ -48,6 +48,8 @@ export const announcement = z.object({
   ledger: z.string(),
   /** It may have been handed out before, so it may be done already. */
   again: z.boolean(),
+  /** Set if it was announced before the events that call for it were stored: the hash of the last of them. */
+  basis: z.string().optional(),
   traceparent: z.string().optional(),
 });
 export type Announcement = z.infer<typeof announcement>;

@@ -16,7 +16,7 @@ import { valuesSeen } from './expression/values-seen.ts';
 import type { Scope } from './expression/variables.ts';
 import { validateAgainst } from './schema.ts';
 import { fillProse } from './prose.ts';
-import { bindArgs, extend, scopeOf } from './scope.ts';
+import { bindArgs, scopeOf } from './scope.ts';
 import { describe, keyOf } from './key.ts';
 
 /** How much a reason may grow by its templates. It must fit an event, whatever the arguments are. */
@@ -89,7 +89,7 @@ function judgement(state: RunState, call: Call, now: number): Judgement {
     lookup[name] = found.result;
   }
 
-  const scope = extend(runScope, { args, lookup });
+  const scope = Object.assign(runScope, { args, lookup });
   const finding = satisfied(strictest(forRun(state, standing, tool), grant, scope), call, args);
   return { ...withSpend(finding, grant, scope), ...bound, ...evidence(grant, scope) };
 }

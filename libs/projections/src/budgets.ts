@@ -13,12 +13,14 @@ export const budgets: Projection = {
     const select = database.prepare<[string], string>(`SELECT used FROM ${table} WHERE stream = ?`).pluck();
     const insert = database.prepare(`INSERT INTO ${table} VALUES (?, ?, ?, ?, '0')`);
     const update = database.prepare(`UPDATE ${table} SET used = ? WHERE stream = ?`);
+    const used = new Map<string, string>();
     for (const [event, stream] of events) {
       if (event.type !== 'budget_held' && event.type !== 'budget_settled') continue;
       if (event.type === 'budget_held' && event.seq === 0)
         insert.run(stream, event.budget, event.window, event.key);
-      update.run(usedAfter(select.get(stream) ?? '0', event), stream);
+      used.set(stream, usedAfter(used.get(stream) ?? select.get(stream) ?? '0', event));
     }
+    for (const [stream, amount] of used) update.run(amount, stream);
   },
 };
 

@@ -1,5 +1,6 @@
 import {
   budgetEvent,
+  compiled,
   controlEvent,
   definitionEvent,
   firingEvent,
@@ -45,7 +46,7 @@ export interface Projection {
 
 export function parseProjected(stream: string, json: string): ProjectedEvent {
   const event: unknown = JSON.parse(json);
-  if (stream.startsWith('run-')) return runEvent.parse(event);
+  if (stream.startsWith('run-')) return compiled(runEvent).parse(event);
   if (stream.startsWith('budget-')) return budgetEvent.parse(event);
   if (stream.startsWith('firing-')) return firingEvent.parse(event);
   if (stream === 'seals') return sealEvent.parse(event);

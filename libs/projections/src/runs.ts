@@ -1,4 +1,4 @@
-import { summary, type RunPage, type RunQuery, type Summary } from '@belay/contracts';
+import { compiled, summary, type RunPage, type RunQuery, type Summary } from '@belay/contracts';
 import { blankSummary, summarize, SUMMARY_EVENTS } from '@belay/core';
 import { readPage } from './paging.ts';
 import type { Projection, Table } from './projection.ts';
@@ -30,7 +30,9 @@ export const runs: Projection = {
       let entry = changed.get(runId);
       if (entry === undefined) {
         const stored =
-          event.type === 'run_started' ? undefined : summary.parse(JSON.parse(select.get(runId) ?? 'null'));
+          event.type === 'run_started'
+            ? undefined
+            : compiled(summary).parse(JSON.parse(select.get(runId) ?? 'null'));
         entry = { stored, run: stored ?? blankSummary(runId, event.definitionVersion) };
         changed.set(runId, entry);
       }

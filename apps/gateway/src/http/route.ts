@@ -1,6 +1,6 @@
 // One declaration per route, from which come its handler's types, its checks and its OpenAPI entry.
 import type { Readable } from 'node:stream';
-import { describeIssues } from '@belay/contracts';
+import { compiled, describeIssues } from '@belay/contracts';
 import { createParamDecorator, Delete, Get, HttpCode, Post, type ExecutionContext } from '@nestjs/common';
 import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
@@ -121,7 +121,7 @@ function readCall(
 }
 
 function parse(part: string, schema: z.ZodType, value: unknown): unknown {
-  const parsed = schema.safeParse(value);
+  const parsed = compiled(schema).safeParse(value);
   if (parsed.success) return parsed.data;
   if (value === undefined) throw new Problem(400, `The ${part} is empty, but must be a JSON object.`);
   throw new Problem(400, `The ${part} is invalid: ${describeIssues(parsed.error)}.`);

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { LIMITS, RefusedError, runProgress, TOPICS, type Clock } from '@belay/contracts';
+import { compiled, LIMITS, RefusedError, runProgress, TOPICS, type Clock } from '@belay/contracts';
 import { PLATFORM, type AskOptions, type Platform } from '@belay/service';
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { Problem } from '../http/problem.ts';
@@ -71,7 +71,7 @@ export class Watches implements OnModuleDestroy {
   untilSettled(runId: string, response: ServerResponse): Watch {
     return this.watch(response, (watch) => ({
       [TOPICS.progress(runId)]: (data): void => {
-        if (runProgress.safeParse(data).data?.status !== 'running') watch.nudge();
+        if (compiled(runProgress).safeParse(data).data?.status !== 'running') watch.nudge();
       },
     }));
   }

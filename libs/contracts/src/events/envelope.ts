@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { compiled } from '../compiled.ts';
 import { describeIssues } from '../errors.ts';
-import { isJsonObject } from '../json.ts';
 
 /** The version of the event format that this release writes. */
 export const FORMAT_VERSION = 1;
@@ -41,13 +41,10 @@ export function storedEvent<Body, Head>(
   body: z.ZodType<Body>,
   head: z.ZodType<Head>,
 ): z.ZodType<Body & Head> {
-  // Events never change, and within one process the same object passes several boundaries.
-  const checked = new WeakSet<object>();
   const errorIn = (value: unknown): z.ZodError | undefined =>
     head.safeParse(value).error ?? body.safeParse(value).error;
   const isEvent = (value: unknown): boolean =>
-    isJsonObject(value) &&
-    (checked.has(value) || (errorIn(value) === undefined && Boolean(checked.add(value))));
+    z.validate(compiled(head), value) && z.validate(compiled(body), value);
   return z.custom<Body & Head>(isEvent, {
     error: ({ input }) => describeIssues(errorIn(input) ?? new z.ZodError([])),
   });

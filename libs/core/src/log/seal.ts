@@ -1,5 +1,5 @@
 import { FORMAT_VERSION, hashOf, LIMITS, type Envelope, type EventBody } from '@belay/contracts';
-import { spill, type Content } from './spill.ts';
+import { fitsIn, spill, type Content } from './spill.ts';
 
 /** The last event of a stream, as far as the next one depends on it. */
 export interface Head {
@@ -16,8 +16,8 @@ export interface Sealed<Event> {
   readonly contents: readonly Content[];
 }
 
-/** Room for `hash` and `refs`, which are added after an event is measured. */
-const RESERVED_BYTES = 2048;
+/** The rest is for `hash` and `refs`, which are added after an event is measured. */
+const ROOM_BYTES = LIMITS.eventBytes - 2048;
 /** A lone surrogate is the only thing that JSON.stringify writes this way, text with a backslash aside. */
 const LONE_SURROGATE = /\\ud[89a-f]/;
 
@@ -28,20 +28,12 @@ export function seal<Body extends EventBody, Stamp extends object>(
   head: Head,
   at: string,
 ): Sealed<Body & Stamp & Envelope> {
-  const { type, ...fields } = body;
-  let event: object = {
-    type,
-    ...stamp,
-    seq: head.seq + 1,
-    at,
-    ...fields,
-    v: FORMAT_VERSION,
-    prev: head.hash,
-  };
+  const before = { type: body.type, ...stamp, seq: head.seq + 1, at };
+  let event: object = Object.assign(before, body, { v: FORMAT_VERSION, prev: head.hash });
   let json = JSON.stringify(event);
   let contents: readonly Content[] = [];
-  if (LONE_SURROGATE.test(json) || !fits(json)) {
-    ({ event, contents } = spill(json, LIMITS.eventBytes - RESERVED_BYTES));
+  if ((json.includes('\\ud') && LONE_SURROGATE.test(json)) || !fitsIn(json, ROOM_BYTES)) {
+    ({ event, contents } = spill(json, ROOM_BYTES));
     json = JSON.stringify(event);
   }
   const hash = hashOf(event);
@@ -51,10 +43,6 @@ export function seal<Body extends EventBody, Stamp extends object>(
     json: `${json.slice(0, -1)},"hash":"${hash}"}`,
     contents,
   };
-}
-
-function fits(json: string): boolean {
-  return Buffer.byteLength(json) <= LIMITS.eventBytes - RESERVED_BYTES;
 }
 
 /** The store's id for an event. It derives from the hash, so a resent batch is recognised. */

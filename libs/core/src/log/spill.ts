@@ -67,11 +67,20 @@ function staysExcerpt(type: Json | undefined, field: string): boolean {
 }
 
 /**
- * A result as the run goes on with it. The limit is a little under the size at which a result spills, so a decision
- * sees the same excerpt that a fold of the stored event will.
+ * A result as the run goes on with it, and as the model reads it. The limit is a little under the size at which a
+ * result spills, so a decision sees the same excerpt that a fold of the stored event will.
  */
-export function readable(result: Json): Json {
-  return Buffer.byteLength(JSON.stringify(result)) > READABLE_BYTES ? excerpt(asText(result)) : result;
+export function readable(result: Json): { result: Json; text: string } {
+  const json = JSON.stringify(result);
+  const text = typeof result === 'string' ? result : json;
+  if (fitsIn(json, READABLE_BYTES)) return { result, text };
+  const shortened = excerpt(text);
+  return { result: shortened, text: shortened };
+}
+
+/** No unit of a string takes more than three bytes, so most texts need no counting. */
+export function fitsIn(text: string, bytes: number): boolean {
+  return text.length * 3 <= bytes || Buffer.byteLength(text) <= bytes;
 }
 
 function placeholder(value: Json): Json {

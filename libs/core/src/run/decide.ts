@@ -16,6 +16,16 @@ import { steer } from './steering.ts';
 
 /** The events that `command` leads to. None means that it was done before, or has been overtaken. */
 export function decide(state: RunState, command: RunCommand, now: number): RunEventBody[] | Refusal {
+  const decision = decisionOf(state, command, now);
+  return 'code' in decision ? decision : decision.events;
+}
+
+/** The same, with the state that the events lead to, which saves folding them. */
+export function decisionOf(
+  state: RunState,
+  command: RunCommand,
+  now: number,
+): Pick<Draft, 'events' | 'state'> | Refusal {
   if (state.stage === 'new' && command.type !== 'start') {
     return refuse('not_found', `There is no run ${state.summary.runId}.`);
   }
@@ -23,7 +33,7 @@ export function decide(state: RunState, command: RunCommand, now: number): RunEv
   const refusal = apply(draft, command);
   if (refusal) return refusal;
   advance(draft);
-  return draft.events;
+  return draft;
 }
 
 function apply(draft: Draft, command: RunCommand): Refusal | void {

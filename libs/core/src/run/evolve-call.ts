@@ -1,5 +1,5 @@
 // The life of one tool call, as its events tell it.
-import { asText, type BodyOf, type Json, type ProposedCall, type RunEventBody } from '@belay/contracts';
+import { type BodyOf, type Json, type ProposedCall, type RunEventBody } from '@belay/contracts';
 import { readable } from '../log/spill.ts';
 import {
   isOpen,
@@ -138,10 +138,10 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
     event.attempt === undefined ? call : withFate(call, event.attempt, event.ok ? 'ok' : 'failed');
   if (event.late) return known;
   if (event.ok) {
-    const result = readable(event.result ?? null);
+    const { result, text } = readable(event.result ?? null);
     const overtook = event.tool === call.tool ? [] : [`This is the late result of ${event.tool} itself.`];
     const notices = [...call.notices, ...overtook];
-    return answer({ ...known, tool: event.tool, notices }, 'ok', result, asText(result));
+    return answer({ ...known, tool: event.tool, notices }, 'ok', result, text);
   }
   const status = event.cause === 'denied' ? 'denied' : event.cause === 'abandoned' ? 'unknown' : 'failed';
   return answer(known, status, null, `Error: ${event.error}`);

@@ -13,19 +13,13 @@ export function runStream(runId: string): string {
   return `run-${runId}`;
 }
 
-// An event's hash fixes all that came before it. So where services share a process, and with it the very same
-// events, the ledger's fold serves the workers too. The entries die with their events.
-const folded = new WeakMap<RunEvent, RunState>();
-
 /** Folds stored events onto `state`, or from the start of the stream if there is none. */
 export async function foldRun(
   state: RunState | undefined,
   events: readonly RunEvent[],
   sources: RunSources,
 ): Promise<RunState | undefined> {
-  const last = events.at(-1);
-  let run = (last && folded.get(last)) ?? state;
-  if (run !== state) return run;
+  let run = state;
   for (const event of events) {
     if (run === undefined) {
       if (event.type !== 'run_started')
@@ -37,6 +31,5 @@ export async function foldRun(
       event.refs ? await restore(event, (hash) => sources.content(hash, event.runId)) : event,
     );
   }
-  if (last && run) folded.set(last, run);
   return run;
 }

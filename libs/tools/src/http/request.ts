@@ -2,7 +2,7 @@ import { unescape } from 'node:querystring';
 import { resolveVariables, variablesIn, type Environment, type HttpConnection } from '@belay/contracts';
 import type { Attempt } from '../attempt.ts';
 import { secretsInHeader } from '../secrets/discover.ts';
-import { fillUrl, parseTemplate } from './url.ts';
+import { fillUrl, parseTemplate, type UrlTemplate } from './url.ts';
 
 export interface HttpRequest {
   readonly method: HttpConnection['method'];
@@ -38,6 +38,16 @@ export function ownHeaders(
   return headers;
 }
 
+const templates = new WeakMap<HttpConnection, { environment: Environment; template: UrlTemplate }>();
+
+function templateOf(connection: HttpConnection, environment: Environment): UrlTemplate {
+  const known = templates.get(connection);
+  if (known?.environment === environment) return known.template;
+  const template = parseTemplate(connection.url, environment);
+  templates.set(connection, { environment, template });
+  return template;
+}
+
 /** Throws a UserError where a variable is missing or an argument does not fit its place. */
 export function buildRequest(
   connection: HttpConnection,
@@ -45,7 +55,7 @@ export function buildRequest(
   environment: Environment,
 ): HttpRequest {
   const { method } = connection;
-  const template = parseTemplate(connection.url, environment);
+  const template = templateOf(connection, environment);
   attempt.hide(template.secrets);
   const rest = Object.entries(attempt.args).filter(([name]) => !template.names.includes(name));
   // Some servers refuse any body on a DELETE, so an empty one is left out.
