@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { defineConfig } from 'rolldown';
 import { licences } from './scripts/licences.mjs';
+import { quickSpreads } from './scripts/quick-spreads.mjs';
 
 const { dependencies } = JSON.parse(readFileSync(new URL('package.json', import.meta.url), 'utf8'));
 const SHEBANG = '#!/usr/bin/env node';
@@ -14,7 +15,6 @@ const INLINED = new Set([
   '@nestjs/platform-fastify',
   'ajv',
   'fastify',
-  'openai',
   'rxjs',
   'undici',
   'yaml',
@@ -91,7 +91,7 @@ export const command = defineConfig({
   input: { belay: 'apps/cli/src/main.ts', 'store-worker': 'libs/store/src/worker.ts' },
   external: (id) =>
     NEST_OPTIONAL_PEERS.has(packageOf(id)) || (isDependency(id) && !INLINED.has(packageOf(id))),
-  plugins: [shebang, licences],
+  plugins: [quickSpreads, shebang, licences],
 });
 
 export default [library, command];

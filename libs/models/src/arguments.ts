@@ -13,6 +13,7 @@ import {
 export type Arguments = Pick<ModelCall, 'args' | 'invalid' | 'rawArgs'>;
 
 const RAW_ARGS_LENGTH = 2000;
+const MAY_BE_LARGE = /\d{16}|\d[eE]\+?\d+\s*[,\]}]/;
 const TOO_DEEP = `The arguments nest more than ${LIMITS.nesting} levels deep.`;
 
 export function argumentsFromText(text: string): Arguments {
@@ -61,6 +62,7 @@ function holdsUnsafeNumber(value: Json): boolean {
 
 /** Scans valid JSON, because Node 20's parser does not show a number's source text. */
 function firstInexactNumber(text: string): string | undefined {
+  if (!MAY_BE_LARGE.test(text)) return undefined;
   let inString = false;
   for (const [token] of text.matchAll(/\\.|"|\d[\d.eE+-]*/g)) {
     if (token === '"') inString = !inString;

@@ -43,13 +43,14 @@ const MAX_RETRY_AFTER_MS = 86_400_000;
 
 export interface ErrorResponse {
   readonly status: number;
-  readonly headers: Headers;
+  /** Empty for a header that is absent. */
+  readonly header: (name: string) => string;
   readonly body: string;
 }
 
-export function classifyResponse({ status, headers, body }: ErrorResponse, nowMs: number): Problem {
+export function classifyResponse({ status, header, body }: ErrorResponse, nowMs: number): Problem {
   const error = errorBody.safeParse(parseOrKeep(body)).data ?? {};
-  const retryAfterMs = retryAfter(headers, nowMs);
+  const retryAfterMs = retryAfter(header, nowMs);
   return {
     kind: kindOf(error, status),
     what: status < 400 ? `answered ${status}, a redirect, which is not followed` : `answered ${status}`,
@@ -103,10 +104,10 @@ function parseOrKeep(body: string): unknown {
   }
 }
 
-function retryAfter(headers: Headers, nowMs: number): number | undefined {
-  const header = headers.get('retry-after') ?? '';
+function retryAfter(read: ErrorResponse['header'], nowMs: number): number | undefined {
+  const header = read('retry-after');
   const ms = [
-    plainNumber(headers.get('retry-after-ms') ?? ''),
+    plainNumber(read('retry-after-ms')),
     plainNumber(header) * 1000,
     // Date.parse would also read "-5" as a date.
     /^[A-Za-z]{3}/.test(header) ? Date.parse(header) - nowMs : Number.NaN,

@@ -27,8 +27,9 @@ interface Call extends CallOptions {
 }
 
 export function createModels({ environment, importModule }: ModelsOptions): Models {
+  const endpoints = new WeakMap<ModelConfig, Endpoint>();
   let transport: Promise<Transport> | undefined;
-  // The client is slow to import, and neither a stand-in nor a check of the definitions needs it.
+  // Undici is slow to import, and neither a stand-in nor a check of the definitions needs it.
   const connect = (): Promise<Transport> =>
     (transport ??= import('./transport.ts').then((module) => new module.Transport()));
 
@@ -38,7 +39,8 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
       const script = standInOf(config, environment);
       if (script !== undefined) return callStandIn(call, script, importModule);
       try {
-        const endpoint = resolveEndpoint(config, environment);
+        const endpoint = endpoints.get(config) ?? resolveEndpoint(config, environment);
+        endpoints.set(config, endpoint);
         return await callProvider(call, endpoint, await connect(), environment);
       } catch (error) {
         const failure = failureOf(`The model entry "${config.name}" in belay.yaml`, problemIn(error));
@@ -64,8 +66,8 @@ async function callProvider(
   const reader = format.reader(prompt, (text) => show(call, text));
   try {
     const exchange = { endpoint, path: format.path, body: requestOf(config, model, prompt), reader };
-    await withDeadline({ timeoutMs: config.timeoutMs, kind: 'transient', signal }, (limited) =>
-      transport.send(exchange, limited),
+    await withDeadline({ timeoutMs: config.timeoutMs, kind: 'transient', signal }, (onGiveUp) =>
+      transport.send(exchange, onGiveUp),
     );
     const reply = reader.end();
     return { ok: true, model, reply, charge: await chargeFor(reader.usage, config, environment) };

@@ -2,7 +2,7 @@ import { formatDuration, type ModelFailure } from '@belay/contracts';
 import { ProblemError } from './problem.ts';
 
 /** Node fires a longer timer at once. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface Deadline {
   readonly timeoutMs: number;
@@ -11,32 +11,38 @@ export interface Deadline {
   readonly signal: AbortSignal;
 }
 
-/** Rejects at the time-out or on cancellation, whether or not `work` heeds the signal that it is given. */
-export async function withDeadline<T>(
+/** Takes the way to break off the work, and uses it at once if the work has been given up. Cheaper than a signal. */
+export type OnGiveUp = (breakOff: () => void) => void;
+
+/** Rejects at the time-out or on cancellation, whether or not `work` can be broken off. */
+export function withDeadline<T>(
   { timeoutMs, kind, signal }: Deadline,
-  work: (signal: AbortSignal) => Promise<T>,
+  work: (onGiveUp: OnGiveUp) => Promise<T>,
 ): Promise<T> {
-  if (signal.aborted) throw cancelled();
-  const controller = new AbortController();
-  let stop: (reason: ProblemError) => void;
-  const stopped = new Promise<never>((_resolve, reject) => {
-    stop = (reason): void => {
-      reject(reason);
-      controller.abort();
+  return new Promise((resolve, reject) => {
+    if (signal.aborted) throw cancelled();
+    let givenUp = false;
+    let breakOff: (() => void) | undefined;
+    const tidy = (): void => {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', onAbort);
     };
+    const giveUp = (reason: ProblemError): void => {
+      givenUp = true;
+      tidy();
+      reject(reason);
+      breakOff?.();
+    };
+    const onAbort = (): void => giveUp(cancelled());
+    const timer = setTimeout(
+      () => giveUp(new ProblemError({ kind, what: `timed out after ${formatDuration(timeoutMs)}` })),
+      Math.min(timeoutMs, LONGEST_TIMER_MS),
+    );
+    signal.addEventListener('abort', onAbort);
+    const working = work((given) => (givenUp ? given() : void (breakOff = given)));
+    working.then(tidy, tidy);
+    working.then(resolve, reject);
   });
-  const onAbort = (): void => stop(cancelled());
-  const timer = setTimeout(
-    () => stop(new ProblemError({ kind, what: `timed out after ${formatDuration(timeoutMs)}` })),
-    Math.min(timeoutMs, LONGEST_TIMER_MS),
-  );
-  signal.addEventListener('abort', onAbort);
-  try {
-    return await Promise.race([stopped, work(controller.signal)]);
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener('abort', onAbort);
-  }
 }
 
 function cancelled(): ProblemError {

@@ -68,7 +68,7 @@ describe('an error status', () => {
     [{ 'retry-after': '-5' }, undefined],
     [{ 'retry-after': 'soon' }, undefined],
   ])('reads %j as %s ms', (headers, ms) => {
-    const response = { status: 503, headers: new Headers(headers), body: '' };
+    const response = { status: 503, header: (name) => headers[name] ?? '', body: '' };
     expect(classifyResponse(response, Date.UTC(2026, 0, 1)).retryAfterMs).toBe(ms);
   });
 });

@@ -1,9 +1,11 @@
+import { StringDecoder } from 'node:string_decoder';
 import { LIMITS } from '@belay/contracts';
 import { replyTooLarge } from './problem.ts';
 
 /** A stream wraps each few bytes of reply in a few hundred of its own. */
 const MAX_STREAM_BYTES = 32 * LIMITS.modelReplyBytes;
 const OPENING_LENGTH = 64 * 1024;
+const BYTE_ORDER_MARK = /^\uFEFF/;
 
 export interface Payload {
   readonly data: string;
@@ -16,7 +18,7 @@ export interface Payload {
  * character decides, because servers ignore `stream` and mislabel their content.
  */
 export class PayloadSplitter {
-  readonly #decoder = new TextDecoder();
+  readonly #decoder = new StringDecoder();
   #framing: 'json' | 'events' | undefined;
   #bytes = 0;
   #opening = '';
@@ -35,7 +37,8 @@ export class PayloadSplitter {
   }
 
   push(bytes: Uint8Array): Payload[] {
-    const text = this.#decoder.decode(bytes, { stream: true });
+    const decoded = this.#decoder.write(bytes);
+    const text = this.#opening === '' ? decoded.replace(BYTE_ORDER_MARK, '') : decoded;
     const first = this.#framing === undefined ? /\S/.exec(text)?.[0] : undefined;
     if (first !== undefined) this.#framing = first === '{' || first === '[' ? 'json' : 'events';
     this.#bytes += bytes.length;

@@ -10,10 +10,12 @@ import {
 import { ProblemError } from './problem.ts';
 
 export interface Endpoint {
-  /** Without credentials or a query. */
-  readonly baseUrl: string;
+  readonly origin: string;
+  /** With no slash at its end. */
+  readonly basePath: string;
   readonly host: string;
-  readonly query: Readonly<Record<string, string>>;
+  /** With its `?`, or empty. */
+  readonly query: string;
   readonly authorization: string | null;
   /** What must never be repeated, in each spelling that a server might send back. */
   readonly secrets: readonly string[];
@@ -57,10 +59,12 @@ export function resolveEndpoint(config: ModelConfig, environment: Environment): 
     /key|token|secret|sig|pass|auth|code/i.test(name),
   );
   const secrets = [apiKey, basic, ...login, ...queryKeys.map(([, value]) => value)].filter(Boolean);
+  const query = [...url.searchParams].map((pair) => pair.map(encodeURIComponent).join('=')).join('&');
   return {
-    baseUrl: `${url.origin}${url.pathname}`,
+    origin: url.origin,
+    basePath: url.pathname.replace(/\/$/, ''),
     host: url.host,
-    query: Object.fromEntries(url.searchParams),
+    query: query && `?${query}`,
     authorization: apiKey ? `Bearer ${apiKey}` : basic ? `Basic ${basic}` : null,
     secrets: [...new Set(secrets.flatMap(spellingsOf))],
   };

@@ -1,14 +1,15 @@
-// The only file that knows the openai client. It sends a request, and hands the body to a format's reader.
-import { LRUCache } from 'lru-cache';
-import { APIConnectionError, APIConnectionTimeoutError, APIError, OpenAI } from 'openai';
-import { Agent } from 'undici';
+// Sends one request, and hands the body to a format's reader as it arrives. It drives undici's dispatcher itself:
+// `fetch` and the providers' clients take several times the CPU, and hide how a stream ended.
+import { Agent, type Dispatcher } from 'undici';
 import { messageOf, type JsonObject } from '@belay/contracts';
-import { classifyResponse, type ErrorResponse } from './classify.ts';
-import { LONGEST_TIMER_MS } from './deadline.ts';
+import { classifyResponse } from './classify.ts';
+import type { OnGiveUp } from './deadline.ts';
 import type { ReplyReader } from './format.ts';
-import { ProblemError, type Problem } from './problem.ts';
+import { ProblemError } from './problem.ts';
 import type { Endpoint } from './settings.ts';
-import { undiciFetch } from './undici-fetch.ts';
+
+const ERROR_BODY_BYTES = 256 * 1024;
+const DRAIN_MS = 1000;
 
 const TIMED_OUT = 'the connection timed out';
 const CLOSED = 'the server closed the connection';
@@ -18,50 +19,14 @@ const NETWORK_REASONS = new Map([
   ['EPIPE', CLOSED],
   ['UND_ERR_SOCKET', CLOSED],
   ['ETIMEDOUT', TIMED_OUT],
+  ['UND_ERR_CONNECT_TIMEOUT', TIMED_OUT],
   ['ENOTFOUND', 'its host name was not found'],
   ['EAI_AGAIN', 'its host name could not be looked up'],
   ['EHOSTUNREACH', 'there is no route to its host'],
   ['ENETUNREACH', 'the network is unreachable'],
 ]);
 
-/** The client's own errors keep only the body's `error` field, which not every provider uses. */
-class StatusError extends APIError {
-  readonly response: ErrorResponse;
-
-  constructor(response: ErrorResponse) {
-    super(response.status, undefined, undefined, response.headers);
-    this.response = response;
-  }
-}
-
-class Client extends OpenAI {
-  constructor(baseURL: string, agent: Agent) {
-    // Each option that is left out would be read from an OPENAI_* variable, and sent to whichever server this is.
-    super({
-      baseURL,
-      apiKey: 'set on each request',
-      adminAPIKey: null,
-      organization: null,
-      project: null,
-      webhookSecret: null,
-      logLevel: 'off',
-      maxRetries: 0,
-      timeout: LONGEST_TIMER_MS,
-      fetch: undiciFetch(agent),
-    });
-    // No option turns OPENAI_CUSTOM_HEADERS off.
-    this._options.defaultHeaders = undefined;
-  }
-
-  protected override makeStatusError(
-    status: number,
-    parsed: object | undefined,
-    text: string | undefined,
-    headers: Headers,
-  ): APIError {
-    return new StatusError({ status, headers, body: text ?? JSON.stringify(parsed) });
-  }
-}
+type ReceivedHeaders = Record<string, string | string[] | undefined>;
 
 export interface Exchange {
   readonly endpoint: Endpoint;
@@ -71,34 +36,24 @@ export interface Exchange {
 }
 
 export class Transport {
-  // The caller's signal is the only limit once connected: a model may think in silence for many minutes.
+  // The caller's deadline is the only limit once connected: a model may think in silence for many minutes.
   readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-  readonly #clients = new LRUCache<string, Client>({
-    max: 64,
-    memoMethod: (baseUrl): Client => new Client(baseUrl, this.#agent),
-  });
 
   /** Resolves once the reader has had the whole reply. */
-  async send({ endpoint, path, body, reader }: Exchange, signal: AbortSignal): Promise<void> {
-    const headers = { authorization: endpoint.authorization };
-    // The raw response, because the client's own stream hides `[DONE]` and ends quietly when it is cut.
-    const response = await this.#clients
-      .memo(endpoint.baseUrl)
-      .post(path, { body, headers, query: endpoint.query, signal })
-      .asResponse()
-      .catch((error: unknown) => Promise.reject(new ProblemError(requestProblem(error))));
-    try {
-      const pieces: AsyncIterable<Uint8Array> | null = response.body;
-      for await (const bytes of pieces ?? []) {
-        reader.push(bytes);
-        if (reader.done) break;
-      }
-    } catch (error) {
-      if (error instanceof ProblemError) throw error;
-      if (reader.finished) return;
-      const what = 'was cut off before its reply was finished';
-      throw new ProblemError({ kind: 'transient', what, detail: networkReason(error) });
-    }
+  send({ endpoint, path, body, reader }: Exchange, onGiveUp: OnGiveUp): Promise<void> {
+    const { origin, basePath, query, authorization } = endpoint;
+    const headers = ['accept', 'application/json', 'content-type', 'application/json', 'user-agent', 'belay'];
+    if (authorization !== null) headers.push('authorization', authorization);
+    const request = {
+      origin,
+      path: basePath + path + query,
+      method: 'POST',
+      headers,
+      body: JSON.stringify(body),
+    };
+    return new Promise((resolve, reject) => {
+      this.#agent.dispatch(request, new Reception(reader, onGiveUp, { resolve, reject }));
+    });
   }
 
   close(): Promise<void> {
@@ -106,16 +61,76 @@ export class Transport {
   }
 }
 
-function requestProblem(error: unknown): Problem {
-  if (error instanceof APIConnectionError) {
-    const detail = error instanceof APIConnectionTimeoutError ? TIMED_OUT : networkReason(error.cause);
-    return { kind: 'transient', what: 'could not be reached', detail };
-  }
-  if (error instanceof StatusError) return classifyResponse(error.response, Date.now());
-  return { kind: 'permanent', what: 'could not be called', detail: messageOf(error) };
+interface Caller {
+  resolve(): void;
+  reject(error: unknown): void;
 }
 
-function networkReason(error: unknown): string {
-  const code = error instanceof Error && 'code' in error ? String(error.code) : '';
+/** One response on its way in. */
+class Reception implements Dispatcher.DispatchHandler {
+  readonly #reader: ReplyReader;
+  readonly #onGiveUp: OnGiveUp;
+  readonly #caller: Caller;
+  #answered = false;
+  #refusal: { status: number; headers: ReceivedHeaders; pieces: Buffer[]; bytes: number } | undefined;
+  /** Set once the caller has its answer, and the rest of the body is unwanted. */
+  #drain: NodeJS.Timeout | undefined;
+
+  constructor(reader: ReplyReader, onGiveUp: OnGiveUp, caller: Caller) {
+    this.#reader = reader;
+    this.#onGiveUp = onGiveUp;
+    this.#caller = caller;
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.#onGiveUp(() => hangUp(controller));
+  }
+
+  onResponseStart(_controller: unknown, status: number, headers: ReceivedHeaders): void {
+    this.#answered = status >= 200;
+    if (status >= 300) this.#refusal = { status, headers, pieces: [], bytes: 0 };
+  }
+
+  onResponseData(controller: Dispatcher.DispatchController, piece: Buffer): void {
+    if (this.#drain) return;
+    if (this.#refusal) {
+      this.#refusal.pieces.push(piece);
+      if ((this.#refusal.bytes += piece.length) > ERROR_BODY_BYTES) hangUp(controller);
+      return;
+    }
+    try {
+      this.#reader.push(piece);
+      if (!this.#reader.done) return;
+      this.#caller.resolve();
+    } catch (error) {
+      this.#caller.reject(error);
+    }
+    // A reader stops at the last event, just before the body's end. Waiting for that keeps the connection.
+    this.#drain = setTimeout(hangUp, DRAIN_MS, controller).unref();
+  }
+
+  onResponseEnd(): void {
+    clearTimeout(this.#drain);
+    if (this.#refusal === undefined) return this.#caller.resolve();
+    const { status, headers, pieces } = this.#refusal;
+    const header = (name: string): string => String(headers[name] ?? '');
+    const response = { status, header, body: new TextDecoder().decode(Buffer.concat(pieces)) };
+    this.#caller.reject(new ProblemError(classifyResponse(response, Date.now())));
+  }
+
+  onResponseError(_controller: unknown, error: Error): void {
+    // A refusal stands without the rest of its body, and a finished reply without its usage.
+    if (this.#refusal || this.#drain || this.#reader.finished) return this.onResponseEnd();
+    const what = this.#answered ? 'was cut off before its reply was finished' : 'could not be reached';
+    this.#caller.reject(new ProblemError({ kind: 'transient', what, detail: networkReason(error) }));
+  }
+}
+
+function hangUp(controller: Dispatcher.DispatchController): void {
+  controller.abort(new Error('The call was abandoned.'));
+}
+
+function networkReason(error: Error): string {
+  const code = 'code' in error ? String(error.code) : '';
   return NETWORK_REASONS.get(code) ?? (messageOf(error) || code);
 }

@@ -1,4 +1,4 @@
-import { describeIssues, wellFormed, type Finish, type ModelReply } from '@belay/contracts';
+import { compiled, describeIssues, wellFormed, type Finish, type ModelReply } from '@belay/contracts';
 import { classifyReportedError } from '../classify.ts';
 import type { ReplyReader, ReportedUsage } from '../format.ts';
 import { PayloadSplitter, type Payload } from '../payloads.ts';
@@ -81,7 +81,7 @@ export class ChatReader implements ReplyReader {
       if (this.finished) return;
       throw transient(CUT_SHORT);
     }
-    const parsed = wirePayload.safeParse(value);
+    const parsed = compiled(wirePayload).safeParse(value);
     if (!parsed.success) {
       throw transient(NOT_A_COMPLETION, Array.isArray(value) ? data : describeIssues(parsed.error));
     }

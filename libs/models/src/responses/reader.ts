@@ -1,5 +1,12 @@
 import type { z } from 'zod';
-import { describeIssues, wellFormed, type Finish, type JsonObject, type ModelReply } from '@belay/contracts';
+import {
+  compiled,
+  describeIssues,
+  wellFormed,
+  type Finish,
+  type JsonObject,
+  type ModelReply,
+} from '@belay/contracts';
 import { classifyReportedError } from '../classify.ts';
 import type { ReplyReader, ReportedUsage } from '../format.ts';
 import { PayloadSplitter, type Payload } from '../payloads.ts';
@@ -100,7 +107,7 @@ export class ResponsesReader implements ReplyReader {
 }
 
 function parse<Value>(schema: z.ZodType<Value>, value: unknown): Value {
-  const parsed = schema.safeParse(value);
+  const parsed = compiled(schema).safeParse(value);
   if (parsed.success) return parsed.data;
   throw transient(NOT_A_RESPONSE, describeIssues(parsed.error));
 }
