@@ -29,6 +29,8 @@ export type Position = string;
 export interface FeedRecord extends NewRecord {
   readonly stream: string;
   readonly revision: number;
+  /** With `headsOnly`: how many records of its stream were left out before it. */
+  readonly skipped?: number;
 }
 
 export interface FeedQuery {
@@ -37,6 +39,8 @@ export interface FeedQuery {
   /** Only records of these types. Undefined reads all. */
   readonly types?: readonly string[];
   readonly limit: number;
+  /** Only each stream's last record in the page is wanted. A store may give the others all the same. */
+  readonly headsOnly?: true;
 }
 
 export interface FeedPage {

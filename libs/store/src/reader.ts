@@ -13,12 +13,19 @@ interface FeedWindow {
   readonly types: string | null;
 }
 type FeedRow = [position: number, stream: string, revision: number, hex: string, type: string, json: string];
+type HeadRow = [stream: string, revision: number, hex: string, type: string, json: string, skipped: number];
+
+interface Scan {
+  readonly records: FeedRecord[];
+  readonly reached: number;
+}
 
 /** The store's queries. In WAL mode they never wait for a writer. */
 export class Reader {
   readonly #stream: Statement<[string, number, number], string>;
   readonly #lastPosition: Statement<[], number | null>;
   readonly #feed: Statement<[FeedWindow], FeedRow>;
+  readonly #heads: Statement<[number, number], HeadRow>;
 
   constructor(connection: Connection) {
     // A bare parameter in LIMIT makes SQLite plan the statement again on every call.
@@ -39,6 +46,15 @@ export class Reader {
          ORDER BY position`,
       )
       .raw();
+    this.#heads = connection
+      .prepare<[number, number], HeadRow>(
+        `SELECT name, revision, lower(hex(records.id)), type, json, skipped
+         FROM (SELECT max(position) AS head, count(*) - 1 AS skipped FROM records NOT INDEXED
+               WHERE position > ? AND position <= ? GROUP BY stream)
+         CROSS JOIN records ON position = head CROSS JOIN streams ON streams.id = records.stream
+         ORDER BY head`,
+      )
+      .raw();
   }
 
   read(stream: string, from: number, limit: number): string[] {
@@ -55,20 +71,37 @@ export class Reader {
     const last = this.count();
     const after = query.after === undefined ? 0 : parsePosition(query.after, last);
     const upTo = Math.min(last, after + PAGE_RECORDS_SCANNED);
+    const { records, reached } =
+      query.headsOnly && query.types === undefined
+        ? this.#readHeads(after, Math.min(upTo, after + query.limit))
+        : this.#readRecords(query, after, upTo);
+    const position = reached === 0 ? undefined : String(reached);
+    return { records, position, atEnd: reached === last, passed: reached - after, remaining: last - reached };
+  }
+
+  #readRecords(query: FeedQuery, after: number, upTo: number): Scan {
     const types = query.types === undefined ? null : JSON.stringify(query.types);
     const records: FeedRecord[] = [];
-    let reached = upTo;
     let bytes = 0;
     for (const [position, stream, revision, hex, type, json] of this.#feed.iterate({ after, upTo, types })) {
       records.push({ stream, revision, id: uuidOf(hex), type, json });
       bytes += json.length;
-      if (records.length >= query.limit || bytes >= PAGE_BYTES) {
-        reached = position;
-        break;
-      }
+      if (records.length >= query.limit || bytes >= PAGE_BYTES) return { records, reached: position };
     }
-    const position = reached === 0 ? undefined : String(reached);
-    return { records, position, atEnd: reached === last, passed: reached - after, remaining: last - reached };
+    return { records, reached: upTo };
+  }
+
+  #readHeads(after: number, upTo: number): Scan {
+    const records: FeedRecord[] = [];
+    let bytes = 0;
+    for (const [stream, revision, hex, type, json, skipped] of this.#heads.iterate(after, upTo)) {
+      records.push({ stream, revision, id: uuidOf(hex), type, json, skipped });
+      bytes += json.length;
+      if (bytes >= PAGE_BYTES) break;
+    }
+    // Heads cannot be cut short, since a later one may stand for an earlier record.
+    if (bytes >= PAGE_BYTES) return this.#readRecords({ after: undefined, limit: upTo - after }, after, upTo);
+    return { records, reached: upTo };
   }
 }
 

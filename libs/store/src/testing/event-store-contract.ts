@@ -196,6 +196,20 @@ export function describeEventStore(name: string, createFixture: () => Promise<St
         });
       });
 
+      it.each([1, 2, 100])(
+        'gives each head and counts every record with headsOnly, in pages of %i',
+        async (limit) => {
+          await store.append('run-b', -1, [record(0), record(1)]);
+          await store.append('run-a', -1, [record(2), record(3)]);
+          await store.append('run-b', 1, [record(4)]);
+          const { records } = await readFeed(store, { limit, headsOnly: true });
+          const heads = new Map(records.map(({ stream, revision, json }) => [stream, [revision, json]]));
+          expect(Object.fromEntries(heads)).toEqual({ 'run-a': [1, '3'], 'run-b': [2, '4'] });
+          expect(records.at(-1)?.json).toBe('4');
+          expect(records.reduce((count, { skipped = 0 }) => count + 1 + skipped, 0)).toBe(5);
+        },
+      );
+
       it('filters by exact type', async () => {
         const types = ['run_ended', 'run_ended_late', 'cost', 'run', 'run_ended'];
         await store.append(
