@@ -21,7 +21,7 @@ export class Guard {
       const verdicts = judgeStep(run, platform.clock.now(), VERDICT_BYTES);
       await ledger.ask(
         'record_verdicts',
-        { runId: work.runId, verdicts },
+        { runId: work.runId, verdicts, basis: work.basis },
         { ...asWorker(work), patienceMs: VERDICT_LIFE_MS },
       );
     });

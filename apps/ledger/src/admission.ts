@@ -58,7 +58,7 @@ export class Admission {
     const { state } = await this.#runs.execute(
       runId,
       { type: 'start', ...applicant, memoryKey, call },
-      pinned,
+      { pinned },
     );
     // Before answering, so that messages sent one after another keep their order.
     if (state.stage === 'queued' && !isOver(state)) await this.#turns.join(state);

@@ -30,7 +30,8 @@ import {
 } from '@belay/core';
 import type { Wakeup } from '@belay/projections';
 import type { Control } from './control.ts';
-import { Journal, type Log } from './log/journal.ts';
+import { Journal } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 import type { Runs } from './runs.ts';
 
 export interface Shortfall {

@@ -20,7 +20,8 @@ import {
   type VersionsState,
 } from '@belay/core';
 import { LRUCache } from 'lru-cache';
-import { Journal, type Log } from './log/journal.ts';
+import { Journal } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 import { readEvents } from './log/stream-io.ts';
 
 /** The published versions of every Definition. */

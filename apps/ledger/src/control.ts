@@ -13,7 +13,8 @@ import {
   type RunState,
 } from '@belay/core';
 import type { Platform } from '@belay/service';
-import { Journal, type Log } from './log/journal.ts';
+import { Journal } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 
 const REFRESH_AFTER_MS = 400;
 /** How long another ledger's halt or revocation may go unseen here. */

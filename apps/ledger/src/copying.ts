@@ -2,7 +2,8 @@
 import { copyEvent, UserError, type Clock, type CopyEvent } from '@belay/contracts';
 import { copyStore, type CopyOptions, type CopyResult, type EventStore } from '@belay/store';
 import { Contents } from './log/contents.ts';
-import { Journal, type Log } from './log/journal.ts';
+import { Journal } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 
 const COPY_STREAM = 'copy';
 

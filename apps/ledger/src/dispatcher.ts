@@ -17,13 +17,16 @@ import { runErrand } from './errands.ts';
 import type { Parts } from './parts.ts';
 import type { LoadedRun } from './runs.ts';
 
+const EARLY_KINDS: ReadonlySet<Task['kind']> = new Set(['check_requested', 'execution_requested']);
+
 /** Does what `due` says: announces tasks, and runs the ledger's own errands. */
 export class Dispatcher {
   readonly #parts: Parts;
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    parts.runs.onCommit((before, after) => this.#follow(before, after));
+    parts.runs.onPreview((before, after) => this.#announceEarly(before, after));
+    parts.runs.onCommit((before, after, previewed) => this.#follow(before, after, previewed));
   }
 
   /** Announces everything that is due, whether or not it was announced before. */
@@ -34,15 +37,34 @@ export class Dispatcher {
     await (orphaned ? runs.execute(runId, orphaned) : this.#perform(run.state, this.#due(run), true));
   }
 
-  #follow(before: RunState | undefined, after: LoadedRun): void {
+  /**
+   * A check and a claim start nothing outside, so they are asked for before the events that lead to them are stored.
+   * A reply, its verdicts and the first claim then share one sync, which the tool still waits for.
+   */
+  #announceEarly(before: RunState, { state, head }: LoadedRun): boolean {
+    const { control, chores } = this.#parts;
+    if (!state.calls.some(({ phase }) => phase.is === 'checking' || phase.is === 'granted')) return false;
+    const tasks = announcedTasks(state);
+    if (tasks.length === 0 || !tasks.every(({ kind }) => EARLY_KINDS.has(kind))) return false;
+    const announced = idsAnnounced(before);
+    const fresh = tasks.filter(({ id }) => !announced.has(id));
+    if (control.obstacle(state, fresh.map(toolOfTask))) return false;
+    for (const task of fresh)
+      chores.start(
+        { runId: state.summary.runId },
+        this.#announce(state, task, false, head.hash ?? undefined),
+      );
+    return fresh.length > 0;
+  }
+
+  #follow(before: RunState | undefined, after: LoadedRun, previewed: RunState | undefined): void {
     const { platform, chores } = this.#parts;
     const { state } = after;
     const { runId, status } = state.summary;
     platform.bus.broadcast(TOPICS.progress(runId), { seq: after.head.seq, status });
-    const announced = new Set(before && announcedTasks(before).map(({ id }) => id));
-    const work = this.#due(after).filter((it) =>
-      isTask(it) ? !announced.has(it.id) : !isUnderWay(it, before, state),
-    );
+    const dueNow = this.#due(after);
+    const announced = idsAnnounced(dueNow.some(isTask) ? previewed : undefined);
+    const work = dueNow.filter((it) => (isTask(it) ? !announced.has(it.id) : !isUnderWay(it, before, state)));
     if (work.length > 0) chores.start({ runId }, this.#perform(state, work, false));
     for (const shortcut of before ? this.#shortcuts(before, state) : []) chores.start({ runId }, shortcut);
   }
@@ -90,7 +112,7 @@ export class Dispatcher {
       );
   }
 
-  #announce(run: RunState, task: Task, again: boolean): Promise<void> {
+  #announce(run: RunState, task: Task, again: boolean, basis?: string): Promise<void> {
     const { bus } = this.#parts.platform;
     const { runId, definition, definitionVersion } = run.summary;
     const work: Task & Announcement = {
@@ -101,6 +123,7 @@ export class Dispatcher {
       ledger: bus.id,
       traceparent: traceparentOf(run),
       again,
+      basis,
     };
     return bus.enqueue(task, task.id, work);
   }
@@ -111,6 +134,10 @@ function isUnderWay(errand: Errand, before: RunState | undefined, after: RunStat
   if (errand.kind !== 'follow_own' || before === undefined) return false;
   const phaseIn = (run: RunState): unknown => run.calls.find(({ callId }) => callId === errand.callId)?.phase;
   return phaseIn(before) === phaseIn(after);
+}
+
+function idsAnnounced(run: RunState | undefined): Set<string> {
+  return new Set(run && announcedTasks(run).map(({ id }) => id));
 }
 
 function toolOfTask(task: Task): string | undefined {

@@ -1,6 +1,7 @@
 import { storeEvent, type StoreEvent } from '@belay/contracts';
 import { refuseUnfinishedCopy } from './copying.ts';
-import { Journal, type Log } from './log/journal.ts';
+import { Journal } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 import { refuseNewerEvents } from './newer-events.ts';
 
 const STORE_STREAM = 'store';

@@ -15,7 +15,7 @@ import { storeIdOf } from './identity.ts';
 import { Intake } from './intake/intake.ts';
 import { takeOutcomes } from './intake/outcome-intake.ts';
 import { Contents } from './log/contents.ts';
-import type { Log } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 import type { Outcomes } from './outcomes.ts';
 import { observeRuns } from './observer.ts';
 import { Outbox } from './outbox/outbox.ts';

@@ -17,7 +17,8 @@ import {
   type MemoryState,
   type RunState,
 } from '@belay/core';
-import { Journal, type Log } from './log/journal.ts';
+import { Journal } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 
 /** Notes across runs. The stream is named by the run's own key, so no argument of the model's can reach another. */
 export class Memories {

@@ -9,7 +9,8 @@ import {
 } from '@belay/contracts';
 import { decideOutcomeClaim, outcomeStream } from '@belay/core';
 import type { Views } from '@belay/projections';
-import { Journal, type Log } from './log/journal.ts';
+import { Journal } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 import type { Runs } from './runs.ts';
 
 /** Attaches business outcomes to runs, once for each id. */

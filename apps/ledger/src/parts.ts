@@ -8,7 +8,7 @@ import { Catalog } from './catalog.ts';
 import { Chores } from './chores.ts';
 import { Claims } from './claims.ts';
 import { Control } from './control.ts';
-import type { Log } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 import { Memories } from './memories.ts';
 import { Outcomes } from './outcomes.ts';
 import { OwnCalls } from './own-calls.ts';

@@ -1,6 +1,7 @@
 import { queueEvent, type QueueEvent } from '@belay/contracts';
 import { decideQueue, EMPTY_QUEUE, evolveQueue, type QueueCommand, type QueueState } from '@belay/core';
-import { Journal, type Log } from './log/journal.ts';
+import { Journal } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 
 /** The streams in which runs wait in line. */
 export class Queues {

@@ -5,10 +5,11 @@ import {
   runEvent,
   shorten,
   type DefinitionVersion,
+  type Envelope,
   type RunEvent,
 } from '@belay/contracts';
 import {
-  decide,
+  decisionOf,
   foldRun,
   initialRun,
   isDormant,
@@ -18,11 +19,26 @@ import {
   type RunState,
 } from '@belay/core';
 import type { Catalog } from './catalog.ts';
-import { Journal, type Executed, type Loaded, type Log } from './log/journal.ts';
+import { Journal } from './log/journal.ts';
+import type { Executed, Loaded, Log } from './log/stream.ts';
 import { readEvents } from './log/stream-io.ts';
 
 export type LoadedRun = Loaded<RunState, RunEvent>;
-export type RunListener = (before: RunState | undefined, after: LoadedRun) => void;
+/** `previewed` is the latest state that was seen before this one, stored or not. */
+export type RunListener = (
+  before: RunState | undefined,
+  after: LoadedRun,
+  previewed: RunState | undefined,
+) => void;
+/** See `StreamKind.onPreview`. */
+export type Previewer = (before: RunState, after: LoadedRun) => boolean;
+
+export interface Circumstances {
+  /** For a run that may be new. */
+  readonly pinned?: DefinitionVersion;
+  /** The hash of a previewed event that the command rests on. It is refused if the stream went another way. */
+  readonly basis?: string | undefined;
+}
 
 /** With events of the largest size, a page still fits one message on the bus. */
 const PAGE_EVENTS = 128;
@@ -32,6 +48,7 @@ export class Runs {
   readonly #log: Log;
   readonly #journal: Journal<RunState | undefined, RunEvent>;
   readonly #listeners: RunListener[] = [];
+  #previewer: Previewer | undefined;
 
   constructor(log: Log, catalog: Catalog) {
     this.#log = log;
@@ -44,8 +61,10 @@ export class Runs {
       initial: undefined,
       fold: (state, events) => foldRun(state, events, sources),
       isDormant: (state) => state === undefined || isDormant(state),
-      onCommit: ({ before, after }) => {
-        if (exists(after)) for (const listener of this.#listeners) listener(before, after);
+      onPreview: (before, after) =>
+        before !== undefined && exists(after) && (this.#previewer?.(before, after) ?? false),
+      onCommit: ({ before, after, previewed }) => {
+        if (exists(after)) for (const listener of this.#listeners) listener(before, after, previewed);
       },
     });
   }
@@ -54,17 +73,25 @@ export class Runs {
     this.#listeners.push(listener);
   }
 
-  /** `choose` runs at the moment of deciding, and again after a conflict. `pinned` is for a run that may be new. */
+  onPreview(previewer: Previewer): void {
+    this.#previewer = previewer;
+  }
+
+  /** `choose` runs at the moment of deciding, and again after a conflict. */
   async execute(
     runId: string,
     choose: RunCommand | ((state: RunState) => RunCommand),
-    pinned?: DefinitionVersion,
+    { pinned, basis }: Circumstances = {},
   ): Promise<Executed<RunState>> {
-    const { state, changed } = await this.#journal.execute(streamOf(runId), (stored, now) => {
+    const { state, changed } = await this.#journal.execute(streamOf(runId), (stored, now, recent) => {
       const run = stored ?? (pinned && initialRun(runId, pinned));
       if (run === undefined) throw noSuchRun(runId);
+      requireBasis(runId, recent, basis);
       const command = typeof choose === 'function' ? choose(run) : choose;
-      return { events: decide(run, command, now), stamp: { runId, definitionVersion: run.pinned.version } };
+      const decision = decisionOf(run, command, now);
+      if ('code' in decision) return { events: decision };
+      const stamp = { runId, definitionVersion: run.pinned.version };
+      return { events: decision.events, state: decision.state, stamp };
     });
     if (state === undefined) throw noSuchRun(runId);
     return { state, changed };
@@ -77,6 +104,31 @@ export class Runs {
 
   async exists(runId: string): Promise<boolean> {
     return exists(await this.#journal.load(streamOf(runId)));
+  }
+
+  /** Resolves once every command that came before has its answer. */
+  async flush(runId: string): Promise<void> {
+    if (this.#journal.preview(streamOf(runId)))
+      await this.#journal.execute(streamOf(runId), () => ({ events: [] }));
+  }
+
+  /** The run as this ledger last saw it, or as it previewed it if that ends in the hash `basis`. */
+  inMemory(runId: string, basis: string | undefined): { run: LoadedRun; storedSeq?: number } | undefined {
+    const preview = this.#journal.preview(streamOf(runId));
+    if (preview && preview.loaded.head.hash === basis)
+      return { run: visible(runId, preview.loaded), storedSeq: preview.storedSeq };
+    const cached = this.#journal.inMemory(streamOf(runId));
+    return cached && { run: visible(runId, cached) };
+  }
+
+  /** The run as a guard saw it at `basis`, or later. */
+  async asJudged(runId: string, basis: string | undefined): Promise<RunState> {
+    const seen = this.inMemory(runId, basis)?.run;
+    if (seen && seen.head.hash === basis) return seen.state;
+    await this.flush(runId);
+    const { state, recent } = await this.load(runId);
+    requireBasis(runId, recent, basis);
+    return state;
   }
 
   async cached(runId: string): Promise<LoadedRun> {
@@ -100,6 +152,11 @@ export class Runs {
     }
     throw new RefusedError(refuse('not_found', `Run ${run.state.summary.runId} refers to no such content.`));
   }
+}
+
+function requireBasis(runId: string, recent: readonly Envelope[], basis: string | undefined): void {
+  if (basis !== undefined && !recent.some(({ hash }) => hash === basis))
+    throw new RefusedError(refuse('conflict', `Run ${runId} has moved on from the events that were judged.`));
 }
 
 function streamOf(runId: string): string {

@@ -7,7 +7,8 @@ import {
   type Verdict,
 } from '@belay/contracts';
 import { awaitingVerdict, reviewSignature } from '@belay/core';
-import { Journal, type Log } from './log/journal.ts';
+import { Journal } from './log/journal.ts';
+import type { Log } from './log/stream.ts';
 import type { Runs } from './runs.ts';
 
 const MOST_ROUNDS = 16;

@@ -5,6 +5,9 @@ import type { Parts } from './parts.ts';
 import type { Triggers } from './triggers/triggers.ts';
 
 const INTERVAL_MS = 50;
+/** A busy ledger sweeps less often, since most of a sweep's cost is the same however little it finds. */
+const LONGEST_INTERVAL_MS = 400;
+const PAUSE_FOR_EACH_MS_SWEPT = 30;
 const STREAMS_AT_ONCE = 128;
 const AFTER_FAILURE_MS = 2000;
 
@@ -45,9 +48,11 @@ export class Sweeper {
     const { signal } = this.#stopping;
     while (!signal.aborted) {
       try {
+        const startedAt = clock.elapsed();
         const looked = await this.#sweep();
         this.#problem = undefined;
-        await sleep(clock, looked === STREAMS_AT_ONCE ? 0 : pollMs, signal);
+        const restMs = Math.min(LONGEST_INTERVAL_MS, (clock.elapsed() - startedAt) * PAUSE_FOR_EACH_MS_SWEPT);
+        await sleep(clock, looked === STREAMS_AT_ONCE ? 0 : Math.max(pollMs, restMs), signal);
       } catch (error) {
         this.#problem = `The ledger cannot sweep its open runs: ${messageOf(error)}`;
         logger.error({}, this.#problem);

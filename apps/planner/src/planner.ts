@@ -37,7 +37,7 @@ export class Planner {
   }
 
   plan(work: PlanWork): Promise<void> {
-    return this.#kit.take(work, (run, signal) => this.#plan(work, run, signal));
+    return this.#kit.take(work, (run, { signal }) => this.#plan(work, run, signal));
   }
 
   async #plan(work: PlanWork, found: RunState, signal: AbortSignal): Promise<void> {

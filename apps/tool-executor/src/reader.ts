@@ -40,7 +40,7 @@ export class Reader {
 
   read(work: ReadWork): Promise<void> {
     const { ledger, platform } = this.#kit;
-    return this.#kit.take(work, async (run, signal) => {
+    return this.#kit.take(work, async (run, { signal }) => {
       const finding = await this.#find(work, run, signal);
       // A read cut off by a shutdown would count against the run. Another executor will make it.
       platform.closing.throwIfAborted();

@@ -1,5 +1,6 @@
 import { BusUnavailableError } from '@belay/bus';
 import {
+  compiled,
   LEDGER_API,
   ledgerReply,
   refuse,
@@ -53,7 +54,7 @@ export class LedgerClient {
       options.onSend?.();
       const reply = await this.#send(name, request, prefer);
       // oxlint-disable-next-line no-unsafe-type-assertion -- TypeScript cannot follow `name` from table to type
-      if (reply.ok) return LEDGER_API[name].reply.parse(reply.value) as ReplyOf<Name>;
+      if (reply.ok) return compiled(LEDGER_API[name].reply).parse(reply.value) as ReplyOf<Name>;
       const again =
         reply.refusal.code === 'unavailable' && !closing.aborted && clock.elapsed() + pauseMs < giveUpAt;
       if (!again) throw new RefusedError(reply.refusal);
@@ -65,7 +66,9 @@ export class LedgerClient {
   async #send(name: RequestName, request: unknown, prefer: string | undefined): Promise<LedgerReply> {
     const { bus, requestTimeoutMs = REQUEST_TIMEOUT_MS } = this.#platform;
     try {
-      return ledgerReply.parse(await bus.request(name, request, { timeoutMs: requestTimeoutMs, prefer }));
+      return compiled(ledgerReply).parse(
+        await bus.request(name, request, { timeoutMs: requestTimeoutMs, prefer }),
+      );
     } catch (error) {
       if (!(error instanceof BusUnavailableError)) throw error;
       return {

@@ -4,7 +4,7 @@ import { asWorker, LedgerClient } from './ledger-client.ts';
 import type { Platform } from './platform.ts';
 import { Quarantine } from './quarantine.ts';
 import { RunAborts } from './run-aborts.ts';
-import { RunReader } from './run-reader.ts';
+import { RunReader, type Neighbour } from './run-reader.ts';
 
 /** What the workers of one process share, so that each event is folded once among them. */
 export class WorkerKit {
@@ -14,26 +14,26 @@ export class WorkerKit {
   readonly aborts: RunAborts;
   readonly quarantine: Quarantine = new Quarantine();
 
-  constructor(platform: Platform) {
+  constructor(platform: Platform, neighbour?: Neighbour) {
     this.platform = platform;
     this.ledger = new LedgerClient(platform);
-    this.runs = new RunReader(this.ledger);
+    this.runs = new RunReader(this.ledger, neighbour);
     this.aborts = new RunAborts(platform);
   }
 
   /** Performs work that needs no claim, if its run still waits for it. A second start is logged first, to count crashes. */
   take(
     work: Announcement & Task,
-    perform: (run: RunState, signal: AbortSignal) => Promise<void>,
+    perform: (run: RunState, abort: Pick<AbortController, 'signal'>) => Promise<void>,
   ): Promise<void> {
-    return this.aborts.during(work.runId, async ({ signal }) => {
+    return this.aborts.during(work.runId, async (abort) => {
       const run = await this.runs.awaiting(work);
       if (run === undefined) return;
-      if (!work.again) return perform(run, signal);
+      if (!work.again) return perform(run, abort);
       return this.quarantine.run(run.crashes[work.id] ?? 0, async () => {
         const retake = { runId: work.runId, taskId: work.id, takeId: this.platform.uniqueId() };
         const { status } = await this.ledger.ask('retake', retake, asWorker(work));
-        if (!hasEnded(status)) await perform(run, signal);
+        if (!hasEnded(status)) await perform(run, abort);
       });
     });
   }

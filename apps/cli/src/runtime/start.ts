@@ -112,7 +112,10 @@ async function start(
   if (ledger && bundle) await publish(ledger, bundle, publishing);
 
   const modules = [
-    PlatformModule.register(platform),
+    PlatformModule.register(
+      platform,
+      ledger && { id: bus.id, folded: (...run) => ledger.runs.folded(...run) },
+    ),
     ...(module ? [module] : []),
     ...(await workerModules(services, surroundings)),
   ];

@@ -9,7 +9,7 @@ import {
 } from '@belay/contracts';
 import { findForkPoint, Replayer, type History } from '@belay/evidence';
 import { historyOf } from '../history.ts';
-import type { Log } from '../log/journal.ts';
+import type { Log } from '../log/stream.ts';
 import type { Parts } from '../parts.ts';
 import type { RunApi } from './run-api.ts';
 

@@ -48,13 +48,27 @@ export class RunApi {
     return readCall(this.#parts.runs, request);
   }
 
-  async events({ runId, within, from, cachedBy }: RequestOf<'read_events'>): Promise<ReplyOf<'read_events'>> {
+  async events(request: RequestOf<'read_events'>): Promise<ReplyOf<'read_events'>> {
+    const { runId, within, from, cachedBy, basis } = request;
     const { runs, platform } = this.#parts;
-    const run = await (cachedBy === platform.bus.id && within === undefined
-      ? runs.cached(runId)
-      : runs.load(runId, within));
+    const fromCache = cachedBy === platform.bus.id && within === undefined;
+    const { run, storedSeq } = (fromCache ? runs.inMemory(runId, basis) : undefined) ?? {
+      run: await runs.load(runId, within),
+    };
     const events = [...(await runs.events(run, from))];
-    return { events, lastSeq: run.head.seq, streamBytes: run.bytes, summary: run.state.summary };
+    const { head, bytes, state } = run;
+    return {
+      events,
+      lastSeq: head.seq,
+      storedSeq,
+      streamBytes: bytes,
+      summary: state.summary,
+    };
+  }
+
+  /** For workers in this process: the state that they would fold from `events`, if it is at hand. */
+  folded(runId: string, basis: string | undefined): RunState | undefined {
+    return this.#parts.runs.inMemory(runId, basis)?.run.state;
   }
 
   async content({ runId, within, hash }: RequestOf<'read_content'>): Promise<string> {

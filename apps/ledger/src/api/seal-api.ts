@@ -2,7 +2,7 @@ import { messageOf, refuse, RefusedError, sealEvent, type RequestOf, type SealEv
 import { EMPTY_HEAD, runStream, type Head } from '@belay/core';
 import { brokenLink, hasValidSignature, isLink, parseObject, SEAL_STREAM } from '@belay/evidence';
 import { StoreUnavailableError } from '@belay/store';
-import type { Log } from '../log/journal.ts';
+import type { Log } from '../log/stream.ts';
 import { READ_PAGE, readEvents } from '../log/stream-io.ts';
 import type { Parts } from '../parts.ts';
 import type { Sealer } from '../seals/sealer.ts';

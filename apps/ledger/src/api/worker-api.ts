@@ -17,24 +17,26 @@ export class WorkerApi {
   }
 
   /** A repeat may mean that the ledger which first took it died before announcing what follows. */
-  async record(runId: string, command: RunCommand): Promise<Progress> {
-    return { status: (await this.#record(runId, command)).summary.status };
+  async record(runId: string, command: RunCommand, basis?: string): Promise<Progress> {
+    return { status: (await this.#record(runId, command, basis)).summary.status };
   }
 
-  async recordVerdicts({ runId, verdicts }: RequestOf<'record_verdicts'>): Promise<Progress> {
+  async recordVerdicts({ runId, verdicts, basis }: RequestOf<'record_verdicts'>): Promise<Progress> {
     const { runs, budgets, chores, sharedReviews } = this.#parts;
-    const sharedWith = await sharedReviews.otherHolder(runId, verdicts);
     const spending = verdicts.some(({ spend }) => spend.length > 0);
-    if (!spending)
-      return this.record(runId, {
-        type: 'record_verdicts',
-        verdicts: verdicts.map((it) => ({ ...it, holds: [], sharedWith })),
-      });
+    // Other runs will wait on a shared review, so its call must be stored first.
+    if (verdicts.some(({ result }) => result === 'review')) await runs.flush(runId);
+    const sharedWith = await sharedReviews.otherHolder(runId, verdicts);
+    if (!spending) {
+      const free = verdicts.map((it) => ({ ...it, holds: [], sharedWith }));
+      return this.record(runId, { type: 'record_verdicts', verdicts: free }, basis);
+    }
 
-    const { state } = await runs.load(runId);
+    // A hold for a call that is never stored is freed like any other that no grant uses.
+    const state = await runs.asJudged(runId, basis);
     const funded = [];
     for (const verdict of verdicts) funded.push(await budgets.fund(state, verdict));
-    const after = await this.#record(runId, { type: 'record_verdicts', verdicts: funded });
+    const after = await this.#record(runId, { type: 'record_verdicts', verdicts: funded }, basis);
     const unpaid = funded.filter(({ exhausted }) => exhausted).flatMap(({ spend }) => spend);
     if (unpaid.length > 0) chores.start({ runId }, budgets.settleFor(after, budgets.places(after, unpaid)));
     return { status: after.summary.status };
@@ -85,9 +87,9 @@ export class WorkerApi {
     return { status: after.summary.status };
   }
 
-  async #record(runId: string, command: RunCommand): Promise<RunState> {
+  async #record(runId: string, command: RunCommand, basis?: string): Promise<RunState> {
     const { runs } = this.#parts;
-    const { state, changed } = await runs.execute(runId, command).catch((error: unknown) => {
+    const { state, changed } = await runs.execute(runId, command, { basis }).catch((error: unknown) => {
       // Left unanswered, the work would be done and paid for again and again.
       if (error instanceof TooLargeRefusal)
         return runs.execute(runId, { type: 'give_up', reason: error.message });

@@ -6,7 +6,8 @@ import { temporaryStore } from '@belay/store/testing';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { Contents } from './contents.ts';
-import { Journal, type Decider } from './journal.ts';
+import { Journal } from './journal.ts';
+import type { Decider } from './stream.ts';
 
 const schema = storedEvent(eventBody('noted', { text: z.string() }), envelope);
 type Noted = z.infer<typeof schema>;

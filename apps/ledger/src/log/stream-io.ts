@@ -1,4 +1,4 @@
-import { messageOf, refuse, RefusedError, type Envelope, type EventBody } from '@belay/contracts';
+import { compiled, messageOf, refuse, RefusedError, type Envelope, type EventBody } from '@belay/contracts';
 import { eventIdOf, type Sealed } from '@belay/core';
 import { AppendTooLargeError, appendWithResends, StoreUnavailableError, type EventStore } from '@belay/store';
 import type { z } from 'zod';
@@ -34,7 +34,7 @@ export async function readEvents<Event>(
     throw asRefusal(error);
   });
   return {
-    events: texts.map((json) => schema.parse(JSON.parse(json))),
+    events: texts.map((json) => compiled(schema).parse(JSON.parse(json))),
     bytes: texts.reduce((sum, json) => sum + json.length, 0),
   };
 }

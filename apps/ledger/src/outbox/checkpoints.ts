@@ -1,6 +1,6 @@
 import { outboxEvent, type OutboxEvent, type OutboxEventBody } from '@belay/contracts';
 import { EMPTY_HEAD, seal } from '@belay/core';
-import type { Log } from '../log/journal.ts';
+import type { Log } from '../log/stream.ts';
 import { lastEvent } from '../log/last-event.ts';
 import { appendSealed } from '../log/stream-io.ts';
 

@@ -1,4 +1,4 @@
-import type { Log } from '../log/journal.ts';
+import type { Log } from '../log/stream.ts';
 import { AlertChannel, type AlertParts } from './alert-channel.ts';
 import { Relay, type Channel } from './relay.ts';
 

@@ -8,7 +8,7 @@ import {
 } from '@belay/contracts';
 import { sleep, type Platform } from '@belay/service';
 import { UnknownPositionError, type FeedPage } from '@belay/store';
-import type { Log } from '../log/journal.ts';
+import type { Log } from '../log/stream.ts';
 import { Checkpoints } from './checkpoints.ts';
 
 /** Somewhere that events of runs must reach, at least once and in order. */

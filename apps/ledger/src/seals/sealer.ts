@@ -11,7 +11,7 @@ import {
 } from '@belay/evidence';
 import { sleep, type Platform } from '@belay/service';
 import { UnknownPositionError } from '@belay/store';
-import type { Log } from '../log/journal.ts';
+import type { Log } from '../log/stream.ts';
 import { lastEvent } from '../log/last-event.ts';
 import { appendSealed } from '../log/stream-io.ts';
 
@@ -131,12 +131,14 @@ export class Sealer {
     try {
       while (!atEnd && heads.size < HEADS_PER_SEAL) {
         const limit = Math.min(PAGE, HEADS_PER_SEAL - heads.size);
-        const page = await this.#log.store.readAll({ after: position ?? undefined, limit });
-        for (const { stream, revision, json } of page.records.filter((it) => isSealable(it.stream))) {
+        const page = await this.#log.store.readAll({ after: position ?? undefined, limit, headsOnly: true });
+        for (const { stream, revision, json, skipped = 0 } of page.records.filter((it) =>
+          isSealable(it.stream),
+        )) {
           // Every stored event ends with its hash, so none needs parsing.
           hash = json.slice(-66, -2);
           heads.set(stream, [stream, revision, hash]);
-          events++;
+          events += 1 + skipped;
         }
         [position, atEnd] = [page.position ?? null, page.atEnd];
         if (!atEnd) await sleep(this.#platform.clock, 0);

@@ -21,7 +21,8 @@ import {
   type FiringCommand,
   type FiringState,
 } from '@belay/core';
-import { Journal, type Log } from '../log/journal.ts';
+import { Journal } from '../log/journal.ts';
+import type { Log } from '../log/stream.ts';
 import type { Parts } from '../parts.ts';
 import { planItem, triggerScope, type LiveTrigger, type Planned } from './intents.ts';
 

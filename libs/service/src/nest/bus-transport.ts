@@ -1,5 +1,6 @@
 import type { Delivery, Subscription } from '@belay/bus';
 import {
+  compiled,
   DEFAULT_POOL,
   describeIssues,
   LEDGER_API,
@@ -92,7 +93,7 @@ export class BusTransport extends Server implements CustomTransportStrategy {
   }
 
   async #answer(name: RequestName, data: unknown): Promise<LedgerReply> {
-    const request = LEDGER_API[name].request.safeParse(data);
+    const request = compiled(LEDGER_API[name].request).safeParse(data);
     if (!request.success) {
       return {
         ok: false,
@@ -110,7 +111,7 @@ export class BusTransport extends Server implements CustomTransportStrategy {
 
   async #work(kind: string, { data, count }: Delivery): Promise<void> {
     const { logger, clock, tracer } = this.#platform;
-    const work = isWorkKind(kind) ? WORK[kind].safeParse(data).data : undefined;
+    const work = isWorkKind(kind) ? compiled(WORK[kind]).safeParse(data).data : undefined;
     if (work === undefined) return logger.warn({ kind, work: data }, 'Dropped work that could not be read.');
     const { runId, traceparent } = 'runId' in work ? work : {};
     const span = {

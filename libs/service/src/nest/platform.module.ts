@@ -1,6 +1,7 @@
 import { Module, type DynamicModule } from '@nestjs/common';
 import { LedgerClient } from '../ledger-client.ts';
 import type { Platform } from '../platform.ts';
+import type { Neighbour } from '../run-reader.ts';
 import { WorkerKit } from '../worker-kit.ts';
 
 export const PLATFORM = Symbol('Platform');
@@ -8,8 +9,8 @@ export const PLATFORM = Symbol('Platform');
 /** Offers `PLATFORM`, `LedgerClient` and `WorkerKit` to every service of the process. */
 @Module({})
 export class PlatformModule {
-  static register(platform: Platform): DynamicModule {
-    const kit = new WorkerKit(platform);
+  static register(platform: Platform, neighbour?: Neighbour): DynamicModule {
+    const kit = new WorkerKit(platform, neighbour);
     return {
       module: PlatformModule,
       global: true,

@@ -1,0 +1,72 @@
+import { compiled, RefusedError, type Envelope, type EventBody } from '@belay/contracts';
+import { seal, type Sealed } from '@belay/core';
+import { extend, type Decider, type Executed, type Loaded, type Log, type StreamKind } from './stream.ts';
+
+export interface Pending<State> {
+  readonly decider: Decider<State>;
+  readonly resolve: (executed: Executed<State>) => void;
+  readonly reject: (error: unknown) => void;
+}
+
+/** With one more decision on top, an append stays under the 1 MiB that every KurrentDB accepts. */
+const BATCH_BYTES = 128 * 1024;
+
+/** One append in the making: commands decided in order, each on the state that those before it lead to. */
+export class Batch<State, Event extends EventBody & Envelope> {
+  readonly before: Loaded<State, Event>;
+  after: Loaded<State, Event>;
+  readonly sealed: Sealed<EventBody & Envelope>[] = [];
+  /** One for each command that the batch took from the front of the lane. */
+  readonly answers: (() => void)[] = [];
+  readonly #log: Log;
+  readonly #kind: StreamKind<State, Event>;
+  readonly #stream: string;
+
+  constructor(log: Log, kind: StreamKind<State, Event>, stream: string, before: Loaded<State, Event>) {
+    this.#log = log;
+    this.#kind = kind;
+    this.#stream = stream;
+    this.before = this.after = before;
+  }
+
+  get full(): boolean {
+    return this.after.bytes - this.before.bytes > BATCH_BYTES;
+  }
+
+  /** Decides those of the lane's commands that it has not taken yet, as far as they fit. */
+  async take(lane: readonly Pending<State>[]): Promise<void> {
+    for (const { decider, resolve, reject } of lane.slice(this.answers.length)) {
+      if (this.full) return;
+      try {
+        const { made, state } = this.#seal(decider);
+        for (const { contents } of made)
+          for (const content of contents) await this.#log.contents.put(content);
+        // Parsing what is about to be stored keeps out any event that could not be read back.
+        const events = made.map(({ event }) => compiled(this.#kind.schema).parse(event));
+        const bytes = made.reduce((sum, { json }) => sum + json.length, 0);
+        this.after = await extend(this.#kind, this.after, { events, bytes }, state);
+        this.sealed.push(...made);
+        const executed = { state: this.after.state, changed: made.length > 0 };
+        this.answers.push(() => resolve(executed));
+      } catch (error) {
+        this.answers.push(() => reject(error));
+      }
+    }
+  }
+
+  #seal(decider: Decider<State>): { made: Sealed<EventBody & Envelope>[]; state: State | undefined } {
+    const { recent, at: lastEventAt } = this.after;
+    const now = Math.max(this.#log.clock.now(), lastEventAt);
+    const { events, state, stamp = { stream: this.#stream } } = decider(this.after.state, now, recent);
+    if ('code' in events) throw new RefusedError(events);
+    const at = new Date(now).toISOString();
+    let { head } = this.after;
+    const made = events.map((body) => {
+      const sealed = seal(body, stamp, head, at);
+      head = sealed.event;
+      return sealed;
+    });
+    // A field that is too large for its event may be folded as an excerpt.
+    return { made, state: made.some(({ contents }) => contents.length > 0) ? undefined : state };
+  }
+}
