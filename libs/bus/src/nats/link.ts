@@ -1,12 +1,16 @@
 import type { Logger } from '@belay/contracts';
-import type {
-  Msg,
-  NatsConnection,
-  RequestOptions,
-  Subscription as NatsSubscription,
+import {
+  createInbox,
+  errors,
+  type Msg,
+  type NatsConnection,
+  type RequestOptions,
+  type Subscription as NatsSubscription,
 } from '@nats-io/transport-node';
 import { BusUnavailableError } from '../bus.ts';
 import { reasonOf } from '../reason.ts';
+import { Replies } from './replies.ts';
+import { subjects } from './subjects.ts';
 import { within } from './within.ts';
 
 const FLUSH_TIMEOUT_MS = 2_000;
@@ -19,6 +23,8 @@ export class Link {
   readonly where: string;
   readonly logger: Logger;
   readonly #changeListeners = new Set<(up: boolean) => void>();
+  #replies: Replies | undefined;
+  #unsent: Parameters<NatsConnection['publish']>[] = [];
   #up = true;
   #lastComplaint: string | undefined;
 
@@ -65,23 +71,31 @@ export class Link {
     return () => void this.#changeListeners.delete(listener);
   }
 
-  /** Drops the message while the link is down, as the client would after buffering it. */
+  /**
+   * Drops the message while the link is down, as the client would after buffering it. All that is sent in one turn of
+   * the event loop goes in one write.
+   */
   send(
     subject: string,
-    payload?: Uint8Array | string,
+    payload: Uint8Array | string = '',
     options?: Parameters<NatsConnection['publish']>[2],
   ): void {
-    if (this.up) this.connection.publish(subject, payload, options);
+    if (Buffer.byteLength(payload) > this.maxPayloadBytes)
+      throw new RangeError('The message exceeds the max_payload of NATS.');
+    if (this.up && this.#unsent.push([subject, payload, options]) === 1) setImmediate(() => this.#write());
   }
 
-  /** Fails as soon as the connection is lost. The client would wait out the time for a reply that cannot come. */
-  request(subject: string, payload: Uint8Array | string, options: RequestOptions): Promise<Msg> {
-    return new Promise((resolve, reject) => {
-      this.assertUp();
-      const reply = this.connection.request(subject, payload, options);
-      const forget = this.onChange(() => reject(new BusUnavailableError(this.problem())));
-      void reply.then(resolve, reject).finally(forget);
-    });
+  /** Fails as soon as the connection is lost. */
+  async request(
+    subject: string,
+    payload: Uint8Array | string,
+    { timeout, headers }: RequestOptions,
+  ): Promise<Msg> {
+    this.assertUp();
+    this.#replies ??= this.#listenForReplies();
+    return await this.#replies.expect(subject, timeout, (reply) =>
+      this.send(subject, payload, { reply, headers }),
+    );
   }
 
   subscribe(subject: string, receive: (message: Msg) => void, queue?: string): NatsSubscription {
@@ -99,11 +113,13 @@ export class Link {
 
   /** Waits a little for the server to have all that was sent. If it cannot, there is nothing to be done. */
   async flush(): Promise<void> {
+    this.#write();
     if (this.up) await within(FLUSH_TIMEOUT_MS, this.connection.flush()).catch(() => undefined);
   }
 
   /** Unsubscribes, but still receives what is on its way. */
   async drain(subscription: NatsSubscription): Promise<void> {
+    this.#write();
     if (this.up) await within(FLUSH_TIMEOUT_MS, subscription.drain()).catch(() => undefined);
     subscription.unsubscribe();
   }
@@ -113,11 +129,33 @@ export class Link {
     await this.connection.close();
   }
 
+  #write(): void {
+    for (const [subject, payload, options] of this.#unsent.splice(0)) {
+      try {
+        if (this.up) this.connection.publish(subject, payload, options);
+      } catch (error) {
+        this.#complain(reasonOf(error));
+        this.#replies?.fail(new BusUnavailableError(reasonOf(error)), subject);
+      }
+    }
+  }
+
+  #listenForReplies(): Replies {
+    const replies = new Replies(createInbox(subjects.inboxes));
+    this.subscribe(replies.subject, (message) => replies.receive(message));
+    this.onChange(() => replies.fail(new BusUnavailableError(this.problem())));
+    void this.connection.closed().then(() => replies.fail(new BusUnavailableError(this.problem())));
+    return replies;
+  }
+
   async #followStatus(): Promise<void> {
     for await (const status of this.connection.status()) {
-      if (status.type === 'error') this.#complain(reasonOf(status.error));
-      else if (status.type === 'disconnect') this.#change(false);
-      else if (status.type === 'reconnect') this.#change(true);
+      if (status.type === 'disconnect') this.#change(false);
+      if (status.type === 'reconnect') this.#change(true);
+      if (status.type !== 'error') continue;
+      this.#complain(reasonOf(status.error));
+      if (status.error instanceof errors.PermissionViolationError)
+        this.#replies?.fail(status.error, status.error.subject);
     }
   }
 

@@ -1,11 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '@belay/contracts';
-import {
-  type JetStreamClient,
-  type JetStreamManager,
-  jetstreamManager,
-  type StreamConfig,
-} from '@nats-io/jetstream';
+import { type JetStreamManager, jetstreamManager, type StreamConfig } from '@nats-io/jetstream';
 import { BusUnavailableError, type Subscription } from '../bus.ts';
 import type { Incoming, IncomingHandler, Inlet, Outgoing, PublicBus } from '../public-bus.ts';
 import { reasonOf } from '../reason.ts';
@@ -14,6 +9,7 @@ import { Link } from './link.ts';
 import type { NatsPublicBusOptions } from './options.ts';
 import { chosenRetention, EVENTS_STREAM, INTENTS_STREAM, OUTCOMES_STREAM } from './public-streams.ts';
 import { connectPatiently } from './start-up.ts';
+import { storeMessage } from './store-message.ts';
 import { claimForStore, STORE_STREAM } from './store-record.ts';
 import { StreamKeeper } from './stream-keeper.ts';
 import { replicated, setUpStream, type StreamSpec } from './streams.ts';
@@ -27,7 +23,6 @@ type Keepers = Readonly<Record<'store' | 'intents' | 'outcomes' | 'events', Stre
 class NatsPublicBus implements PublicBus {
   readonly #link: Link;
   readonly #manager: JetStreamManager;
-  readonly #client: JetStreamClient;
   readonly #keepers: Keepers;
   readonly #options: NatsPublicBusOptions;
   readonly #consumers = new Set<DurableConsumer>();
@@ -38,7 +33,6 @@ class NatsPublicBus implements PublicBus {
   constructor(link: Link, manager: JetStreamManager, keepers: Keepers, options: NatsPublicBusOptions) {
     this.#link = link;
     this.#manager = manager;
-    this.#client = manager.jetstream();
     this.#keepers = keepers;
     this.#options = options;
   }
@@ -88,7 +82,7 @@ class NatsPublicBus implements PublicBus {
   async publish({ subject, json, id }: Outgoing): Promise<void> {
     this.#assertJoined();
     try {
-      await this.#client.publish(subject, json, { msgID: id });
+      await storeMessage(this.#link, subject, json, id);
     } catch (error) {
       throw new BusUnavailableError(`${this.#link.where} did not store a message (${reasonOf(error)}).`);
     }

@@ -3,7 +3,6 @@ import {
   type ConsumerInfo,
   DeliverPolicy,
   JetStreamApiError,
-  type JetStreamClient,
   type JetStreamManager,
 } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
@@ -13,6 +12,7 @@ import { reasonOf } from '../reason.ts';
 import { MAX_QUEUED_WORK } from '../work-policy.ts';
 import { encode } from './codec.ts';
 import type { Link } from './link.ts';
+import { storeMessage } from './store-message.ts';
 import type { StreamKeeper } from './stream-keeper.ts';
 import { ensureConsumer, WORK_STREAM } from './streams.ts';
 import { consumerName, queueOfConsumer, subjects } from './subjects.ts';
@@ -35,7 +35,6 @@ export class WorkStream {
   readonly keeper: StreamKeeper;
   readonly ackWaitMs: number;
   readonly #manager: JetStreamManager;
-  readonly #client: JetStreamClient;
   readonly #advertised = new LRUCache<string, Promise<unknown>>({
     max: MAX_REMEMBERED_QUEUES,
     ttl: REMEMBER_QUEUE_MS,
@@ -46,7 +45,6 @@ export class WorkStream {
     this.keeper = keeper;
     this.ackWaitMs = ackWaitMs;
     this.#manager = manager;
-    this.#client = manager.jetstream();
     keeper.onReset(() => this.#advertised.clear());
   }
 
@@ -58,7 +56,7 @@ export class WorkStream {
       throw new RangeError(`Work of ${payload.length} bytes exceeds the max_payload of NATS.`);
     }
     try {
-      await this.#client.publish(subject, payload).catch((error: unknown) => {
+      await storeMessage(this.link, subject, payload).catch((error: unknown) => {
         if (!isAlreadyQueued(error)) throw error;
       });
       await this.#advertise(queue);
