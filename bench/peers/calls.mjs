@@ -1,4 +1,4 @@
-// A model call and a tool call, as a peer makes them: on `fetch`, as the openai client comes, or on Belay's transport.
+// A model call and a tool call, as a peer makes them: on `fetch`, as the openai client comes, or on undici, as Belay does.
 import OpenAI from 'openai';
 import { Agent, request } from 'undici';
 import { TOOL } from './tool.mjs';

@@ -42,11 +42,5 @@ export async function drive(
     throw new Error(
       `${wrong} of ${ids.length} runs made the wrong calls, and ${strangers} were not asked for.`,
     );
-  return {
-    runs: ids.length,
-    runsPerSecond: (ids.length * 1000) / elapsedMs,
-    p50Ms: percentile(latencies, 0.5),
-    cpuMsPerRun: cpu / ids.length,
-    gaps,
-  };
+  return { runs: ids.length, elapsedMs, cpuMs: cpu, latencies, gaps };
 }

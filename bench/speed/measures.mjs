@@ -1,17 +1,15 @@
-// Each measure starts its own processes on a new store, and removes them.
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
 import { COMMAND, startBelay } from './belay.mjs';
 import { drive, percentile, post } from './driver.mjs';
 import { addCopies } from './fill.mjs';
-import { startPeer } from './peers.mjs';
 import { bytesIn, launch, peakMib } from './processes.mjs';
 
 const CLIENTS = 64;
-const LONG_RUN_STEPS = 200;
+const TURNS = 4;
+/** As a share of the time measured. V8 takes this long to optimise the larger engines. */
+const WARM_UP = 1.5;
 const MIB = 1024 * 1024;
 
-async function using(subject, use) {
+export async function using(subject, use) {
   try {
     return await use(subject);
   } finally {
@@ -20,30 +18,40 @@ async function using(subject, use) {
   }
 }
 
-async function throughput(subject, world, seconds) {
-  await drive(subject, world, { clients: CLIENTS, seconds });
-  const { runsPerSecond, cpuMsPerRun } = await drive(subject, world, { clients: CLIENTS, seconds });
-  return { runsPerSecond, cpuMsPerRun, peakMib: peakMib(subject.pids) };
+/** Gives each subject's slices. They take turns, since a shared machine changes speed from one minute to the next. */
+async function inTurns(subjects, world, { clients, seconds }) {
+  const slices = subjects.map(() => []);
+  for (let turn = 0; turn < TURNS; turn++) {
+    for (const [index, subject] of subjects.entries())
+      slices[index].push(await drive(subject, world, { clients, seconds: seconds / TURNS }));
+  }
+  return slices;
 }
 
-async function speed(subject, world, seconds) {
-  const loaded = await throughput(subject, world, seconds);
-  const { p50Ms } = await drive(subject, world, { clients: 1, seconds: seconds / 3 });
-  return { ...loaded, p50Ms };
-}
+const warm = new WeakSet();
+const sum = (slices, field) => slices.reduce((total, slice) => total + slice[field], 0);
 
-export async function measurePeer(name, transport, world, seconds) {
-  return using(await startPeer(name, world, transport), (peer) => speed(peer, world, seconds));
-}
-
-export async function measureBelay(options, world, seconds) {
-  return using(await startBelay(world, options), (belay) =>
-    speed(belay.as(options.definition ?? 'plain'), world, seconds),
-  );
+/** One result for each subject, to be compared only with the others of the same call. */
+export async function compare(subjects, world, seconds) {
+  for (const subject of subjects.filter((it) => !warm.has(it))) {
+    await drive(subject, world, { clients: CLIENTS, seconds: seconds * WARM_UP });
+    warm.add(subject);
+  }
+  const loaded = await inTurns(subjects, world, { clients: CLIENTS, seconds });
+  const alone = await inTurns(subjects, world, { clients: 1, seconds: seconds / 3 });
+  return subjects.map(({ pids }, index) => ({
+    runsPerSecond: (1000 * sum(loaded[index], 'runs')) / sum(loaded[index], 'elapsedMs'),
+    p50Ms: percentile(
+      alone[index].flatMap(({ latencies }) => latencies),
+      0.5,
+    ),
+    cpuMsPerRun: sum(loaded[index], 'cpuMs') / sum(loaded[index], 'runs'),
+    peakMib: peakMib(pids),
+  }));
 }
 
 /** The growth of the whole data folder, between two orderly stops. */
-export async function storedMib(world, steps = LONG_RUN_STEPS) {
+export async function storedMib(world, steps) {
   const empty = await startBelay(world);
   await empty.stop();
   const before = bytesIn(empty.dataFolder);
@@ -63,8 +71,8 @@ async function command({ folder, env }, args) {
   return { output, seconds: (performance.now() - startedAt) / 1000 };
 }
 
-/** Throughput on a store that is already full, and how fast its projections are rebuilt. */
-export async function measureFullStore(world, seconds, { ended, waiting }) {
+/** Gives the stopped Belay whose folder holds the store. */
+export async function fillStore(world, { ended, waiting }) {
   const first = await startBelay(world);
   const originals = [await first.run('ended 5'), await first.as('waiting', 'waiting').run('waiting 5')];
   // The world need not judge those two.
@@ -72,14 +80,15 @@ export async function measureFullStore(world, seconds, { ended, waiting }) {
   await first.stop();
   await addCopies(first.dataFolder, originals[0], 1, ended);
   await addCopies(first.dataFolder, originals[1], 1, waiting);
-  // This seals and projects the copies, as a ledger would have done while they ran.
+  // This seals the copies, as a ledger would have done while they ran.
   await command(first, ['export', originals[0].runId]);
-  const rebuild = await command(first, ['projections', 'rebuild', '--json']);
-  const storeMib = statSync(join(first.dataFolder, 'events.db')).size / MIB;
-  const loaded = await using(await startBelay(world, { folder: first.folder }), (belay) =>
-    throughput(belay, world, seconds),
-  );
-  return { ...loaded, storeMib, rebuildEventsPerSecond: JSON.parse(rebuild.output).events / rebuild.seconds };
+  return first;
+}
+
+/** Events a second, the command's start included. */
+export async function rebuildRate(stopped) {
+  const { output, seconds } = await command(stopped, ['projections', 'rebuild', '--json']);
+  return JSON.parse(output).events / seconds;
 }
 
 /** What Belay adds to a step is the time from the end of one reply to the next request, tool call included. */
