@@ -48,7 +48,8 @@ export class Executor {
       .ask('claim_call', claimed, { ...asWorker(work), onSend })
       .catch(async (error: unknown) => {
         // An earlier try may have been granted, its answer lost. Only this process knows that nothing was started.
-        if (isOvertaken(error)) await report(TOO_LATE);
+        // Usually the claim is another's, and this report is refused too.
+        if (isOvertaken(error)) await report(TOO_LATE).catch(unlessOvertaken);
         throw error;
       });
     const tool = toolOf(definition, claim.tool);
@@ -74,4 +75,8 @@ export class Executor {
     };
     await report(await attempt(this.#tools, clock, { tool, invocation, controller, onLate }));
   }
+}
+
+function unlessOvertaken(error: unknown): void {
+  if (!isOvertaken(error)) throw error;
 }

@@ -87,7 +87,8 @@ describe('an event over the size limit', () => {
     'reads the same before and after it is stored, with a result of %i KiB',
     (size) => {
       const result = 'r'.repeat(size * 1024);
-      expect(readable(sealed({ type: 'tool_result', result }).event.result) === readable(result)).toBe(true);
+      const stored = sealed({ type: 'tool_result', result }).event.result;
+      expect(readable(stored).text === readable(result).text).toBe(true);
     },
   );
 });
