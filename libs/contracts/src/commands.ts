@@ -41,7 +41,6 @@ export const retake = z.object({ taskId: z.string(), takeId: z.string() });
 export type Retake = z.infer<typeof retake>;
 
 export const recordVerdicts = z.object({ verdicts: z.array(verdict) });
-export type RecordVerdicts = z.infer<typeof recordVerdicts>;
 
 /** `claimant` names one delivery of the work, not a process: a process may be handed the same work twice. */
 export const claimCall = z.object({ callId: z.string(), attempt, claimant: z.string() });

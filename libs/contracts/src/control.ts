@@ -27,7 +27,7 @@ export const keyInfo = z.object({
 export type KeyInfo = z.infer<typeof keyInfo>;
 
 /** With neither field, everything. With both, that tool in that definition. */
-export const haltTarget = z.strictObject({
+const haltTarget = z.strictObject({
   definition: definitionName.optional(),
   tool: z.string().min(1).max(256).optional(),
 });

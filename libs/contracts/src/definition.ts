@@ -17,7 +17,7 @@ const expression = z.string();
 export const decimal = z.string().regex(/^\d+(\.\d+)?$/);
 
 /** USD per million tokens. */
-export const modelPrice = z.object({
+const modelPrice = z.object({
   input: z.number().nonnegative(),
   output: z.number().nonnegative(),
   cachedInput: z.number().nonnegative().optional(),
@@ -26,7 +26,7 @@ export type ModelPrice = z.infer<typeof modelPrice>;
 
 export const modelApi = z.enum(['chat', 'responses']);
 
-export const modelConfig = z.object({
+const modelConfig = z.object({
   /** Its key under `models` in belay.yaml. */
   name: z.string(),
   // These three may hold `${VAR}`, which only the planner resolves.
@@ -57,11 +57,11 @@ export const httpConnection = z.object({
 export type HttpConnection = z.infer<typeof httpConnection>;
 
 /** Tool code is not pinned: an executor loads `file` from its own definitions folder. */
-export const codeConnection = z.object({ kind: z.literal('code'), file: z.string() });
+const codeConnection = z.object({ kind: z.literal('code'), file: z.string() });
 export type CodeConnection = z.infer<typeof codeConnection>;
 
 /** Strings in `argv`, `stdin` and the values of `env` may hold `{{ CEL }}` over `args`. `env` may also hold `${VAR}`. */
-export const commandConnection = z.object({
+const commandConnection = z.object({
   kind: z.literal('command'),
   argv: z.array(z.string()).min(1),
   stdin: z.string().optional(),
@@ -71,19 +71,19 @@ export const commandConnection = z.object({
 export type CommandConnection = z.infer<typeof commandConnection>;
 
 /** Any of its strings may hold `${VAR}`. */
-export const mcpServer = z.union([
+const mcpServer = z.union([
   z.object({ command: z.string(), args: z.array(z.string()), env: z.record(z.string(), z.string()) }),
   z.object({ url: z.string(), headers: z.record(z.string(), z.string()) }),
 ]);
 export type McpServer = z.infer<typeof mcpServer>;
 
 /** `tool` is the server's own name for it. */
-export const mcpConnection = z.object({ kind: z.literal('mcp'), server: mcpServer, tool: z.string() });
+const mcpConnection = z.object({ kind: z.literal('mcp'), server: mcpServer, tool: z.string() });
 export type McpConnection = z.infer<typeof mcpConnection>;
 
 /** These two act on the log alone, so the ledger performs them and no executor is needed. */
-export const agentConnection = z.object({ kind: z.literal('agent'), definition: definitionName });
-export const memoryConnection = z.object({
+const agentConnection = z.object({ kind: z.literal('agent'), definition: definitionName });
+const memoryConnection = z.object({
   kind: z.literal('memory'),
   action: z.enum(['remember', 'forget']),
 });
@@ -125,7 +125,7 @@ export const rule = z.object({
 export type Rule = z.infer<typeof rule>;
 
 /** What one definition may do with one tool. */
-export const toolGrant = z.object({
+const toolGrant = z.object({
   name: z.string(),
   authority: z.enum(['auto', 'review', 'forbidden']),
   bind: z.record(z.string(), expression),
@@ -156,7 +156,7 @@ export type LoopLimits = z.infer<typeof loopLimits>;
 
 const sourceOptions = { name: z.string(), optional: z.boolean(), maxTokens: positiveInt };
 
-export const contextSource = z.discriminatedUnion('kind', [
+const contextSource = z.discriminatedUnion('kind', [
   reader.extend({ ...sourceOptions, kind: z.literal('tool'), refresh: z.enum(['never', 'step']) }),
   /** A file is read when the definition is published, so its text is pinned. */
   z.object({ ...sourceOptions, kind: z.literal('file'), file: z.string(), text: z.string() }),

@@ -5,14 +5,7 @@ export class UserError extends Error {
   override readonly name: string = 'UserError';
 }
 
-export const refusalCode = z.enum([
-  'invalid',
-  'not_found',
-  'conflict',
-  'forbidden',
-  'overloaded',
-  'unavailable',
-]);
+const refusalCode = z.enum(['invalid', 'not_found', 'conflict', 'forbidden', 'overloaded', 'unavailable']);
 export type RefusalCode = z.infer<typeof refusalCode>;
 
 export const refusal = z.object({ code: refusalCode, message: z.string(), retryable: z.boolean() });

@@ -26,8 +26,8 @@ export function holdsInfinity(value: Json): boolean {
 }
 
 /** Applies `change` to every string and key, and returns the very same value where nothing changed. */
-export function mapStrings<T extends Json>(value: T, change: (text: string) => string): T;
-export function mapStrings(value: Json, change: (text: string) => string): Json {
+function mapStrings<T extends Json>(value: T, change: (text: string) => string): T;
+function mapStrings(value: Json, change: (text: string) => string): Json {
   if (typeof value === 'string') return change(value);
   if (typeof value !== 'object' || value === null) return value;
   if (Array.isArray(value)) {

@@ -39,7 +39,7 @@ export type Usage = z.infer<typeof usage>;
 export const charge = z.object({ usage: usage.nullable(), usd: z.number().nonnegative().nullable() });
 export type Charge = z.infer<typeof charge>;
 
-export const modelCall = z.object({
+const modelCall = z.object({
   /** The tool's real name, not its alias on the wire. */
   tool: z.string(),
   /** Empty if the arguments could not be read. */
@@ -62,7 +62,7 @@ export type ProposedCall = z.infer<typeof proposedCall>;
 export const finish = z.enum(['complete', 'length', 'filtered']);
 export type Finish = z.infer<typeof finish>;
 
-export const modelReply = z.object({
+const modelReply = z.object({
   text: z.string(),
   /** The model's own reasoning, where the provider shows it. Only its start reaches the log, as `summary`. */
   thinking: z.string().optional(),

@@ -38,7 +38,7 @@ export const rejection = z.object({
 export type Rejection = z.infer<typeof rejection>;
 
 /** `truncated` marks a summary that was cut to fit one message. The HTTP API has the whole. */
-export const publishedSummary = summary.extend({ truncated: z.literal(true).optional() });
+const publishedSummary = summary.extend({ truncated: z.literal(true).optional() });
 export type PublishedSummary = z.infer<typeof publishedSummary>;
 
 /** What an outcome subject carries, and a receipt. Only in a receipt may the run be unfinished. */

@@ -25,4 +25,3 @@ export const commandRun = z.object({ callId: z.string(), tool: z.string() });
 export type CommandRun = z.infer<typeof commandRun>;
 
 export const readPurpose = z.enum(['lookup', 'reconcile', 'context', 'verify']);
-export type ReadPurpose = z.infer<typeof readPurpose>;

@@ -9,7 +9,7 @@ export const tally = z.object({ started: z.int(), known: z.int(), refused: z.int
 export type Tally = z.infer<typeof tally>;
 
 /** The counts are 0 until it has ended. A firing without a list finds one item: itself. */
-export const firingInfo = z.object({
+const firingInfo = z.object({
   firingId: z.string(),
   dueAt: z.string(),
   skippedFrom: z.string().nullable(),
@@ -18,7 +18,6 @@ export const firingInfo = z.object({
   ...tally.shape,
   error: z.string().nullable(),
 });
-export type FiringInfo = z.infer<typeof firingInfo>;
 
 export const triggerHistory = z.object({
   lastFiring: firingInfo.nullable(),

@@ -4,7 +4,7 @@ import { readPurpose } from './tool.ts';
 
 const task = { id: z.string(), pool: z.string() };
 
-export const planTask = z.object({
+const planTask = z.object({
   ...task,
   kind: z.literal('plan_requested'),
   step: z.int().positive(),
@@ -12,10 +12,10 @@ export const planTask = z.object({
 });
 export type PlanTask = z.infer<typeof planTask>;
 
-export const checkTask = z.object({ ...task, kind: z.literal('check_requested') });
+const checkTask = z.object({ ...task, kind: z.literal('check_requested') });
 export type CheckTask = z.infer<typeof checkTask>;
 
-export const executionTask = z.object({
+const executionTask = z.object({
   ...task,
   kind: z.literal('execution_requested'),
   callId: z.string(),
@@ -26,7 +26,7 @@ export const executionTask = z.object({
 });
 export type ExecutionTask = z.infer<typeof executionTask>;
 
-export const readTask = z.object({
+const readTask = z.object({
   ...task,
   kind: z.literal('read_requested'),
   /** For a lookup or a reconciler. */

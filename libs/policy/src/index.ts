@@ -1,11 +1,11 @@
 export { checkExpression } from './expression/check.ts';
-export { evaluate, holds, variablesUsed } from './expression/evaluate.ts';
+export { evaluate, holds } from './expression/evaluate.ts';
 export { ExpressionError } from './expression/expression-error.ts';
 export { hostIn } from './expression/host-in.ts';
-export { localTime, type LocalTime } from './expression/local-time.ts';
+export { localTime } from './expression/local-time.ts';
 export { pathUnder } from './expression/path-under.ts';
 export { regexMatch } from './expression/regex-match.ts';
-export { checkTemplate, render, type TemplateProblem } from './expression/template.ts';
+export { checkTemplate, render } from './expression/template.ts';
 export { valuesSeen } from './expression/values-seen.ts';
 export { SCOPES, type Scope, type Variable } from './expression/variables.ts';
 export { mapSubschemas } from './schema/normalise.ts';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { envelope, eventBody, storedEvent } from './envelope.ts';
 
 /** The last event of a stream when it was sealed. Its hash vouches for all before it. */
-export const sealedHead = z.tuple([z.string(), z.int().nonnegative(), z.string()]);
+const sealedHead = z.tuple([z.string(), z.int().nonnegative(), z.string()]);
 export type SealedHead = [stream: string, seq: number, hash: string];
 
 /** Keys and signatures are Ed25519, in base64; a public key is its SPKI DER. */

@@ -75,7 +75,6 @@ export type ControlEvent = z.infer<typeof controlEvent>;
 export const contentEventBody = eventBody('content_chunk', { text: z.string(), last: z.boolean() });
 export type ContentEventBody = z.infer<typeof contentEventBody>;
 export const contentEvent = storedEvent(contentEventBody, streamEnvelope);
-export type ContentEvent = z.infer<typeof contentEvent>;
 
 /** The only event of the stream `store`. A copy of a store keeps it, and so stays the same store. */
 export const storeEventBody = eventBody('store_created', { storeId: z.string() });

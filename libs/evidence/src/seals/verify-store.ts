@@ -37,7 +37,7 @@ export async function verifyStore(store: Readable, trust: StoreTrust): Promise<V
   return check.conclude(trust.witness);
 }
 
-export async function linkAt(store: Readable, stream: string, seq: number): Promise<Link | undefined> {
+async function linkAt(store: Readable, stream: string, seq: number): Promise<Link | undefined> {
   const [json = ''] = await store.read(stream, seq, 1);
   const event = parseObject(json);
   return isLink(event) && event.seq === seq ? event : undefined;

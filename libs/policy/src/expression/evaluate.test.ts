@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { evaluate, ExpressionError, holds, valuesSeen, variablesUsed } from '../index.ts';
+import { evaluate, ExpressionError, holds, valuesSeen } from '../index.ts';
+import { compile } from './compile.ts';
 
 const scope = {
   args: { n: 5, one: 1, zero: 0, s: 'text', list: [10, 20, 30], mixed: ['a', 2], nothing: null, nan: 'NaN' },
@@ -109,11 +110,10 @@ describe('holds', () => {
   });
 });
 
-describe('variablesUsed', () => {
+describe('the variables of a compiled expression', () => {
   it('leaves out the names that a macro binds', () => {
-    expect(variablesUsed('args.items.all(item, item < now.hour)')).toEqual(new Set(['args', 'now']));
-    expect(variablesUsed('cel.bind(run, run.id, run)')).toEqual(new Set(['run']));
-    expect(variablesUsed('args +')).toEqual(new Set());
+    expect(compile('args.items.all(item, item < now.hour)').variables).toEqual(new Set(['args', 'now']));
+    expect(compile('cel.bind(run, run.id, run)').variables).toEqual(new Set(['run']));
   });
 });
 

@@ -31,12 +31,3 @@ export function holds(source: string, scope: Scope): boolean {
   if (typeof value === 'boolean') return value;
   throw new ExpressionError(`expected true or false, but got ${shorten(JSON.stringify(value), 80)}`);
 }
-
-/** The variables that an expression names. None if it cannot be parsed, which `evaluate` will report. */
-export function variablesUsed(source: string): ReadonlySet<Variable> {
-  try {
-    return compile(source).variables;
-  } catch {
-    return new Set();
-  }
-}
