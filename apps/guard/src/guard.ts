@@ -1,6 +1,6 @@
 import type { WorkOf } from '@belay/contracts';
 import { judgeStep } from '@belay/policy';
-import { asWorker, type WorkerKit } from '@belay/service';
+import { asWorker, isOvertaken, type WorkerKit } from '@belay/service';
 
 /** A verdict rests on the time of day. One that no ledger takes this soon is dropped, and the work is handed on. */
 const VERDICT_LIFE_MS = 15_000;
@@ -15,7 +15,17 @@ export class Guard {
     this.#kit = kit;
   }
 
-  check(work: WorkOf<'check_requested'>): Promise<void> {
+  async check(work: WorkOf<'check_requested'>): Promise<void> {
+    try {
+      await this.#judge(work);
+    } catch (error) {
+      if (work.basis === undefined || !isOvertaken(error)) throw error;
+      // Other events were stored than those judged. If they call for this same task, the bus has ignored that.
+      await this.#judge({ ...work, basis: undefined });
+    }
+  }
+
+  #judge(work: WorkOf<'check_requested'>): Promise<void> {
     const { ledger, platform } = this.#kit;
     return this.#kit.take(work, async (run) => {
       const verdicts = judgeStep(run, platform.clock.now(), VERDICT_BYTES);

@@ -81,6 +81,24 @@ test('a reply, its verdict and its claim take one append, and nobody is answered
   await Promise.all([answering, judging]);
 });
 
+test('a claim for another tool than the granted one is refused', async () => {
+  const { ledger, reader, work, stored, answer } = await started();
+  const answering = ledger.workers.record(runId, answer(1));
+  const check = await work('check_requested');
+  const judging = ledger.workers.recordVerdicts(allow(await reader.awaiting(check), check));
+  const { callId } = await work('execution_requested');
+  const claiming = ledger.workers.claimCall({
+    runId,
+    callId,
+    attempt: 1,
+    claimant: 'executor',
+    tool: 'look',
+  });
+  await expect(claiming).rejects.toThrow('no live grant');
+  await Promise.all([answering, judging]);
+  expect(await stored()).toEqual([...REPLY, 'permission_check']);
+});
+
 test('a reply is stored alone if no guard answers in time', async () => {
   const { ledger, work, passTime, stored, answer } = await started();
   const answering = ledger.workers.record(runId, answer(1));

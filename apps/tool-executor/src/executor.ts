@@ -45,7 +45,7 @@ export class Executor {
     const report = (outcome: ToolOutcome): Promise<unknown> =>
       ledger.ask('record_outcome', { ...claimed, outcome }, asWorker(work));
     const { args, idempotencyKey, remainingMs, ...claim } = await ledger
-      .ask('claim_call', claimed, { ...asWorker(work), onSend })
+      .ask('claim_call', { ...claimed, tool: work.tool }, { ...asWorker(work), onSend })
       .catch(async (error: unknown) => {
         // An earlier try may have been granted, its answer lost. Only this process knows that nothing was started.
         // Usually the claim is another's, and this report is refused too.

@@ -43,10 +43,13 @@ export type Retake = z.infer<typeof retake>;
 export const recordVerdicts = z.object({ verdicts: z.array(verdict) });
 
 /** `claimant` names one delivery of the work, not a process: a process may be handed the same work twice. */
-export const claimCall = z.object({ callId: z.string(), attempt, claimant: z.string() });
+const claimedAttempt = { callId: z.string(), attempt, claimant: z.string() };
+
+/** `tool` is the one that the work named. Work may come from a reply that was never stored, and be for another pool. */
+export const claimCall = z.object({ ...claimedAttempt, tool: z.string().optional() });
 export type ClaimCall = z.infer<typeof claimCall>;
 
-export const recordOutcome = z.object({ ...claimCall.shape, outcome: toolOutcome });
+export const recordOutcome = z.object({ ...claimedAttempt, outcome: toolOutcome });
 export type RecordOutcome = z.infer<typeof recordOutcome>;
 
 export const recordRead = z.object({

@@ -32,7 +32,7 @@ export class WorkerApi {
       return this.record(runId, { type: 'record_verdicts', verdicts: free }, basis);
     }
 
-    // A hold for a call that is never stored is freed like any other that no grant uses.
+    // A hold for a call that is never stored errs on the safe side, and is freed by the run's end.
     const state = await runs.asJudged(runId, basis);
     const funded = [];
     for (const verdict of verdicts) funded.push(await budgets.fund(state, verdict));

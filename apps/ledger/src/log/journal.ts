@@ -121,6 +121,7 @@ export class Journal<State, Event extends EventBody & Envelope> {
         this.#kind.onCommit?.({ before: before.state, previewed, after: batch.after });
         return batch.answers;
       }
+      this.#previews.delete(stream);
       before = await this.load(stream);
     }
     throw new RefusedError(refuse('unavailable', `Other ledgers kept changing ${stream}.`));

@@ -26,7 +26,7 @@ type Setback = Exclude<ToolOutcome, { status: 'ok' }> & { readonly missed?: true
 
 export function claimCall(
   draft: Draft,
-  { callId, attempt, claimant }: CommandOf<'claim_call'>,
+  { callId, attempt, claimant, tool: expected }: CommandOf<'claim_call'>,
 ): Refusal | void {
   const { state, now } = draft;
   const call = state.calls.find((it) => it.callId === callId);
@@ -41,6 +41,7 @@ export function claimCall(
     !takesClaims(state, now) ||
     call?.phase.is !== 'granted' ||
     attempt !== call.attempts.length + 1 ||
+    call.tool !== (expected ?? call.tool) ||
     now < call.phase.readyAt ||
     now >= deadlineOf(call)
   ) {

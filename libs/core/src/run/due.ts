@@ -95,7 +95,7 @@ export function deadlineOf({ phase }: Call): number {
   return phase.is === 'reviewing' ? phase.expiresAt : Infinity;
 }
 
-/** The tasks that were due as soon as the last event was stored, and so were announced with it. */
+/** The tasks that were due with the last event, and so were announced with it. */
 export function announcedTasks(state: RunState): Task[] {
   return due(state, state.changedAt).filter(isTask);
 }
