@@ -1,4 +1,5 @@
 // The production services, each in a simulated process that comes back after a crash.
+import { setMaxListeners } from 'node:events';
 import 'reflect-metadata';
 import { BusUnavailableError } from '@belay/bus';
 import { messageOf, type Logger } from '@belay/contracts';
@@ -134,13 +135,15 @@ export class Cluster {
     };
     const logger: Logger = { debug: log, info: log, warn: log, error: log };
     let ids = 0;
+    const closing = new AbortController().signal;
+    setMaxListeners(0, closing);
     return {
       bus: this.bus.connect(process),
       clock: process.clock,
       logger,
       pollMs: this.#pollMs,
       nextTurn: () => world.sleep(0, process),
-      closing: new AbortController().signal,
+      closing,
       uniqueId: () => `${process.name}-${++ids}`,
     };
   }

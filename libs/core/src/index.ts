@@ -27,7 +27,7 @@ export { awaitsStep } from './run/planning.ts';
 export { OUTPUT_UNMET, checksOf, type ToolSource } from './run/next-move.ts';
 export * from './run/state.ts';
 export * from './run/summary.ts';
-export { awaitedTask } from './run/tasks.ts';
+export { awaitedTask, isFreeToMove } from './run/tasks.ts';
 export * from './run/timing.ts';
 export * from './run/trace.ts';
 export * from './trigger/firing.ts';

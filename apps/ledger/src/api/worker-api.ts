@@ -1,5 +1,13 @@
 import { refuse, RefusedError, type Claim, type ReplyOf, type RequestOf } from '@belay/contracts';
-import { awaitsStep, commandsRun, findCall, modelPurpose, type RunCommand, type RunState } from '@belay/core';
+import {
+  awaitsStep,
+  commandsRun,
+  findCall,
+  isFreeToMove,
+  modelPurpose,
+  type RunCommand,
+  type RunState,
+} from '@belay/core';
 import type { Dispatcher } from '../dispatcher.ts';
 import type { Parts } from '../parts.ts';
 import { TooLargeRefusal } from '../log/stream-io.ts';
@@ -65,8 +73,8 @@ export class WorkerApi {
     const { runs, budgets } = this.#parts;
     const { state } = await runs.load(runId);
     const { budget } = state.pinned.definition.model;
-    if (budget === undefined || !awaitsStep(state, claim.step) || state.haltId !== undefined)
-      throw blocked(runId);
+    // A run that held an estimate while it queued could keep those ahead of it from ever finishing.
+    if (budget === undefined || !awaitsStep(state, claim.step) || !isFreeToMove(state)) throw blocked(runId);
     const isClaimed = (run: RunState): boolean =>
       run.modelClaims.some((it) => it.answerId === claim.answerId);
     if (isClaimed(state)) return { status: state.summary.status };

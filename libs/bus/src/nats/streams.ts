@@ -30,7 +30,7 @@ export const WORK_STREAM: StreamSpec = {
   max_bytes: 128 * 1024 * 1024,
 };
 
-export function isApiError(error: unknown, code: number): boolean {
+function isApiError(error: unknown, code: number): boolean {
   return error instanceof JetStreamApiError && error.code === code;
 }
 

@@ -13,7 +13,7 @@ export function modelPurpose({ step, round }: { step: number; round: number }): 
   return `model ${step} ${round}`;
 }
 
-export function isSameHold(a: Hold, b: Hold): boolean {
+function isSameHold(a: Hold, b: Hold): boolean {
   return a.holdId === b.holdId && a.budget === b.budget && a.key === b.key && a.window === b.window;
 }
 

@@ -23,7 +23,7 @@ export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 
 /** One tool for each effect. */
-export const SHOP_TOOLS = {
+const SHOP_TOOLS = {
   look: { effect: 'read' },
   upsert: { effect: 'idempotent' },
   pay: { effect: 'write' },
