@@ -44,14 +44,20 @@ const strikes = {
   kill: cluster.kill,
   pause: cluster.pause,
   lock: ({ file, ms }) => whileLocked(join(dataDir, file), () => sleep(ms)),
-  fill: ({ ms }) => whileFull(disk, [store, projections], () => untilNoticed(ms)),
+  fill: ({ ms, upTo }) =>
+    whileFull(disk, [store, projections], () => {
+      workload.allow(upTo);
+      return untilNoticed(ms);
+    }),
 };
 
 async function strikeInTurn() {
   for (const fault of plan.faults) {
-    workload.allow(fault.upTo);
+    // Filling the disk takes a while, and runs must be left to meet it.
+    const fills = fault.kind === 'fill' && disk.unfillable === undefined;
+    workload.allow(fills ? fault.at : fault.upTo);
     await until(() => workload.begun() >= fault.at, `${fault.at} runs to begin`, STALL_MS);
-    if (fault.kind === 'fill' && disk.unfillable !== undefined) continue;
+    if (fault.kind === 'fill' && !fills) continue;
     if (fault.targets?.includes('tool-executor'))
       await until(shop.isWriting, 'a write', WAIT_FOR_A_WRITE_MS).catch(() => {});
     console.log(
