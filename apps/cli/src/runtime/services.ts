@@ -75,7 +75,10 @@ export async function workerModules(
       import('@belay/planner'),
       outside ?? import('@belay/models'),
     ]);
-    const models = createModels(userCode);
+    const models = createModels({
+      ...userCode,
+      offThread: surroundings.serving && services.includes('ledger'),
+    });
     teardown.add(() => models.close());
     modules.push(PlannerModule.register(tracing?.models(models) ?? models));
   }
