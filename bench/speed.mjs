@@ -1,7 +1,7 @@
 // Belay and its peers on the standard run. docs/performance.md gives the method.
 import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { fillStore } from './speed/measures.mjs';
 import { takePass } from './speed/pass.mjs';
@@ -14,6 +14,8 @@ const { values: options } = parseArgs({
     passes: { type: 'string', default: '1' },
     /** Leaves out the two measures that take minutes: the full store and the slow model. */
     quick: { type: 'boolean', default: false },
+    /** Keeps the full store in this folder, or uses the one that is there. */
+    store: { type: 'string' },
     json: { type: 'string' },
   },
 });
@@ -31,19 +33,25 @@ const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), node: pr
 console.log(machine);
 const world = await startNode([join(import.meta.dirname, 'speed', 'world.mjs')]);
 if (!options.quick) console.error('Filling a store');
-const filled = options.quick ? undefined : await fillStore(world, { ended: 100_000, waiting: 10_000 });
+const filled = options.quick
+  ? undefined
+  : await fillStore(world, {
+      ended: 100_000,
+      waiting: 10_000,
+      folder: options.store && resolve(options.store),
+    });
 
 const passes = [];
 try {
   while (passes.length < count) {
-    const { engines, figures } = await takePass(world, seconds, filled);
+    const { engines, figures } = await takePass(world, seconds, { filled, first: passes.length === 0 });
     passes.push({ engines, figures });
     console.table(rounded(engines));
     console.table(rounded(figures));
     if (options.json) writeFileSync(options.json, `${JSON.stringify({ machine, passes }, null, 2)}\n`);
   }
 } finally {
-  filled?.remove();
+  if (options.store === undefined) filled?.remove();
   await world.stop();
 }
 process.exit();

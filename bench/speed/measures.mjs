@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { COMMAND, startBelay } from './belay.mjs';
 import { drive, percentile, post } from './driver.mjs';
 import { addCopies } from './fill.mjs';
@@ -71,9 +72,11 @@ async function command({ folder, env }, args) {
   return { output, seconds: (performance.now() - startedAt) / 1000 };
 }
 
-/** Gives the stopped Belay whose folder holds the store. */
-export async function fillStore(world, { ended, waiting }) {
-  const first = await startBelay(world);
+/** Gives the stopped Belay whose folder holds the store. A `folder` that is there already is taken as filled. */
+export async function fillStore(world, { ended, waiting, folder }) {
+  const isFilled = folder !== undefined && existsSync(folder);
+  const first = await startBelay(world, { folder });
+  if (isFilled) return first.stop().then(() => first);
   const originals = [await first.run('ended 5'), await first.as('waiting', 'waiting').run('waiting 5')];
   // The world need not judge those two.
   await post(`${world.url}/judge`, { ids: [], toolCalls: 0 });

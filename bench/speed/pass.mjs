@@ -11,8 +11,11 @@ const OTHER_PEERS = [
   ['Bare loop, on undici', 'bare', 'undici'],
 ];
 
-/** Without `filled`, from `fillStore`, it leaves out the full store and the slow model. */
-export async function takePass(world, seconds, filled) {
+/**
+ * Without `filled`, from `fillStore`, it leaves out the full store and the slow model. Only the `first` pass takes the
+ * measures that have no target.
+ */
+export async function takePass(world, seconds, { filled, first }) {
   const [engines, figures] = [{}, {}];
 
   /** An engine's row is from the first comparison that it is in. Gives the first's throughput over the second's. */
@@ -30,10 +33,11 @@ export async function takePass(world, seconds, filled) {
     });
     figures['Embedded p50 latency / Restate'] = engines.Belay.p50Ms / engines.Restate.p50Ms;
     figures['Embedded peak MiB'] = engines.Belay.peakMib;
-    await using(await startPeer('restate', world, 'undici'), async (restate) => {
-      const ratio = await measure({ Belay: belay, 'Restate, on undici': restate });
-      figures['Embedded throughput / Restate on undici'] = ratio;
-    });
+    if (first)
+      await using(await startPeer('restate', world, 'undici'), async (restate) => {
+        const ratio = await measure({ Belay: belay, 'Restate, on undici': restate });
+        figures['Embedded throughput / Restate on undici'] = ratio;
+      });
     const governed = belay.as('governed');
     figures['Rule and budget / without'] = await measure({
       'Belay, rule and budget': governed,
@@ -54,11 +58,11 @@ export async function takePass(world, seconds, filled) {
       figures['Five processes throughput / Restate'] = ratio;
     });
   });
-  for (const [label, name, transport] of OTHER_PEERS)
+  for (const [label, name, transport] of first ? OTHER_PEERS : [])
     await using(await startPeer(name, world, transport), (peer) => measure({ [label]: peer }));
   for (const steps of [200, 400]) figures[`MiB for ${steps} steps`] = await storedMib(world, steps);
 
-  for (const runs of filled ? RUNS_IN_FLIGHT : []) {
+  for (const runs of filled && first ? RUNS_IN_FLIGHT : []) {
     console.error(`Measuring ${runs} runs on a slow model`);
     const { addedP50Ms, addedP99Ms, peakMib } = await measureSlowModel(world, runs);
     figures[`${runs} slow runs: ms added to a step, p50`] = addedP50Ms;
