@@ -185,6 +185,20 @@ describe('the index of open runs', () => {
     await save(store, asleep.given(step));
     expect(await dueAt(views, HOUR)).toEqual([streamOf(asleep)]);
   });
+
+  test('keeps a run due that a revocation woke, until a later look than the one before it', async () => {
+    const asleep = run('a', 0, propose('pay'), review());
+    const { store, views } = await setUp(asleep);
+    const found = { seq: asleep.events.length - 1, at: null, idle: true };
+    views.setWakeup(streamOf(asleep), found);
+    await append(store, 'control', chain('control', { type: 'key_revoked', keyId: 'key_ann', by: 'bob' }));
+    // Any query folds the revocation, here before the look is saved.
+    await page(views);
+    expect(await dueAt(views, 0)).toEqual([streamOf(asleep)]);
+    expect(await dueAt(views, 0)).toEqual([streamOf(asleep)]);
+    views.setWakeup(streamOf(asleep), found);
+    expect(await dueAt(views, HOUR)).toEqual([]);
+  });
 });
 
 describe('the checkpoint', () => {

@@ -32,7 +32,15 @@ import { listRuns, runs } from './runs.ts';
 import { liveStatus, problemOf, statusOf } from './status.ts';
 import { historyOf, triggers } from './triggers.ts';
 import { readUsage, usage } from './usage.ts';
-import { countActive, dueWakeups, saveWakeups, wakeAllBusy, wakeups, type Wakeup } from './wakeups.ts';
+import {
+  countActive,
+  dueWakeups,
+  markNoticed,
+  saveWakeups,
+  wakeAllBusy,
+  wakeups,
+  type Wakeup,
+} from './wakeups.ts';
 
 /** A new one also needs its name in `BUILT_IN_PROJECTIONS`, so that no user's projection takes it. */
 const BUILT_IN = [runs, approvals, budgets, definitions, wakeups, triggers, refs, usage, seals];
@@ -129,7 +137,11 @@ export class Views {
     withTriggers = false,
   ): Promise<{ stream: string; seq: number }[]> {
     this.#saveWakeups();
-    return this.#projector.read(wakeups.name, (table) => dueWakeups(table, now, limit, withTriggers));
+    const due = await this.#projector.read(wakeups.name, (table) =>
+      dueWakeups(table, now, limit, withTriggers),
+    );
+    if (due.length > 0) this.#writeWakeups((table) => markNoticed(table, due));
+    return due;
   }
 
   /** How many runs neither wait nor queue, as of the last `dueStreams`. */

@@ -75,11 +75,15 @@ export interface Wakeup {
   readonly active?: boolean;
 }
 
-/** Not part of the fold: these only put off looks that would find nothing to do. */
+/**
+ * Not part of the fold: these only put off looks that would find nothing to do. A `wake_at` of 0 stays until
+ * `markNoticed`, since it may be for a revocation or a lifted halt that came after the look.
+ */
 export function saveWakeups({ database, table }: Table, found: ReadonlyMap<string, Wakeup>): void {
   const save = database.prepare(`
     INSERT INTO ${table} (stream, seq, wake_at, idle, active) VALUES (:stream, :seq, :at, :idle, :active)
-    ON CONFLICT DO UPDATE SET seq = :seq, wake_at = :at, idle = :idle, active = coalesce(:active, active)
+    ON CONFLICT DO UPDATE SET
+      seq = :seq, wake_at = iif(wake_at = 0, 0, :at), idle = :idle, active = coalesce(:active, active)
     WHERE seq <= :seq`);
   const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ? AND seq <= ?`);
   for (const [stream, { seq, at, idle, active }] of found) {
@@ -87,6 +91,12 @@ export function saveWakeups({ database, table }: Table, found: ReadonlyMap<strin
     else
       save.run({ stream, seq, at, idle: idle ? 1 : 0, active: active === undefined ? null : Number(active) });
   }
+}
+
+/** For streams that are about to be looked at. They stay due until that look is saved. */
+export function markNoticed({ database, table }: Table, streams: readonly { stream: string }[]): void {
+  const mark = database.prepare(`UPDATE ${table} SET wake_at = 1 WHERE stream = ? AND wake_at = 0`);
+  for (const { stream } of streams) mark.run(stream);
 }
 
 export function wakeAllBusy({ database, table }: Table): void {
