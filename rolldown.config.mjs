@@ -64,7 +64,7 @@ const shared = {
   },
   output: {
     format: 'esm',
-    // All in one folder: a thread's file is found beside whichever file starts it.
+    // All in one folder: the store finds its worker beside whichever file holds its own code.
     entryFileNames: '[name].js',
     chunkFileNames: '[name]-[hash].js',
     // Nest names providers, and errors name themselves, by their class.
@@ -88,11 +88,7 @@ export const library = defineConfig({
 
 export const command = defineConfig({
   ...shared,
-  input: {
-    belay: 'apps/cli/src/main.ts',
-    'store-worker': 'libs/store/src/worker.ts',
-    'model-worker': 'libs/models/src/thread/worker.ts',
-  },
+  input: { belay: 'apps/cli/src/main.ts', 'store-worker': 'libs/store/src/worker.ts' },
   external: (id) =>
     NEST_OPTIONAL_PEERS.has(packageOf(id)) || (isDependency(id) && !INLINED.has(packageOf(id))),
   plugins: [quickSpreads, shebang, licences],

@@ -8,20 +8,17 @@ import {
 } from '@belay/contracts';
 import { withDeadline } from './deadline.ts';
 import { FORMATS, requestOf } from './formats.ts';
-import { showText, type CallOptions, type Models } from './models.ts';
+import type { CallOptions, Models } from './models.ts';
 import { chargeFor, estimateUpperUsd } from './price.ts';
 import { failureOf, ProblemError, type Problem } from './problem.ts';
 import { resolveEndpoint, resolveModel, standInOf, type Endpoint } from './settings.ts';
 import { askStandIn, type ImportModule } from './stand-in.ts';
-import { ProviderThread } from './thread/provider-thread.ts';
 import type { Transport } from './transport.ts';
 
 export interface ModelsOptions {
   readonly environment: Environment;
   /** Loads a stand-in script. */
   readonly importModule: ImportModule;
-  /** Calls providers on a thread of their own: more CPU in all, but less on an event loop that a ledger shares. */
-  readonly offThread?: boolean;
 }
 
 interface Call extends CallOptions {
@@ -29,8 +26,7 @@ interface Call extends CallOptions {
   readonly prompt: Prompt;
 }
 
-export function createModels({ environment, importModule, offThread }: ModelsOptions): Models {
-  const thread = offThread ? new ProviderThread(environment) : undefined;
+export function createModels({ environment, importModule }: ModelsOptions): Models {
   const endpoints = new WeakMap<ModelConfig, Endpoint>();
   let transport: Promise<Transport> | undefined;
   // Undici is slow to import, and neither a stand-in nor a check of the definitions needs it.
@@ -42,7 +38,6 @@ export function createModels({ environment, importModule, offThread }: ModelsOpt
       const call = { config, prompt, signal, onText };
       const script = standInOf(config, environment);
       if (script !== undefined) return callStandIn(call, script, importModule);
-      if (thread) return thread.complete(config, prompt, call);
       try {
         const endpoint = endpoints.get(config) ?? resolveEndpoint(config, environment);
         endpoints.set(config, endpoint);
@@ -54,7 +49,6 @@ export function createModels({ environment, importModule, offThread }: ModelsOpt
     },
     estimateUsd: (config, prompt) => estimateUpperUsd(config, prompt, environment),
     async close(): Promise<void> {
-      await thread?.close();
       await (await transport)?.close();
     },
   };
@@ -69,7 +63,7 @@ async function callProvider(
   const { config, prompt, signal } = call;
   const model = resolveModel(config, environment);
   const format = FORMATS[config.api];
-  const reader = format.reader(prompt, (text) => showText(call, text));
+  const reader = format.reader(prompt, (text) => show(call, text));
   try {
     const exchange = { endpoint, path: format.path, body: requestOf(config, model, prompt), reader };
     await withDeadline({ timeoutMs: config.timeoutMs, kind: 'transient', signal }, (onGiveUp) =>
@@ -90,10 +84,18 @@ async function callStandIn(call: Call, script: string, importModule: ImportModul
     const reply = await withDeadline({ timeoutMs: config.timeoutMs, kind: 'setup', signal }, () =>
       askStandIn(importModule, script, prompt),
     );
-    if (reply.text !== '') showText(call, reply.text);
+    if (reply.text !== '') show(call, reply.text);
     return { ok: true, model: STAND_IN, reply, charge: { usage: null, usd: 0 } };
   } catch (error) {
     return { ok: false, model: STAND_IN, failure: failureOf(`The stand-in ${script}`, problemIn(error)) };
+  }
+}
+
+function show({ onText }: Call, text: string): void {
+  try {
+    onText?.(text);
+  } catch {
+    // Live text is a courtesy: a watcher that fails must not cost the run its reply.
   }
 }
 

@@ -145,27 +145,13 @@ describe('the connection', () => {
     });
   });
 
-  it.each([false, true])(
-    'is given up on cancellation, and never opened after it (off thread: %s)',
-    async (offThread) => {
-      const { ask, server } = await serve(() => ok(stalling()), {}, offThread);
-      const controller = new AbortController();
-      const options = { signal: controller.signal, onText: () => controller.abort() };
-      expect(failureIn(await ask({}, {}, options)).message).toContain('cancelled');
-      expect(failureIn(await ask({}, {}, options)).message).toContain('cancelled');
-      expect(server.requests).toHaveLength(1);
-    },
-  );
-
-  it('fails as transient if its thread ends, and the next call gets another', async () => {
-    const replies = [ok(stalling()), { text: 'Hi' }];
-    const harness = await serve(() => replies.shift(), {}, true);
-    const cutOff = await harness.ask({}, {}, { onText: () => void harness.close() });
-    expect(failureIn(cutOff)).toMatchObject({
-      kind: 'transient',
-      message: expect.stringContaining('thread'),
-    });
-    expect(await harness.ask()).toMatchObject({ reply: { text: 'Hi' } });
+  it('is given up on cancellation, and never opened after it', async () => {
+    const { ask, server } = await serve(() => ok(stalling()));
+    const controller = new AbortController();
+    const options = { signal: controller.signal, onText: () => controller.abort() };
+    expect(failureIn(await ask({}, {}, options)).message).toContain('cancelled');
+    expect(failureIn(await ask({}, {}, options)).message).toContain('cancelled');
+    expect(server.requests).toHaveLength(1);
   });
 
   it('outlives a watcher that throws, under a time-out longer than any timer', async () => {

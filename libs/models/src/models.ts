@@ -13,11 +13,3 @@ export interface Models {
   estimateUsd(config: ModelConfig, prompt: Prompt): Promise<number | null>;
   close(): Promise<void>;
 }
-
-export function showText({ onText }: CallOptions, text: string): void {
-  try {
-    onText?.(text);
-  } catch {
-    // Live text is a courtesy: a watcher that fails must not cost the run its reply.
-  }
-}

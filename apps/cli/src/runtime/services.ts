@@ -75,10 +75,7 @@ export async function workerModules(
       import('@belay/planner'),
       outside ?? import('@belay/models'),
     ]);
-    const models = createModels({
-      ...userCode,
-      offThread: surroundings.serving && services.includes('ledger'),
-    });
+    const models = createModels(userCode);
     teardown.add(() => models.close());
     modules.push(PlannerModule.register(tracing?.models(models) ?? models));
   }

@@ -59,7 +59,6 @@ export function turnOf(reply: ModelReply, step: number, model = 'test-model'): M
 
 export interface Harness {
   readonly server: ModelServer;
-  close(): Promise<void>;
   ask(
     config?: Partial<ModelConfig>,
     prompt?: Partial<Prompt>,
@@ -68,15 +67,10 @@ export interface Harness {
 }
 
 /** A server and a client that last as long as the test. Every answer is checked against its contract. */
-export async function serve(
-  handler: ModelHandler,
-  environment: Environment = {},
-  offThread = false,
-): Promise<Harness> {
+export async function serve(handler: ModelHandler, environment: Environment = {}): Promise<Harness> {
   const server = await startModelServer(handler);
   const models = createModels({
     environment: { MODEL_URL: server.url, ...environment },
-    offThread,
     importModule: (path) => Promise.reject(new Error(`No script at ${path}`)),
   });
   onTestFinished(async () => {
@@ -85,7 +79,6 @@ export async function serve(
   });
   return {
     server,
-    close: () => models.close(),
     async ask(config, prompt, options) {
       const { signal } = new AbortController();
       return modelAnswer.parse(
