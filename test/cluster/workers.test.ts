@@ -122,6 +122,8 @@ test('work that has crashed a worker ten times ends its own run, and no other', 
     fault: 'runtime',
     outcome: expect.stringContaining('was started 10 times'),
   });
-  expect(crashes).toBe(10);
+  expect(eventsOf(await over, 'work_retaken')).toHaveLength(10);
+  // A start that the bus presents as the first is not logged.
+  expect(crashes).toBeGreaterThanOrEqual(10);
   for (const runId of runIds) expect((await belay.ended(runId)).status).toBe('completed');
 });

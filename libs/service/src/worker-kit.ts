@@ -29,8 +29,10 @@ export class WorkerKit {
     return this.aborts.during(work.runId, async (abort) => {
       const run = await this.runs.awaiting(work);
       if (run === undefined) return;
-      if (!work.again) return perform(run, abort);
-      return this.quarantine.run(run.crashes[work.id] ?? 0, async () => {
+      const crashes = run.crashes[work.id] ?? 0;
+      // The log is believed over the bus, which may have lost its count of deliveries.
+      if (!work.again && crashes === 0) return perform(run, abort);
+      return this.quarantine.run(crashes, async () => {
         const retake = { runId: work.runId, taskId: work.id, takeId: this.platform.uniqueId() };
         const { status } = await this.ledger.ask('retake', retake, asWorker(work));
         if (!hasEnded(status)) await perform(run, abort);
