@@ -149,6 +149,28 @@ describe('governance', () => {
     expect((await server.ended(JSON.parse(parked.stdout).runId)).status).toBe('completed');
   });
 
+  it.each([
+    [['--tool', 'fetch'], ''],
+    [
+      ['--tool', 'fetsh'],
+      'Warning: no published definition has a tool named "fetsh". Did you mean "fetch"?\n',
+    ],
+    [
+      ['--definition', 'helpr'],
+      'Warning: no definition named "helpr" is published. Did you mean "helper"?\n',
+    ],
+    [
+      ['--definition', 'helper', '--tool', 'pay'],
+      'Warning: helper has no tool named "pay". Use one of: fetch.\n',
+    ],
+  ])('places a halt on %j, and warns if that names nothing', async (target, stderr) => {
+    const placed = await project.belay(['halt', ...target, '--json']);
+    const { haltId } = JSON.parse(placed.stdout);
+
+    expect(await asJson(['resume', haltId])).toMatchObject({ halts: [{ haltId }] });
+    expect(placed).toMatchObject({ code: 0, stderr });
+  });
+
   it('creates, lists and revokes a key', async () => {
     const { stdout } = await project.belay([
       'keys',
@@ -171,6 +193,21 @@ describe('governance', () => {
       code: 2,
       stderr: expect.stringContaining('revoked'),
     });
+  });
+
+  it('warns of a key that is tied to no published definition', async () => {
+    const made = await project.belay([
+      'keys',
+      'create',
+      'early',
+      '--scope',
+      'runs:read',
+      '--definition',
+      'helpr',
+    ]);
+
+    expect(made).toMatchObject({ code: 0, stdout: expect.stringMatching(/^bly_\S+\n$/) });
+    expect(made.stderr).toContain('no definition named "helpr" is published. Did you mean "helper"?');
   });
 
   it('refuses a misspelt scope, and makes no key', async () => {

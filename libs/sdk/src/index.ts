@@ -11,6 +11,7 @@ export type {
   Bundle,
   Decision,
   DefinitionInfo,
+  DefinitionVersion,
   Difference,
   EntryPage,
   EntryQuery,

@@ -6,6 +6,7 @@ import { NegativeResult } from '../exit.ts';
 import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
+import { noteUnknownNames } from '../unknown-names.ts';
 import { formatTime } from '../views/format.ts';
 
 type HaltOptions = JsonOption & HaltRequest & { readonly list?: boolean };
@@ -28,9 +29,12 @@ export function addHalts(program: Command): void {
 
 async function halt({ json, ...options }: JsonOption & HaltRequest): Promise<void> {
   const request = checked('halt', haltRequest, options);
-  const placed = await withLedger(({ client }) => client.placeHalt(request));
-  if (json) return printJson(placed);
-  print(safeLine(`Halted ${nameOf(placed)}. Lift it with \`belay resume ${placed.haltId}\`.`));
+  await withLedger(async ({ client }) => {
+    const placed = await client.placeHalt(request);
+    if (json) printJson(placed);
+    else print(safeLine(`Halted ${nameOf(placed)}. Lift it with \`belay resume ${placed.haltId}\`.`));
+    await noteUnknownNames(client, placed);
+  });
 }
 
 async function listHalts({ json }: JsonOption): Promise<void> {

@@ -1,10 +1,12 @@
 import type { Command } from 'commander';
 import { keyGrant, type KeyInfo } from '@belay/contracts';
+import type { NewKey } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withLedger } from '../connection.ts';
 import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
+import { noteUnknownNames } from '../unknown-names.ts';
 import { formatTime } from '../views/format.ts';
 
 interface CreateOptions extends JsonOption {
@@ -39,10 +41,16 @@ function rowOf({ keyId, name, definition = '-', createdAt, revokedAt, scopes }: 
 
 async function create(name: string, { scope, definition, json }: CreateOptions): Promise<void> {
   const grant = checked('key', keyGrant, { name, scopes: scope, definition });
-  const created = await withLedger(({ client }) => client.createKey(grant));
+  await withLedger(async ({ client }) => {
+    printKey(await client.createKey(grant), json);
+    await noteUnknownNames(client, { definition });
+  });
+}
+
+function printKey(created: NewKey, json = false): void {
   if (json) return printJson(created);
   // The key stands alone on stdout, for a script to capture.
-  printNote(safeLine(`Created ${created.keyId} for ${name}. The key is shown only this once:`));
+  printNote(safeLine(`Created ${created.keyId} for ${created.name}. The key is shown only this once:`));
   print(safeLine(created.key));
 }
 

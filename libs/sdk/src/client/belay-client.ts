@@ -2,6 +2,7 @@ import {
   approval,
   approvalPage,
   attachedOutcome,
+  definitionVersion,
   entryPage,
   halt,
   hasEnded,
@@ -23,6 +24,7 @@ import {
   type BudgetUse,
   type Bundle,
   type DefinitionInfo,
+  type DefinitionVersion,
   type EntryPage,
   type EntryQuery,
   type ForkRequest,
@@ -231,6 +233,11 @@ export class BelayClient {
 
   async listDefinitions(): Promise<DefinitionInfo[]> {
     return (await this.#http.json(definitionList, { path: ['definitions'] })).definitions;
+  }
+
+  /** By default the latest version. Without `admin`, literal secrets are hidden. */
+  readDefinition(name: string, version?: number): Promise<DefinitionVersion> {
+    return this.#http.json(definitionVersion, { path: ['definitions', name], query: { version } });
   }
 
   async listTriggers(definition: string): Promise<TriggerStatus[]> {
