@@ -55,6 +55,14 @@ describe('belay init', () => {
     expect(stdout).not.toContain('\u001B');
   });
 
+  it('writes a stand-in that also answers for an agent without the example tool', async () => {
+    const project = closedAfter(createProject({ 'agents/plain.yaml': { name: 'plain' } }));
+    await project.belay(['init']);
+
+    const { stdout } = await project.belay(['run', 'plain', 'hello', '--json']);
+    expect(JSON.parse(stdout).outcome).toMatch(/^Hello! I am a stand-in script, not a model\.\nTo use/);
+  });
+
   it('overwrites nothing, and adds to .gitignore once', async () => {
     const project = closedAfter(createProject({ 'belay.yml': 'mine', 'agents/assistant.yaml': 'mine' }));
     const read = (path) => readFileSync(join(project.dir, path), 'utf8');

@@ -34,11 +34,13 @@ export const currentTime = defineTool({
 const STAND_IN = `// Answers in a model's place, so that the assistant runs with no key. It understands nothing.
 import type { StandIn } from 'belay-harness';
 
-const standIn: StandIn = ({ messages }) => {
+const standIn: StandIn = ({ messages, tools }) => {
   const last = messages.at(-1);
-  if (last?.role !== 'tool') return { calls: [{ tool: 'current_time' }] };
+  const hasClock = tools.some(({ name }) => name === 'current_time');
+  if (hasClock && last?.role !== 'tool') return { calls: [{ tool: 'current_time' }] };
+  const found = last?.role === 'tool' ? \` I called \${last.tool} and got: \${last.text}\` : '';
   return [
-    \`Hello! I am a stand-in script, not a model. I called \${last.tool} and got: \${last.text}\`,
+    \`Hello! I am a stand-in script, not a model.\${found}\`,
     'To use a real model, set OPENAI_MODEL and OPENAI_API_KEY in .env.',
   ].join('\\n');
 };
