@@ -1,10 +1,9 @@
 // Whether ten times the size costs ten times the CPU, and not a hundred. It reads /proc, so it needs Linux.
-import { readFileSync } from 'node:fs';
 import type { ScriptedCall } from '../test/support/model-server.ts';
 import { agentWith, createScripted, type Scripted } from '../test/support/scripted.ts';
 import { json, type ToolReply } from '../test/support/tool-server.ts';
+import { cpuMs } from './speed/processes.mjs';
 
-const TICK_MS = 10;
 const LEAST_CPU_MS = 500;
 
 type Script = ReturnType<Scripted['script']>;
@@ -27,19 +26,14 @@ const CASES: [what: string, usualSize: number, script: (size: number) => Script]
   ['steps in a run', 25, (size) => scripted.script(times(size, (n) => ({ calls: [call(n)] })))],
 ];
 
-function cpuMs({ child: { pid } }: Server): number {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ').slice(13);
-  return (Number(user) + Number(system)) * TICK_MS;
-}
-
 async function cpuOfOneRun(belay: Server, script: () => Script): Promise<number> {
-  const before = cpuMs(belay);
+  const before = cpuMs([belay.child.pid]);
   let runs = 0;
-  for (; cpuMs(belay) - before < LEAST_CPU_MS; runs++) {
+  for (; cpuMs([belay.child.pid]) - before < LEAST_CPU_MS; runs++) {
     const { status } = await belay.post('/api/agent-runs?wait=5m', script().intent);
     if (status !== 'completed') throw new Error(`A run was ${status}.`);
   }
-  return (cpuMs(belay) - before) / runs;
+  return (cpuMs([belay.child.pid]) - before) / runs;
 }
 
 try {

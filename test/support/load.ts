@@ -8,6 +8,8 @@ import { auto, gate } from './scripted.ts';
 import { json, startToolServer } from './tool-server.ts';
 
 const WRITES_PER_RUN = 2;
+const SEND_EVERY_MS = 250;
+const MOST_OPEN = 12;
 const RESEND_MS = 100;
 const ANSWER_MS = 3000;
 const LOOK_AGAIN_MS = 200;
@@ -69,7 +71,7 @@ function judgeRun({ intentId, status, outcome, events }, writes) {
 }
 
 /** Serve `files`, then call `start`. Call `close` when done. */
-export async function createLoad({ everyMs = 250, mostOpen = 12 } = {}) {
+export async function createLoad() {
   const traps = createTraps();
   /** Intents that have been sent, and whose last model request has not come. */
   const open = new Set<string>();
@@ -123,7 +125,7 @@ export async function createLoad({ everyMs = 250, mostOpen = 12 } = {}) {
     /** Intents go through each of `ways` in turn. A way gives the summary of a run that Belay has accepted. */
     start(...ways: ((intent) => Promise<{ runId: string }>)[]) {
       producers = ways;
-      timer = setInterval(() => open.size < mostOpen && sendNext(), everyMs);
+      timer = setInterval(() => open.size < MOST_OPEN && sendNext(), SEND_EVERY_MS);
     },
 
     /** Sends intents now, however many runs are open. Gives their ids. */

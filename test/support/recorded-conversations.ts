@@ -106,7 +106,7 @@ async function startServers() {
   return { model, tools, playing };
 }
 
-/** A project for one of `RECORDINGS`. Serve it, then pass the server to `play` or `playAll`. */
+/** A project for one of `RECORDINGS`. Serve it, then pass the server to `playAll`. */
 export async function createRecordedProject({ definition, file }: (typeof RECORDINGS)[number]) {
   const conversations = readJsonLines<Conversation>(sharedDataPath('conversations', file));
   const { model, tools, playing } = await startServers();
@@ -134,11 +134,10 @@ export async function createRecordedProject({ definition, file }: (typeof RECORD
   return {
     project,
     conversations,
-    play,
 
-    async playAll(server, chosen = conversations) {
+    async playAll(server) {
       const played: Awaited<ReturnType<typeof play>>[] = [];
-      const queue = chosen.entries();
+      const queue = conversations.entries();
       const work = async () => {
         for (const [index, conversation] of queue) played[index] = await play(server, conversation);
       };

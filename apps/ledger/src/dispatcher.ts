@@ -45,7 +45,7 @@ export class Dispatcher {
     const { control, chores } = this.#parts;
     if (!state.calls.some(({ phase }) => phase.is === 'checking' || phase.is === 'granted')) return false;
     const tasks = announcedTasks(state);
-    if (tasks.length === 0 || !tasks.every(({ kind }) => EARLY_KINDS.has(kind))) return false;
+    if (!tasks.every(({ kind }) => EARLY_KINDS.has(kind))) return false;
     const announced = idsAnnounced(before);
     const fresh = tasks.filter(({ id }) => !announced.has(id));
     if (control.obstacle(state, fresh.map(toolOfTask))) return false;

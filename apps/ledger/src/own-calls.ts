@@ -9,7 +9,7 @@ import {
   type Call,
   type RunState,
 } from '@belay/core';
-import { isOvertaken } from '@belay/service';
+import { unlessOvertaken } from '@belay/service';
 import type { Admission } from './admission.ts';
 import type { Claims } from './claims.ts';
 import type { Memories } from './memories.ts';
@@ -111,8 +111,4 @@ export class OwnCalls {
     } as const;
     await this.#parts.runs.execute(summary.runId, command);
   }
-}
-
-function unlessOvertaken(error: unknown): void {
-  if (!isOvertaken(error)) throw error;
 }

@@ -9,7 +9,7 @@ import {
   type RunEvent,
 } from '@belay/contracts';
 import {
-  decisionOf,
+  decide,
   foldRun,
   initialRun,
   isDormant,
@@ -88,7 +88,7 @@ export class Runs {
       if (run === undefined) throw noSuchRun(runId);
       requireBasis(runId, recent, basis);
       const command = typeof choose === 'function' ? choose(run) : choose;
-      const decision = decisionOf(run, command, now);
+      const decision = decide(run, command, now);
       if ('code' in decision) return { events: decision };
       const stamp = { runId, definitionVersion: run.pinned.version };
       return { events: decision.events, state: decision.state, stamp };

@@ -1,6 +1,6 @@
 import { messageOf, type ToolOutcome, type WorkOf } from '@belay/contracts';
 import { toolOf } from '@belay/core';
-import { asWorker, isOvertaken, type WorkerKit } from '@belay/service';
+import { asWorker, isOvertaken, unlessOvertaken, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { attempt } from './attempt.ts';
 
@@ -75,8 +75,4 @@ export class Executor {
     };
     await report(await attempt(this.#tools, clock, { tool, invocation, controller, onLate }));
   }
-}
-
-function unlessOvertaken(error: unknown): void {
-  if (!isOvertaken(error)) throw error;
 }

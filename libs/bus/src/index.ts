@@ -4,7 +4,7 @@ import type { PublicBus } from './public-bus.ts';
 import type { PublicClient } from './public-client.ts';
 
 export * from './bus.ts';
-export { createLocalBus, type LocalBusOptions } from './local/local-bus.ts';
+export { createLocalBus } from './local/local-bus.ts';
 export * from './nats/options.ts';
 export type * from './public-bus.ts';
 export type * from './public-client.ts';

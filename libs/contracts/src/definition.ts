@@ -117,7 +117,7 @@ export const toolSpec = z.object({
 });
 export type ToolSpec = z.infer<typeof toolSpec>;
 
-export const rule = z.object({
+const rule = z.object({
   when: expression,
   outcome: z.enum(['review', 'forbidden']),
   reason: z.string(),
@@ -163,11 +163,11 @@ const contextSource = z.discriminatedUnion('kind', [
 ]);
 export type ContextSource = z.infer<typeof contextSource>;
 
-export const skill = z.object({ name: z.string(), description: z.string(), instructions: z.string() });
+const skill = z.object({ name: z.string(), description: z.string(), instructions: z.string() });
 export type Skill = z.infer<typeof skill>;
 
 /** Without `read`, `expect` judges the run alone. Names are unique across a definition and its stages. */
-export const check = z.object({
+const check = z.object({
   name: z.string(),
   when: expression.optional(),
   read: reader.optional(),
@@ -177,7 +177,7 @@ export const check = z.object({
 });
 export type Check = z.infer<typeof check>;
 
-export const stage = z.object({
+const stage = z.object({
   name: z.string(),
   skill: skill.optional(),
   instructions: z.string(),
@@ -195,7 +195,7 @@ const triggered = {
   forEach: reader.extend({ items: expression, id: expression, input: jsonObject.optional() }).optional(),
 };
 
-export const trigger = z.discriminatedUnion('kind', [
+const trigger = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('schedule'), schedule: z.string(), ...triggered }),
   z.object({ kind: z.literal('subject'), subject: z.string(), id: expression.optional(), ...triggered }),
 ]);

@@ -53,3 +53,12 @@ function sortedFields(keys: readonly string[]): Shape['fields'] {
 export function hashOf(value: object): string {
   return sha256(canonicalJson(value));
 }
+
+export function matchesHash({ hash: claimed, ...content }: { readonly hash?: unknown }): boolean {
+  try {
+    return hashOf(content) === claimed;
+  } catch {
+    // It nests too deeply to be written out, as no stored event does.
+    return false;
+  }
+}

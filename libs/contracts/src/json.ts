@@ -9,6 +9,15 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Undefined if `text` is not JSON. */
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 // Neither schema walks the value: it came from JSON.parse or `toJson`, and a copy would lose `__proto__` keys.
 export const json = z.custom<Json>((value) => value !== undefined, 'expected a JSON value');
 export const jsonObject = z.custom<JsonObject>(isJsonObject, 'expected a JSON object');

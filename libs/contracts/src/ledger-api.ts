@@ -58,7 +58,7 @@ export const published = z.object({
 });
 export type Published = z.infer<typeof published>;
 
-export const claim = z.object({
+const claim = z.object({
   tool: z.string(),
   args: jsonObject,
   idempotencyKey: z.string(),

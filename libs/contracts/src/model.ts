@@ -24,7 +24,7 @@ export const OWN_PARAMS: Readonly<Record<ModelConfig['api'], readonly string[]>>
 
 const count = z.int().nonnegative();
 
-export const usage = z.object({
+const usage = z.object({
   /** Cached tokens included. */
   inputTokens: count,
   outputTokens: count,

@@ -28,7 +28,7 @@ export const RECEIPT_HEADER = 'Belay-Receipt';
 export const receiptToken = z.string().regex(/^[\w-]{1,128}$/);
 
 /** `intentId` is null if the message had none. */
-export const rejection = z.object({
+const rejection = z.object({
   status: z.literal('rejected'),
   intentId: z.string().nullable(),
   /** Only where a business outcome is rejected. */

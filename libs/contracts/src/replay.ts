@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { json } from './json.ts';
 
 /** The first place at which a run's log is not what its events and its definition lead to. */
-export const difference = z.object({
+const difference = z.object({
   seq: z.int().nonnegative(),
   kind: z.enum(['log', 'definition', 'prompt', 'verdict']),
   message: z.string(),

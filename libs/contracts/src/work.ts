@@ -40,7 +40,7 @@ export type ReadTask = z.infer<typeof readTask>;
 
 export type Task = PlanTask | CheckTask | ExecutionTask | ReadTask;
 
-export const announcement = z.object({
+const announcement = z.object({
   runId: z.string(),
   definition: z.string(),
   definitionVersion: z.int().positive(),

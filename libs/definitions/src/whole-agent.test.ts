@@ -392,7 +392,14 @@ describe('one mistake gives one problem', () => {
     ['command: { argv: ["{{ args.program }}"] }', 'cannot name the program'],
     ['command: { argv: [ls, "{{ input.path }}"] }', 'command.argv[1]: Unknown variable input'],
     ['command: { argv: [ls], env: { "A=B": c } }', 'This name is not allowed'],
-    ['command: { argv: [ls], env: { API_TOKEN: hunter2 } }', 'warning: command.env.API_TOKEN: A secret'],
+    ...['API_TOKEN', 'DB_PASS', 'PGPASSWORD', 'GITHUB_PAT'].map((name) => [
+      `command: { argv: [ls], env: { ${name}: hunter2 } }`,
+      `warning: command.env.${name}: A secret`,
+    ]),
+    ...['x-api-key', 'x-password', 'x-access-key', 'x-auth'].map((name) => [
+      `description: d, http: { url: "http://127.0.0.1/t", headers: { ${name}: hunter2 } }`,
+      `warning: http.headers["${name}"]: A secret`,
+    ]),
   ])('a tool with %s', async (fields, expected) => {
     const problem = await only(withAgent('tools: [t]', { 'tools/t.yaml': `{ name: t, ${fields} }` }));
     expect(problem).toMatch(/^tools\/t.yaml:1:/);

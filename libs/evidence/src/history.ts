@@ -1,7 +1,8 @@
 // Reads runs straight from the store, past every cache, and trusts nothing that it has not checked.
 import {
   describeIssues,
-  hashOf,
+  jsonIn,
+  matchesHash,
   messageOf,
   refuse,
   RefusedError,
@@ -57,16 +58,8 @@ export async function requireRun(history: History, runId: string, within: string
 
 /** A run's first event, unless its text is damaged. */
 export function startOf(text: string): EventOf<'run_started'> | undefined {
-  const { data } = runEvent.safeParse(parsed(text));
+  const { data } = runEvent.safeParse(jsonIn(text));
   return data?.type === 'run_started' ? data : undefined;
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Folds a run one event at a time, checking its hash chain. Yields nothing if there is no such run. */
@@ -87,25 +80,15 @@ export async function* walkRun(history: History, runId: string): AsyncGenerator<
 
 function eventAfter(head: Head, runId: string, text: string): RunEvent {
   const broken = (problem: string): Error => new BrokenLogError(runId, head.seq + 1, problem);
-  const value = parsed(text);
+  const value = jsonIn(text);
   if (value === undefined) throw broken('is not JSON');
   const { data: event, error } = runEvent.safeParse(value);
   if (error) throw broken(`is not a valid event: ${describeIssues(error)}`);
-  const { hash, ...hashed } = event;
-  if (!matches(hashed, hash)) throw broken('does not match its hash');
+  if (!matchesHash(event)) throw broken('does not match its hash');
   if (event.runId !== runId) throw broken('belongs to another run');
   if (event.seq !== head.seq + 1) throw broken(`is missing: event ${event.seq} stands in its place`);
   if (event.prev !== head.hash) throw broken('does not follow from the event before it');
   return event;
-}
-
-/** Some JSON has no canonical form, and no ledger writes that. */
-function matches(hashed: object, hash: string): boolean {
-  try {
-    return hashOf(hashed) === hash;
-  } catch {
-    return false;
-  }
 }
 
 async function fold(history: History, before: RunState | undefined, stored: RunEvent): Promise<Moment> {

@@ -1,6 +1,6 @@
 // Reads a provider's error, whether it came with an error status or inside a 200.
 import { z } from 'zod';
-import type { ModelFailure } from '@belay/contracts';
+import { waitAskedBy, type ModelFailure } from '@belay/contracts';
 import type { Problem } from './problem.ts';
 
 const text = z.string().optional().catch(undefined);
@@ -105,16 +105,7 @@ function parseOrKeep(body: string): unknown {
 }
 
 function retryAfter(read: ErrorResponse['header'], nowMs: number): number | undefined {
-  const header = read('retry-after');
-  const ms = [
-    plainNumber(read('retry-after-ms')),
-    plainNumber(header) * 1000,
-    // Date.parse would also read "-5" as a date.
-    /^[A-Za-z]{3}/.test(header) ? Date.parse(header) - nowMs : Number.NaN,
-  ].find((value) => !Number.isNaN(value));
-  return ms === undefined ? undefined : Math.min(Math.max(Math.ceil(ms), 0), MAX_RETRY_AFTER_MS);
-}
-
-function plainNumber(header: string): number {
-  return /^\d+(\.\d+)?$/.test(header) ? Number(header) : Number.NaN;
+  const exact = read('retry-after-ms');
+  const ms = /^\d+(\.\d+)?$/.test(exact) ? Math.ceil(Number(exact)) : waitAskedBy(read('retry-after'), nowMs);
+  return ms === undefined ? undefined : Math.min(ms, MAX_RETRY_AFTER_MS);
 }

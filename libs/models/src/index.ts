@@ -1,4 +1,4 @@
-export { chatRequest, type ChatRequest } from './chat/request.ts';
+export { chatRequest } from './chat/request.ts';
 export { createModels, type ModelsOptions } from './create-models.ts';
 export { requestOf } from './formats.ts';
 export type { CallOptions, Models } from './models.ts';

@@ -1,4 +1,4 @@
-import { LIMITS, shorten, type ModelFailure } from '@belay/contracts';
+import { LIMITS, REDACTED, shorten, type ModelFailure } from '@belay/contracts';
 
 /** Why an attempt failed, before it is put into words. */
 export interface Problem extends Omit<ModelFailure, 'message'> {
@@ -29,7 +29,6 @@ export function tooManyCalls(): ProblemError {
   return new ProblemError({ kind: 'permanent', what });
 }
 
-const HIDDEN = '[redacted]';
 /** A shorter secret, such as the key `x` that a local server ignores, also occurs inside ordinary words. */
 const DISTINCTIVE_LENGTH = 8;
 
@@ -50,7 +49,7 @@ export function failureOf(subject: string, problem: Problem, secrets: readonly s
 
 function hide(text: string, secret: string): string {
   if (secret === '') return text;
-  if (secret.length >= DISTINCTIVE_LENGTH) return text.replaceAll(secret, HIDDEN);
+  if (secret.length >= DISTINCTIVE_LENGTH) return text.replaceAll(secret, REDACTED);
   const escaped = secret.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-  return text.replace(new RegExp(`(?<![A-Za-z0-9])${escaped}(?![A-Za-z0-9])`, 'g'), HIDDEN);
+  return text.replace(new RegExp(`(?<![A-Za-z0-9])${escaped}(?![A-Za-z0-9])`, 'g'), REDACTED);
 }

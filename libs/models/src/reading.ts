@@ -19,14 +19,6 @@ export class Allowance {
   }
 }
 
-export function parseJson(data: string): unknown {
-  try {
-    return JSON.parse(data);
-  } catch {
-    return undefined;
-  }
-}
-
 export function transient(what: string, detail?: string): ProblemError {
   return new ProblemError({ kind: 'transient', what, detail });
 }

@@ -1,7 +1,7 @@
 // Sends one request, and hands the body to a format's reader as it arrives. It drives undici's dispatcher itself:
 // `fetch` and the providers' clients take several times the CPU, and hide how a stream ended.
 import { Agent, type Dispatcher } from 'undici';
-import { messageOf, type JsonObject } from '@belay/contracts';
+import { codeOf, messageOf, type JsonObject } from '@belay/contracts';
 import { classifyResponse } from './classify.ts';
 import type { OnGiveUp } from './deadline.ts';
 import type { ReplyReader } from './format.ts';
@@ -131,6 +131,6 @@ function hangUp(controller: Dispatcher.DispatchController): void {
 }
 
 function networkReason(error: Error): string {
-  const code = 'code' in error ? String(error.code) : '';
+  const code = codeOf(error);
   return NETWORK_REASONS.get(code) ?? (messageOf(error) || code);
 }

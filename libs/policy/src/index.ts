@@ -10,7 +10,7 @@ export { valuesSeen } from './expression/values-seen.ts';
 export { SCOPES, type Scope, type Variable } from './expression/variables.ts';
 export { mapSubschemas } from './schema/normalise.ts';
 export { checkSchema, validateAgainst } from './schema.ts';
-export { judge, judgeStep, standingAuthority } from './judge.ts';
+export { judgeStep, standingAuthority } from './judge.ts';
 export { bindArgs, extend, readerArgs, scopeOf } from './scope.ts';
 export { screenCall } from './screen.ts';
 export { chooseModel, readOutput, tryHolds } from './choices.ts';

@@ -1,7 +1,4 @@
-import type { EventOf, RunEventType } from '@belay/contracts';
-
-// Registered, so that a projection built with one copy of the package is recognised by another.
-const PROJECTION = Symbol.for('belay.projection');
+import { PROJECTION_MARK, type EventOf, type RunEventType } from '@belay/contracts';
 
 export interface Projection<State = unknown, Type extends RunEventType = RunEventType> {
   /** 1 to 128 letters, digits, `_` or `-`. */
@@ -25,5 +22,5 @@ export interface Projection<State = unknown, Type extends RunEventType = RunEven
 export function defineProjection<State, Type extends RunEventType = RunEventType>(
   projection: Projection<State, Type>,
 ): Projection<State, Type> {
-  return Object.assign({ ...projection }, { [PROJECTION]: true });
+  return Object.assign({ ...projection }, { [PROJECTION_MARK]: true });
 }

@@ -1,22 +1,7 @@
 import type { z } from 'zod';
+import { TOOL_ERROR_MARK, TOOL_MARK, type ToolContext } from '@belay/contracts';
 
-// Registered symbols, so that a tool built with one copy of the package is recognised by another.
-const TOOL = Symbol.for('belay.tool');
-const TOOL_ERROR = Symbol.for('belay.ToolError');
-
-/** What a tool knows about the call that it serves. */
-export interface ToolContext {
-  readonly runId: string;
-  readonly callId: string;
-  /** From 1. */
-  readonly attempt: number;
-  /** The same on every attempt at one call. Hand it to whatever can deduplicate the effect. */
-  readonly idempotencyKey: string;
-  /** Fires at the tool's time-out, or when the run ends. */
-  readonly signal: AbortSignal;
-  /** Reads an environment variable, and has its value removed from whatever the tool returns or throws. */
-  readonly secret: (name: string) => string;
-}
+export type { ToolContext };
 
 export interface ToolSettings<Input extends z.ZodObject> {
   /** 1 to 128 letters, digits, `_`, `.` or `-`. */
@@ -73,7 +58,7 @@ export function defineTool<Input extends z.ZodObject, Result>(
 ): Tool<Input, Result> {
   const { run: _run, ...settings } = options;
   const execute = options.execute === undefined ? options.run : options.execute;
-  return Object.assign({ ...settings, execute }, { [TOOL]: true });
+  return Object.assign({ ...settings, execute }, { [TOOL_MARK]: true });
 }
 
 /**
@@ -88,6 +73,6 @@ export class ToolError extends Error {
   constructor(message: string, options: { readonly transient?: boolean; readonly cause?: unknown } = {}) {
     super(message, options);
     this.transient = options.transient ?? false;
-    Object.defineProperty(this, TOOL_ERROR, { value: true });
+    Object.defineProperty(this, TOOL_ERROR_MARK, { value: true });
   }
 }

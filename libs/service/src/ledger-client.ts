@@ -86,3 +86,7 @@ export class LedgerClient {
 export function isOvertaken(error: unknown): boolean {
   return error instanceof RefusedError && !error.refusal.retryable;
 }
+
+export function unlessOvertaken(error: unknown): void {
+  if (!isOvertaken(error)) throw error;
+}

@@ -1,6 +1,6 @@
 import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { messageOf, UserError } from '@belay/contracts';
+import { codeOf, messageOf, UserError } from '@belay/contracts';
 import Database from 'better-sqlite3';
 import { connect, type Connection, type ConnectionSettings } from './connection.ts';
 import { StoreUnavailableError } from './event-store.ts';
@@ -78,7 +78,7 @@ function ensurePrivateFile(path: string): void {
     // The WAL takes its mode from this file.
     closeSync(openSync(path, 'wx', 0o600));
   } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
+    if (primaryCodeOf(error) !== 'EEXIST') throw error;
     if (!statSync(path).isFile()) throw new UserError(`Cannot write to ${path}: it is not a file.`);
     accessSync(path, constants.R_OK | constants.W_OK);
   }
@@ -122,7 +122,7 @@ function enterWalMode(connection: Connection, busyTimeoutMs: number): void {
         `Cannot use ${connection.name}: its file system does not support SQLite's WAL mode.`,
       );
     } catch (error) {
-      if (codeOf(error) !== 'SQLITE_BUSY' || performance.now() >= deadline) throw error;
+      if (primaryCodeOf(error) !== 'SQLITE_BUSY' || performance.now() >= deadline) throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, WAL_RETRY_MS);
     }
   }
@@ -144,7 +144,7 @@ function notA(name: string, path: string): UserError {
 
 function explain(error: unknown, path: string, name: string): Error {
   if (error instanceof UserError) return error;
-  const code = codeOf(error);
+  const code = primaryCodeOf(error);
   if (code === 'SQLITE_NOTADB') return notA(name, path);
   if (code === 'SQLITE_CORRUPT') return new WrongFileError(`${path} is damaged: restore it from a backup.`);
   const reason = UNWRITABLE_BECAUSE[code];
@@ -153,7 +153,6 @@ function explain(error: unknown, path: string, name: string): Error {
 }
 
 /** The system's error code, or SQLite's primary one: `SQLITE_BUSY` for `SQLITE_BUSY_RECOVERY`. */
-function codeOf(error: unknown): string {
-  const code = error instanceof Error && 'code' in error ? String(error.code) : '';
-  return code.split('_', 2).join('_');
+function primaryCodeOf(error: unknown): string {
+  return codeOf(error).split('_', 2).join('_');
 }

@@ -18,21 +18,20 @@ import { WriterThread } from './writer-thread.ts';
 export interface SqliteStoreOptions {
   /** How long a commit waits for another process's lock. Default 5 seconds. */
   readonly busyTimeoutMs?: number;
-  /** Appends beyond this much unanswered text are refused as unavailable. Default 128 MiB. */
-  readonly maxPendingBytes?: number;
 }
 
-const DEFAULT_MAX_PENDING_BYTES = 128 * 1024 * 1024;
+/** Appends beyond this much unanswered text are refused as unavailable. */
+const MOST_PENDING_BYTES = 128 * 1024 * 1024;
 
 /** Opens the store in `file`, creating it if need be. Any number of processes on one machine may share it. */
 export async function openSqliteStore(file: string, options: SqliteStoreOptions = {}): Promise<EventStore> {
-  const { busyTimeoutMs = DEFAULT_BUSY_TIMEOUT_MS, maxPendingBytes = DEFAULT_MAX_PENDING_BYTES } = options;
+  const { busyTimeoutMs = DEFAULT_BUSY_TIMEOUT_MS } = options;
   const connection = openDatabase(file, { synchronous: 'FULL', busyTimeoutMs, format: STORE_FORMAT });
   const writer = new WriterThread({ file: connection.name, busyTimeoutMs });
   try {
     // A thread that cannot start should fail the start-up, not the first run.
     await writer.commit([]);
-    return new SqliteStore(connection, writer, maxPendingBytes);
+    return new SqliteStore(connection, writer);
   } catch (error) {
     await writer.close();
     connection.close();
@@ -47,11 +46,11 @@ class SqliteStore implements EventStore {
   readonly #queue: AppendQueue;
   #closing: Promise<void> | undefined;
 
-  constructor(connection: Connection, writer: WriterThread, maxPendingBytes: number) {
+  constructor(connection: Connection, writer: WriterThread) {
     this.#connection = connection;
     this.#reader = new Reader(connection);
     this.#writer = writer;
-    this.#queue = new AppendQueue((group) => writer.commit(group), maxPendingBytes);
+    this.#queue = new AppendQueue((group) => writer.commit(group), MOST_PENDING_BYTES);
   }
 
   async append(stream: string, expected: number, records: readonly NewRecord[]): Promise<Verdict> {

@@ -2,13 +2,13 @@
 import { Log, sizeOf, type Expected, type ProposedEvent, type Written } from './log.ts';
 import { failure } from './protocol.ts';
 
+const MOST_EVENT_BYTES = 16 * 1024 * 1024;
+
 export interface DoubleOptions {
   /** Whether ServerFeatures lists BatchAppend, as real servers do. Default true. */
   batchAppend?: boolean;
   /** Default 1 MiB, the limit through version 25.0. */
   maxAppendBytes?: number;
-  /** Default 16 MiB. */
-  maxEventBytes?: number;
   /** Serves TLS, and takes only this `user:password`. */
   secure?: { key: Buffer; cert: Buffer; login: string };
 }
@@ -57,9 +57,10 @@ export class Node {
   }
 
   append(append: Append): Outcome {
-    const { maxAppendBytes = 1024 * 1024, maxEventBytes = 16 * 1024 * 1024 } = this.options;
+    const { maxAppendBytes = 1024 * 1024 } = this.options;
     const sizes = append.events.map(sizeOf);
-    if (sizes.some((size) => size > maxEventBytes)) return { kind: 'event_too_large', limit: maxEventBytes };
+    if (sizes.some((size) => size > MOST_EVENT_BYTES))
+      return { kind: 'event_too_large', limit: MOST_EVENT_BYTES };
     if (sizes.reduce((sum, size) => sum + size, 0) > maxAppendBytes)
       return { kind: 'too_large', limit: maxAppendBytes };
     if (this.log.tombstones.has(append.stream)) return { kind: 'deleted' };

@@ -1,5 +1,5 @@
 import { isIPv6 } from 'node:net';
-import { messageOf, UserError } from '@belay/contracts';
+import { codeOf, messageOf, UserError } from '@belay/contracts';
 import type { NestFastifyApplication } from '@nestjs/platform-fastify';
 
 const REASONS: Readonly<Record<string, string>> = {
@@ -18,8 +18,8 @@ export async function listen(
   try {
     await application.listen({ host, port, backlog: 4096 });
   } catch (error) {
-    const code = error instanceof Error && 'code' in error ? String(error.code) : '';
-    throw new UserError(`Cannot listen on port ${port} of ${host}: ${REASONS[code] ?? messageOf(error)}.`);
+    const reason = REASONS[codeOf(error)] ?? messageOf(error);
+    throw new UserError(`Cannot listen on port ${port} of ${host}: ${reason}.`);
   }
   const address = application.getHttpServer().address();
   const reachable = host === '0.0.0.0' ? '127.0.0.1' : host === '::' ? '::1' : host;

@@ -1,7 +1,6 @@
 // Hides the secrets that an author wrote into a definition in place of a `${VAR}`.
-import type { Definition, McpServer, ModelConfig, ToolSpec } from '@belay/contracts';
+import { REDACTED, type Definition, type McpServer, type ModelConfig, type ToolSpec } from '@belay/contracts';
 
-const REDACTED = '[redacted]';
 /** Only a variable's or an argument's name. Not `${VAR:-default}`, whose default may be the secret. */
 const ONLY_A_NAME = /^(Bearer |Basic )?\$?\{\w+\}$/;
 

@@ -1,5 +1,5 @@
 import type { PublicBus } from '@belay/bus';
-import { hasEnded, runEventBody, SUBJECTS, type RunEvent } from '@belay/contracts';
+import { hasEnded, RUN_EVENT_TYPES, SUBJECTS, type RunEvent } from '@belay/contracts';
 import { LRUCache } from 'lru-cache';
 import type { Runs } from '../runs.ts';
 import { eventJson, summaryJson } from './fitting.ts';
@@ -7,7 +7,6 @@ import type { Channel } from './relay.ts';
 
 const RUNS_AT_ONCE = 128;
 const LONGEST_RETRY_MS = 2000;
-const EVENT_TYPES = runEventBody.options.map(({ shape }) => shape.type.value);
 
 /** Runs go side by side, but an event is sent only once the one before it is stored, so none can overtake. */
 async function sendByRun(
@@ -47,7 +46,7 @@ export function eventChannel(bus: PublicBus, runs: Pick<Runs, 'cached'>): Channe
   return {
     name: 'events',
     longestRetryMs: LONGEST_RETRY_MS,
-    types: () => EVENT_TYPES,
+    types: () => RUN_EVENT_TYPES,
     deliver: (events) => sendByRun(events, send),
   };
 }

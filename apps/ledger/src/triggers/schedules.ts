@@ -1,5 +1,5 @@
 import type { DefinitionVersion, TriggerStatus } from '@belay/contracts';
-import { definitionStream, dueSchedule, firingIdOf, triggeredId, triggersOf } from '@belay/core';
+import { definitionStream, dueSchedule, firingIdOf, iso, triggeredId, triggersOf } from '@belay/core';
 import type { Parts } from '../parts.ts';
 import type { Firings } from './firings.ts';
 import type { LiveTrigger } from './intents.ts';
@@ -9,8 +9,6 @@ const HELD_BACK_MS = 500;
 /** So that a jump of the clock, or a lost wake-up, delays no firing for long. */
 const LONGEST_SLEEP_MS = 60_000;
 const MOST_VERSIONS_BACK = 64;
-
-const iso = (time: number): string => new Date(time).toISOString();
 
 /** Starts the firings of schedules, and tells how each trigger stands. */
 export class Schedules {

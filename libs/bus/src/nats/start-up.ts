@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UserError } from '@belay/contracts';
+import { codeOf, UserError } from '@belay/contracts';
 import { JetStreamApiError } from '@nats-io/jetstream';
 import { connect, errors, type NatsConnection, type NodeConnectionOptions } from '@nats-io/transport-node';
 import { reasonOf } from '../reason.ts';
@@ -59,9 +59,7 @@ function mistakeBehind(error: unknown, connection: NatsConnection | undefined): 
   if (connection) return undefined;
   if (error.message.includes("'tls'"))
     return 'does not offer TLS, which a tls:// URL or a certificate file requires';
-  const code = [error, error.cause]
-    .map((found) => (found instanceof Error && 'code' in found ? String(found.code) : ''))
-    .join();
+  const code = [error, error.cause].map(codeOf).join();
   return /CERT|UNABLE_TO_VERIFY/.test(code) ? `has an untrusted certificate: ${error.message}` : undefined;
 }
 

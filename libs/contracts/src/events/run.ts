@@ -233,7 +233,10 @@ export const runEvent = storedEvent(runEventBody, runEnvelope);
 export type RunEvent = z.infer<typeof runEvent>;
 export type EventOf<Type extends RunEventType> = Extract<RunEvent, { type: Type }>;
 
-const KNOWN_TYPES: ReadonlySet<unknown> = new Set(runEventBody.options.map(({ shape }) => shape.type.value));
+export const RUN_EVENT_TYPES: readonly RunEventType[] = runEventBody.options.map(
+  ({ shape }) => shape.type.value,
+);
+const KNOWN_TYPES: ReadonlySet<unknown> = new Set(RUN_EVENT_TYPES);
 
 /** For clients, which must keep working when a newer server adds a type. Of such an event, only the envelope is checked. */
 export const receivedRunEvent = z.custom<RunEvent>().superRefine((value, context) => {

@@ -1,4 +1,4 @@
-import { refuse, type Refusal, type RunEventBody } from '@belay/contracts';
+import { refuse, type Refusal } from '@belay/contracts';
 import { advance } from './advance.ts';
 import { decideApproval } from './approvals.ts';
 import { claimCall, recordOutcome } from './attempts.ts';
@@ -14,14 +14,8 @@ import { start } from './starting.ts';
 import { isOver, type RunState } from './state.ts';
 import { steer } from './steering.ts';
 
-/** The events that `command` leads to. None means that it was done before, or has been overtaken. */
-export function decide(state: RunState, command: RunCommand, now: number): RunEventBody[] | Refusal {
-  const decision = decisionOf(state, command, now);
-  return 'code' in decision ? decision : decision.events;
-}
-
-/** The same, with the state that the events lead to, which saves folding them. */
-export function decisionOf(
+/** The events that `command` leads to, and the state after them. None means that it was done before, or has been overtaken. */
+export function decide(
   state: RunState,
   command: RunCommand,
   now: number,

@@ -97,8 +97,9 @@ export class Scenario {
 
   execute(command: RunCommand): RunEventBody[] | Refusal {
     const decided = decide(this.state, command, this.now);
-    if (Array.isArray(decided)) for (const body of decided) this.#store(body);
-    return decided;
+    if ('code' in decided) return decided;
+    for (const body of decided.events) this.#store(body);
+    return decided.events;
   }
 
   /** The run's calls are numbered from 0, across its steps. -1 is the latest. */

@@ -1,3 +1,4 @@
+import { isSecretVariable } from '@belay/contracts';
 import { SCOPES } from '@belay/policy';
 import { asTemplate, mayBeScript, placeholdersIn, templateFor } from '../command-placeholders.ts';
 import type { DataTool } from '../folder.ts';
@@ -5,8 +6,6 @@ import type { Site } from '../report.ts';
 import type { Catalog } from './catalog.ts';
 import { checkSecret, checkVariables } from './connection.ts';
 import { checkText } from './expressions.ts';
-
-export const SECRET_NAME = /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$/i;
 
 export function checkCommand(tool: DataTool, catalog: Catalog): void {
   const { argv = [], stdin, env } = tool.draft.command ?? {};
@@ -37,6 +36,6 @@ export function checkCommand(tool: DataTool, catalog: Catalog): void {
   for (const [name, value] of Object.entries(env ?? {})) {
     checkText(value, site.at('env', name), place);
     checkVariables(value, site.at('env', name), catalog);
-    if (SECRET_NAME.test(name) && !value?.includes('{{')) checkSecret(value, site.at('env', name));
+    if (isSecretVariable(name) && !value?.includes('{{')) checkSecret(value, site.at('env', name));
   }
 }

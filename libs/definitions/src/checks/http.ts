@@ -1,3 +1,4 @@
+import { isSecretHeader } from '@belay/contracts';
 import type { DataTool, WrittenTool } from '../folder.ts';
 import type { Site } from '../report.ts';
 import { argumentNames, checkArgument, requiredBy } from './arguments.ts';
@@ -7,7 +8,6 @@ import { checkSecret, checkUrl, checkVariables, fillVariables } from './connecti
 const PLACEHOLDER = /\{([^{}]+)\}/g;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
-const SECRET_HEADER = /authorization|api[-_]?key|token|secret|cookie/i;
 
 export function checkHttp(tool: DataTool, catalog: Catalog): void {
   const { url, headers } = tool.draft.http ?? {};
@@ -38,7 +38,7 @@ export function checkHeaders(
     }
     seen.add(name.toLowerCase());
     checkVariables(value, header, catalog, inUse);
-    if (SECRET_HEADER.test(name)) checkSecret(value, header);
+    if (isSecretHeader(name)) checkSecret(value, header);
   }
 }
 

@@ -1,9 +1,9 @@
 // An MCP server's entry, as far as it can be judged without the server.
+import { isSecretVariable } from '@belay/contracts';
 import { SCOPES } from '@belay/policy';
 import type { DataTool } from '../folder.ts';
 import type { Site } from '../report.ts';
 import type { Catalog } from './catalog.ts';
-import { SECRET_NAME } from './command.ts';
 import { checkSecret, checkUrl, checkVariables, fillVariables } from './connection.ts';
 import { checkCel } from './expressions.ts';
 import { checkOneOf, refuseFields } from './fields.ts';
@@ -47,7 +47,7 @@ function checkProgram(mcp: Settings, site: Site, catalog: Catalog): void {
     checkVariables(word, site.at('args', index), catalog, IN_USE);
   for (const [name, value] of Object.entries(mcp.env ?? {})) {
     checkVariables(value, site.at('env', name), catalog, IN_USE);
-    if (SECRET_NAME.test(name)) checkSecret(value, site.at('env', name));
+    if (isSecretVariable(name)) checkSecret(value, site.at('env', name));
   }
 }
 

@@ -2,7 +2,8 @@ import {
   BUILT_IN_PROJECTIONS,
   exactJson,
   messageOf,
-  runEventBody,
+  PROJECTION_MARK,
+  RUN_EVENT_TYPES,
   type CustomProjection,
   type JsonObject,
 } from '@belay/contracts';
@@ -14,8 +15,7 @@ import { plainName } from '../schemas/common.ts';
 import { validate } from '../schemas/validate.ts';
 import { CodeExports, type Exported } from './code-exports.ts';
 
-const MAKER = { call: 'defineProjection(', mark: Symbol.for('belay.projection') };
-const EVENT_TYPES = runEventBody.options.map(({ shape }) => shape.type.value);
+const MAKER = { call: 'defineProjection(', mark: PROJECTION_MARK };
 const SIGNATURES = { key: 'key(event)', evolve: 'evolve(state, event)' };
 
 const settingsSchema = z.strictObject({
@@ -24,7 +24,10 @@ const settingsSchema = z.strictObject({
     'Belay keeps this name for a projection of its own',
   ),
   version: z.int().min(1).describe('Start at 1, and raise it whenever the fold changes.'),
-  events: z.array(z.enum(EVENT_TYPES)).min(1).default(EVENT_TYPES),
+  events: z
+    .array(z.enum(RUN_EVENT_TYPES))
+    .min(1)
+    .default([...RUN_EVENT_TYPES]),
   initial: z.unknown().describe('It is the state of an entry before its first event.'),
   // Code, which is checked apart. Named here so that a misspelling of either is pointed out.
   key: z.unknown().optional(),

@@ -1,4 +1,4 @@
-import { type JsonObject, LIMITS, messageOf, nestsDeeperThan, wellFormed } from '@belay/contracts';
+import { LIMITS, messageOf, nestsDeeperThan, TOOL_MARK, wellFormed, type JsonObject } from '@belay/contracts';
 import { z } from 'zod';
 import { TOO_DEEP } from '../files/yaml-value.ts';
 import type { BrokenFile, ReadTool } from '../folder.ts';
@@ -13,7 +13,7 @@ export class CodeTools {
   readonly #broken: BrokenFile[];
 
   constructor(dir: string, report: Report, broken: BrokenFile[]) {
-    this.#exports = new CodeExports(dir, report, { call: 'defineTool(', mark: Symbol.for('belay.tool') });
+    this.#exports = new CodeExports(dir, report, { call: 'defineTool(', mark: TOOL_MARK });
     this.#broken = broken;
   }
 

@@ -1,6 +1,7 @@
 // Which files of a folder count. The loader and the watcher must agree on this.
 import { statSync } from 'node:fs';
 import { isAbsolute, posix, relative, resolve, sep } from 'node:path';
+import { codeOf } from '@belay/contracts';
 
 export const SETTINGS_FILE = /^belay\.(ya?ml|json)$/i;
 export const LOCK_FILE = 'mcp.lock.json';
@@ -56,5 +57,5 @@ export function kindAt(path: string): 'file' | 'folder' | undefined {
 }
 
 export function errorCode(error: unknown): string {
-  return error instanceof Error && 'code' in error ? String(error.code) : 'unknown error';
+  return codeOf(error) || 'unknown error';
 }

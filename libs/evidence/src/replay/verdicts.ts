@@ -53,7 +53,7 @@ function asLogged(verdict: Verdict, event: Check, before: RunState): Logged | un
   const exhausted = budget === undefined ? undefined : { budget, reason: event.reason };
   const verdicts = [{ ...verdict, holds: [], exhausted }];
   const decided = decide(before, { type: 'record_verdicts', verdicts }, Date.parse(event.at));
-  return Array.isArray(decided) ? decided.find((it) => it.type === 'permission_check') : undefined;
+  return 'code' in decided ? undefined : decided.events.find((it) => it.type === 'permission_check');
 }
 
 function amounts(spends: readonly Spend[]): string[] {

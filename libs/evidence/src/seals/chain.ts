@@ -1,16 +1,19 @@
-import { envelope, hashOf, isJsonObject, type Envelope, type JsonObject } from '@belay/contracts';
+import {
+  envelope,
+  isJsonObject,
+  jsonIn,
+  matchesHash,
+  type Envelope,
+  type JsonObject,
+} from '@belay/contracts';
 import type { Head } from '@belay/core';
 
 /** Any event, of a type that this release knows or not: its place in a chain does not depend on its fields. */
 export type Link = Envelope & JsonObject;
 
 export function parseObject(text: string): JsonObject | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isJsonObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = jsonIn(text);
+  return isJsonObject(value) ? value : undefined;
 }
 
 export function isLink(value: JsonObject | undefined): value is Link {
@@ -19,15 +22,6 @@ export function isLink(value: JsonObject | undefined): value is Link {
 
 export function streamOf({ runId, stream }: JsonObject): string {
   return typeof stream === 'string' ? stream : `run-${typeof runId === 'string' ? runId : ''}`;
-}
-
-export function matchesHash({ hash, ...content }: JsonObject): boolean {
-  try {
-    return hashOf(content) === hash;
-  } catch {
-    // It holds something that no stored event can, such as half a surrogate pair.
-    return false;
-  }
 }
 
 /** Why `event` is not the one that follows `head` in `stream`, if it is not. */

@@ -1,6 +1,7 @@
 import {
   exportedContent,
   exportedDefinition,
+  matchesHash,
   sealEvent,
   sha256,
   type Json,
@@ -8,7 +9,7 @@ import {
   type SealEvent,
 } from '@belay/contracts';
 import { EMPTY_HEAD, type Head } from '@belay/core';
-import { brokenLink, isLink, matchesHash, parseObject, streamOf, type Link } from './chain.ts';
+import { brokenLink, isLink, parseObject, streamOf, type Link } from './chain.ts';
 import { Findings, type Verification } from './report.ts';
 import { hasValidSignature } from './seal.ts';
 

@@ -1,9 +1,9 @@
-import { compiled, describeIssues, wellFormed, type Finish, type ModelReply } from '@belay/contracts';
+import { compiled, describeIssues, jsonIn, wellFormed, type Finish, type ModelReply } from '@belay/contracts';
 import { classifyReportedError } from '../classify.ts';
 import type { ReplyReader, ReportedUsage } from '../format.ts';
 import { PayloadSplitter, type Payload } from '../payloads.ts';
 import { ProblemError } from '../problem.ts';
-import { Allowance, CUT_SHORT, parseJson, transient } from '../reading.ts';
+import { Allowance, CUT_SHORT, transient } from '../reading.ts';
 import type { ToolNames } from '../tool-names.ts';
 import { CallDrafts } from './calls.ts';
 import { ReasoningDraft, textOf } from './echo.ts';
@@ -73,7 +73,7 @@ export class ChatReader implements ReplyReader {
       this.done = true;
       return;
     }
-    const value = parseJson(data);
+    const value = jsonIn(data);
     if (event === 'error') throw new ProblemError(classifyReportedError(value, data));
     if (value === undefined) {
       if (!last) throw transient('sent an event that is not JSON', data);

@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import {
   compiled,
   describeIssues,
+  jsonIn,
   wellFormed,
   type Finish,
   type JsonObject,
@@ -11,7 +12,7 @@ import { classifyReportedError } from '../classify.ts';
 import type { ReplyReader, ReportedUsage } from '../format.ts';
 import { PayloadSplitter, type Payload } from '../payloads.ts';
 import { ProblemError } from '../problem.ts';
-import { Allowance, CUT_SHORT, parseJson, transient } from '../reading.ts';
+import { Allowance, CUT_SHORT, transient } from '../reading.ts';
 import type { ToolNames } from '../tool-names.ts';
 import { replyOf, type OutputItem } from './output.ts';
 import { usageIn, wireEvent, wireItem, wireResponse, type WireResponse } from './wire.ts';
@@ -73,7 +74,7 @@ export class ResponsesReader implements ReplyReader {
 
   #read({ data, event }: Payload, last: boolean): void {
     if (this.done || data === '[DONE]') return;
-    const value = parseJson(data);
+    const value = jsonIn(data);
     if (event === 'error') throw new ProblemError(classifyReportedError(value, data));
     if (value === undefined)
       throw last ? transient(CUT_SHORT) : transient('sent an event that is not JSON', data);

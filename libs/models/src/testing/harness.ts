@@ -48,9 +48,15 @@ export function offers(...names: string[]): ToolOffer[] {
 }
 
 /** A reply as the planner puts it back into the conversation, with an answer for each call. */
-export function turnOf(reply: ModelReply, step: number, model = 'test-model'): Message[] {
+export function turnOf(reply: ModelReply, step: number): Message[] {
   const calls = reply.calls.map((call, index) => ({ ...call, callId: `c${step}-${index}` }));
-  const spoken: AssistantMessage = { role: 'assistant', model, text: reply.text, calls, echo: reply.echo };
+  const spoken: AssistantMessage = {
+    role: 'assistant',
+    model: 'test-model',
+    text: reply.text,
+    calls,
+    echo: reply.echo,
+  };
   return [
     spoken,
     ...calls.map(({ callId, tool }): Message => ({ role: 'tool', callId, tool, ok: true, text: 'ok' })),

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { describeIssues, messageOf } from '@belay/contracts';
+import { codeOf, describeIssues, jsonIn, messageOf } from '@belay/contracts';
 import { BelayError } from './belay-error.ts';
 
 export interface HttpRequest {
@@ -59,7 +59,7 @@ export class Http {
   }
 
   parse<Reply>(schema: z.ZodType<Reply>, text: string, status: number): Reply {
-    const value = parseJson(text);
+    const value = jsonIn(text);
     const parsed = schema.safeParse(value);
     if (parsed.success) return parsed.data;
     const cause = value === undefined ? 'it is not JSON' : describeIssues(parsed.error);
@@ -87,7 +87,7 @@ export class Http {
 
   async #refusal(response: Response): Promise<BelayError> {
     const { status } = response;
-    const said = problem.safeParse(parseJson(await response.text().catch(() => ''))).data;
+    const said = problem.safeParse(jsonIn(await response.text().catch(() => ''))).data;
     const fallback = `The server at ${this.url} answered with status ${status}.`;
     return new BelayError(said?.detail || said?.title || fallback, { status });
   }
@@ -101,16 +101,8 @@ function baseUrl(text: string): string {
   return url.origin + url.pathname.replace(/\/+$/, '');
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 function networkCause(error: unknown): string {
   const cause = error instanceof Error && error.cause !== undefined ? error.cause : error;
-  const code = cause instanceof Error && 'code' in cause ? String(cause.code) : '';
+  const code = codeOf(cause);
   return NETWORK_CAUSES[code] ?? (messageOf(cause).split('\n', 1)[0] || code);
 }

@@ -1,16 +1,21 @@
-import { describeIssues, named, UserError, type CodeConnection, type ToolOutcome } from '@belay/contracts';
+import {
+  describeIssues,
+  named,
+  TOOL_ERROR_MARK,
+  UserError,
+  type CodeConnection,
+  type ToolOutcome,
+} from '@belay/contracts';
 import { describeError, failed, type Attempt } from '../attempt.ts';
 import type { Secrets } from '../secrets/secrets.ts';
 import { toolsExportedBy, type CodeTool } from './exports.ts';
 import { toResult } from './result.ts';
 
-const TOOL_ERROR = Symbol.for('belay.ToolError');
-
 /** Loads a file, given its path inside the definitions folder. */
 export type ImportModule = (path: string) => Promise<Record<string, unknown>>;
 
 function isToolError(error: unknown): error is { readonly transient?: unknown } {
-  return typeof error === 'object' && error !== null && Reflect.get(error, TOOL_ERROR) === true;
+  return typeof error === 'object' && error !== null && Reflect.get(error, TOOL_ERROR_MARK) === true;
 }
 
 async function load(file: string, name: string, importModule: ImportModule): Promise<CodeTool> {

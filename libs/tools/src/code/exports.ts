@@ -1,17 +1,5 @@
-import { markedExports } from '@belay/contracts';
+import { markedExports, TOOL_MARK, type ToolContext } from '@belay/contracts';
 import type { z } from 'zod';
-
-// A registered symbol, since the tool may have been made by another copy of the package.
-const TOOL = Symbol.for('belay.tool');
-
-export interface ToolContext {
-  readonly runId: string;
-  readonly callId: string;
-  readonly attempt: number;
-  readonly idempotencyKey: string;
-  readonly signal: AbortSignal;
-  readonly secret: (name: string) => string;
-}
 
 /** What an executor needs of the object that `defineTool` makes. */
 export interface CodeTool {
@@ -22,7 +10,7 @@ export interface CodeTool {
 
 /** The tools that a module exports, less any that has no function to call. */
 export function toolsExportedBy(module: Readonly<Record<string, unknown>>): CodeTool[] {
-  return markedExports(module, TOOL).filter(
+  return markedExports(module, TOOL_MARK).filter(
     (tool): tool is typeof tool & CodeTool => typeof tool.execute === 'function',
   );
 }

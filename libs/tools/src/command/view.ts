@@ -2,7 +2,7 @@
 import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 
-export const WORKSPACE = '/workspace';
+const WORKSPACE = '/workspace';
 export const SCRATCH = '/tmp';
 /** The running Node is shown alone, since the folder that it is in may be someone's home. */
 const NODE_FOLDER = '/opt/node/bin';

@@ -1,4 +1,10 @@
-import { asText, type Environment, type HttpConnection, type ToolOutcome } from '@belay/contracts';
+import {
+  asText,
+  waitAskedBy,
+  type Environment,
+  type HttpConnection,
+  type ToolOutcome,
+} from '@belay/contracts';
 import { errors, type Dispatcher } from 'undici';
 import { describeError, failed, type Attempt } from '../attempt.ts';
 import { readBody } from './body.ts';
@@ -8,10 +14,8 @@ import { buildRequest } from './request.ts';
 const LONGEST_WAIT_MS = 86_400_000;
 
 function retryAfter(response: HttpResponse): { retryAfterMs?: number } {
-  const value = headerOf(response, 'retry-after').trim();
-  const untilDate = /^[A-Z][a-z]{2}/.test(value) ? Date.parse(value) - Date.now() : Number.NaN;
-  const ms = /^\d+(?:\.\d+)?$/.test(value) ? Number(value) * 1000 : untilDate;
-  return Number.isNaN(ms) ? {} : { retryAfterMs: Math.ceil(Math.min(Math.max(ms, 0), LONGEST_WAIT_MS)) };
+  const ms = waitAskedBy(headerOf(response, 'retry-after'), Date.now());
+  return ms === undefined ? {} : { retryAfterMs: Math.min(ms, LONGEST_WAIT_MS) };
 }
 
 export function mayHaveActed(status: number, method: string): boolean {

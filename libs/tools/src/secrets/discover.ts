@@ -1,13 +1,6 @@
 // Which values count as secrets.
 import { unescape } from 'node:querystring';
-import type { Environment } from '@belay/contracts';
-
-const SECRET_NAME =
-  /(?:^|_|API|ACCESS|PRIVATE)KEYS?(?:_|$)|TOKENS?(?:_|$)|(?:^|_)(?:PASS|PAT)(?:_|$)|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL/i;
-/** Names that only speak of secrets: KEY_FILE, TOKEN_URL, MAX_TOKENS. */
-const ABOUT_SECRETS = /_(?:FILE|PATH|DIR)$|TOKEN_(?:URL|ENDPOINT)$|(?:^|_)MAX_/i;
-const SECRET_HEADER =
-  /^authorization$|auth(?:orization|entication)?$|cookie|key$|token|secret|password|credential/i;
+import { isSecretHeader, isSecretVariable, type Environment } from '@belay/contracts';
 
 /** A URL's password, or its user name where that stands alone, as tokens do. */
 export function secretsInUrl({ username, password }: URL): string[] {
@@ -17,7 +10,7 @@ export function secretsInUrl({ username, password }: URL): string[] {
 
 export function secretsInEnvironment(environment: Environment): string[] {
   return Object.entries(environment).flatMap(([name, value = '']) => {
-    const whole = SECRET_NAME.test(name) && !ABOUT_SECRETS.test(name) ? [value] : [];
+    const whole = isSecretVariable(name) ? [value] : [];
     // Such as DATABASE_URL. A user name alone, as in postgres://postgres@host, is no secret there.
     const url = value.includes('@') && URL.canParse(value) ? new URL(value) : undefined;
     return url?.password ? [...whole, ...secretsInUrl(url)] : whole;
@@ -26,7 +19,7 @@ export function secretsInEnvironment(environment: Environment): string[] {
 
 /** The credentials in an authorization-like header, however its value came about. */
 export function secretsInHeader(name: string, value: string): string[] {
-  if (!SECRET_HEADER.test(name)) return [];
+  if (!isSecretHeader(name)) return [];
   if (name === 'cookie') return value.split(';').map((pair) => pair.slice(pair.indexOf('=') + 1));
   const [, scheme = '', credentials = value] = /^([A-Za-z-]+) +(\S.*)$/.exec(value) ?? [];
   if (scheme.toLowerCase() !== 'basic') return [credentials];

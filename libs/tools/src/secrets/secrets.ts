@@ -1,9 +1,7 @@
-import { MissingVariableError, type Environment, type Json } from '@belay/contracts';
+import { MissingVariableError, REDACTED, type Environment, type Json } from '@belay/contracts';
 import { LRUCache } from 'lru-cache';
 import { secretsInEnvironment } from './discover.ts';
 import { formsOf } from './forms.ts';
-
-const REDACTED = '[redacted]';
 
 function collectText(value: Json, texts: string[]): string[] {
   if (typeof value !== 'object' || value === null) texts.push(String(value));
