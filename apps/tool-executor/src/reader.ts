@@ -8,7 +8,7 @@ import {
   type WorkOf,
 } from '@belay/contracts';
 import { checksOf, commandsRun, findCall, toolOf, type RunState } from '@belay/core';
-import { bindArgs, extend, holds, readerArgs, scopeOf, type Scope } from '@belay/policy';
+import { bindArgs, holds, readerArgs, scopeOf, type Scope } from '@belay/policy';
 import { asWorker, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { retryingRead } from './retrying-read.ts';
@@ -56,7 +56,7 @@ export class Reader {
       if (read) args = readerArgs(read, scope);
       const outcome = read ? await this.#perform(work, run, read, args, signal) : NOTHING;
       if (test === undefined || outcome.status !== 'ok') return { args, outcome };
-      return { args, outcome, happened: holds(test, extend(scope, { args, result: outcome.result })) };
+      return { args, outcome, happened: holds(test, { args, ...scope, result: outcome.result }) };
     } catch (error) {
       return { args, outcome: { status: 'failed', error: messageOf(error), transient: false } };
     }
@@ -94,9 +94,9 @@ function planOf({ purpose, name, callId = '' }: ReadWork, run: RunState, now: nu
   if (source && source.kind === 'tool') return { read: source, scope };
   const lookup =
     purpose === 'lookup' && named(named(definition.grants, call?.tool ?? '')?.lookup ?? [], name);
-  if (call && lookup) return { read: lookup, scope: extend(scope, { args: bindArgs(run, call, scope) }) };
+  if (call && lookup) return { read: lookup, scope: { ...scope, args: bindArgs(run, call, scope) } };
   const reconciler = purpose === 'reconcile' && call && toolOf(definition, call.tool).reconcile;
   if (call && reconciler)
-    return { read: reconciler, scope: extend(scope, { args: call.judgedArgs }), test: reconciler.happened };
+    return { read: reconciler, scope: { ...scope, args: call.judgedArgs }, test: reconciler.happened };
   throw new Error(`${definition.name} has no ${purpose} read named ${name}.`);
 }

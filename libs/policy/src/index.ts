@@ -11,7 +11,7 @@ export { SCOPES, type Scope, type Variable } from './expression/variables.ts';
 export { mapSubschemas } from './schema/normalise.ts';
 export { checkSchema, validateAgainst } from './schema.ts';
 export { judgeStep, standingAuthority } from './judge.ts';
-export { bindArgs, extend, readerArgs, scopeOf } from './scope.ts';
+export { bindArgs, readerArgs, scopeOf } from './scope.ts';
 export { screenCall } from './screen.ts';
 export { chooseModel, readOutput, tryHolds } from './choices.ts';
 export { withInstructions } from './prose.ts';

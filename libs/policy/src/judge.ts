@@ -89,7 +89,7 @@ function judgement(state: RunState, call: Call, now: number): Judgement {
     lookup[name] = found.result;
   }
 
-  const scope = Object.assign(runScope, { args, lookup });
+  const scope = { ...runScope, args, lookup };
   const finding = satisfied(strictest(forRun(state, standing, tool), grant, scope), call, args);
   return { ...withSpend(finding, grant, scope), ...bound, ...evidence(grant, scope) };
 }

@@ -8,33 +8,20 @@ import type { Scope } from './expression/variables.ts';
 
 /** `run.calls` leaves out `call` itself, and later calls that have not been judged yet. */
 export function scopeOf(state: RunState, call: Call | undefined, now: number): Scope {
-  const { runId, requester } = state.summary;
   return {
     input: state.input,
-    // Getters, since most expressions read none of them.
-    get context(): JsonObject {
-      return contextOf(state);
-    },
-    get output(): Json {
-      return state.answer?.output ?? state.answer?.text ?? null;
-    },
-    get run(): JsonObject {
-      const calls = allCalls(state);
-      const own = call ? calls.findIndex(({ callId }) => callId === call.callId) : calls.length;
-      const others = calls.filter(
-        ({ phase }, index) => index < own || (index > own && phase.is !== 'checking'),
-      );
-      return { id: runId, requester, calls: others.map(describeCall) };
-    },
-    get now(): JsonObject {
-      return localTime(now, state.pinned.definition.timezone);
-    },
+    context: () => contextOf(state),
+    output: state.answer?.output ?? state.answer?.text ?? null,
+    run: () => describeRun(state, call),
+    now: () => localTime(now, state.pinned.definition.timezone),
   };
 }
 
-/** `scope` with the variables of `more` that it lacks, and its getters still unread. */
-export function extend(scope: Scope, more: Scope): Scope {
-  return Object.defineProperties({ ...more }, Object.getOwnPropertyDescriptors(scope));
+function describeRun(state: RunState, call: Call | undefined): JsonObject {
+  const calls = allCalls(state);
+  const own = call ? calls.findIndex(({ callId }) => callId === call.callId) : calls.length;
+  const others = calls.filter(({ phase }, index) => index < own || (index > own && phase.is !== 'checking'));
+  return { id: state.summary.runId, requester: state.summary.requester, calls: others.map(describeCall) };
 }
 
 function describeCall({ tool, judgedArgs, phase }: Call): JsonObject {

@@ -20,6 +20,8 @@ export interface Preview<State, Event> {
   readonly storedSeq: number;
 }
 
+type StreamLane<State, Event> = Lane<Pending<State>, Preview<State, Event>>;
+
 const MOST_CONFLICTS = 64;
 /** How long an append waits for the command that `onPreview` expects. */
 const LINGER_MS = 25;
@@ -32,8 +34,7 @@ export class Journal<State, Event extends EventBody & Envelope> {
   readonly #log: Log;
   readonly #kind: StreamKind<State, Event>;
   readonly #cache: StreamCache<Loaded<State, Event>>;
-  readonly #lanes = new Map<string, Lane<Pending<State>>>();
-  readonly #previews = new Map<string, Preview<State, Event>>();
+  readonly #lanes = new Map<string, StreamLane<State, Event>>();
 
   constructor(log: Log, kind: StreamKind<State, Event>) {
     this.#log = log;
@@ -53,7 +54,7 @@ export class Journal<State, Event extends EventBody & Envelope> {
 
   /** What `onPreview` last waited on, until its append has succeeded or failed. */
   preview(stream: string): Preview<State, Event> | undefined {
-    return this.#previews.get(stream);
+    return this.#lanes.get(stream)?.preview;
   }
 
   inMemory(stream: string): Loaded<State, Event> | undefined {
@@ -86,7 +87,7 @@ export class Journal<State, Event extends EventBody & Envelope> {
     return loaded;
   }
 
-  async #drain(stream: string, lane: Lane<Pending<State>>): Promise<void> {
+  async #drain(stream: string, lane: StreamLane<State, Event>): Promise<void> {
     this.#lanes.set(stream, lane);
     while (lane.waiting.length > 0) {
       try {
@@ -96,12 +97,12 @@ export class Journal<State, Event extends EventBody & Envelope> {
       } catch (error) {
         for (const { reject } of lane.waiting.splice(0)) reject(error);
       }
-      this.#previews.delete(stream);
+      lane.preview = undefined;
     }
     this.#lanes.delete(stream);
   }
 
-  async #commit(stream: string, lane: Lane<Pending<State>>): Promise<(() => void)[]> {
+  async #commit(stream: string, lane: StreamLane<State, Event>): Promise<(() => void)[]> {
     const waiting = [...lane.waiting];
     const cached = this.#cache.get(stream);
     let before = cached ?? (await this.load(stream));
@@ -115,27 +116,27 @@ export class Journal<State, Event extends EventBody & Envelope> {
         before = latest;
         continue;
       }
-      const previewed = conflicts === 0 ? await this.#linger(stream, lane, batch) : before.state;
+      const previewed = conflicts === 0 ? await this.#linger(lane, batch) : before.state;
       if ((await appendSealed(this.#log.store, stream, before.head.seq, batch.sealed)) === 'appended') {
         this.#cache.advance(stream, batch.after);
         this.#kind.onCommit?.({ before: before.state, previewed, after: batch.after });
         return batch.answers;
       }
-      this.#previews.delete(stream);
+      lane.preview = undefined;
       before = await this.load(stream);
     }
     throw new RefusedError(refuse('unavailable', `Other ledgers kept changing ${stream}.`));
   }
 
   /** Adds to the batch for as long as each command leads straight to another. Gives the state last previewed. */
-  async #linger(stream: string, lane: Lane<Pending<State>>, batch: Batch<State, Event>): Promise<State> {
+  async #linger(lane: StreamLane<State, Event>, batch: Batch<State, Event>): Promise<State> {
     let seen = batch.before;
     // A preview is read from `recent`, so that must hold every event that is not stored.
     while (batch.after !== seen && !batch.full && batch.sealed.length <= RECENT_EVENTS) {
       if (lane.waiting.length > batch.answers.length || !this.#kind.onPreview?.(seen.state, batch.after))
         break;
       seen = batch.after;
-      this.#previews.set(stream, { loaded: seen, storedSeq: batch.before.head.seq });
+      lane.preview = { loaded: seen, storedSeq: batch.before.head.seq };
       await lane.joined(this.#log.clock, LINGER_MS);
       await batch.take(lane.waiting);
     }

@@ -3,8 +3,10 @@ import type { Clock } from '@belay/contracts';
 const LONGEST_LANE = 10_000;
 
 /** The commands that wait for one stream, in order. */
-export class Lane<Command> {
+export class Lane<Command, Preview> {
   readonly waiting: Command[];
+  /** What the first of them lead to, while that is not stored. */
+  preview: Preview | undefined;
   #onJoin: (() => void) | undefined;
 
   constructor(first: Command) {
@@ -24,6 +26,7 @@ export class Lane<Command> {
     return new Promise((resolve) => {
       const cancel = clock.after(ms, resolve);
       this.#onJoin = (): void => {
+        this.#onJoin = undefined;
         cancel();
         resolve();
       };

@@ -10,7 +10,7 @@ import {
   type ToolGrant,
 } from '@belay/contracts';
 import { offersOf, readsAlike, type Call, type Lookup, type RunState, type ToolSource } from '@belay/core';
-import { bindArgs, extend, readerArgs, scopeOf } from '@belay/policy';
+import { bindArgs, readerArgs, scopeOf } from '@belay/policy';
 
 /** A step as its guard had it. */
 export interface Recorded {
@@ -127,7 +127,7 @@ function recordedLookup(
   if (isSame(recipeOf(was, call, lookup.name), recipeOf(state.pinned.definition, call, lookup.name)))
     return call.lookups[lookup.name];
   const scope = scopeOf(state, call, now);
-  const args = attempt(() => readerArgs(lookup, extend(scope, { args: bindArgs(state, call, scope) })));
+  const args = attempt(() => readerArgs(lookup, { ...scope, args: bindArgs(state, call, scope) }));
   if ('error' in args) return { ok: false, error: args.error };
   const match = named(was.grants, call.tool)?.lookup.find(
     ({ name, tool }) =>

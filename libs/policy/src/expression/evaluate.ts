@@ -3,7 +3,7 @@ import { compile } from './compile.ts';
 import { withinCostLimit } from './cost.ts';
 import { asExpressionError, ExpressionError } from './expression-error.ts';
 import { celMap, fromCel, toCel } from './values.ts';
-import type { Scope, Variable } from './variables.ts';
+import { valueIn, type Scope, type Variable } from './variables.ts';
 
 function valueOf(variable: Variable, value: unknown): unknown {
   if (variable !== 'now' || !isJsonObject(value)) return toCel(value);
@@ -18,7 +18,7 @@ export function evaluate(source: string, scope: Scope): Json {
   try {
     const { program, variables } = compile(source);
     const values: Scope = {};
-    for (const variable of variables) values[variable] = valueOf(variable, scope[variable]);
+    for (const variable of variables) values[variable] = valueOf(variable, valueIn(scope, variable));
     return fromCel(withinCostLimit(() => program(values)));
   } catch (error) {
     throw asExpressionError(error, source);

@@ -1,7 +1,7 @@
 import { shorten, wellFormed, type Json, type JsonObject } from '@belay/contracts';
 import { compile } from './compile.ts';
 import type { Reference } from './syntax.ts';
-import { isVariable, type Scope } from './variables.ts';
+import { isVariable, valueIn, type Scope } from './variables.ts';
 
 const PATHS = 32;
 const TEXT_LENGTH = 200;
@@ -14,7 +14,7 @@ function spell({ name, keys }: Reference): string {
 }
 
 function read({ name, keys }: Reference, scope: Scope): unknown {
-  let value = isVariable(name) ? scope[name] : undefined;
+  let value = isVariable(name) ? valueIn(scope, name) : undefined;
   for (const key of keys) {
     if (typeof value !== 'object' || value === null) return undefined;
     if (Array.isArray(value) && typeof key === 'string') return undefined;

@@ -1,12 +1,18 @@
 const VARIABLES = ['args', 'input', 'context', 'lookup', 'result', 'output', 'item', 'run', 'now'] as const;
 
 export type Variable = (typeof VARIABLES)[number];
+/** A value that is dear to make may be given as a function, which is called only if an expression reads it. */
 export type Scope = Partial<Record<Variable, unknown>>;
 
 export const ALL_VARIABLES: readonly Variable[] = VARIABLES;
 
 export function isVariable(name: string): name is Variable {
   return VARIABLES.some((variable) => variable === name);
+}
+
+export function valueIn(scope: Scope, variable: Variable): unknown {
+  const given = scope[variable];
+  return typeof given === 'function' ? given() : given;
 }
 
 /** The variables that an expression sees in each place of a definition. */
