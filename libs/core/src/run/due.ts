@@ -34,17 +34,22 @@ const LONGEST_DOZE_MS = 120_000;
 
 export function due(state: RunState, now: number): Work[] {
   if (state.stage === 'new' || isOver(state)) return [];
-  const deadline = Math.min(timeoutAt(state), ...state.calls.map(deadlineOf));
+  const deadline = firstDeadline(state);
   if (deadline <= now) return [{ kind: 'tick' }];
 
-  const planned = plannedTasks(state);
-  const work = [
-    ...planned.filter(({ readyAt }) => readyAt <= now).map(({ task }) => task),
-    ...errands(state),
-  ];
-  const later = planned.map(({ readyAt }) => readyAt).filter((readyAt) => readyAt > now);
-  const at = Math.min(deadline, lookAgainAt(state, now), ...later);
-  return at === Infinity ? work : [...work, { kind: 'wake', at }];
+  const work: Work[] = [];
+  let at = Math.min(deadline, lookAgainAt(state, now));
+  for (const { task, readyAt } of plannedTasks(state)) {
+    if (readyAt <= now) work.push(task);
+    else at = Math.min(at, readyAt);
+  }
+  work.push(...errands(state));
+  if (at !== Infinity) work.push({ kind: 'wake', at });
+  return work;
+}
+
+function firstDeadline(state: RunState): number {
+  return state.calls.reduce((first, call) => Math.min(first, deadlineOf(call)), timeoutAt(state));
 }
 
 function errands(state: RunState): Errand[] {
@@ -73,10 +78,9 @@ export function isIdle({ summary, calls, origin }: RunState): boolean {
 
 /** Whether the run needs nobody's memory for now: it waits for a person, a place or its children. */
 export function isDormant(state: RunState): boolean {
-  const open = state.calls.filter(isOpen);
-  return (
-    state.summary.status !== 'running' || isQueued(state) || (open.length > 0 && open.every(isDelegated))
-  );
+  const { summary, calls } = state;
+  if (summary.status !== 'running' || isQueued(state)) return true;
+  return calls.some(isDelegated) && calls.filter(isOpen).every(isDelegated);
 }
 
 function isDelegated({ phase }: Call): boolean {
@@ -97,7 +101,11 @@ export function deadlineOf({ phase }: Call): number {
 
 /** The tasks that were due with the last event, and so were announced with it. */
 export function announcedTasks(state: RunState): Task[] {
-  return due(state, state.changedAt).filter(isTask);
+  const { changedAt } = state;
+  if (firstDeadline(state) <= changedAt) return [];
+  return plannedTasks(state)
+    .filter(({ readyAt }) => readyAt <= changedAt)
+    .map(({ task }) => task);
 }
 
 export function isTask(work: Work): work is Task {

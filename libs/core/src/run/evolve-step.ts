@@ -46,7 +46,7 @@ export function evolveStep(state: RunState, event: StepEvent, at: number): Parti
     case 'repeat_warned':
       return { warnedAtStep: state.step, messages: [...state.messages, { role: 'user', text: event.text }] };
     default:
-      return { ...tally(state, event), ...changeCall(state, event, at) };
+      return Object.assign(changeCall(state, event, at), tally(state, event));
   }
 }
 
@@ -120,7 +120,7 @@ function withCalls(state: RunState, calls: readonly Call[]): Partial<RunState> {
     before.length === calls.length && calls.every((call, index) => isSame(call, before[index]));
   return {
     calls,
-    messages: [...state.messages, ...calls.flatMap((call) => answerOf(call) ?? [])],
+    messages: [...state.messages, ...calls.map(answerOf).filter((answer) => answer !== undefined)],
     repeats: repeated ? state.repeats + 1 : 1,
   };
 }

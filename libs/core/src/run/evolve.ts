@@ -1,4 +1,5 @@
 import type { BodyOf, JsonObject, LoopLimits, RunEventBody } from '@belay/contracts';
+import { copyState, type StateCopy } from './copy-state.ts';
 import { recheck } from './evolve-call.ts';
 import { evolveGrounding } from './evolve-grounding.ts';
 import { closeCalls, evolveStep } from './evolve-step.ts';
@@ -12,21 +13,21 @@ export function evolve(state: RunState, event: TimedEvent): RunState {
 
 /** For an event that is still being decided, and has no envelope yet. */
 export function evolveAt(state: RunState, event: RunEventBody, at: number): RunState {
-  // A plain copy takes V8's fast path, and a second spread on top of it would not.
-  const next = { ...state };
+  const next = copyState(state);
   Object.assign(next, changes(state, event, at));
   next.summary = summarize(state.summary, event, at);
   next.changedAt = at;
   next.lastSeq++;
-  return withClock(next);
+  moveClock(next);
+  return next;
 }
 
 /** The time-out counts only while the run could move: not in a queue, and not waiting for a person. */
-function withClock(state: RunState): RunState {
-  const { activeSince, activeMs, changedAt } = state;
+function moveClock(state: StateCopy): void {
+  const { activeSince, changedAt } = state;
   const active = state.summary.status === 'running' && !isQueued(state);
-  if (activeSince === undefined) return active ? { ...state, activeSince: changedAt } : state;
-  return active ? state : { ...state, activeSince: undefined, activeMs: activeMs + changedAt - activeSince };
+  if (!active && activeSince !== undefined) state.activeMs += changedAt - activeSince;
+  state.activeSince = active ? (activeSince ?? changedAt) : undefined;
 }
 
 function changes(state: RunState, event: RunEventBody, at: number): Partial<RunState> {

@@ -28,7 +28,7 @@ export function isFreeToMove(state: RunState): boolean {
 export function plannedTasks(state: RunState): Planned[] {
   if (!isFreeToMove(state)) return [];
   if (isBetweenSteps(state)) return betweenSteps(state);
-  return [...checking(state), ...state.calls.flatMap((call) => acting(state, call))];
+  return checking(state).concat(...state.calls.map((call) => acting(state, call)));
 }
 
 function betweenSteps(state: RunState): Planned[] {
@@ -63,14 +63,15 @@ function betweenSteps(state: RunState): Planned[] {
 function checking(state: RunState): Planned[] {
   const calls = state.calls.filter(({ phase }) => phase.is === 'checking');
   if (calls.length === 0) return [];
-  const lookups = calls.flatMap(({ callId, round, ...call }) =>
-    (named(state.pinned.definition.grants, call.tool)?.lookup ?? []).flatMap(({ name, tool }, index) => {
+  const lookups: Planned[] = [];
+  for (const { callId, round, tool: called, lookups: made } of calls) {
+    const wanted = named(state.pinned.definition.grants, called)?.lookup ?? [];
+    for (const [index, { name, tool }] of wanted.entries()) {
       const id = `${callId}-lookup-${round}-${index}`;
-      return Object.hasOwn(call.lookups, name)
-        ? []
-        : [read(state, { id, callId, purpose: 'lookup', name, tool })];
-    }),
-  );
+      if (!Object.hasOwn(made, name))
+        lookups.push(read(state, { id, callId, purpose: 'lookup', name, tool }));
+    }
+  }
   if (lookups.length > 0) return lookups;
   const rounds = state.calls.reduce((sum, { round }) => sum + round, 0);
   // A guard may judge only the first of a large step's calls, and the rest are then a new task.

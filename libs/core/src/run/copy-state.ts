@@ -1,0 +1,52 @@
+import type { RunState } from './state.ts';
+
+export type StateCopy = { -readonly [Field in keyof RunState]: RunState[Field] };
+
+/** `{ ...state }`, spelt out. Every event copies the state, and Node 20 spreads an object this wide field by field. */
+export function copyState(state: RunState): StateCopy {
+  return {
+    pinned: state.pinned,
+    summary: state.summary,
+    stage: state.stage,
+    origin: state.origin,
+    limits: state.limits,
+    slot: state.slot,
+    input: state.input,
+    after: state.after,
+    messages: state.messages,
+    sources: state.sources,
+    notes: state.notes,
+    grounding: state.grounding,
+    compaction: state.compaction,
+    compactions: state.compactions,
+    current: state.current,
+    stagesPassed: state.stagesPassed,
+    answer: state.answer,
+    findings: state.findings,
+    reviewed: state.reviewed,
+    unmet: state.unmet,
+    step: state.step,
+    model: state.model,
+    modelFailures: state.modelFailures,
+    modelReadyAt: state.modelReadyAt,
+    modelTries: state.modelTries,
+    modelsGivenUp: state.modelsGivenUp,
+    answerIds: state.answerIds,
+    modelClaims: state.modelClaims,
+    modelRound: state.modelRound,
+    unbilled: state.unbilled,
+    calls: state.calls,
+    pastSteps: state.pastSteps,
+    toolCalls: state.toolCalls,
+    approvals: state.approvals,
+    repeats: state.repeats,
+    warnedAtStep: state.warnedAtStep,
+    endedInDoubt: state.endedInDoubt,
+    crashes: state.crashes,
+    haltId: state.haltId,
+    activeMs: state.activeMs,
+    activeSince: state.activeSince,
+    changedAt: state.changedAt,
+    lastSeq: state.lastSeq,
+  };
+}
