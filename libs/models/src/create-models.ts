@@ -1,5 +1,6 @@
 import {
   messageOf,
+  nextTurn,
   STAND_IN,
   type Environment,
   type ModelAnswer,
@@ -69,6 +70,7 @@ async function callProvider(
     await withDeadline({ timeoutMs: config.timeoutMs, kind: 'transient', signal }, (onGiveUp) =>
       transport.send(exchange, onGiveUp),
     );
+    await nextTurn();
     const reply = reader.end();
     return { ok: true, model, reply, charge: await chargeFor(reader.usage, config, environment) };
   } catch (error) {

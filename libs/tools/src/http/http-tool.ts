@@ -1,5 +1,6 @@
 import {
   asText,
+  nextTurn,
   waitAskedBy,
   type Environment,
   type HttpConnection,
@@ -47,6 +48,7 @@ export async function performHttp(
   dispatcher: Dispatcher,
 ): Promise<ToolOutcome> {
   const sent = await exchange(dispatcher, buildRequest(connection, attempt, environment), attempt);
+  await nextTurn();
   if (sent.end === 'answered') return classify(sent.response, connection.method);
   const cause = describeError(sent.error);
   if (sent.end === 'lost') {
