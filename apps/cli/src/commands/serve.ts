@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { UserError } from '@belay/contracts';
 import { addCommand, type JsonOption } from '../command.ts';
 import { adminKeyFile } from '../runtime/admin-key.ts';
-import { tuneCollector } from '../runtime/heap.ts';
+import { keepHeapSmall } from '../runtime/heap.ts';
 import { readSettings, SERVICES, type ServiceName, type Settings } from '../runtime/settings.ts';
 import { offerSignIn, SIGN_IN_MINUTES, type SignIn } from '../runtime/sign-in.ts';
 import { interruption } from '../signals.ts';
@@ -19,7 +19,7 @@ export function addServe(program: Command): void {
 async function serve(names: string[], { json }: JsonOption): Promise<void> {
   const services = chooseServices(names);
   const settings = readSettings(process.env);
-  tuneCollector();
+  keepHeapSmall();
   const interrupted = interruption();
   const displaced = new AbortController();
   const signIn = json ? undefined : offerSignIn(settings.host);
