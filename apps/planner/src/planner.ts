@@ -59,6 +59,8 @@ export class Planner {
     live.end();
     // A call cut off by a shutdown is no failure of the model's. Another planner will make it.
     if (!answer.ok) platform.closing.throwIfAborted();
+    const durationMs = Math.round(platform.clock.elapsed() - startedAt);
+    await this.#kit.gather();
 
     const report = {
       ...call,
@@ -66,7 +68,7 @@ export class Planner {
       reason,
       compactions: run.compactions,
       promptHash: promptHash(prompt),
-      durationMs: Math.round(platform.clock.elapsed() - startedAt),
+      durationMs,
       ...examined(run, earlier, answer),
     };
     const { status } = await ledger.ask('record_answer', report, asWorker(work));

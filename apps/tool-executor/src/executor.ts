@@ -73,6 +73,8 @@ export class Executor {
       workspace: definition.workspace,
       earlierCommands: claim.earlierCommands,
     };
-    await report(await attempt(this.#tools, clock, { tool, invocation, controller, onLate }));
+    const attempted = await attempt(this.#tools, clock, { tool, invocation, controller, onLate });
+    await this.#kit.gather();
+    await report(attempted);
   }
 }

@@ -25,7 +25,6 @@ export * from './mcp-surface.ts';
 export * from './memory.ts';
 export * from './model.ts';
 export * from './nearest.ts';
-export * from './next-turn.ts';
 export * from './public.ts';
 export * from './projection.ts';
 export * from './outcome.ts';

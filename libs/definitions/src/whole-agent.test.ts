@@ -392,7 +392,7 @@ describe('one mistake gives one problem', () => {
     ['command: { argv: ["{{ args.program }}"] }', 'cannot name the program'],
     ['command: { argv: [ls, "{{ input.path }}"] }', 'command.argv[1]: Unknown variable input'],
     ['command: { argv: [ls], env: { "A=B": c } }', 'This name is not allowed'],
-    ...['API_TOKEN', 'DB_PASS', 'PGPASSWORD', 'GITHUB_PAT'].map((name) => [
+    ...['API_TOKEN', 'DB_PASS', 'PGPASSWORD', 'GITHUB_PAT', 'MAX_BOT_TOKEN'].map((name) => [
       `command: { argv: [ls], env: { ${name}: hunter2 } }`,
       `warning: command.env.${name}: A secret`,
     ]),

@@ -1,6 +1,5 @@
 import {
   messageOf,
-  nextTurn,
   STAND_IN,
   type Environment,
   type ModelAnswer,
@@ -70,7 +69,6 @@ async function callProvider(
     await withDeadline({ timeoutMs: config.timeoutMs, kind: 'transient', signal }, (onGiveUp) =>
       transport.send(exchange, onGiveUp),
     );
-    await nextTurn();
     const reply = reader.end();
     return { ok: true, model, reply, charge: await chargeFor(reader.usage, config, environment) };
   } catch (error) {

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { hasEnded, type Announcement, type Task } from '@belay/contracts';
 import type { RunState } from '@belay/core';
 import { asWorker, LedgerClient } from './ledger-client.ts';
@@ -13,12 +14,23 @@ export class WorkerKit {
   readonly runs: RunReader;
   readonly aborts: RunAborts;
   readonly quarantine: Quarantine = new Quarantine();
+  #gathering: Promise<void> | undefined;
 
   constructor(platform: Platform, neighbour?: Neighbour) {
     this.platform = platform;
     this.ledger = new LedgerClient(platform);
     this.runs = new RunReader(this.ledger, neighbour);
     this.aborts = new RunAborts(platform);
+  }
+
+  /**
+   * For work that has its reply: waits for the other replies that have arrived by now. They then pass through the same
+   * code one after another, while the processor has that code in its cache.
+   */
+  gather(): Promise<void> {
+    const { nextTurn = setImmediate } = this.platform;
+    this.#gathering ??= nextTurn().then(() => (this.#gathering = undefined));
+    return this.#gathering;
   }
 
   /** Performs work that needs no claim, if its run still waits for it. A second start is logged first, to count crashes. */

@@ -5,7 +5,7 @@ const LONGEST_LANE = 10_000;
 /** The commands that wait for one stream, in order. */
 export class Lane<Command, Preview> {
   readonly waiting: Command[];
-  /** What the first of them lead to, while that is not stored. */
+  /** What the commands decided so far lead to, until it is stored. */
   preview: Preview | undefined;
   #onJoin: (() => void) | undefined;
 

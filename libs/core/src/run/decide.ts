@@ -14,7 +14,7 @@ import { start } from './starting.ts';
 import { isOver, type RunState } from './state.ts';
 import { steer } from './steering.ts';
 
-/** The events that `command` leads to, and the state after them. None means that it was done before, or has been overtaken. */
+/** What `command` leads to. No events means that it was done before, or has been overtaken. */
 export function decide(
   state: RunState,
   command: RunCommand,

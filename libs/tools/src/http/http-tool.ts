@@ -1,6 +1,5 @@
 import {
   asText,
-  nextTurn,
   waitAskedBy,
   type Environment,
   type HttpConnection,
@@ -48,7 +47,6 @@ export async function performHttp(
   dispatcher: Dispatcher,
 ): Promise<ToolOutcome> {
   const sent = await exchange(dispatcher, buildRequest(connection, attempt, environment), attempt);
-  await nextTurn();
   if (sent.end === 'answered') return classify(sent.response, connection.method);
   const cause = describeError(sent.error);
   if (sent.end === 'lost') {
