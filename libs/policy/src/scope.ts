@@ -1,5 +1,5 @@
 // What expressions see of a run.
-import { isJsonObject, named, type Json, type JsonObject, type Reader } from '@belay/contracts';
+import { isJsonObject, named, type JsonObject, type Reader } from '@belay/contracts';
 import { allCalls, contextOf, type Call, type RunState } from '@belay/core';
 import { evaluate } from './expression/evaluate.ts';
 import { localTime } from './expression/local-time.ts';
