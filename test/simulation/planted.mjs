@@ -13,7 +13,7 @@ export const PLANTED = [
   {
     name: 'never announce lost work again',
     guarantee: 1,
-    seed: 40,
+    seed: 70,
     file: 'libs/core/src/run/due.ts',
     right: 'lookAgainAt(state, now)',
     wrong: 'Infinity',
@@ -37,7 +37,7 @@ export const PLANTED = [
   {
     name: 'accept a stale claim',
     guarantee: 3,
-    seed: 27,
+    seed: 33,
     file: 'apps/tool-executor/src/executor.ts',
     right: 'platform.uniqueId()',
     // The ledger then takes a second executor's claim for a resend of the first's.
@@ -54,7 +54,7 @@ export const PLANTED = [
   {
     name: 'publish no outcome again after a wipe',
     guarantee: 5,
-    seed: 13,
+    seed: 34,
     file: 'apps/ledger/src/outbox/relay.ts',
     right: 'this.#epoch !== null && epoch !== this.#epoch',
     wrong: 'false',
@@ -78,7 +78,7 @@ export const PLANTED = [
   {
     name: 'let a claim pass a halt',
     guarantee: 7,
-    seed: 19,
+    seed: 70,
     file: 'apps/ledger/src/claims.ts',
     right: 'this.#control.confirmedObstacle(run, toolOf(run))',
     wrong: 'undefined',
