@@ -7,6 +7,9 @@ export default defineConfig({
   test: {
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    // No test changes a module, and importing them all again for each file costs more than many files' tests.
+    isolate: false,
+    unstubEnvs: true,
     projects: [
       {
         extends: true,
@@ -14,9 +17,6 @@ export default defineConfig({
           name: 'unit',
           include: ['{apps,libs,scripts}/**/*.test.ts'],
           maxWorkers: Math.min(cores, 8),
-          // No unit test changes a module, and importing them all again for each file would double the time.
-          isolate: false,
-          unstubEnvs: true,
           sequence: { groupOrder: 0 },
         },
       },

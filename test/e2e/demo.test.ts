@@ -108,7 +108,6 @@ it.each([
   ['tickets', 'transferToPerson', { memberId: 'M-1001', summary: 'Help' }],
 ])("the CRM's %s get one row for each idempotency key", async (table, tool, args) => {
   vi.stubEnv('BELAY_DATA', closedAfter(createProject()).dataDir);
-  onTestFinished(() => void vi.unstubAllEnvs());
   const tools = await createModuleLoader(DEFINITIONS)(`tools/${table}.ts`);
   const call = (idempotencyKey) => tools[tool].execute(args, { runId: 'run', idempotencyKey });
 
