@@ -1,4 +1,4 @@
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { errorReply } from '../../../test/support/model-server.ts';
 import { resolveModel } from './index.ts';
 import { configOf, failureIn, replyIn, serve } from './testing/harness.ts';
@@ -12,7 +12,6 @@ describe('credentials', () => {
     for (const name of ['API_KEY', 'ADMIN_KEY', 'ORG_ID', 'PROJECT_ID'])
       vi.stubEnv(`OPENAI_${name}`, 'ambient');
     vi.stubEnv('OPENAI_CUSTOM_HEADERS', 'x-extra: ambient');
-    onTestFinished(() => void vi.unstubAllEnvs());
     const { ask } = await serve((_request, headers) => ({ text: JSON.stringify(headers) }), {
       KEY: 'sk-configured\n',
     });

@@ -62,7 +62,6 @@ const FRAMES = EVENTS.map(
 
 const cleanUps: (() => Promise<void>)[] = [];
 afterEach(async () => {
-  vi.unstubAllEnvs();
   for (const cleanUp of cleanUps.splice(0)) await cleanUp();
 });
 
