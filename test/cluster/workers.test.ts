@@ -75,13 +75,16 @@ test('at the limit of active runs, new intents get a 429 or stay on the bus, and
   const careful = world.script([{ calls: [world.endpoint().call('write')] }], { definition: 'careful' });
   await belay.reaching(await submit(careful.intent), ({ status }) => status === 'waiting');
   const reply = gate();
-  const held = (id, thread) => world.script([() => reply.opened], { id, thread }).intent;
-  // Of these three, two are queued behind the first.
-  const intents = [...['a', 'b', 'c'].map((id) => held(id, 'one')), ...['d', 'e', 'f'].map((id) => held(id))];
-  const runIds = [];
-  for (const intent of intents) runIds.push(await submit(intent));
+  const held = (id, thread) => world.script([() => reply.opened], { id, thread });
+  const first = held('a', 'one');
+  const runIds = [await submit(first.intent)];
+  // Its turn starts after the answer, and until then it takes no room.
+  await first.asked();
+  // Of these, two are queued behind it.
+  for (const { intent } of [held('b', 'one'), held('c', 'one'), held('d'), held('e'), held('f')])
+    runIds.push(await submit(intent));
 
-  const refused = await post(held('g'));
+  const refused = await post(held('g').intent);
   expect([refused.status, refused.headers.get('retry-after'), refused.body.detail]).toEqual([
     429,
     '1',
@@ -89,7 +92,7 @@ test('at the limit of active runs, new intents get a 429 or stay on the bus, and
   ]);
   await client.send('agent', world.script([], { id: 'patient' }).intent);
   await until(async () => (await client.manager.consumers.info('BELAY_INTENTS', 'intents')).num_ack_pending);
-  expect(await post(intents[0])).toMatchObject({ status: 202, body: { runId: runIds[0] } });
+  expect(await post(first.intent)).toMatchObject({ status: 202, body: { runId: runIds[0] } });
   expect((await belay.request('GET', '/readyz')).status).toBe(200);
   const listed = async (id) => (await belay.get(`/api/agent-runs?intentId=${id}`)).runs;
   expect([await listed('g'), await listed('patient')]).toEqual([[], []]);

@@ -5,8 +5,8 @@ import { isDormant, type RunState } from '@belay/core';
 const MOST_IN_HAND = 2048;
 
 /**
- * Whether there is room for another run. The sweep counts active runs and this adds those let in since, so asking
- * costs no query. Other ledgers' runs are seen only at the next count.
+ * Whether there is room for another run. The sweep counts active runs and this adds those that became active since,
+ * so asking costs no query. Other ledgers' runs are seen only at the next count.
  */
 export class Capacity {
   readonly #mostActive: number;
@@ -29,12 +29,15 @@ export class Capacity {
   async fill(admit: () => Promise<RunState>): Promise<RunState> {
     this.#inHand++;
     try {
-      const run = await admit();
-      if (!isDormant(run)) this.#uncounted++;
-      return run;
+      return await admit();
     } finally {
       this.#inHand--;
     }
+  }
+
+  /** For every append to a run: one that begins in a queue becomes active only after it was let in. */
+  notice(before: RunState | undefined, after: RunState): void {
+    if ((before === undefined || isDormant(before)) && !isDormant(after)) this.#uncounted++;
   }
 
   /** Gives the function that takes the count, which must cover every run stored before this call. */

@@ -44,6 +44,8 @@ export function assembleParts(platform: Platform, log: Log, views: Views, mostAc
   const control = new Control(log, platform);
   const definitions = new DefinitionApi(catalog, control, views);
   const runs = new Runs(log, catalog);
+  const capacity = new Capacity(mostActiveRuns);
+  runs.onCommit((before, { state }) => capacity.notice(before, state));
   const queues = new Queues(log);
   const turns = new Turns(queues, runs);
   const forCalls = {
@@ -56,7 +58,7 @@ export function assembleParts(platform: Platform, log: Log, views: Views, mostAc
     ...forCalls,
     platform,
     views,
-    capacity: new Capacity(mostActiveRuns),
+    capacity,
     chores: new Chores(platform.logger),
     catalog,
     control,

@@ -1,41 +1,12 @@
 // A reply, its verdicts and its first claim share one append. Nothing may rest on those events until they are stored.
-import { join } from 'node:path';
-import { createLocalBus } from '@belay/bus';
 import { runIdOf } from '@belay/contracts';
 import { runStream } from '@belay/core';
 import { ANN, pin, propose, Scenario } from '@belay/core/testing';
-import { LedgerClient, RunReader } from '@belay/service';
 import { temporaryStore } from '@belay/store/testing';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { Ledger } from './ledger.ts';
+import { expect, test, vi } from 'vitest';
+import { ledgerOn } from './testing/ledger-on.ts';
 
 const runId = runIdOf('shop', 'one');
-const logger = { debug() {}, info() {}, warn() {}, error() {} };
-
-/** A ledger whose timers fire only at `passTime`, and whose announcements are kept instead of sent. */
-async function ledgerOn(store, folder, name) {
-  const bus = createLocalBus({ logger });
-  const announced = vi.spyOn(bus, 'enqueue').mockResolvedValue();
-  const timers = new Set();
-  const clock = {
-    now: Date.now,
-    elapsed: () => 0,
-    after: (_ms, callback) => (timers.add(callback), () => timers.delete(callback)),
-  };
-  const platform = { bus, clock, logger, closing: new AbortController().signal, uniqueId: () => name };
-  const options = { store, projectionsFile: join(folder, `${name}.db`), mostActiveRuns: 10 };
-  const ledger = await Ledger.open(platform, options);
-  onTestFinished(() => ledger.close());
-  await bus.serve('read_events', async (it) => ({ ok: true, value: await ledger.runs.events(it) }));
-  await bus.serve('read_definition', async (it) => ({ ok: true, value: await ledger.definitions.read(it) }));
-  return {
-    ledger,
-    reader: new RunReader(new LedgerClient(platform)),
-    passTime: () => [...timers].forEach((callback) => callback()),
-    work: (kind) =>
-      vi.waitUntil(() => announced.mock.calls.findLast(([queue]) => queue.kind === kind)?.[2], 10_000),
-  };
-}
 
 async function started() {
   const { store, folder, reopen } = await temporaryStore();
