@@ -126,8 +126,8 @@ describe.skipIf(!hasTerminal)('on a terminal (needs python3)', () => {
       modelMayAnswer: new Promise((resolve) => (release = resolve)),
     });
     const terminal = runOnTerminal(project, { NO_COLOR: '1' });
-    await terminal.at('user_intent', 'y\r');
-    await terminal.at('y\r\n');
+    await terminal.at('user_intent', 'yes\r');
+    await terminal.at('yes\r\n');
     release();
     await terminal.at('Approve?', 'n too much\r');
     expect(await terminal.exited).toBe(0);

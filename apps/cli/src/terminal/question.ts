@@ -1,5 +1,5 @@
 import { createInterface, type Interface } from 'node:readline';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 
 /** Long enough for what was typed ahead to arrive, and too short to notice. */
 const TYPE_AHEAD_MS = 100;
@@ -12,6 +12,8 @@ export function isInteractive(): boolean {
 export async function discardTypeAhead(): Promise<void> {
   const reader = openReader(undefined);
   await sleep(TYPE_AHEAD_MS);
+  // Timers run before input is read, so a process that was held up has read nothing yet.
+  await setImmediate();
   reader.close();
 }
 
