@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createProject, settingsFor } from '../support/belay.ts';
 import { startModelServer } from '../support/model-server.ts';
+import { reservePort } from '../support/ports.ts';
 import { json, startToolServer } from '../support/tool-server.ts';
 
 const AGENT = { 'agents/helper.yaml': { name: 'helper', instructions: 'Help.' } };
@@ -18,12 +19,7 @@ async function helperProject() {
   return closedAfter(createProject({ ...AGENT, 'belay.yaml': settingsFor(model) }));
 }
 
-/** The address of a server that was there a moment ago. */
-async function deadAddress() {
-  const server = await startToolServer(() => json({}));
-  await server.close();
-  return server.url;
-}
+const deadAddress = async () => `http://127.0.0.1:${await reservePort()}`;
 
 function expectOneSentence({ code, stdout, stderr }, expectedCode, cause) {
   expect(stderr).toMatch(cause);

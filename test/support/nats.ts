@@ -1,11 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { findNatsServer } from '../../scripts/nats-server.mjs';
+import { reservePort } from './ports.ts';
 
 export interface NatsOptions {
   /** Default true. */
@@ -26,8 +25,6 @@ export interface TestNats {
 }
 
 const START_TIMEOUT_MS = 30_000;
-const REBIND_ATTEMPTS = 50;
-const ANY_PORT = -1;
 
 const running = new Set<ChildProcess>();
 process.once('exit', () => {
@@ -41,7 +38,7 @@ async function end(server: ChildProcess): Promise<void> {
   await closed;
 }
 
-function launch(program: string, args: string[]): Promise<{ server: ChildProcess; port: number }> {
+function launch(program: string, args: string[]): Promise<ChildProcess> {
   const server = spawn(program, args, { stdio: ['ignore', 'ignore', 'pipe'] });
   running.add(server);
   return new Promise((resolve, reject) => {
@@ -49,10 +46,9 @@ function launch(program: string, args: string[]): Promise<{ server: ChildProcess
     let log = '';
     server.stderr.setEncoding('utf8').on('data', (text: string) => {
       log = (log + text).slice(-16_384);
-      const port = /client connections on 127\.0\.0\.1:(\d+)/.exec(log)?.[1];
-      if (!port || !log.includes('Server is ready')) return;
+      if (!log.includes('Server is ready')) return;
       clearTimeout(timer);
-      resolve({ server, port: Number(port) });
+      resolve(server);
     });
     server.once('error', reject).once('close', () => {
       clearTimeout(timer);
@@ -62,36 +58,27 @@ function launch(program: string, args: string[]): Promise<{ server: ChildProcess
   });
 }
 
-/** Starts a real nats-server on a loopback port. The server picks the port, so nobody can take it first. */
+/** Starts a real nats-server on a loopback port. */
 export async function startNats({ jetstream = true, config = '' }: NatsOptions = {}): Promise<TestNats> {
   const program: string = await findNatsServer();
   const folder = await mkdtemp(join(tmpdir(), 'belay-nats-'));
   const storage = join(folder, 'storage');
   const configFile = join(folder, 'nats.conf');
   await writeFile(configFile, `host: 127.0.0.1\n${config}\n`);
-  const args = ['-c', configFile, ...(jetstream ? ['-js', '-sd', storage] : [])];
-  const first = await launch(program, [...args, '-p', String(ANY_PORT)]).catch(async (error: unknown) => {
+  const port = await reservePort();
+  const args = ['-c', configFile, '-p', String(port), ...(jetstream ? ['-js', '-sd', storage] : [])];
+  let server = await launch(program, args).catch(async (error: unknown) => {
     await rm(folder, { recursive: true, force: true });
     throw error;
   });
-  let { server } = first;
 
   return {
-    url: `nats://127.0.0.1:${first.port}`,
+    url: `nats://127.0.0.1:${port}`,
     kill: () => end(server),
     async restart({ wipe = false } = {}) {
       await end(server);
       if (wipe) await rm(storage, { recursive: true, force: true });
-      // While the server was down, the system may have lent its port to an outgoing connection.
-      for (let attempt = 1; ; attempt += 1) {
-        try {
-          ({ server } = await launch(program, [...args, '-p', String(first.port)]));
-          return;
-        } catch (error) {
-          if (attempt === REBIND_ATTEMPTS || !String(error).includes('already in use')) throw error;
-          await sleep(200);
-        }
-      }
+      server = await launch(program, args);
     },
     async stop() {
       await end(server);
@@ -100,18 +87,11 @@ export async function startNats({ jetstream = true, config = '' }: NatsOptions =
   };
 }
 
-async function freePorts(count: number): Promise<number[]> {
-  const holders = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
-  await Promise.all(holders.map((holder) => once(holder, 'listening')));
-  const ports = holders.map((holder) => (holder.address() as AddressInfo).port);
-  await Promise.all(holders.map((holder) => once(holder.close(), 'close')));
-  return ports;
-}
-
 /** Three servers, by name. They elect a leader some time after this returns. */
 export async function startNatsCluster(): Promise<Record<string, TestNats>> {
-  // JetStream wants every route named in advance, so these ports cannot be left to the servers.
-  const addresses = (await freePorts(3)).map((port) => `127.0.0.1:${port}`);
+  // JetStream wants every route named in advance.
+  const ports = await Promise.all(Array.from({ length: 3 }, reservePort));
+  const addresses = ports.map((port) => `127.0.0.1:${port}`);
   const routes = JSON.stringify(addresses.map((address) => `nats://${address}`));
   const nodes = addresses.map(async (address, index) => {
     const config = `server_name: n${index}\ncluster { name: test, listen: "${address}", routes: ${routes} }`;

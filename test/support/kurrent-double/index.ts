@@ -2,6 +2,7 @@
 // documented behaviour and source, and proves nothing about a real one.
 import { randomUUID } from 'node:crypto';
 import { promisify } from 'node:util';
+import { reservePort } from '../ports.ts';
 import { append, batchAppend } from './appends.ts';
 import { proposed } from './log.ts';
 import { Node, type DoubleOptions, type Fault } from './node.ts';
@@ -44,7 +45,8 @@ export class KurrentDouble extends Node {
     const credentials = secure
       ? grpc.ServerCredentials.createSsl(null, [{ private_key: secure.key, cert_chain: secure.cert }])
       : grpc.ServerCredentials.createInsecure();
-    this.port = await promisify(server.bindAsync).call(server, `127.0.0.1:${this.port}`, credentials);
+    this.port ||= await reservePort();
+    await promisify(server.bindAsync).call(server, `127.0.0.1:${this.port}`, credentials);
     this.#server = server;
   }
 
