@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vites
 import { parse } from 'yaml';
 import { createProject, eventsOf, ROOT, until } from '../support/belay.ts';
 import { startNats } from '../support/nats.ts';
+import { zoneAt } from './governance-fixture.ts';
 
 const DEFINITIONS = join(ROOT, 'definitions');
 const read = (file) => parse(readFileSync(join(DEFINITIONS, file), 'utf8'));
@@ -23,11 +24,15 @@ beforeAll(async () => {
 
   const { triggers, ...loyalty } = read('agents/loyalty-manager.yaml');
   const settings = read('belay.yaml');
+  // Far from midnight, when a budget's window would turn.
+  const budgets = Object.fromEntries(
+    Object.entries(settings.budgets).map(([name, budget]) => [name, { ...budget, timezone: zoneAt(12) }]),
+  );
   project.write({
     // Firing all the time, so every test here also shows that the schedule leaves a new CRM alone.
     'agents/loyalty-manager.yaml': { ...loyalty, triggers: [{ ...triggers[0], schedule: '* * * * * *' }] },
     'agents/idler.yaml': { ...loyalty, name: 'idler', model: 'idle', loop: { maxSteps: 2 } },
-    'belay.yaml': { ...settings, models: { ...settings.models, idle: { standIn: './idle.ts' } } },
+    'belay.yaml': { ...settings, budgets, models: { ...settings.models, idle: { standIn: './idle.ts' } } },
     'idle.ts': "export default () => 'The coupon is issued.';",
   });
   server = await project.serve();

@@ -1,8 +1,9 @@
-import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ADMIN_KEY, api, eventsOf, until } from '../support/belay.ts';
+import { storedText } from '../support/stored-text.ts';
 import { gate } from '../support/scripted.ts';
 import { json } from '../support/tool-server.ts';
 import { auto, call, createWorld, decide, pending, script } from './governance-fixture.ts';
@@ -149,9 +150,8 @@ test('the log says who made and revoked a key, halted, resumed and published, an
   ])
     expect(events).toContainEqual(expect.objectContaining(expected));
 
-  const files = readdirSync(world.project.dataDir, { recursive: true, withFileTypes: true });
   const everything = [
-    ...files.filter((it) => it.isFile()).map((it) => readFileSync(join(it.parentPath, it.name), 'latin1')),
+    storedText(world.project.dataDir),
     JSON.stringify(await belay.get('/api/keys')),
     belay.output.stderr,
   ].join('');

@@ -1,8 +1,7 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { api } from '../support/belay.ts';
+import { storedText } from '../support/stored-text.ts';
 import { MODEL_SECRET, startShop, TOOL_SECRET, type Shop } from './http-fixture.ts';
 
 let shop: Shop;
@@ -19,11 +18,9 @@ describe('keys', () => {
     expect(await api(shop.url, key).get('/api/me')).toEqual({ ...grant, keyId: info.keyId });
     expect((await api(shop.url, key).submit({ definition: 'shop', intent: 'hello' })).requester).toBe('ci');
     expect((await shop.get('/api/keys')).keys).toContainEqual(info);
-    const stored = readdirSync(shop.project.dataDir, { recursive: true, withFileTypes: true })
-      .filter((entry) => entry.isFile())
-      .map((entry) => readFileSync(join(entry.parentPath, entry.name)));
-    expect(stored.some((bytes) => bytes.includes(info.keyId))).toBe(true);
-    expect(stored.some((bytes) => bytes.includes(key))).toBe(false);
+    const stored = storedText(shop.project.dataDir);
+    expect(stored.includes(info.keyId)).toBe(true);
+    expect(stored.includes(key)).toBe(false);
 
     const revoked = await shop.request('DELETE', `/api/keys/${info.keyId}`);
 

@@ -1,8 +1,7 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { eventsOf, until } from '../support/belay.ts';
 import { agentWith, answersIn, auto, createScripted, endpointTool, gate } from '../support/scripted.ts';
+import { storedText } from '../support/stored-text.ts';
 import { drop, hang, json, text } from '../support/tool-server.ts';
 
 /** The part of the token that no escaping changes. */
@@ -223,10 +222,7 @@ test('a secret that a tool echoes reaches neither the files, nor the model, nor 
   expect(answers).toMatchObject(
     [/echoed.*redacted/, /bad token/, /Excerpt/, /blurted/].map((it) => expect.stringMatching(it)),
   );
-  const { dataDir } = scripted.project;
-  const stored = readdirSync(dataDir)
-    .map((file) => readFileSync(join(dataDir, file), 'latin1'))
-    .join('');
+  const stored = storedText(scripted.project.dataDir);
   expect(stored.includes('buried [redacted]')).toBe(true);
   const places = { stored, model: JSON.stringify(requests), ...belay.output };
   const leaks = Object.keys(places).filter((name) =>

@@ -72,8 +72,8 @@ it('gives what a dead process had in hand before anything later, under the same 
   const [dead, next] = [await joined(url), await joined(url)];
   const [before, after] = [[], []];
   const { opened } = gate();
-  dead.bus.consume(INLET, ({ id }) => (before.push(id), opened));
   for (const n of numbers(6)) await next.send(n);
+  dead.bus.consume(INLET, ({ id }) => (before.push(id), opened));
   await eventually(() => expect(before).toHaveLength(4));
   await dead.bus.close();
 

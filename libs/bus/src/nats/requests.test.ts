@@ -96,9 +96,10 @@ const FOR_EVER = { timeoutMs: 600_000 };
 
 it('gives up on a preferred server that died with the request in hand', async () => {
   const { url } = await serverForTest();
-  const [client, server] = [await busForTest(url), await busForTest(url)];
-  await server.serve('last', () => server.close());
-  const reply = client.request('last', 1, { ...FOR_EVER, prefer: server.id });
+  const dying = await connect({ servers: url });
+  dying.subscribe(subjects.oneServer('last', 'dying'), { callback: () => void dying.close() });
+  await dying.flush();
+  const reply = (await busForTest(url)).request('last', 1, { ...FOR_EVER, prefer: 'dying' });
   await expect(reply).rejects.toThrow('Nobody serves "last".');
 });
 

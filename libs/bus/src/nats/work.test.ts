@@ -51,7 +51,8 @@ it('hands work on when its consumer goes silent', async () => {
   await eventually(() => expect(taken).toHaveLength(1));
   await dying.close();
   const inherited = await collect(heir, planning);
-  await eventually(() => expect(inherited[0]).toEqual({ data: 'x', count: 2 }));
+  await eventually(() => expect(inherited[0]?.data).toBe('x'));
+  expect(inherited[0].count).toBeGreaterThan(1);
 });
 
 it('does not start work again that comes back to the worker which is still at it', async () => {

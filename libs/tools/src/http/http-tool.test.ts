@@ -182,24 +182,26 @@ describe('the failure of an HTTP tool', () => {
 });
 
 describe('connections', () => {
-  const recording = (sockets) => () => (response) => {
-    sockets.add(response.socket);
+  const recording = (onSocket) => () => (response) => {
+    onSocket(response.socket);
     json(1, 200, { 'keep-alive': 'timeout=600' })(response);
   };
 
   it('are reused, and closed by the caller when idle', async () => {
-    const sockets = new Set();
-    const { call } = await serve(recording(sockets));
-    for (let count = 0; count < 10; count++) await call();
-    expect(sockets.size).toBeLessThan(10);
     // `end` comes only if the other side closes first.
-    await Promise.all([...sockets].map((socket) => once(socket, 'end')));
+    const ends = new Map();
+    const { call } = await serve(
+      recording((socket) => ends.set(socket, ends.get(socket) ?? once(socket, 'end'))),
+    );
+    for (let count = 0; count < 10; count++) await call();
+    expect(ends.size).toBeLessThan(10);
+    await Promise.all(ends.values());
     expect(await call()).toEqual({ status: 'ok', result: 1 });
   });
 
   it('that the server has closed make no write unknown', async () => {
     const sockets = new Set();
-    const { call, server } = await serve(recording(sockets));
+    const { call, server } = await serve(recording((socket) => sockets.add(socket)));
     for (let count = 0; count < 20; count++) {
       expect(await call()).toEqual({ status: 'ok', result: 1 });
       await new Promise(setImmediate);
