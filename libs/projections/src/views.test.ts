@@ -173,6 +173,17 @@ describe('the index of open runs', () => {
     expect(await active()).toBe(1);
   });
 
+  test('counts a run that became active during a look that failed', async () => {
+    const starting = run('a');
+    const { views } = await setUp(starting);
+    views.setWakeup(streamOf(starting), { seq: 2, at: START + 9000, active: false });
+    await dueAt(views, 0);
+    views.setWakeup(streamOf(starting), { seq: 3, at: START + 9000, active: true });
+    views.retryAt(streamOf(starting), 2, START);
+    await dueAt(views, 0);
+    expect(views.activeRuns()).toBe(1);
+  });
+
   test.each([
     ['resumed', person('retry')],
     ['parked', park],

@@ -157,7 +157,8 @@ export class Views {
 
   /** For a look that failed, perhaps after it had set a later wake-up. */
   retryAt(stream: string, seq: number, at: number): void {
-    this.#unsaved.set(stream, { seq: Math.max(seq, this.#unsaved.get(stream)?.seq ?? -1), at });
+    const unsaved = this.#unsaved.get(stream);
+    this.#unsaved.set(stream, { seq: Math.max(seq, unsaved?.seq ?? -1), at, active: unsaved?.active });
   }
 
   /** For when announced work may have been lost. */
