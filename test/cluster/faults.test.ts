@@ -61,7 +61,8 @@ async function freezeAfterClaims(executor) {
   const claims = await overhear(operator, 'belay.ledger.one.*.claim_call');
   const isUnsent = ({ callId }) => !load.shop.requests.some((it) => it.headers['idempotency-key'] === callId);
   thaw(executor);
-  await until(() => claims.heard.some(isUnsent));
+  // An executor that has already found the ledger silent calls the roll, and sends no claim.
+  await until(() => claims.heard.some(isUnsent), 'a claim', 3000).catch(() => {});
   freeze(executor);
   thaw(up.ledger);
   claims.stop();
@@ -73,13 +74,17 @@ async function freezeAfterClaims(executor) {
 async function killWithResultsOnTheWay(ledger, replies) {
   const writes = await load.hold('write');
   freeze(ledger);
-  const answers = await overhear(operator, 'belay.ledger.one.*.record_answer');
+  // A planner that has already found the ledger silent calls the roll instead.
+  const answers = ['one.*', 'who'].map((to) =>
+    operator.connection.subscribe(`belay.ledger.${to}.record_answer`),
+  );
+  await operator.connection.flush();
   const ids = load.burst(2);
   writes.release();
   replies.release();
-  await until(() => answers.heard.length >= replies.ids.length);
+  await until(() => answers[0].getReceived() + answers[1].getReceived() >= replies.ids.length);
   await ledger.kill();
-  answers.stop();
+  for (const subscription of answers) subscription.unsubscribe();
   return [...ids, ...writes.ids, ...replies.ids];
 }
 
@@ -161,7 +166,12 @@ describe('a cluster under load', FAULT_TIMEOUT, () => {
   test('survives an executor paused past its deadlines, which then starts nothing late', async () => {
     const paused = up['tool-executor'];
     const { ids, release } = await load.hold('write');
-    const unstarted = await freezeAfterClaims(paused);
+    const unstarted = await until(async () => {
+      const claims = await freezeAfterClaims(paused);
+      if (claims.length > 0) return claims;
+      thaw(paused);
+      await flowing(load);
+    }, 'the executor to be frozen with claims unanswered');
     release();
     up['tool-executor'] = await serve('tool-executor');
     for (const claim of unstarted) await recorded(claim, 'tool_uncertain');

@@ -126,7 +126,8 @@ test('work that has crashed a worker ten times ends its own run, and no other', 
     outcome: expect.stringContaining('was started 10 times'),
   });
   expect(eventsOf(await over, 'work_retaken')).toHaveLength(10);
-  // A start that the bus presents as the first is not logged.
+  // A start that the bus presents as the first is not logged, and nats-server 2.9 can present a redelivery so:
+  // https://github.com/nats-io/nats-server/pull/5305
   expect(crashes).toBeGreaterThanOrEqual(10);
   for (const runId of runIds) expect((await belay.ended(runId)).status).toBe('completed');
 });
