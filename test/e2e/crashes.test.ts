@@ -10,6 +10,8 @@ const STEPS = 9;
 const EFFECTS = ['read', 'idempotent', 'write'];
 /** How many tool calls a process gets through before the next kill is prepared. */
 const CALLS_PER_LIFE = 30;
+/** Enough to spring a trap, however many runs the kills before it left waiting for a person. */
+const FRESH_RUNS = 12;
 
 /** Springs once a process has made progress, and then holds one request of every kind unanswered. */
 function createTrap() {
@@ -103,9 +105,14 @@ test('100 concurrent runs survive five kills, and no write is made twice', { tim
   let belay = await world.project.serve();
   // The halt keeps the first runs from finishing before the last are accepted.
   const { haltId } = await belay.post('/api/halts', { reason: 'until all are in' });
-  const accepted = await Promise.all(
-    Array.from({ length: RUNS }, (_, run) => belay.submit({ definition: 'agent', intent: String(run) })),
-  );
+  const accepted = [];
+  async function submit(count) {
+    const intents = Array.from({ length: count }, (_, run) => String(accepted.length + run));
+    accepted.push(
+      ...(await Promise.all(intents.map((intent) => belay.submit({ definition: 'agent', intent })))),
+    );
+  }
+  await submit(RUNS);
   const traps = Array.from({ length: KILLS }, createTrap);
   world.trap = traps[0];
   // The first kill may come before the answer does.
@@ -116,6 +123,7 @@ test('100 concurrent runs survive five kills, and no write is made twice', { tim
     await belay.kill();
     world.trap = traps[index + 1];
     belay = await world.project.serve();
+    if (world.trap) await submit(FRESH_RUNS);
   }
 
   await lifted;
@@ -127,7 +135,7 @@ test('100 concurrent runs survive five kills, and no write is made twice', { tim
   const waiting = runs.filter(({ status }) => status === 'waiting');
   const { approvals } = await belay.get('/api/approvals?kind=uncertain');
   expect(new Set(approvals.map(({ runId }) => runId))).toEqual(new Set(waiting.map(({ runId }) => runId)));
-  expect(waiting.length).toBeLessThan(RUNS);
+  expect(waiting.length).toBeLessThan(runs.length);
 
   const timesSent = ({ run, step }) =>
     world.tools.requests.filter(({ body }) => body.run === run && body.step === step).length;
