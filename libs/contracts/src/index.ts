@@ -25,6 +25,7 @@ export * from './mcp-surface.ts';
 export * from './memory.ts';
 export * from './model.ts';
 export * from './nearest.ts';
+export * from './numbers.ts';
 export * from './public.ts';
 export * from './projection.ts';
 export * from './outcome.ts';

@@ -10,9 +10,9 @@ export function isJsonObject(value: unknown): value is JsonObject {
 }
 
 /** Undefined if `text` is not JSON. */
-export function jsonIn(text: string): unknown {
+export function jsonIn(text: string, parse: (text: string) => unknown = JSON.parse): unknown {
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch {
     return undefined;
   }
