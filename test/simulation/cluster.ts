@@ -6,19 +6,17 @@ import { messageOf, type Logger } from '@belay/contracts';
 import { Guard, GuardModule } from '@belay/guard';
 import { Ledger, LedgerModule } from '@belay/ledger';
 import { Planner, PlannerModule } from '@belay/planner';
-import { BusTransport, LedgerClient, WorkerKit, type Platform } from '@belay/service';
+import { LedgerClient, WorkerKit, type Platform } from '@belay/service';
 import { StoreUnavailableError, type Connection } from '@belay/store';
 import { Executor, Lister, Reader, ToolExecutorModule } from '@belay/tool-executor';
-import { PATTERN_METADATA } from '@nestjs/microservices/constants.js';
 import Database from 'better-sqlite3';
 import { COPIES_SCHEMA } from '../../libs/projections/src/copies.ts';
+import { serve } from '../support/controllers.ts';
 import { SimulatedBus } from './bus.ts';
 import type { History } from './history.ts';
 import type { Outside } from './outside.ts';
 import { SimulatedStore } from './store.ts';
 import { MOST_SKEW_MS, Process, type World } from './world.ts';
-
-type Class = new (...parts: unknown[]) => Record<string, (data: unknown) => Promise<unknown>>;
 
 const DAY_MS = 24 * 3_600_000;
 
@@ -147,21 +145,4 @@ export class Cluster {
       uniqueId: () => `${process.name}-${++ids}`,
     };
   }
-}
-
-/** Does what Nest's container would: builds each module's controllers, and hands their handlers to the transport. */
-function serve(platform: Platform, modules: readonly object[], services: readonly object[]): Promise<void> {
-  const transport = new BusTransport(platform, { concurrency: 64, pools: 'all' });
-  for (const Controller of modules.flatMap(
-    (module) => Reflect.getMetadata('controllers', module) as Class[],
-  )) {
-    const wanted = Reflect.getMetadata('design:paramtypes', Controller) as Class[];
-    const controller = new Controller(...wanted.map((type) => services.find((it) => it instanceof type)));
-    for (const name of Object.getOwnPropertyNames(Controller.prototype)) {
-      const method = controller[name];
-      for (const pattern of Reflect.getMetadata(PATTERN_METADATA, method) ?? [])
-        transport.addHandler(pattern, method.bind(controller));
-    }
-  }
-  return new Promise((resolve, reject) => transport.listen((error) => (error ? reject(error) : resolve())));
 }

@@ -1,6 +1,6 @@
 import type { WorkOf } from '@belay/contracts';
 import { judgeStep } from '@belay/policy';
-import { asWorker, isOvertaken, type WorkerKit } from '@belay/service';
+import { asWorker, isStale, type WorkerKit } from '@belay/service';
 
 /** A verdict rests on the time of day. One that no ledger takes this soon is dropped, and the work is handed on. */
 const VERDICT_LIFE_MS = 15_000;
@@ -19,7 +19,7 @@ export class Guard {
     try {
       await this.#judge(work);
     } catch (error) {
-      if (work.basis === undefined || !isOvertaken(error)) throw error;
+      if (work.basis === undefined || !isStale(error)) throw error;
       // Other events were stored than those judged. If they call for this same task, the bus has ignored that.
       await this.#judge({ ...work, basis: undefined });
     }

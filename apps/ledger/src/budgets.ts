@@ -1,7 +1,7 @@
 import {
   budgetEvent,
+  isFinalRefusal,
   named,
-  RefusedError,
   type BudgetEvent,
   type BudgetSpec,
   type Hold,
@@ -167,7 +167,7 @@ export class Budgets {
         const { budget, key, window, amount, holdId } = open;
         return { budget, key, window, amount, holdId };
       } catch (error) {
-        if (!(error instanceof RefusedError) || error.refusal.retryable) throw error;
+        if (!isFinalRefusal(error)) throw error;
       }
       // This goes round again only if a hold was freed meanwhile.
       const shortfall = await this.#shortfall(wanted);

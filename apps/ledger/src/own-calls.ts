@@ -1,4 +1,4 @@
-import { asText, isJsonObject, LIMITS, messageOf, type ToolOutcome } from '@belay/contracts';
+import { asText, isFinalRefusal, isJsonObject, LIMITS, messageOf, type ToolOutcome } from '@belay/contracts';
 import {
   allowanceFor,
   childIntentIdOf,
@@ -9,7 +9,7 @@ import {
   type Call,
   type RunState,
 } from '@belay/core';
-import { unlessOvertaken } from '@belay/service';
+import { unlessStale } from '@belay/service';
 import type { Admission } from './admission.ts';
 import type { Claims } from './claims.ts';
 import type { Memories } from './memories.ts';
@@ -38,7 +38,7 @@ export class OwnCalls {
       attempt: (call?.attempts.length ?? 0) + 1,
       claimant: LEDGER,
     } as const;
-    await this.#parts.claims.make(run.summary.runId, claim, () => call?.tool).catch(unlessOvertaken);
+    await this.#parts.claims.make(run.summary.runId, claim, () => call?.tool).catch(unlessStale);
   }
 
   async follow(run: RunState, callId: string): Promise<void> {
@@ -90,7 +90,7 @@ export class OwnCalls {
     try {
       child = await this.#parts.admission.admit(applicant);
     } catch (error) {
-      unlessOvertaken(error);
+      if (!isFinalRefusal(error)) throw error;
       return refuse(messageOf(error));
     }
     // Someone may have taken the id first, for a run of their own.

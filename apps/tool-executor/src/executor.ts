@@ -1,6 +1,6 @@
 import { messageOf, type ToolOutcome, type WorkOf } from '@belay/contracts';
 import { toolOf } from '@belay/core';
-import { asWorker, isOvertaken, unlessOvertaken, type WorkerKit } from '@belay/service';
+import { asWorker, isStale, unlessStale, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { attempt } from './attempt.ts';
 
@@ -42,14 +42,13 @@ export class Executor {
     // Counting from before the request can only put the deadline too early.
     let askedAt = 0;
     const onSend = (): void => void (askedAt = clock.elapsed());
-    const report = (outcome: ToolOutcome): Promise<unknown> =>
-      ledger.ask('record_outcome', { ...claimed, outcome }, asWorker(work));
+    const report = (outcome: ToolOutcome): Promise<void> => this.#kit.report(work, { ...claimed, outcome });
     const { args, idempotencyKey, remainingMs, ...claim } = await ledger
       .ask('claim_call', { ...claimed, tool: work.tool }, { ...asWorker(work), onSend })
       .catch(async (error: unknown) => {
         // An earlier try may have been granted, its answer lost. Only this process knows that nothing was started.
         // Usually the claim is another's, and this report is refused too.
-        if (isOvertaken(error)) await report(TOO_LATE).catch(unlessOvertaken);
+        if (isStale(error)) await report(TOO_LATE).catch(unlessStale);
         throw error;
       });
     const tool = toolOf(definition, claim.tool);

@@ -52,6 +52,15 @@ export type ClaimCall = z.infer<typeof claimCall>;
 export const recordOutcome = z.object({ ...claimedAttempt, outcome: toolOutcome });
 export type RecordOutcome = z.infer<typeof recordOutcome>;
 
+/** A task cannot be finished or recorded, however often it is tried. */
+export const giveUp = z.object({
+  taskId: z.string(),
+  reason: z.string(),
+  /** The attempt at a tool call whose outcome could not be recorded. */
+  performed: z.object({ ...claimedAttempt, succeeded: z.boolean() }).optional(),
+});
+export type GiveUp = z.infer<typeof giveUp>;
+
 export const recordRead = z.object({
   taskId: z.string(),
   args: jsonObject,

@@ -5,14 +5,39 @@ export class UserError extends Error {
   override readonly name: string = 'UserError';
 }
 
-const refusalCode = z.enum(['invalid', 'not_found', 'conflict', 'forbidden', 'overloaded', 'unavailable']);
+const refusalCode = z.enum([
+  'invalid',
+  'not_found',
+  'conflict',
+  'forbidden',
+  'overloaded',
+  'unavailable',
+  'internal',
+]);
 export type RefusalCode = z.infer<typeof refusalCode>;
 
+/**
+ * What to do about a refusal. `stale`: things have moved on, so drop the request. `rejected`: it can never be taken.
+ * `unavailable`: send it again. `internal`: Belay itself is at fault, and the request may have taken effect.
+ */
+export type RefusalKind = 'stale' | 'rejected' | 'unavailable' | 'internal';
+
+const KIND_OF_CODE: Readonly<Record<RefusalCode, RefusalKind>> = {
+  conflict: 'stale',
+  invalid: 'rejected',
+  not_found: 'rejected',
+  forbidden: 'rejected',
+  overloaded: 'unavailable',
+  unavailable: 'unavailable',
+  internal: 'internal',
+};
+
+/** `retryable` is on the wire for workers that have not been upgraded yet. Ask `refusalKind` instead. */
 export const refusal = z.object({ code: refusalCode, message: z.string(), retryable: z.boolean() });
 export type Refusal = z.infer<typeof refusal>;
 
 export function refuse(code: RefusalCode, message: string): Refusal {
-  return { code, message, retryable: code === 'overloaded' || code === 'unavailable' };
+  return { code, message, retryable: KIND_OF_CODE[code] === 'unavailable' };
 }
 
 /** A refusal on its way up a call stack. */
@@ -24,6 +49,17 @@ export class RefusedError extends UserError {
     super(refused.message);
     this.refusal = refused;
   }
+}
+
+/** Undefined for an error that is no refusal. */
+export function refusalKind(error: unknown): RefusalKind | undefined {
+  return error instanceof RefusedError ? KIND_OF_CODE[error.refusal.code] : undefined;
+}
+
+/** Whether the request itself was refused, so that sending it again cannot help. */
+export function isFinalRefusal(error: unknown): error is RefusedError {
+  const kind = refusalKind(error);
+  return kind === 'stale' || kind === 'rejected';
 }
 
 /** What is wrong with a value, as one clause that names each field. */

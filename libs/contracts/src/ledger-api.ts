@@ -5,6 +5,7 @@ import { budgetQuery, budgetUse } from './budget.ts';
 import {
   claimCall,
   claimModel,
+  giveUp,
   recordAnswer,
   recordCompaction,
   recordOutcome,
@@ -76,6 +77,7 @@ const workerRequests = {
   record_verdicts: { request: recordVerdicts.extend({ ...ofRun, ...onBasis }), reply: progress },
   claim_call: { request: claimCall.extend(ofRun), reply: claim },
   record_outcome: { request: recordOutcome.extend(ofRun), reply: progress },
+  give_up: { request: giveUp.extend(ofRun), reply: progress },
   record_read: { request: recordRead.extend(ofRun), reply: progress },
 } as const;
 

@@ -4,6 +4,7 @@ import {
   jsonIn,
   matchesHash,
   messageOf,
+  refusalKind,
   refuse,
   RefusedError,
   RUN_ID,
@@ -100,7 +101,7 @@ async function fold(history: History, before: RunState | undefined, stored: RunE
     return { event, before, after };
   } catch (error) {
     // A store that is down says nothing about what it holds.
-    if (error instanceof RefusedError && error.refusal.retryable) throw error;
+    if (refusalKind(error) === 'unavailable') throw error;
     throw new BrokenLogError(runId, seq, `cannot be folded: ${messageOf(error)}`);
   }
 }

@@ -3,6 +3,7 @@ import {
   compiled,
   LEDGER_API,
   ledgerReply,
+  refusalKind,
   refuse,
   RefusedError,
   type Announcement,
@@ -27,6 +28,8 @@ const REQUEST_TIMEOUT_MS = 10_000;
 const DEFAULT_PATIENCE_MS = 5000;
 const FIRST_PAUSE_MS = 25;
 const LONGEST_PAUSE_MS = 1000;
+/** An internal error may be one ledger's alone, or may not come again. */
+const INTERNAL_TRIES = 3;
 
 /** A worker holds what it has learnt until a ledger takes it, or its own process closes. */
 export function asWorker({ ledger }: Pick<Announcement, 'ledger'>): AskOptions {
@@ -41,7 +44,7 @@ export class LedgerClient {
     this.#platform = platform;
   }
 
-  /** Throws `RefusedError`: at once for a permanent refusal or overload, otherwise when patience runs out. */
+  /** Throws `RefusedError`: for an outage when patience runs out, for an internal error after a few tries, else at once. */
   async ask<Name extends RequestName>(
     name: Name,
     request: RequestOf<Name>,
@@ -50,13 +53,15 @@ export class LedgerClient {
     const { clock, closing } = this.#platform;
     const giveUpAt = clock.elapsed() + (options.patienceMs ?? DEFAULT_PATIENCE_MS);
     let { prefer } = options;
+    let internalErrors = 0;
     for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(LONGEST_PAUSE_MS, pauseMs * 2)) {
       options.onSend?.();
       const reply = await this.#send(name, request, prefer);
       // oxlint-disable-next-line no-unsafe-type-assertion -- TypeScript cannot follow `name` from table to type
       if (reply.ok) return compiled(LEDGER_API[name].reply).parse(reply.value) as ReplyOf<Name>;
-      const again =
-        reply.refusal.code === 'unavailable' && !closing.aborted && clock.elapsed() + pauseMs < giveUpAt;
+      const { code } = reply.refusal;
+      const mayPass = code === 'unavailable' || (code === 'internal' && ++internalErrors < INTERNAL_TRIES);
+      const again = mayPass && !closing.aborted && clock.elapsed() + pauseMs < giveUpAt;
       if (!again) throw new RefusedError(reply.refusal);
       prefer = undefined;
       await sleep(clock, pauseMs, closing);
@@ -82,11 +87,11 @@ export class LedgerClient {
   }
 }
 
-/** Whether the ledger said no for good, as it does to work that has been overtaken. */
-export function isOvertaken(error: unknown): boolean {
-  return error instanceof RefusedError && !error.refusal.retryable;
+/** Whether the work has been overtaken. This is the only refusal that a worker may drop in silence. */
+export function isStale(error: unknown): boolean {
+  return refusalKind(error) === 'stale';
 }
 
-export function unlessOvertaken(error: unknown): void {
-  if (!isOvertaken(error)) throw error;
+export function unlessStale(error: unknown): void {
+  if (!isStale(error)) throw error;
 }

@@ -1,6 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
-import { hasEnded, type Announcement, type Task } from '@belay/contracts';
+import { hasEnded, type Announcement, type RecordOutcome, type Task, type WorkOf } from '@belay/contracts';
 import type { RunState } from '@belay/core';
+import { giveUp, isHopeless } from './give-up.ts';
 import { asWorker, LedgerClient } from './ledger-client.ts';
 import type { Platform } from './platform.ts';
 import { Quarantine } from './quarantine.ts';
@@ -31,6 +32,16 @@ export class WorkerKit {
     const { nextTurn = setImmediate } = this.platform;
     this.#gathering ??= nextTurn().then(() => (this.#gathering = undefined));
     return this.#gathering;
+  }
+
+  /** Reports an attempt at a tool call. If no ledger can record the outcome, the log still learns of a success. */
+  async report(work: WorkOf<'execution_requested'>, { outcome, ...claimed }: RecordOutcome): Promise<void> {
+    try {
+      await this.ledger.ask('record_outcome', { ...claimed, runId: work.runId, outcome }, asWorker(work));
+    } catch (error) {
+      if (!isHopeless(error)) throw error;
+      await giveUp(this.platform, work, error, { ...claimed, succeeded: outcome.status === 'ok' });
+    }
   }
 
   /** Performs work that needs no claim, if its run still waits for it. A second start is logged first, to count crashes. */

@@ -22,6 +22,7 @@ const STATUS_OF_REFUSAL: Record<RefusalCode, number> = {
   not_found: 404,
   conflict: 409,
   overloaded: 429,
+  internal: 500,
   unavailable: 503,
 };
 

@@ -86,7 +86,7 @@ function notStarted(runId: string, error: unknown): McpAnswer {
   if (!(error instanceof RefusedError)) throw error;
   const { code, message } = error.refusal;
   if (code === 'conflict') return refused('This idempotency key was already used for a different call.');
-  if (code !== 'unavailable') return refused(message);
+  if (code !== 'unavailable' && code !== 'internal') return refused(message);
   const doubt = `The call may have been accepted: ask belay_get_call about ${runId} before sending it again.`;
   throw new RefusedError(refuse(code, `${message} ${doubt}`));
 }

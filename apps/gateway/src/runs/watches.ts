@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { compiled, LIMITS, RefusedError, runProgress, TOPICS, type Clock } from '@belay/contracts';
+import { compiled, LIMITS, refusalKind, runProgress, TOPICS, type Clock } from '@belay/contracts';
 import { PLATFORM, type AskOptions, type Platform } from '@belay/service';
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { Problem } from '../http/problem.ts';
@@ -11,7 +11,7 @@ export const ONE_TRY: AskOptions = { patienceMs: 0 };
 
 /** For `catch`: undefined if the ledger may answer next time. */
 export function unlessPermanent(error: unknown): undefined {
-  if (error instanceof RefusedError && error.refusal.retryable) return undefined;
+  if (refusalKind(error) === 'unavailable') return undefined;
   throw error;
 }
 

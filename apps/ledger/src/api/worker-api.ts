@@ -10,7 +10,6 @@ import {
 } from '@belay/core';
 import type { Dispatcher } from '../dispatcher.ts';
 import type { Parts } from '../parts.ts';
-import { TooLargeRefusal } from '../log/stream-io.ts';
 
 type Progress = ReplyOf<'record_answer'>;
 
@@ -96,13 +95,7 @@ export class WorkerApi {
   }
 
   async #record(runId: string, command: RunCommand, basis?: string): Promise<RunState> {
-    const { runs } = this.#parts;
-    const { state, changed } = await runs.execute(runId, command, { basis }).catch((error: unknown) => {
-      // Left unanswered, the work would be done and paid for again and again.
-      if (error instanceof TooLargeRefusal)
-        return runs.execute(runId, { type: 'give_up', reason: error.message });
-      throw error;
-    });
+    const { state, changed } = await this.#parts.runs.execute(runId, command, { basis });
     if (!changed) this.#parts.chores.start({ runId }, this.#dispatcher.look(runId));
     return state;
   }

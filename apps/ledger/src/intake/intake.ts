@@ -1,6 +1,7 @@
 import type { Incoming, PublicBus, Subscription } from '@belay/bus';
 import {
   hasEnded,
+  isFinalRefusal,
   messageOf,
   RECEIPT_HEADER,
   receiptToken,
@@ -10,7 +11,7 @@ import {
   type RequestOf,
   type Summary,
 } from '@belay/contracts';
-import { isOvertaken, type Platform } from '@belay/service';
+import type { Platform } from '@belay/service';
 import { summaryJson } from '../outbox/fitting.ts';
 import { untilAnswered } from './patience.ts';
 import { readIntent, type Reading } from './read-intent.ts';
@@ -87,7 +88,7 @@ export class Intake {
     try {
       return await untilAnswered(this.#platform.clock, this.#stopping.signal, submit);
     } catch (error) {
-      if (isOvertaken(error)) return messageOf(error);
+      if (isFinalRefusal(error)) return messageOf(error);
       throw error;
     }
   }

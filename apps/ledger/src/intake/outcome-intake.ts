@@ -1,10 +1,10 @@
 import type { Incoming, PublicBus, Subscription } from '@belay/bus';
 import {
   describeIssues,
+  isFinalRefusal,
   isJsonObject,
   LIMITS,
   outcomeReport,
-  RefusedError,
   shorten,
   SUBJECTS,
   type Clock,
@@ -36,7 +36,7 @@ export function takeOutcomes(clock: Clock, bus: PublicBus, attach: Attach): Subs
       await attach({ report, actor: ACTOR });
       return undefined;
     } catch (error) {
-      if (!(error instanceof RefusedError) || error.refusal.retryable) throw error;
+      if (!isFinalRefusal(error)) throw error;
       const mayCome = error.refusal.code === 'not_found' && report.runId === undefined;
       if (mayCome && clock.elapsed() - firstMissed.memo(messageId) < PATIENCE_MS) throw error;
       return error.message;

@@ -1,4 +1,4 @@
-import { RefusedError, type Clock } from '@belay/contracts';
+import { refusalKind, type Clock } from '@belay/contracts';
 import { sleep } from '@belay/service';
 
 const FIRST_RETRY_MS = 100;
@@ -14,7 +14,7 @@ export async function untilAnswered<Answer>(
     try {
       return await ask();
     } catch (error) {
-      if (!(error instanceof RefusedError) || !error.refusal.retryable || signal.aborted) throw error;
+      if (refusalKind(error) !== 'unavailable' || signal.aborted) throw error;
     }
     await sleep(clock, retryMs, signal);
   }

@@ -5,9 +5,6 @@ import type { z } from 'zod';
 
 export const READ_PAGE = 256;
 
-/** The store will never take what a command led to. */
-export class TooLargeRefusal extends RefusedError {}
-
 export async function appendSealed(
   store: EventStore,
   stream: string,
@@ -40,7 +37,7 @@ export async function readEvents<Event>(
 }
 
 function asRefusal(error: unknown): unknown {
-  if (error instanceof AppendTooLargeError) return new TooLargeRefusal(refuse('invalid', error.message));
+  if (error instanceof AppendTooLargeError) return new RefusedError(refuse('invalid', error.message));
   return error instanceof StoreUnavailableError
     ? new RefusedError(refuse('unavailable', messageOf(error)))
     : error;

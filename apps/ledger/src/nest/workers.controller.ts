@@ -45,6 +45,11 @@ export class WorkersController {
     return this.ledger.workers.record(runId, { type: 'record_compaction', ...command });
   }
 
+  @OnRequest('give_up')
+  giveUp({ runId, ...command }: RequestOf<'give_up'>): Promise<ReplyOf<'give_up'>> {
+    return this.ledger.workers.record(runId, { type: 'give_up', ...command });
+  }
+
   @OnRequest('retake')
   retake({ runId, ...command }: RequestOf<'retake'>): Promise<ReplyOf<'retake'>> {
     return this.ledger.workers.record(runId, { type: 'retake', ...command });

@@ -1,5 +1,6 @@
 import {
   firingEvent,
+  isFinalRefusal,
   refuse,
   RefusedError,
   type FiringEvent,
@@ -174,7 +175,7 @@ export class Firings {
       await capacity.fill(() => admission.admit({ intent: plan.intent, actor: ACTOR }));
       return 'started';
     } catch (error) {
-      if (!(error instanceof RefusedError) || error.refusal.retryable) throw error;
+      if (!isFinalRefusal(error)) throw error;
       return error.refusal.code === 'conflict' ? 'known' : { error: error.message };
     }
   }

@@ -5,6 +5,7 @@ import type {
   BusinessOutcome,
   ClaimCall,
   ClaimModel,
+  GiveUp,
   Hold,
   Intent,
   ModelCall,
@@ -78,8 +79,7 @@ export type RunCommand =
   | { readonly type: 'park'; readonly haltId: string; readonly reason: string }
   | { readonly type: 'unpark'; readonly haltId: string }
   | { readonly type: 'cancel'; readonly reason: string }
-  /** The runtime cannot carry this run on, however often it tries. */
-  | { readonly type: 'give_up'; readonly reason: string }
+  | ({ readonly type: 'give_up' } & GiveUp)
   | { readonly type: 'tick' };
 
 export type CommandOf<Type extends RunCommand['type']> = Extract<RunCommand, { type: Type }>;

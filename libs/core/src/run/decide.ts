@@ -8,6 +8,7 @@ import type { CommandOf, RunCommand } from './commands.ts';
 import { retake } from './crashes.ts';
 import { Draft } from './draft.ts';
 import { outcomeKey } from './evolve.ts';
+import { giveUp } from './give-up.ts';
 import { claimModel, recordAnswer, recordCompaction } from './planning.ts';
 import { recordRead } from './reads.ts';
 import { start } from './starting.ts';
@@ -54,6 +55,8 @@ function apply(draft: Draft, command: RunCommand): Refusal | void {
       return recordChild(draft, command);
     case 'record_business_outcome':
       return recordBusinessOutcome(draft, command);
+    case 'give_up':
+      return giveUp(draft, command);
     case 'retake':
       return retake(draft, command);
     default:

@@ -15,7 +15,6 @@ type Steering = CommandOf<
   | 'park'
   | 'unpark'
   | 'cancel'
-  | 'give_up'
   | 'tick'
 >;
 
@@ -51,13 +50,6 @@ export function steer(draft: Draft, command: Steering): void {
         outcome: command.reason,
         unmet: ['the run was not finished'],
         fault: null,
-      });
-    case 'give_up':
-      return end(draft, {
-        status: 'failed',
-        outcome: command.reason,
-        unmet: ['the run was not finished'],
-        fault: 'runtime',
       });
     case 'tick':
   }

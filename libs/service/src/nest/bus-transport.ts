@@ -1,20 +1,23 @@
-import type { Delivery, Subscription } from '@belay/bus';
+import { BusUnavailableError, type Delivery, type Subscription } from '@belay/bus';
 import {
   compiled,
   DEFAULT_POOL,
   describeIssues,
   LEDGER_API,
   messageOf,
+  refusalKind,
   refuse,
   RefusedError,
+  UserError,
   WORK,
   type LedgerReply,
   type RequestName,
   type WorkKind,
+  type WorkOf,
 } from '@belay/contracts';
 import { Server, type CustomTransportStrategy } from '@nestjs/microservices';
 import { isObservable, lastValueFrom } from 'rxjs';
-import { isOvertaken } from '../ledger-client.ts';
+import { giveUp } from '../give-up.ts';
 import type { Platform } from '../platform.ts';
 import { traced } from '../tracer.ts';
 
@@ -34,6 +37,9 @@ export const SERVICE_OF_WORK: Readonly<Record<WorkKind, string>> = {
   read_requested: 'tool-executor',
   list_requested: 'tool-executor',
 };
+
+/** An error in a worker may be that worker's alone, so others get the work before its run is ended. */
+const MOST_FAILED_DELIVERIES = 3;
 
 const WORKERS = [...new Set(Object.values(SERVICE_OF_WORK))].map((service) => ({
   kinds: Object.keys(WORK).filter((kind) => isWorkKind(kind) && SERVICE_OF_WORK[kind] === service),
@@ -105,7 +111,9 @@ export class BusTransport extends Server implements CustomTransportStrategy {
     } catch (error) {
       if (error instanceof RefusedError) return { ok: false, refusal: error.refusal };
       this.#platform.logger.error({ request: name, err: error }, 'The ledger could not answer a request.');
-      return { ok: false, refusal: refuse('unavailable', messageOf(error)) };
+      // The store's errors are of a kind that an operator can mend, so they are waited out.
+      const isOutage = error instanceof UserError || error instanceof BusUnavailableError;
+      return { ok: false, refusal: refuse(isOutage ? 'unavailable' : 'internal', messageOf(error)) };
     }
   }
 
@@ -126,12 +134,30 @@ export class BusTransport extends Server implements CustomTransportStrategy {
         this.#call(kind, count > 1 ? { ...work, again: true } : work),
       );
     } catch (error) {
-      const overtaken = isOvertaken(error);
-      logger[overtaken ? 'debug' : 'warn']({ runId, work: work.id }, messageOf(error));
-      if (!overtaken) throw error;
+      await this.#failed(work, count, error);
     } finally {
       this.#settings.onWorked?.(SERVICE_OF_WORK[work.kind], clock.elapsed() - startedAt);
     }
+  }
+
+  /** Throws to hand the work on. */
+  async #failed(work: WorkOf<WorkKind>, deliveries: number, error: unknown): Promise<void> {
+    const { logger, closing } = this.#platform;
+    const about = { runId: 'runId' in work ? work.runId : undefined, work: work.id };
+    switch (refusalKind(error)) {
+      case 'stale':
+        return logger.debug(about, messageOf(error));
+      case 'rejected':
+      case 'internal':
+        return giveUp(this.#platform, work, error);
+      case undefined:
+        if (deliveries >= MOST_FAILED_DELIVERIES && !closing.aborted)
+          return giveUp(this.#platform, work, error);
+        break;
+      case 'unavailable':
+    }
+    logger.warn(about, messageOf(error));
+    throw error;
   }
 
   /** Not `handleEvent`, which resolves even when the handler threw, so that the work would be lost. */
