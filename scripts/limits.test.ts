@@ -24,6 +24,7 @@ const ROWS = {
   childDepth: 'Child runs',
   listItems: "trigger's list",
   crashes: 'crash a worker',
+  failuresInARow: 'Failures in a row',
   expressionLength: 'in an expression',
   patternLength: 'regexMatch',
   expressionSteps: 'Steps to evaluate',

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { decimal } from './definition.ts';
 import { jsonObject } from './json.ts';
-import { compaction, modelAnswer, outputReading } from './model.ts';
+import { compaction, modelAnswer, outputReading, replyCap } from './model.ts';
 import { toolOutcome } from './tool.ts';
 import { verdict } from './verdict.ts';
 
@@ -11,7 +11,12 @@ const attempt = z.int().positive();
 /** `answerId` names one call of a model, so that a resend is told from a duplicate call. */
 const modelCallOfStep = { step: z.int().positive(), attempt, answerId: z.string() };
 
-export const claimModel = z.object({ ...modelCallOfStep, estimateUsd: decimal });
+export const claimModel = z.object({
+  ...modelCallOfStep,
+  estimateUsd: decimal,
+  /** The planner can ask for a shorter reply, so an estimate that can never fit is refused without ending the run. */
+  canShrink: z.boolean().optional(),
+});
 export type ClaimModel = z.infer<typeof claimModel>;
 
 export const recordAnswer = z.object({
@@ -25,6 +30,7 @@ export const recordAnswer = z.object({
   /** With an overflow: a cut that makes another try worth while. */
   compaction: compaction.optional(),
   promptHash: z.string(),
+  cap: replyCap.optional(),
   durationMs: z.number().nonnegative(),
   answer: modelAnswer,
 });

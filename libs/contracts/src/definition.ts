@@ -39,6 +39,8 @@ const modelConfig = z.object({
   price: modelPrice.optional(),
   timeoutMs: positiveInt,
   attempts: positiveInt,
+  /** No `retry.attempts` was stated, so an outage is waited out. `attempts` then says when a fallback takes over. */
+  untilTimeout: z.literal(true).optional(),
   contextWindow: positiveInt.optional(),
   /** A script's path inside the definitions folder. */
   standIn: z.string().optional(),
@@ -108,6 +110,8 @@ export const toolSpec = z.object({
   ]),
   timeoutMs: positiveInt,
   attempts: positiveInt,
+  /** For a read tool with no stated `retry.attempts`: the reads that a definition depends on wait out an outage. */
+  untilTimeout: z.literal(true).optional(),
   pool: z.string(),
   failedWhen: expression.optional(),
   /** Names what the call made, so that a business outcome can find the run later. */

@@ -21,6 +21,8 @@ export const LIMITS = {
   childDepth: 4,
   /** Times that one piece of work may take a worker down before its run is ended. */
   crashes: 10,
+  /** Failed attempts at a model call, or at the reads of one step, before a run stops waiting for an outage to end. */
+  failuresInARow: 1000,
   /** One request or reply on the bus. */
   messageBytes: 48 * MIB,
   /** The text of one error in the log. */

@@ -35,8 +35,13 @@ const usage = z.object({
 });
 export type Usage = z.infer<typeof usage>;
 
-/** What one model call cost. Each is null where the provider or the price list does not say. */
-export const charge = z.object({ usage: usage.nullable(), usd: z.number().nonnegative().nullable() });
+/** What one model call cost. A stand-in has no `usage`, and `usd` is null where the price is unknown. */
+export const charge = z.object({
+  usage: usage.nullable(),
+  usd: z.number().nonnegative().nullable(),
+  /** The provider did not report all of the usage, so it was judged from the length of the text. */
+  estimated: z.literal(true).optional(),
+});
 export type Charge = z.infer<typeof charge>;
 
 const modelCall = z.object({
@@ -80,8 +85,16 @@ export const modelFailure = z.object({
   message: z.string(),
   status: z.int().optional(),
   retryAfterMs: count.optional(),
+  /** No connection was made, so the request never left. */
+  unsent: z.literal(true).optional(),
+  /** The request left, but the server hung up or sent something else before it began a reply. */
+  dropped: z.literal(true).optional(),
 });
 export type ModelFailure = z.infer<typeof modelFailure>;
+
+/** The fields that Belay added to a request to bound its reply, such as `{ max_tokens: 8192 }`. */
+export const replyCap = z.record(z.string(), z.int().positive());
+export type ReplyCap = z.infer<typeof replyCap>;
 
 /** The end of one attempt. `model` is the resolved name, or `stand-in`. */
 export const modelAnswer = z.discriminatedUnion('ok', [

@@ -19,6 +19,8 @@ export const versionUsage = z.object({
   tokens: z.int(),
   /** Null once any model call had no known price. */
   usd: z.number().nullable(),
+  /** The cost of the calls that had a known price. */
+  pricedUsd: z.number(),
   denials: z.int(),
   /** `closed` ones were decided, expired or withdrawn, after `waitedMs` in all. */
   approvals: z.object({ requested: z.int(), closed: z.int(), waitedMs: z.number() }),

@@ -1,7 +1,11 @@
 import { compiled, summary, type RunPage, type RunQuery, type Summary } from '@belay/contracts';
-import { blankSummary, summarize, SUMMARY_EVENTS } from '@belay/core';
+import { blankSummary, saturated, summarize, SUMMARY_EVENTS } from '@belay/core';
+import { z } from 'zod';
 import { readPage } from './paging.ts';
 import type { Projection, Table } from './projection.ts';
+
+/** A row that an earlier release wrote may hold a total that no summary can. */
+const storedSummary = summary.extend({ tokens: z.number().transform(saturated) });
 
 export const runs: Projection = {
   name: 'runs',
@@ -32,7 +36,7 @@ export const runs: Projection = {
         const stored =
           event.type === 'run_started'
             ? undefined
-            : compiled(summary).parse(JSON.parse(select.get(runId) ?? 'null'));
+            : compiled(storedSummary).parse(JSON.parse(select.get(runId) ?? 'null'));
         entry = { stored, run: stored ?? blankSummary(runId, event.definitionVersion) };
         changed.set(runId, entry);
       }
@@ -61,5 +65,5 @@ export function listRuns(from: Table, query: RunQuery): RunPage {
     limit: query.limit,
     cursor: query.cursor,
   });
-  return { runs: items.map((item) => summary.parse(item)), nextCursor };
+  return { runs: items.map((item) => storedSummary.parse(item)), nextCursor };
 }

@@ -1,5 +1,6 @@
 // Counts and sums by day, definition and version. Sums are exact decimals, so no rebuild rounds them another way.
 import { runStatus, type RunEvent, type VersionUsage, type UsageQuery } from '@belay/contracts';
+import { saturated } from '@belay/core';
 import Big from 'big.js';
 import type { Projection, Table } from './projection.ts';
 
@@ -162,14 +163,16 @@ function describe(rows: readonly [Row, ...Row[]], withDay: boolean): VersionUsag
   const [{ definition, version, day }] = rows;
   const runs = { running: 0, waiting: 0, completed: 0, stopped: 0, handed_off: 0, failed: 0, cancelled: 0 };
   for (const status of runStatus.options) runs[status] = total('runs', status).count;
+  const pricedUsd = saturated(total('usd').sum.toNumber());
   const names = new Set(rows.filter(({ metric }) => metric === 'outcome').map(({ name }) => name));
   return {
     definition,
     definitionVersion: version,
     ...(withDay && { day }),
     runs,
-    tokens: total('tokens').count,
-    usd: total('unpriced').count > 0 ? null : total('usd').sum.toNumber(),
+    tokens: saturated(total('tokens').count),
+    usd: total('unpriced').count > 0 ? null : pricedUsd,
+    pricedUsd,
     denials: total('denials').count,
     approvals: {
       requested: total('requested').count,

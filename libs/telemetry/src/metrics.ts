@@ -78,13 +78,13 @@ function addUsage(registry: Registry, usage: readonly VersionUsage[]): void {
     registers,
   });
   const tokens = counter('belay_tokens_total', 'Model tokens used.');
-  const usd = counter('belay_cost_usd_total', 'Model cost, of the versions whose every call had a price.');
+  const usd = counter('belay_cost_usd_total', 'Model cost, of the calls that had a known price.');
   const denials = counter('belay_denials_total', 'Calls that the guard or a budget denied.');
   for (const { definition, ...version } of usage) {
     for (const [status, count] of Object.entries(version.runs)) runs.inc({ definition, status }, count);
     pending.inc({ definition }, version.approvals.requested - version.approvals.closed);
     tokens.inc({ definition }, version.tokens);
-    usd.inc({ definition }, version.usd ?? 0);
+    usd.inc({ definition }, version.pricedUsd);
     denials.inc({ definition }, version.denials);
   }
 }

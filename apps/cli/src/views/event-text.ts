@@ -36,6 +36,9 @@ const DESCRIBERS: Describers = {
   source_read: ({ name, tool, ok, result, error, unchanged }, show) => [
     `${name}, from ${tool}: ${unchanged ? 'unchanged' : ok ? show(result) : `failed: ${show(error)}`}`,
   ],
+  read_failed: ({ name, tool, attempt, error, retryAt }, show) => [
+    `${name}, from ${tool}, attempt ${attempt}${retrying(retryAt)}: ${show(error)}`,
+  ],
   memory_loaded: ({ notes }) => [notes.length === 1 ? '1 note' : `${notes.length} notes`],
   context_loaded: ({ sources, missing }) => [
     sources.join(', ') || 'no sources',
@@ -133,7 +136,7 @@ export function toneOf(event: RunEvent): Tone | undefined {
   if (event.type === 'permission_check') return VERDICT_TONES[event.result];
   if (event.type === 'verification') return event.passed ? 'green' : 'red';
   if (event.type === 'tool_result') return event.ok ? undefined : 'red';
-  if (event.type === 'model_failed' || event.type === 'tool_attempt_failed') return 'red';
+  if (['model_failed', 'read_failed', 'tool_attempt_failed'].includes(event.type)) return 'red';
   return ['approval_requested', 'tool_uncertain', 'run_parked'].includes(event.type) ? 'yellow' : undefined;
 }
 

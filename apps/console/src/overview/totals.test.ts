@@ -6,6 +6,7 @@ it('weighs waits by their number, and says when a price is missing', () => {
     runs: { completed: 2, failed: 1 },
     tokens: 1,
     usd,
+    pricedUsd: usd ?? 0.25,
     denials: 0,
     approvals: { closed, waitedMs },
     outcomes: [{ count: 2, value: 5 }],
@@ -14,7 +15,7 @@ it('weighs waits by their number, and says when a price is missing', () => {
   expect(totalOf([entry(1.5, 1, 700), entry(null, 3, 300)])).toMatchObject({
     runs: 6,
     byStatus: { completed: 4, failed: 2 },
-    usd: 1.5,
+    usd: 1.75,
     unpriced: true,
     meanWaitMs: 250,
     outcomeValue: 10,

@@ -28,7 +28,7 @@ export function totalOf(usage: readonly VersionUsage[]): Totals {
     runs: Object.values(byStatus).reduce((all, runs) => all + runs, 0),
     byStatus,
     tokens: sum(({ tokens }) => tokens),
-    usd: sum(({ usd }) => usd ?? 0),
+    usd: sum(({ pricedUsd }) => pricedUsd),
     unpriced: usage.some(({ usd }) => usd === null),
     denials: sum(({ denials }) => denials),
     meanWaitMs: closed === 0 ? null : sum(({ approvals }) => approvals.waitedMs) / closed,

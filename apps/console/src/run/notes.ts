@@ -41,6 +41,10 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
   run_parked: ({ reason }) => ({ text: `Halted: ${reason}`, tone: 'warn' }),
   run_unparked: () => ({ text: 'The halt was lifted' }),
   source_read: (event) => !event.unchanged && read(`the context ${event.name}`, event),
+  read_failed: ({ name, tool, attempt, error }) => ({
+    text: `Waiting to read ${name} from ${tool}, after attempt ${attempt} failed: ${error}`,
+    tone: 'warn',
+  }),
   memory_loaded: ({ notes }) =>
     notes.length > 0 && {
       text: `Recalled ${plural(notes.length, 'note')}`,

@@ -15,6 +15,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   run_resumed: 'The wait is over.',
   run_ended: 'The one end of the run. `unknown` lists calls that may or may not have had their effect.',
   source_read: 'A context source was read. `result` is left out where a refresh found it `unchanged`.',
+  read_failed: 'A context source, a lookup or a check is down, and is read again at `retryAt`.',
   memory_loaded: 'The notes that earlier runs kept under the same key.',
   context_loaded: 'The context is in. `missing` names optional sources that could not be read.',
   context_compacted:
@@ -22,16 +23,18 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   stage_started: 'A stage of the workflow begins.',
   stage_skipped: "A stage's condition does not hold.",
   verification: 'A check was made. One whose `when` does not hold is `skipped`, and counts as passed.',
-  correction_sent: 'What the model was told of failed checks, or of an answer that does not fit `output`.',
+  correction_sent:
+    'What the model was told of failed checks, or of an answer that is empty or does not fit `output`.',
   model_claimed: 'An upper estimate of a model call is held in `model.budget`.',
   model_settled: 'What that call really cost.',
   model_selected:
     'Which model answered a step, and why. `use` is its entry in belay.yaml. A script is always `stand-in`.',
   prompt_assembled:
-    "The hash of the prompt, which the events before it rebuild. `skill` is the stage's, or the first of `skills`.",
-  reasoning: "The model's reply, with the calls that it proposes.",
+    "The hash of the prompt, which the events before it rebuild. `skill` is the stage's, or the first of `skills`. `cap` is what Belay added to the request to bound the reply.",
+  reasoning:
+    "The model's reply, with the calls that it proposes. `estimated` marks a usage that the provider did not report.",
   model_failed:
-    'A model call failed. With `retryAt` it is tried again, and with `gaveUp` a fallback takes over.',
+    'A model call failed. With `retryAt` it is tried again, and with `gaveUp` another model takes over: a fallback, or the one that `returnsTo` names, whose `downUntil` is the earliest.',
   cost: 'The only event that counts toward totals: a step, an answer that was `wasted`, or a child run.',
   repeat_warned: 'The model was told that it is going in circles.',
   mcp_tool_call: 'The one call of a run that an outside client drives.',

@@ -5,7 +5,7 @@ import { hold } from '../budget.ts';
 import { inheritance } from '../fork.ts';
 import { describeIssues } from '../errors.ts';
 import { isJsonObject, json, jsonObject } from '../json.ts';
-import { charge, compaction, finish, modelFailure, outputReading, proposedCall } from '../model.ts';
+import { charge, compaction, finish, modelFailure, outputReading, proposedCall, replyCap } from '../model.ts';
 import { note } from '../memory.ts';
 import { businessOutcome } from '../outcome.ts';
 import { allowance, endStatus, fault, forkedFrom, parent, waitingFor } from '../run.ts';
@@ -71,6 +71,14 @@ const grounding = [
     ...read,
     unchanged: z.literal(true).optional(),
   }),
+  eventBody('read_failed', {
+    purpose: z.enum(['context', 'lookup', 'verify']),
+    name: z.string(),
+    tool: z.string(),
+    attempt,
+    error: z.string(),
+    retryAt: timestamp,
+  }),
   eventBody('memory_loaded', { notes: z.array(note) }),
   eventBody('context_loaded', { sources: z.array(z.string()), missing: z.array(z.string()).optional() }),
   eventBody('context_compacted', compaction.shape),
@@ -98,6 +106,7 @@ const planning = [
     skill: z.string().nullable(),
     skills: z.array(z.string()).optional(),
     promptHash: z.string(),
+    cap: replyCap.optional(),
   }),
   eventBody('reasoning', {
     step,
@@ -118,9 +127,14 @@ const planning = [
     model: z.string(),
     use: z.string().optional(),
     promptHash: z.string().optional(),
+    cap: replyCap.optional(),
     kind: modelFailure.shape.kind,
-    /** The entry of belay.yaml that this run will not try again, since a fallback takes over. */
+    /** The entry of belay.yaml that is set aside, since another takes over. */
     gaveUp: z.string().optional(),
+    /** Where that entry is only down: when it may be tried again, should the others fail too. */
+    downUntil: timestamp.optional(),
+    /** The entry that was set aside while it was down, and now takes over. */
+    returnsTo: z.string().optional(),
     status: z.int().optional(),
     error: z.string(),
     retryAt: timestamp.optional(),

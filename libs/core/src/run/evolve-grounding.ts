@@ -6,6 +6,7 @@ import { NO_FINDINGS, type RunState } from './state.ts';
 
 type GroundingEvent = BodyOf<
   | 'source_read'
+  | 'read_failed'
   | 'memory_loaded'
   | 'context_loaded'
   | 'context_compacted'
@@ -21,6 +22,8 @@ export function evolveGrounding(state: RunState, event: GroundingEvent): Partial
   switch (event.type) {
     case 'source_read':
       return sourceRead(state, event);
+    case 'read_failed':
+      return readFailed(state, event);
     case 'memory_loaded':
       return { notes: event.notes };
     case 'context_loaded':
@@ -71,6 +74,15 @@ function sourceRead(state: RunState, event: BodyOf<'source_read'>): Partial<RunS
   return changed && source
     ? { sources, messages: [...state.messages, refreshOf(source, found)] }
     : { sources };
+}
+
+/** Lookups that are in already would be stale after the wait, so they are made again. */
+function readFailed({ calls }: RunState, event: BodyOf<'read_failed'>): Partial<RunState> {
+  const { purpose, name, error, attempt, retryAt } = event;
+  return {
+    readOutage: { purpose, name, error, failures: attempt, readyAt: Date.parse(retryAt) },
+    calls: calls.map((call) => (call.phase.is === 'checking' ? { ...call, lookups: {} } : call)),
+  };
 }
 
 function stageStarted(state: RunState, name: string): Partial<RunState> {

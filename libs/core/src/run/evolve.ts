@@ -67,6 +67,7 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'run_ended':
       return { ...closeCalls(state), endedInDoubt: event.unknown.length > 0 };
     case 'source_read':
+    case 'read_failed':
     case 'memory_loaded':
     case 'context_loaded':
     case 'context_compacted':

@@ -2,6 +2,7 @@ import {
   hasEnded,
   named,
   sha256,
+  type BodyOf,
   type Charge,
   type Compaction,
   type Definition,
@@ -82,6 +83,18 @@ export interface ModelClaim {
   readonly usd: number | undefined;
 }
 
+/** A model that was set aside in an outage, and when it may be tried again. */
+export interface ModelDown {
+  readonly use: string;
+  readonly until: number;
+}
+
+/** The last outage that a context source, a lookup or a check has met since the last model reply. */
+export interface ReadOutage extends Pick<BodyOf<'read_failed'>, 'purpose' | 'name' | 'error'> {
+  readonly failures: number;
+  readonly readyAt: number;
+}
+
 /** How a check came out at the last step. */
 export interface Finding {
   readonly passed: boolean;
@@ -114,6 +127,7 @@ export interface RunState {
 
   /** Each tool source as last read, and after how many steps. */
   readonly sources: Readonly<Record<string, Lookup & { readonly step: number }>>;
+  readonly readOutage: ReadOutage | undefined;
   readonly notes: readonly Note[] | undefined;
   /** Context and notes as the model sees them. Apart from `messages`, since later runs of a thread load their own. */
   readonly grounding: Message | undefined;
@@ -137,9 +151,13 @@ export interface RunState {
   /** Failed attempts at the next step, and when another may start. */
   readonly modelFailures: number;
   readonly modelReadyAt: number;
+  /** Why the last of them failed. */
+  readonly modelError: string | undefined;
   /** Those failures that count against the present model's `retry.attempts`. */
   readonly modelTries: number;
   readonly modelsGivenUp: readonly string[];
+  /** Those of them that may come back. */
+  readonly modelsDown: readonly ModelDown[];
   /** Model answers and people's decisions that are on record, so that a resend changes nothing. */
   readonly answerIds: readonly string[];
   readonly modelClaims: readonly ModelClaim[];
@@ -186,6 +204,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     after: null,
     messages: [],
     sources: {},
+    readOutage: undefined,
     notes: undefined,
     grounding: undefined,
     compaction: undefined,
@@ -200,8 +219,10 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     model: '',
     modelFailures: 0,
     modelReadyAt: 0,
+    modelError: undefined,
     modelTries: 0,
     modelsGivenUp: [],
+    modelsDown: [],
     answerIds: [],
     modelClaims: [],
     modelRound: 0,

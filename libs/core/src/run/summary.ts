@@ -63,7 +63,11 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
     case 'run_resumed':
       return { ...summary, status: 'running', waitingFor: null };
     case 'cost':
-      return { ...summary, tokens: summary.tokens + event.tokens, usd: addUsd(summary.usd, event.usd) };
+      return {
+        ...summary,
+        tokens: saturated(summary.tokens + event.tokens),
+        usd: addUsd(summary.usd, event.usd),
+      };
     case 'run_ended': {
       const { status, outcome, output, unmet, fault } = event;
       return {
@@ -84,5 +88,10 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
 
 /** Rounded far below any price, so that sums do not gather binary noise. */
 export function addUsd(a: number | null, b: number | null): number | null {
-  return a === null || b === null ? null : Math.round((a + b) * 1e12) / 1e12;
+  return a === null || b === null ? null : saturated(Math.round((a + b) * 1e12) / 1e12);
+}
+
+/** A log may hold any count that a server claimed. A total stops at the largest that every reader accepts. */
+export function saturated(total: number): number {
+  return Math.min(total, Number.MAX_SAFE_INTEGER);
 }
