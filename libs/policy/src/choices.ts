@@ -4,6 +4,7 @@ import {
   describeIssues,
   messageOf,
   named,
+  parseJson,
   type Definition,
   type Json,
   type JsonObject,
@@ -54,7 +55,7 @@ function route({ name, model }: Definition, scope: Scope): { use: string; reason
 /** Models wrap JSON in a code fence however they are asked, and leave the quotes off a plain string. */
 export function readOutput(schema: JsonObject | undefined, text: string): OutputReading {
   if (schema === undefined) return {};
-  const parsed = parseJson(
+  const parsed = readJson(
     text
       .trim()
       .replace(/^```\w*\s/, '')
@@ -67,9 +68,9 @@ export function readOutput(schema: JsonObject | undefined, text: string): Output
     : { outputProblem: problem };
 }
 
-function parseJson(text: string): { value: Json } | { problem: string } {
+function readJson(text: string): { value: Json } | { problem: string } {
   try {
-    const { data, error } = boundedJson.safeParse(JSON.parse(text));
+    const { data, error } = boundedJson.safeParse(parseJson(text));
     return error ? { problem: `it ${describeIssues(error)}` } : { value: data };
   } catch {
     return { problem: 'it is not JSON' };

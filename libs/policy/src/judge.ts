@@ -1,5 +1,6 @@
 import {
   hashOf,
+  isLongInteger,
   messageOf,
   named,
   shorten,
@@ -14,6 +15,7 @@ import { evaluate, holds } from './expression/evaluate.ts';
 import { ExpressionError } from './expression/expression-error.ts';
 import { valuesSeen } from './expression/values-seen.ts';
 import type { Scope } from './expression/variables.ts';
+import { isRounding } from './rounding.ts';
 import { validateAgainst } from './schema.ts';
 import { fillProse } from './prose.ts';
 import { bindArgs, scopeOf } from './scope.ts';
@@ -174,6 +176,7 @@ function withSpend(finding: Finding, grant: ToolGrant, scope: Scope): Judgement 
 function amountOf(source: string, scope: Scope): string {
   const amount = evaluate(source, scope);
   if (typeof amount === 'number' && amount >= 0) return decimalOf(amount);
+  if (isLongInteger(amount) && !amount.startsWith('-') && !isRounding()) return amount;
   throw new ExpressionError(`its amount must be a number that is not negative, but is ${describe(amount)}`);
 }
 

@@ -1,5 +1,6 @@
 import {
   isJsonObject,
+  withNumericBounds,
   type Definition,
   type JsonObject,
   type Stage,
@@ -20,7 +21,7 @@ export function offersOf(state: RunState): readonly ToolOffer[] {
     .filter((grant) => isUsable(definition, grant) && isInStage(state, grant.name))
     .map(({ name, bind }) => {
       const { description, input } = toolOf(definition, name);
-      return { name, description, input: without(input, Object.keys(bind)) };
+      return { name, description, input: without(withNumericBounds(input), Object.keys(bind)) };
     });
   offers.set(state.current ?? definition, made);
   return made;

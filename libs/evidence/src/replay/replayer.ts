@@ -14,7 +14,7 @@ import {
 } from '@belay/contracts';
 import { assemblePrompt, earlierMessages, promptHash, type RunState, type ThreadPart } from '@belay/core';
 import { requestOf } from '@belay/models';
-import { withInstructions } from '@belay/policy';
+import { withInstructions, withRounding } from '@belay/policy';
 import { LRUCache } from 'lru-cache';
 import { GuardViews } from '../guard-views.ts';
 import { BrokenLogError, requireRun, walkRun, type History, type Moment } from '../history.ts';
@@ -131,9 +131,15 @@ export class Replayer {
   ): Promise<Difference | undefined> {
     const { seq, step, model, use, promptHash: recorded } = logged;
     progress.earlier ??= await earlierMessages(run, (runId) => this.#threadPart(runId));
-    const prompt = assemblePrompt(withInstructions(run), progress.earlier);
+    let prompt = assemblePrompt(withInstructions(run), progress.earlier);
     const derived = promptHash(prompt);
-    if (derived !== recorded) {
+    // 0.1.0 may have filled in the instructions.
+    if (derived !== recorded)
+      prompt = assemblePrompt(
+        withRounding(() => withInstructions(run)),
+        progress.earlier,
+      );
+    if (derived !== recorded && promptHash(prompt) !== recorded) {
       const message = `The prompt of step ${step} is not the one that the log leads to.`;
       return { seq, kind: 'prompt', message, recorded, derived };
     }

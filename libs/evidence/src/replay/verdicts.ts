@@ -7,7 +7,7 @@ import {
   type Verdict,
 } from '@belay/contracts';
 import { decide, type RunState } from '@belay/core';
-import { judgeStep } from '@belay/policy';
+import { judgeStep, withRounding } from '@belay/policy';
 
 type Check = EventOf<'permission_check'>;
 type Mismatch = Omit<Difference, 'seq' | 'kind'>;
@@ -20,6 +20,12 @@ export class Rejudging {
 
   /** `seen` is the run as the guard had it, and `before` as the ledger had it. */
   compare(event: Check, seen: RunState | undefined, before: RunState): Mismatch | undefined {
+    const mismatch = this.#compare(event, seen, before);
+    // No event says which release judged it, and a run that 0.1.0 began may hold verdicts of both.
+    return mismatch && withRounding(() => new Rejudging().#compare(event, seen, before)) && mismatch;
+  }
+
+  #compare(event: Check, seen: RunState | undefined, before: RunState): Mismatch | undefined {
     const subject = `The verdict on ${event.tool} (${event.callId})`;
     const verdict =
       seen && this.#verdicts(seen, event.judgedAt).find(({ callId }) => callId === event.callId);

@@ -39,6 +39,13 @@ function checkLiteralArguments(node: ASTNode): void {
   }
 }
 
+/** Such as a postcode that was meant as text. CEL would drop the zero. */
+function checkLeadingZero(node: ASTNode, source: string): void {
+  const typed = source.slice(node.start, node.end);
+  if (isNumberOrNull(node) && /^0\d/.test(typed))
+    throw new ExpressionError(`${typed} would lose its leading zero; for text write '${typed}'`);
+}
+
 /** Mixed arithmetic and mixed branches are typed `dyn`, which hides that they are no condition. */
 function isNeverBool(node: ASTNode): boolean {
   if (node.op === '?:') return node.args.slice(1).some(isNeverBool);
@@ -53,7 +60,10 @@ function check(source: string, variables: readonly Variable[], expect: 'bool' | 
     throw noSuchField('call', error.node.args[1]);
   }
   if (error) throw error;
-  for (const node of nodesOf(program.ast)) checkLiteralArguments(node);
+  for (const node of nodesOf(program.ast)) {
+    checkLiteralArguments(node);
+    checkLeadingZero(node, source);
+  }
   if (expect === 'bool' && type !== 'bool' && (type !== 'dyn' || isNeverBool(program.ast))) {
     const found = type === 'dyn' ? 'another kind of value' : type;
     throw new ExpressionError(`expected a condition that is true or false, but this gives ${found}`);

@@ -1,8 +1,13 @@
 // Where the CEL library would give a wrong answer in silence, or refuse what people write. It has no way to
 // replace a built-in, so this file uses the hooks on its nodes. Each correction has a test.
-import { parse, type ASTNode } from '@marcbachmann/cel-js';
+import { parseJson } from '@belay/contracts';
+import type { ASTNode } from '@marcbachmann/cel-js';
+import { isRounding } from '../rounding.ts';
+import { checkConvertible, REPLACED_CONVERSIONS } from './conversions.ts';
 import { isArithmetic } from './environment.ts';
+import { EXACT_OPERATORS } from './exact-operators.ts';
 import { ExpressionError } from './expression-error.ts';
+import { childrenOf } from './syntax.ts';
 import { celMap, finite } from './values.ts';
 
 interface Evaluator {
@@ -14,9 +19,7 @@ interface Hooks {
   evaluate(evaluator: Evaluator, node: ASTNode, context: unknown): unknown;
 }
 
-const RFC_3339 = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)$/i;
-const DURATION_LENGTH = 64;
-const builtInDuration = parse('duration(text)');
+const CHECKED_CONVERSIONS = new Set(['int', 'uint', 'double']);
 
 function hasHooks(node: ASTNode): node is ASTNode & { readonly meta: Hooks } {
   return 'meta' in node;
@@ -27,19 +30,44 @@ function hooksOf(node: ASTNode): Hooks {
   throw new Error('This version of the CEL library has no hooks on its nodes.');
 }
 
-/** The built-in reads a time without an offset in the host's zone, so two guards could disagree. */
-function timestamp(value: unknown): Date {
-  const isSeconds = typeof value === 'number' || typeof value === 'bigint';
-  const text = typeof value === 'string' && RFC_3339.test(value) ? value : '';
-  const date = new Date(isSeconds ? Number(value) * 1000 : text);
-  if (!Number.isNaN(date.getTime())) return date;
-  throw new ExpressionError('timestamp() takes seconds since 1970, or text such as 2030-01-31T09:00:00Z');
+/** Gives values to the overload that the library chose for `node` when it checked it. */
+function builtIn(node: ASTNode, ...values: unknown[]): unknown {
+  return Reflect.apply(Reflect.get(node, 'handle'), node, values);
 }
 
-/** The built-in takes cubic time on a long run of digits. */
-function duration(text: unknown): unknown {
-  if (typeof text === 'string' && text.length <= DURATION_LENGTH) return builtInDuration({ text });
-  throw new ExpressionError('duration() takes text such as 1h30m');
+function isText(node: ASTNode | undefined): boolean {
+  return node !== undefined && String(Reflect.get(node, 'checkedType')) === 'string';
+}
+
+function correctOperator(node: ASTNode): void {
+  const exact = EXACT_OPERATORS[node.op];
+  const [first, second] = childrenOf(node);
+  if (!exact || !first || !second) return;
+  hooksOf(node).evaluate = (evaluator, _node, context): unknown => {
+    const [left, right] = [evaluator.run(first, context), evaluator.run(second, context)];
+    const joins = node.op === '+' && (isText(first) || isText(second));
+    const value = joins || isRounding() ? undefined : exact(left, right);
+    return value ?? builtIn(node, left, right, node, evaluator);
+  };
+}
+
+function correctCall(node: ASTNode, name: string, argument: ASTNode): void {
+  const convert = Object.hasOwn(REPLACED_CONVERSIONS, name) ? REPLACED_CONVERSIONS[name] : undefined;
+  if (!convert && !CHECKED_CONVERSIONS.has(name)) return;
+  hooksOf(node).evaluate = (evaluator, _node, context): unknown => {
+    const value = evaluator.run(argument, context);
+    if (convert) return convert(value);
+    if (!isRounding()) checkConvertible(name, value);
+    return builtIn(node, [value], node, evaluator);
+  };
+}
+
+function correctJson(node: ASTNode, receiver: ASTNode): void {
+  hooksOf(node).evaluate = (evaluator, _node, context): unknown => {
+    const bytes = evaluator.run(receiver, context);
+    const rounded = builtIn(node, [bytes], evaluator, node);
+    return bytes instanceof Uint8Array && !isRounding() ? parseJson(Buffer.from(bytes).toString()) : rounded;
+  };
 }
 
 /** A NaN makes every comparison false, which would let a call slip past `amount > limit`. */
@@ -64,13 +92,15 @@ export function isNumberOrNull(node: ASTNode): boolean {
 
 /** Call once on each node, before the expression is checked or run. */
 export function correct(node: ASTNode): void {
-  if (isArithmetic(node.op) || (node.op === 'call' && node.args[0] === 'double')) {
-    refuseNonFinite(hooksOf(node));
-  } else if (node.op === 'call' && (node.args[0] === 'timestamp' || node.args[0] === 'duration')) {
+  if (node.op === 'call') {
     const [name, [argument]] = node.args;
-    const convert = name === 'timestamp' ? timestamp : duration;
-    hooksOf(node).evaluate = (evaluator, _node, context): unknown =>
-      convert(argument && evaluator.run(argument, context));
+    if (argument) correctCall(node, name, argument);
+    if (name === 'double') refuseNonFinite(hooksOf(node));
+  } else if (node.op === 'rcall' && node.args[0] === 'json') {
+    correctJson(node, node.args[1]);
+  } else if (Object.hasOwn(EXACT_OPERATORS, node.op)) {
+    correctOperator(node);
+    if (isArithmetic(node.op)) refuseNonFinite(hooksOf(node));
   } else if (node.op === 'map') {
     // The built-in drops keys such as `constructor`, and its maps inherit others.
     hooksOf(node).evaluate = (evaluator, _node, context): unknown =>

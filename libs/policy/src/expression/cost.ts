@@ -21,7 +21,7 @@ const TOO_COSTLY = new ExpressionError(
 let stepsLeft = 0;
 let sizes = new WeakMap<object, number>();
 
-function spend(steps: number): void {
+export function spend(steps: number): void {
   stepsLeft -= steps;
   if (stepsLeft < 0) throw TOO_COSTLY;
 }

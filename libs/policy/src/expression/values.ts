@@ -1,6 +1,7 @@
 // Between JSON and the values that the CEL library works on.
 import { LIMITS, type Json } from '@belay/contracts';
 import { Duration, UnsignedInt } from '@marcbachmann/cel-js/evaluator';
+import { isRounding } from '../rounding.ts';
 import { ExpressionError } from './expression-error.ts';
 
 /** A variable wraps arguments and results in a few levels of its own. */
@@ -30,8 +31,9 @@ export function finite(value: number): number {
   throw new ExpressionError(`expected a finite number, but got ${value}`);
 }
 
-function exactNumber(value: bigint): number {
+function exactNumber(value: bigint): number | string {
   if (Number.isSafeInteger(Number(value))) return Number(value);
+  if (!isRounding()) return String(value);
   throw new ExpressionError(`${value} is too large for a JSON number; wrap it in string()`);
 }
 

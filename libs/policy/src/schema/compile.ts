@@ -1,14 +1,15 @@
-import { hashOf, wellFormed, type Json, type JsonObject } from '@belay/contracts';
-import { Ajv, type ErrorObject, type FuncKeywordDefinition, type Options, type ValidateFunction } from 'ajv';
+import { withNumericBounds, type Json, type JsonObject } from '@belay/contracts';
+import { Ajv, type ErrorObject, type Options, type ValidateFunction } from 'ajv';
 import { Ajv2019 } from 'ajv/dist/2019.js';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import Big from 'big.js';
+import { EXACT_KEYWORDS, isUnique, type Keyword } from './long-integers.ts';
 import { dialectOf, normalise, type Dialect } from './normalise.ts';
 import { compilePattern } from './pattern.ts';
 
 const ENGINES = { '2020-12': Ajv2020, '2019-09': Ajv2019, 'draft-07': Ajv };
 
-const REPLACED_KEYWORDS: (FuncKeywordDefinition & { keyword: string })[] = [
+const REPLACED_KEYWORDS: readonly Keyword[] = [
   {
     // Ajv divides doubles, and finds that 19.99 is no multiple of 0.01.
     keyword: 'multipleOf',
@@ -22,8 +23,7 @@ const REPLACED_KEYWORDS: (FuncKeywordDefinition & { keyword: string })[] = [
     keyword: 'uniqueItems',
     type: 'array',
     errors: false,
-    validate: (unique: boolean, items: Json[]) =>
-      !unique || new Set(items.map((item) => hashOf(wellFormed([item])))).size === items.length,
+    validate: (unique: boolean, items: Json[]) => !unique || isUnique(items),
     error: { message: 'must not hold the same item twice' },
   },
 ];
@@ -47,15 +47,24 @@ const metaValidators: Partial<Record<Dialect, Ajv | Ajv2019 | Ajv2020>> = {};
 export function mistakesIn(schema: JsonObject): ErrorObject[] {
   const dialect = dialectOf(schema);
   const ajv = (metaValidators[dialect] ??= new ENGINES[dialect](OPTIONS));
-  return ajv.validateSchema(normalise(schema, dialect)) === true ? [] : (ajv.errors ?? []);
+  return ajv.validateSchema(normalise(withNumericBounds(schema), dialect)) === true ? [] : (ajv.errors ?? []);
 }
 
 export function compileSchema(schema: JsonObject): ValidateFunction {
+  return compile(withNumericBounds(schema), REPLACED_KEYWORDS, {});
+}
+
+/** For a value in which doubles stand for long integers. Call it on `{ original }`, the value as it came. */
+export function compileExactSchema(schema: JsonObject): ValidateFunction {
+  return compile(schema, EXACT_KEYWORDS, { passContext: true });
+}
+
+function compile(schema: JsonObject, keywords: readonly Keyword[], options: Options): ValidateFunction {
   const dialect = dialectOf(schema);
   // Loading the meta-schemas is slow, and only a schema that describes schemas refers to them.
   const meta = /"\$ref":"https?:\/\/json-schema\.org\//.test(JSON.stringify(schema));
   // An instance keeps all that it compiles, by `$id`. With one each, nothing clashes or outlives its schema.
-  const ajv = new ENGINES[dialect]({ ...OPTIONS, meta });
-  for (const definition of REPLACED_KEYWORDS) ajv.removeKeyword(definition.keyword).addKeyword(definition);
+  const ajv = new ENGINES[dialect]({ ...OPTIONS, ...options, meta });
+  for (const definition of keywords) ajv.removeKeyword(definition.keyword).addKeyword(definition);
   return ajv.compile(normalise(schema, dialect));
 }

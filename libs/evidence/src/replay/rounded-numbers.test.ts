@@ -1,0 +1,55 @@
+import { assemblePrompt, promptHash } from '@belay/core';
+import { reply, runOf, start } from '@belay/core/testing';
+import { expect, test } from 'vitest';
+import { forge, guard, historyOf, pay, plan } from '../testing/runs.ts';
+import { Replayer } from './replayer.ts';
+
+const differenceIn = async (run) =>
+  (await new Replayer(historyOf(run)).replay(run.state.summary.runId)).difference;
+
+/** A run in which the guard gave `verdict`, whatever it would say today. */
+function judged(tool, call, verdict) {
+  const run = runOf({ tools: { pay: tool } }).given(start(), plan(call));
+  const command = guard()(run);
+  return run.given(() => ({ ...command, verdicts: [{ ...command.verdicts[0], ...verdict }] }));
+}
+
+test.each([
+  ['args.amount * 3 > 3.3', pay(1.1)],
+  ['int(args.code) == 0', pay(1, { code: '' })],
+  ["timestamp(args.day) > timestamp('2030-03-01T00:00:00Z')", pay(1, { day: '2030-02-31T00:00:00Z' })],
+  ['args.id != 1790000000000000123', pay(1, { id: '1790000000000000123' })],
+])('a denial that 0.1.0 gave for %s replays', async (when, call) => {
+  const grant = { rules: [{ when, outcome: 'forbidden', reason: 'No.' }] };
+  const run = judged({ grant }, call, { result: 'denied', reason: 'No.', rule: when });
+  expect(await differenceIn(run)).toBeNull();
+});
+
+test('so does its denial of a long integer that a schema takes today', async () => {
+  const tool = { input: { properties: { amount: {}, id: { type: 'integer' } } } };
+  const reason = 'the arguments are not valid: id must be integer, not string';
+  const run = judged(tool, pay(1, { id: '1790000000000000123' }), { result: 'denied', reason });
+  expect(await differenceIn(run)).toBeNull();
+});
+
+test('an amount replays as either release works it out, and as nothing else', async () => {
+  const spending = (amount) => {
+    const grant = { spend: [{ budget: 'money', amount: 'args.amount * 3' }] };
+    const run = runOf({ tools: { pay: { grant } } }).given(start(), plan(pay(1.1)), guard());
+    forge(run, 'permission_check', {
+      holds: [{ budget: 'money', key: '', amount, window: 'total', holdId: 0 }],
+    });
+    return run;
+  };
+  expect(await differenceIn(spending('3.3'))).toBeNull();
+  expect(await differenceIn(spending('3.3000000000000003'))).toBeNull();
+  expect(await differenceIn(spending('3.2'))).toMatchObject({ derived: { spend: ['3.3 of money'] } });
+});
+
+test('a prompt in which 0.1.0 rounded a number replays', async () => {
+  const told = (instructions) => runOf({ instructions }).given(start());
+  const hash = promptHash(assemblePrompt(told('Offer 3.3000000000000003.').state, []));
+  const run = told('Offer {{ 1.1 * 3 }}.').given(reply({ text: 'Done.' }, { promptHash: hash }));
+  expect(run.state.pinned.definition.instructions).toContain('{{');
+  expect(await differenceIn(run)).toBeNull();
+});
