@@ -149,26 +149,14 @@ describe('governance', () => {
     expect((await server.ended(JSON.parse(parked.stdout).runId)).status).toBe('completed');
   });
 
-  it.each([
-    [['--tool', 'fetch'], ''],
-    [
-      ['--tool', 'fetsh'],
-      'Warning: no published definition has a tool named "fetsh". Did you mean "fetch"?\n',
-    ],
-    [
-      ['--definition', 'helpr'],
-      'Warning: no definition named "helpr" is published. Did you mean "helper"?\n',
-    ],
-    [
-      ['--definition', 'helper', '--tool', 'pay'],
-      'Warning: helper has no tool named "pay". Use one of: fetch.\n',
-    ],
-  ])('places a halt on %j, and warns if that names nothing', async (target, stderr) => {
-    const placed = await project.belay(['halt', ...target, '--json']);
-    const { haltId } = JSON.parse(placed.stdout);
+  it('refuses a halt on a misspelt name, unless it is forced', async () => {
+    expect(await project.belay(['halt', '--tool', 'fetsh'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('No definition has a tool named "fetsh". Did you mean "fetch"?'),
+    });
 
-    expect(await asJson(['resume', haltId])).toMatchObject({ halts: [{ haltId }] });
-    expect(placed).toMatchObject({ code: 0, stderr });
+    const { haltId } = await asJson(['halt', '--tool', 'fetsh', '--force']);
+    expect(await asJson(['resume', '--all'])).toMatchObject({ halts: [{ haltId, tool: 'fetsh' }] });
   });
 
   it('creates, lists and revokes a key', async () => {

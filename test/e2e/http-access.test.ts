@@ -22,6 +22,8 @@ interface Row {
   /** An admin key of `shop` itself is refused too. */
   global?: true;
   body?: object;
+  /** Gives the path's `name`, where `shop` must be spared. */
+  name?: () => Promise<string>;
   /** It admits only keys of an `mcp_external` definition, and no key here is one. */
   external?: true;
 }
@@ -69,6 +71,7 @@ const TABLE: Row[] = [
     global: true,
     body: { definitions: [], budgets: [], alerts: [] },
   },
+  { route: 'DELETE /api/definitions/{name}', access: 'admin', foreign: 403, global: true, name: spare },
   { route: 'GET /api/definitions/{name}/triggers', access: 'introspection:read', foreign: 404 },
   {
     route: 'POST /api/business-outcomes',
@@ -136,11 +139,19 @@ const PARAMETERS = {
   keyId: async () => (await shop.makeKey(['runs:read'])).keyId,
 };
 
-async function prepare({ route, body }: Row) {
+/** A definition that no other row needs. */
+async function spare() {
+  const { definition } = await shop.get('/api/definitions/other');
+  const definitions = [{ ...definition, name: 'spare' }];
+  await shop.post('/api/definitions', { definitions, budgets: [], alerts: [] });
+  return 'spare';
+}
+
+async function prepare({ route, body, ...own }: Row) {
   const [routeMethod, template] = route.split(' ');
   let path = template;
   for (const [placeholder, name] of template.matchAll(/\{(\w+)\}/g))
-    path = path.replace(placeholder, await PARAMETERS[name]());
+    path = path.replace(placeholder, await (own[name] ?? PARAMETERS[name])());
   return async (key?: string, method = routeMethod) => {
     const response = await fetch(shop.url + path, {
       method,

@@ -46,7 +46,7 @@ test('a change is published at once, a broken one is not, and a run keeps its ve
   expect(endpoint.requests).toHaveLength(1);
 });
 
-test('the API publishes to a running server, and the next start publishes the folder again', async () => {
+test('the API publishes to a running server, and the next start leaves that in place', async () => {
   scripted = await createScripted();
   const belay = await scripted.project.serve();
   const { definition } = await belay.get('/api/definitions/agent');
@@ -56,7 +56,7 @@ test('the API publishes to a running server, and the next start publishes the fo
   expect(await current(belay)).toEqual([2, 'From the API.']);
 
   await belay.stop();
-  expect(await current(await scripted.project.serve())).toEqual([3, 'Help.']);
+  expect(await current(await scripted.project.serve())).toEqual([2, 'From the API.']);
 });
 
 test('a change made while the server is starting is not missed', async () => {

@@ -4,6 +4,7 @@ import { BelayClient } from '@belay/sdk';
 import { readAdminKey } from './runtime/admin-key.ts';
 import { readServerFile } from './runtime/server-file.ts';
 import { DEFAULT_PORT, readSettings, SERVICES, type Settings } from './runtime/settings.ts';
+import { printNote } from './terminal/output.ts';
 
 export interface Connection {
   readonly client: BelayClient;
@@ -40,6 +41,7 @@ async function connect<Result>(mode: 'run' | 'inspect', use: Use<Result>): Promi
   const services = SERVICES.filter((name) => mode === 'run' || name === 'ledger' || name === 'gateway');
   const runtime = await startRuntime({ settings, environment: process.env, services, mode });
   try {
+    for (const warning of runtime.warnings) printNote(warning);
     if (runtime.url === undefined) throw new Error('The embedded runtime has no gateway.');
     const client = new BelayClient({ url: runtime.url, key: settings.key ?? runtime.adminKey });
     // On NATS, this process only lends a gateway to a cluster that goes on without it.

@@ -14,9 +14,11 @@ import {
   decideVersions,
   definitionStream,
   evolveVersions,
+  isRecompiled,
   liveVersion,
   NO_VERSIONS,
   restore,
+  type FolderPast,
   type VersionsState,
 } from '@belay/core';
 import { LRUCache } from 'lru-cache';
@@ -39,15 +41,22 @@ export class Catalog {
     });
   }
 
+  /** With `folder`, stale content changes nothing. */
   async publish(
     definition: Definition,
     by: string,
-    ifNew: boolean,
+    folder?: FolderPast,
   ): Promise<Published['definitions'][number]> {
+    const recompiledFrom = folder && (await this.#recompiledFrom(definition));
     const { state, changed } = await this.#journal.execute(definitionStream(definition.name), (versions) => ({
-      events: decideVersions(versions, { definition, by, ifNew }),
+      events: decideVersions(versions, { definition, by, folder, recompiledFrom }),
     }));
     return { name: definition.name, version: state.versions.length, changed };
+  }
+
+  /** Retired or not. 0 if there is none. */
+  async lastVersion(name: string): Promise<number> {
+    return (await this.#journal.load(definitionStream(name))).state.versions.length;
   }
 
   async retire(name: string, version: number, by: string): Promise<void> {
@@ -79,6 +88,14 @@ export class Catalog {
     return versions
       .filter((pinned) => pinned !== undefined)
       .map(({ definition: { name, description }, ...published }) => ({ name, description, ...published }));
+  }
+
+  async #recompiledFrom(definition: Definition): Promise<number | undefined> {
+    const { name } = definition;
+    for (let version = await this.lastVersion(name); version > 0; version--) {
+      if (isRecompiled((await this.version(name, version)).definition, definition)) return version;
+    }
+    return undefined;
   }
 
   async #read(name: string, version: number): Promise<DefinitionVersion> {

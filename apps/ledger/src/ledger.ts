@@ -20,8 +20,10 @@ import type { Outcomes } from './outcomes.ts';
 import { observeRuns } from './observer.ts';
 import { Outbox } from './outbox/outbox.ts';
 import { eventChannel, outcomeChannel } from './outbox/public-channels.ts';
+import type { Channel } from './outbox/relay.ts';
 import type { SendWebhook } from './outbox/webhook.ts';
 import { assembleParts, type Parts } from './parts.ts';
+import { Restores } from './seals/restores.ts';
 import { Sealer, type Signing } from './seals/sealer.ts';
 import { Sweeper } from './sweeper.ts';
 import { Triggers } from './triggers/triggers.ts';
@@ -62,6 +64,7 @@ export class Ledger {
   readonly seals: SealApi;
   readonly views: Views;
   readonly #sealer: Sealer | undefined;
+  readonly #restores: Restores;
   readonly #parts: Parts;
   readonly #sweeper: Sweeper;
   readonly #outbox: Outbox;
@@ -79,7 +82,8 @@ export class Ledger {
     this.#sweeper = new Sweeper(this.#parts, dispatcher, this.triggers);
     this.#outbox = new Outbox(log, { platform, control, runs, sendWebhook });
     this.#publicSide = publicSide;
-    this.#sealer = signing && new Sealer(log, platform, signing, storeId);
+    this.#restores = new Restores(log.store, control, platform.logger);
+    this.#sealer = signing && new Sealer(log, platform, signing, storeId, this.#restores);
     this.seals = new SealApi(log, this.#parts, this.#sealer);
     this.storeId = storeId;
     this.views = views;
@@ -105,21 +109,34 @@ export class Ledger {
     });
     const ledger = new Ledger(platform, log, { ...options, views, storeId });
     await ledger.#parts.control.read();
+    await ledger.#guardAgainstRestore(options.signing);
     return ledger;
+  }
+
+  async #guardAgainstRestore(signing: Signing | undefined): Promise<void> {
+    const [restores, sealer] = [this.#restores, this.#sealer];
+    await restores.checkAtOpen(signing?.readWitness());
+    // A command that lifts the halt never starts its ledger, so no regular seal would follow.
+    if (sealer && restores.halted)
+      restores.whenAccepted(() => this.#parts.chores.start({}, sealer.sealAll()));
   }
 
   /** Starts moving stored runs on, taking intents, and sending from the outbox. Until then the ledger only answers. */
   start(): void {
     this.#sweeper.start();
     this.#sealer?.start();
-    if (this.#publicSide === undefined) return this.#outbox.start([]);
+    if (this.#publicSide === undefined) return this.#startOutbox([]);
     const { platform, runs } = this.#parts;
     const { bus, resendMs } = this.#publicSide;
-    this.#outbox.start([eventChannel(bus, runs), outcomeChannel(bus, runs, resendMs)]);
+    this.#startOutbox([eventChannel(bus, runs), outcomeChannel(bus, runs, resendMs)]);
     this.#intakes = [
       new Intake(platform, bus, (request) => this.runs.submit(request)),
       takeOutcomes(platform.clock, bus, (request) => this.outcomes.attach(request)),
     ];
+  }
+
+  #startOutbox(channels: readonly Channel[]): void {
+    this.#restores.whenAccepted(() => this.#outbox.start(channels));
   }
 
   /** Leaves further intents, outcomes and firings for other ledgers. */
@@ -137,6 +154,7 @@ export class Ledger {
   }
 
   async close(): Promise<void> {
+    this.#restores.close();
     await this.stopIntake();
     await this.#sweeper.stop();
     await this.#parts.chores.finish();

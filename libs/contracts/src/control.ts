@@ -16,6 +16,10 @@ export const keyGrant = z.strictObject({
 });
 export type KeyGrant = z.infer<typeof keyGrant>;
 
+/** With `force`, it may hold a name that looks like a misspelling of a published one. */
+export const keyRequest = keyGrant.extend({ force: z.boolean().optional() });
+export type KeyRequest = z.infer<typeof keyRequest>;
+
 export const keyInfo = z.object({
   ...keyGrant.shape,
   keyId: z.string(),
@@ -33,8 +37,19 @@ const haltTarget = z.strictObject({
 });
 export type HaltTarget = z.infer<typeof haltTarget>;
 
-export const haltRequest = haltTarget.extend({ reason: z.string().max(1000).optional() });
+export const haltSpec = haltTarget.extend({ reason: z.string().max(1000).optional() });
+export type HaltSpec = z.infer<typeof haltSpec>;
+
+/** With `force`, it may name a tool or a definition that is not published. */
+export const haltRequest = haltSpec.extend({ force: z.boolean().optional() });
 export type HaltRequest = z.infer<typeof haltRequest>;
 
-export const halt = z.object({ ...haltRequest.shape, haltId: z.string(), by: z.string(), at: z.string() });
+export const halt = z.object({
+  ...haltSpec.shape,
+  haltId: z.string(),
+  /** On a halt that a ledger placed after a restore: the hash of the seal that it missed. */
+  lostSeal: z.string().optional(),
+  by: z.string(),
+  at: z.string(),
+});
 export type Halt = z.infer<typeof halt>;

@@ -13,7 +13,7 @@ import {
   recordVerdicts,
   retake,
 } from './commands.ts';
-import { actor, halt, haltRequest, keyGrant, keyInfo } from './control.ts';
+import { actor, halt, haltSpec, keyGrant, keyInfo } from './control.ts';
 import { bundle, definitionVersion } from './definition.ts';
 import { refusal } from './errors.ts';
 import { runEvent } from './events/run.ts';
@@ -58,6 +58,10 @@ export const published = z.object({
   definitions: z.array(z.object({ name: z.string(), version: z.int(), changed: z.boolean() })),
 });
 export type Published = z.infer<typeof published>;
+
+/** `version` is the last one, which its open runs may still be on. */
+export const retired = z.object({ name: z.string(), version: z.int() });
+export type Retired = z.infer<typeof retired>;
 
 const claim = z.object({
   tool: z.string(),
@@ -141,8 +145,8 @@ const runRequests = {
 } as const;
 
 const adminRequests = {
-  /** With `ifNew`, content that was ever published before changes nothing. */
-  publish: { request: z.object({ bundle, actor, ifNew: z.boolean() }), reply: published },
+  publish: { request: z.object({ bundle, actor }), reply: published },
+  retire_definition: { request: z.object({ name: z.string(), actor }), reply: retired },
   read_definition: {
     request: z.object({ name: z.string(), version: z.int().optional() }),
     reply: definitionVersion,
@@ -153,7 +157,7 @@ const adminRequests = {
   create_key: { request: z.object({ grant: keyGrant, keyHash: z.string(), actor }), reply: keyInfo },
   revoke_key: { request: z.object({ keyId: z.string(), actor }), reply: keyInfo },
   list_keys: { request: nothing, reply: z.array(keyInfo) },
-  place_halt: { request: z.object({ halt: haltRequest, actor }), reply: halt },
+  place_halt: { request: z.object({ halt: haltSpec, actor }), reply: halt },
   lift_halt: { request: z.object({ haltId: z.string(), actor }), reply: halt },
   list_halts: { request: nothing, reply: z.array(halt) },
   /** What keeps the ledger from working. Empty if it is ready. */

@@ -22,9 +22,9 @@ const revoke: ControlCommand = { type: 'revoke_key', keyId: keyIdOf(KEY_HASH), b
 const place = (halt: HaltRequest = {}): ControlCommand => ({ type: 'place_halt', halt, by });
 const lift: ControlCommand = { type: 'lift_halt', haltId: 'halt_1', by };
 
-function publish(limit: string, ifNew = false): ControlCommand {
+function publish(limit: string, folder?): ControlCommand {
   const budgets = [{ name: 'money', limit, per: 'day', timezone: 'UTC' } as const];
-  return { type: 'publish_settings', settings: { budgets, alerts: [] }, ifNew, by };
+  return { type: 'publish_settings', settings: { budgets, alerts: [] }, folder, by };
 }
 
 function after(...commands: ControlCommand[]) {
@@ -72,5 +72,7 @@ test.each([
 test('old settings come back only when someone asks for that', () => {
   const limitAfter = (last: ControlCommand) =>
     after(publish('9'), publish('1'), last).settings.budgets[0]?.limit;
-  expect([limitAfter(publish('9', true)), limitAfter(publish('9'))]).toEqual(['1', '9']);
+  expect([limitAfter(publish('9', { before: undefined, watched: false })), limitAfter(publish('9'))]).toEqual(
+    ['1', '9'],
+  );
 });

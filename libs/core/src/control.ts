@@ -2,23 +2,17 @@
 import {
   hashOf,
   refuse,
-  type AlertSpec,
-  type BudgetSpec,
   type ControlEventBody,
   type Halt,
-  type HaltRequest,
+  type HaltSpec,
   type HaltTarget,
   type KeyGrant,
   type KeyInfo,
   type Refusal,
 } from '@belay/contracts';
+import { mergeSettings, partHashes, type FolderPast, type Settings } from './publishing.ts';
 
 export const CONTROL_STREAM = 'control';
-
-export interface Settings {
-  readonly budgets: readonly BudgetSpec[];
-  readonly alerts: readonly AlertSpec[];
-}
 
 export interface ControlState {
   /** By id. */
@@ -27,17 +21,26 @@ export interface ControlState {
   /** Lifted ones too, so that lifting one twice is no mistake. */
   readonly haltsPlaced: readonly Halt[];
   readonly settings: Settings;
-  readonly settingsHashes: readonly string[];
+  readonly settingsHash: string | undefined;
+  /** The hash of every budget and list of alerts that was ever published. */
+  readonly publishedParts: ReadonlySet<string>;
   /** Since when each webhook URL has been in the settings without a break. Older events are not its business. */
   readonly webhooksSince: ReadonlyMap<string, string>;
+}
+
+/** A seal that a ledger made, and that the store no longer holds. */
+export interface LostSeal {
+  readonly hash: string;
+  readonly at?: string | undefined;
 }
 
 export type ControlCommand = { readonly by: string } & (
   | { readonly type: 'create_key'; readonly grant: KeyGrant; readonly keyHash: string }
   | { readonly type: 'revoke_key'; readonly keyId: string }
-  | { readonly type: 'place_halt'; readonly halt: HaltRequest }
+  | { readonly type: 'place_halt'; readonly halt: HaltSpec }
+  | { readonly type: 'halt_for_restore'; readonly lost: LostSeal; readonly reason: string }
   | { readonly type: 'lift_halt'; readonly haltId: string }
-  | { readonly type: 'publish_settings'; readonly settings: Settings; readonly ifNew: boolean }
+  | { readonly type: 'publish_settings'; readonly settings: Settings; readonly folder?: FolderPast }
 );
 
 export const INITIAL_CONTROL: ControlState = {
@@ -45,7 +48,8 @@ export const INITIAL_CONTROL: ControlState = {
   halts: [],
   haltsPlaced: [],
   settings: { budgets: [], alerts: [] },
-  settingsHashes: [],
+  settingsHash: undefined,
+  publishedParts: new Set(),
   webhooksSince: new Map(),
 };
 
@@ -79,8 +83,8 @@ export function evolveControl(state: ControlState, event: ControlEventBody & { a
         : state;
     }
     case 'halt_placed': {
-      const { haltId, definition, tool, reason } = event;
-      const halt = { haltId, definition, tool, reason, by, at };
+      const { haltId, definition, tool, reason, lostSeal } = event;
+      const halt = { haltId, definition, tool, reason, lostSeal, by, at };
       return { ...state, halts: [...state.halts, halt], haltsPlaced: [...state.haltsPlaced, halt] };
     }
     case 'halt_lifted':
@@ -90,7 +94,8 @@ export function evolveControl(state: ControlState, event: ControlEventBody & { a
       return {
         ...state,
         settings: { budgets, alerts },
-        settingsHashes: [...state.settingsHashes, settingsHash],
+        settingsHash,
+        publishedParts: new Set([...state.publishedParts, ...Object.values(partHashes(event))]),
         webhooksSince: new Map(
           alerts.map(({ webhook: { url } }) => [url, state.webhooksSince.get(url) ?? at]),
         ),
@@ -114,20 +119,38 @@ export function decideControl(state: ControlState, command: ControlCommand): Con
     }
     case 'place_halt':
       if (haltOn(state, command.halt)) return [];
-      return [{ type: 'halt_placed', haltId: `halt_${state.haltsPlaced.length + 1}`, ...command.halt, by }];
+      return [{ type: 'halt_placed', haltId: nextHaltId(state), ...command.halt, by }];
+    case 'halt_for_restore': {
+      const { lost, reason } = command;
+      if (haltForLoss(state, lost)) return [];
+      return [{ type: 'halt_placed', haltId: nextHaltId(state), reason, lostSeal: lost.hash, by }];
+    }
     case 'lift_halt': {
       const halt = state.haltsPlaced.find(({ haltId }) => haltId === command.haltId);
       if (halt === undefined) return refuse('not_found', `There is no halt ${command.haltId}.`);
       return state.halts.includes(halt) ? [{ type: 'halt_lifted', haltId: halt.haltId, by }] : [];
     }
     case 'publish_settings': {
-      const { budgets, alerts } = command.settings;
+      const { settings, folder } = command;
+      const { budgets, alerts } = folder
+        ? mergeSettings(state.settings, settings, state.publishedParts, folder)
+        : settings;
       const settingsHash = hashOf({ budgets, alerts });
-      const seen = command.ifNew ? state.settingsHashes : state.settingsHashes.slice(-1);
-      if (seen.includes(settingsHash)) return [];
+      if (settingsHash === state.settingsHash) return [];
       return [{ type: 'settings_published', settingsHash, budgets: [...budgets], alerts: [...alerts], by }];
     }
   }
+}
+
+function nextHaltId({ haltsPlaced }: ControlState): string {
+  return `halt_${haltsPlaced.length + 1}`;
+}
+
+/** Lifted or not. Each ledger misses its own last seal, so one halt stands for every seal made before it. */
+export function haltForLoss({ haltsPlaced }: ControlState, lost: LostSeal): Halt | undefined {
+  return haltsPlaced.findLast(
+    ({ lostSeal, at }) => lostSeal !== undefined && (lostSeal === lost.hash || (lost.at ?? at) < at),
+  );
 }
 
 /** The halt on exactly this target. */

@@ -1,5 +1,6 @@
 export * from './alerts.ts';
 export * from './budget.ts';
+export * from './changed-defaults.ts';
 export * from './control.ts';
 export * from './log/seal.ts';
 export * from './log/spill.ts';
@@ -10,6 +11,7 @@ export * from './prompt/compaction.ts';
 export { contextOf } from './prompt/grounding.ts';
 export * from './prompt/offers.ts';
 export * from './prompt/thread-history.ts';
+export * from './publishing.ts';
 export * from './queue.ts';
 export { awaitingVerdict } from './run/checks.ts';
 export { allowanceFor, childIntentIdOf, childRunIdOf } from './run/children.ts';

@@ -12,8 +12,10 @@ import {
 const OLD = pin({ instructions: 'Old.' });
 const NEW = pin({ instructions: 'New.' });
 
-const publish = (state: VersionsState, { definition } = OLD, ifNew = false) =>
-  decideVersions(state, { definition, by: 'ann', ifNew });
+const REPLICA = { before: undefined, watched: false };
+
+const publish = (state: VersionsState, { definition } = OLD, folder?) =>
+  decideVersions(state, { definition, by: 'ann', folder });
 const FIRST = publish(NO_VERSIONS).reduce(evolveVersions, NO_VERSIONS);
 const BOTH = publish(FIRST, NEW).reduce(evolveVersions, FIRST);
 
@@ -37,7 +39,7 @@ test('unchanged content makes none', () => {
 
 test('going back on purpose is a new version, but an old replica rolls nothing back', () => {
   expect(publish(BOTH, OLD)).toMatchObject([{ version: 3, definitionHash: OLD.hash }]);
-  expect(publish(BOTH, OLD, true)).toEqual([]);
+  expect(publish(BOTH, OLD, REPLICA)).toEqual([]);
 });
 
 test('a retired definition comes back as its next version, but not from an old replica', () => {
@@ -48,5 +50,21 @@ test('a retired definition comes back as its next version, but not from an old r
   expect(retire(1)).toEqual([]);
   expect([BOTH, retired, back].map(liveVersion)).toEqual([2, undefined, 3]);
   expect(back.versions.map(({ seq }) => seq)).toEqual([0, 1, 3]);
-  expect(publish(retired, NEW, true)).toEqual([]);
+  expect(publish(retired, NEW, REPLICA)).toEqual([]);
+});
+
+test.each([
+  ['is unchanged', OLD.hash, true, false],
+  ['was edited back from what is live', NEW.hash, false, true],
+  ['was seen to be edited back from something else', 'another hash', true, true],
+  ['caught up late with a deployment that has been overtaken', 'another hash', false, false],
+])('old content in a folder that %s', (_, before, watched, isPublished) => {
+  expect(publish(BOTH, OLD, { before: { 'agent shop': before }, watched })).toHaveLength(isPublished ? 1 : 0);
+});
+
+test("an upgrade gives new defaults to the live version's files, and does not bring older files back", () => {
+  const { definition } = pin({ instructions: 'With new defaults.' });
+  const from = (recompiledFrom) =>
+    decideVersions(BOTH, { definition, by: 'ann', folder: REPLICA, recompiledFrom });
+  expect([from(2), from(1)]).toMatchObject([[{ version: 3 }], []]);
 });

@@ -1,5 +1,6 @@
 // The published versions of one Definition.
 import { hashOf, type Definition, type DefinitionEventBody } from '@belay/contracts';
+import { agentPart, folderMayChange, type FolderPast } from './publishing.ts';
 
 export interface VersionsState {
   /** From version 1 on. `seq` is the place of its event in the stream. */
@@ -12,8 +13,10 @@ export interface VersionsState {
 export interface Publish {
   readonly definition: Definition;
   readonly by: string;
-  /** Do nothing if this content was ever published, so that an old copy of a folder cannot roll policy back. */
-  readonly ifNew: boolean;
+  /** Set when a folder publishes by itself, and so may be stale. */
+  readonly folder?: FolderPast | undefined;
+  /** The version that an earlier release compiled from the same files. */
+  readonly recompiledFrom?: number | undefined;
 }
 
 export const NO_VERSIONS: VersionsState = { versions: [], liveFrom: 1, events: 0 };
@@ -36,12 +39,16 @@ export function evolveVersions(state: VersionsState, event: DefinitionEventBody)
 
 export function decideVersions(
   state: VersionsState,
-  { definition, by, ifNew }: Publish,
+  { definition, by, folder, recompiledFrom }: Publish,
 ): DefinitionEventBody[] {
   const definitionHash = hashOf(definition);
   const hashes = state.versions.map(({ hash }) => hash);
-  const isLive = liveVersion(state) !== undefined && hashes.at(-1) === definitionHash;
-  if (ifNew ? hashes.includes(definitionHash) : isLive) return [];
+  const current = liveVersion(state);
+  const live = current === undefined ? undefined : hashes.at(-1);
+  if (live === definitionHash) return [];
+  const isNew = !hashes.includes(definitionHash) && (recompiledFrom ?? current) === current;
+  const change = { part: agentPart(definition.name), live, wanted: definitionHash, isNew };
+  if (folder && !folderMayChange(folder, change)) return [];
   const version = hashes.length + 1;
   return [
     { type: 'definition_published', name: definition.name, version, definitionHash, by, content: definition },

@@ -30,6 +30,9 @@ export function addPublish(program: Command): void {
   addCommand(program, 'publish', 'make a new version of each definition that changed')
     .argument('[dir]', DIR_HELP)
     .action(publish);
+  addCommand(program, 'retire', 'stop the triggers of a definition, and take no new runs of it')
+    .argument('<definition>')
+    .action(retire);
 }
 
 async function check(given: string | undefined, { json }: JsonOption): Promise<void> {
@@ -43,12 +46,16 @@ async function check(given: string | undefined, { json }: JsonOption): Promise<v
 }
 
 async function publish(given: string | undefined, { json }: JsonOption): Promise<void> {
-  const { bundle, problems, lines, pin } = await load(given);
+  const { dir, bundle, problems, lines, pin } = await load(given);
   for (const line of lines) printNote(line);
   if (!bundle) throw new NegativeResult(`Nothing was published: the folder has ${tally(problems)}.`);
   const published = await withLedger(({ client }) => client.publish(bundle));
   // Only now, or a server that watches the folder would publish what was just refused.
   await pin?.();
+  const settings = readSettings(process.env);
+  if (dir === settings.definitionsDir && existsSync(settings.dataDir)) {
+    (await import('../runtime/last-folder.ts')).writeLastFolder(settings, bundle);
+  }
   if (json) return printJson(published);
   const rows = published.definitions.map(({ name, version, changed }) => [
     name,
@@ -56,6 +63,12 @@ async function publish(given: string | undefined, { json }: JsonOption): Promise
     changed ? 'published' : 'unchanged',
   ]);
   printTable(['DEFINITION', 'VERSION', 'RESULT'], rows, 'The folder has no definitions.');
+}
+
+async function retire(name: string, { json }: JsonOption): Promise<void> {
+  const retired = await withLedger(({ client }) => client.retireDefinition(name));
+  if (json) printJson(retired);
+  else print(safeLine(`Retired ${name}. Its open runs finish, and \`belay publish\` brings it back.`));
 }
 
 export async function load(given: string | undefined): Promise<Loaded> {

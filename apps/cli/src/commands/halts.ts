@@ -6,7 +6,6 @@ import { NegativeResult } from '../exit.ts';
 import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
-import { noteUnknownNames } from '../unknown-names.ts';
 import { formatTime } from '../views/format.ts';
 
 type HaltOptions = JsonOption & HaltRequest & { readonly list?: boolean };
@@ -17,8 +16,12 @@ export function addHalts(program: Command): void {
     .option('--definition <name>', 'halt this definition')
     .option('--tool <name>', 'halt this tool')
     .option('--reason <text>', 'why, for the log')
-    .addOption(new Option('--list', 'list the halts in force').conflicts(['definition', 'tool', 'reason']))
+    .option('--force', 'halt a name that nothing published has')
+    .addOption(
+      new Option('--list', 'list the halts in force').conflicts(['definition', 'tool', 'reason', 'force']),
+    )
     .action(({ list, ...options }: HaltOptions) => (list ? listHalts(options) : halt(options)));
+  addCommand(program, 'halts', 'list the halts in force').action(listHalts);
   addCommand(program, 'resume', 'lift a halt: by its id, or named as it was to `belay halt`')
     .argument('[haltId]')
     .option('--definition <name>', 'lift the halt on this definition')
@@ -29,12 +32,9 @@ export function addHalts(program: Command): void {
 
 async function halt({ json, ...options }: JsonOption & HaltRequest): Promise<void> {
   const request = checked('halt', haltRequest, options);
-  await withLedger(async ({ client }) => {
-    const placed = await client.placeHalt(request);
-    if (json) printJson(placed);
-    else print(safeLine(`Halted ${nameOf(placed)}. Lift it with \`belay resume ${placed.haltId}\`.`));
-    await noteUnknownNames(client, placed);
-  });
+  const placed = await withLedger(({ client }) => client.placeHalt(request));
+  if (json) printJson(placed);
+  else print(safeLine(`Halted ${nameOf(placed)}. Lift it with \`belay resume ${placed.haltId}\`.`));
 }
 
 async function listHalts({ json }: JsonOption): Promise<void> {

@@ -1,86 +1,113 @@
 import { existsSync } from 'node:fs';
 import { messageOf, UserError, type Bundle, type Environment, type Logger } from '@belay/contracts';
-import { formatProblem, loadFolder, loadProjections, watchFolder } from '@belay/definitions';
+import { partHashes, type PartHashes } from '@belay/core';
+import { formatProblem, loadFolder, loadProjections, watchFolder, type LoadResult } from '@belay/definitions';
 import type { Ledger } from '@belay/ledger';
+import { readLastFolder, writeLastFolder } from './last-folder.ts';
+import type { Settings } from './settings.ts';
 
-export interface Publishing {
-  readonly dir: string;
-  readonly environment: Environment;
-  readonly logger: Logger;
-  /** For a cluster: an old replica's folder must not roll policy back. */
-  readonly ifNew: boolean;
-}
+export type ReadFolder = LoadResult & { readonly bundle: Bundle };
 
-const ACTOR = { name: 'definitions folder' };
+/** Publishes the definitions folder at a start and, once it is watched, at each edit. */
+export class FolderPublisher {
+  readonly #settings: Settings;
+  readonly #environment: Environment;
+  readonly #logger: Logger;
+  /** What the folder held when this process last published it. */
+  #before: PartHashes | undefined;
+  #follower: Ledger | undefined;
+  #editWaits = false;
+  #lastEdit = Promise.resolve();
 
-/** Undefined where there is no folder and `required` is off: such a server gets its definitions by `belay publish`. */
-export async function readFolder(
-  { dir, environment, logger }: Publishing,
-  required: boolean,
-): Promise<Bundle | undefined> {
-  if (!required && !existsSync(dir)) {
-    logger.warn({ dir }, 'There is no definitions folder, so nothing was published; `belay init` makes one.');
+  constructor(settings: Settings, environment: Environment, logger: Logger) {
+    this.#settings = settings;
+    this.#environment = environment;
+    this.#logger = logger;
+  }
+
+  /** Undefined where there is no folder: such a server gets its definitions by `belay publish`. */
+  async readIfThere(): Promise<ReadFolder | undefined> {
+    const dir = this.#settings.definitionsDir;
+    if (existsSync(dir)) return this.read();
+    const warning = 'There is no definitions folder, so nothing was published; `belay init` makes one.';
+    this.#logger.warn({ dir }, warning);
     return undefined;
   }
-  const { bundle, problems, pin } = await loadFolder(dir, { environment });
-  // Before publishing: tools that were not pinned would be asked for again at the next start.
-  await pin?.();
-  if (bundle) return bundle;
-  const errors = problems.filter(({ severity }) => severity === 'error').map(formatProblem);
-  const more = errors.length > 1 ? ` (\`belay check\` lists ${errors.length - 1} more)` : '';
-  throw new UserError(`${errors[0]}${more}`);
-}
 
-export async function publish(ledger: Ledger, bundle: Bundle, { logger, ifNew }: Publishing): Promise<void> {
-  const { definitions } = await ledger.definitions.publish({ bundle, actor: ACTOR, ifNew });
-  for (const { name, version } of definitions.filter(({ changed }) => changed)) {
-    logger.info({ definition: name, definitionVersion: version }, `Published version ${version} of ${name}.`);
+  async read(): Promise<ReadFolder> {
+    const loaded = await loadFolder(this.#settings.definitionsDir, { environment: this.#environment });
+    const { bundle, problems } = loaded;
+    if (bundle) return { ...loaded, bundle };
+    const errors = problems.filter(({ severity }) => severity === 'error').map(formatProblem);
+    const more = errors.length > 1 ? ` (\`belay check\` lists ${errors.length - 1} more)` : '';
+    throw new UserError(`${errors[0]}${more}`);
   }
-  // An old replica's folder lacks whatever is newer than it.
-  if (ifNew) return;
-  const kept = definitions.map(({ name }) => name);
-  for (const name of await ledger.definitions.retireOthers(kept, ACTOR.name)) {
-    logger.info({ definition: name }, `Retired ${name}, which is no longer in the folder.`);
+
+  /** Gives a sentence for each part of the folder that was held back. */
+  async publish(ledger: Ledger, { bundle, pin }: ReadFolder): Promise<string[]> {
+    // Before publishing: tools that were not pinned would be asked for again at the next start.
+    await pin?.();
+    const past = {
+      before: this.#before ?? readLastFolder(this.#settings),
+      watched: this.#before !== undefined,
+    };
+    const { published, retired, heldBack } = await ledger.definitions.publishFolder(bundle, past);
+    this.#before = partHashes(bundle);
+    writeLastFolder(this.#settings, bundle);
+
+    const logger = this.#logger;
+    for (const { name, version } of published)
+      logger.info(
+        { definition: name, definitionVersion: version },
+        `Published version ${version} of ${name}.`,
+      );
+    for (const name of retired)
+      logger.info({ definition: name }, `Retired ${name}, which is no longer in the folder.`);
+    const warnings = heldBack.map(
+      (part) =>
+        `Held back the ${part}: the folder would undo a later change. To do that on purpose, run \`belay publish\`.`,
+    );
+    for (const warning of warnings) logger.warn({}, warning);
+    return warnings;
   }
-}
 
-export interface Republisher {
-  /** Changes from before this call are published now. */
-  start(ledger: Ledger): void;
-  stop(): Promise<void>;
-}
-
-/**
- * Publishes each change, one at a time. A broken edit leaves the last good version serving.
- * Call it before the folder is first read, or an edit made while the server starts would be missed.
- */
-export function publishOnChange(publishing: Publishing): Republisher {
-  let target: Ledger | undefined;
-  let last = Promise.resolve();
-  let waiting = false;
-  const republish = async (ledger: Ledger): Promise<void> => {
-    waiting = false;
-    try {
-      const bundle = await readFolder(publishing, true);
-      if (bundle) await publish(ledger, bundle, publishing);
-      ledger.views.define(await loadProjections(publishing.dir));
-    } catch (error) {
-      publishing.logger.error({}, `The changed definitions were not published: ${messageOf(error)}`);
+  /** Waits for a projection to catch up, so a start does not wait for this. */
+  async warnOfLeftOvers(ledger: Ledger, bundle: Bundle): Promise<void> {
+    for (const name of await ledger.definitions.leftOver(bundle).catch(() => [])) {
+      const warning = `Kept ${name}, which this folder lacks. To retire it on purpose, run \`belay retire ${name}\`.`;
+      this.#logger.warn({ definition: name }, warning);
     }
-  };
-  const watcher = watchFolder(publishing.dir, () => {
-    const ledger = target;
-    if (ledger && !waiting) last = last.then(() => republish(ledger));
-    waiting = true;
-  });
-  return {
-    start(ledger): void {
-      target = ledger;
-      if (waiting) last = republish(ledger);
-    },
-    stop(): Promise<void> {
+  }
+
+  /**
+   * Call it before the folder is first read, or an edit made while the server starts would be missed.
+   * Gives the function that stops watching.
+   */
+  watch(): () => Promise<void> {
+    const watcher = watchFolder(this.#settings.definitionsDir, () => {
+      const ledger = this.#follower;
+      if (ledger && !this.#editWaits) this.#lastEdit = this.#lastEdit.then(() => this.#publishEdit(ledger));
+      this.#editWaits = true;
+    });
+    return () => {
       watcher.close();
-      return last;
-    },
-  };
+      return this.#lastEdit;
+    };
+  }
+
+  /** Publishes each edit since `watch`, one at a time. A broken edit leaves the last good version serving. */
+  follow(ledger: Ledger): void {
+    this.#follower = ledger;
+    if (this.#editWaits) this.#lastEdit = this.#publishEdit(ledger);
+  }
+
+  async #publishEdit(ledger: Ledger): Promise<void> {
+    this.#editWaits = false;
+    try {
+      await this.publish(ledger, await this.read());
+      ledger.views.define(await loadProjections(this.#settings.definitionsDir));
+    } catch (error) {
+      this.#logger.error({}, `The changed definitions were not published: ${messageOf(error)}`);
+    }
+  }
 }

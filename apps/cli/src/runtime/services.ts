@@ -1,7 +1,7 @@
 // Each service's code is imported only by a process that runs it.
 import { join } from 'node:path';
 import type { Environment, UserError } from '@belay/contracts';
-import { createModuleLoader, loadProjections } from '@belay/definitions';
+import { createModuleLoader } from '@belay/definitions';
 import type { Ledger, SendWebhook } from '@belay/ledger';
 import type { Models, ModelsOptions } from '@belay/models';
 import type { Platform } from '@belay/service';
@@ -59,7 +59,6 @@ export async function openLedger({
     publicSide,
   });
   teardown.add(() => ledger.close());
-  ledger.views.define(await loadProjections(settings.definitionsDir));
   return { ledger, module: LedgerModule.register(ledger) };
 }
 

@@ -8,7 +8,7 @@ import { z } from 'zod';
 import { createOnce, replaceWhole } from './private-file.ts';
 import type { Settings } from './settings.ts';
 
-const witness = z.object({ seq: z.int().nonnegative(), hash: z.string() });
+const witness = z.object({ seq: z.int().nonnegative(), hash: z.string(), at: z.string().optional() });
 
 function witnessFile({ dataDir }: Settings): string {
   return join(dataDir, 'last-seal.json');

@@ -1,16 +1,19 @@
 // oxlint-disable-next-line no-unassigned-import -- must run before any decorator does
 import 'reflect-metadata';
-import { UserError, type Environment, type Logger } from '@belay/contracts';
+import { EventEmitter, once } from 'node:events';
+import { refuse, RefusedError, UserError, type Environment, type Logger } from '@belay/contracts';
+import { loadProjections } from '@belay/definitions';
 import { BusTransport, PlatformModule, sleep, type Platform } from '@belay/service';
 import { Metrics, startTracing } from '@belay/telemetry';
 import { destination, pino } from 'pino';
 import { openBus, systemPlatform } from './adapters.ts';
 import { ensureAdminKey } from './admin-key.ts';
 import { startApplication } from './application.ts';
-import { publish, publishOnChange, readFolder } from './publishing.ts';
+import { requireFreePort } from './listen.ts';
+import { FolderPublisher } from './publishing.ts';
 import { writeServerFile } from './server-file.ts';
-import { openLedger, workerModules, type Outside } from './services.ts';
-import { SERVICES, type ServiceName, type Settings } from './settings.ts';
+import { openLedger, workerModules, type Outside, type Surroundings } from './services.ts';
+import { DEFAULT_PORT, SERVICES, type ServiceName, type Settings } from './settings.ts';
 import type { SignIn } from './sign-in.ts';
 import { Teardown } from './teardown.ts';
 
@@ -34,6 +37,8 @@ export interface RuntimeOptions {
 export interface Runtime {
   readonly url: string | undefined;
   readonly adminKey: string | undefined;
+  /** What of the folder was held back, for a command whose log is silent. */
+  readonly warnings: readonly string[];
   /** Takes no more work, lets the work in hand finish for up to `BELAY_DRAIN`, and closes everything. */
   stop(): Promise<void>;
 }
@@ -52,9 +57,15 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
   }
   const logger = createLogger(options);
   const teardown = new Teardown(logger);
+  const outcome = new EventEmitter();
+  const started = once(outcome, 'started').then(() => {});
+  started.catch(() => {});
   try {
-    return { ...(await start(options, logger, teardown)), stop: () => teardown.run() };
+    const runtime = await start(options, logger, teardown, started);
+    outcome.emit('started');
+    return { ...runtime, stop: () => teardown.run() };
   } catch (error) {
+    outcome.emit('error', new RefusedError(refuse('unavailable', 'This process could not start.')));
     await teardown.run();
     throw error;
   }
@@ -77,25 +88,79 @@ async function start(
   options: RuntimeOptions,
   logger: Logger,
   teardown: Teardown,
+  started: Promise<void>,
 ): Promise<Omit<Runtime, 'stop'>> {
   const { settings, environment, services, mode, signIn } = options;
   const embedded = settings.natsUrl === undefined;
-  const publishing = { dir: settings.definitionsDir, environment, logger, ifNew: !embedded };
-  const publishes = services.includes('ledger') && mode !== 'inspect';
-  const republisher = publishes && embedded && mode === 'serve' ? publishOnChange(publishing) : undefined;
-  const bundle = publishes ? await readFolder(publishing, mode === 'run') : undefined;
+  const serving = mode === 'serve';
+  const publisher =
+    services.includes('ledger') && mode !== 'inspect'
+      ? new FolderPublisher(settings, environment, logger)
+      : undefined;
+  const stopWatching = embedded && serving ? publisher?.watch() : undefined;
+  const folder = await (serving ? publisher?.readIfThere() : publisher?.read());
+  const port = settings.port ?? (services.includes('gateway') ? DEFAULT_PORT : undefined);
+  if (serving && port !== undefined) await requireFreePort(settings.host, port);
 
+  const closing = new AbortController();
+  const surroundings = await connect(options, logger, teardown, closing.signal);
+  const { platform } = surroundings;
+  // Beside a cluster, a ledger that only inspects would take requests from the ledgers that do the work.
+  const withLedger = services.includes('ledger') && (embedded || mode !== 'inspect');
+  const { ledger, module } = withLedger ? await openLedger(surroundings) : {};
+  const projections = ledger ? await loadProjections(settings.definitionsDir) : [];
+
+  const modules = [
+    PlatformModule.register(
+      platform,
+      ledger && { id: platform.bus.id, folded: (...run) => ledger.runs.folded(...run) },
+    ),
+    ...(module ? [module] : []),
+    ...(await workerModules(services, surroundings)),
+  ];
+  const metrics = new Metrics();
+  const transport = new BusTransport(platform, {
+    ...settings,
+    started,
+    onWorked: (service, ms): void => metrics.observeWork(service, ms),
+  });
+  const adminKey = services.includes('gateway') ? ensureAdminKey(settings) : undefined;
+  const url = await startApplication(surroundings, { modules, transport, metrics, ledger, adminKey, signIn });
+
+  // Until here nothing has changed and no work is done, so all else that can fail belongs above.
+  const warnings = ledger && folder ? await publisher?.publish(ledger, folder) : undefined;
+  ledger?.views.define(projections);
+  teardown.add(() => drain(transport, platform, closing, settings.drainMs));
+
+  if (mode !== 'inspect') ledger?.start();
+  if (serving) ledger?.triggers.start();
+  teardown.add(() => ledger?.stopIntake());
+  if (ledger) publisher?.follow(ledger);
+  teardown.add(() => stopWatching?.());
+  if (ledger && folder && serving) void publisher?.warnOfLeftOvers(ledger, folder.bundle);
+  if (serving && url !== undefined && adminKey !== undefined)
+    teardown.add(writeServerFile(settings.dataDir, url));
+  return { url, adminKey, warnings: warnings ?? [] };
+}
+
+async function connect(
+  options: RuntimeOptions,
+  logger: Logger,
+  teardown: Teardown,
+  closing: AbortSignal,
+): Promise<Surroundings> {
+  const { settings, environment, services, mode } = options;
   const serviceName = services.length === SERVICES.length ? 'belay' : `belay-${services.join('-')}`;
   const tracing = await startTracing({ environment, serviceName });
   teardown.add(() => tracing?.close());
   const bus = await openBus(settings, services, logger, options.signal);
   teardown.add(() => bus.close());
-  const closing = new AbortController();
-  const requestTimeoutMs = embedded && mode !== 'serve' ? OWN_LEDGER_TIMEOUT_MS : undefined;
-  const platform = { ...systemPlatform(bus, logger, closing.signal), tracer: tracing, requestTimeoutMs };
+  const requestTimeoutMs =
+    settings.natsUrl === undefined && mode !== 'serve' ? OWN_LEDGER_TIMEOUT_MS : undefined;
+  const platform = { ...systemPlatform(bus, logger, closing), tracer: tracing, requestTimeoutMs };
   const { signal, outside, onDisplaced = (): void => {} } = options;
   const serving = mode === 'serve';
-  const surroundings = {
+  return {
     settings,
     environment,
     platform,
@@ -106,38 +171,6 @@ async function start(
     outside,
     onDisplaced,
   };
-  // Beside a cluster, a ledger that only inspects would take requests from the ledgers that do the work.
-  const withLedger = services.includes('ledger') && (embedded || mode !== 'inspect');
-  const { ledger, module } = withLedger ? await openLedger(surroundings) : {};
-  if (ledger && bundle) await publish(ledger, bundle, publishing);
-
-  const modules = [
-    PlatformModule.register(
-      platform,
-      ledger && { id: bus.id, folded: (...run) => ledger.runs.folded(...run) },
-    ),
-    ...(module ? [module] : []),
-    ...(await workerModules(services, surroundings)),
-  ];
-  const metrics = new Metrics();
-  const transport = new BusTransport(platform, {
-    ...settings,
-    onWorked: (service, ms): void => metrics.observeWork(service, ms),
-  });
-  const adminKey = services.includes('gateway') ? ensureAdminKey(settings) : undefined;
-  const url = await startApplication(surroundings, { modules, transport, metrics, ledger, adminKey, signIn });
-  teardown.add(() => drain(transport, platform, closing, settings.drainMs));
-
-  if (mode !== 'inspect') ledger?.start();
-  if (serving) ledger?.triggers.start();
-  teardown.add(() => ledger?.stopIntake());
-  if (ledger && republisher) {
-    republisher.start(ledger);
-    teardown.add(() => republisher.stop());
-  }
-  if (mode === 'serve' && url !== undefined && adminKey !== undefined)
-    teardown.add(writeServerFile(settings.dataDir, url));
-  return { url, adminKey };
 }
 
 async function drain(

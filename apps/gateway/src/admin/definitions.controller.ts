@@ -1,4 +1,11 @@
-import { definitionInfo, definitionVersion, LIMITS, published, triggerStatus } from '@belay/contracts';
+import {
+  definitionInfo,
+  definitionVersion,
+  LIMITS,
+  published,
+  retired,
+  triggerStatus,
+} from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
@@ -49,6 +56,16 @@ const PUBLISH = route({
   answer: published,
 });
 
+const RETIRE = route({
+  name: 'retireDefinition',
+  summary: 'Retire a definition: its triggers stop and it takes no new runs, until it is published again',
+  method: 'DELETE',
+  path: '/api/definitions/{name}',
+  access: 'admin',
+  global: true,
+  answer: retired,
+});
+
 @Controller()
 export class DefinitionsController {
   constructor(private readonly ledger: LedgerClient) {}
@@ -79,6 +96,11 @@ export class DefinitionsController {
 
   @Serve(PUBLISH)
   publish({ caller: { actor }, body }: Call<typeof PUBLISH>): Answer<typeof PUBLISH> {
-    return this.ledger.ask('publish', { bundle: body, actor, ifNew: false });
+    return this.ledger.ask('publish', { bundle: body, actor });
+  }
+
+  @Serve(RETIRE)
+  retire({ caller: { actor }, params: { name } }: Call<typeof RETIRE>): Answer<typeof RETIRE> {
+    return this.ledger.ask('retire_definition', { name, actor });
   }
 }

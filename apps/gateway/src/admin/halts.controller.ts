@@ -4,6 +4,7 @@ import { Controller } from '@nestjs/common';
 import { z } from 'zod';
 import { reaches, requireReach } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
+import { refuseUnknownTarget } from './halt-target.ts';
 
 const LIST = route({
   name: 'listHalts',
@@ -45,9 +46,10 @@ export class HaltsController {
   }
 
   @Serve(PLACE)
-  place({ caller, body }: Call<typeof PLACE>): Answer<typeof PLACE> {
-    requireReach(caller, body.definition);
-    return this.ledger.ask('place_halt', { halt: body, actor: caller.actor });
+  async place({ caller, body: { force, ...spec } }: Call<typeof PLACE>): Answer<typeof PLACE> {
+    requireReach(caller, spec.definition);
+    if (!force) await refuseUnknownTarget(this.ledger, spec, caller.within);
+    return this.ledger.ask('place_halt', { halt: spec, actor: caller.actor });
   }
 
   @Serve(LIFT)

@@ -12,6 +12,11 @@ export class AdminController {
     return this.ledger.definitions.publish(request);
   }
 
+  @OnRequest('retire_definition')
+  retireDefinition(request: RequestOf<'retire_definition'>): Promise<ReplyOf<'retire_definition'>> {
+    return this.ledger.definitions.retire(request);
+  }
+
   @OnRequest('read_definition')
   readDefinition(request: RequestOf<'read_definition'>): Promise<ReplyOf<'read_definition'>> {
     return this.ledger.definitions.read(request);

@@ -3,7 +3,6 @@ import { EMPTY_HEAD, seal as chain } from '@belay/core';
 import {
   hasValidSignature,
   isSealable,
-  isWitnessed,
   SEAL_STREAM,
   signSeal,
   type Keyring,
@@ -14,6 +13,7 @@ import { UnknownPositionError } from '@belay/store';
 import type { Log } from '../log/stream.ts';
 import { lastEvent } from '../log/last-event.ts';
 import { appendSealed } from '../log/stream-io.ts';
+import type { Restores } from './restores.ts';
 
 /** What a ledger keeps outside its store. */
 export interface Signing {
@@ -38,16 +38,18 @@ export class Sealer {
   readonly #platform: Platform;
   readonly #signing: Signing;
   readonly #storeId: string;
+  readonly #restores: Restores;
   readonly #stopping = new AbortController();
   #loop: Promise<void> = Promise.resolve();
   #busy: Promise<unknown> = Promise.resolve();
   #last: SealEvent | undefined;
 
-  constructor(log: Log, platform: Platform, signing: Signing, storeId: string) {
+  constructor(log: Log, platform: Platform, signing: Signing, storeId: string, restores: Restores) {
     this.#log = log;
     this.#platform = platform;
     this.#signing = signing;
     this.#storeId = storeId;
+    this.#restores = restores;
   }
 
   start(): void {
@@ -113,12 +115,8 @@ export class Sealer {
     const { store } = this.#log;
     const last = await lastEvent(store, sealEvent, { stream: SEAL_STREAM, known: this.#last });
     if (last !== undefined && last === this.#last) return last;
-    const witness = this.#signing.readWitness();
-    if (witness && !(await isWitnessed(store, witness))) {
-      throw new Error(
-        `Seal ${witness.seq} is no longer in the store; if it was restored from a backup, delete last-seal.json.`,
-      );
-    }
+    const loss = await this.#restores.check(this.#signing.readWitness());
+    if (loss !== undefined) throw new Error(loss);
     if (last && !hasValidSignature(last))
       throw new Error(`The signature of seal ${last.seq} does not match.`);
     return (this.#last = last);
@@ -162,7 +160,7 @@ export class Sealer {
     if ((await appendSealed(this.#log.store, SEAL_STREAM, last?.seq ?? -1, [made])) === 'conflict')
       return undefined;
     this.#last = made.event;
-    this.#signing.writeWitness({ seq: made.event.seq, hash: made.event.hash });
+    this.#signing.writeWitness({ seq: made.event.seq, hash: made.event.hash, at });
     return made.event;
   }
 }

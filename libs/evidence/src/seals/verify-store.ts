@@ -13,6 +13,7 @@ export type Readable = Pick<EventStore, 'read' | 'readAll'>;
 export interface Witness {
   readonly seq: number;
   readonly hash: string;
+  readonly at?: string | undefined;
 }
 
 export interface StoreTrust {

@@ -13,6 +13,7 @@ import {
   published,
   rebuild,
   replay,
+  retired,
   runPage,
   summary,
   type Approval,
@@ -33,7 +34,7 @@ import {
   type Intent,
   type Json,
   type JsonObject,
-  type KeyGrant,
+  type KeyRequest,
   type KeyInfo,
   type OutcomeReport,
   type ProjectionEntry,
@@ -41,6 +42,7 @@ import {
   type Published,
   type Rebuild,
   type Replay,
+  type Retired,
   type RunEvent,
   type RunPage,
   type RunQuery,
@@ -183,7 +185,7 @@ export class BelayClient {
     return (await this.#http.json(keyList, { path: ['keys'] })).keys;
   }
 
-  createKey(grant: KeyGrant): Promise<NewKey> {
+  createKey(grant: KeyRequest): Promise<NewKey> {
     return this.#http.json(newKey, { method: 'POST', path: ['keys'], body: grant });
   }
 
@@ -233,6 +235,11 @@ export class BelayClient {
 
   async listDefinitions(): Promise<DefinitionInfo[]> {
     return (await this.#http.json(definitionList, { path: ['definitions'] })).definitions;
+  }
+
+  /** Its triggers stop and it takes no new runs, until it is published again. */
+  retireDefinition(name: string): Promise<Retired> {
+    return this.#http.json(retired, { method: 'DELETE', path: ['definitions', name] });
   }
 
   /** By default the latest version. Without `admin`, literal secrets are hidden. */

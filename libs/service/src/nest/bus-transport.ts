@@ -26,6 +26,8 @@ export interface WorkerSettings {
   readonly concurrency: number;
   /** The pools whose tools this process runs. */
   readonly pools: readonly string[] | 'all';
+  /** Requests and work wait for it, and are turned away if it rejects. */
+  readonly started?: Promise<void>;
   readonly onWorked?: (service: string, ms: number) => void;
 }
 
@@ -162,6 +164,7 @@ export class BusTransport extends Server implements CustomTransportStrategy {
 
   /** Not `handleEvent`, which resolves even when the handler threw, so that the work would be lost. */
   async #call(pattern: string, data: unknown): Promise<unknown> {
+    await this.#settings.started;
     const result: unknown = await this.messageHandlers.get(pattern)?.(data);
     return isObservable(result) ? lastValueFrom(result, { defaultValue: undefined }) : result;
   }

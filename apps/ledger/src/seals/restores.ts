@@ -1,0 +1,59 @@
+// A store that has lost its end would make the lost writes again, so nothing runs until a person has looked.
+import type { Logger } from '@belay/contracts';
+import { haltForLoss } from '@belay/core';
+import { isWitnessed, type Witness } from '@belay/evidence';
+import type { EventStore } from '@belay/store';
+import type { Control } from '../control.ts';
+
+/** Halts everything when the store lacks a ledger's last seal. Lifting that halt accepts the restore. */
+export class Restores {
+  readonly #store: EventStore;
+  readonly #control: Control;
+  readonly #logger: Logger;
+  #waiting: (() => void)[] = [];
+
+  constructor(store: EventStore, control: Control, logger: Logger) {
+    this.#store = store;
+    this.#control = control;
+    this.#logger = logger;
+    control.onChange(() => {
+      if (!this.halted) for (const action of this.#waiting.splice(0)) action();
+    });
+  }
+
+  get halted(): boolean {
+    return this.#control.known.halts.some(({ lostSeal }) => lostSeal !== undefined);
+  }
+
+  /** Why the log may not be sealed, if it may not: a new seal would hide that `witness` is gone. */
+  async check(witness: Witness | undefined): Promise<string | undefined> {
+    if (witness === undefined || (await isWitnessed(this.#store, witness))) return undefined;
+    const reason =
+      `Seal ${witness.seq} is no longer in the store, so it was restored from a backup or cut short, and open runs ` +
+      'may repeat their writes. Cancel those that went further, revoke keys again, and then run `belay resume`.';
+    const state = await this.#control.execute({
+      type: 'halt_for_restore',
+      lost: witness,
+      reason,
+      by: 'ledger',
+    });
+    const halt = haltForLoss(state, witness);
+    return halt && state.halts.includes(halt) ? reason : undefined;
+  }
+
+  /** The same, for a ledger that has yet to answer anyone. */
+  async checkAtOpen(witness: Witness | undefined): Promise<void> {
+    const reason = await this.check(witness);
+    if (reason !== undefined) this.#logger.error({}, `Everything is halted. ${reason}`);
+  }
+
+  /** At once, unless a restore has yet to be accepted. */
+  whenAccepted(action: () => void): void {
+    if (this.halted) this.#waiting.push(action);
+    else action();
+  }
+
+  close(): void {
+    this.#waiting = [];
+  }
+}

@@ -1,0 +1,86 @@
+// What a definitions folder may change by itself, at a start or an edit. `belay publish` may change anything.
+import { hashOf, type AlertSpec, type BudgetSpec, type Bundle } from '@belay/contracts';
+
+export interface Settings {
+  readonly budgets: readonly BudgetSpec[];
+  readonly alerts: readonly AlertSpec[];
+}
+
+/** The hash of each part that is published on its own, by its label: an agent, a budget, or the alerts. */
+export type PartHashes = Readonly<Record<string, string>>;
+
+export interface FolderPast {
+  /** What this very folder held when it was last published. Undefined for any other folder, a copy included. */
+  readonly before: PartHashes | undefined;
+  /** Whether a running server saw the folder change from `before`. */
+  readonly watched: boolean;
+}
+
+/** A hash is undefined where the part is absent. */
+interface Change {
+  readonly part: string;
+  readonly live: string | undefined;
+  readonly wanted: string | undefined;
+  /** Whether `wanted` is content that was never published. */
+  readonly isNew: boolean;
+}
+
+const AGENT = 'agent ';
+export const agentPart = (name: string): string => AGENT + name;
+const budgetPart = (name: string): string => `budget ${name}`;
+const ALERTS_PART = 'alerts';
+
+export function partHashes({
+  definitions = [],
+  budgets,
+  alerts,
+}: Settings & Partial<Pick<Bundle, 'definitions'>>): PartHashes {
+  return Object.fromEntries([
+    ...definitions.map((definition) => [agentPart(definition.name), hashOf(definition)]),
+    ...budgets.map((budget) => [budgetPart(budget.name), hashOf(budget)]),
+    ...(alerts.length > 0 ? [[ALERTS_PART, hashOf(alerts)]] : []),
+  ]);
+}
+
+/**
+ * Going back to old content, or removing a part, takes an edit of this very folder. An edit that no server saw counts
+ * only if it began from what is live, since it may be a deployment that reached this replica late.
+ */
+export function folderMayChange(
+  { before, watched }: FolderPast,
+  { part, live, wanted, isNew }: Change,
+): boolean {
+  if (isNew) return true;
+  if (before === undefined || before[part] === wanted) return false;
+  return watched || before[part] === live;
+}
+
+/** The live settings, with those parts of the folder's that it may change. */
+export function mergeSettings(
+  live: Settings,
+  wanted: Settings,
+  everPublished: ReadonlySet<string>,
+  folder: FolderPast,
+): Settings {
+  const [liveHashes, wantedHashes] = [partHashes(live), partHashes(wanted)];
+  const sourceOf = (part: string): Settings => {
+    const hash = wantedHashes[part];
+    const isNew = hash !== undefined && !everPublished.has(hash);
+    return folderMayChange(folder, { part, live: liveHashes[part], wanted: hash, isNew }) ? wanted : live;
+  };
+  const names = new Set([...live.budgets, ...wanted.budgets].map(({ name }) => name));
+  return {
+    budgets: [...names]
+      .toSorted()
+      .flatMap((name) => sourceOf(budgetPart(name)).budgets.filter((budget) => budget.name === name)),
+    alerts: sourceOf(ALERTS_PART).alerts,
+  };
+}
+
+export function agentsIn(hashes: PartHashes): string[] {
+  return Object.keys(hashes).flatMap((part) => (part.startsWith(AGENT) ? [part.slice(AGENT.length)] : []));
+}
+
+export function differingParts(a: PartHashes, b: PartHashes): string[] {
+  return Object.keys({ ...a, ...b }).filter((part) => a[part] !== b[part]);
+}

@@ -1,0 +1,77 @@
+import { copyFileSync, cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { until } from '../support/belay.ts';
+import { createScripted, gate } from '../support/scripted.ts';
+
+let scripted, project, bank, runId;
+const inData = (file) => join(project.dataDir, file);
+const inProject = (file) => join(project.dir, file);
+const haltsWith = async (env = {}) =>
+  JSON.parse((await project.belay(['halt', '--list', '--json'], env)).stdout).halts;
+
+function restore() {
+  for (const file of ['events.db-wal', 'events.db-shm']) rmSync(inData(file), { force: true });
+  copyFileSync(inProject('backup.db'), inData('events.db'));
+}
+
+// The backup holds a run that has yet to pay, and that paid afterwards.
+beforeAll(async () => {
+  scripted = await createScripted(undefined, { BELAY_SEAL_EVERY: '100ms' });
+  ({ project } = scripted);
+  bank = scripted.endpoint();
+  const backedUp = gate();
+  const pay = { calls: [bank.call('write')] };
+  const script = scripted.script([() => backedUp.opened.then(() => pay), { text: 'Done.' }, pay]);
+  const belay = await project.serve();
+  ({ runId } = await belay.submit(script.intent));
+  await script.asked();
+  new Database(inData('events.db')).exec(`VACUUM INTO '${inProject('backup.db')}'`).close();
+  backedUp.open();
+  await belay.ended(runId);
+  await belay.stop();
+  cpSync(inData('last-seal.json'), inProject('other-ledger.json'));
+});
+afterAll(() => scripted.close());
+
+test('a restored store is halted before it pays again, says why, and goes on at `belay resume`', async () => {
+  restore();
+  let belay = await project.serve();
+  const run = await belay.reaching(runId, ({ status }) => status !== 'running');
+  expect([run.waitingFor, bank.requests.length]).toEqual(['halt', 1]);
+  const why = /restored from a backup.*belay resume/;
+  expect(belay.output.stderr).toMatch(why);
+  expect((await project.belay(['halts'])).stdout).toMatch(why);
+
+  await belay.stop();
+  expect((await project.belay(['verify'])).stdout).toContain('is no longer in the store');
+  belay = await project.serve();
+  expect((await belay.get('/api/halts')).halts).toHaveLength(1);
+
+  await belay.post(`/api/agent-runs/${runId}/cancel`);
+  expect(await project.belay(['resume'])).toMatchObject({ code: 0 });
+  await until(async () => (await project.belay(['verify'])).code === 0, 'a new seal');
+  await belay.stop();
+  expect([await haltsWith(), bank.requests.length]).toEqual([[], 1]);
+});
+
+test('another ledger that comes back later does not halt for the same restore', async () => {
+  cpSync(inProject('other-ledger.json'), inData('last-seal.json'));
+  expect(await haltsWith()).toEqual([]);
+});
+
+test('each restore halts `belay run` too, and can be accepted with no server up', async () => {
+  restore();
+  const { tag, requests } = scripted.script();
+  const ran = await project.belay(['run', 'agent', tag]);
+  expect([ran.code, requests.length, bank.requests.length]).toEqual([1, 0, 1]);
+  expect(ran.stdout + ran.stderr).toContain('restored from a backup');
+
+  await project.belay(['resume']);
+  expect(await haltsWith()).toEqual([]);
+  expect(await project.belay(['verify'])).toMatchObject({ code: 0 });
+
+  restore();
+  expect(await haltsWith()).toHaveLength(1);
+});
