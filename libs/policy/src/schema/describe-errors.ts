@@ -99,3 +99,12 @@ export function describeErrors(errors: readonly ErrorObject[], root: unknown, ro
   const more = texts.length > PROBLEMS_SHOWN || errors.length > ERRORS_READ ? '; and more' : '';
   return `${texts.slice(0, PROBLEMS_SHOWN).join('; ')}${more}`.replace(/[\r\n]+/g, ' ').toWellFormed();
 }
+
+/** The same for names that a schema does not list. */
+export function describeUnlisted(paths: readonly (readonly string[])[], root: unknown): string {
+  const names = paths
+    .slice(0, PROBLEMS_SHOWN)
+    .map((keys) => shorten(locate(root, keys).name, PROBLEM_LENGTH));
+  const more = paths.length > PROBLEMS_SHOWN ? '; and more' : '';
+  return `${names.map((name) => `${name} is not allowed`).join('; ')}${more}`.toWellFormed();
+}
