@@ -41,6 +41,8 @@ export const approval = z.object({
   decision: decision.nullable(),
   decidedBy: z.string().nullable(),
   note: z.string().nullable(),
+  /** It was edited under `separate`, so the edited call gets an approval of its own, for another person. */
+  needsAnother: z.literal(true).optional(),
 });
 export type Approval = z.infer<typeof approval>;
 

@@ -7,6 +7,7 @@ export class UserError extends Error {
 
 const refusalCode = z.enum([
   'invalid',
+  'unprocessable',
   'not_found',
   'conflict',
   'forbidden',
@@ -25,6 +26,7 @@ export type RefusalKind = 'stale' | 'rejected' | 'unavailable' | 'internal';
 const KIND_OF_CODE: Readonly<Record<RefusalCode, RefusalKind>> = {
   conflict: 'stale',
   invalid: 'rejected',
+  unprocessable: 'rejected',
   not_found: 'rejected',
   forbidden: 'rejected',
   overloaded: 'unavailable',

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { json } from './json.ts';
+import { json, jsonObject } from './json.ts';
 
 /** The end of one attempt at a tool call. */
 export const toolOutcome = z.discriminatedUnion('status', [
@@ -9,6 +9,8 @@ export const toolOutcome = z.discriminatedUnion('status', [
     status: z.literal('failed'),
     error: z.string(),
     transient: z.boolean(),
+    /** A code tool was not started, since its schema made these of the arguments. */
+    parsedArgs: jsonObject.optional(),
     retryAfterMs: z.int().nonnegative().optional(),
   }),
   /** The call may have had its effect. */

@@ -5,6 +5,12 @@ import { jsonObject } from './json.ts';
 export const verdictResult = z.enum(['allowed', 'review', 'denied']);
 export type VerdictResult = z.infer<typeof verdictResult>;
 
+/** How the guard judges today. A verdict names it, so that a replay judges in the same way; 1 was never named. */
+export const GUARD_VERSION = 2;
+
+/** The later version of the run's definition that denied a call, or its retirement. */
+export const overruledBy = z.union([z.int().positive(), z.literal('retirement')]);
+
 /** The guard's judgement of one call. Only the ledger can say whether `spend` is still to be had. */
 export const verdict = z.object({
   callId: z.string(),
@@ -14,11 +20,13 @@ export const verdict = z.object({
   reason: z.string(),
   rule: z.string().optional(),
   saw: jsonObject.optional(),
-  /** The arguments as judged, where binding changed them. */
+  /** The arguments as judged, where they are not those proposed. */
   args: jsonObject.optional(),
   judgedAt: z.number(),
   /** The `seq` of the last event that the guard had seen. */
   judgedOn: z.int().nonnegative().optional(),
+  guardVersion: z.int().positive().optional(),
+  overruledBy: overruledBy.optional(),
   spend: z.array(spend),
 });
 export type Verdict = z.infer<typeof verdict>;

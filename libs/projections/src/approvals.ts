@@ -62,12 +62,13 @@ function requested(event: EventOf<'approval_requested'>): Approval {
 
 function closed(event: EventOf<'approval_decided' | 'approval_withdrawn'>): Partial<Approval> {
   if (event.type === 'approval_withdrawn') return { status: 'withdrawn', note: event.reason };
-  const { decision, by, onBehalfOf, note = null } = event;
+  const { decision, by, onBehalfOf, note = null, needsAnother } = event;
   return {
     status: by === null ? 'expired' : 'decided',
     decision,
     decidedBy: onBehalfOf ? `${by} for ${onBehalfOf}` : by,
     note,
+    ...(needsAnother && { needsAnother }),
   };
 }
 

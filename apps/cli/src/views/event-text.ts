@@ -91,14 +91,17 @@ const DESCRIBERS: Describers = {
   approval_requested: ({ tool, kind, approvalId, expiresAt }) => [
     `${tool}, ${kind} ${approvalId}${expiresAt === null ? '' : `, until ${formatTime(expiresAt)}`}`,
   ],
-  approval_decided: ({ decision, by, onBehalfOf, args, note }, show) => [
+  approval_decided: ({ decision, by, onBehalfOf, args, note, needsAnother }, show) => [
     by === null
       ? 'expired, which rejects the call'
-      : `${decision}, by ${show(by)}${onBehalfOf === undefined ? '' : ` for ${show(onBehalfOf)}`}`,
+      : `${needsAnother ? 'edited for another to approve' : decision}, by ${show(by)}${onBehalfOf === undefined ? '' : ` for ${show(onBehalfOf)}`}`,
     args && `edited to ${show(args)}`,
     note && `note: ${show(note)}`,
   ],
   approval_withdrawn: ({ approvalId, reason }) => [`${approvalId}: ${reason}`],
+  arguments_parsed: ({ tool, args }, show) => [
+    `${tool} was not started: its schema gives ${show(args)}, to be judged`,
+  ],
   grant_lapsed: ({ tool }) => [`${tool} goes through the guard again`],
   tool_called: ({ tool, args, attempt, childRunId }, show) => [
     `${tool} ${show(args)}${attempt > 1 ? `, attempt ${attempt}` : ''}`,

@@ -77,12 +77,16 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
   tool_read: (event) => read(event.name, event),
   approval_requested: ({ kind, reason, args }) =>
     kind === 'review' && { text: `Sent to review: ${reason}`, tone: 'warn', detail: args },
-  approval_decided: ({ decision, by, onBehalfOf, args, note }) => ({
+  approval_decided: ({ decision, by, onBehalfOf, args, note, needsAnother }) => ({
     text:
       by === null
         ? 'Nobody decided in time, which rejects the call'
-        : `${DECIDED[decision]}${args ? ' with an edit' : ''} by ${by}${onBehalfOf ? ` for ${onBehalfOf}` : ''}${note ? `: ${note}` : ''}`,
+        : `${needsAnother ? 'Edited for another to approve' : DECIDED[decision] + (args ? ' with an edit' : '')} by ${by}${onBehalfOf ? ` for ${onBehalfOf}` : ''}${note ? `: ${note}` : ''}`,
     tone: decision === 'reject' || decision === 'abandon' ? 'bad' : 'good',
+    detail: args,
+  }),
+  arguments_parsed: ({ args }) => ({
+    text: 'Its schema changed the arguments, so they are judged again',
     detail: args,
   }),
   approval_withdrawn: ({ reason }) => ({ text: `The approval was withdrawn: ${reason}` }),

@@ -41,13 +41,15 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   mcp_call_merged: 'The run `into` holds an identical call for review, and answers for this one.',
   tool_read: "A call's lookup or reconciler was read.",
   permission_check:
-    'The verdict on a call, with the rule and the values that it `saw`. `allowed` is the grant.',
+    'The verdict on a call, with the rule and the values that it `saw`. `allowed` is the grant. `overruledBy` names a later version that denied it.',
   approval_requested: 'A call needs a person: for `review`, or because its effect is `uncertain`.',
   approval_decided:
-    'The decision. `by` is null where the approval expired, and `args` is there if they were edited.',
+    'The decision. `by` is null where the approval expired, and `args` is there if they were edited. With `needsAnother`, another person must approve the edit.',
   approval_withdrawn: 'No decision is needed any more: the result came, or the run ended.',
   grant_lapsed: 'A grant went unclaimed for a minute, so the call goes through the guard again.',
   tool_called: 'An attempt was claimed. This is on disk before the tool starts.',
+  arguments_parsed:
+    "A code tool's schema turned `given` into `args`, which were not granted. The tool did not start, and the call is judged again.",
   child_waiting: "What the call's child run waits for, or null once it goes on.",
   tool_attempt_failed: 'An attempt did not answer the call. Its `effect` is surely none, or unknown.',
   tool_uncertain:

@@ -9,7 +9,7 @@ import { charge, compaction, finish, modelFailure, outputReading, proposedCall, 
 import { note } from '../memory.ts';
 import { businessOutcome } from '../outcome.ts';
 import { allowance, endStatus, fault, forkedFrom, parent, waitingFor } from '../run.ts';
-import { verdictResult } from '../verdict.ts';
+import { overruledBy, verdictResult } from '../verdict.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 
 const step = z.int().positive();
@@ -166,13 +166,15 @@ const calling = [
     rule: z.string().optional(),
     /** The values that the rules and amounts read. */
     saw: jsonObject.optional(),
-    /** The arguments as judged, where binding changed them. */
+    /** The arguments as judged, where they are not those proposed. */
     args: jsonObject.optional(),
     /** The guard's time, from which `now` was computed. */
     judgedAt: timestamp,
     /** The `seq` of the last event that the guard had seen. */
     judgedOn: z.int().nonnegative().optional(),
     holds: z.array(hold).optional(),
+    guardVersion: z.int().positive().optional(),
+    overruledBy: overruledBy.optional(),
     /** The budget that denied the call. */
     exhausted: z.string().optional(),
   }),
@@ -195,6 +197,8 @@ const calling = [
     onBehalfOf: z.string().optional(),
     args: jsonObject.optional(),
     note: z.string().optional(),
+    /** An edit under `separate`, which approves nothing. */
+    needsAnother: z.literal(true).optional(),
   }),
   eventBody('approval_withdrawn', { callId: z.string(), approvalId: z.string(), reason: z.string() }),
   eventBody('grant_lapsed', call),
@@ -206,6 +210,7 @@ const calling = [
     deadline: timestamp,
     childRunId: z.string().optional(),
   }),
+  eventBody('arguments_parsed', { ...call, attempt, given: jsonObject, args: jsonObject }),
   eventBody('child_waiting', { ...call, waitingFor: waitingFor.nullable() }),
   eventBody('tool_attempt_failed', {
     ...call,
@@ -218,7 +223,12 @@ const calling = [
   }),
   eventBody('tool_uncertain', { ...call, reason: z.string(), reconcileAt: timestamp.optional() }),
   eventBody('tool_reconciled', { ...call, happened: z.boolean(), retry: z.boolean() }),
-  eventBody('fallback_selected', { ...call, error: z.string() }),
+  eventBody('fallback_selected', {
+    ...call,
+    error: z.string(),
+    /** The arguments before the failed tool's defaults and transforms, where those changed them. */
+    args: jsonObject.optional(),
+  }),
   eventBody('tool_result', {
     ...call,
     ok: z.boolean(),

@@ -65,6 +65,8 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
         event.claimant === LEDGER ? { is: 'delegated', waitingFor: null } : { is: 'running', deadline };
       return { ...call, phase, attempts: [...call.attempts, attempt] };
     }
+    case 'arguments_parsed':
+      return reparsed(call, event);
     case 'child_waiting':
       return { ...call, phase: { is: 'delegated', waitingFor: event.waitingFor } };
     case 'tool_attempt_failed': {
@@ -102,31 +104,40 @@ function judged(call: Call, event: BodyOf<'permission_check'>, at: number): Call
   return { ...call, judgedArgs, holds, phase: { is: 'granted', readyAt: at, lapsesAt: at + GRANT_LIFE_MS } };
 }
 
-function decided(call: Call, { decision, by, args, note }: BodyOf<'approval_decided'>): Call {
+function reparsed(call: Call, { attempt, given, args }: BodyOf<'arguments_parsed'>): Call {
+  const attempts = call.attempts.map((it, index): Attempt =>
+    index + 1 === attempt ? { ...it, fate: 'failed', unstarted: true } : it,
+  );
+  // The amounts may change too, and the old ones must not stand in the way of the new.
+  const holds = mayHaveActed({ ...call, attempts }) ? call.holds : [];
+  return { ...recheck(call), attempts, holds, parsed: { given, args } };
+}
+
+function decided(call: Call, event: BodyOf<'approval_decided'>): Call {
+  const { decision, by, keyId, onBehalfOf, args, note, needsAnother } = event;
   if (decision === 'retry') return recheck(ruleOut(call));
+  if (decision === 'reject' && by !== null) return { ...call, phase: DECIDING, rejection: { note } };
   if (decision !== 'approve') return { ...call, phase: DECIDING };
   const notices = [
     ...call.notices,
     ...(args ? [`The approver edited the arguments. The call went on with ${JSON.stringify(args)}.`] : []),
     ...(note ? [`The approver's note: ${note}`] : []),
   ];
-  const edited = args ?? call.args;
-  return {
-    ...recheck(call),
-    args: edited,
-    approval: { args: args ?? call.judgedArgs, by: by ?? '' },
-    notices,
-  };
+  const next = { ...recheck(call), ...(args && { args, parsed: undefined }), notices };
+  if (!needsAnother) return { ...next, approval: { args: args ?? call.judgedArgs, by: by ?? '' } };
+  const names = [by, onBehalfOf].filter((name) => typeof name === 'string');
+  return { ...next, approval: undefined, editor: { keyId, names, tool: call.tool } };
 }
 
 /** The fallback inherits the bound arguments, but no approval, no hold, and no doubt about a read. */
-function fellBack(call: Call, { tool, error }: BodyOf<'fallback_selected'>): Call {
+function fellBack(call: Call, { tool, error, args }: BodyOf<'fallback_selected'>): Call {
   const notices = [...call.notices, `${call.tool} failed, so ${tool} was called instead. ${error}`];
   return {
     ...recheck(ruleOut(call)),
     tool,
     isFallback: true,
-    args: call.judgedArgs,
+    args: args ?? call.judgedArgs,
+    parsed: undefined,
     approval: undefined,
     holds: [],
     notices,

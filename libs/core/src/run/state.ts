@@ -50,11 +50,18 @@ export interface Attempt {
   readonly deadline: number;
   /** `ruled_out`: it was unknown until a reconciler or a person found no effect, or it was only a read. */
   readonly fate: 'running' | 'ok' | 'failed' | 'unknown' | 'ruled_out';
+  /** It only parsed the arguments, so it counts as no try. */
+  readonly unstarted?: true;
 }
 
 export type Lookup =
   | { readonly ok: true; readonly result: Json }
   | { readonly ok: false; readonly error: string };
+
+export interface Person {
+  readonly keyId: string | undefined;
+  readonly names: readonly string[];
+}
 
 export interface Call {
   readonly callId: string;
@@ -63,13 +70,18 @@ export interface Call {
   readonly isFallback: boolean;
   /** As proposed, or as an approver edited them. */
   readonly args: JsonObject;
-  /** With bound arguments filled in: what the last verdict was about, and what the tool gets. */
+  /** With bound arguments and defaults filled in: what the last verdict was about, and what the tool gets. */
   readonly judgedArgs: JsonObject;
   readonly phase: Phase;
   /** Counts trips through the guard, so that a verdict or lookup for an earlier one is known as stale. */
   readonly round: number;
   readonly lookups: Readonly<Record<string, Lookup>>;
   readonly approval: { readonly args: JsonObject; readonly by: string } | undefined;
+  /** Whoever last edited it under `separate`, and so asked for it. */
+  readonly editor?: Person & { readonly tool: string };
+  readonly rejection?: { readonly note: string | undefined };
+  /** What a code tool's schema made of the arguments. From then on, these are judged. */
+  readonly parsed?: { readonly given: JsonObject; readonly args: JsonObject };
   readonly holds: readonly Hold[];
   readonly attempts: readonly Attempt[];
   /** What the model is told along with the answer. */
