@@ -211,6 +211,10 @@ export const workspace = z.object({
   /** Paths inside the workspace. `.` is all of it. */
   writable: z.array(z.string()),
   network: z.boolean(),
+  /** Each is absent where the definition leaves it to the executor's default. */
+  maxMemoryBytes: z.int().positive().optional(),
+  maxProcesses: z.int().positive().optional(),
+  maxSizeBytes: z.int().positive().optional(),
 });
 export type Workspace = z.infer<typeof workspace>;
 

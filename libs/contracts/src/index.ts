@@ -33,6 +33,7 @@ export * from './replay.ts';
 export * from './retry-after.ts';
 export * from './run.ts';
 export * from './secrets.ts';
+export * from './size.ts';
 export * from './text.ts';
 export * from './tool.ts';
 export * from './trigger-subject.ts';

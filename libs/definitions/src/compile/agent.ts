@@ -197,12 +197,15 @@ function compileTrigger({
 }
 
 function compileWorkspace(workspace: Agent['workspace'], dir: string): Workspace {
-  const { from, writable, network = false } = workspace ?? {};
+  const { from, writable, network = false, maxMemory, maxProcesses, maxSize } = workspace ?? {};
   const paths = writable === true ? ['.'] : writable || [];
   return {
     from: from === undefined ? undefined : workspaceSource(dir, from),
     writable: [...new Set(paths.map((path) => checked(workspacePath(path))))].toSorted(compareText),
     network,
+    maxMemoryBytes: maxMemory,
+    maxProcesses,
+    maxSizeBytes: maxSize,
   };
 }
 

@@ -1,3 +1,4 @@
+import { size } from '@belay/contracts';
 import { z } from 'zod';
 import {
   celOf,
@@ -81,6 +82,9 @@ const workspaceSchema = z.strictObject({
     .nullish()
     .describe('The paths in the workspace that commands may change, or true for all. Default none.'),
   network: z.boolean().default(false).describe('Whether commands may use the network.'),
+  maxMemory: size.optional().describe('The memory of one command, over all its processes. Default 512MiB.'),
+  maxProcesses: z.int().min(1).optional().describe('The processes of one command at a time. Default 256.'),
+  maxSize: size.optional().describe('The disk space of the writable paths. Default 512MiB.'),
 });
 
 const loopSchema = z.strictObject({

@@ -14,6 +14,7 @@ export type Ending =
 export interface ChildOptions {
   readonly cwd: string;
   readonly signal: AbortSignal;
+  readonly onStart?: (pid: number) => void;
   /** Gets a process with two more pipes, 3 and 4. */
   readonly attach?: (child: ChildProcess) => void;
 }
@@ -28,7 +29,7 @@ export function kill(id: number): void {
 }
 
 export function runChild({ program, args, stdin, env }: Launch, options: ChildOptions): Promise<Ending> {
-  const { cwd, signal, attach } = options;
+  const { cwd, signal, onStart, attach } = options;
   return new Promise<Ending>((resolve, reject) => {
     signal.throwIfAborted();
     const stdio = Array<'pipe'>(attach ? 5 : 3).fill('pipe');
@@ -36,6 +37,7 @@ export function runChild({ program, args, stdin, env }: Launch, options: ChildOp
     child.on('error', reject);
     const { pid } = child;
     if (pid === undefined) return;
+    onStart?.(pid);
 
     const [stdout, stderr] = [new Output(), new Output()];
     child.stdout.on('data', (chunk: Buffer) => stdout.add(chunk));

@@ -2,8 +2,10 @@ import { join } from 'node:path';
 import type { CommandConnection, Environment, ToolOutcome, Workspace } from '@belay/contracts';
 import { failed, type Attempt } from '../attempt.ts';
 import { runChild, type Ending } from './child.ts';
-import { launchOf } from './launch.ts';
-import { Sandbox } from './sandbox.ts';
+import { launchOf, type Launch } from './launch.ts';
+import { Limiter } from './limiter.ts';
+import { Sandbox, type Confinement } from './sandbox.ts';
+import { processesInSession } from './usage.ts';
 import { Workspaces } from './workspaces.ts';
 
 export interface CommandOptions {
@@ -64,15 +66,33 @@ export class Commands {
       );
     }
 
-    attempt.begin();
     const { folder } = opened;
-    if (obstacle !== undefined) {
-      const env = { PATH: this.#environment.PATH ?? '', ...launch.env };
-      return outcomeOf(toolName, await runChild({ ...launch, env }, { cwd: folder, signal }));
-    }
+    const sandboxed = obstacle === undefined;
     const writable = connection.readOnly || attempt.readOnly ? [] : opened.writable;
-    const confinement = { folder, writable, network: workspace.network };
-    return outcomeOf(toolName, await this.#sandbox.run(launch, confinement, signal));
+    const limiter = new Limiter(
+      workspace,
+      writable.map((path) => join(folder, path)),
+    );
+    const full = await limiter.obstacle();
+    if (full !== undefined) return failed(`${toolName} was not run, because ${full}.`);
+
+    attempt.begin();
+    const confinement = { folder, writable, network: workspace.network, limiter };
+    const stop = AbortSignal.any([signal, limiter.signal]);
+    const ending = await (sandboxed
+      ? this.#sandbox.run(launch, confinement, stop)
+      : this.#runUnsandboxed(launch, confinement, stop));
+    const excess = await limiter.finish();
+    if (excess === undefined) return outcomeOf(toolName, ending);
+    const error = `${toolName} was stopped, because ${excess}.`;
+    const mayHaveActed = !sandboxed || workspace.network || writable.length > 0;
+    return mayHaveActed ? { status: 'unknown', error } : failed(error);
+  }
+
+  #runUnsandboxed(launch: Launch, { folder, limiter }: Confinement, signal: AbortSignal): Promise<Ending> {
+    const env = { PATH: this.#environment.PATH ?? '', ...launch.env };
+    const onStart = (pid: number): void => limiter.watch(pid, () => processesInSession(pid));
+    return runChild({ ...launch, env }, { cwd: folder, signal, onStart });
   }
 
   close(): Promise<void> {

@@ -1,14 +1,18 @@
 // Runs a command under bubblewrap.
 import type { ChildProcess } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { Writable } from 'node:stream';
 import { kill, runChild, type Ending } from './child.ts';
 import type { Launch } from './launch.ts';
-import { SCRATCH, SEARCH_PATH, systemView, workspaceView } from './view.ts';
+import type { Limiter } from './limiter.ts';
+import { processesInSandbox } from './usage.ts';
+import { SCRATCH, SCRATCH_BYTES, SEARCH_PATH, systemView, workspaceView } from './view.ts';
 
 export interface Confinement {
   readonly folder: string;
   readonly writable: readonly string[];
   readonly network: boolean;
+  readonly limiter: Limiter;
 }
 
 const ISOLATION = [
@@ -18,6 +22,8 @@ const ISOLATION = [
 const BASE_ENVIRONMENT = { PATH: SEARCH_PATH, HOME: SCRATCH, LANG: 'C.UTF-8' };
 const OPTIONS_PIPE = 3;
 const STATUS_PIPE = 4;
+const SHELL = '/bin/sh';
+const ULIMIT_BLOCK_BYTES = 512;
 const PROBE: Launch = { program: 'true', args: [], stdin: '', env: {} };
 
 export class Sandbox {
@@ -40,15 +46,25 @@ export class Sandbox {
     return undefined;
   }
 
-  run(launch: Launch, { folder, writable, network }: Confinement, signal: AbortSignal): Promise<Ending> {
+  run(
+    launch: Launch,
+    { folder, writable, network, limiter }: Confinement,
+    signal: AbortSignal,
+  ): Promise<Ending> {
     return this.#start(
       launch,
       [...(network ? ['--share-net'] : []), ...workspaceView(folder, writable)],
       signal,
+      limiter,
     );
   }
 
-  async #start(launch: Launch, own: readonly string[], signal: AbortSignal): Promise<Ending> {
+  async #start(
+    launch: Launch,
+    own: readonly string[],
+    signal: AbortSignal,
+    limiter?: Limiter,
+  ): Promise<Ending> {
     // As options, variables such as LD_PRELOAD do not act on bwrap itself. On a pipe, `ps` does not show them.
     const variables = Object.entries({ ...BASE_ENVIRONMENT, ...launch.env });
     const options = [
@@ -76,12 +92,26 @@ export class Sandbox {
       stdin: launch.stdin,
       env: { PATH: this.#searchPath ?? SEARCH_PATH },
     };
-    const ending = await runChild(bwrap, { cwd: '/', signal, attach });
+    const onStart = (pid: number): void =>
+      limiter?.watch(pid, (most) => {
+        const first = numberIn(status, 'child-pid');
+        return first === undefined ? [] : processesInSandbox(first, most);
+      });
+    const capped = limiter ? withFileLimit(bwrap, limiter.sizeBytes) : bwrap;
+    const ending = await runChild(capped, { cwd: '/', signal, onStart, attach });
     // bwrap reports an exit code only for a command that it has started.
     if (ending.is !== 'exited' || numberIn(status, 'exit-code') !== undefined) return ending;
     if (ending.exitCode > 128) return { is: 'lost', reason: 'its sandbox was killed' };
     return { is: 'unstarted', reason: ending.stderr.trim().replace(/^bwrap: (execvp )?|\.$/g, '') };
   }
+}
+
+/** One system call can fill a disk, faster than any measuring. A file may just pass the limit, so that it is reported. */
+function withFileLimit(launch: Launch, sizeBytes: number): Launch {
+  if (!existsSync(SHELL)) return launch;
+  const blocks = Math.ceil(Math.max(sizeBytes, SCRATCH_BYTES) / ULIMIT_BLOCK_BYTES) + 1;
+  const script = `ulimit -c 0; ulimit -f ${blocks} 2>/dev/null; exec "$@"`;
+  return { ...launch, program: SHELL, args: ['-c', script, 'sh', launch.program, ...launch.args] };
 }
 
 function numberIn(status: string, field: string): number | undefined {

@@ -7,7 +7,7 @@ export const SCRATCH = '/tmp';
 /** The running Node is shown alone, since the folder that it is in may be someone's home. */
 const NODE_FOLDER = '/opt/node/bin';
 export const SEARCH_PATH = `${NODE_FOLDER}:/usr/local/bin:/usr/bin:/bin`;
-const SCRATCH_BYTES = String(256 * 2 ** 20);
+export const SCRATCH_BYTES = 256 * 2 ** 20;
 
 const PROGRAMS = ['bin', 'sbin', 'lib', 'lib32', 'lib64', 'libexec', 'include', 'share'];
 /** Not the whole of /usr: applications and their secrets are often put in /usr/src or /usr/local/etc. */
@@ -54,7 +54,7 @@ export function systemView(hidden: readonly string[]): string[] {
     ['--ro-bind', process.execPath, join(NODE_FOLDER, 'node')],
     // Under an executor that runs as root, the kernel's settings in /proc would otherwise be writable.
     ['--proc', '/proc', '--remount-ro', '/proc', '--dev', '/dev'],
-    [SCRATCH, '/dev/shm'].flatMap((path) => ['--size', SCRATCH_BYTES, '--tmpfs', path]),
+    [SCRATCH, '/dev/shm'].flatMap((path) => ['--size', String(SCRATCH_BYTES), '--tmpfs', path]),
     ['--remount-ro', '/dev'],
   ].flat();
 }
