@@ -40,14 +40,19 @@ beforeAll(async () => {
       ...on('keyed', { id: 'input.n' }),
       ...on('paused'),
       ...on('moved'),
+      ...on('away'),
+      ...on('kept'),
       ...on('batch', { intent: 'work', forEach: forEachOf('batch') }),
     },
     { BELAY_NATS_URL: nats.url, BELAY_ACK_WAIT: '2s' },
   );
+  client = await bareClient(nats.url);
+  await client.manager.streams.add({ name: 'KEPT', subjects: ['kept.>'] });
+  await client.manager.jetstream().publish('kept.a', JSON.stringify({ n: 'before the trigger' }));
   belay = await project.serve();
   second = await project.serve(['ledger']);
-  client = await bareClient(nats.url);
-  await Promise.all(['plain', 'keyed', 'paused', 'moved', 'batch'].map((name) => listening(name)));
+  const names = ['plain', 'keyed', 'paused', 'moved', 'away', 'kept', 'batch'];
+  await Promise.all(names.map((name) => listening(name)));
 });
 
 afterAll(async () => {
@@ -85,16 +90,15 @@ describe.concurrent('with two ledgers', () => {
     expect(await runsOf(belay, 'keyed')).toMatchObject([{ intentId: 'keyed.*:1' }]);
   });
 
-  test('a message is dropped during a halt, and may be sent again after it', async () => {
+  test('messages wait out a halt', async () => {
     const { haltId } = await belay.post('/api/halts', { definition: 'paused' });
     await triggerReaching(belay, 'paused', ({ state }) => state === 'halted');
-    send('paused.a', { n: 1 }, 'one');
-    await triggerReaching(belay, 'paused', ({ lastError }) => lastError?.message.includes('halt'));
+    for (const n of upTo(20)) send('paused.a', { n });
+    await triggerReaching(belay, 'paused', ({ lastFiring }) => lastFiring !== null);
     expect(await runsOf(belay, 'paused')).toEqual([]);
 
     await belay.request('DELETE', `/api/halts/${haltId}`);
-    send('paused.a', { n: 1 }, 'one');
-    expect(await runsReaching(belay, 'paused', 1)).toHaveLength(1);
+    expect(await runsReaching(belay, 'paused', 20)).toHaveLength(20);
   });
 
   test('both follow a new version to its subject', async () => {
@@ -137,16 +141,26 @@ describe.concurrent('with two ledgers', () => {
   });
 });
 
-test('a list is finished after both ledgers die in the middle of it', async () => {
+test('after both ledgers die, a list is finished, and the messages sent meanwhile run once each', async () => {
   const length = 400;
   outside.lists.batch = () => json(upTo(length).map((id) => ({ id, n: id })));
   send('batch.now', {});
   await runsReaching(belay, 'batch', 1);
   await Promise.all([belay.kill(), second.kill()]);
+  for (const n of upTo(20)) for (const name of ['away', 'kept']) send(`${name}.a`, { n });
+  await client.connection.flush();
 
   // With no planner the runs only wait, which spares the model 400 calls.
   belay = await project.serve(['ledger', 'gateway']);
   const { lastFiring } = await triggerReaching(belay, 'batch', (it) => it.lastFiring.endedAt !== null);
   expect(lastFiring).toMatchObject({ found: length, started: length, known: 0, refused: 0 });
   expect(await runsOf(belay, 'batch')).toHaveLength(length);
+  for (const name of ['away', 'kept']) {
+    const titles = (await runsReaching(belay, name, 20)).map(({ title }) => title);
+    expect(titles.toSorted()).toEqual(
+      upTo(20)
+        .map((n) => `see ${n}`)
+        .toSorted(),
+    );
+  }
 });

@@ -112,7 +112,7 @@ export class SimulatedBus {
       maxBytes: 1024 * 1024,
       join: async () => {},
       consume: () => INERT,
-      listen: () => INERT,
+      follow: () => INERT,
       publish: (message) => this.#store(process, () => keep(message)),
       notify: () => {},
       outcomesEpoch: async () => {

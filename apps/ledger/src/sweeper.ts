@@ -10,6 +10,7 @@ const LONGEST_INTERVAL_MS = 400;
 const PAUSE_FOR_EACH_MS_SWEPT = 30;
 const STREAMS_AT_ONCE = 128;
 const AFTER_FAILURE_MS = 2000;
+const CLOCK_STEP_MS = 1000;
 
 /** Looks at each open stream when its time comes. All recovery, after any kind of crash, is this. */
 export class Sweeper {
@@ -19,6 +20,8 @@ export class Sweeper {
   readonly #stopping = new AbortController();
   #loop: Promise<void> = Promise.resolve();
   #workMayBeLost = true;
+  /** The clock's reading less the time elapsed, at the last sweep. It moves only when the clock is set. */
+  #clockOrigin = -Infinity;
   #problem: string | undefined = 'The ledger has not swept its open runs yet.';
 
   constructor(parts: Parts, dispatcher: Dispatcher, triggers: Triggers) {
@@ -64,6 +67,10 @@ export class Sweeper {
   async #sweep(): Promise<number> {
     const { views, capacity, control, platform } = this.#parts;
     views.tend();
+    const clockOrigin = platform.clock.now() - platform.clock.elapsed();
+    // Every wake-up that was set before the clock went back would come late.
+    if (clockOrigin < this.#clockOrigin - CLOCK_STEP_MS) this.#workMayBeLost = true;
+    this.#clockOrigin = clockOrigin;
     if (this.#workMayBeLost) {
       await views.wakeAllBusy();
       this.#workMayBeLost = false;

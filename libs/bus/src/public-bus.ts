@@ -15,10 +15,25 @@ export interface Incoming {
   readonly payload: Uint8Array;
   /** The same on every delivery of this message, and shared with no other, before or after a wipe. */
   readonly id: string;
+  readonly storedAtMs: number;
   header(name: string): string | undefined;
 }
 
 export type IncomingHandler = (message: Incoming) => Promise<void>;
+
+/** Takes the messages on a subject that is not Belay's own. All ledgers share the handling of them. */
+export interface Follower {
+  /** Letters and digits. Names the place that the bus keeps in them, so it must never change. */
+  readonly name: string;
+  /** May have wildcards, and may overlap that of another follower. */
+  readonly subject: string;
+  /** What the log calls it. */
+  readonly title: string;
+  /** The time of the first message wanted from a stream that the follower has not read before. */
+  startIn(streamMadeAtMs: number): Promise<number>;
+  /** A message comes again if this throws or the process dies. */
+  take(message: Incoming): Promise<void>;
+}
 
 export interface Outgoing {
   readonly subject: string;
@@ -40,8 +55,11 @@ export interface PublicBus {
    * the bus when its call resolves, and comes again if the call throws or the process dies.
    */
   consume(inlet: Inlet, handler: IncomingHandler): Subscription;
-  /** Hears a subject that Belay does not store. One listener of each `group` gets each message, at most once. */
-  listen(subject: string, group: string, listener: (message: Omit<Incoming, 'id'>) => void): Subscription;
+  /**
+   * Keeps the messages of every follower that `read` gives until they are taken, whether or not a ledger is up. It asks
+   * often, and forgets a follower that is missing from the answer, so that must never be out of date.
+   */
+  follow(read: () => Promise<readonly Follower[]>): Subscription;
 
   /** Resolves once the message is stored. Throws `BusUnavailableError` if it may not be. */
   publish(message: Outgoing): Promise<void>;

@@ -1,4 +1,5 @@
 import { triggerHistory, type FiringEvent, type TriggerHistory } from '@belay/contracts';
+import { isFromTheFuture } from '@belay/core';
 import type { Projection, Table } from './projection.ts';
 
 /** Each trigger's last firing and last error. */
@@ -26,8 +27,13 @@ function after(
   const { firingId, at } = event;
   if (event.type === 'firing_started') {
     const { dueAt, skippedFrom = null } = event;
-    // A ledger with a slow clock must not move a schedule back.
-    if (lastFiring && lastFiring.dueAt > dueAt) return { lastFiring, lastError };
+    // A ledger with a slow clock must not move a schedule back, but one whose clock was corrected must.
+    if (
+      lastFiring &&
+      lastFiring.dueAt > dueAt &&
+      !isFromTheFuture(Date.parse(lastFiring.dueAt), Date.parse(at))
+    )
+      return { lastFiring, lastError };
     const open = { endedAt: null, found: 0, started: 0, known: 0, refused: 0, error: null };
     return { lastFiring: { firingId, dueAt, skippedFrom, ...open }, lastError };
   }

@@ -14,6 +14,7 @@ import {
   evolveFiring,
   firingStream,
   haltCovering,
+  nextLook,
   restore,
   toolOf,
   triggersOf,
@@ -28,7 +29,9 @@ import type { Parts } from '../parts.ts';
 import { planItem, triggerScope, type LiveTrigger, type Planned } from './intents.ts';
 
 const ACTOR = { name: 'trigger' };
-const WHILE_HALTED_MS = 5000;
+/** A halt may hold back a firing for each of very many messages. Lifting it wakes them all at once. */
+const LONGEST_HALTED_MS = 300_000;
+const LONGEST_OVERLOADED_MS = 30_000;
 /** The ledger that got this far goes on by itself. The index is for when it dies. */
 const HEAD_START_MS = 2000;
 
@@ -62,6 +65,10 @@ export class Firings {
     return (await this.#execute(firingId, { type: 'start', cause, error })).changed;
   }
 
+  async exists(firingId: string): Promise<boolean> {
+    return (await this.#journal.load(firingStream(firingId))).state !== undefined;
+  }
+
   isHalted({ definition, trigger }: LiveTrigger): boolean {
     return haltCovering(this.#parts.control.known, definition.name, trigger.forEach?.tool) !== undefined;
   }
@@ -84,14 +91,13 @@ export class Firings {
     if (!work) return wake('never');
     const live = await this.#liveOrAbandon(firingId, state);
     if (!live) return;
-    if (this.isHalted(live)) return wake(now + WHILE_HALTED_MS);
+    if (this.isHalted(live)) return wake(nextLook(now, state.startedAt, LONGEST_HALTED_MS));
     if (work.kind === 'read_list') {
       wake(work.lookAgainAt);
       return this.#announce(firingId, orderOf(live, state));
     }
+    if (this.#parts.capacity.refusal) return wake(nextLook(now, state.startedAt, LONGEST_OVERLOADED_MS));
     wake(now + HEAD_START_MS);
-    // Under overload, the rest of the list waits for that look.
-    if (this.#parts.capacity.refusal) return;
     const results = await this.#admitAll(
       Array.from({ length: work.to - work.from }, (_, at) => planItem(live, firingId, state, work.from + at)),
     );

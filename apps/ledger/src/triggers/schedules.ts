@@ -1,19 +1,32 @@
 import type { DefinitionVersion, TriggerStatus } from '@belay/contracts';
-import { definitionStream, dueSchedule, firingIdOf, iso, triggeredId, triggersOf } from '@belay/core';
+import {
+  definitionStream,
+  dueSchedule,
+  firingIdOf,
+  isFromTheFuture,
+  iso,
+  triggeredId,
+  triggersOf,
+  type ScheduleDue,
+} from '@belay/core';
+import { LRUCache } from 'lru-cache';
 import type { Parts } from '../parts.ts';
 import type { Firings } from './firings.ts';
 import type { LiveTrigger } from './intents.ts';
+import { publishedSince } from './published.ts';
 
 /** How soon to look again at a schedule that is due but held back. */
 const HELD_BACK_MS = 500;
 /** So that a jump of the clock, or a lost wake-up, delays no firing for long. */
 const LONGEST_SLEEP_MS = 60_000;
-const MOST_VERSIONS_BACK = 64;
+const MOST_FIRED_EARLY = 64;
 
 /** Starts the firings of schedules, and tells how each trigger stands. */
 export class Schedules {
   readonly #parts: Parts;
   readonly #firings: Firings;
+  /** For a schedule whose publication is dated in the future: when this ledger first saw it. */
+  readonly #firstSeen = new LRUCache<string, number>({ max: 4096 });
 
   constructor(parts: Parts, firings: Firings) {
     this.#parts = parts;
@@ -62,11 +75,11 @@ export class Schedules {
     live: LiveTrigger & { trigger: { schedule: string } },
   ): Promise<number> {
     const { views, platform } = this.#parts;
-    const { name: definition, timezone } = pinned.definition;
+    const definition = pinned.definition.name;
     const { lastFiring } = await views.triggerHistory(definition, name);
-    const after = await this.#owedAfter(pinned, name, lastFiring ? Date.parse(lastFiring.dueAt) : 0);
+    const firedAt = lastFiring ? Date.parse(lastFiring.dueAt) : 0;
     const now = platform.clock.now();
-    const { fire, nextAt } = dueSchedule({ pattern: live.trigger.schedule, timezone }, after, now);
+    const { fire, nextAt } = await this.#due(pinned, name, live.trigger.schedule, firedAt);
     if (fire === undefined) return nextAt ?? Infinity;
     // Times that come meanwhile are missed, as in an outage, so nothing piles up.
     if (lastFiring?.endedAt === null || this.#firings.isHalted(live)) return now + HELD_BACK_MS;
@@ -85,17 +98,50 @@ export class Schedules {
     return nextAt ?? Infinity;
   }
 
-  /** Its last firing, or when it was published if that is later. A version that left it alone does not count. */
-  async #owedAfter(latest: DefinitionVersion, name: string, firedAt: number): Promise<number> {
-    const { catalog } = this.#parts;
-    const { name: definition, timezone } = latest.definition;
-    const floor = Math.max(await catalog.liveFrom(definition), latest.version - MOST_VERSIONS_BACK);
-    let oldest = latest;
-    while (oldest.version > floor && Date.parse(oldest.publishedAt) > firedAt) {
-      const earlier = await catalog.version(definition, oldest.version - 1);
-      if (earlier.definition.timezone !== timezone || !triggersOf(earlier.definition).has(name)) break;
-      oldest = earlier;
+  async #due(
+    pinned: DefinitionVersion,
+    name: string,
+    pattern: string,
+    firedAt: number,
+  ): Promise<ScheduleDue> {
+    const { name: definition, timezone } = pinned.definition;
+    const schedule = { pattern, timezone };
+    const now = this.#parts.platform.clock.now();
+    if (isFromTheFuture(firedAt, now)) {
+      // The clock was corrected, and which times have fired is not known. One that has will not start again.
+      const { fire, nextAt } = dueSchedule(schedule, await this.#owedAfter(pinned, name, 0), now);
+      return { fire: fire && { at: fire.at }, nextAt };
     }
-    return Math.max(firedAt, Date.parse(oldest.publishedAt));
+    let due = dueSchedule(schedule, await this.#owedAfter(pinned, name, firedAt), now);
+    // A time that fired early, under a clock that ran ahead, is not being skipped.
+    for (let left = MOST_FIRED_EARLY; left > 0 && due.fire?.skippedFrom !== undefined; left--) {
+      const { skippedFrom } = due.fire;
+      if (!(await this.#firings.exists(firingIdOf(definition, triggeredId(name, iso(skippedFrom)))))) break;
+      due = dueSchedule(schedule, skippedFrom, now);
+    }
+    return due;
+  }
+
+  /** Its last firing, or when it was published if that is later. */
+  async #owedAfter(latest: DefinitionVersion, name: string, firedAt: number): Promise<number> {
+    const { catalog, platform } = this.#parts;
+    const { name: definition, timezone } = latest.definition;
+    const since = await publishedSince(
+      catalog,
+      latest,
+      firedAt,
+      (earlier) => earlier.timezone === timezone && triggersOf(earlier).has(name),
+    );
+    const now = platform.clock.now();
+    const key = `${definition} ${name} ${since}`;
+    if (isFromTheFuture(since, now) && !this.#firstSeen.has(key)) {
+      this.#firstSeen.set(key, now);
+      platform.logger.warn(
+        { definition, trigger: name },
+        `A schedule of ${definition} was published under a clock that ran ahead. It counts from now.`,
+      );
+    }
+    const seenAt = this.#firstSeen.get(key);
+    return seenAt === undefined ? since : firedAt || seenAt;
   }
 }

@@ -49,7 +49,7 @@ interface Stored {
 /** A new stream numbers from 1 again, so the id holds the time at which the message was stored too. */
 function incoming({ subject, seq, data }: Stored, storedAtMs: number, headers?: MsgHdrs): Incoming {
   const header = (name: string): string | undefined => headers?.get(name) || undefined;
-  return { subject, payload: data, id: `${storedAtMs}-${seq}`, header };
+  return { subject, payload: data, id: `${storedAtMs}-${seq}`, storedAtMs, header };
 }
 
 /** Feeds a handler from a JetStream consumer that processes share, and makes the consumer again if it is lost. */

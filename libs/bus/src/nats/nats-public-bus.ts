@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '@belay/contracts';
 import { type JetStreamManager, jetstreamManager, type StreamConfig } from '@nats-io/jetstream';
 import { BusUnavailableError, type Subscription } from '../bus.ts';
-import type { Incoming, IncomingHandler, Inlet, Outgoing, PublicBus } from '../public-bus.ts';
+import type { Follower, IncomingHandler, Inlet, Outgoing, PublicBus } from '../public-bus.ts';
 import { reasonOf } from '../reason.ts';
 import { DurableConsumer } from './durable-consumer.ts';
+import { Followers } from './followers.ts';
 import { Link } from './link.ts';
 import type { NatsPublicBusOptions } from './options.ts';
 import { chosenRetention, EVENTS_STREAM, INTENTS_STREAM, OUTCOMES_STREAM } from './public-streams.ts';
@@ -25,7 +26,7 @@ class NatsPublicBus implements PublicBus {
   readonly #manager: JetStreamManager;
   readonly #keepers: Keepers;
   readonly #options: NatsPublicBusOptions;
-  readonly #consumers = new Set<DurableConsumer>();
+  readonly #consumers = new Set<DurableConsumer | Followers>();
   #claimTimer: NodeJS.Timeout | undefined;
   /** Why nothing may be taken or published: the bus is not known to serve this ledger's store. */
   #doubt: string | undefined = 'The ledger has not joined the bus.';
@@ -64,19 +65,13 @@ class NatsPublicBus implements PublicBus {
       unfinishedFirst: true,
       check: (): void => this.#assertJoined(),
     };
-    const consumer = new DurableConsumer(this.#link, this.#manager, options, handler);
-    this.#consumers.add(consumer);
-    return { stop: () => consumer.stop().finally(() => this.#consumers.delete(consumer)) };
+    return this.#watch(new DurableConsumer(this.#link, this.#manager, options, handler));
   }
 
-  listen(subject: string, group: string, listener: (message: Omit<Incoming, 'id'>) => void): Subscription {
-    const subscription = this.#link.subscribe(
-      subject,
-      ({ subject: heard, data, headers }) =>
-        listener({ subject: heard, payload: data, header: (name) => headers?.get(name) || undefined }),
-      group,
-    );
-    return { stop: () => this.#link.drain(subscription) };
+  follow(read: () => Promise<readonly Follower[]>): Subscription {
+    const { ackWaitMs, replicas } = this.#options;
+    const check = (): void => this.#assertJoined();
+    return this.#watch(new Followers(this.#link, this.#manager, { read, ackWaitMs, replicas, check }));
   }
 
   async publish({ subject, json, id }: Outgoing): Promise<void> {
@@ -107,6 +102,11 @@ class NatsPublicBus implements PublicBus {
     clearInterval(this.#claimTimer);
     for (const keeper of Object.values(this.#keepers)) keeper.stop();
     await this.#link.close();
+  }
+
+  #watch(consumer: DurableConsumer | Followers): Subscription {
+    this.#consumers.add(consumer);
+    return { stop: () => consumer.stop().finally(() => this.#consumers.delete(consumer)) };
   }
 
   #assertJoined(): void {

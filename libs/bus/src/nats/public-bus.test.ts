@@ -114,11 +114,3 @@ it('applies a retention that is set, and leaves alone one that is not', async ()
   await open(url);
   expect((await streamInfo(url, 'BELAY_OUTCOMES')).config.max_age).toBe(5e9);
 });
-
-it('gives each message of a foreign subject to one listener of a group', async () => {
-  const { bus } = await joined((await serverForTest()).url);
-  const heard = [];
-  for (const _ of numbers(2)) bus.listen('orders.*', 'group', (message) => heard.push(textOf(message)));
-  for (const n of numbers(5)) bus.notify('orders.placed', String(n));
-  await eventually(() => expect(heard).toEqual(numbers(5).map(String)));
-});

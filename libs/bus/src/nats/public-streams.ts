@@ -7,7 +7,7 @@ import type { StreamSpec } from './streams.ts';
 const DAY_MS = 86_400_000;
 const DUPLICATE_WINDOW_MS = 120_000;
 // Bounds count messages, because the server sets aside the whole of a bound in bytes at once.
-const MOST_MESSAGES = 1_000_000;
+export const MOST_MESSAGES = 1_000_000;
 
 /** The server refuses a window for duplicates that is longer than messages are kept. */
 function keptFor(ms: number | undefined): Partial<StreamConfig> {

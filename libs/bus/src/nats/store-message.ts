@@ -25,7 +25,7 @@ export async function storeMessage(
   if (answer.error) throw new JetStreamApiError(answer.error);
 }
 
-function identified(id: string): MsgHdrs {
+export function identified(id: string): MsgHdrs {
   const made = headers();
   made.set('Nats-Msg-Id', id);
   return made;

@@ -16,7 +16,7 @@ function untoken(escaped: string): string {
   return escaped.replace(/=([0-9a-f]{4})/g, (_, code: string) => String.fromCharCode(parseInt(code, 16)));
 }
 
-/** Every subject that the bus uses. Only `work` and `store` are captured by a stream. */
+/** Every subject that the bus uses. Only `work`, `store` and those of triggers are captured by a stream. */
 export const subjects = {
   anyServer: (name: string): string => `belay.ledger.any.${token(name)}`,
   oneServer: (name: string, busId: string): string => `belay.ledger.one.${token(busId)}.${token(name)}`,
@@ -27,6 +27,9 @@ export const subjects = {
   consumerMade: 'belay.ledger.bus.consumer',
   workLost: 'belay.ledger.bus.reset',
   store: 'belay.ledger.bus.store',
+  forwarded: (follower: string): string => `belay.triggers.forwarded.${token(follower)}`,
+  /** Nothing is sent here. A stream must have some subject. */
+  retired: (stream: string): string => `belay.triggers.retired.${token(stream)}`,
   allWork: 'belay.work.>',
   queue: ({ kind, pool }: Queue): string => `belay.work.${token(kind)}.${token(pool)}.*`,
   work: ({ kind, pool }: Queue, id: string): string =>

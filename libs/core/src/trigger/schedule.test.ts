@@ -40,6 +40,10 @@ describe('across a change of daylight saving time', () => {
   test.each([
     ['30 2 * * *', 'Europe/Berlin', '2026-03-28T22:00', ['03-29T01:00']],
     ['0,30 2,3 * * *', 'Europe/Berlin', '2026-03-28T22:00', ['03-29T01:00', '03-29T01:30']],
+    ['30 2,14 * * *', 'Europe/Berlin', '2026-03-28T22:00', ['03-29T01:00']],
+    ['30 2,3 * * *', 'Europe/Berlin', '2026-03-28T22:00', ['03-29T01:00', '03-29T01:30']],
+    ['30 */2 * * *', 'Europe/Berlin', '2026-03-28T22:00', ['03-28T23:30', '03-29T01:00', '03-29T02:30']],
+    ['15 2,14 * * *', 'Australia/Lord_Howe', '2026-10-03T12:00', ['10-03T15:30']],
     ['30 2 * * *', 'America/New_York', '2026-03-08T04:00', ['03-08T07:00']],
     ['0 0 * * *', 'America/Santiago', '2026-09-06T01:00', ['09-06T04:00']],
   ])('%s fires once at the end of a skipped hour in %s', (pattern, timezone, from, expected) => {

@@ -13,8 +13,15 @@ export interface ScheduleDue {
   readonly nextAt: number | null;
 }
 
+/** How far apart the clocks of two machines may be. */
+export const MOST_SKEW_MS = 2000;
 const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
+
+/** Whether a stored time is further ahead than ledgers' clocks may differ, so a clock that was wrong must have given it. */
+export function isFromTheFuture(time: number, now: number): boolean {
+  return time > now + MOST_SKEW_MS;
+}
 
 /** `after` is the time of its last firing, or of its publication if that is later. */
 export function dueSchedule(schedule: Schedule, after: number, now: number): ScheduleDue {
@@ -38,24 +45,38 @@ export function dueSchedule(schedule: Schedule, after: number, now: number): Sch
 
 /** Gives the first time after `from`, or Infinity. */
 function timesOf({ pattern, timezone }: Schedule): (from: number) => number {
-  const cron = new Cron(pattern, { timezone });
-  const next = (from: number): number => cron.nextRun(new Date(from))?.getTime() ?? Infinity;
-  if (pattern.split(' ').at(-4) === '*') return next;
-  // Croner passes through a repeated hour twice if the schedule has several times in it.
+  if (pattern.split(' ').at(-4) === '*') return nextOf(new Cron(pattern, { timezone }));
+  // Croner drops some times of a skipped hour and repeats some of a repeated one. So it is asked only what the
+  // clocks must show, as if they never changed.
+  const nextShown = nextOf(new Cron(pattern, { timezone: 'UTC' }));
   const zone = new Intl.DateTimeFormat('en-US', { timeZone: timezone, timeZoneName: 'longOffset' });
   return (from) => {
-    let time = next(from);
-    while (time !== Infinity && isSecondPass(zone, time))
-      time = next(time - (time % MINUTE_MS) + MINUTE_MS - 1);
-    return time;
+    for (let shown = nextShown(from + offsetAt(zone, from)); shown !== Infinity;) {
+      const time = firstReaching(zone, shown);
+      if (time > from) return time;
+      // The clocks show this minute for the second time.
+      shown = nextShown(shown - (shown % MINUTE_MS) + MINUTE_MS - 1);
+    }
+    return Infinity;
   };
 }
 
-/** Whether the clocks showed this time once already, before they went back. */
-function isSecondPass(zone: Intl.DateTimeFormat, time: number): boolean {
-  const before = offsetAt(zone, time - DAY_MS);
-  const wentBack = before - offsetAt(zone, time);
-  return wentBack > 0 && offsetAt(zone, time - wentBack) === before;
+function nextOf(cron: Cron): (from: number) => number {
+  return (from) => cron.nextRun(new Date(from))?.getTime() ?? Infinity;
+}
+
+/** When the clocks first show `shown`, or jump past it. */
+function firstReaching(zone: Intl.DateTimeFormat, shown: number): number {
+  const [before, after] = [offsetAt(zone, shown - DAY_MS), offsetAt(zone, shown + DAY_MS)];
+  const offset = [before, after].find((it) => offsetAt(zone, shown - it) === it);
+  if (offset !== undefined) return shown - offset;
+  let [early, late] = [shown - after, shown - before];
+  while (late - early > 1) {
+    const middle = Math.floor((early + late) / 2);
+    if (offsetAt(zone, middle) === before) early = middle;
+    else late = middle;
+  }
+  return late;
 }
 
 function offsetAt(zone: Intl.DateTimeFormat, time: number): number {
