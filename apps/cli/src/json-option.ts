@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { isJsonObject, messageOf, UserError, type JsonObject } from '@belay/contracts';
+import { isJsonObject, messageOf, parseJson, UserError, type JsonObject } from '@belay/contracts';
 import { decodeFile } from './decode-file.ts';
 
 /** The object that an option such as `--input` gives, as JSON or as `@file`. */
@@ -14,7 +14,7 @@ export async function readJsonOption(
 export function parseJsonObject(name: string, text: string): JsonObject {
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    value = parseJson(text);
   } catch (error) {
     throw new UserError(`${name} is not valid JSON: ${messageOf(error).replace(/\s+/g, ' ')}.`);
   }

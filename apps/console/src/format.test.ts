@@ -1,11 +1,15 @@
 import { expect, it } from 'vitest';
-import { asJson, duration, usd, visible } from './format.ts';
+import { asJson, duration, parseObject, usd, visible } from './format.ts';
 
 it('spells out hidden characters, so that JSON still means the same', () => {
   const value = { 'a\u200Db': 'x\u202E\u001B\u00AD\u{E0041}\r' };
 
   expect(asJson(value, 0)).toBe(String.raw`{"a\u200db":"x\u202e\u001b\u00ad\udb40\udc41\r"}`);
   expect(JSON.parse(asJson(value))).toEqual(value);
+});
+
+it('keeps every digit of a long integer in an edit', () => {
+  expect(parseObject('{"id": 1790000000000000123}', 'The edit')).toEqual({ id: '1790000000000000123' });
 });
 
 it('leaves lines, other scripts and emoji alone', () => {

@@ -1,4 +1,5 @@
 import type { JsonObject } from '@belay/contracts';
+import { parseJson } from '@belay/contracts/numbers';
 
 /** Controls, bidi marks and whatever takes no room, except the joiners inside an emoji. */
 const HIDDEN =
@@ -25,7 +26,7 @@ function isObject(value: unknown): value is JsonObject {
 export function parseObject(text: string, what: string): JsonObject {
   let value: unknown;
   try {
-    value = JSON.parse(text);
+    value = parseJson(text);
   } catch (cause) {
     throw new Error(`${what} must be valid JSON: ${String(cause)}`, { cause });
   }

@@ -102,7 +102,7 @@ export function createTools(options: ToolsOptions): Tools {
     if (connection.kind === 'mcp')
       return async (attempt) => (await loadMcp()).perform(connection, input, attempt);
     if (connection.kind === 'http')
-      return (attempt) => performHttp(connection, attempt, environment, dispatcher);
+      return (attempt) => performHttp(connection, input, attempt, environment, dispatcher);
     if (connection.kind === 'code')
       return (attempt) => performCode(connection, attempt, importModule, secrets);
     if (connection.kind === 'command' && commands) return (attempt) => commands.perform(connection, attempt);

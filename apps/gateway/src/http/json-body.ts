@@ -1,4 +1,4 @@
-import { messageOf } from '@belay/contracts';
+import { messageOf, parseJson } from '@belay/contracts';
 import type { FastifyRequest } from 'fastify';
 import { Problem } from './problem.ts';
 
@@ -15,7 +15,7 @@ export async function parseJsonBody(request: FastifyRequest, body: Buffer): Prom
   const encoding = request.headers['content-encoding'] ?? 'identity';
   if (encoding !== 'identity') throw new Problem(415, `The body must be sent plain, not as ${encoding}.`);
   try {
-    return JSON.parse(utf8.decode(body));
+    return parseJson(utf8.decode(body));
   } catch (error) {
     throw new Problem(400, `The body is not valid JSON: ${messageOf(error)}.`);
   }

@@ -1,4 +1,4 @@
-import { isJsonObject, messageOf } from '@belay/contracts';
+import { isJsonObject, messageOf, parseJson } from '@belay/contracts';
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
@@ -10,7 +10,7 @@ function unwrapped(value: unknown): unknown {
 
 export function readMessage(payload: Uint8Array): { readonly body: unknown } | { readonly mistake: string } {
   try {
-    return { body: unwrapped(JSON.parse(utf8.decode(payload))) };
+    return { body: unwrapped(parseJson(utf8.decode(payload))) };
   } catch (error) {
     return { mistake: `The message is not valid JSON: ${messageOf(error)}.` };
   }

@@ -1,4 +1,13 @@
-import { LIMITS, messageOf, nestsDeeperThan, TOOL_MARK, wellFormed, type JsonObject } from '@belay/contracts';
+import {
+  bigintAsJson,
+  LIMITS,
+  messageOf,
+  nestsDeeperThan,
+  parseJson,
+  TOOL_MARK,
+  wellFormed,
+  type JsonObject,
+} from '@belay/contracts';
 import { z } from 'zod';
 import { TOO_DEEP } from '../files/yaml-value.ts';
 import type { BrokenFile, ReadTool } from '../folder.ts';
@@ -43,7 +52,8 @@ function settingsOf(tool: Exported, site: Site): JsonObject {
     if (typeof value === 'function' && typeof execute !== 'function') continue;
     try {
       const plain = key === 'input' ? inputSchemaOf(value) : value;
-      if (plain !== undefined) written[key] = wellFormed(JSON.parse(JSON.stringify(plain) ?? 'null'));
+      if (plain !== undefined)
+        written[key] = wellFormed(parseJson(JSON.stringify(plain, bigintAsJson) ?? 'null'));
       if (nestsDeeperThan(written[key] ?? null, LIMITS.nesting)) site.at(key).error(TOO_DEEP);
     } catch (error) {
       const fix =
@@ -54,9 +64,21 @@ function settingsOf(tool: Exported, site: Site): JsonObject {
   return written;
 }
 
+/** JSON has no bigint, but its integers may have any number of digits. Zod checks the bounds. */
+function describeBigint({
+  zodSchema,
+}: {
+  zodSchema: z.core.$ZodType;
+}): z.core.JSONSchema.BaseSchema | 'throw' {
+  return zodSchema instanceof z.core.$ZodBigInt ? { type: 'integer' } : 'throw';
+}
+
 function inputSchemaOf(input: unknown): object {
   // zod's `instanceof` goes by traits, so it holds for any copy of version 4.
   if (!(input instanceof z.core.$ZodType)) throw new Error('This is not a zod 4 schema.');
-  const { $schema: _dialect, ...schema } = z.toJSONSchema(input, { io: 'input' });
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(input, {
+    io: 'input',
+    unrepresentable: describeBigint,
+  });
   return schema;
 }

@@ -1,6 +1,6 @@
 // YAML's own conversion bounds the number of aliases rather than what they expand to, takes quadratic time to
 // find duplicate keys, and gives values that JSON cannot hold. This one does none of these.
-import { isJsonObject, type Json, type JsonObject, LIMITS } from '@belay/contracts';
+import { isJsonObject, parseJson, type Json, type JsonObject, LIMITS } from '@belay/contracts';
 import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from 'yaml';
 import { FOLDER_LIMITS, mebibytes } from '../limits.ts';
 import type { Path } from '../report.ts';
@@ -14,6 +14,9 @@ export interface Flaw {
 
 /** What a value costs besides its text. */
 const VALUE_BYTES = 8;
+
+/** YAML reads these as numbers, but people mean postcodes, phone numbers and codes by them. */
+const NOT_DECIMAL = /^(?:\+|-?0[\dxo])/;
 
 /** An item of a tool's argv, args, env or headers. It is text as typed, though YAML reads 1.10 as a number. */
 function isWord(path: Path): boolean {
@@ -55,7 +58,10 @@ export class YamlConverter {
       return this.#admit(node, path, value.length, 0) ? value.toWellFormed() : null;
     if (value !== null && isWord(path)) return node.source;
     if (typeof value === 'boolean' || value === null) return value;
-    if (typeof value === 'number' && Number.isFinite(value)) return value;
+    if (node.tag === undefined && NOT_DECIMAL.test(node.source)) return node.source;
+    // Read as JSON is, so that a long integer keeps its digits, and publishing the value changes nothing.
+    if (typeof value === 'number' && Number.isFinite(value))
+      return parseJson(/^-?[1-9]\d*(?:\.0+)?$/.test(node.source) ? node.source : String(value));
     return this.#flaw(node, path, 'This is not a finite number.', QUOTE);
   }
 

@@ -1,7 +1,7 @@
 // What each MCP server offered when it was last asked. Publishing a folder by itself never asks again.
 import { rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { json, UserError } from '@belay/contracts';
+import { json, parseJson, UserError } from '@belay/contracts';
 import { z } from 'zod';
 import { errorCode, kindAt, LOCK_FILE } from '../files/layout.ts';
 import { readText } from '../files/read-text.ts';
@@ -26,7 +26,7 @@ export async function readLock(dir: string): Promise<Pin[] | undefined> {
   if (kindAt(join(dir, LOCK_FILE)) === undefined) return [];
   const text = await readText(dir, LOCK_FILE, new Report(), FOLDER_LIMITS.lockBytes);
   try {
-    return lock.parse(JSON.parse(text ?? '')).servers;
+    return lock.parse(parseJson(text ?? '')).servers;
   } catch {
     return undefined;
   }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { codeOf, describeIssues, jsonIn, messageOf } from '@belay/contracts';
+import { exactText } from '../exact-text.ts';
 import { BelayError } from './belay-error.ts';
 
 export interface HttpRequest {
@@ -42,7 +43,7 @@ export class Http {
     const init: RequestInit = {
       method,
       headers: { ...this.#authorization, ...content, ...headers },
-      body: JSON.stringify(body),
+      body: exactText(body),
       // Following one would turn a POST into a GET.
       redirect: 'manual',
       signal,

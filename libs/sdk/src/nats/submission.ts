@@ -12,6 +12,7 @@ import {
   type PublishedSummary,
 } from '@belay/contracts';
 import { BelayError } from '../client/belay-error.ts';
+import { exactText } from '../exact-text.ts';
 
 const UNSENT_RETRY_MS = 250;
 const FIRST_RESEND_MS = 2000;
@@ -98,7 +99,7 @@ export class Submission {
   }
 
   async #send(): Promise<void> {
-    const json = JSON.stringify(this.#intent);
+    const json = exactText(this.#intent);
     const { maxBytes } = this.#client;
     if (Buffer.byteLength(json) > maxBytes) {
       throw new IntentRejectedError(`The intent is larger than the ${maxBytes} bytes that NATS takes.`);

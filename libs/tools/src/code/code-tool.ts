@@ -1,14 +1,8 @@
-import {
-  describeIssues,
-  named,
-  TOOL_ERROR_MARK,
-  UserError,
-  type CodeConnection,
-  type ToolOutcome,
-} from '@belay/contracts';
+import { named, TOOL_ERROR_MARK, UserError, type CodeConnection, type ToolOutcome } from '@belay/contracts';
 import { describeError, failed, type Attempt } from '../attempt.ts';
 import type { Secrets } from '../secrets/secrets.ts';
 import { toolsExportedBy, type CodeTool } from './exports.ts';
+import { parseArguments } from './parse-arguments.ts';
 import { toResult } from './result.ts';
 
 /** Loads a file, given its path inside the definitions folder. */
@@ -37,9 +31,8 @@ export async function performCode(
   secrets: Secrets,
 ): Promise<ToolOutcome> {
   const tool = await load(connection.file, attempt.toolName, importModule);
-  // Zod passes some values through uncopied, and the caller's arguments are the ones in the log.
-  const parsed = await tool.input.safeParseAsync(structuredClone(attempt.args));
-  if (!parsed.success) return failed(`The arguments are not valid: ${describeIssues(parsed.error)}`);
+  const parsed = await parseArguments(tool.input, attempt.args);
+  if ('problem' in parsed) return failed(`The arguments are not valid: ${parsed.problem}`);
 
   const { runId, callId, idempotencyKey, signal } = attempt;
   const secret = (name: string): string => secrets.read(name);

@@ -4,7 +4,7 @@ import { brotliDecompress, unzip } from 'node:zlib';
 import { LIMITS, type Json } from '@belay/contracts';
 import { binaryNote, describeError, TOO_LARGE } from '../attempt.ts';
 import { headerOf, type HttpResponse } from './exchange.ts';
-import { parseJson } from './parse-json.ts';
+import { parseResult } from './parse-json.ts';
 
 const JSON_TYPE = /[/+]json$/;
 const TEXT_TYPE = /^text\/|[/+](?:json|xml)$/;
@@ -39,7 +39,7 @@ function decode(bytes: Buffer, contentType: string): Json {
   const text = decodeText(bytes, charset);
   if (bytes.length * 6 > ESCAPED_BYTES && Buffer.byteLength(JSON.stringify(text)) > ESCAPED_BYTES)
     return TOO_LARGE;
-  return JSON_TYPE.test(type) ? parseJson(text) : text;
+  return JSON_TYPE.test(type) ? parseResult(text) : text;
 }
 
 /** The body as a result, or a sentence that says why it is not there. Never throws. */

@@ -4,6 +4,7 @@ import {
   type Environment,
   type HttpConnection,
   type ToolOutcome,
+  type JsonObject,
 } from '@belay/contracts';
 import { errors, type Dispatcher } from 'undici';
 import { describeError, failed, type Attempt } from '../attempt.ts';
@@ -42,11 +43,12 @@ async function classify(response: HttpResponse, method: string): Promise<ToolOut
 
 export async function performHttp(
   connection: HttpConnection,
+  input: JsonObject,
   attempt: Attempt,
   environment: Environment,
   dispatcher: Dispatcher,
 ): Promise<ToolOutcome> {
-  const sent = await exchange(dispatcher, buildRequest(connection, attempt, environment), attempt);
+  const sent = await exchange(dispatcher, buildRequest(connection, input, attempt, environment), attempt);
   if (sent.end === 'answered') return classify(sent.response, connection.method);
   const cause = describeError(sent.error);
   if (sent.end === 'lost') {

@@ -1,7 +1,14 @@
 import { unescape } from 'node:querystring';
-import { resolveVariables, variablesIn, type Environment, type HttpConnection } from '@belay/contracts';
+import {
+  resolveVariables,
+  variablesIn,
+  type Environment,
+  type HttpConnection,
+  type JsonObject,
+} from '@belay/contracts';
 import type { Attempt } from '../attempt.ts';
-import { secretsInHeader } from '../secrets/discover.ts';
+import { bareNumbers, markNumbers } from '../bare-numbers.ts';
+import { isCredential, secretsInHeader } from '../secrets/discover.ts';
 import { fillUrl, parseTemplate, type UrlTemplate } from './url.ts';
 
 export interface HttpRequest {
@@ -32,7 +39,8 @@ export function ownHeaders(
   for (const [name, template] of Object.entries(connection.headers)) {
     // A secret read from a file often ends in a newline.
     headers[name.toLowerCase()] = resolveVariables(template, environment).trim();
-    attempt.hide(variablesIn(template).flatMap((variable) => environment[variable.name] ?? []));
+    const values = variablesIn(template).flatMap((variable) => environment[variable.name] ?? []);
+    attempt.hide(values.filter((value) => isCredential(name, value)));
   }
   for (const [name, value] of Object.entries(headers)) attempt.hide(secretsInHeader(name, value));
   return headers;
@@ -51,15 +59,18 @@ function templateOf(connection: HttpConnection, environment: Environment): UrlTe
 /** Throws a UserError where a variable is missing or an argument does not fit its place. */
 export function buildRequest(
   connection: HttpConnection,
+  input: JsonObject,
   attempt: Attempt,
   environment: Environment,
 ): HttpRequest {
   const { method } = connection;
   const template = templateOf(connection, environment);
   attempt.hide(template.secrets);
-  const rest = Object.entries(attempt.args).filter(([name]) => !template.names.includes(name));
+  const restOf = (args: JsonObject): JsonObject =>
+    Object.fromEntries(Object.entries(args).filter(([name]) => !template.names.includes(name)));
+  const rest = restOf(attempt.args);
   // Some servers refuse any body on a DELETE, so an empty one is left out.
-  const hasBody = method !== 'GET' && (method !== 'DELETE' || rest.length > 0);
+  const hasBody = method !== 'GET' && (method !== 'DELETE' || Object.keys(rest).length > 0);
   return {
     method,
     headers: {
@@ -68,7 +79,7 @@ export function buildRequest(
       ...ownHeaders(connection, template.url, attempt, environment),
       'idempotency-key': attempt.idempotencyKey,
     },
-    ...fillUrl(template, attempt.args, method === 'GET' ? Object.fromEntries(rest) : {}),
-    body: hasBody ? JSON.stringify(Object.fromEntries(rest)) : undefined,
+    ...fillUrl(template, attempt.args, method === 'GET' ? rest : {}),
+    body: hasBody ? bareNumbers(JSON.stringify(restOf(markNumbers(input, attempt.args)))) : undefined,
   };
 }

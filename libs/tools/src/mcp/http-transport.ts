@@ -12,8 +12,10 @@ import {
 } from '@modelcontextprotocol/client';
 import { fetch, type Dispatcher } from 'undici';
 import { describeError } from '../attempt.ts';
+import { bareNumbers } from '../bare-numbers.ts';
 import { createDispatcher } from '../http/exchange.ts';
 import type { HttpAddress } from './address.ts';
+import { exactResponse } from './exact-response.ts';
 import { UndeliveredError } from './undelivered.ts';
 
 const FAREWELL_MS = 1000;
@@ -36,15 +38,16 @@ function fetchOver(dispatcher: Dispatcher): FetchLike {
       return dispatch(options, handler);
     });
     try {
-      // oxlint-disable-next-line typescript/no-unsafe-class-instance-assignment -- the SDK needs only its shape
-      return await fetch(url, {
+      const response = await fetch(url, {
         method,
-        headers: [...headers],
-        body: typeof body === 'string' ? body : undefined,
+        // A schema may have an argument copied into a header.
+        headers: [...headers].map(([name, value]): [string, string] => [name, bareNumbers(value)]),
+        body: typeof body === 'string' ? bareNumbers(body) : undefined,
         signal,
         redirect,
         dispatcher: watched,
       });
+      return exactResponse(response);
     } catch (error) {
       throw written ? error : new UndeliveredError(describeError(error));
     }

@@ -63,11 +63,15 @@ describe('an answer', () => {
   });
 
   it('holds no secret', async () => {
-    const { server, call } = await overHttp('newest', { 'x-tenant': '${TENANT}' }, { TENANT: 'tenant-1234' });
+    const { server, call } = await overHttp(
+      'newest',
+      { 'x-tenant-key': '${TENANT}' },
+      { TENANT: 'tenant-1234' },
+    );
     const result = { content: [said('for tenant-1234')] };
     expect((await call({ result })).result).toBe('for [redacted]');
     expect((await call({ result: { ...result, isError: true } })).error).toBe('for [redacted]');
-    expect(server.headers.at(-1)['x-tenant']).toBe('tenant-1234');
+    expect(server.headers.at(-1)['x-tenant-key']).toBe('tenant-1234');
   });
 });
 

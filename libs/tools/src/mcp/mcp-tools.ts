@@ -1,6 +1,7 @@
 // Imported at the first call of an MCP tool, since the SDK is slow to load.
 import type { JsonObject, McpConnection, ToolOutcome } from '@belay/contracts';
 import type { Attempt } from '../attempt.ts';
+import { markNumbers } from '../bare-numbers.ts';
 import { addressOf, type Surroundings } from './address.ts';
 import { Connections, type Connection } from './connections.ts';
 import { needsNewConnection, outcomeOfError, outcomeOfResult, outcomeOfUnsent } from './outcome.ts';
@@ -51,10 +52,11 @@ async function deliver(connection: Connection, { name, input, attempt }: Call): 
   }
   const { loss } = session.transport;
   if (loss !== undefined) return { outcome: outcomeOfUnsent(toolName, loss), resend: true };
+  const marked = markNumbers(input, args);
   attempt.begin();
   try {
     const result = await session.client.callTool(
-      { name, arguments: args, _meta: { 'belay/idempotencyKey': idempotencyKey } },
+      { name, arguments: marked, _meta: { 'belay/idempotencyKey': idempotencyKey } },
       // Given the pinned schema, the SDK neither lists the tools again nor repeats the call.
       { signal, timeout: NO_TIMEOUT, toolDefinition: { name, inputSchema: { ...input, type: 'object' } } },
     );

@@ -1,14 +1,16 @@
 // The SDK's own adds to the environment, leaves a server's children running, and hides a failed write.
-import { LIMITS } from '@belay/contracts';
+import { LIMITS, quoteLongIntegers } from '@belay/contracts';
 import {
-  ReadBuffer,
+  deserializeMessage,
   serializeMessage,
   type JSONRPCMessage,
   type Transport,
 } from '@modelcontextprotocol/client';
+import { bareNumbers } from '../bare-numbers.ts';
 import type { ProgramAddress } from './address.ts';
 import { ServerProcess } from './server-process.ts';
 import { UndeliveredError } from './undelivered.ts';
+import { WholeLines } from './whole-lines.ts';
 
 export class StdioTransport implements Transport {
   onclose?: Transport['onclose'];
@@ -18,7 +20,7 @@ export class StdioTransport implements Transport {
   readonly pid = null;
   readonly stderr = null;
   readonly #server: ServerProcess;
-  readonly #buffer = new ReadBuffer({ maxBufferSize: LIMITS.messageBytes });
+  readonly #lines = new WholeLines();
   #lastWrite: Promise<unknown> = Promise.resolve();
   #overflowed = false;
 
@@ -40,7 +42,7 @@ export class StdioTransport implements Transport {
 
   /** One at a time: Node joins waiting writes, and would report a failure for those that arrived too. */
   send(message: JSONRPCMessage): Promise<void> {
-    const written = this.#lastWrite.then(() => this.#write(serializeMessage(message)));
+    const written = this.#lastWrite.then(() => this.#write(bareNumbers(serializeMessage(message))));
     this.#lastWrite = written.catch(() => {});
     return written;
   }
@@ -60,19 +62,16 @@ export class StdioTransport implements Transport {
 
   #receive(chunk: Buffer): void {
     if (this.#overflowed) return;
-    try {
-      this.#buffer.append(chunk);
-    } catch {
+    if (this.#lines.heldBytes + chunk.length > LIMITS.messageBytes) {
       this.#overflowed = true;
       void this.close();
+      return;
     }
-    for (;;) {
+    for (const line of this.#lines.add(chunk).split('\n').slice(0, -1)) {
       try {
-        const message = this.#buffer.readMessage();
-        if (message === null) return;
-        this.onmessage?.(message);
+        this.onmessage?.(deserializeMessage(quoteLongIntegers(line)));
       } catch {
-        // A line that is no message, such as a log entry. The buffer has moved past it.
+        // A line that is no message, such as a log entry.
       }
     }
   }

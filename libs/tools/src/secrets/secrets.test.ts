@@ -8,7 +8,7 @@ const base64 = (value, encoding = 'base64') => Buffer.from(value).toString(encod
 
 describe('what an HTTP tool echoes', () => {
   it.each([
-    ['a variable in any header', { headers: { 'x-account': 'id ${PLAIN}' } }],
+    ['a variable in a header for credentials', { headers: { 'x-auth': 'id=${PLAIN}' } }],
     ['a literal bearer token', { headers: { Authorization: `Bearer ${VALUE}` } }],
     ['a literal key', { headers: { 'X-Api-Key': VALUE } }],
     ['a literal cookie', { headers: { cookie: `a=1; session=${VALUE}` } }],

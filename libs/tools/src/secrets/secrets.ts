@@ -21,8 +21,10 @@ function replaceForms(text: string, forms: readonly string[]): string {
   if (present.length === 0) return text;
   const covered = new Uint8Array(text.length + 1);
   for (const form of present) {
+    // The marks around a password that counts only inside a URL stay.
+    const margin = /^:[a-z]+@$/.test(form) ? 1 : 0;
     for (let at = text.indexOf(form); at !== -1; at = text.indexOf(form, at + form.length)) {
-      covered.fill(1, at, at + form.length);
+      covered.fill(1, at + margin, at + form.length - margin);
     }
   }
   let redacted = '';
