@@ -18,6 +18,8 @@ export const approvalDecision = z.strictObject({
   decision,
   /** With `approve`: the arguments to use instead, whole. */
   args: boundedObject(LIMITS.intentBytes).optional(),
+  /** With `retry`: do not wait until the earlier request can no longer land. */
+  force: z.boolean().optional(),
   note: z.string().max(LIMITS.errorLength).optional(),
   /** The person deciding, where a shared key speaks for them. */
   onBehalfOf: identifier.optional(),
@@ -38,6 +40,10 @@ export const approval = z.object({
   reason: z.string(),
   requestedAt: z.string(),
   expiresAt: z.string().nullable(),
+  /** Until when the request of an uncertain call may still land. */
+  settlesAt: z.string().optional(),
+  /** The question has outlived its run, so no decision makes a call. */
+  runEnded: z.literal(true).optional(),
   decision: decision.nullable(),
   decidedBy: z.string().nullable(),
   note: z.string().nullable(),

@@ -112,6 +112,8 @@ export const toolSpec = z.object({
   attempts: positiveInt,
   /** For a read tool with no stated `retry.attempts`: the reads that a definition depends on wait out an outage. */
   untilTimeout: z.literal(true).optional(),
+  /** How long after its time-out a request may still land. Absent, five minutes. */
+  settlesWithinMs: z.int().nonnegative().optional(),
   pool: z.string(),
   failedWhen: expression.optional(),
   /** Names what the call made, so that a business outcome can find the run later. */
@@ -270,6 +272,7 @@ export const alertKind = z.enum([
   'run_stopped',
   'tool_failed',
   'tool_uncertain',
+  'effect_repeated',
   'approval_requested',
   'budget_exhausted',
 ]);

@@ -38,7 +38,13 @@ export const intent = z.strictObject({
 export type Intent = z.infer<typeof intent>;
 
 /** The call that a child run answers. A child of a run without a parent has `depth` 1. */
-export const parent = z.object({ runId: z.string(), callId: z.string(), depth: z.int().positive() });
+export const parent = z.object({
+  runId: z.string(),
+  callId: z.string(),
+  depth: z.int().positive(),
+  /** The call's own, from which the child's are derived. */
+  idempotencyKey: z.string().optional(),
+});
 export type Parent = z.infer<typeof parent>;
 
 /** The run that a fork goes on from, and the event that was asked for. */

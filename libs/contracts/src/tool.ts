@@ -17,6 +17,8 @@ export const toolOutcome = z.discriminatedUnion('status', [
   z.object({
     status: z.literal('unknown'),
     error: z.string(),
+    /** Set where the tool itself answered with this error, and so has finished. */
+    result: json.optional(),
     retryAfterMs: z.int().nonnegative().optional(),
   }),
 ]);

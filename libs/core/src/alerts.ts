@@ -7,6 +7,7 @@ export const ALERT_SOURCES: Readonly<Record<AlertKind, readonly RunEventType[]>>
   run_stopped: ['run_ended'],
   tool_failed: ['tool_result', 'fallback_selected'],
   tool_uncertain: ['tool_uncertain'],
+  effect_repeated: ['effect_repeated'],
   approval_requested: ['approval_requested'],
   budget_exhausted: ['permission_check', 'run_ended'],
 };
@@ -36,6 +37,8 @@ export function alertsOf(event: RunEvent): Alert[] {
       ];
     case 'tool_uncertain':
       return [{ type: 'tool_uncertain', text: event.reason }];
+    case 'effect_repeated':
+      return [{ type: 'effect_repeated', text: `${event.tool} took effect more than once for one call.` }];
     case 'approval_requested':
       return [{ type: 'approval_requested', text: `${event.tool} waits for a person: ${event.reason}` }];
     case 'permission_check':

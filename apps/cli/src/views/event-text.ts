@@ -91,10 +91,12 @@ const DESCRIBERS: Describers = {
   approval_requested: ({ tool, kind, approvalId, expiresAt }) => [
     `${tool}, ${kind} ${approvalId}${expiresAt === null ? '' : `, until ${formatTime(expiresAt)}`}`,
   ],
-  approval_decided: ({ decision, by, onBehalfOf, args, note, needsAnother }, show) => [
+  approval_decided: ({ decision, by, onBehalfOf, args, note, needsAnother, force, notBefore }, show) => [
     by === null
       ? 'expired, which rejects the call'
       : `${needsAnother ? 'edited for another to approve' : decision}, by ${show(by)}${onBehalfOf === undefined ? '' : ` for ${show(onBehalfOf)}`}`,
+    force && 'forced, without waiting for the earlier request',
+    notBefore && `not before ${formatTime(notBefore)}, since the earlier request may land until then`,
     args && `edited to ${show(args)}`,
     note && `note: ${show(note)}`,
   ],
@@ -112,6 +114,11 @@ const DESCRIBERS: Describers = {
     `${tool}, attempt ${attempt}, effect ${effect}${retrying(retryAt)}: ${show(error)}`,
   ],
   tool_uncertain: ({ tool, reason }, show) => [`${tool} may or may not have acted: ${show(reason)}`],
+  tool_settling: ({ tool, until }) => [
+    `${tool} may still land, so it is checked again at ${formatTime(until)}`,
+  ],
+  tool_settled: ({ tool }) => [`the request of ${tool} can no longer land`],
+  effect_repeated: ({ tool, attempt }) => [`${tool} took effect again, in attempt ${attempt}`],
   tool_reconciled: ({ tool, happened, retry }) => [
     `${tool} ${happened ? 'had its effect' : 'had no effect'}${retry ? ', and is tried again' : ''}`,
   ],
@@ -138,6 +145,7 @@ const VERDICT_TONES = { allowed: 'green', review: 'yellow', denied: 'red' } as c
 export function toneOf(event: RunEvent): Tone | undefined {
   if (event.type === 'permission_check') return VERDICT_TONES[event.result];
   if (event.type === 'verification') return event.passed ? 'green' : 'red';
+  if (event.type === 'effect_repeated') return 'red';
   if (event.type === 'tool_result') return event.ok ? undefined : 'red';
   if (['model_failed', 'read_failed', 'tool_attempt_failed'].includes(event.type)) return 'red';
   return ['approval_requested', 'tool_uncertain', 'run_parked'].includes(event.type) ? 'yellow' : undefined;

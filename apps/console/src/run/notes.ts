@@ -19,7 +19,7 @@ export const DECIDED: Readonly<Record<Decision, string>> = {
   approve: 'Approved',
   reject: 'Rejected',
   happened: 'Marked as happened',
-  retry: 'Sent again',
+  retry: 'Marked for retry',
   abandon: 'Abandoned',
 };
 
@@ -92,12 +92,15 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
   approval_withdrawn: ({ reason }) => ({ text: `The approval was withdrawn: ${reason}` }),
   tool_attempt_failed: ({ attempt, error }) => ({ text: `Attempt ${attempt} failed: ${error}`, tone: 'bad' }),
   tool_uncertain: ({ reason }) => ({ text: `It may or may not have acted: ${reason}`, tone: 'warn' }),
+  tool_settling: () => ({ text: 'No effect was found, but the request may still land' }),
+  tool_settled: () => ({ text: 'The request can no longer land' }),
+  effect_repeated: ({ tool }) => ({ text: `${tool} took effect more than once`, tone: 'bad' }),
   tool_reconciled: ({ happened }) => ({
     text: `A check found that it ${happened ? 'had' : 'had not'} acted`,
   }),
   fallback_selected: ({ tool, error }) => ({ text: `Fell back to ${tool} after: ${error}`, tone: 'warn' }),
   tool_result: ({ late, result, error }) =>
-    late === true && { text: 'An answer came too late to count', detail: error ?? result },
+    late === true && { text: 'A late answer came', detail: error ?? result },
 };
 
 function say<Type extends RunEvent['type']>(type: Type, event: EventOf<Type>): Saying | false | undefined {

@@ -54,7 +54,11 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   tool_attempt_failed: 'An attempt did not answer the call. Its `effect` is surely none, or unknown.',
   tool_uncertain:
     'A call may or may not have had its effect, and will not be repeated until that is settled.',
+  tool_settling:
+    'The reconciler found no effect, but the request may still land. It is asked again at `until`.',
+  tool_settled: "The tool's `settlesWithin` has passed, so no earlier request of the call can still land.",
   tool_reconciled: 'What the reconciler found.',
   fallback_selected: 'After a sure failure, the fallback tool goes to the guard.',
   tool_result: "The call's one answer. A `late` one came after that, and is for the record only.",
+  effect_repeated: 'This attempt succeeded, and so had another at the same call.',
 };

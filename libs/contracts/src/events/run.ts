@@ -186,6 +186,8 @@ const calling = [
     args: jsonObject,
     reason: z.string(),
     expiresAt: timestamp.nullable(),
+    /** Until when the request of an uncertain call may still land. */
+    settlesAt: timestamp.optional(),
   }),
   eventBody('approval_decided', {
     callId: z.string(),
@@ -199,6 +201,9 @@ const calling = [
     note: z.string().optional(),
     /** An edit under `separate`, which approves nothing. */
     needsAnother: z.literal(true).optional(),
+    force: z.literal(true).optional(),
+    /** A `retry` waits until then, and for `tool_settled`. */
+    notBefore: timestamp.optional(),
   }),
   eventBody('approval_withdrawn', { callId: z.string(), approvalId: z.string(), reason: z.string() }),
   eventBody('grant_lapsed', call),
@@ -208,6 +213,8 @@ const calling = [
     attempt,
     claimant: z.string(),
     deadline: timestamp,
+    /** Absent where the key follows from `callId`. */
+    idempotencyKey: z.string().optional(),
     childRunId: z.string().optional(),
   }),
   eventBody('arguments_parsed', { ...call, attempt, given: jsonObject, args: jsonObject }),
@@ -219,9 +226,13 @@ const calling = [
     effect: z.enum(['none', 'unknown']),
     /** The executor never reported, so the tool may have crashed it. */
     missed: z.literal(true).optional(),
+    /** Until when a write of the call's child run may still land. */
+    settlesAt: timestamp.optional(),
     retryAt: timestamp.optional(),
   }),
   eventBody('tool_uncertain', { ...call, reason: z.string(), reconcileAt: timestamp.optional() }),
+  eventBody('tool_settling', { ...call, until: timestamp }),
+  eventBody('tool_settled', call),
   eventBody('tool_reconciled', { ...call, happened: z.boolean(), retry: z.boolean() }),
   eventBody('fallback_selected', {
     ...call,
@@ -239,7 +250,12 @@ const calling = [
     attempt: attempt.optional(),
     ref: z.string().optional(),
     late: z.literal(true).optional(),
+    /** The model got an error, though the call may have acted. */
+    effect: z.literal('unknown').optional(),
+    /** What pays for an attempt that succeeded after it had been ruled out. */
+    holds: z.array(hold).optional(),
   }),
+  eventBody('effect_repeated', { ...call, attempt }),
 ] as const;
 
 export const runEventBody = z.discriminatedUnion('type', [

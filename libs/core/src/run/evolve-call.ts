@@ -82,6 +82,10 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'tool_uncertain':
       if (event.reconcileAt === undefined) return { ...call, phase: DECIDING };
       return { ...call, phase: { is: 'reconciling', readyAt: Date.parse(event.reconcileAt) } };
+    case 'tool_settling':
+    case 'tool_settled':
+    case 'effect_repeated':
+      return call;
     case 'tool_reconciled':
       if (event.happened) return call;
       return event.retry ? recheck(ruleOut(call)) : ruleOut(call);
