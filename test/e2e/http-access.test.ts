@@ -1,5 +1,6 @@
 // Every route against every kind of key. The OpenAPI document lists what the router really holds, so a new
 // route fails here until it has a row.
+import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { api, eventsOf } from '../support/belay.ts';
 import { startShop, type Shop } from './http-fixture.ts';
@@ -21,6 +22,8 @@ interface Row {
   foreign?: number;
   /** An admin key of `shop` itself is refused too. */
   global?: true;
+  /** This scope opens the route, but only for the key's own runs. */
+  hiddenFrom?: string;
   body?: object;
   /** Gives the path's `name`, where `shop` must be spared. */
   name?: () => Promise<string>;
@@ -49,7 +52,7 @@ const TABLE: Row[] = [
   { route: 'GET /api/agent-runs/{runId}/content/{hash}', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/export', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/verification', access: 'runs:read', foreign: 404 },
-  { route: 'POST /api/agent-runs/{runId}/cancel', access: 'runs:write', foreign: 404 },
+  { route: 'POST /api/agent-runs/{runId}/cancel', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },
   { route: 'GET /api/agent-runs/{runId}/replay', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/prompts/{step}', access: 'runs:read', foreign: 404 },
   // It takes runs:write and runs:read together, so of the keys here only admin opens it.
@@ -73,6 +76,8 @@ const TABLE: Row[] = [
   },
   { route: 'DELETE /api/definitions/{name}', access: 'admin', foreign: 403, global: true, name: spare },
   { route: 'GET /api/definitions/{name}/triggers', access: 'introspection:read', foreign: 404 },
+  { route: 'GET /api/definitions/{name}/notes', access: 'runs:read', foreign: 404 },
+  { route: 'DELETE /api/definitions/{name}/notes/{noteId}', access: 'admin', foreign: 404 },
   {
     route: 'POST /api/business-outcomes',
     access: 'outcomes:write',
@@ -101,9 +106,16 @@ const TABLE: Row[] = [
     access: 'admin',
     foreign: 403,
     global: true,
-    body: { name: 'more', scopes: ['admin'] },
+    body: {
+      get name() {
+        return randomUUID();
+      },
+      scopes: ['admin'],
+    },
   },
   { route: 'GET /api/keys', access: 'admin', foreign: 403, global: true },
+  { route: 'GET /api/keys/{keyId}', access: 'admin', foreign: 403, global: true },
+  { route: 'POST /api/keys/{keyId}/rotate', access: 'admin', foreign: 403, global: true, body: {} },
   { route: 'DELETE /api/keys/{keyId}', access: 'admin', foreign: 403, global: true },
 ];
 
@@ -112,7 +124,7 @@ const keys: Record<string, string> = {};
 let report;
 
 beforeAll(async () => {
-  shop = await startShop();
+  shop = await startShop(undefined, { memory: {} });
   for (const scope of SCOPES) keys[scope] = (await shop.makeKey([scope])).key;
   for (const definition of ['shop', 'other'])
     keys[definition] = (await shop.makeKey(['admin'], definition)).key;
@@ -136,6 +148,7 @@ const PARAMETERS = {
   rebuildId: async () => (await shop.post('/api/rebuilds')).rebuildId,
   approvalId: async () => (await shop.pendingRefund()).approvalId,
   haltId: async () => (await shop.post('/api/halts', { definition: 'shop', tool: 'stall' })).haltId,
+  noteId: () => shop.keptNote(),
   keyId: async () => (await shop.makeKey(['runs:read'])).keyId,
 };
 
@@ -191,7 +204,7 @@ describe.each(TABLE.filter(({ access }) => !['public', 'link'].includes(access))
       expect([status, headers.get('www-authenticate')]).toEqual([401, 'Bearer realm="belay"']);
     }
     for (const scope of SCOPES.filter((candidate) => !opening.includes(candidate))) {
-      expect((await send(keys[scope])).status, scope).toBe(403);
+      expect((await send(keys[scope])).status, scope).toBe(scope === row.hiddenFrom ? 404 : 403);
     }
     if (row.route.startsWith('GET')) expect((await send(undefined, 'HEAD')).status).toBe(401);
   });

@@ -1,4 +1,5 @@
 // The server that the HTTP tests talk to: two definitions, whose model calls the tool that the intent names.
+import { randomUUID } from 'node:crypto';
 import { ADMIN_KEY, createProject, settingsFor } from '../support/belay.ts';
 import { startModelServer } from '../support/model-server.ts';
 import { hang, json, startToolServer } from '../support/tool-server.ts';
@@ -7,7 +8,7 @@ export const MODEL_SECRET = 'sk-written-out';
 export const TOOL_SECRET = 'token-written-out';
 export const REPORT = { text: 'x'.repeat(400_000) };
 
-function filesFor(model, tools) {
+function filesFor(model, tools, shopFields) {
   const input = { type: 'object', properties: { amount: { type: 'number' } } };
   const headers = { authorization: `Bearer ${TOOL_SECRET}`, 'x-tenant': '${TENANT}' };
   const tool = (name, effect) => ({
@@ -31,7 +32,7 @@ function filesFor(model, tools) {
       { budgets: { refunds: { limit: 100, per: 'total' } } },
     ),
     'tools/all.yaml': [tool('report', 'read'), tool('stall', 'read'), tool('refund', 'write')],
-    'agents/shop.yaml': agent('shop'),
+    'agents/shop.yaml': { ...agent('shop'), ...shopFields },
     'agents/other.yaml': agent('other'),
     'projections/shop.js': `
       import { defineProjection } from 'belay-harness';
@@ -42,16 +43,17 @@ function filesFor(model, tools) {
 }
 
 /** `refund` waits for approval, `stall` runs until cancelled, `report` has a large result; anything else just ends. */
-export async function startShop(natsUrl?: string) {
+export async function startShop(natsUrl?: string, shopFields = {}) {
   const model = await startModelServer(({ messages }) => {
     const last = messages.at(-1);
+    if (last?.content === 'remember') return { calls: [{ name: 'remember', args: { note: 'A fact.' } }] };
     const name = last?.role === 'user' && /\b(refund|stall|report)\b/.exec(last.content ?? '')?.[1];
     return name ? { calls: [{ name, args: { amount: 30 } }] } : { text: 'Done.' };
   });
   const tools = await startToolServer(({ path }) =>
     path === '/stall' ? hang() : json(path === '/report' ? REPORT : { ok: true }),
   );
-  const project = createProject(filesFor(model, tools), { TENANT: 'acme-tenant' });
+  const project = createProject(filesFor(model, tools, shopFields), { TENANT: 'acme-tenant' });
   async function close() {
     await project.close();
     await Promise.all([model.close(), tools.close()]);
@@ -65,12 +67,25 @@ export async function startShop(natsUrl?: string) {
     project,
     tools,
     close,
-    makeKey: (scopes, definition?) => server.post('/api/keys', { name: 'tester', scopes, definition }),
+    makeKey: (scopes, definition?) =>
+      server.post('/api/keys', { name: `tester-${randomUUID()}`, scopes, definition }),
     /** A run that waits for approval of a refund. */
     async pendingRefund(definition = 'shop') {
       const { runId } = await server.post('/api/agent-runs?wait=50s', { definition, intent: 'refund' });
       const { approvals } = await server.get(`/api/approvals?runId=${runId}`);
       return { runId, approvalId: approvals[0].approvalId };
+    },
+    /** The id of a new note in the shared memory of `shop`. */
+    async keptNote() {
+      const { runId } = await server.post('/api/agent-runs?wait=50s', {
+        definition: 'shop',
+        intent: 'remember',
+      });
+      const { approvals } = await server.get(`/api/approvals?runId=${runId}`);
+      for (const { approvalId } of approvals)
+        await server.post(`/api/approvals/${approvalId}`, { decision: 'approve' });
+      await server.ended(runId);
+      return (await server.get('/api/definitions/shop/notes')).notes.at(-1).id;
     },
     follow: (runId, headers = {}) =>
       fetch(`${server.url}/api/agent-runs/${runId}/events`, {

@@ -24,7 +24,7 @@ export interface Stage {
   readonly shape: Shape;
 }
 
-const actor = { name: 'operator' };
+const actor = { name: 'operator', keyId: 'admin' };
 /** Each seed keeps to one, so that some meet the same tool's rare paths many times. */
 const TOOL_MIXES = [['pay'], ['pay', 'send'], ['pay', 'send', 'upsert', 'look'], ['upsert', 'send']];
 const HALTS = [

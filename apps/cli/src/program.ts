@@ -6,6 +6,7 @@ import { addCheck, addPublish } from './commands/definitions.ts';
 import { addHalts } from './commands/halts.ts';
 import { addInit } from './commands/init.ts';
 import { addKeys } from './commands/keys.ts';
+import { addNotes } from './commands/notes.ts';
 import { addProjections } from './commands/projections.ts';
 import { addReplay } from './commands/replay.ts';
 import { addRun } from './commands/run.ts';
@@ -30,6 +31,7 @@ const COMMANDS = [
   addApprovals,
   addHalts,
   addKeys,
+  addNotes,
   addBudgets,
   addUsage,
   addProjections,

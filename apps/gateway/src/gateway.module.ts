@@ -3,6 +3,7 @@ import { BudgetsController } from './admin/budgets.controller.ts';
 import { DefinitionsController } from './admin/definitions.controller.ts';
 import { HaltsController } from './admin/halts.controller.ts';
 import { KeysController } from './admin/keys.controller.ts';
+import { NotesController } from './admin/notes.controller.ts';
 import { ProjectionsController } from './admin/projections.controller.ts';
 import { Authenticator } from './auth/authenticator.ts';
 import { ConsoleController } from './console/console.controller.ts';
@@ -37,6 +38,7 @@ export class GatewayModule {
         BudgetsController,
         HaltsController,
         KeysController,
+        NotesController,
         ProjectionsController,
         McpController,
         OpenApiController,

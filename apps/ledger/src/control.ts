@@ -1,4 +1,13 @@
-import { controlEvent, refuse, RefusedError, TOPICS, type ControlEvent } from '@belay/contracts';
+import {
+  ADMIN_ACTOR,
+  controlEvent,
+  hasScope,
+  refuse,
+  RefusedError,
+  TOPICS,
+  type Actor,
+  type ControlEvent,
+} from '@belay/contracts';
 import {
   CONTROL_STREAM,
   decideControl,
@@ -75,6 +84,12 @@ export class Control {
 
   async refresh(): Promise<void> {
     if (this.#ageMs() > REFRESH_AFTER_MS) await this.read();
+  }
+
+  /** Of the actors that no stream holds, only the admin key has any scope. */
+  async holds({ keyId }: Actor, scope: 'admin' | 'runs:read'): Promise<boolean> {
+    if (keyId === undefined) return false;
+    return keyId === ADMIN_ACTOR.keyId || hasScope((await this.read()).keys.get(keyId)?.scopes ?? [], scope);
   }
 
   /** What must happen to the run instead of work on `tools`, where undefined stands for the model or the guard. */

@@ -6,6 +6,8 @@ import type { Connection, EventStore } from '@belay/store';
 import { ControlApi } from './api/control-api.ts';
 import type { DefinitionApi } from './api/definition-api.ts';
 import { EvidenceApi } from './api/evidence-api.ts';
+import { KeyApi } from './api/key-api.ts';
+import { NoteApi } from './api/note-api.ts';
 import { ProjectionApi } from './api/projection-api.ts';
 import { RunApi } from './api/run-api.ts';
 import { SealApi } from './api/seal-api.ts';
@@ -58,6 +60,8 @@ export class Ledger {
   readonly evidence: EvidenceApi;
   readonly definitions: DefinitionApi;
   readonly control: ControlApi;
+  readonly keys: KeyApi;
+  readonly notes: NoteApi;
   readonly projections: ProjectionApi;
   readonly triggers: Triggers;
   readonly outcomes: Outcomes;
@@ -92,6 +96,8 @@ export class Ledger {
     this.runs = new RunApi(this.#parts);
     this.evidence = new EvidenceApi(this.#parts, log, this.runs);
     this.control = new ControlApi(control, views, platform.clock);
+    this.keys = new KeyApi(this.#parts);
+    this.notes = new NoteApi(this.#parts);
     this.projections = new ProjectionApi(platform, views);
   }
 

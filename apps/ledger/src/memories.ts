@@ -2,16 +2,20 @@ import {
   asText,
   memoryEvent,
   sha256,
+  SHARED_MEMORY_KEY,
   type Clock,
   type Json,
+  type KeptNote,
   type MemoryEvent,
   type Note,
 } from '@belay/contracts';
 import {
   decideMemory,
   evolveMemory,
+  iso,
   memoryStream,
   notesAt,
+  unexpired,
   type Call,
   type MemoryCommand,
   type MemoryState,
@@ -39,6 +43,19 @@ export class Memories {
     return notesAt(state, this.#clock.now(), maxItemsOf(run));
   }
 
+  async kept(definition: string, key: string): Promise<KeptNote[]> {
+    const { state } = await this.#journal.load(memoryStream(definition, key));
+    return unexpired(state, this.#clock.now()).map(({ expiresAt, ...note }) => ({
+      ...note,
+      key: key === SHARED_MEMORY_KEY ? null : key,
+      expiresAt: expiresAt === Infinity ? null : iso(expiresAt),
+    }));
+  }
+
+  delete(definition: string, key: string, id: string, by: string): Promise<void> {
+    return this.#execute(memoryStream(definition, key), { type: 'delete', id, by });
+  }
+
   /** Safe to repeat: a note's id derives from its call's. */
   async perform(
     run: RunState,
@@ -54,15 +71,17 @@ export class Memories {
     };
     const command: MemoryCommand =
       action === 'forget' ? { type: action, id, runId } : { type: action, id, runId, ...note };
-    await this.#journal.execute(streamOf(run), (notes, now) => ({
-      events: decideMemory(notes, command, now),
-    }));
+    await this.#execute(streamOf(run), command);
     return { id, kept: action === 'remember' };
+  }
+
+  async #execute(stream: string, command: MemoryCommand): Promise<void> {
+    await this.#journal.execute(stream, (notes, now) => ({ events: decideMemory(notes, command, now) }));
   }
 }
 
 function streamOf({ summary, origin }: RunState): string {
-  return memoryStream(summary.definition, origin.memoryKey ?? '');
+  return memoryStream(summary.definition, origin.memoryKey ?? SHARED_MEMORY_KEY);
 }
 
 function maxItemsOf({ pinned }: RunState): number {

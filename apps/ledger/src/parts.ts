@@ -47,11 +47,11 @@ export function assembleParts(platform: Platform, log: Log, views: Views, mostAc
   const capacity = new Capacity(mostActiveRuns);
   runs.onCommit((before, { state }) => capacity.notice(before, state));
   const queues = new Queues(log);
-  const turns = new Turns(queues, runs);
+  const turns = new Turns(queues, runs, control);
   const forCalls = {
     runs,
     memories: new Memories(log),
-    admission: new Admission(definitions, runs, turns, platform.tracer),
+    admission: new Admission({ definitions, runs, turns, control }, platform.tracer),
     claims: new Claims(runs, control),
   };
   return {

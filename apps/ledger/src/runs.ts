@@ -173,6 +173,6 @@ function visible(runId: string, loaded: Loaded<RunState | undefined, RunEvent>, 
   throw noSuchRun(runId);
 }
 
-function noSuchRun(runId: string): RefusedError {
+export function noSuchRun(runId: string): RefusedError {
   return new RefusedError(refuse('not_found', `There is no run ${JSON.stringify(shorten(runId, 64))}.`));
 }

@@ -1,4 +1,6 @@
-import { isOver, threadStream, type RunState } from '@belay/core';
+import type { Actor } from '@belay/contracts';
+import { identityOf, isOver, ownerOf, threadStream, type QueueState, type RunState } from '@belay/core';
+import type { Control } from './control.ts';
 import type { Queues } from './queues.ts';
 import type { Runs } from './runs.ts';
 
@@ -6,15 +8,33 @@ import type { Runs } from './runs.ts';
 export class Turns {
   readonly #queues: Queues;
   readonly #runs: Runs;
+  readonly #control: Control;
 
-  constructor(queues: Queues, runs: Runs) {
+  constructor(queues: Queues, runs: Runs, control: Control) {
     this.#queues = queues;
     this.#runs = runs;
+    this.#control = control;
   }
 
-  /** Throws `RefusedError` if the thread is bound to another key. */
-  async bind(definition: string, thread: string, keyHash: string): Promise<void> {
-    await this.#queues.execute(threadStream(definition, thread), { type: 'bind', keyHash });
+  /** Throws `RefusedError` if the thread is another caller's, or is bound to another value of `thread.key`. */
+  async enter(stream: string, actor: Actor, keyHash: string | undefined): Promise<void> {
+    const queue = await this.#queues.load(stream);
+    const identity = identityOf(actor);
+    const founder = queue.owner ?? (await this.#earlierOwner(queue)) ?? identity;
+    const caller =
+      queue.owner !== identity && (await this.#control.holds(actor, 'admin')) ? undefined : identity;
+    await this.#queues.execute(stream, { type: 'enter', founder, caller, keyHash });
+  }
+
+  /**
+   * Of a thread that has runs but names no owner. Keys could not be rotated when such threads were stored, so one
+   * whose first key is revoked goes to the key that last used it.
+   */
+  async #earlierOwner({ first, line, last }: QueueState): Promise<string | undefined> {
+    if (first === undefined) return undefined;
+    const founder = ownerOf((await this.#runs.load(first)).state);
+    if (!(await this.#control.read()).keys.get(founder)?.revokedAt) return founder;
+    return ownerOf((await this.#runs.load(line.at(-1) ?? last ?? first)).state);
   }
 
   /** Fixes the run's place in its thread. */

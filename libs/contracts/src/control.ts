@@ -1,10 +1,20 @@
 import { z } from 'zod';
 import { definitionName } from './definition.ts';
-import { identifier } from './run.ts';
+import { identifier, summary } from './run.ts';
 
 /** Who did something: a key's name, or a part of Belay that needs none. */
 export const actor = z.object({ name: z.string(), keyId: z.string().optional() });
 export type Actor = z.infer<typeof actor>;
+
+/** The key that the server is started with. No stream holds it. */
+export const ADMIN_ACTOR = { name: 'admin', keyId: 'admin' } as const;
+
+/** What the log calls the parts of Belay. A key of such a name could pass for one of them. */
+export const RESERVED_NAMES = ['admin', 'nats', 'trigger', 'ledger', 'definitions folder', 'sign-in link'];
+
+export function hasScope(scopes: readonly string[], scope: string): boolean {
+  return scopes.includes(scope) || scopes.includes('admin');
+}
 
 export const keyGrant = z.strictObject({
   name: identifier,
@@ -27,8 +37,17 @@ export const keyInfo = z.object({
   createdBy: z.string(),
   revokedAt: z.string().nullable(),
   revokedBy: z.string().nullable(),
+  rotatedAt: z.string().optional(),
+  rotatedBy: z.string().optional(),
 });
 export type KeyInfo = z.infer<typeof keyInfo>;
+
+export const keyDetails = keyInfo.extend({
+  openRuns: z
+    .object({ count: z.int(), runs: z.array(summary) })
+    .describe('The unfinished runs that revoking the key cancels: how many, and the first few.'),
+});
+export type KeyDetails = z.infer<typeof keyDetails>;
 
 /** With neither field, everything. With both, that tool in that definition. */
 const haltTarget = z.strictObject({

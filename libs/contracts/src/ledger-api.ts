@@ -13,7 +13,7 @@ import {
   recordVerdicts,
   retake,
 } from './commands.ts';
-import { actor, halt, haltSpec, keyGrant, keyInfo } from './control.ts';
+import { actor, halt, haltSpec, keyDetails, keyGrant, keyInfo } from './control.ts';
 import { bundle, definitionVersion } from './definition.ts';
 import { refusal } from './errors.ts';
 import { runEvent } from './events/run.ts';
@@ -21,6 +21,7 @@ import { sealEvent } from './events/seal.ts';
 import { forkRequest } from './fork.ts';
 import { jsonObject } from './json.ts';
 import { mcpAnswer, mcpCall } from './mcp-call.ts';
+import { keptNote, notePage, noteQuery } from './memory.ts';
 import { attachedOutcome, outcomeReport } from './outcome.ts';
 import {
   entryPage,
@@ -154,8 +155,21 @@ const adminRequests = {
   list_definitions: { request: nothing, reply: z.array(definitionInfo) },
   list_budgets: { request: budgetQuery, reply: z.array(budgetUse) },
   authenticate: { request: z.object({ keyHash: z.string() }), reply: keyInfo.nullable() },
-  create_key: { request: z.object({ grant: keyGrant, keyHash: z.string(), actor }), reply: keyInfo },
-  revoke_key: { request: z.object({ keyId: z.string(), actor }), reply: keyInfo },
+  /** With `numbered`, a name that is taken gets a number instead of a refusal. */
+  create_key: {
+    request: z.object({ grant: keyGrant, keyHash: z.string(), actor, numbered: z.boolean().optional() }),
+    reply: keyInfo,
+  },
+  read_key: { request: z.object({ keyId: z.string() }), reply: keyDetails },
+  rotate_key: { request: z.object({ keyId: z.string(), keyHash: z.string(), actor }), reply: keyInfo },
+  revoke_key: { request: z.object({ keyId: z.string(), actor }), reply: keyDetails },
+  /** Of the secrets that work now. */
+  list_key_hashes: { request: nothing, reply: z.array(z.string()) },
+  list_notes: { request: noteQuery.extend({ definition: z.string() }), reply: notePage },
+  delete_note: {
+    request: z.object({ definition: z.string(), key: z.string().optional(), id: z.string(), actor }),
+    reply: keptNote,
+  },
   list_keys: { request: nothing, reply: z.array(keyInfo) },
   place_halt: { request: z.object({ halt: haltSpec, actor }), reply: halt },
   lift_halt: { request: z.object({ haltId: z.string(), actor }), reply: halt },

@@ -37,6 +37,8 @@ export const LIMITS = {
   bodyBytes: 256 * KIB,
   /** For each key at each gateway, unless `BELAY_RATE_LIMIT` says otherwise. */
   requestsPerSecond: 5000,
+  /** For all unknown keys together at each gateway. */
+  unknownKeysPerSecond: 100,
   /** Waits and event streams that one gateway holds open. */
   watches: 10_000,
   pageItems: 1000,

@@ -5,9 +5,9 @@ import {
   evolveControl,
   haltCovering,
   INITIAL_CONTROL,
-  keyIdOf,
   type ControlCommand,
 } from './control.ts';
+import { keyIdOf, keyWithHash } from './keys.ts';
 
 const AT = '2026-03-02T12:00:00.000Z';
 const KEY_HASH = 'a'.repeat(64);
@@ -50,6 +50,32 @@ test('a key records who made and revoked it, and a resend does not revive it', (
   expect([...after(create, revoke, create).keys.values()]).toMatchObject([
     { createdBy: 'admin', revokedBy: 'bob', revokedAt: AT },
   ]);
+});
+
+const rotate = (letter): ControlCommand => ({
+  type: 'rotate_key',
+  keyId: keyIdOf(KEY_HASH),
+  keyHash: letter.repeat(64),
+  by,
+});
+
+test('only the latest secret of a key works, even after resends of the earlier ones', () => {
+  const state = after(create, rotate('b'), rotate('c'), rotate('b'), create);
+  const found = ['a', 'b', 'c'].map((letter) => keyWithHash(state, letter.repeat(64))?.keyId);
+  expect(found).toEqual([undefined, undefined, keyIdOf(KEY_HASH)]);
+});
+
+test('rotating does not revive a revoked key', () => {
+  expect(decideControl(after(create, revoke), rotate('b'))).toMatchObject({ code: 'conflict' });
+});
+
+test('stored keys of one name both work, and a third is refused or numbered', () => {
+  const twin = { type: 'key_created', keyId: 'twin', keyHash: 'b', ...create.grant, by, at: AT };
+  const state = evolveControl(after(create), twin);
+  expect([KEY_HASH, 'b'].map((hash) => keyWithHash(state, hash)?.name)).toEqual(['ci', 'ci']);
+  const third = { ...create, keyHash: 'c' };
+  expect(decideControl(state, third)).toMatchObject({ code: 'conflict' });
+  expect(decideControl(state, { ...third, numbered: true })).toMatchObject([{ name: 'ci 2' }]);
 });
 
 test('a stale lift does not end a newer halt on the same target', () => {

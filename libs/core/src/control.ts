@@ -6,17 +6,14 @@ import {
   type Halt,
   type HaltSpec,
   type HaltTarget,
-  type KeyGrant,
-  type KeyInfo,
   type Refusal,
 } from '@belay/contracts';
+import { decideKeys, evolveKeys, type KeyCommand, type KeysState } from './keys.ts';
 import { mergeSettings, partHashes, type FolderPast, type Settings } from './publishing.ts';
 
 export const CONTROL_STREAM = 'control';
 
-export interface ControlState {
-  /** By id. */
-  readonly keys: ReadonlyMap<string, KeyInfo & { readonly keyHash: string }>;
+export interface ControlState extends KeysState {
   readonly halts: readonly Halt[];
   /** Lifted ones too, so that lifting one twice is no mistake. */
   readonly haltsPlaced: readonly Halt[];
@@ -35,8 +32,7 @@ export interface LostSeal {
 }
 
 export type ControlCommand = { readonly by: string } & (
-  | { readonly type: 'create_key'; readonly grant: KeyGrant; readonly keyHash: string }
-  | { readonly type: 'revoke_key'; readonly keyId: string }
+  | KeyCommand
   | { readonly type: 'place_halt'; readonly halt: HaltSpec }
   | { readonly type: 'halt_for_restore'; readonly lost: LostSeal; readonly reason: string }
   | { readonly type: 'lift_halt'; readonly haltId: string }
@@ -45,6 +41,7 @@ export type ControlCommand = { readonly by: string } & (
 
 export const INITIAL_CONTROL: ControlState = {
   keys: new Map(),
+  keyIds: new Map(),
   halts: [],
   haltsPlaced: [],
   settings: { budgets: [], alerts: [] },
@@ -53,35 +50,13 @@ export const INITIAL_CONTROL: ControlState = {
   webhooksSince: new Map(),
 };
 
-/** Derived from the key's hash, so that a repeated request makes one key and a lookup needs no index. */
-export function keyIdOf(keyHash: string): string {
-  return `key_${keyHash.slice(0, 16)}`;
-}
-
 export function evolveControl(state: ControlState, event: ControlEventBody & { at: string }): ControlState {
   const { at, by } = event;
   switch (event.type) {
-    case 'key_created': {
-      const { keyId, keyHash, name, scopes, definition } = event;
-      const key = {
-        keyId,
-        keyHash,
-        name,
-        scopes,
-        definition,
-        createdAt: at,
-        createdBy: by,
-        revokedAt: null,
-        revokedBy: null,
-      };
-      return { ...state, keys: new Map(state.keys).set(keyId, key) };
-    }
-    case 'key_revoked': {
-      const key = state.keys.get(event.keyId);
-      return key
-        ? { ...state, keys: new Map(state.keys).set(key.keyId, { ...key, revokedAt: at, revokedBy: by }) }
-        : state;
-    }
+    case 'key_created':
+    case 'key_rotated':
+    case 'key_revoked':
+      return { ...state, ...evolveKeys(state, event) };
     case 'halt_placed': {
       const { haltId, definition, tool, reason, lostSeal } = event;
       const halt = { haltId, definition, tool, reason, lostSeal, by, at };
@@ -107,16 +82,10 @@ export function evolveControl(state: ControlState, event: ControlEventBody & { a
 export function decideControl(state: ControlState, command: ControlCommand): ControlEventBody[] | Refusal {
   const { by } = command;
   switch (command.type) {
-    case 'create_key': {
-      const { grant, keyHash } = command;
-      const keyId = keyIdOf(keyHash);
-      return state.keys.has(keyId) ? [] : [{ type: 'key_created', keyId, keyHash, ...grant, by }];
-    }
-    case 'revoke_key': {
-      const key = state.keys.get(command.keyId);
-      if (key === undefined) return refuse('not_found', `There is no key ${command.keyId}.`);
-      return key.revokedAt === null ? [{ type: 'key_revoked', keyId: key.keyId, by }] : [];
-    }
+    case 'create_key':
+    case 'rotate_key':
+    case 'revoke_key':
+      return decideKeys(state, command);
     case 'place_halt':
       if (haltOn(state, command.halt)) return [];
       return [{ type: 'halt_placed', haltId: nextHaltId(state), ...command.halt, by }];

@@ -11,18 +11,18 @@ const after = (...commands: QueueCommand[]) =>
   commands.reduce((state, command) => decideQueue(state, command).reduce(evolveQueue, state), EMPTY_QUEUE);
 
 test('runs keep the place that they first took', () => {
-  expect(after(join('a'), join('b'), join('a'))).toEqual({ line: ['a', 'b'], last: null });
+  expect(after(join('a'), join('b'), join('a'))).toEqual({ line: ['a', 'b'], last: null, first: 'a' });
 });
 
 test('the next run goes on from the last that had a turn', () => {
   const state = after(join('a'), join('b'), join('c'), leave('a', null), leave('b', undefined));
-  expect(state).toEqual({ line: ['c'], last: 'a' });
+  expect(state).toEqual({ line: ['c'], last: 'a', first: 'a' });
   expect(decideQueue(state, leave('a', null))).toEqual([]);
 });
 
 test('a run put back in line by a slow ledger does not cut later runs out of the conversation', () => {
   const state = after(join('a'), join('b'), leave('a', null), join('a'), leave('b', 'a'), leave('a', null));
-  expect(state).toEqual({ line: [], last: 'b' });
+  expect(state).toEqual({ line: [], last: 'b', first: 'a' });
 });
 
 test('threads of one name in two definitions are apart', () => {

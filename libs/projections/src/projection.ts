@@ -4,12 +4,14 @@ import {
   controlEvent,
   definitionEvent,
   firingEvent,
+  memoryEvent,
   runEvent,
   sealEvent,
   type BudgetEvent,
   type ControlEvent,
   type DefinitionEvent,
   type FiringEvent,
+  type MemoryEvent,
   type RunEvent,
   type SealEvent,
 } from '@belay/contracts';
@@ -21,6 +23,7 @@ export type ProjectedEvent =
   | ControlEvent
   | DefinitionEvent
   | FiringEvent
+  | MemoryEvent
   | SealEvent;
 
 export type Folded = readonly [event: ProjectedEvent, stream: string];
@@ -49,6 +52,7 @@ export function parseProjected(stream: string, json: string): ProjectedEvent {
   if (stream.startsWith('run-')) return compiled(runEvent).parse(event);
   if (stream.startsWith('budget-')) return budgetEvent.parse(event);
   if (stream.startsWith('firing-')) return firingEvent.parse(event);
+  if (stream.startsWith('memory-')) return memoryEvent.parse(event);
   if (stream === 'seals') return sealEvent.parse(event);
   return stream.startsWith('definition-') ? definitionEvent.parse(event) : controlEvent.parse(event);
 }

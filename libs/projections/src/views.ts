@@ -23,6 +23,7 @@ import { budgets, budgetUses, type KeyUse } from './budgets.ts';
 import { findEntry, fromCustom, listEntries } from './custom.ts';
 import { definitions, latestVersions, type LatestVersion } from './definitions.ts';
 import { openProjectionsFile } from './file.ts';
+import { memory, memoryKeys } from './memory.ts';
 import type { Table } from './projection.ts';
 import { Projector, type ProjectorSources } from './projector.ts';
 import { Rebuilds } from './rebuilds.ts';
@@ -36,6 +37,7 @@ import {
   countActive,
   dueWakeups,
   markNoticed,
+  openRunsOfKey,
   saveWakeups,
   wakeAllBusy,
   wakeups,
@@ -43,7 +45,7 @@ import {
 } from './wakeups.ts';
 
 /** A new one also needs its name in `BUILT_IN_PROJECTIONS`, so that no user's projection takes it. */
-const BUILT_IN = [runs, approvals, budgets, definitions, wakeups, triggers, refs, usage, seals];
+const BUILT_IN = [runs, approvals, budgets, definitions, wakeups, triggers, refs, usage, seals, memory];
 
 /** The projections beside one ledger. Every query catches up first, so a caller reads its own writes. */
 export class Views {
@@ -117,6 +119,14 @@ export class Views {
 
   usage(query: UsageQuery): Promise<VersionUsage[]> {
     return this.#projector.read(usage.name, (table) => readUsage(table, query));
+  }
+
+  memoryKeys(definition: string, after: string, limit: number): Promise<string[]> {
+    return this.#projector.read(memory.name, (table) => memoryKeys(table, definition, after, limit));
+  }
+
+  openRunsOfKey(keyId: string): Promise<string[]> {
+    return this.#projector.read(wakeups.name, (table) => openRunsOfKey(table, keyId));
   }
 
   sealsOf(stream: string): Promise<number[]> {

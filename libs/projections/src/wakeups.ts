@@ -107,6 +107,14 @@ export function countActive({ database, table }: Table): number {
   return database.prepare<[], number>(`SELECT count(*) FROM ${table} WHERE active = 1`).pluck().get() ?? 0;
 }
 
+/** The runs that a revocation of the key wakes. */
+export function openRunsOfKey({ database, table }: Table, keyId: string): string[] {
+  return database
+    .prepare<[string], string>(`SELECT substr(stream, length('run-') + 1) FROM ${table} WHERE key_id = ?`)
+    .pluck()
+    .all(keyId);
+}
+
 export function dueWakeups(
   { database, table }: Table,
   now: number,

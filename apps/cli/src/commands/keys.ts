@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { keyGrant, type KeyInfo } from '@belay/contracts';
+import { keyGrant, type KeyDetails, type KeyInfo } from '@belay/contracts';
 import type { NewKey } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withLedger } from '../connection.ts';
@@ -15,14 +15,20 @@ interface CreateOptions extends JsonOption {
 }
 
 export function addKeys(program: Command): void {
-  const keys = addCommand(program, 'keys', 'list, create and revoke API keys').action(list);
+  const keys = addCommand(program, 'keys', 'list, create, rotate and revoke API keys').action(list);
   addCommand(keys, 'list', 'list keys, revoked ones too (the default)').action(list);
   addCommand(keys, 'create', 'make a key, and print it once')
     .argument('<name>', 'who or what will use it, as the log will say')
     .requiredOption('--scope <scope>', 'such as runs:read; repeat it, or separate with commas', collectScopes)
     .option('--definition <name>', "tie the key to this definition's runs and approvals")
     .action(create);
-  addCommand(keys, 'revoke', 'stop a key from working').argument('<keyId>').action(revoke);
+  addCommand(keys, 'rotate', 'give a key a new secret, and print it once; its runs and threads stay')
+    .argument('<keyId>')
+    .action(rotate);
+  addCommand(keys, 'revoke', 'stop a key from working, and cancel its unfinished runs')
+    .argument('<keyId>')
+    .option('--dry-run', 'only say which runs it would cancel')
+    .action(revoke);
 }
 
 function collectScopes(given: string, earlier: string[] | undefined): string[] {
@@ -42,20 +48,35 @@ function rowOf({ keyId, name, definition = '-', createdAt, revokedAt, scopes }: 
 async function create(name: string, { scope, definition, json }: CreateOptions): Promise<void> {
   const grant = checked('key', keyGrant, { name, scopes: scope, definition });
   await withLedger(async ({ client }) => {
-    printKey(await client.createKey(grant), json);
+    printKey('Created', await client.createKey(grant), json);
     await noteUnknownNames(client, { definition });
   });
 }
 
-function printKey(created: NewKey, json = false): void {
-  if (json) return printJson(created);
-  // The key stands alone on stdout, for a script to capture.
-  printNote(safeLine(`Created ${created.keyId} for ${created.name}. The key is shown only this once:`));
-  print(safeLine(created.key));
+async function rotate(keyId: string, { json }: JsonOption): Promise<void> {
+  printKey('Rotated', await withLedger(({ client }) => client.rotateKey(keyId)), json);
 }
 
-async function revoke(keyId: string, { json }: JsonOption): Promise<void> {
-  const revoked = await withLedger(({ client }) => client.revokeKey(keyId));
-  if (json) return printJson(revoked);
-  print(safeLine(`The key ${keyId} of ${revoked.name} is revoked.`));
+function printKey(done: string, issued: NewKey, json = false): void {
+  if (json) return printJson(issued);
+  // The key stands alone on stdout, for a script to capture.
+  printNote(safeLine(`${done} ${issued.keyId} for ${issued.name}. The key is shown only this once:`));
+  print(safeLine(issued.key));
+}
+
+async function revoke(keyId: string, { json, dryRun }: JsonOption & { dryRun?: boolean }): Promise<void> {
+  const key = await withLedger(({ client }) => (dryRun ? client.readKey(keyId) : client.revokeKey(keyId)));
+  if (json) return printJson(key);
+  const subject = `key ${keyId} of ${key.name}`;
+  printOpenRuns(dryRun ? `Revoking the ${subject}` : `The ${subject} is revoked. That`, key);
+  if (dryRun && key.openRuns.count > 0)
+    printNote('`belay keys rotate` changes the secret and cancels nothing.');
+}
+
+function printOpenRuns(cause: string, { openRuns: { count, runs } }: KeyDetails): void {
+  print(safeLine(`${cause} cancels ${count} ${count === 1 ? 'run' : 'runs'}.`));
+  if (count === 0) return;
+  const rows = runs.map(({ runId, definition, status, title }) => [runId, definition, status, title]);
+  printTable(['RUN', 'DEFINITION', 'STATUS', 'INTENT'], rows, '');
+  if (count > runs.length) print(`And ${count - runs.length} more.`);
 }

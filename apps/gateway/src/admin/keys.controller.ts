@@ -1,4 +1,4 @@
-import { keyGrant, keyInfo } from '@belay/contracts';
+import { keyDetails, keyGrant, keyInfo } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
@@ -28,14 +28,36 @@ const LIST = route({
   answer: z.object({ keys: z.array(keyInfo) }),
 });
 
+const READ = route({
+  name: 'readKey',
+  summary: 'Read a key, with the runs that revoking it would cancel',
+  method: 'GET',
+  path: '/api/keys/{keyId}',
+  access: 'admin',
+  global: true,
+  answer: keyDetails,
+});
+
+const ROTATE = route({
+  name: 'rotateKey',
+  summary: 'Give a key a new secret in place of its old one; it keeps its id, runs and threads',
+  method: 'POST',
+  path: '/api/keys/{keyId}/rotate',
+  access: 'admin',
+  global: true,
+  body: z.strictObject({}).optional(),
+  statuses: { 200: 'The new secret, which is shown this once' },
+  answer: newKey,
+});
+
 const REVOKE = route({
   name: 'revokeKey',
-  summary: 'Revoke a key',
+  summary: 'Revoke a key, and cancel its unfinished runs',
   method: 'DELETE',
   path: '/api/keys/{keyId}',
   access: 'admin',
   global: true,
-  answer: keyInfo,
+  answer: keyDetails,
 });
 
 const ME = route({
@@ -54,12 +76,22 @@ export class KeysController {
   @Serve(CREATE)
   async create({ caller: { actor }, body, reply }: Call<typeof CREATE>): Answer<typeof CREATE> {
     await refuseMisspeltScopes(body.scopes, () => publishedToolScopes(this.ledger));
-    return issueKey(this.ledger, body, actor, reply);
+    return issueKey(reply, (keyHash) => this.ledger.ask('create_key', { grant: body, keyHash, actor }));
   }
 
   @Serve(LIST)
   async list(): Answer<typeof LIST> {
     return { keys: await this.ledger.ask('list_keys', {}) };
+  }
+
+  @Serve(READ)
+  read({ params: { keyId } }: Call<typeof READ>): Answer<typeof READ> {
+    return this.ledger.ask('read_key', { keyId });
+  }
+
+  @Serve(ROTATE)
+  rotate({ caller: { actor }, params: { keyId }, reply }: Call<typeof ROTATE>): Answer<typeof ROTATE> {
+    return issueKey(reply, (keyHash) => this.ledger.ask('rotate_key', { keyId, keyHash, actor }));
   }
 
   @Serve(REVOKE)

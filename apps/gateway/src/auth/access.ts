@@ -1,5 +1,5 @@
 // What a key may do.
-import { RefusedError, type Actor } from '@belay/contracts';
+import { hasScope, RefusedError, type Actor } from '@belay/contracts';
 import { Problem } from '../http/problem.ts';
 
 /** Belay's own scopes. Any other is a tool's. */
@@ -26,7 +26,7 @@ export interface Caller {
 }
 
 export function holds({ scopes }: Caller, scope: string): boolean {
-  return scopes.includes(scope) || scopes.includes('admin');
+  return hasScope(scopes, scope);
 }
 
 export function authorize(caller: Caller, { access, global }: { access: Access; global?: true }): void {

@@ -17,12 +17,18 @@ export class RateLimit {
 
   /** Takes a token, or throws a 429. */
   admit(key: string): void {
+    if (!this.take(key))
+      throw new Problem(429, `This key is over the limit of ${this.#perSecond} requests a second.`);
+  }
+
+  /** False if there is no token to take. */
+  take(key: string): boolean {
     const rate = this.#perSecond;
     const now = this.#clock.now();
     const { tokens, at } = this.#buckets.get(key) ?? { tokens: rate, at: now };
     // The clock may have been set back.
     const available = Math.min(rate, tokens + (Math.max(0, now - at) * rate) / 1000);
     this.#buckets.set(key, { tokens: available < 1 ? available : available - 1, at: now });
-    if (available < 1) throw new Problem(429, `This key is over the limit of ${rate} requests a second.`);
+    return available >= 1;
   }
 }

@@ -37,6 +37,8 @@ export class SignInController {
       throw new Problem(401, 'This sign-in link has been used or has expired. Enter a key instead.');
     }
     this.#used = true;
-    return issueKey(this.ledger, { name: 'console', scopes: ['admin'] }, { name: 'sign-in link' }, reply);
+    const grant = { name: 'console', scopes: ['admin'] };
+    const request = { grant, actor: { name: 'sign-in link' }, numbered: true };
+    return issueKey(reply, (keyHash) => this.ledger.ask('create_key', { ...request, keyHash }));
   }
 }

@@ -1,16 +1,9 @@
-import {
-  keyInfo,
-  type BudgetUse,
-  type Clock,
-  type Halt,
-  type KeyInfo,
-  type RequestOf,
-} from '@belay/contracts';
-import { haltOn, keyIdOf, remainder, windowOf } from '@belay/core';
+import { type BudgetUse, type Clock, type Halt, type RequestOf } from '@belay/contracts';
+import { haltOn, remainder, windowOf } from '@belay/core';
 import type { Views } from '@belay/projections';
 import type { Control } from '../control.ts';
 
-/** Keys, halts and budgets. A key leaves here only through `keyInfo`, which drops its hash. */
+/** Halts and budgets. */
 export class ControlApi {
   readonly #control: Control;
   readonly #views: Views;
@@ -20,25 +13,6 @@ export class ControlApi {
     this.#control = control;
     this.#views = views;
     this.#clock = clock;
-  }
-
-  async authenticate({ keyHash }: RequestOf<'authenticate'>): Promise<KeyInfo | null> {
-    const key = (await this.#control.read()).keys.get(keyIdOf(keyHash));
-    return key?.keyHash === keyHash ? keyInfo.parse(key) : null;
-  }
-
-  async createKey({ grant, keyHash, actor }: RequestOf<'create_key'>): Promise<KeyInfo> {
-    const { keys } = await this.#control.execute({ type: 'create_key', grant, keyHash, by: actor.name });
-    return keyInfo.parse(keys.get(keyIdOf(keyHash)));
-  }
-
-  async revokeKey({ keyId, actor }: RequestOf<'revoke_key'>): Promise<KeyInfo> {
-    const { keys } = await this.#control.execute({ type: 'revoke_key', keyId, by: actor.name });
-    return keyInfo.parse(keys.get(keyId));
-  }
-
-  async keys(): Promise<KeyInfo[]> {
-    return [...(await this.#control.read()).keys.values()].map((key) => keyInfo.parse(key));
   }
 
   async placeHalt({ halt, actor }: RequestOf<'place_halt'>): Promise<Halt> {

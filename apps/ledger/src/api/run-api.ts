@@ -9,9 +9,10 @@ import {
   type RequestOf,
   type Summary,
 } from '@belay/contracts';
-import type { RunState } from '@belay/core';
+import { identityOf, ownerOf, type RunState } from '@belay/core';
 import type { Applicant } from '../admission.ts';
 import type { Parts } from '../parts.ts';
+import { noSuchRun } from '../runs.ts';
 import { readCall } from './mcp-answers.ts';
 
 /** What people ask of runs and their approvals. */
@@ -34,8 +35,17 @@ export class RunApi {
   }
 
   async cancel({ runId, within, actor, reason }: RequestOf<'cancel'>): Promise<Summary> {
-    const { runs } = this.#parts;
-    await runs.load(runId, within);
+    const { runs, control } = this.#parts;
+    const { state } = await runs.load(runId, within);
+    if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'admin'))) {
+      if (!(await control.holds(actor, 'runs:read'))) throw noSuchRun(runId);
+      throw new RefusedError(
+        refuse(
+          'forbidden',
+          `Run ${runId} belongs to ${state.summary.requester}, and cancelling it needs the scope admin.`,
+        ),
+      );
+    }
     const sentence = `Cancelled by ${actor.name}${reason ? `: ${reason}` : '.'}`;
     return (await runs.execute(runId, { type: 'cancel', reason: sentence })).state.summary;
   }

@@ -8,15 +8,15 @@ import {
   shorten,
   SUBJECTS,
   type Rejection,
-  type RequestOf,
   type Summary,
 } from '@belay/contracts';
 import type { Platform } from '@belay/service';
+import type { Applicant } from '../admission.ts';
 import { summaryJson } from '../outbox/fitting.ts';
 import { untilAnswered } from './patience.ts';
 import { readIntent, type Reading } from './read-intent.ts';
 
-type Submit = (request: RequestOf<'submit'>) => Promise<Summary>;
+type Submit = (applicant: Applicant) => Promise<Summary>;
 
 const INLET = { name: 'intents', subject: SUBJECTS.allIntents, concurrency: 128 };
 const ACTOR = { name: 'nats' };
@@ -46,7 +46,10 @@ export class Intake {
 
   async #take(message: Incoming): Promise<void> {
     const reading = readIntent(message);
-    const answer = 'mistake' in reading ? reading.mistake : await this.#inTurn(reading.intent);
+    const answer =
+      'mistake' in reading
+        ? reading.mistake
+        : await this.#inTurn({ intent: reading.intent, actor: ACTOR, derivedId: reading.intentId === null });
     const json =
       typeof answer === 'string'
         ? await this.#reject(message, reading, answer)
@@ -72,10 +75,11 @@ export class Intake {
   }
 
   /** If one intent of a thread goes back to the bus, so do those behind it. */
-  #inTurn(intent: RequestOf<'submit'>['intent']): Promise<Summary | string> {
-    if (typeof intent.thread !== 'string') return this.#start(intent);
+  #inTurn(applicant: Applicant): Promise<Summary | string> {
+    const { intent } = applicant;
+    if (typeof intent.thread !== 'string') return this.#start(applicant);
     const thread = `${intent.definition} ${intent.thread}`;
-    const turn = (this.#threads.get(thread) ?? Promise.resolve()).then(() => this.#start(intent));
+    const turn = (this.#threads.get(thread) ?? Promise.resolve()).then(() => this.#start(applicant));
     this.#threads.set(thread, turn);
     return turn.finally(() => {
       if (this.#threads.get(thread) === turn) this.#threads.delete(thread);
@@ -83,8 +87,8 @@ export class Intake {
   }
 
   /** The run, or why there will be none. Waiting here keeps the intent's place, and stops more being taken. */
-  async #start(intent: RequestOf<'submit'>['intent']): Promise<Summary | string> {
-    const submit = (): Promise<Summary> => this.#submit({ intent, actor: ACTOR });
+  async #start(applicant: Applicant): Promise<Summary | string> {
+    const submit = (): Promise<Summary> => this.#submit(applicant);
     try {
       return await untilAnswered(this.#platform.clock, this.#stopping.signal, submit);
     } catch (error) {

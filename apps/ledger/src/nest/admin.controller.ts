@@ -34,22 +34,47 @@ export class AdminController {
 
   @OnRequest('authenticate')
   authenticate(request: RequestOf<'authenticate'>): Promise<ReplyOf<'authenticate'>> {
-    return this.ledger.control.authenticate(request);
+    return this.ledger.keys.authenticate(request);
   }
 
   @OnRequest('create_key')
   createKey(request: RequestOf<'create_key'>): Promise<ReplyOf<'create_key'>> {
-    return this.ledger.control.createKey(request);
+    return this.ledger.keys.create(request);
   }
 
   @OnRequest('revoke_key')
   revokeKey(request: RequestOf<'revoke_key'>): Promise<ReplyOf<'revoke_key'>> {
-    return this.ledger.control.revokeKey(request);
+    return this.ledger.keys.revoke(request);
   }
 
   @OnRequest('list_keys')
   listKeys(): Promise<ReplyOf<'list_keys'>> {
-    return this.ledger.control.keys();
+    return this.ledger.keys.list();
+  }
+
+  @OnRequest('read_key')
+  readKey(request: RequestOf<'read_key'>): Promise<ReplyOf<'read_key'>> {
+    return this.ledger.keys.read(request);
+  }
+
+  @OnRequest('rotate_key')
+  rotateKey(request: RequestOf<'rotate_key'>): Promise<ReplyOf<'rotate_key'>> {
+    return this.ledger.keys.rotate(request);
+  }
+
+  @OnRequest('list_key_hashes')
+  listKeyHashes(): Promise<ReplyOf<'list_key_hashes'>> {
+    return this.ledger.keys.hashes();
+  }
+
+  @OnRequest('list_notes')
+  listNotes(request: RequestOf<'list_notes'>): Promise<ReplyOf<'list_notes'>> {
+    return this.ledger.notes.list(request);
+  }
+
+  @OnRequest('delete_note')
+  deleteNote(request: RequestOf<'delete_note'>): Promise<ReplyOf<'delete_note'>> {
+    return this.ledger.notes.delete(request);
   }
 
   @OnRequest('place_halt')

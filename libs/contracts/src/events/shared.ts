@@ -29,6 +29,8 @@ export const queueEventBody = z.discriminatedUnion('type', [
   eventBody('queue_left', { entry: z.string(), hadTurn: z.boolean() }),
   /** The hash of what `thread.key` came to for the first run. */
   eventBody('thread_bound', { keyHash: z.string() }),
+  /** `owner` is a key's id, or the name of a part of Belay. */
+  eventBody('thread_claimed', { owner: z.string() }),
 ]);
 export type QueueEventBody = z.infer<typeof queueEventBody>;
 export const queueEvent = storedEvent(queueEventBody, streamEnvelope);
@@ -58,6 +60,7 @@ export type BudgetEvent = z.infer<typeof budgetEvent>;
 
 export const controlEventBody = z.discriminatedUnion('type', [
   eventBody('key_created', { ...keyGrant.shape, keyId: z.string(), keyHash: z.string(), by }),
+  eventBody('key_rotated', { keyId: z.string(), keyHash: z.string(), by }),
   eventBody('key_revoked', { keyId: z.string(), by }),
   eventBody('halt_placed', halt.omit({ at: true }).shape),
   eventBody('halt_lifted', { haltId: z.string(), by }),
@@ -113,6 +116,7 @@ export const memoryEventBody = z.discriminatedUnion('type', [
     maxItems: z.int().positive(),
   }),
   eventBody('note_forgotten', { id: z.string(), runId: z.string() }),
+  eventBody('note_deleted', { id: z.string(), by }),
 ]);
 export type MemoryEventBody = z.infer<typeof memoryEventBody>;
 export const memoryEvent = storedEvent(memoryEventBody, streamEnvelope);

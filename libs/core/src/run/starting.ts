@@ -1,4 +1,5 @@
-import { hashOf, refuse, wellFormed, type Intent, type JsonObject, type Refusal } from '@belay/contracts';
+import { hashOf, wellFormed, type Intent, type JsonObject, type Refusal } from '@belay/contracts';
+import { idTaken } from '../ownership.ts';
 import type { CommandOf } from './commands.ts';
 import type { Draft } from './draft.ts';
 import { receiveCall, refuseOtherDriver } from './external.ts';
@@ -35,11 +36,7 @@ function intentHashOf({ intent, call, fork, version, reviewWrites }: CommandOf<'
 
 /** For a run that exists: nothing if this is the intent that started it. */
 function refuseOtherIntent(state: RunState, command: CommandOf<'start'>): Refusal | undefined {
-  if (state.origin.intentHash === intentHashOf(command)) return undefined;
-  return refuse(
-    'conflict',
-    `The id ${JSON.stringify(command.intent.id)} was already used for a different intent.`,
-  );
+  return state.origin.intentHash === intentHashOf(command) ? undefined : idTaken(command.intent.id);
 }
 
 export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void {

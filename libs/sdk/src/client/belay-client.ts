@@ -8,7 +8,9 @@ import {
   hasEnded,
   json,
   jsonObject,
-  keyInfo,
+  keptNote,
+  keyDetails,
+  notePage,
   projectionEntry,
   published,
   rebuild,
@@ -35,7 +37,11 @@ import {
   type Json,
   type JsonObject,
   type KeyRequest,
+  type KeptNote,
+  type KeyDetails,
   type KeyInfo,
+  type NotePage,
+  type NoteQuery,
   type OutcomeReport,
   type ProjectionEntry,
   type ProjectionStatus,
@@ -189,8 +195,30 @@ export class BelayClient {
     return this.#http.json(newKey, { method: 'POST', path: ['keys'], body: grant });
   }
 
-  revokeKey(keyId: string): Promise<KeyInfo> {
-    return this.#http.json(keyInfo, { method: 'DELETE', path: ['keys', keyId] });
+  /** With the runs that revoking it would cancel. */
+  readKey(keyId: string): Promise<KeyDetails> {
+    return this.#http.json(keyDetails, { path: ['keys', keyId] });
+  }
+
+  /** Replaces the key's secret. Its id, name, runs and threads stay. */
+  rotateKey(keyId: string): Promise<NewKey> {
+    return this.#http.json(newKey, { method: 'POST', path: ['keys', keyId, 'rotate'], body: {} });
+  }
+
+  /** Cancels the key's unfinished runs too, and names them. */
+  revokeKey(keyId: string): Promise<KeyDetails> {
+    return this.#http.json(keyDetails, { method: 'DELETE', path: ['keys', keyId] });
+  }
+
+  /** One page of the notes in a definition's memory, by key. */
+  listNotes(definition: string, query: NoteQuery = {}): Promise<NotePage> {
+    return this.#http.json(notePage, { path: ['definitions', definition, 'notes'], query });
+  }
+
+  /** Keeps a note out of later prompts. `key` is the note's own, which is null in shared memory. */
+  deleteNote(definition: string, { id, key }: Pick<KeptNote, 'id' | 'key'>): Promise<KeptNote> {
+    const path = ['definitions', definition, 'notes', id];
+    return this.#http.json(keptNote, { method: 'DELETE', path, query: { key: key ?? undefined } });
   }
 
   /** The halts in force. */

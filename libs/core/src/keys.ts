@@ -1,0 +1,103 @@
+// API keys: their identities, names and secrets.
+import {
+  refuse,
+  RESERVED_NAMES,
+  type ControlEventBody,
+  type KeyGrant,
+  type KeyInfo,
+  type Refusal,
+} from '@belay/contracts';
+
+type Key = KeyInfo & { readonly keyHash: string };
+type KeyEvent = Extract<ControlEventBody, { type: 'key_created' | 'key_rotated' | 'key_revoked' }>;
+
+export interface KeysState {
+  /** By id. */
+  readonly keys: ReadonlyMap<string, Key>;
+  /** By the hash of every secret ever issued, so that a repeated request brings no old secret back. */
+  readonly keyIds: ReadonlyMap<string, string>;
+}
+
+export type KeyCommand = { readonly by: string } & (
+  | {
+      readonly type: 'create_key';
+      readonly grant: KeyGrant;
+      readonly keyHash: string;
+      readonly numbered?: boolean | undefined;
+    }
+  | { readonly type: 'rotate_key'; readonly keyId: string; readonly keyHash: string }
+  | { readonly type: 'revoke_key'; readonly keyId: string }
+);
+
+/** Derived from the hash of the key's first secret. */
+export function keyIdOf(keyHash: string): string {
+  return `key_${keyHash.slice(0, 16)}`;
+}
+
+/** The key whose present secret has this hash. It may be revoked. */
+export function keyWithHash({ keys, keyIds }: KeysState, keyHash: string): Key | undefined {
+  const key = keys.get(keyIds.get(keyHash) ?? '');
+  return key?.keyHash === keyHash ? key : undefined;
+}
+
+export function liveKeys({ keys }: KeysState): Key[] {
+  return [...keys.values()].filter(({ revokedAt }) => revokedAt === null);
+}
+
+export function noSuchKey(keyId: string): Refusal {
+  return refuse('not_found', `There is no key ${keyId}.`);
+}
+
+export function evolveKeys({ keys, keyIds }: KeysState, event: KeyEvent & { at: string }): KeysState {
+  const key = evolveKey(keys.get(event.keyId), event);
+  if (key === undefined) return { keys, keyIds };
+  return { keys: new Map(keys).set(key.keyId, key), keyIds: new Map(keyIds).set(key.keyHash, key.keyId) };
+}
+
+function evolveKey(key: Key | undefined, event: KeyEvent & { at: string }): Key | undefined {
+  const { keyId, at, by } = event;
+  if (event.type === 'key_revoked') return key && { ...key, revokedAt: at, revokedBy: by };
+  if (event.type === 'key_rotated')
+    return key && { ...key, keyHash: event.keyHash, rotatedAt: at, rotatedBy: by };
+  const { keyHash, name, scopes, definition } = event;
+  const history = { createdAt: at, createdBy: by, revokedAt: null, revokedBy: null };
+  return { keyId, keyHash, name, scopes, definition, ...history };
+}
+
+export function decideKeys(state: KeysState, command: KeyCommand): KeyEvent[] | Refusal {
+  const { by } = command;
+  if ('keyHash' in command && state.keyIds.has(command.keyHash)) return [];
+  if (command.type === 'create_key') {
+    const { grant, keyHash, numbered = false } = command;
+    const name = freeName(state, grant.name, numbered);
+    if (typeof name !== 'string') return name;
+    return [{ type: 'key_created', keyId: keyIdOf(keyHash), keyHash, ...grant, name, by }];
+  }
+  const { keyId } = command;
+  const key = state.keys.get(keyId);
+  if (key === undefined) return noSuchKey(keyId);
+  if (command.type === 'revoke_key')
+    return key.revokedAt === null ? [{ type: 'key_revoked', keyId, by }] : [];
+  if (key.revokedAt !== null)
+    return refuse('conflict', `The key ${keyId} is revoked, so it cannot be rotated.`);
+  return [{ type: 'key_rotated', keyId, keyHash: command.keyHash, by }];
+}
+
+function freeName(state: KeysState, wanted: string, numbered: boolean): string | Refusal {
+  if (RESERVED_NAMES.includes(comparable(wanted)))
+    return refuse('invalid', `Belay uses the name ${JSON.stringify(wanted)} for itself; choose another.`);
+  const holders = new Map(liveKeys(state).map(({ name, keyId }) => [comparable(name), keyId]));
+  const holder = holders.get(comparable(wanted));
+  if (holder !== undefined && !numbered) {
+    const taken = `The key ${holder} already has the name ${JSON.stringify(wanted)}`;
+    return refuse('conflict', `${taken}; rotate it for a new secret, or choose another name.`);
+  }
+  let name = wanted;
+  for (let count = 2; holders.has(comparable(name)); count++) name = `${wanted} ${count}`;
+  return name;
+}
+
+/** Whoever reads the log would not tell `Ana` from `ana`. */
+function comparable(name: string): string {
+  return name.toWellFormed().normalize('NFKC').trim().toLowerCase();
+}

@@ -1,0 +1,37 @@
+import { memoryStream } from '@belay/core';
+import type { Projection, Table } from './projection.ts';
+
+/** The keys under which each definition has kept notes. A memory's stream is named by a hash, and only runs tell of what. */
+export const memory: Projection = {
+  name: 'memory',
+  schema: (table) => `
+    CREATE TABLE ${table} (
+      stream TEXT PRIMARY KEY, definition TEXT NOT NULL, key TEXT NOT NULL, written INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE INDEX ${table}_by_key ON ${table} (definition, key) WHERE written;`,
+  types: ['run_started', 'note_kept'],
+  fold({ database, table }, events) {
+    const insert = database.prepare(`INSERT OR IGNORE INTO ${table} VALUES (?, ?, ?, 0)`);
+    const markWritten = database.prepare(`UPDATE ${table} SET written = 1 WHERE stream = ?`);
+    for (const [event, stream] of events) {
+      if (event.type === 'note_kept') markWritten.run(stream);
+      else if (event.type === 'run_started' && event.memoryKey !== undefined)
+        insert.run(memoryStream(event.definition, event.memoryKey), event.definition, event.memoryKey);
+    }
+  },
+};
+
+/** In order, from the first that follows `after`. */
+export function memoryKeys(
+  { database, table }: Table,
+  definition: string,
+  after: string,
+  limit: number,
+): string[] {
+  return database
+    .prepare<[string, string, number], string>(
+      `SELECT key FROM ${table} WHERE written AND definition = ? AND key > ? ORDER BY key LIMIT ?`,
+    )
+    .pluck()
+    .all(definition, after, limit);
+}
