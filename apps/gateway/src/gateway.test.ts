@@ -18,14 +18,18 @@ const RUN = runIdOf('assistant', 'one');
 const INTENT = { definition: 'assistant', intent: 'hello', id: 'one' };
 const PATIENT = { timeout: 30_000 };
 
-type Ledger = Partial<Record<RequestName, (request: { from: number }) => LedgerReply>>;
+type Ledger = Partial<Record<RequestName, (request: { from: number; limit: number }) => LedgerReply>>;
 
 const ok = (value: unknown): LedgerReply => ({ ok: true, value });
 const summary = (status: RunStatus) => ({ ...blankSummary(RUN, 1), status });
 
+function event(seq: number, padding = '') {
+  const envelope = { v: 1, seq, at: '', prev: null, hash: '', runId: RUN, definitionVersion: 1 };
+  return { ...envelope, type: 'run_resumed', padding };
+}
+
 function page(from: number, lastSeq: number, status: RunStatus, padding = '') {
-  const envelope = { v: 1, seq: from, at: '', prev: null, hash: '', runId: RUN, definitionVersion: 1 };
-  const events = from > lastSeq ? [] : [{ ...envelope, type: 'run_resumed', padding }];
+  const events = from > lastSeq ? [] : [event(from, padding)];
   return ok({ events, lastSeq, streamBytes: 1, summary: summary(status) });
 }
 
@@ -40,7 +44,7 @@ async function start(
   const logger = { debug: vi.fn(), info: vi.fn(), warn: vi.fn(), error: vi.fn() };
   const bus = createLocalBus({ logger });
   for (const [name, answer] of Object.entries(ledger)) {
-    await bus.serve(name, async (request) => answer(request as { from: number }));
+    await bus.serve(name, async (request) => answer(request as { from: number; limit: number }));
   }
   const platform = {
     bus,
@@ -136,20 +140,22 @@ describe('an event stream', () => {
 
   it('reads no further than its client does, and stops listening when the client goes', async () => {
     const pages = 2000;
-    const read_events = vi.fn(({ from }) => page(from, pages, 'running', 'x'.repeat(200_000)));
-    const { bus, get } = await start({ read_events, list_halts: () => ok([]) });
+    const padding = 'x'.repeat(200_000);
+    const read_events = ({ from }) => page(from, pages, 'running', padding);
+    const read_more_events = vi.fn(({ from }) => ok([event(from, padding)]));
+    const { bus, get } = await start({ read_events, read_more_events, list_halts: () => ok([]) });
     const stop = vi.fn(async () => {});
     const listen = vi.spyOn(bus, 'listen').mockReturnValue({ stop });
     const client = new AbortController();
 
     const response = await get(path, client.signal);
-    for (let reads = -1; reads !== read_events.mock.calls.length;) {
-      reads = read_events.mock.calls.length;
+    for (let reads = -1; reads !== read_more_events.mock.calls.length;) {
+      reads = read_more_events.mock.calls.length;
       await get('/api/halts');
     }
 
     expect(response.status).toBe(200);
-    expect(read_events.mock.calls.length).toBeLessThan(pages / 2);
+    expect(read_more_events.mock.calls.length).toBeLessThan(pages / 2);
     expect(listen).toHaveBeenCalledWith(TOPICS.progress(RUN), expect.any(Function));
     client.abort();
     await vi.waitFor(() => expect(stop).toHaveBeenCalledTimes(listen.mock.calls.length), PATIENT);
@@ -158,12 +164,19 @@ describe('an event stream', () => {
 
 it('gives a trajectory the summary of its last event, while the run grows between pages', async () => {
   const { get } = await start({
-    read_events: ({ from }) => (from === 0 ? page(0, 1, 'running') : page(from, 2, 'completed')),
+    read_events: () => page(0, 2, 'running'),
+    read_more_events: ({ from, limit }) =>
+      ok(
+        [1, 2, 3, 4]
+          .slice(from - 1)
+          .slice(0, limit)
+          .map((seq) => event(seq)),
+      ),
   });
 
   const trajectory = await (await get(`/api/agent-runs/${RUN}`)).json();
 
-  expect(trajectory).toMatchObject({ status: 'completed', events: [{ seq: 0 }, { seq: 1 }, { seq: 2 }] });
+  expect(trajectory).toMatchObject({ status: 'running', events: [{ seq: 0 }, { seq: 1 }, { seq: 2 }] });
 });
 
 it('asks a client to come back when the ledger is overloaded', async () => {

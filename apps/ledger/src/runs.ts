@@ -21,7 +21,7 @@ import {
 import type { Catalog } from './catalog.ts';
 import { Journal } from './log/journal.ts';
 import type { Executed, Loaded, Log } from './log/stream.ts';
-import { readEvents } from './log/stream-io.ts';
+import { firstThatFit, readEvents } from './log/stream-io.ts';
 
 export type LoadedRun = Loaded<RunState, RunEvent>;
 /** `previewed` is the latest state that was seen before this one, stored or not. */
@@ -136,12 +136,28 @@ export class Runs {
   }
 
   /** A page of the events of `run`, and none that came after it was loaded. */
-  async events({ state, head, recent }: LoadedRun, from: number): Promise<readonly RunEvent[]> {
+  async events(run: LoadedRun, from: number, mostBytes = Infinity): Promise<readonly RunEvent[]> {
+    const { state, head, recent, bytes } = run;
     const missing = head.seq + 1 - from;
     if (missing <= 0) return [];
-    if (missing <= recent.length) return recent.slice(-missing);
-    const page = { stream: runStream(state.summary.runId), from, limit: Math.min(missing, PAGE_EVENTS) };
-    return (await readEvents(this.#log.store, runEvent, page)).events;
+    if (missing <= recent.length) {
+      const events = recent.slice(-missing);
+      return bytes <= mostBytes ? events : firstThatFit(events, mostBytes, (it) => JSON.stringify(it).length);
+    }
+    const likelyToFit = Math.ceil((mostBytes / bytes) * (head.seq + 1));
+    return this.storedEvents(state.summary.runId, { from, limit: Math.min(missing, likelyToFit), mostBytes });
+  }
+
+  async storedEvents(
+    runId: string,
+    page: { from: number; limit: number; mostBytes: number },
+  ): Promise<RunEvent[]> {
+    const query = { ...page, stream: streamOf(runId), limit: Math.min(page.limit, PAGE_EVENTS) };
+    return (await readEvents(this.#log.store, runEvent, query)).events;
+  }
+
+  contentChunk(hash: string, index: number): Promise<{ text: string; last: boolean }> {
+    return this.#log.contents.chunk(hash, index);
   }
 
   /** Only what the run's own events refer to, so that knowing a hash opens no other run's content. */

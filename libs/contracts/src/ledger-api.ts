@@ -111,6 +111,8 @@ const runRequests = {
       ...onBasis,
       from: z.int().nonnegative(),
       cachedBy: z.string().optional(),
+      /** A page may pass this only to hold one event. */
+      mostBytes: z.int().positive().optional(),
     }),
     reply: z.object({
       events: z.array(runEvent),
@@ -120,6 +122,21 @@ const runRequests = {
       streamBytes: z.int().positive(),
       summary,
     }),
+  },
+  /** Events that `read_events` has shown to exist and to be the caller's to see. The run is not loaded again. */
+  read_more_events: {
+    request: z.object({
+      ...ofRun,
+      from: z.int().nonnegative(),
+      limit: z.int().positive(),
+      mostBytes: z.int().positive(),
+    }),
+    reply: z.array(runEvent),
+  },
+  /** `read_content` in pieces, from 0 on. Access and the hash are checked when the first is read. */
+  read_content_chunk: {
+    request: z.object({ ...ofRun, ...scoped, hash: z.string(), index: z.int().nonnegative() }),
+    reply: z.object({ text: z.string(), last: z.boolean() }),
   },
   /** The JSON text that one of the run's events refers to. */
   read_content: { request: z.object({ ...ofRun, ...scoped, hash: z.string() }), reply: z.string() },

@@ -1,20 +1,18 @@
 import type { ServerResponse } from 'node:http';
-import { Readable } from 'node:stream';
-import { hasEnded, type LiveText, type ReplyOf, type RunEvent } from '@belay/contracts';
+import type { Readable } from 'node:stream';
+import { hasEnded, type LiveText, type RunEvent } from '@belay/contracts';
 import { LedgerClient, PLATFORM, type Platform } from '@belay/service';
 import { Inject, Injectable } from '@nestjs/common';
 import type { Caller } from '../auth/access.ts';
 import { Authenticator } from '../auth/authenticator.ts';
 import { Problem } from '../http/problem.ts';
+import { EventPages } from './event-pages.ts';
+import { paced } from './paced.ts';
 import { TextBuffer } from './text-buffer.ts';
 import { ONE_TRY, unlessPermanent, Watches, type Watch } from './watches.ts';
 
-type Page = ReplyOf<'read_events'>;
-
 /** How often a quiet stream gets a comment, and looks for itself in case a broadcast was lost. */
 const POLL_MS = 5000;
-/** Comments keep a healthy connection busy, so one that is silent this long has stopped reading. */
-const STALLED_MS = 60_000;
 const KEEP_ALIVE = ': keep-alive\n\n';
 
 export interface Following {
@@ -40,30 +38,32 @@ export class EventStreams {
     const text = new TextBuffer();
     const watch = this.watches.everyChange(runId, response, (piece) => text.add(piece));
     // Read before anything is sent, so that a refusal can still be a status.
-    const first = await this.ledger.ask('read_events', { runId, from, within: caller.within });
-    if (hasEnded(first.summary.status) && from > first.lastSeq) return undefined;
-    response.setTimeout(STALLED_MS, () => response.destroy());
-    return Readable.from(this.frames(following, first, watch, text), { highWaterMark: 1 });
+    const first = await EventPages.open(this.ledger, { runId, from, within: caller.within });
+    if (hasEnded(first.summary.status) && first.done) return undefined;
+    return paced(response, this.frames(following, first, watch, text));
   }
 
   private async *frames(
-    { runId, from, caller }: Following,
-    first: Page,
+    { runId, caller }: Following,
+    first: EventPages,
     watch: Watch,
     text: TextBuffer,
   ): AsyncGenerator<string> {
-    let next = from;
-    let page: Page | undefined = first;
+    let pages = first;
+    // Apart from the generator, which would hold on to the events while the client does not read.
+    const nextFrames = async (): Promise<string> => {
+      const events = (await pages.take(ONE_TRY).catch(unlessPermanent)) ?? [];
+      return text.weaveInto(events, !pages.done).map(frame).join('');
+    };
     try {
       for (;;) {
-        const events: RunEvent[] = page?.events ?? [];
-        yield text.weaveInto(events).map(frame).join('') || KEEP_ALIVE;
-        next += events.length;
-        if (page && next > page.lastSeq && hasEnded(page.summary.status)) return;
-        const caughtUp: boolean = !page || next > page.lastSeq || events.length === 0;
-        const mustRead: boolean = !caughtUp || (await watch.pause(POLL_MS));
+        const from = pages.next;
+        yield (await nextFrames()) || KEEP_ALIVE;
+        if (pages.done && hasEnded(pages.summary.status)) return;
+        const mustWait = pages.done || pages.next === from;
+        const mustRead = mustWait && (await watch.pause(POLL_MS));
         if (watch.stopped) return;
-        page = mustRead ? await this.read(runId, next, caller).catch(unlessPermanent) : undefined;
+        if (mustRead) pages = (await this.read(runId, pages.next, caller).catch(unlessPermanent)) ?? pages;
       }
     } catch (error) {
       // The status has been sent. A client that reconnects is told what the refusal was.
@@ -72,10 +72,10 @@ export class EventStreams {
   }
 
   /** The key is confirmed after the read, so that it sees nothing that happened after its revocation. */
-  private async read(runId: string, from: number, caller: Caller): Promise<Page> {
-    const page = await this.ledger.ask('read_events', { runId, from, within: caller.within }, ONE_TRY);
+  private async read(runId: string, from: number, caller: Caller): Promise<EventPages> {
+    const pages = await EventPages.open(this.ledger, { runId, from, within: caller.within }, ONE_TRY);
     await this.authenticator.confirm(caller, ONE_TRY);
-    return page;
+    return pages;
   }
 }
 

@@ -1,10 +1,12 @@
-import { Readable } from 'node:stream';
-import { json, RefusedError, type RunEvent, type SealEvent } from '@belay/contracts';
+import { json, RefusedError, type SealEvent } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
 import { holds, type Caller } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
+import { openContent } from './content.ts';
+import { EventPages } from './event-pages.ts';
+import { paced } from './paced.ts';
 
 const EXPORT = route({
   name: 'exportRun',
@@ -35,9 +37,9 @@ export class ExportController {
   constructor(private readonly ledger: LedgerClient) {}
 
   @Serve(EXPORT)
-  async export({ caller, params: { runId } }: Call<typeof EXPORT>): Answer<typeof EXPORT> {
+  async export({ caller, params: { runId }, reply }: Call<typeof EXPORT>): Answer<typeof EXPORT> {
     const seal = await this.ledger.ask('seal_run', { runId, within: caller.within });
-    return Readable.from(this.#lines(runId, seal, caller), { objectMode: false });
+    return paced(reply.raw, this.#pieces(runId, seal, caller));
   }
 
   @Serve(VERIFY)
@@ -45,7 +47,7 @@ export class ExportController {
     const { verifyExport } = await import('@belay/evidence');
     try {
       const seal = await this.ledger.ask('seal_run', { runId, within: caller.within });
-      const { ok, events, signer, flaws } = await verifyExport(this.#lines(runId, seal, caller));
+      const { ok, events, signer, flaws } = await verifyExport(linesOf(this.#pieces(runId, seal, caller)));
       return { ok, events, signer, flaws };
     } catch (error) {
       // The ledger will not seal a run that was tampered with, and that refusal is the answer.
@@ -54,32 +56,40 @@ export class ExportController {
     }
   }
 
-  async *#lines(runId: string, seal: SealEvent, caller: Caller): AsyncGenerator<string> {
+  /** The export's text, in pieces of bounded size. */
+  async *#pieces(runId: string, seal: SealEvent, caller: Caller): AsyncGenerator<string> {
+    const lastSeq = seal.heads[0]?.[1] ?? 0;
+    const pages = await EventPages.open(this.ledger, { runId, from: 0 });
     const contents = new Set<string>();
-    let started: RunEvent | undefined;
-    for await (const event of this.#events(runId, seal.heads[0]?.[1] ?? 0)) {
-      started ??= event;
-      for (const { hash } of Object.values(event.refs ?? {})) contents.add(hash);
-      yield line(event);
+    const nextLines = async (): Promise<string> => {
+      const events = (await pages.take()).filter(({ seq }) => seq <= lastSeq);
+      for (const { hash } of events.flatMap(({ refs }) => Object.values(refs ?? {}))) contents.add(hash);
+      return events.map(line).join('');
+    };
+    while (!pages.done && pages.next <= lastSeq) yield await nextLines();
+    for (const hash of contents) {
+      const chunks = await openContent(this.ledger, { runId, hash });
+      yield '{"type":"content","json":"';
+      for await (const chunk of chunks) yield JSON.stringify(chunk).slice(1, -1);
+      yield '"}\n';
     }
-    for (const hash of contents)
-      yield line({ type: 'content', json: await this.ledger.ask('read_content', { runId, hash }) });
     // A definition may hold literal secrets, and with those hidden it would not match its hash.
-    if (started?.type === 'run_started' && holds(caller, 'admin')) {
-      const request = { name: started.definition, version: started.definitionVersion };
+    if (holds(caller, 'admin')) {
+      const request = { name: pages.summary.definition, version: pages.summary.definitionVersion };
       const { definition } = await this.ledger.ask('read_definition', request);
       yield line({ type: 'definition_version', definition });
     }
     yield line(seal);
   }
+}
 
-  async *#events(runId: string, lastSeq: number): AsyncGenerator<RunEvent> {
-    for (let from = 0; from <= lastSeq;) {
-      const { events } = await this.ledger.ask('read_events', { runId, from });
-      if (events.length === 0) throw new Error(`Run ${runId} lacks its event ${from}.`);
-      yield* events.filter(({ seq }) => seq <= lastSeq);
-      from += events.length;
-    }
+async function* linesOf(pieces: AsyncIterable<string>): AsyncGenerator<string> {
+  let unfinished = '';
+  for await (const piece of pieces) {
+    const lines = piece.split('\n');
+    lines[0] = unfinished + lines[0];
+    unfinished = lines.pop() ?? '';
+    yield* lines;
   }
 }
 

@@ -4,7 +4,9 @@ import { LedgerClient, PLATFORM, traced, type Platform } from '@belay/service';
 import { Controller, Inject } from '@nestjs/common';
 import { hideOtherDefinitions, narrowed, requireReach } from '../auth/access.ts';
 import { Serve, type Answer, type Call } from '../http/route.ts';
+import { openContent } from './content.ts';
 import { EventStreams } from './event-streams.ts';
+import { paced } from './paced.ts';
 import { checked } from './run-id.ts';
 import { RunWaits } from './run-waits.ts';
 import { CANCEL, FOLLOW, LIST, READ, READ_CONTENT, SUBMIT } from './runs.routes.ts';
@@ -56,7 +58,7 @@ export class RunsController {
         this.ledger.ask('read_summary', { runId, within: caller.within }),
       );
     }
-    return readTrajectory(this.ledger, runId, caller.within);
+    return readTrajectory(this.ledger, { runId, within: caller.within }, reply.raw);
   }
 
   @Serve(FOLLOW)
@@ -74,12 +76,9 @@ export class RunsController {
   }
 
   @Serve(READ_CONTENT)
-  readContent({ caller, params }: Call<typeof READ_CONTENT>): Answer<typeof READ_CONTENT> {
-    return this.ledger.ask('read_content', {
-      runId: checked(params.runId),
-      hash: params.hash,
-      within: caller.within,
-    });
+  async readContent({ caller, params, reply }: Call<typeof READ_CONTENT>): Answer<typeof READ_CONTENT> {
+    const request = { runId: checked(params.runId), hash: params.hash, within: caller.within };
+    return paced(reply.raw, await openContent(this.ledger, request));
   }
 
   @Serve(CANCEL)

@@ -45,6 +45,7 @@ export const READ = route({
   alias: '/api/flash/agent-runs/{runId}',
   access: 'runs:read',
   query: waitQuery,
+  raw: 'application/json',
   answer: trajectory,
 });
 

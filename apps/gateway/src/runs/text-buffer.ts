@@ -13,12 +13,14 @@ export class TextBuffer {
   add(data: unknown): void {
     const piece = liveText.safeParse(data).data;
     if (piece === undefined || piece.step <= this.#answeredStep || this.#size > MOST_UNREAD) return;
-    this.#pieces.push(piece);
-    this.#size += piece.text.length + PIECE_OVERHEAD;
+    this.#keep(piece);
   }
 
-  /** `events` with each step's text just before its `reasoning`, and the text of a step in progress last. */
-  weaveInto(events: readonly RunEvent[]): (RunEvent | LiveText)[] {
+  /**
+   * `events` with each step's text just before its `reasoning`, and the text of a step in progress last. That text
+   * is kept back if `more` events are stored already.
+   */
+  weaveInto(events: readonly RunEvent[], more = false): (RunEvent | LiveText)[] {
     const pieces = this.#pieces;
     [this.#pieces, this.#size] = [[], 0];
     const woven = events.flatMap((event): (RunEvent | LiveText)[] => {
@@ -26,6 +28,14 @@ export class TextBuffer {
       this.#answeredStep = event.step;
       return [...pieces.filter(({ step }) => step === event.step), event];
     });
-    return [...woven, ...pieces.filter(({ step }) => step > this.#answeredStep)];
+    const inProgress = pieces.filter(({ step }) => step > this.#answeredStep);
+    if (!more) return [...woven, ...inProgress];
+    for (const piece of inProgress) this.#keep(piece);
+    return woven;
+  }
+
+  #keep(piece: LiveText): void {
+    this.#pieces.push(piece);
+    this.#size += piece.text.length + PIECE_OVERHEAD;
   }
 }

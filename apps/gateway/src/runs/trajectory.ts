@@ -1,24 +1,31 @@
-import { runEnvelope, runEventBody, summary, type RunEvent } from '@belay/contracts';
+import type { ServerResponse } from 'node:http';
+import type { Readable } from 'node:stream';
+import { runEnvelope, runEventBody, summary, type RequestOf } from '@belay/contracts';
 import type { LedgerClient } from '@belay/service';
 import { z } from 'zod';
+import { EventPages } from './event-pages.ts';
+import { paced } from './paced.ts';
+
+const END = ']}';
 
 /** `runEvent` in a form that can be written as JSON Schema. */
 export const describedEvent = z.intersection(runEnvelope, runEventBody);
 
 export const trajectory = summary.extend({ events: z.array(describedEvent) });
-export type Trajectory = z.infer<typeof trajectory>;
 
-/** Reads until one page reaches the stream's end, so that its summary is that of exactly these events. */
+/** The JSON text of a run as it is now. A run that fills more than one page is sent at the client's pace. */
 export async function readTrajectory(
   ledger: LedgerClient,
-  runId: string,
-  within: string | undefined,
-): Promise<Trajectory> {
-  const events: RunEvent[] = [];
-  for (;;) {
-    const page = await ledger.ask('read_events', { runId, within, from: events.length });
-    events.push(...page.events);
-    if (events.length > page.lastSeq) return { ...page.summary, events };
-    if (page.events.length === 0) throw new Error(`Run ${runId} lacks its event ${events.length}.`);
-  }
+  run: Pick<RequestOf<'read_events'>, 'runId' | 'within'>,
+  response: ServerResponse,
+): Promise<string | Readable> {
+  const pages = await EventPages.open(ledger, { ...run, from: 0 });
+  const whole = JSON.stringify({ ...pages.summary, events: await pages.take() });
+  return pages.done ? whole : paced(response, piecesOf(whole.slice(0, -END.length), pages));
+}
+
+async function* piecesOf(start: string, pages: EventPages): AsyncGenerator<string> {
+  yield start;
+  while (!pages.done) yield await pages.take().then((events) => `,${JSON.stringify(events).slice(1, -1)}`);
+  yield END;
 }

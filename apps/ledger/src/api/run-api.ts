@@ -59,13 +59,13 @@ export class RunApi {
   }
 
   async events(request: RequestOf<'read_events'>): Promise<ReplyOf<'read_events'>> {
-    const { runId, within, from, cachedBy, basis } = request;
+    const { runId, within, from, cachedBy, basis, mostBytes } = request;
     const { runs, platform } = this.#parts;
     const fromCache = cachedBy === platform.bus.id && within === undefined;
     const { run, storedSeq } = (fromCache ? runs.inMemory(runId, basis) : undefined) ?? {
       run: await runs.load(runId, within),
     };
-    const events = [...(await runs.events(run, from))];
+    const events = [...(await runs.events(run, from, mostBytes))];
     const { head, bytes, state } = run;
     return {
       events,
@@ -76,6 +76,10 @@ export class RunApi {
     };
   }
 
+  moreEvents({ runId, ...page }: RequestOf<'read_more_events'>): Promise<ReplyOf<'read_more_events'>> {
+    return this.#parts.runs.storedEvents(runId, page);
+  }
+
   /** For workers in this process: the state that they would fold from `events`, if it is at hand. */
   folded(runId: string, basis: string | undefined): RunState | undefined {
     return this.#parts.runs.inMemory(runId, basis)?.run.state;
@@ -84,6 +88,14 @@ export class RunApi {
   async content({ runId, within, hash }: RequestOf<'read_content'>): Promise<string> {
     const { runs } = this.#parts;
     return runs.content(await runs.load(runId, within), hash);
+  }
+
+  async contentChunk({
+    index,
+    ...request
+  }: RequestOf<'read_content_chunk'>): Promise<ReplyOf<'read_content_chunk'>> {
+    if (index === 0) await this.content(request);
+    return this.#parts.runs.contentChunk(request.hash, index);
   }
 
   async approval({ approvalId, within }: RequestOf<'read_approval'>): Promise<Approval> {

@@ -32,6 +32,14 @@ export class Contents {
     }
   }
 
+  /** One piece of what `get` gives, which says nothing about the hash. */
+  async chunk(hash: string, index: number): Promise<{ text: string; last: boolean }> {
+    const page = { stream: streamOf(hash), from: index, limit: 1 };
+    const [chunk] = (await readEvents(this.#store, contentEvent, page)).events;
+    if (chunk === undefined) throw new Error(`The content ${hash} lacks its chunk ${index}.`);
+    return { text: chunk.text, last: chunk.last };
+  }
+
   async get(hash: string): Promise<string> {
     const stream = streamOf(hash);
     const texts: string[] = [];

@@ -22,18 +22,37 @@ export interface Page<Event> {
   readonly bytes: number;
 }
 
+interface PageQuery {
+  readonly stream: string;
+  readonly from: number;
+  readonly limit?: number;
+  readonly mostBytes?: number;
+}
+
 export async function readEvents<Event>(
   store: EventStore,
   schema: z.ZodType<Event>,
-  { stream, from, limit = READ_PAGE }: { stream: string; from: number; limit?: number },
+  { stream, from, limit = READ_PAGE, mostBytes = Infinity }: PageQuery,
 ): Promise<Page<Event>> {
-  const texts = await store.read(stream, from, limit).catch((error: unknown) => {
+  const found = await store.read(stream, from, limit).catch((error: unknown) => {
     throw asRefusal(error);
   });
+  const texts = firstThatFit(found, mostBytes, (json) => json.length);
   return {
     events: texts.map((json) => compiled(schema).parse(JSON.parse(json))),
     bytes: texts.reduce((sum, json) => sum + json.length, 0),
   };
+}
+
+/** At least one, so that a reader always gets on. */
+export function firstThatFit<Item>(
+  items: Item[],
+  mostBytes: number,
+  bytesOf: (item: Item) => number,
+): Item[] {
+  let bytes = 0;
+  const over = items.findIndex((item) => (bytes += bytesOf(item)) > mostBytes);
+  return over === -1 ? items : items.slice(0, Math.max(1, over));
 }
 
 function asRefusal(error: unknown): unknown {

@@ -32,6 +32,16 @@ export class RunsController {
     return this.ledger.runs.events(request);
   }
 
+  @OnRequest('read_more_events')
+  readMoreEvents(request: RequestOf<'read_more_events'>): Promise<ReplyOf<'read_more_events'>> {
+    return this.ledger.runs.moreEvents(request);
+  }
+
+  @OnRequest('read_content_chunk')
+  readContentChunk(request: RequestOf<'read_content_chunk'>): Promise<ReplyOf<'read_content_chunk'>> {
+    return this.ledger.runs.contentChunk(request);
+  }
+
   @OnRequest('read_content')
   readContent(request: RequestOf<'read_content'>): Promise<ReplyOf<'read_content'>> {
     return this.ledger.runs.content(request);
