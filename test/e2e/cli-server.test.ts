@@ -192,10 +192,11 @@ describe('governance', () => {
       'runs:read',
       '--definition',
       'helpr',
+      '--force',
     ]);
 
     expect(made).toMatchObject({ code: 0, stdout: expect.stringMatching(/^bly_\S+\n$/) });
-    expect(made.stderr).toContain('no definition named "helpr" is published. Did you mean "helper"?');
+    expect(made.stderr).toContain('no definition named "helpr" is published.');
   });
 
   it('refuses a misspelt scope, and makes no key', async () => {

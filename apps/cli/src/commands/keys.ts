@@ -1,17 +1,18 @@
 import type { Command } from 'commander';
-import { keyGrant, type KeyDetails, type KeyInfo } from '@belay/contracts';
+import { keyRequest, type KeyDetails, type KeyInfo } from '@belay/contracts';
 import type { NewKey } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withLedger } from '../connection.ts';
 import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
-import { noteUnknownNames } from '../unknown-names.ts';
+import { noteUnknownDefinition } from '../unknown-names.ts';
 import { formatTime } from '../views/format.ts';
 
 interface CreateOptions extends JsonOption {
   readonly scope: string[];
   readonly definition?: string;
+  readonly force?: boolean;
 }
 
 export function addKeys(program: Command): void {
@@ -21,6 +22,7 @@ export function addKeys(program: Command): void {
     .argument('<name>', 'who or what will use it, as the log will say')
     .requiredOption('--scope <scope>', 'such as runs:read; repeat it, or separate with commas', collectScopes)
     .option('--definition <name>', "tie the key to this definition's runs and approvals")
+    .option('--force', 'accept a name that looks like a misspelling of a published one')
     .action(create);
   addCommand(keys, 'rotate', 'give a key a new secret, and print it once; its runs and threads stay')
     .argument('<keyId>')
@@ -45,11 +47,11 @@ function rowOf({ keyId, name, definition = '-', createdAt, revokedAt, scopes }: 
   return [keyId, name, definition, formatTime(createdAt), formatTime(revokedAt ?? '-'), scopes.join(' ')];
 }
 
-async function create(name: string, { scope, definition, json }: CreateOptions): Promise<void> {
-  const grant = checked('key', keyGrant, { name, scopes: scope, definition });
+async function create(name: string, { scope, definition, force, json }: CreateOptions): Promise<void> {
+  const grant = checked('key', keyRequest, { name, scopes: scope, definition, force });
   await withLedger(async ({ client }) => {
     printKey('Created', await client.createKey(grant), json);
-    await noteUnknownNames(client, { definition });
+    if (definition !== undefined) await noteUnknownDefinition(client, definition);
   });
 }
 

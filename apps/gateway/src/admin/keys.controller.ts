@@ -1,10 +1,10 @@
-import { keyDetails, keyGrant, keyInfo } from '@belay/contracts';
+import { keyDetails, keyInfo, keyRequest } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 import { issueKey, newKey } from './issue-key.ts';
-import { publishedToolScopes, refuseMisspeltScopes } from './misspelt-scopes.ts';
+import { refuseMisspeltGrant } from './misspelt-scopes.ts';
 
 const CREATE = route({
   name: 'createKey',
@@ -13,7 +13,7 @@ const CREATE = route({
   path: '/api/keys',
   access: 'admin',
   global: true,
-  body: keyGrant,
+  body: keyRequest,
   statuses: { 201: 'The key, which is shown this once' },
   answer: newKey,
 });
@@ -74,9 +74,13 @@ export class KeysController {
   constructor(private readonly ledger: LedgerClient) {}
 
   @Serve(CREATE)
-  async create({ caller: { actor }, body, reply }: Call<typeof CREATE>): Answer<typeof CREATE> {
-    await refuseMisspeltScopes(body.scopes, () => publishedToolScopes(this.ledger));
-    return issueKey(reply, (keyHash) => this.ledger.ask('create_key', { grant: body, keyHash, actor }));
+  async create({
+    caller: { actor },
+    body: { force, ...grant },
+    reply,
+  }: Call<typeof CREATE>): Answer<typeof CREATE> {
+    if (!force) await refuseMisspeltGrant(this.ledger, grant);
+    return issueKey(reply, (keyHash) => this.ledger.ask('create_key', { grant: grant, keyHash, actor }));
   }
 
   @Serve(LIST)

@@ -2,7 +2,12 @@ import { expect, it } from 'vitest';
 import { SCOPES } from '../auth/access.ts';
 import { refuseMisspeltScopes } from './misspelt-scopes.ts';
 
-const check = (...scopes) => refuseMisspeltScopes(scopes, async () => new Set(['funds:read', 'runs:export']));
+const TOOLS = [
+  { name: 'balance', scope: 'funds:read' },
+  { name: 'dump', scope: 'runs:export' },
+  { name: 'refund', scope: 'tools:refund' },
+];
+const check = async (...scopes) => refuseMisspeltScopes(scopes, TOOLS);
 
 it.each([
   ['run:read', 'runs:read'],
@@ -10,6 +15,8 @@ it.each([
   ['Admin', 'admin'],
   ['approval:decide', 'approvals:decide'],
   ['approvals:write', 'approvals:decide'],
+  ['tool:refund', 'tools:refund'],
+  ['funds:reed', 'funds:read'],
   ['runs', 'runs:read or runs:write'],
   ['runs:*', 'runs:read or runs:write'],
 ])('refuses %s, and suggests %s', async (written, meant) => {

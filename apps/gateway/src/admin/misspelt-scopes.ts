@@ -1,39 +1,53 @@
-// A tool's scope can be any word, and a key may be made before its tool. So an unknown scope is not an error in itself.
-import { nearest } from '@belay/contracts';
+// A tool's scope can be any word, and a key may be made before its tool or its definition. So an unknown name is refused
+// only if it looks like a mistake for a known one.
+import { nearest, type KeyGrant, type ToolSpec } from '@belay/contracts';
 import type { LedgerClient } from '@belay/service';
 import { SCOPES } from '../auth/access.ts';
 import { Problem } from '../http/problem.ts';
 
+type Tool = Pick<ToolSpec, 'name' | 'scope'>;
+
+const TOOL_PREFIX = 'tools:';
 const areaOf = (scope: string): string => scope.replace(/:.*/, '');
 
-/** Those of Belay's own scopes that `written` looks like a mistake for. */
-function meantBy(written: string): string[] {
-  if (SCOPES.some((scope) => scope === written)) return [];
-  const near = nearest(written, SCOPES);
-  return near ? [near] : SCOPES.filter((scope) => areaOf(scope) === areaOf(written));
-}
-
-/** Refuses a scope that resembles one of Belay's own, unless a tool really has it. */
-export async function refuseMisspeltScopes(
-  scopes: readonly string[],
-  readToolScopes: () => Promise<ReadonlySet<string>>,
+export async function refuseMisspeltGrant(
+  ledger: LedgerClient,
+  { scopes, definition }: KeyGrant,
 ): Promise<void> {
-  const suspects = scopes.filter((scope) => meantBy(scope).length > 0);
-  if (suspects.length === 0) return;
-  const toolScopes = await readToolScopes();
-  const wrong = suspects.find((scope) => !toolScopes.has(scope));
-  if (wrong === undefined) return;
-  throw new Problem(
-    400,
-    `Neither Belay nor a published tool has the scope ${wrong}. Did you mean ${meantBy(wrong).join(' or ')}?`,
-  );
+  const toolScopes = scopes.filter((scope) => !SCOPES.some((own) => own === scope));
+  if (definition === undefined && toolScopes.length === 0) return;
+  const names = (await ledger.ask('list_definitions', {})).map(({ name }) => name);
+  if (definition !== undefined && !names.includes(definition)) {
+    const meant = nearest(definition, names);
+    if (meant)
+      throw new Problem(400, `No definition named "${definition}" is published. Did you mean "${meant}"?`);
+  }
+  const tools: Tool[] = [];
+  for (const name of toolScopes.length > 0 ? names : [])
+    tools.push(...(await ledger.ask('read_definition', { name })).definition.tools);
+  refuseMisspeltScopes(toolScopes, tools);
 }
 
-export async function publishedToolScopes(ledger: LedgerClient): Promise<Set<string>> {
-  const scopes = new Set<string>();
-  for (const { name } of await ledger.ask('list_definitions', {})) {
-    const { definition } = await ledger.ask('read_definition', { name });
-    for (const { scope } of definition.tools) scopes.add(scope);
+export function refuseMisspeltScopes(scopes: readonly string[], tools: readonly Tool[]): void {
+  const known = new Set<string>([...SCOPES, ...tools.map(({ scope }) => scope)]);
+  for (const written of scopes.filter((scope) => !known.has(scope))) {
+    const meant = meantBy(written, tools).join(' or ');
+    if (meant === '') continue;
+    throw new Problem(
+      400,
+      `Neither Belay nor a published tool has the scope ${written}. Did you mean ${meant}?`,
+    );
   }
-  return scopes;
+}
+
+/** The scopes that `written` looks like a mistake for. */
+function meantBy(written: string, tools: readonly Tool[]): string[] {
+  if (written.startsWith(TOOL_PREFIX)) {
+    // By name, since the tool may have a scope of its own in place of the default.
+    const scopeOf = new Map(tools.map(({ name, scope }) => [name, scope]));
+    const scope = scopeOf.get(nearest(written.slice(TOOL_PREFIX.length), scopeOf.keys()) ?? '');
+    return scope === undefined ? [] : [scope];
+  }
+  const near = nearest(written, SCOPES) ?? nearest(written, new Set(tools.map(({ scope }) => scope)));
+  return near ? [near] : SCOPES.filter((scope) => areaOf(scope) === areaOf(written));
 }
