@@ -1,15 +1,15 @@
 import { copyFileSync, cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { until } from '../support/belay.ts';
+import { startNats } from '../support/nats.ts';
 import { createScripted, gate } from '../support/scripted.ts';
 
 let scripted, project, bank, runId;
 const inData = (file) => join(project.dataDir, file);
 const inProject = (file) => join(project.dir, file);
-const haltsWith = async (env = {}) =>
-  JSON.parse((await project.belay(['halt', '--list', '--json'], env)).stdout).halts;
+const halts = async () => JSON.parse((await project.belay(['halt', '--list', '--json'])).stdout).halts;
 
 function restore() {
   for (const file of ['events.db-wal', 'events.db-shm']) rmSync(inData(file), { force: true });
@@ -53,12 +53,12 @@ test('a restored store is halted before it pays again, says why, and goes on at 
   expect(await project.belay(['resume'])).toMatchObject({ code: 0 });
   await until(async () => (await project.belay(['verify'])).code === 0, 'a new seal');
   await belay.stop();
-  expect([await haltsWith(), bank.requests.length]).toEqual([[], 1]);
+  expect([await halts(), bank.requests.length]).toEqual([[], 1]);
 });
 
 test('another ledger that comes back later does not halt for the same restore', async () => {
   cpSync(inProject('other-ledger.json'), inData('last-seal.json'));
-  expect(await haltsWith()).toEqual([]);
+  expect(await halts()).toEqual([]);
 });
 
 test('each restore halts `belay run` too, and can be accepted with no server up', async () => {
@@ -69,9 +69,31 @@ test('each restore halts `belay run` too, and can be accepted with no server up'
   expect(ran.stdout + ran.stderr).toContain('restored from a backup');
 
   await project.belay(['resume']);
-  expect(await haltsWith()).toEqual([]);
+  expect(await halts()).toEqual([]);
   expect(await project.belay(['verify'])).toMatchObject({ code: 0 });
 
   restore();
-  expect(await haltsWith()).toHaveLength(1);
+  expect(await halts()).toHaveLength(1);
 });
+
+test('on NATS, a restored store sends nothing until the halt is lifted', async () => {
+  const nats = await startNats();
+  onTestFinished(() => nats.stop());
+  const serve = () => project.serve(['ledger', 'gateway'], { BELAY_NATS_URL: nats.url });
+  restore();
+
+  // A ledger that stops sends all that it may first.
+  await (await serve()).stop();
+  expect(outboxCheckpoints()).toBe(0);
+
+  await serve();
+  await project.belay(['resume']);
+  await until(() => outboxCheckpoints() > 0);
+});
+
+function outboxCheckpoints() {
+  const database = new Database(inData('events.db'), { readonly: true });
+  const count = database.prepare(`SELECT count(*) FROM records WHERE type = 'outbox_moved'`).pluck().get();
+  database.close();
+  return count;
+}

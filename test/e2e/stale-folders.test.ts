@@ -2,8 +2,9 @@
 import { cpSync, existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { afterEach, expect, test } from 'vitest';
+import { afterEach, expect, onTestFinished, test } from 'vitest';
 import { settingsFor, until } from '../support/belay.ts';
+import { startNats } from '../support/nats.ts';
 import { agentWith, createScripted } from '../support/scripted.ts';
 
 let scripted, project;
@@ -140,4 +141,24 @@ test('undoing an edit or deleting a file is published, whether or not a server w
   belay = await project.serve();
   expect([await live(belay), await live(belay, 'doomed')]).toEqual(['Help.', undefined]);
   expect(await limits(belay)).toEqual({});
+});
+
+test('on NATS, an edit that was undone is published, but an old folder in the same place is not', async () => {
+  await begin();
+  const nats = await startNats();
+  onTestFinished(() => nats.stop());
+  async function liveAfterStart() {
+    const belay = await project.serve(['ledger', 'gateway'], { BELAY_NATS_URL: nats.url });
+    return live(belay).finally(belay.stop);
+  }
+  await liveAfterStart();
+  edit('Bad.');
+  copyTo('image');
+  expect(await liveAfterStart()).toBe('Bad.');
+  edit('Help.');
+  expect(await liveAfterStart()).toBe('Help.');
+
+  rmSync(inProject('definitions'), { recursive: true });
+  renameSync(inProject('image'), inProject('definitions'));
+  expect(await liveAfterStart()).toBe('Help.');
 });

@@ -52,7 +52,7 @@ export class Workload {
   async begin(): Promise<void> {
     const { world, cluster, shape } = this.#stage;
     const { random } = world;
-    await this.#ask('publish', { bundle: bundleOf(shape, 1), actor, ifNew: false });
+    await this.#ask('publish', { bundle: bundleOf(shape, 1), actor });
     const grant = { name: 'customer', scopes: ['runs:write'] };
     const { keyId } = (await this.#ask('create_key', { grant, keyHash: sha256('customer'), actor }))!;
     world.beginFaults();
@@ -72,7 +72,7 @@ export class Workload {
       this.#ambushes.set('tool_called', (runId) => this.#ask('cancel', { runId, actor }));
     if (random.chance(0.15)) this.#sometime(4000, () => this.#revoke(keyId));
     if (random.chance(0.3))
-      this.#sometime(2000, () => this.#ask('publish', { bundle: bundleOf(shape, 2), actor, ifNew: false }));
+      this.#sometime(2000, () => this.#ask('publish', { bundle: bundleOf(shape, 2), actor }));
     if (random.chance(0.15)) this.#sometime(6000, () => this.#ask('start_rebuild', {}));
     for (let wipes = random.pick([0, 0, 0, 1, 2]); wipes > 0; wipes--)
       this.#sometime(10_000, async () => cluster.bus.wipe(random.between(10, 2000)));

@@ -46,7 +46,7 @@ describe('between two sweeps', () => {
     const { store, folder } = await temporaryStore();
     const { ledger, work } = await ledgerOn(store, folder, 'only', 2);
     const bundle = { definitions: [pin(fields).definition], budgets: [], alerts: [] };
-    await ledger.definitions.publish({ bundle, actor: ANN, ifNew: false });
+    await ledger.definitions.publish({ bundle, actor: ANN });
     const submit = (id, thread) =>
       ledger.runs.submit({ intent: { definition: 'shop', intent: 'Pay.', id, thread }, actor: ANN });
     const begin = async (id, thread) => work('plan_requested', (await submit(id, thread)).runId);

@@ -14,7 +14,7 @@ async function shop() {
   const { store, folder } = await temporaryStore();
   const { ledger } = await ledgerOn(store, folder, 'only', 100);
   const bundle = { definitions: [pin().definition], budgets: [], alerts: [] };
-  await ledger.definitions.publish({ bundle, actor: ADMIN, ifNew: false });
+  await ledger.definitions.publish({ bundle, actor: ADMIN });
   async function keyFor(name) {
     const grant = { name, scopes: ['runs:write'] };
     const { keyId } = await ledger.keys.create({ grant, keyHash: sha256(name), actor: ADMIN });

@@ -12,7 +12,7 @@ async function started() {
   const { store, folder, reopen } = await temporaryStore();
   const first = await ledgerOn(store, folder, 'first');
   const bundle = { definitions: [pin().definition], budgets: [], alerts: [] };
-  await first.ledger.definitions.publish({ bundle, actor: ANN, ifNew: false });
+  await first.ledger.definitions.publish({ bundle, actor: ANN });
   await first.ledger.runs.submit({ intent: { definition: 'shop', intent: 'Pay.', id: 'one' }, actor: ANN });
   return {
     ...first,

@@ -47,7 +47,7 @@ async function services(sketch = {}) {
     [ledger, new Planner(kit, { complete }), new Guard(kit), ...workers],
   );
   const bundle = { definitions: [pin(sketch).definition], budgets: [], alerts: [] };
-  await kit.ledger.ask('publish', { bundle, actor: ANN, ifNew: false });
+  await kit.ledger.ask('publish', { bundle, actor: ANN });
 
   async function run() {
     const intent = { definition: 'shop', intent: 'Pay.', id: 'one' };

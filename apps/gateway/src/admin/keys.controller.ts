@@ -80,7 +80,7 @@ export class KeysController {
     reply,
   }: Call<typeof CREATE>): Answer<typeof CREATE> {
     if (!force) await refuseMisspeltGrant(this.ledger, grant);
-    return issueKey(reply, (keyHash) => this.ledger.ask('create_key', { grant: grant, keyHash, actor }));
+    return issueKey(reply, (keyHash) => this.ledger.ask('create_key', { grant, keyHash, actor }));
   }
 
   @Serve(LIST)

@@ -19,7 +19,7 @@ test('a run that queues for a place holds none of the model budget that the run 
   const budgets = [{ name: 'model', limit: '1', per: 'total', timezone: 'UTC' }];
   const { definition } = pin({ concurrency: 1, budgets, model: { use: 'default', budget: 'model' } });
   const bundle = { definitions: [definition], budgets, alerts: [] };
-  await ledger.definitions.publish({ bundle, actor: ANN, ifNew: false });
+  await ledger.definitions.publish({ bundle, actor: ANN });
   const submit = (id) =>
     ledger.runs.submit({ intent: { definition: 'shop', intent: 'Go.', id }, actor: ANN });
   const claim = ({ runId }) =>

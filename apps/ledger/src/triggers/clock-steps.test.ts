@@ -9,7 +9,7 @@ async function scheduled(time) {
   const ledger = await world.start();
   const { definition } = pin({ triggers: [{ kind: 'schedule', schedule: '0 9 * * *', intent: 'Go.' }] });
   const bundle = { definitions: [definition], budgets: [], alerts: [] };
-  await ledger.definitions.publish({ bundle, actor, ifNew: false });
+  await ledger.definitions.publish({ bundle, actor });
   const days = async () =>
     (await ledger.views.runs({ limit: 100 })).runs.map(({ intentId }) => /\d+-\d+-\d+/.exec(intentId)[0]);
   const fired = (...expected) => eventually(async () => expect((await days()).toSorted()).toEqual(expected));
