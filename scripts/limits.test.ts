@@ -13,6 +13,7 @@ const ROWS = {
   bundleBytes: 'published folder',
   bodyBytes: 'other HTTP body',
   requestsPerSecond: 'Requests a second',
+  unknownKeysPerSecond: 'unknown keys',
   watches: 'Open waits',
   waitMs: '`wait`',
   pageItems: '`limit`',

@@ -27,7 +27,7 @@ const files = ({ model }) => {
     'agents/unsized.yaml': agentWith('unsized', LONG),
     'agents/pair.yaml': { name: 'pair', concurrency: 2, tools: ['write'] },
     'agents/staged.yaml': agentWith('staged', {
-      memory: {},
+      memory: { shared: true },
       context: [{ name: 'facts', tool: 'read', args: { place: '{{ input.place }}' }, refresh: 'step' }],
       workflow: [
         { name: 'study', skill: 'research', tools: ['read'] },

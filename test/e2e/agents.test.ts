@@ -34,7 +34,7 @@ const AGENTS = [
   },
   agentWith('routed', { model: { routes: [{ when: 'input.hard', use: 'big' }], fallback: ['backup'] } }),
   { name: 'writer', driver: 'one_shot', output: { type: 'object', required: ['subject'] } },
-  { name: 'parent', tools: CHILDREN.map((name) => auto(`ask_${name}`)) },
+  { name: 'parent', tools: CHILDREN.map((name) => ({ ...auto(`ask_${name}`), modelChoosesInput: true })) },
   { name: 'thrifty', tools: [auto('ask_agent')], loop: { maxTokens: 40 } },
   { name: 'nested', tools: [auto('ask_nested')] },
   { name: 'careful', tools: ['write'] },

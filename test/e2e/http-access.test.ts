@@ -124,7 +124,7 @@ const keys: Record<string, string> = {};
 let report;
 
 beforeAll(async () => {
-  shop = await startShop(undefined, { memory: {} });
+  shop = await startShop(undefined, { memory: { shared: true } });
   for (const scope of SCOPES) keys[scope] = (await shop.makeKey([scope])).key;
   for (const definition of ['shop', 'other'])
     keys[definition] = (await shop.makeKey(['admin'], definition)).key;

@@ -243,7 +243,12 @@ export const definition = z.object({
   workflow: z.array(stage).optional(),
   verify: z.array(check).optional(),
   memory: z
-    .object({ key: expression.optional(), maxItems: positiveInt, ttlMs: positiveInt.optional() })
+    .object({
+      key: expression.optional(),
+      shared: z.literal(true).optional(),
+      maxItems: positiveInt,
+      ttlMs: positiveInt.optional(),
+    })
     .optional(),
   thread: z.object({ key: expression }).optional(),
   workspace: workspace.optional(),

@@ -20,7 +20,7 @@ it('needs no model and no instructions', async () => {
 it.each([
   ['model: default', 'Remove model.'],
   ['output: { type: object }', 'Remove output.'],
-  ['memory: {}', 'Remove memory.'],
+  ['memory: { shared: true }', 'Remove memory.'],
   ['loop: { timeout: 1m, maxSteps: 3 }', 'Remove maxSteps.'],
   ['context: [{ name: c, tool: look, refresh: step }]', 'Remove refresh.'],
   ['tools: [{ name: look, ends: handoff }]', 'Remove ends.'],

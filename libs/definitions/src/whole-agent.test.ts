@@ -195,7 +195,7 @@ workspace: { from: ./app/, writable: [src/, ./docs, src] }
 
 describe('memory', () => {
   it('takes a policy for its tools', async () => {
-    const { grants, tools } = await pinned(`memory: {}
+    const { grants, tools } = await pinned(`memory: { key: input.id }
 tools: [{ name: forget, authority: review }, { name: remember, rules: [{ when: "size(args.note) > 99", then: review }] }]`);
     expect(grants).toMatchObject([
       { name: 'forget', authority: 'review' },
@@ -210,7 +210,7 @@ tools: [{ name: forget, authority: review }, { name: remember, rules: [{ when: "
       'tools/own.yaml': 'name: forget\nhttp: { url: "http://a.test" }',
       'agents/b.yaml': 'name: b\ntools: [forget]',
     };
-    expect(await only(withAgent('memory: {}', files))).toMatch(
+    expect(await only(withAgent('memory: { key: input.id }', files))).toMatch(
       /^agents\/a.yaml:2:.*"forget".*tools\/own.yaml:1/,
     );
     expect(await problemsOf(withAgent('', files))).toEqual([]);
@@ -344,9 +344,9 @@ describe('one mistake gives one problem', () => {
     ['output: { type: text }', 'not a usable JSON Schema'],
     ['thread: { key: now.hour }', 'Unknown variable now'],
     ['memory: { maxItems: 1001 }\ntools: [remember]', 'at most 1000'],
-    ['memory: {}\nautonomy: observe', 'warning: memory:'],
+    ['memory: { key: input.id }\nautonomy: observe', 'warning: memory:'],
     ['tools: [remember]', 'An agent with memory has it'],
-    ...['tools: [get]', 'workflow: [{ name: s }]', 'memory: {}'].map((line) => [
+    ...['tools: [get]', 'workflow: [{ name: s }]', 'memory: { key: input.id }'].map((line) => [
       `${line}\ndriver: one_shot`,
       'A one_shot agent',
     ]),
@@ -444,7 +444,7 @@ describe('a bundle made by hand', () => {
   ])('is refused for %s', async (spoil, expected) => {
     const bundle = await bundleOf(
       withAgent(
-        'tools: [pay]\nmemory: {}\nworkflow: [{ name: s }]\nverify: [{ name: v, tool: test, expect: true }]',
+        'tools: [pay]\nmemory: { key: input.id }\nworkflow: [{ name: s }]\nverify: [{ name: v, tool: test, expect: true }]',
       ),
     );
     spoil(named(bundle.definitions, 'a'));

@@ -4,7 +4,7 @@ import { KnownKeys } from './known-keys.ts';
 test('a flood of unknown keys costs the ledger one list, and a key made during it gets in', async () => {
   const live = ['old'];
   const ask = vi.fn(async () => [...live]);
-  const clock = { now: () => 0, after: (_ms, callback) => (setImmediate(callback), () => {}) };
+  const clock = { now: () => 0, after: (_ms, callback) => (setImmediate(() => callback()), () => {}) };
   const keys = new KnownKeys({ ask }, clock, 10);
   const admitted = async (hashes) =>
     (await Promise.allSettled(hashes.map((hash) => keys.admit(hash)))).map((it) => it.status === 'fulfilled');

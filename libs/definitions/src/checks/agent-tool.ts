@@ -1,5 +1,6 @@
-import type { DataTool } from '../folder.ts';
+import type { DataTool, GrantDraft, WrittenAgent, WrittenTool } from '../folder.ts';
 import { cannotWrite } from '../implied.ts';
+import type { Site } from '../report.ts';
 import type { Catalog } from './catalog.ts';
 import { refuseFields } from './fields.ts';
 
@@ -32,4 +33,31 @@ export function checkAgentTool({ draft, site, child }: DataTool, catalog: Catalo
       `The agent ${draft.agent} may write, so calling it is no read.`,
       `Remove effect, or set "autonomy: observe" at ${child.site.address}.`,
     );
+}
+
+/** A child that keeps members apart by its input does so only if no model can choose that input. */
+export function checkChildInput(grant: GrantDraft, { child }: WrittenTool, site: Site): void {
+  if (child === undefined) {
+    if (grant.modelChoosesInput)
+      site.at('modelChoosesInput').warn('Only an agent tool has a child.', 'Remove modelChoosesInput.');
+    return;
+  }
+  if (site.flawed || grant.modelChoosesInput || grant.authority === 'forbidden' || grant.bind?.['input'])
+    return;
+  const guarded = guardedByInput(child);
+  if (guarded === undefined) return;
+  site.error(
+    `The model would choose the input of ${child.draft.name}, and with it ${guarded}.`,
+    'Add "bind: { input: input }" to pass on this run\'s input, or "modelChoosesInput: true" if it may choose any.',
+  );
+}
+
+function guardedByInput({ draft: { memory, tools, context } }: WrittenAgent): string | undefined {
+  const variables = /\binput\b/.test(JSON.stringify(context ?? [])) ? /\b(input|context)\b/ : /\binput\b/;
+  if (variables.test(String(memory?.key))) return 'whose notes it reads';
+  for (const grant of tools ?? []) {
+    if (typeof grant === 'object' && variables.test(Object.values(grant?.bind ?? {}).join(' ')))
+      return `the bound arguments of ${grant?.name}`;
+  }
+  return undefined;
 }

@@ -66,7 +66,16 @@ function checkConcurrency(agent: WrittenAgent, catalog: Catalog): void {
 
 function checkMemory({ draft, site }: WrittenAgent, catalog: Catalog): void {
   if (!draft.memory) return;
-  checkCel(draft.memory.key, site.at('memory', 'key'), { variables: SCOPES.key });
+  const { key, shared = false } = draft.memory;
+  if (!site.at('memory').flawed && shared === (key !== undefined)) {
+    site
+      .at('memory')
+      .error(
+        shared ? 'Memory takes a key or shared: true, not both.' : 'Memory needs a key or shared: true.',
+        "A key such as input.memberId keeps each member's notes apart. Shared notes are in every run's prompt.",
+      );
+  }
+  checkCel(key, site.at('memory', 'key'), { variables: SCOPES.key });
   for (const name of MEMORY_TOOLS) {
     const own = catalog.tools.get(name);
     if (!own) continue;

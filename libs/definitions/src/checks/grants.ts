@@ -4,6 +4,7 @@ import type { GrantDraft, WrittenAgent, WrittenTool } from '../folder.ts';
 import { expandWildcards, namesCovered, offerBehind } from '../mcp/wildcards.ts';
 import { memoryToolsOf } from '../memory-tools.ts';
 import type { Site } from '../report.ts';
+import { checkChildInput } from './agent-tool.ts';
 import { checkArgument } from './arguments.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
 import { checkCel, checkProse, checkReader, mayBeRead, type Place } from './expressions.ts';
@@ -37,6 +38,7 @@ export function checkGrants(
     const tool = asOneTool(draft.name, tools);
     for (const name of Object.keys(draft.bind ?? {}))
       tools.every((each) => checkArgument(name, each, site.at('bind', name)));
+    if (tool) checkChildInput(draft, tool, site);
     checkPolicy(draft, { tool, sources }, site, catalog);
     if (tool && isComplete && draft.authority !== 'forbidden')
       checkFallbackListed(tool, listed, site, catalog);

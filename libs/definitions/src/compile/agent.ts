@@ -76,7 +76,12 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
     context: unlessEmpty(agent.context?.flatMap((source) => compileSource(source, parts) ?? [])),
     skills: unlessEmpty(agent.skills)?.map((skill) => checked(parts.skills.get(skill))),
     ...compileWorkflow(agent, grants, parts),
-    memory: memory && { key: memory.key, maxItems: memory.maxItems, ttlMs: memory.ttl },
+    memory: memory && {
+      key: memory.key,
+      ...(memory.shared && { shared: true }),
+      maxItems: memory.maxItems,
+      ttlMs: memory.ttl,
+    },
     thread: agent.thread,
     grants,
     approvals: { expiresInMs: approvals.expiresIn, separate: approvals.separate },
@@ -102,14 +107,20 @@ function compileGrants(
   );
   const added = memoryTools.filter(({ name }) => !listed.some((grant) => grant.name === name));
   return [...listed, ...added.map(({ name }) => ({ name }))].map((grant) =>
-    compileGrant(grant, checked(tools.get(grant.name))),
+    compileGrant(grant, checked(tools.get(grant.name)), agent),
   );
 }
 
-function compileGrant(grant: z.output<typeof grantSchema>, { effect, connection }: ToolSpec): ToolGrant {
+function compileGrant(
+  grant: z.output<typeof grantSchema>,
+  { effect, connection }: ToolSpec,
+  { memory }: Agent,
+): ToolGrant {
+  // A shared note reaches every later prompt, so one caller's text could steer them all.
+  const isHarmless = effect === 'read' || (connection.kind === 'memory' && !memory?.shared);
   return {
     name: grant.name,
-    authority: grant.authority ?? (effect === 'read' || connection.kind === 'memory' ? 'auto' : 'review'),
+    authority: grant.authority ?? (isHarmless ? 'auto' : 'review'),
     bind: grant.bind ?? {},
     lookup: (grant.lookup ?? []).map(withArgs),
     rules: (grant.rules ?? []).map(({ when, then, reason }) => ({

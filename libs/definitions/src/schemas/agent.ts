@@ -45,6 +45,10 @@ export const grantSchema = z.strictObject({
     .record(z.string(), expression)
     .nullish()
     .describe('Arguments that Belay fills from CEL and hides from the model.'),
+  modelChoosesInput: z
+    .boolean()
+    .optional()
+    .describe('For an agent tool: the model may choose whose data the child reaches.'),
   lookup: z.array(lookupSchema).nullish().describe('Data to read just before each check.'),
   rules: z
     .array(ruleSchema)
@@ -71,6 +75,10 @@ const modelChoiceSchema = z.strictObject({
 
 const memorySchema = z.strictObject({
   key: expression.optional().describe('CEL, such as input.memberId. Each key has its own notes.'),
+  shared: z
+    .boolean()
+    .optional()
+    .describe('In place of a key: every run reads the same notes, whoever it is for.'),
   maxItems: z.int().min(1).max(1000).default(50).describe('How many notes are kept for each key.'),
   ttl: positiveDuration.optional().describe('How long a note is kept.'),
 });
