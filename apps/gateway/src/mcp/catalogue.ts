@@ -1,5 +1,12 @@
 // The tools that one key sees.
-import { isJsonObject, MCP_BUILT_INS, type Json, type JsonObject, type ToolOffer } from '@belay/contracts';
+import {
+  isJsonObject,
+  MCP_BUILT_INS,
+  withNumericBounds,
+  type Json,
+  type JsonObject,
+  type ToolOffer,
+} from '@belay/contracts';
 import { initialRun, offersOf, toolOf } from '@belay/core';
 import { mapSubschemas } from '@belay/policy';
 import type { Tool } from '@modelcontextprotocol/server';
@@ -35,7 +42,7 @@ export function catalogueOf(exchange: Exchange): Tool[] {
   const actions = actionsOf(exchange).map(({ name, description, input }) => ({
     name,
     description,
-    inputSchema: asInputSchema(withoutHeaders(input)),
+    inputSchema: asInputSchema(withoutHeaders(withNumericBounds(input))),
     annotations: { readOnlyHint: toolOf(exchange.pinned.definition, name).effect === 'read' },
   }));
   return [...actions, GET_CALL, ...(holds(exchange.caller, 'introspection:read') ? [DESCRIBE] : [])];

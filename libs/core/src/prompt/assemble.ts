@@ -1,7 +1,7 @@
 // A prompt is never stored. It is rebuilt from the stream, and the log keeps its hash.
 import { hashOf, sha256, type Compaction, type Message, type Prompt } from '@belay/contracts';
 import type { RunState } from '../run/state.ts';
-import { offersOf } from './offers.ts';
+import { writtenOffersOf } from './offers.ts';
 import { systemOf } from './system.ts';
 import { clipText } from './tokens.ts';
 
@@ -21,7 +21,7 @@ export function assemblePrompt(
     messages: cut
       ? compacted(earlier, grounding, state.messages, cut)
       : [...earlier, ...grounding, ...state.messages],
-    tools: offersOf(state),
+    tools: writtenOffersOf(state),
   };
 }
 

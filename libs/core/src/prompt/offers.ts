@@ -21,9 +21,20 @@ export function offersOf(state: RunState): readonly ToolOffer[] {
     .filter((grant) => isUsable(definition, grant) && isInStage(state, grant.name))
     .map(({ name, bind }) => {
       const { description, input } = toolOf(definition, name);
-      return { name, description, input: without(withNumericBounds(input), Object.keys(bind)) };
+      return { name, description, input: without(input, Object.keys(bind)) };
     });
   offers.set(state.current ?? definition, made);
+  return made;
+}
+
+const written = new WeakMap<readonly ToolOffer[], readonly ToolOffer[]>();
+
+/** The offers as they are sent. Calls are still checked against the exact bounds of `offersOf`. */
+export function writtenOffersOf(state: RunState): readonly ToolOffer[] {
+  const exact = offersOf(state);
+  const made =
+    written.get(exact) ?? exact.map((offer) => ({ ...offer, input: withNumericBounds(offer.input) }));
+  written.set(exact, made);
   return made;
 }
 

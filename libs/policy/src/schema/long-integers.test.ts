@@ -1,7 +1,7 @@
-import { offersOf } from '@belay/core';
+import { assemblePrompt } from '@belay/core';
 import { runOf, start } from '@belay/core/testing';
 import { expect, it } from 'vitest';
-import { checkSchema, validateAgainst } from '../index.ts';
+import { checkSchema, screenCall, validateAgainst } from '../index.ts';
 
 const [BELOW, ID, ABOVE] = ['1790000000000000122', '1790000000000000123', '1790000000000000124'];
 const integer = (rest = {}) => ({ type: 'integer', ...rest });
@@ -36,5 +36,14 @@ it('names the exact bound', () => {
 it('offers a bound to the model as a number, as JSON Schema demands', () => {
   const input = { type: 'object', properties: { id: integer({ maximum: '9223372036854775807' }) } };
   const { state } = runOf({ tools: { pay: { input } } }).given(start());
-  expect(offersOf(state).find(({ name }) => name === 'pay').input.properties.id.maximum).toBe(2 ** 63);
+  expect(assemblePrompt(state, []).tools.find(({ name }) => name === 'pay').input.properties.id.maximum).toBe(
+    2 ** 63,
+  );
+});
+
+it("screens a model's call against the exact bound", () => {
+  const input = { type: 'object', properties: { id: integer({ maximum: ID }) } };
+  const { state } = runOf({ tools: { pay: { input } } }).given(start());
+  expect(screenCall(state, { tool: 'pay', args: { id: ID } }).invalid).toBeUndefined();
+  expect(screenCall(state, { tool: 'pay', args: { id: ABOVE } }).invalid).toContain(`<= ${ID}`);
 });
