@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { createProject, settingsFor, until } from '../support/belay.ts';
+import { ADMIN_KEY, createProject, settingsFor, until } from '../support/belay.ts';
 import { errorReply, startModelServer } from '../support/model-server.ts';
 import { drop, hang, json, startToolServer } from '../support/tool-server.ts';
 
@@ -96,6 +96,15 @@ test.each([
       event: run.events[body.event.seq],
     });
   }
+});
+
+test('metrics show the alerts that a receiver has not taken', async () => {
+  await belay.run({ definition: 'agent', intent: 'refuse' });
+  const scrape = async () =>
+    (await fetch(`${belay.url}/metrics`, { headers: { authorization: `Bearer ${ADMIN_KEY}` } })).text();
+  const stuck = /^belay_outbox_stuck\{channel="alerts-\w+",receiver="\$\{ALERT_URL\}"\} [1-9]/gm;
+  await until(async () => (await scrape()).match(stuck)?.length === 2);
+  expect(await scrape()).toMatch(/^belay_outbox_dropped_total\{.*\} 0$/m);
 });
 
 test('an alert that could not be delivered survives kill -9, under the same id', async () => {

@@ -20,9 +20,9 @@ import { Contents } from './log/contents.ts';
 import type { Log } from './log/stream.ts';
 import type { Outcomes } from './outcomes.ts';
 import { observeRuns } from './observer.ts';
+import type { Channel } from './outbox/channel.ts';
 import { Outbox } from './outbox/outbox.ts';
 import { eventChannel, outcomeChannel } from './outbox/public-channels.ts';
-import type { Channel } from './outbox/relay.ts';
 import type { SendWebhook } from './outbox/webhook.ts';
 import { assembleParts, type Parts } from './parts.ts';
 import { Restores } from './seals/restores.ts';
@@ -67,11 +67,11 @@ export class Ledger {
   readonly outcomes: Outcomes;
   readonly seals: SealApi;
   readonly views: Views;
+  readonly outbox: Outbox;
   readonly #sealer: Sealer | undefined;
   readonly #restores: Restores;
   readonly #parts: Parts;
   readonly #sweeper: Sweeper;
-  readonly #outbox: Outbox;
   readonly #publicSide: PublicSide | undefined;
   #intakes: Subscription[] = [];
 
@@ -84,7 +84,7 @@ export class Ledger {
     this.triggers = new Triggers(log, this.#parts, publicSide?.bus);
     this.outcomes = this.#parts.outcomes;
     this.#sweeper = new Sweeper(this.#parts, dispatcher, this.triggers);
-    this.#outbox = new Outbox(log, { platform, control, runs, sendWebhook });
+    this.outbox = new Outbox(log, { platform, control, runs, sendWebhook });
     this.#publicSide = publicSide;
     this.#restores = new Restores(log.store, control, platform.logger);
     this.#sealer = signing && new Sealer(log, platform, signing, storeId, this.#restores);
@@ -142,7 +142,7 @@ export class Ledger {
   }
 
   #startOutbox(channels: readonly Channel[]): void {
-    this.#restores.whenAccepted(() => this.#outbox.start(channels));
+    this.#restores.whenAccepted(() => this.outbox.start(channels));
   }
 
   /** Leaves further intents, outcomes and firings for other ledgers. */
@@ -164,7 +164,7 @@ export class Ledger {
     await this.stopIntake();
     await this.#sweeper.stop();
     await this.#parts.chores.finish();
-    await this.#outbox.stop();
+    await this.outbox.stop();
     await this.#sealer?.stop();
     await this.views.close();
   }

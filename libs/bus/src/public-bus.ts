@@ -61,7 +61,7 @@ export interface PublicBus {
    */
   follow(read: () => Promise<readonly Follower[]>): Subscription;
 
-  /** Resolves once the message is stored. Throws `BusUnavailableError` if it may not be. */
+  /** Resolves once the message is stored. Throws `BusUnavailableError` in an outage, and another error if it is refused. */
   publish(message: Outgoing): Promise<void>;
   /** Tells whoever listens now. May be lost. */
   notify(subject: string, json: string): void;

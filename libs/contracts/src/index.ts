@@ -28,6 +28,7 @@ export * from './nearest.ts';
 export * from './numbers.ts';
 export * from './public.ts';
 export * from './projection.ts';
+export * from './outbox.ts';
 export * from './outcome.ts';
 export * from './replay.ts';
 export * from './retry-after.ts';

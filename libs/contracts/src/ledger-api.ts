@@ -33,6 +33,7 @@ import {
 } from './projection.ts';
 import { replay } from './replay.ts';
 import { identifier, intent, runPage, runQuery, runStatus, summary } from './run.ts';
+import { channelStatus } from './outbox.ts';
 import { listing, listOrder, triggerStatus } from './trigger.ts';
 import { usageQuery, versionUsage } from './usage.ts';
 import { commandRun } from './tool.ts';
@@ -144,6 +145,7 @@ const runRequests = {
     request: z.object({ report: outcomeReport, ...scoped, actor }),
     reply: attachedOutcome,
   },
+  read_outbox: { request: nothing, reply: z.array(channelStatus) },
   read_usage: { request: usageQuery, reply: z.array(versionUsage) },
   seal_run: { request: z.object({ ...ofRun, ...scoped }), reply: sealEvent },
   list_runs: { request: runQuery, reply: runPage },

@@ -1,11 +1,12 @@
 import type { QueueLoad } from '@belay/bus';
-import { DEFAULT_POOL, type VersionUsage } from '@belay/contracts';
+import { DEFAULT_POOL, type ChannelStatus, type VersionUsage } from '@belay/contracts';
 import { SERVICE_OF_WORK } from '@belay/service';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 
 /** What the whole system is doing. Every gateway reports the same. */
 export interface SystemState {
   readonly queues: readonly QueueLoad[] | undefined;
+  readonly outbox: readonly ChannelStatus[] | undefined;
   readonly usage: readonly VersionUsage[] | undefined;
 }
 
@@ -31,6 +32,7 @@ export class Metrics {
     this.#watchesProcess = true;
     const snapshot = new Registry();
     if (system?.queues) addQueues(snapshot, system.queues);
+    if (system?.outbox) addOutbox(snapshot, system.outbox);
     if (system?.usage) addUsage(snapshot, system.usage);
     return Registry.merge([snapshot, this.#registry]).metrics();
   }
@@ -58,6 +60,23 @@ function addQueues(registry: Registry, queues: readonly QueueLoad[]): void {
     depth.inc(labels, queue.waiting);
     inHand.inc(labels, queue.inHand);
     age.set(labels, queue.oldestMs / 1000);
+  }
+}
+
+function addOutbox(registry: Registry, channels: readonly ChannelStatus[]): void {
+  const common = { labelNames: ['channel', 'receiver'], registers: [registry] };
+  const gauge = (name: string, help: string): Gauge => new Gauge({ name, help, ...common });
+  const stuck = gauge('belay_outbox_stuck', 'Events that are set aside, to be sent again.');
+  const age = gauge('belay_outbox_age_seconds', 'How long the oldest undelivered event has waited.');
+  const dropped = new Counter({
+    name: 'belay_outbox_dropped_total',
+    help: 'Events that were given up.',
+    ...common,
+  });
+  for (const { channel, receiver, ...status } of channels) {
+    stuck.set({ channel, receiver }, status.stuck);
+    age.set({ channel, receiver }, status.oldestMs / 1000);
+    dropped.inc({ channel, receiver }, status.dropped);
   }
 }
 

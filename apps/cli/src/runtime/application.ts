@@ -79,9 +79,10 @@ async function problemsOf(
 
 /** What cannot be read is left out, so that a scrape during an outage still shows the rest. */
 async function renderWithSystem(metrics: Metrics, platform: Platform): Promise<string> {
-  const [queues, usage] = await Promise.all([
+  const [queues, outbox, usage] = await Promise.all([
     platform.bus.queueLoads().catch(() => undefined),
+    new LedgerClient(platform).ask('read_outbox', {}, { patienceMs: 0 }).catch(() => undefined),
     new LedgerClient(platform).ask('read_usage', {}, { patienceMs: 0 }).catch(() => undefined),
   ]);
-  return metrics.render({ queues, usage });
+  return metrics.render({ queues, outbox, usage });
 }

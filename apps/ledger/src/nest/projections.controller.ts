@@ -12,6 +12,11 @@ export class ProjectionsController {
     return this.ledger.views.status();
   }
 
+  @OnRequest('read_outbox')
+  readOutbox(): Promise<ReplyOf<'read_outbox'>> {
+    return this.ledger.outbox.status();
+  }
+
   @OnRequest('list_entries')
   listEntries(request: RequestOf<'list_entries'>): Promise<ReplyOf<'list_entries'>> {
     return this.ledger.views.entries(request.name, request);

@@ -4,7 +4,7 @@ import type { Platform } from '@belay/service';
 import { LRUCache } from 'lru-cache';
 import type { Control } from '../control.ts';
 import type { Runs } from '../runs.ts';
-import type { Channel } from './relay.ts';
+import { UndeliverableError, type Channel } from './channel.ts';
 import type { SendWebhook } from './webhook.ts';
 
 export interface AlertParts {
@@ -14,24 +14,34 @@ export interface AlertParts {
   readonly sendWebhook: SendWebhook;
 }
 
-const AT_ONCE = 8;
-const TIMEOUT_MS = 10_000;
+interface Addressed extends Alert {
+  readonly id: string;
+  readonly spec: AlertSpec;
+  readonly refusals: number;
+}
+
+const TIMEOUT_MS = 30_000;
 const LAST_CHANCE_MS = 1000;
 const TEXT_LENGTH = 1000;
-/** These say that the receiver will never take this one alert, which must not hold up the rest for ever. */
+/** These say that the receiver will never take this one alert. */
 const REFUSALS = new Set([400, 413, 415, 422]);
 const MOST_REFUSALS = 5;
 
 /** The alerts for one webhook URL. Each URL has its own place in the log, so a dead one delays no other. */
 export class AlertChannel implements Channel {
   readonly name: string;
+  readonly receiver: string;
+  readonly atOnce = 8;
+  readonly patienceMs = 1000;
   readonly #url: string;
   readonly #parts: AlertParts;
-  /** By alert id, so that one failure in a page does not send the others again. */
+  /** By alert id, so that an event that comes again sends only what has not arrived. */
   readonly #progress = new LRUCache<string, number | 'done'>({ max: 4096 });
 
   constructor(url: string, parts: AlertParts) {
     this.name = `alerts-${sha256(url).slice(0, 16)}`;
+    // Credentials and a path may be secret. The URL may also be, or begin with, a `${VAR}`.
+    this.receiver = url.replace(/^\w+:\/\/(.*@)?/, '').replace(/[/?#].*/s, '');
     this.#url = url;
     this.#parts = parts;
   }
@@ -40,28 +50,39 @@ export class AlertChannel implements Channel {
     return [...new Set(this.#specs().flatMap(({ on }) => on.flatMap((kind) => ALERT_SOURCES[kind])))];
   }
 
-  async deliver(events: readonly RunEvent[], stopping: AbortSignal): Promise<void> {
-    const since = this.#parts.control.known.webhooksSince.get(this.#url) ?? '';
-    const sends = events
-      .filter(({ at }) => at >= since)
-      .flatMap((event) => alertsOf(event).map((alert) => () => this.#send(event, alert, stopping)));
-    for (let first = 0; first < sends.length; first += AT_ONCE) {
-      const results = await Promise.allSettled(sends.slice(first, first + AT_ONCE).map((send) => send()));
-      for (const result of results) if (result.status === 'rejected') throw result.reason;
-    }
+  wants(event: RunEvent): boolean {
+    return this.#unsent(event).length > 0;
+  }
+
+  async send(event: RunEvent, stopping: AbortSignal): Promise<void> {
+    const sends = this.#unsent(event).map((alert) => this.#post(event, alert, stopping));
+    const errors = (await Promise.allSettled(sends)).flatMap((it): unknown[] =>
+      it.status === 'rejected' ? [it.reason] : [],
+    );
+    // An event is given up only if none of its alerts may yet arrive.
+    if (errors.length > 0) throw errors.find((error) => !(error instanceof UndeliverableError)) ?? errors[0];
+  }
+
+  #unsent(event: RunEvent): Addressed[] {
+    if (event.at < (this.#parts.control.known.webhooksSince.get(this.#url) ?? '')) return [];
+    return alertsOf(event).flatMap((alert) => {
+      const id = `${alert.type}-${event.hash.slice(0, 32)}`;
+      const spec = this.#specs().find(({ on }) => on.includes(alert.type));
+      const refusals = this.#progress.get(id) ?? 0;
+      return spec && refusals !== 'done' ? { ...alert, id, spec, refusals } : [];
+    });
   }
 
   #specs(): AlertSpec[] {
     return this.#parts.control.known.settings.alerts.filter(({ webhook }) => webhook.url === this.#url);
   }
 
-  async #send(event: RunEvent, { type, text }: Alert, stopping: AbortSignal): Promise<void> {
+  async #post(
+    event: RunEvent,
+    { type, text, id, spec, refusals }: Addressed,
+    stopping: AbortSignal,
+  ): Promise<void> {
     const { platform, runs, sendWebhook } = this.#parts;
-    const id = `${type}-${event.hash.slice(0, 32)}`;
-    const refusals = this.#progress.get(id) ?? 0;
-    const spec = this.#specs().find(({ on }) => on.includes(type));
-    if (spec === undefined || refusals === 'done') return;
-
     const { runId, definitionVersion, at } = event;
     const { definition } = (await runs.cached(runId)).state.summary;
     const sentence = shorten(`${definition}, run ${runId}: ${text}`, TEXT_LENGTH);
@@ -80,13 +101,10 @@ export class AlertChannel implements Channel {
 
     const refused = REFUSALS.has(status) ? refusals + 1 : refusals;
     const arrived = status >= 200 && status < 300;
-    this.#progress.set(id, arrived || refused === MOST_REFUSALS ? 'done' : refused);
+    this.#progress.set(id, arrived ? 'done' : refused);
     if (arrived) return;
     if (refused < MOST_REFUSALS) throw new Error(`A webhook answered an alert with status ${status}.`);
-    platform.logger.error(
-      { runId, alert: id },
-      `A webhook refused an alert ${refused} times, so it was dropped.`,
-    );
+    throw new UndeliverableError(`The webhook refused the alert ${id} ${refused} times.`);
   }
 
   /** A shutdown does not wait long for a receiver that hangs. */

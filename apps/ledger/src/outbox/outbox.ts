@@ -1,6 +1,8 @@
+import type { ChannelStatus } from '@belay/contracts';
 import type { Log } from '../log/stream.ts';
 import { AlertChannel, type AlertParts } from './alert-channel.ts';
-import { Relay, type Channel } from './relay.ts';
+import type { Channel } from './channel.ts';
+import { Relay } from './relay.ts';
 
 /** All that leaves the log for the outside world: fixed channels, and one for each webhook in the settings. */
 export class Outbox {
@@ -23,12 +25,17 @@ export class Outbox {
     this.#followSettings();
   }
 
+  status(): Promise<ChannelStatus[]> {
+    return Promise.all(this.#relays.map((relay) => relay.status()));
+  }
+
   async stop(): Promise<void> {
     this.#running = false;
-    await Promise.all([
-      this.#retired,
-      ...[...this.#fixed, ...this.#webhooks.values()].map((relay) => relay.stop()),
-    ]);
+    await Promise.all([this.#retired, ...this.#relays.map((relay) => relay.stop())]);
+  }
+
+  get #relays(): Relay[] {
+    return [...this.#fixed, ...this.#webhooks.values()];
   }
 
   #followSettings(): void {

@@ -3,36 +3,11 @@ import { hasEnded, RUN_EVENT_TYPES, SUBJECTS, type RunEvent } from '@belay/contr
 import { LRUCache } from 'lru-cache';
 import type { Runs } from '../runs.ts';
 import { eventJson, summaryJson } from './fitting.ts';
-import type { Channel } from './relay.ts';
+import type { Channel } from './channel.ts';
 
-const RUNS_AT_ONCE = 128;
-const LONGEST_RETRY_MS = 2000;
+const ON_THE_BUS = { receiver: 'nats', atOnce: 128, ordered: true, longestRetryMs: 2000 };
 
-/** Runs go side by side, but an event is sent only once the one before it is stored, so none can overtake. */
-async function sendByRun(
-  events: readonly RunEvent[],
-  send: (event: RunEvent) => Promise<void>,
-): Promise<void> {
-  const byRun = new Map<string, RunEvent[]>();
-  for (const event of events) {
-    const earlier = byRun.get(event.runId);
-    if (earlier) earlier.push(event);
-    else byRun.set(event.runId, [event]);
-  }
-  const waiting = byRun.values();
-  const failures: unknown[] = [];
-  const work = async (): Promise<void> => {
-    for (const ofRun of waiting) {
-      if (failures.length > 0) return;
-      for (const event of ofRun) await send(event);
-    }
-  };
-  const workers = Math.min(RUNS_AT_ONCE, byRun.size);
-  await Promise.all(Array.from({ length: workers }, () => work().catch((error) => failures.push(error))));
-  if (failures.length > 0) throw failures[0];
-}
-
-export function eventChannel(bus: PublicBus, runs: Pick<Runs, 'cached'>): Channel {
+export function eventChannel(bus: PublicBus, runs: Runs): Channel {
   const definitions = new LRUCache<string, string>({ max: 65_536 });
   const send = async (event: RunEvent): Promise<void> => {
     const { runId, type, hash } = event;
@@ -43,12 +18,7 @@ export function eventChannel(bus: PublicBus, runs: Pick<Runs, 'cached'>): Channe
     const subject = SUBJECTS.event(definition, runId, type);
     await bus.publish({ subject, json: eventJson(event, bus.maxBytes), id: hash });
   };
-  return {
-    name: 'events',
-    longestRetryMs: LONGEST_RETRY_MS,
-    types: () => RUN_EVENT_TYPES,
-    deliver: (events) => sendByRun(events, send),
-  };
+  return { ...ON_THE_BUS, name: 'events', types: () => RUN_EVENT_TYPES, send };
 }
 
 export function outcomeChannel(bus: PublicBus, runs: Runs, resendMs: number): Channel {
@@ -60,10 +30,10 @@ export function outcomeChannel(bus: PublicBus, runs: Runs, resendMs: number): Ch
     await bus.publish({ subject, json: summaryJson(summary, bus.maxBytes), id: hash });
   };
   return {
+    ...ON_THE_BUS,
     name: 'outcomes',
-    longestRetryMs: LONGEST_RETRY_MS,
     types: () => ['run_ended'],
-    deliver: (events) => sendByRun(events, send),
+    send,
     memory: { epoch: () => bus.outcomesEpoch(), resendMs },
   };
 }

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { BusUnavailableError } from '@belay/bus';
 import { EMPTY_HEAD, seal } from '@belay/core';
 import { openSqliteStore } from '@belay/store';
 import { expect, it, onTestFinished, vi } from 'vitest';
@@ -43,12 +44,13 @@ async function world() {
         return () => clearTimeout(timer);
       };
       const logger = { warn: (_fields, text) => warnings.push(text) };
-      const deliver = async (events) => void got.push(...events.map(({ runId }) => runId));
+      const send = async ({ runId }) => void got.push(runId);
       const platform = { bus: { id }, clock: { ...time, after }, logger };
       const relay = new Relay(log, platform, {
         name: 'test',
         types: () => ['run_resumed'],
-        deliver,
+        atOnce: 1,
+        send,
         ...channel,
       });
       relays.push(relay);
@@ -59,7 +61,7 @@ async function world() {
   };
 }
 
-const refuse = () => Promise.reject(new Error('down'));
+const refuse = () => Promise.reject(new BusUnavailableError('down'));
 
 it('writes nothing while there is nothing to send', async () => {
   const { add, start, checkpoints } = await world();
@@ -89,7 +91,7 @@ it('takes over from a holder that hangs, once the lease is over, and loses nothi
   const hung = new Promise((resolve) => (wake = resolve));
   onTestFinished(() => wake());
   await add('r1');
-  const first = start('a', { deliver: () => hung });
+  const first = start('a', { send: () => hung });
   await eventually(async () => expect((await checkpoints.last())?.holder).toBe('a'));
   const second = start('b');
   await second.looked();
@@ -105,7 +107,7 @@ it('takes over from a holder that hangs, once the lease is over, and loses nothi
 it('reports an outage once, and gives up its lease even if its last pass fails', async () => {
   const { add, start } = await world();
   await add('r1');
-  const first = start('a', { deliver: refuse });
+  const first = start('a', { send: refuse });
   await first.looked();
   await first.stop();
   expect(first.warnings).toEqual(['This will be sent again: down']);

@@ -1,28 +1,18 @@
+import { setMaxListeners } from 'node:events';
 import {
+  envelope,
   messageOf,
-  runEvent,
+  type ChannelStatus,
+  type Envelope,
   type OutboxEvent,
   type OutboxEventBody,
-  type RunEvent,
-  type RunEventType,
 } from '@belay/contracts';
 import { sleep, type Platform } from '@belay/service';
-import { UnknownPositionError, type FeedPage } from '@belay/store';
+import { UnknownPositionError, type FeedPage, type FeedRecord } from '@belay/store';
 import type { Log } from '../log/stream.ts';
+import type { Channel } from './channel.ts';
 import { Checkpoints } from './checkpoints.ts';
-
-/** Somewhere that events of runs must reach, at least once and in order. */
-export interface Channel {
-  /** Part of a stream's name, so it must stay the same for the channel's life. */
-  readonly name: string;
-  types(): readonly RunEventType[];
-  /** Throws if any event may not have arrived. The same events then come again. */
-  deliver(events: readonly RunEvent[], signal: AbortSignal): Promise<void>;
-  /** The longest pause between attempts. Default 30 seconds. */
-  readonly longestRetryMs?: number;
-  /** For a receiver that can lose what it was sent: when `epoch` changes, the last `resendMs` are sent again. */
-  readonly memory?: { epoch(): Promise<string>; readonly resendMs: number };
-}
+import { Courier } from './courier.ts';
 
 type Place = Pick<OutboxEventBody, 'position' | 'lastHash'>;
 
@@ -43,6 +33,7 @@ export class Relay {
   readonly #platform: Platform;
   readonly #channel: Channel;
   readonly #checkpoints: Checkpoints;
+  readonly #courier: Courier;
   readonly #stopping = new AbortController();
   readonly #loop: Promise<void>;
   #saved: OutboxEvent | undefined;
@@ -56,7 +47,22 @@ export class Relay {
     this.#platform = platform;
     this.#channel = channel;
     this.#checkpoints = new Checkpoints(log, channel.name);
+    // Every request that is under way listens.
+    setMaxListeners(0, this.#stopping.signal);
+    const complain = (error: unknown): void => this.#complain(error);
+    this.#courier = new Courier(log, platform, channel, { stopping: this.#stopping.signal, complain });
     this.#loop = this.#run();
+  }
+
+  /** Any ledger can tell, whichever holds the lease. */
+  async status(): Promise<ChannelStatus> {
+    const { name: channel, receiver } = this.#channel;
+    const { entries, dropped } = await this.#courier.backlog.read();
+    const [setAside] = entries.values();
+    const [unsent] = ofRuns(await this.#pageAfter(this.#place));
+    const now = this.#log.clock.now();
+    const since = Math.min(now, setAside?.since ?? now, unsent ? Date.parse(envelopeOf(unsent).at) : now);
+    return { channel, receiver, stuck: entries.size, oldestMs: now - since, dropped };
   }
 
   /** Makes one last pass, and gives up the lease so that the next ledger need not wait for it. */
@@ -73,10 +79,10 @@ export class Relay {
     for (let last = false; !last;) {
       last = signal.aborted;
       const more = await this.#pass().catch((error: unknown) => this.#complain(error));
-      if (more !== undefined) this.#complaint = undefined;
       await sleep(clock, more === undefined ? retryMs : more ? 0 : pollMs, signal);
       retryMs = more === undefined ? Math.min(longestRetryMs, retryMs * 2) : FIRST_RETRY_MS;
     }
+    await this.#courier.finish();
     if (this.#leaseLeftMs() > 0) await this.#save(0).catch((error: unknown) => this.#complain(error));
   }
 
@@ -94,12 +100,17 @@ export class Relay {
     if (!(await this.#mayLead())) return false;
     await this.#followEpoch();
     const page = await this.#read();
-    const events = eventsIn(page);
-    if (events.length > 0) {
+    const records = ofRuns(page);
+    if (records.length > 0 || this.#courier.isBusy) {
       if (this.#leaseLeftMs() < LEASE_MS / 2 && !(await this.#save(LEASE_MS))) return false;
-      await this.#channel.deliver(events, this.#stopping.signal);
+      await this.#courier.retry();
+      await this.#courier.deliver(records);
     }
-    this.#place = { position: page.position ?? null, lastHash: events.at(-1)?.hash ?? this.#place.lastHash };
+    const last = records.at(-1);
+    this.#place = {
+      position: page.position ?? null,
+      lastHash: last ? envelopeOf(last).hash : this.#place.lastHash,
+    };
     if (this.#unsaved() && this.#leaseLeftMs() <= LEASE_MS - CHECKPOINT_EVERY_MS) await this.#save(LEASE_MS);
     return !page.atEnd;
   }
@@ -115,13 +126,12 @@ export class Relay {
     if (this.#leaseLeftMs() > 0) return true;
     const last = await this.#checkpoints.last();
     if (last !== undefined && last.seq !== this.#saved?.seq) {
+      await this.#courier.backlog.read();
       this.#saved = last;
       this.#place = last;
       this.#epoch = last.epoch;
     }
-    const leftMs = last === undefined ? 0 : Date.parse(last.leaseUntil) - this.#log.clock.now();
-    // No lease is ever this long, so it was written by a clock that runs ahead.
-    return leftMs <= 0 || leftMs > 2 * LEASE_MS;
+    return last === undefined || this.#leftOf(last) <= 0;
   }
 
   async #followEpoch(): Promise<void> {
@@ -134,18 +144,22 @@ export class Relay {
   }
 
   async #read(): Promise<FeedPage> {
-    const next = (): Promise<FeedPage> => {
-      const after = this.#place.position ?? undefined;
-      return this.#log.store.readAll({ after, types: this.#channel.types(), limit: PAGE_EVENTS });
-    };
     try {
-      return await next();
+      return await this.#pageAfter(this.#place);
     } catch (error) {
       if (!(error instanceof UnknownPositionError)) throw error;
       const { lastHash } = this.#place;
       this.#place = { position: lastHash === null ? null : await this.#positionOf(lastHash), lastHash };
-      return next();
+      return this.#pageAfter(this.#place);
     }
+  }
+
+  #pageAfter({ position }: Place): Promise<FeedPage> {
+    return this.#log.store.readAll({
+      after: position ?? undefined,
+      types: this.#channel.types(),
+      limit: PAGE_EVENTS,
+    });
   }
 
   /** Null if the store has no such event. It looks at every type, since the channel's may have changed. */
@@ -166,7 +180,13 @@ export class Relay {
 
   #leaseLeftMs(): number {
     const saved = this.#saved;
-    return saved?.holder === this.#platform.bus.id ? Date.parse(saved.leaseUntil) - this.#log.clock.now() : 0;
+    return saved?.holder === this.#platform.bus.id ? this.#leftOf(saved) : 0;
+  }
+
+  #leftOf({ leaseUntil }: OutboxEvent): number {
+    const leftMs = Date.parse(leaseUntil) - this.#log.clock.now();
+    // No lease is ever this long, so it was written by a clock that ran ahead.
+    return leftMs > 2 * LEASE_MS ? 0 : leftMs;
   }
 
   async #save(leaseMs: number): Promise<boolean> {
@@ -187,8 +207,10 @@ export class Relay {
   }
 }
 
-function eventsIn({ records }: FeedPage): RunEvent[] {
-  return records
-    .filter(({ stream }) => stream.startsWith('run-'))
-    .map(({ json }) => runEvent.parse(JSON.parse(json)));
+function ofRuns({ records }: FeedPage): FeedRecord[] {
+  return records.filter(({ stream }) => stream.startsWith('run-'));
+}
+
+function envelopeOf({ json }: FeedRecord): Envelope {
+  return envelope.parse(JSON.parse(json));
 }

@@ -15,7 +15,7 @@ import { within } from './within.ts';
 
 const FLUSH_TIMEOUT_MS = 2_000;
 const DEFAULT_MAX_PAYLOAD_BYTES = 1024 * 1024;
-const HEADER_BYTES = 256;
+export const HEADER_BYTES = 256;
 
 /** The connection to NATS, and whether it is up. The client reconnects and resubscribes by itself. */
 export class Link {

@@ -1,12 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '@belay/contracts';
-import { type JetStreamManager, jetstreamManager, type StreamConfig } from '@nats-io/jetstream';
+import {
+  JetStreamApiError,
+  type JetStreamManager,
+  jetstreamManager,
+  type StreamConfig,
+} from '@nats-io/jetstream';
+import { errors } from '@nats-io/transport-node';
 import { BusUnavailableError, type Subscription } from '../bus.ts';
 import type { Follower, IncomingHandler, Inlet, Outgoing, PublicBus } from '../public-bus.ts';
 import { reasonOf } from '../reason.ts';
 import { DurableConsumer } from './durable-consumer.ts';
 import { Followers } from './followers.ts';
-import { Link } from './link.ts';
+import { HEADER_BYTES, Link } from './link.ts';
 import type { NatsPublicBusOptions } from './options.ts';
 import { chosenRetention, EVENTS_STREAM, INTENTS_STREAM, OUTCOMES_STREAM } from './public-streams.ts';
 import { connectPatiently } from './start-up.ts';
@@ -39,7 +45,10 @@ class NatsPublicBus implements PublicBus {
   }
 
   get maxBytes(): number {
-    return this.#link.maxBodyBytes;
+    const { outcomes, events } = this.#keepers;
+    return (
+      Math.min(this.#link.maxPayloadBytes, outcomes.maxMessageBytes, events.maxMessageBytes) - HEADER_BYTES
+    );
   }
 
   async join(storeId: string): Promise<void> {
@@ -79,7 +88,8 @@ class NatsPublicBus implements PublicBus {
     try {
       await storeMessage(this.#link, subject, json, id);
     } catch (error) {
-      throw new BusUnavailableError(`${this.#link.where} did not store a message (${reasonOf(error)}).`);
+      const message = `${this.#link.where} did not store a message (${reasonOf(error)}).`;
+      throw isAboutOneMessage(error) ? new Error(message) : new BusUnavailableError(message);
     }
   }
 
@@ -127,6 +137,11 @@ class NatsPublicBus implements PublicBus {
       throw error;
     }
   }
+}
+
+function isAboutOneMessage(error: unknown): boolean {
+  if (error instanceof JetStreamApiError) return error.status === 400;
+  return error instanceof errors.PermissionViolationError || error instanceof RangeError;
 }
 
 export function openNatsPublicBus(options: NatsPublicBusOptions): Promise<PublicBus> {

@@ -2,7 +2,7 @@ import { SUBJECTS } from '@belay/contracts';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect } from '@nats-io/transport-node';
 import { expect, it, onTestFinished } from 'vitest';
-import { connectNatsPublicBus } from '../index.ts';
+import { BusUnavailableError, connectNatsPublicBus } from '../index.ts';
 import {
   eventually,
   gate,
@@ -113,4 +113,22 @@ it('applies a retention that is set, and leaves alone one that is not', async ()
   await open(url, { retention: { outcomesMs: 5000 } });
   await open(url);
   expect((await streamInfo(url, 'BELAY_OUTCOMES')).config.max_age).toBe(5e9);
+});
+
+it("tells a message that is refused from an outage, and learns a stream's limit on size", async () => {
+  const { url } = await serverForTest();
+  const { bus } = await joined(url);
+  const connection = await connect({ servers: url });
+  onTestFinished(() => connection.close());
+  await (await jetstreamManager(connection)).streams.update('BELAY_EVENTS', { max_msg_size: 4096 });
+  const publish = (bytes) =>
+    bus.publish({ subject: SUBJECTS.event('a', 'r', 't'), json: 'x'.repeat(bytes), id: `${bytes}` });
+
+  const refusal = await publish(5000).catch((error) => error);
+  expect([refusal.message, refusal instanceof BusUnavailableError]).toEqual([
+    expect.stringContaining('size'),
+    false,
+  ]);
+  await eventually(() => expect(bus.maxBytes).toBeLessThan(4096));
+  await publish(bus.maxBytes);
 });

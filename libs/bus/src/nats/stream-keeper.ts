@@ -14,6 +14,7 @@ export class StreamKeeper {
   readonly #resetListeners: (() => void)[] = [];
   readonly #timer: NodeJS.Timeout;
   #created: string;
+  #maxMessageBytes = Infinity;
   #confirmed = true;
   #resetDue = false;
   #problem: string | undefined;
@@ -44,6 +45,11 @@ export class StreamKeeper {
     return this.#confirmed ? this.#created : undefined;
   }
 
+  /** The stream's own limit on one message, as of the last look. */
+  get maxMessageBytes(): number {
+    return this.#maxMessageBytes;
+  }
+
   problem(): string | undefined {
     return this.#problem ?? (this.#confirmed ? undefined : `The stream ${this.#spec.name} is not back yet.`);
   }
@@ -68,10 +74,11 @@ export class StreamKeeper {
     if (!this.#link.up) return;
     const linkChanges = this.#linkChanges;
     try {
-      const { created } = await ensureStream(this.#manager, this.#spec);
+      const { created, config } = await ensureStream(this.#manager, this.#spec);
       if (linkChanges !== this.#linkChanges) return;
       this.#resetDue ||= created !== this.#created;
       this.#created = created;
+      this.#maxMessageBytes = config.max_msg_size > 0 ? config.max_msg_size : Infinity;
       this.#confirmed = true;
       this.#problem = undefined;
     } catch (error) {

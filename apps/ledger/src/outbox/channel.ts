@@ -1,0 +1,27 @@
+import type { RunEvent, RunEventType } from '@belay/contracts';
+
+/** Somewhere that events of runs must reach, at least once. */
+export interface Channel {
+  /** Part of a stream's name, so it must stay the same for the channel's life. */
+  readonly name: string;
+  /** For metrics, so it holds no secret. */
+  readonly receiver: string;
+  /** How many events are sent side by side. */
+  readonly atOnce: number;
+  /** An event is sent only once those before it in its run have arrived. */
+  readonly ordered?: boolean;
+  /** How long later events wait for an answer to one. By default, until it comes. */
+  readonly patienceMs?: number;
+  /** The longest pause between attempts in an outage. Default 30 seconds. */
+  readonly longestRetryMs?: number;
+  /** For a receiver that can lose what it was sent: when `epoch` changes, the last `resendMs` are sent again. */
+  readonly memory?: { epoch(): Promise<string>; readonly resendMs: number };
+  types(): readonly RunEventType[];
+  /** Whether there is anything left to send for an event of those types. */
+  wants?(event: RunEvent): boolean;
+  /** Throws if it may not have arrived. An outage of the bus or the store holds up the channel; any other error, only this event. */
+  send(event: RunEvent, stopping: AbortSignal): Promise<void>;
+}
+
+/** The receiver will never take this event. */
+export class UndeliverableError extends Error {}
