@@ -314,6 +314,25 @@ describe.skipIf(noBrowser)('the console', () => {
     expect(JSON.parse(await copied())).toEqual({ mcpServers: { belay: server } });
   });
 
+  it('rotates a key, and says what revoking it would cancel', async () => {
+    const { key } = await belay.post('/api/keys', { name: 'chat', scopes: ['runs:write'] });
+    const { intent } = world.script([{ calls: [world.endpoint().call('write')] }], { definition: 'careful' });
+    const { body: run } = await belay.request('POST', '/api/agent-runs?wait=50s', intent, key);
+
+    await open('/keys');
+    await button('Rotate chat').click();
+    await button('Rotate the key').click();
+    const renewed = await page.getByText(/^bly_/).textContent();
+    const me = (secret) => belay.request('GET', '/api/me', undefined, secret);
+    expect([(await me(key)).status, (await me(renewed)).body.name]).toEqual([401, 'chat']);
+
+    await button('Revoke chat').click();
+    await sees('This cancels 1 run.');
+    await keepScreenshot('revoke-key');
+    await button('Revoke the key').click();
+    expect(await belay.ended(run.runId)).toMatchObject({ status: 'cancelled' });
+  });
+
   it('compares two versions of a definition', async () => {
     world.project.write({
       'agents/careful.yaml': agentWith('careful', { tools: ['read', 'write'], instructions: 'Help more.' }),
@@ -339,6 +358,20 @@ describe.skipIf(noBrowser)('the console', () => {
     expect(await latest.locator('small').textContent()).toBe('1');
     expect(await bars.locator('span').allTextContents()).toEqual(['agent v1', 'careful v1', 'careful v2']);
     expect(page.url()).toBe(`${url}/?by=version`);
+  });
+
+  it('lists and deletes notes', async () => {
+    world.project.write({ 'agents/personal.yaml': { name: 'personal', memory: { key: 'input.member' } } });
+    await until(async () => (await belay.request('GET', '/api/definitions/personal')).status === 200);
+    const calls = [{ name: 'remember', args: { note: MARKUP } }];
+    await belay.run(world.script([{ calls }], { definition: 'personal', input: { member: 'a&b' } }).intent);
+
+    await open('/definitions/personal?view=notes');
+    await sees(MARKUP);
+    await keepScreenshot('notes');
+    await button('Delete').click();
+    await button('Delete the note').click();
+    await sees('No notes');
   });
 
   it('shows a run of 2,000 events to its end', async () => {

@@ -5,7 +5,9 @@ import { bundleOf, problemsOf } from './testing/temp-folder.ts';
 describe('memory', () => {
   const agent = (lines) => ({ 'agents/a.yaml': `name: a\n${lines}` });
   const authorities = async (lines) =>
-    named((await bundleOf(agent(lines))).definitions, 'a').grants.map((it) => `${it.name} ${it.authority}`);
+    named((await bundleOf(agent(lines))).definitions, 'a').grants.map(
+      (grant) => `${grant.name} ${grant.authority}`,
+    );
 
   it.each(['{}', '{ shared: false }', '{ key: input.id, shared: true }'])('refuses %s', async (memory) => {
     expect(await problemsOf(agent(`memory: ${memory}`))).toEqual([

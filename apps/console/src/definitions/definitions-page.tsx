@@ -8,6 +8,7 @@ import { Code, Heading, Table, Tabs, When } from '../ui/parts.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { Comparison } from './comparison.tsx';
 import { HaltButton } from './halts.tsx';
+import { Notes } from './notes.tsx';
 import { Policy } from './policy.tsx';
 import { useDefinitions } from './use-definitions.ts';
 
@@ -77,6 +78,7 @@ function OneDefinition({ name, latest }: { name: string; latest: number | undefi
                 policy: <Policy shown={shown} />,
                 compare: <Comparison shown={shown} versions={versions} />,
                 source: <Code value={definition} />,
+                ...(definition.memory && { notes: <Notes definition={name} /> }),
               }}
             />
           </>

@@ -1,11 +1,11 @@
 import type { KeyInfo } from '@belay/contracts';
 import { use, useState, type ReactNode } from 'react';
-import { ask, SLOW, useApi } from '../api.ts';
+import { SLOW, useApi } from '../api.ts';
 import { visible } from '../format.ts';
 import { CallerContext } from '../shell/session.ts';
-import { Dialog } from '../ui/forms.tsx';
 import { Badge, Heading, Table, When } from '../ui/parts.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
+import { RevokeKey, RotateKey } from './key-dialogs.tsx';
 import { MakeKey, Secret, type NewKey } from './new-key.tsx';
 
 export function KeysPage(): ReactNode {
@@ -18,7 +18,7 @@ export function KeysPage(): ReactNode {
           Make a key
         </button>
       </Heading>
-      {made && <Secret key={made.keyId} made={made} onDone={() => setMade(undefined)} />}
+      {made && <Secret key={made.key} made={made} onDone={() => setMade(undefined)} />}
       <Loaded query={useApi<{ keys: KeyInfo[] }>('/keys', SLOW)}>
         {({ keys }) =>
           keys.length === 0 ? (
@@ -28,7 +28,7 @@ export function KeysPage(): ReactNode {
           ) : (
             <Table narrow={2} columns={['Name', 'State', 'Scopes', 'Definition', 'Made']}>
               {keys.map((info) => (
-                <KeyRow key={info.keyId} info={info} />
+                <KeyRow key={info.keyId} info={info} onRotated={setMade} />
               ))}
             </Table>
           )
@@ -39,12 +39,10 @@ export function KeysPage(): ReactNode {
   );
 }
 
-function KeyRow({
-  info: { keyId, name, scopes, definition, createdAt, createdBy, revokedAt },
-}: {
-  info: KeyInfo;
-}): ReactNode {
-  const [revoking, setRevoking] = useState(false);
+function KeyRow({ info, onRotated }: { info: KeyInfo; onRotated: (made: NewKey) => void }): ReactNode {
+  const { keyId, name, scopes, definition, createdAt, createdBy, revokedAt } = info;
+  const [dialog, setDialog] = useState<'rotate' | 'revoke'>();
+  const close = (): void => setDialog(undefined);
   const own = use(CallerContext).keyId === keyId;
   return (
     <tr>
@@ -57,28 +55,27 @@ function KeyRow({
         ) : (
           <>
             <Badge tone="good">Active</Badge>{' '}
+            {/* Rotating one's own key would end the session before the new secret could be copied. */}
+            {!own && (
+              <button
+                className="quiet"
+                aria-label={`Rotate ${visible(name)}`}
+                onClick={() => setDialog('rotate')}
+              >
+                Rotate
+              </button>
+            )}
             <button
               className="quiet"
               aria-label={`Revoke ${visible(name)}`}
-              onClick={() => setRevoking(true)}
+              onClick={() => setDialog('revoke')}
             >
               Revoke
             </button>
           </>
         )}
-        {revoking && (
-          <Dialog
-            title={`Revoke ${visible(name)}`}
-            action="Revoke the key"
-            act={() => ask(`/keys/${keyId}`, { method: 'DELETE' })}
-            onClose={() => setRevoking(false)}
-          >
-            <p>
-              It stops working at once, and the runs that it started are cancelled.
-              {own && ' You will be signed out.'}
-            </p>
-          </Dialog>
-        )}
+        {dialog === 'rotate' && <RotateKey info={info} onRotated={onRotated} onClose={close} />}
+        {dialog === 'revoke' && <RevokeKey info={info} own={own} onClose={close} />}
       </td>
       <td className="wide prose">
         <code>{scopes.join(', ')}</code>

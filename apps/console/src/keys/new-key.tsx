@@ -10,7 +10,7 @@ export type NewKey = KeyInfo & { key: string };
 
 const SCOPES = {
   'runs:read': 'Read runs',
-  'runs:write': 'Start, fork and cancel runs',
+  'runs:write': 'Start runs, and cancel its own',
   'approvals:decide': 'Decide approvals',
   'outcomes:write': 'Report business outcomes',
   'introspection:read': 'See definitions, usage and budgets',

@@ -1,8 +1,8 @@
 import type { Summary } from '@belay/contracts';
-import { useState, type ReactNode } from 'react';
+import { use, useState, type ReactNode } from 'react';
 import { ask, newId, send, useAction } from '../api.ts';
 import { navigate } from '../shell/router.tsx';
-import { useCan } from '../shell/session.ts';
+import { CallerContext, useCan } from '../shell/session.ts';
 import { Dialog, Field, Options, textOf, type Option } from '../ui/forms.tsx';
 import { Failure } from '../ui/states.tsx';
 import type { Story } from './story.ts';
@@ -19,7 +19,9 @@ async function download(runId: string): Promise<void> {
 }
 
 export function RunActions({ run, story }: Props): ReactNode {
-  const mayWrite = useCan()('runs:write');
+  const can = useCan();
+  const mayWrite = can('runs:write');
+  const mayCancel = use(CallerContext).name === run.requester ? mayWrite : can('admin');
   const [dialog, setDialog] = useState<'fork' | 'cancel'>();
   const close = (): void => setDialog(undefined);
   const exporting = useAction(download);
@@ -30,7 +32,7 @@ export function RunActions({ run, story }: Props): ReactNode {
       <Failure error={exporting.error} />
       <button onClick={() => exporting.mutate(run.runId)}>Export</button>
       {mayWrite && <button onClick={() => setDialog('fork')}>Fork</button>}
-      {mayWrite && !story.ended && (
+      {mayCancel && !story.ended && (
         <button className="danger" onClick={() => setDialog('cancel')}>
           Cancel run
         </button>
