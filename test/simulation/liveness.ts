@@ -58,12 +58,14 @@ export async function projectionsAreDisposable(stage: Stage): Promise<string[]> 
 }
 
 async function answersOf({ views }: Ledger) {
+  const usesOf = async (name: string) =>
+    (await views.budgetUses([{ name, window: 'total' }], { order: 'key', limit: 1000 })).uses;
   const [pages, { approvals }, usage, money, model, definitions] = await Promise.all([
     Promise.all(runStatus.options.map((status) => views.runs({ status, limit: 1000 }))),
     views.approvals({ status: 'all', limit: 1000 }),
     views.usage({}),
-    views.budgetUses('money', 'total', undefined),
-    views.budgetUses('model', 'total', undefined),
+    usesOf('money'),
+    usesOf('model'),
     views.latestVersions(),
   ]);
   const counts = pages.map(({ runs }) => runs.length);

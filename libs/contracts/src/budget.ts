@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { budgetSpec, decimal } from './definition.ts';
+import { LIMITS } from './limits.ts';
+import { pageSize } from './run.ts';
 
 /** An amount to take from a budget. `key` is empty where the budget has one limit for all. */
 export const spend = z.object({ budget: z.string(), key: z.string(), amount: decimal });
@@ -22,3 +24,14 @@ export type BudgetUse = z.infer<typeof budgetUse>;
 
 export const budgetQuery = z.strictObject({ name: z.string().optional(), key: z.string().optional() });
 export type BudgetQuery = z.infer<typeof budgetQuery>;
+
+/** `limit` counts the keys of each budget, so that one with many keys hides no other. */
+export const budgetPageQuery = budgetQuery.extend({
+  order: z.enum(['key', 'used']).default('key'),
+  limit: pageSize.default(LIMITS.pageItems),
+  cursor: z.string().optional(),
+});
+export type BudgetPageQuery = z.infer<typeof budgetPageQuery>;
+
+export const budgetPage = z.object({ budgets: z.array(budgetUse), nextCursor: z.string().nullable() });
+export type BudgetPage = z.infer<typeof budgetPage>;

@@ -1,7 +1,7 @@
 // Every request that the ledger answers, by name.
 import { z } from 'zod';
 import { approval, approvalDecision, approvalPage, approvalQuery } from './approval.ts';
-import { budgetQuery, budgetUse } from './budget.ts';
+import { budgetPage, budgetPageQuery } from './budget.ts';
 import {
   claimCall,
   claimModel,
@@ -172,7 +172,7 @@ const adminRequests = {
     reply: definitionVersion,
   },
   list_definitions: { request: nothing, reply: z.array(definitionInfo) },
-  list_budgets: { request: budgetQuery, reply: z.array(budgetUse) },
+  list_budgets: { request: budgetPageQuery, reply: budgetPage },
   authenticate: { request: z.object({ keyHash: z.string() }), reply: keyInfo.nullable() },
   /** With `numbered`, a name that is taken gets a number instead of a refusal. */
   create_key: {

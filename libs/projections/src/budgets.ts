@@ -1,4 +1,6 @@
+import type { BudgetPageQuery } from '@belay/contracts';
 import { usedAfter } from '@belay/core';
+import { badCursor } from './paging.ts';
 import type { Projection, Table } from './projection.ts';
 
 export const budgets: Projection = {
@@ -24,24 +26,62 @@ export const budgets: Projection = {
   },
 };
 
-export interface KeyUse {
+export interface BudgetWindow {
+  readonly name: string;
+  readonly window: string;
+}
+
+export interface KeyUse extends BudgetWindow {
   readonly key: string;
   readonly used: string;
 }
 
-const MOST_KEYS_LISTED = 1000;
+export interface KeyUsePage {
+  readonly uses: KeyUse[];
+  readonly nextCursor: string | null;
+}
 
-/** What each key has used of one budget in one window. Past 1,000 keys, ask for one by name. */
+interface Row extends KeyUse {
+  readonly stream: string;
+}
+
+const AMOUNT = 'CAST(used AS REAL)';
+const ORDERS = {
+  key: { by: 'key', after: 'key > :after' },
+  used: {
+    by: `${AMOUNT} DESC, key`,
+    after: `(-${AMOUNT}, key) > (-CAST(:used AS REAL), :after)`,
+  },
+} as const;
+
+/**
+ * What each key has used of the `current` windows, or one unused entry for a budget that has none. A cursor names the
+ * last stream listed of each budget that has more, so a later page stays in the same window.
+ */
 export function budgetUses(
   { database, table }: Table,
-  name: string,
-  window: string,
-  key: string | undefined,
-): KeyUse[] {
-  return database
-    .prepare<{ name: string; window: string; key: string | null }, KeyUse>(
-      `SELECT key, used FROM ${table} WHERE name = :name AND window = :window AND (:key IS NULL OR key = :key)
-       ORDER BY key LIMIT ${MOST_KEYS_LISTED}`,
-    )
-    .all({ name, window, key: key ?? null });
+  current: readonly BudgetWindow[],
+  { key, order, limit, cursor }: BudgetPageQuery,
+): KeyUsePage {
+  const find = database.prepare<[string], Row>(`SELECT * FROM ${table} WHERE stream = ?`);
+  const lastListed = (stream: string): Row => {
+    const row = find.get(stream);
+    if (row === undefined) throw badCursor();
+    return row;
+  };
+  const starts: readonly (BudgetWindow & Partial<Row>)[] = cursor?.split('.').map(lastListed) ?? current;
+  const select = database.prepare<object, Row>(
+    `SELECT * FROM ${table} WHERE name = :name AND window = :window
+     ${key === undefined ? '' : 'AND key = :key'} ${cursor === undefined ? '' : `AND ${ORDERS[order].after}`}
+     ORDER BY ${ORDERS[order].by} LIMIT :limit + 1`,
+  );
+  const unfinished: string[] = [];
+  const uses = starts.flatMap(({ name, window, key: after, used }): KeyUse[] => {
+    const rows = select.all({ name, window, key, after, used, limit });
+    const last = rows[limit - 1];
+    if (last && rows.length > limit) unfinished.push(last.stream);
+    const isUnused = rows.length === 0 && cursor === undefined;
+    return isUnused ? [{ name, window, key: key ?? '', used: '0' }] : rows.slice(0, limit);
+  });
+  return { uses, nextCursor: unfinished.join('.') || null };
 }

@@ -139,7 +139,9 @@ test('a budget shows what is spent or held, exactly', async () => {
   });
   const settled = { type: 'budget_settled', holdId: 1, held: '5', spent: '0.2' };
   await append(store, 'budget-1', chain('budget-1', held('0.1', 0), held('5', 1), settled));
-  expect(await views.budgetUses('money', 'total', undefined)).toEqual([{ key: '', used: '0.3' }]);
+  expect(
+    (await views.budgetUses([{ name: 'money', window: 'total' }], { order: 'key', limit: 9 })).uses,
+  ).toMatchObject([{ key: '', used: '0.3' }]);
 });
 
 describe('the index of open runs', () => {
@@ -247,7 +249,10 @@ describe('the checkpoint', () => {
       purpose: '',
     }));
     await append(store, 'budget-1', chain('budget-1', ...held));
-    expect(await views.budgetUses('money', 'total', '')).toEqual([{ key: '', used: '1100' }]);
+    expect(
+      (await views.budgetUses([{ name: 'money', window: 'total' }], { key: '', order: 'key', limit: 9 }))
+        .uses,
+    ).toMatchObject([{ key: '', used: '1100' }]);
   });
 
   test.each([

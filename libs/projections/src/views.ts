@@ -5,6 +5,7 @@ import {
   type Approval,
   type ApprovalPage,
   type ApprovalQuery,
+  type BudgetPageQuery,
   type CustomProjection,
   type EntryPage,
   type EntryQuery,
@@ -19,7 +20,7 @@ import {
 } from '@belay/contracts';
 import type { Connection } from '@belay/store';
 import { approvals, findApproval, listApprovals } from './approvals.ts';
-import { budgets, budgetUses, type KeyUse } from './budgets.ts';
+import { budgets, budgetUses, type BudgetWindow, type KeyUsePage } from './budgets.ts';
 import { findEntry, fromCustom, listEntries } from './custom.ts';
 import { definitions, latestVersions, type LatestVersion } from './definitions.ts';
 import { openProjectionsFile } from './file.ts';
@@ -97,8 +98,8 @@ export class Views {
     return this.#projector.read(approvals.name, (table) => findApproval(table, approvalId));
   }
 
-  budgetUses(name: string, window: string, key: string | undefined): Promise<KeyUse[]> {
-    return this.#projector.read(budgets.name, (table) => budgetUses(table, name, window, key));
+  budgetUses(current: readonly BudgetWindow[], query: BudgetPageQuery): Promise<KeyUsePage> {
+    return this.#projector.read(budgets.name, (table) => budgetUses(table, current, query));
   }
 
   latestVersions(): Promise<LatestVersion[]> {

@@ -6,6 +6,8 @@ export type {
   ApprovalQuery,
   AssistantMessage,
   AttachedOutcome,
+  BudgetPage,
+  BudgetPageQuery,
   BudgetQuery,
   BudgetUse,
   Bundle,

@@ -1,4 +1,4 @@
-import type { BudgetUse, VersionUsage } from '@belay/contracts';
+import type { BudgetPage, BudgetUse, VersionUsage } from '@belay/contracts';
 import type { ReactNode } from 'react';
 import { SLOW, useApi, withQuery } from '../api.ts';
 import { useDefinitionOptions } from '../definitions/use-definitions.ts';
@@ -170,8 +170,8 @@ function Budgets(): ReactNode {
   return (
     <section className="card padded chart budgets">
       <h2>Budgets used now</h2>
-      <Loaded query={useApi<{ budgets: BudgetUse[] }>('/budgets', SLOW)}>
-        {({ budgets }) => (
+      <Loaded query={useApi<BudgetPage>('/budgets?order=used', SLOW)}>
+        {({ budgets, nextCursor }) => (
           <>
             {budgets
               .toSorted((a, b) => shareOf(b) - shareOf(a))
@@ -195,7 +195,12 @@ function Budgets(): ReactNode {
                 </div>
               ))}
             {budgets.length === 0 && <small>No budgets are set.</small>}
-            {budgets.length > MOST_BUDGETS && <small>The fullest of {count(budgets.length)}.</small>}
+            {budgets.length > MOST_BUDGETS && (
+              <small>
+                The fullest of {nextCursor && 'more than '}
+                {count(budgets.length)}.
+              </small>
+            )}
           </>
         )}
       </Loaded>

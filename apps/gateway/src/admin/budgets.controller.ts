@@ -1,7 +1,6 @@
-import { budgetQuery, budgetUse } from '@belay/contracts';
+import { budgetPage, budgetPageQuery } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
-import { z } from 'zod';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 
 const LIST = route({
@@ -11,8 +10,8 @@ const LIST = route({
   path: '/api/budgets',
   access: 'introspection:read',
   global: true,
-  query: budgetQuery,
-  answer: z.object({ budgets: z.array(budgetUse) }),
+  query: budgetPageQuery,
+  answer: budgetPage,
 });
 
 @Controller()
@@ -20,7 +19,7 @@ export class BudgetsController {
   constructor(private readonly ledger: LedgerClient) {}
 
   @Serve(LIST)
-  async list({ query }: Call<typeof LIST>): Answer<typeof LIST> {
-    return { budgets: await this.ledger.ask('list_budgets', query) };
+  list({ query }: Call<typeof LIST>): Answer<typeof LIST> {
+    return this.ledger.ask('list_budgets', query);
   }
 }

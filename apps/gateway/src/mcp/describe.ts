@@ -34,7 +34,8 @@ export async function describeSurface(exchange: Exchange, ledger: LedgerClient):
 /** `remaining` is null where the budget's key depends on the call. */
 async function describeSpend(spend: Spend, requester: string, ledger: LedgerClient): Promise<JsonObject> {
   const key = spend.key === undefined ? '' : keyBeforeCall(spend.key, requester);
-  const [use] = await ledger.ask('list_budgets', { name: spend.budget, key: key ?? '' });
+  const query = { name: spend.budget, key: key ?? '', order: 'key', limit: 1 } as const;
+  const [use] = (await ledger.ask('list_budgets', query)).budgets;
   return {
     budget: spend.budget,
     amount: spend.amount,

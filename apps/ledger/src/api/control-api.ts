@@ -1,4 +1,4 @@
-import { type BudgetUse, type Clock, type Halt, type RequestOf } from '@belay/contracts';
+import { type BudgetPage, type Clock, type Halt, type RequestOf } from '@belay/contracts';
 import { haltOn, remainder, windowOf } from '@belay/core';
 import type { Views } from '@belay/projections';
 import type { Control } from '../control.ts';
@@ -33,26 +33,17 @@ export class ControlApi {
   }
 
   /** Each budget in its current window: one entry for each key that has used it, or one unused. */
-  async budgets({ name, key }: RequestOf<'list_budgets'>): Promise<BudgetUse[]> {
-    const specs = (await this.#control.read()).settings.budgets.filter(
-      (spec) => (name ?? spec.name) === spec.name,
-    );
-    const uses: BudgetUse[] = [];
-    for (const spec of specs) {
-      const window = windowOf(spec, this.#clock.now());
-      const found = await this.#views.budgetUses(spec.name, window, key);
-      for (const use of found.length > 0 ? found : [{ key: key ?? '', used: '0' }]) {
-        const remaining = Number(remainder(spec.limit, use.used));
-        uses.push({
-          ...spec,
-          limit: Number(spec.limit),
-          key: use.key || null,
-          window,
-          used: Number(use.used),
-          remaining,
-        });
-      }
-    }
-    return uses;
+  async budgets(query: RequestOf<'list_budgets'>): Promise<BudgetPage> {
+    const { budgets } = (await this.#control.read()).settings;
+    const specs = budgets.filter(({ name }) => (query.name ?? name) === name);
+    const current = specs.map((spec) => ({ name: spec.name, window: windowOf(spec, this.#clock.now()) }));
+    const { uses, nextCursor } = await this.#views.budgetUses(current, query);
+    const described = uses.flatMap(({ name, key, window, used }) => {
+      const spec = specs.find((it) => it.name === name);
+      if (spec === undefined) return [];
+      const remaining = Number(remainder(spec.limit, used));
+      return { ...spec, limit: Number(spec.limit), key: key || null, window, used: Number(used), remaining };
+    });
+    return { budgets: described, nextCursor };
   }
 }

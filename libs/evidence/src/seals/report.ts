@@ -8,7 +8,7 @@ export interface Flaw {
 
 export interface Verification {
   readonly ok: boolean;
-  /** The first hundred. */
+  /** The first hundred, and then one that counts the rest. */
   readonly flaws: readonly Flaw[];
   readonly events: number;
   /** Events after the last seal, which are chained but not yet signed. */
@@ -24,18 +24,22 @@ const MOST_FLAWS = 100;
 
 export class Findings {
   readonly #flaws: Flaw[] = [];
+  #unlisted = 0;
 
   add(where: string, what: string | undefined): void {
-    if (what !== undefined && this.#flaws.length < MOST_FLAWS) this.#flaws.push({ where, what });
+    if (what === undefined) return;
+    if (this.#flaws.length < MOST_FLAWS) this.#flaws.push({ where, what });
+    else this.#unlisted++;
   }
 
   conclude(
     last: SealEvent | undefined,
     counts: Pick<Verification, 'events' | 'unsealed' | 'seals' | 'pinned'>,
   ): Verification {
+    const rest = { where: 'elsewhere', what: `${this.#unlisted} more flaws are not listed` };
     return {
       ok: this.#flaws.length === 0,
-      flaws: this.#flaws,
+      flaws: this.#unlisted > 0 ? [...this.#flaws, rest] : this.#flaws,
       ...counts,
       signer: last?.publicKey ?? null,
       sealedAt: last?.at ?? null,

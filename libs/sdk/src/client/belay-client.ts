@@ -1,6 +1,7 @@
 import {
   approval,
   approvalPage,
+  budgetPage,
   attachedOutcome,
   definitionVersion,
   entryPage,
@@ -23,6 +24,8 @@ import {
   type ApprovalPage,
   type ApprovalQuery,
   type AttachedOutcome,
+  type BudgetPage,
+  type BudgetPageQuery,
   type BudgetQuery,
   type BudgetUse,
   type Bundle,
@@ -60,7 +63,6 @@ import {
 import { followRun } from './follow.ts';
 import { Http } from './http.ts';
 import {
-  budgetList,
   caller,
   definitionList,
   haltList,
@@ -235,8 +237,21 @@ export class BelayClient {
     return this.#http.json(halt, { method: 'DELETE', path: ['halts', haltId] });
   }
 
+  /** Every key of every budget, however many pages that takes. */
   async listBudgets(query: BudgetQuery = {}): Promise<BudgetUse[]> {
-    return (await this.#http.json(budgetList, { path: ['budgets'], query })).budgets;
+    let page = await this.listBudgetPage(query);
+    const uses = page.budgets;
+    while (page.nextCursor !== null) {
+      page = await this.listBudgetPage({ ...query, cursor: page.nextCursor });
+      for (const use of page.budgets) uses.push(use);
+    }
+    return [...new Set(uses.map(({ name }) => name))].flatMap((name) =>
+      uses.filter((it) => it.name === name),
+    );
+  }
+
+  listBudgetPage(query: Partial<BudgetPageQuery> = {}): Promise<BudgetPage> {
+    return this.#http.json(budgetPage, { path: ['budgets'], query });
   }
 
   async listProjections(): Promise<ProjectionStatus[]> {

@@ -1,7 +1,6 @@
 // The shapes of replies that only the gateway gives.
 import { z } from 'zod';
 import {
-  budgetUse,
   definitionInfo,
   halt,
   keyInfo,
@@ -18,7 +17,6 @@ export const caller = keyInfo.pick({ keyId: true, name: true, scopes: true, defi
 
 export const keyList = z.object({ keys: z.array(keyInfo) });
 export const haltList = z.object({ halts: z.array(halt) });
-export const budgetList = z.object({ budgets: z.array(budgetUse) });
 export const projectionList = z.object({ projections: z.array(projectionStatus) });
 export const definitionList = z.object({ definitions: z.array(definitionInfo) });
 export const triggerList = z.object({ triggers: z.array(triggerStatus) });
