@@ -43,6 +43,7 @@ export class Outside {
             resolve({ ok: false, model: 'simulated', failure: { kind: 'transient', message: 'Aborted.' } }),
           );
         }),
+      replyLimits: async () => undefined,
       estimateUsd: async () => MODEL_ESTIMATE_USD,
       close: async () => {},
     };

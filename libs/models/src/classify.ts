@@ -50,7 +50,7 @@ export interface ErrorResponse {
 
 export function classifyResponse({ status, header, body }: ErrorResponse, nowMs: number): Problem {
   const error = errorBody.safeParse(parseOrKeep(body)).data ?? {};
-  const retryAfterMs = retryAfter(header, nowMs);
+  const retryAfterMs = retryAfter(header, nowMs) ?? retryDelayIn(body);
   return {
     kind: kindOf(error, status),
     what: status < 400 ? `answered ${status}, a redirect, which is not followed` : `answered ${status}`,
@@ -66,11 +66,13 @@ export function classifyReportedError(reported: unknown, source: string): Proble
   const status = [error.status_code, error.code]
     .map(Number)
     .find((value) => Number.isInteger(value) && value >= 400 && value < 600);
+  const retryAfterMs = retryDelayIn(source);
   return {
     kind: kindOf(error, status),
     what: `reported ${status === undefined ? 'an error' : `error ${status}`} in its reply`,
     detail: wordsOf(error) || source,
     ...(status !== undefined && { status }),
+    ...(retryAfterMs !== undefined && { retryAfterMs }),
   };
 }
 
@@ -102,6 +104,12 @@ function parseOrKeep(body: string): unknown {
   } catch {
     return body;
   }
+}
+
+/** Gemini asks for its wait in the body. The text is searched, since a router passes that body on inside a string. */
+function retryDelayIn(body: string): number | undefined {
+  const seconds = /retryDelay\\*"\s*:\s*\\*"(\d+(?:\.\d+)?)s/.exec(body)?.[1];
+  return seconds === undefined ? undefined : Math.min(Math.ceil(Number(seconds) * 1000), MAX_RETRY_AFTER_MS);
 }
 
 function retryAfter(read: ErrorResponse['header'], nowMs: number): number | undefined {

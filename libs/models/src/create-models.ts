@@ -1,15 +1,16 @@
 import {
   messageOf,
   STAND_IN,
+  type Charge,
   type Environment,
   type ModelAnswer,
   type ModelConfig,
   type Prompt,
 } from '@belay/contracts';
 import { withDeadline } from './deadline.ts';
-import { FORMATS, requestOf } from './formats.ts';
+import { FORMATS, requestOf, withCap } from './formats.ts';
 import type { CallOptions, Models } from './models.ts';
-import { chargeFor, estimateUpperUsd } from './price.ts';
+import { chargeForExchange, estimateUpperUsd, replyLimitsOf } from './price.ts';
 import { failureOf, ProblemError, type Problem } from './problem.ts';
 import { resolveEndpoint, resolveModel, standInOf, type Endpoint } from './settings.ts';
 import { askStandIn, type ImportModule } from './stand-in.ts';
@@ -34,8 +35,8 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
     (transport ??= import('./transport.ts').then((module) => new module.Transport()));
 
   return {
-    async complete(config, prompt, { signal, onText }): Promise<ModelAnswer> {
-      const call = { config, prompt, signal, onText };
+    async complete(config, prompt, { signal, cap, onText }): Promise<ModelAnswer> {
+      const call = { config: withCap(config, cap), prompt, signal, onText };
       const script = standInOf(config, environment);
       if (script !== undefined) return callStandIn(call, script, importModule);
       try {
@@ -48,6 +49,7 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
       }
     },
     estimateUsd: (config, prompt) => estimateUpperUsd(config, prompt, environment),
+    replyLimits: (config) => replyLimitsOf(config, environment),
     async close(): Promise<void> {
       await (await transport)?.close();
     },
@@ -64,17 +66,26 @@ async function callProvider(
   const model = resolveModel(config, environment);
   const format = FORMATS[config.api];
   const reader = format.reader(prompt, (text) => show(call, text));
+  const body = requestOf(config, model, prompt);
+  const charge = (): Promise<Charge> => chargeForExchange(body, reader, config, environment);
+  let sent = false;
   try {
-    const exchange = { endpoint, path: format.path, body: requestOf(config, model, prompt), reader };
+    const exchange = { endpoint, path: format.path, body, reader, onSend: () => void (sent = true) };
     await withDeadline({ timeoutMs: config.timeoutMs, kind: 'transient', signal }, (onGiveUp) =>
       transport.send(exchange, onGiveUp),
     );
     const reply = reader.end();
-    return { ok: true, model, reply, charge: await chargeFor(reader.usage, config, environment) };
+    return { ok: true, model, reply, charge: await charge() };
   } catch (error) {
-    const failure = failureOf(`The model ${model} at ${endpoint.host}`, problemIn(error), endpoint.secrets);
-    if (reader.usage === null) return { ok: false, model, failure };
-    return { ok: false, model, failure, charge: await chargeFor(reader.usage, config, environment) };
+    const problem = problemIn(error);
+    const failure = failureOf(`The model ${model} at ${endpoint.host}`, problem, endpoint.secrets);
+    if (!sent) return { ok: false, model, failure: { ...failure, unsent: true } };
+    const mayHaveWritten = problem.interrupted || reader.usage !== null || reader.outputBytes > 0;
+    if (mayHaveWritten) return { ok: false, model, failure, charge: await charge() };
+    if (failure.status !== undefined) return { ok: false, model, failure };
+    // The other failures that get here are replies past a limit, which were written all the same.
+    const dropped = failure.kind === 'transient' && { dropped: true as const };
+    return { ok: false, model, failure: { ...failure, ...dropped }, charge: await charge() };
   }
 }
 

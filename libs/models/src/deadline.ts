@@ -35,7 +35,10 @@ export function withDeadline<T>(
     };
     const onAbort = (): void => giveUp(cancelled());
     const timer = setTimeout(
-      () => giveUp(new ProblemError({ kind, what: `timed out after ${formatDuration(timeoutMs)}` })),
+      () =>
+        giveUp(
+          new ProblemError({ kind, what: `timed out after ${formatDuration(timeoutMs)}`, interrupted: true }),
+        ),
       Math.min(timeoutMs, LONGEST_TIMER_MS),
     );
     signal.addEventListener('abort', onAbort);
@@ -46,5 +49,9 @@ export function withDeadline<T>(
 }
 
 function cancelled(): ProblemError {
-  return new ProblemError({ kind: 'transient', what: 'had not finished when the call was cancelled' });
+  return new ProblemError({
+    kind: 'transient',
+    what: 'had not finished when the call was cancelled',
+    interrupted: true,
+  });
 }

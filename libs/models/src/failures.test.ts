@@ -104,6 +104,7 @@ describe('the connection', () => {
     await server.close();
     expect(failureIn(await ask())).toEqual({
       kind: 'transient',
+      unsent: true,
       message: `The model test-model at ${new URL(server.url).host} could not be reached: the connection was refused.`,
     });
   });
@@ -117,6 +118,7 @@ describe('the connection', () => {
     expect(failureIn(await ask({ stream }))).toEqual({
       kind: 'transient',
       message: expect.stringContaining('closed the connection'),
+      ...(cut === 'before' && { dropped: true }),
     });
   });
 
@@ -126,7 +128,7 @@ describe('the connection', () => {
       throw new Error('cut');
     }
     const { ask } = await serve(() => ok(thenCut()));
-    expect(await ask()).toMatchObject({ reply: { text: 'Whole' }, charge: { usage: null, usd: null } });
+    expect(await ask()).toMatchObject({ reply: { text: 'Whole' }, charge: { estimated: true, usd: null } });
   });
 
   async function* stalling() {
@@ -139,7 +141,7 @@ describe('the connection', () => {
     ['in the body', () => ok(stalling())],
   ])('stalls %s', async (_title, handler) => {
     const { ask } = await serve(handler);
-    expect(failureIn(await ask({ timeoutMs: 200 }))).toEqual({
+    expect(failureIn(await ask({ timeoutMs: 200 }))).toMatchObject({
       kind: 'transient',
       message: expect.stringContaining('timed out after 200ms'),
     });

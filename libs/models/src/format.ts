@@ -4,6 +4,10 @@ import type { JsonObject, ModelConfig, ModelReply, Prompt, Usage } from '@belay/
 export interface ReportedUsage extends Usage {
   /** Part of `inputTokens`, and dearer than the rest with some providers. */
   readonly cacheWriteTokens?: number;
+  /** What the provider says that it billed. */
+  readonly costUsd?: number;
+  /** The `service_tier` that served the request. */
+  readonly tier?: string;
 }
 
 /** Assembles one reply from a response body. `push` and `end` throw a `ProblemError` if they cannot. */
@@ -15,14 +19,14 @@ export interface ReplyReader {
   readonly finished: boolean;
   /** So far. A failed attempt may have cost something too. */
   readonly usage: ReportedUsage | null;
+  /** The size of all that the model has written so far, by which a usage that is not reported is judged. */
+  readonly outputBytes: number;
   end(): ModelReply;
 }
 
 export interface Format {
   /** Below the base URL. */
   readonly path: string;
-  /** The `params` that limit the length of a reply. */
-  readonly outputLimits: readonly string[];
   request(config: ModelConfig, model: string, prompt: Prompt): JsonObject;
   reader(prompt: Prompt, onText: (text: string) => void): ReplyReader;
 }

@@ -1,4 +1,4 @@
-import type { JsonObject, ModelConfig, Prompt } from '@belay/contracts';
+import type { JsonObject, ModelConfig, Prompt, ReplyCap } from '@belay/contracts';
 import { ChatReader } from './chat/reader.ts';
 import { chatRequest } from './chat/request.ts';
 import type { Format } from './format.ts';
@@ -9,17 +9,19 @@ import { toolNames } from './tool-names.ts';
 export const FORMATS: Readonly<Record<ModelConfig['api'], Format>> = {
   chat: {
     path: '/chat/completions',
-    outputLimits: ['max_completion_tokens', 'max_tokens'],
     request: chatRequest,
     reader: (prompt, onText) => new ChatReader(toolNames(prompt.tools), onText),
   },
   responses: {
     path: '/responses',
-    outputLimits: ['max_output_tokens'],
     request: responsesRequest,
     reader: (prompt, onText) => new ResponsesReader(toolNames(prompt.tools), onText),
   },
 };
+
+export function withCap(config: ModelConfig, cap: ReplyCap | undefined): ModelConfig {
+  return cap ? { ...config, params: { ...config.params, ...cap } } : config;
+}
 
 /** The body that is sent for `prompt`. `model` is the resolved name. It holds no key, since that goes in a header. */
 export function requestOf(config: ModelConfig, model: string, prompt: Prompt): JsonObject {

@@ -1,7 +1,10 @@
-import type { ModelAnswer, ModelConfig, Prompt } from '@belay/contracts';
+import type { ModelAnswer, ModelConfig, Prompt, ReplyCap } from '@belay/contracts';
+import type { ReplyLimits } from './price.ts';
 
 export interface CallOptions {
   readonly signal: AbortSignal;
+  /** Added to the request's `params`. */
+  readonly cap?: ReplyCap | undefined;
   /** Each piece of the reply's text as it arrives. */
   readonly onText?: (text: string) => void;
 }
@@ -11,5 +14,7 @@ export interface Models {
   complete(config: ModelConfig, prompt: Prompt, options: CallOptions): Promise<ModelAnswer>;
   /** An upper estimate of what `complete` would cost, or null where the price is unknown. */
   estimateUsd(config: ModelConfig, prompt: Prompt): Promise<number | null>;
+  /** How a reply's length can be capped, and what it costs. Undefined for a stand-in. */
+  replyLimits(config: ModelConfig): Promise<ReplyLimits | undefined>;
   close(): Promise<void>;
 }

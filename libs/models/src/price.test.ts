@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { ASSUMED_OUTPUT_TOKENS, chatRequest, estimateUpperUsd, priceIsKnown } from './index.ts';
+import { chatRequest, estimateUpperUsd, priceIsKnown } from './index.ts';
 import { chargeFor } from './price.ts';
 import { chunk, configOf, events, offers, ok, promptOf, serve } from './testing/harness.ts';
 
@@ -40,9 +40,12 @@ describe('the charge', () => {
     expect((await ask({ model: 'claude-sonnet-4-5' })).charge?.usd).toBe(0.00375);
   });
 
-  it.each([null, { prompt_tokens: -1 }])('is unknown when the usage is %j', async (reported) => {
+  it.each([null, { prompt_tokens: -1 }])('is estimated when the usage is %j', async (reported) => {
     const { ask } = await serve(() => ({ text: 'Hi', usage: reported }));
-    expect(await ask({ model: 'gpt-4o' })).toMatchObject({ ok: true, charge: { usage: null, usd: null } });
+    expect(await ask({ model: 'gpt-4o' })).toMatchObject({
+      ok: true,
+      charge: { estimated: true, usd: expect.any(Number) },
+    });
   });
 });
 
@@ -63,7 +66,7 @@ describe('the upper estimate', () => {
   it.each([
     [{ max_completion_tokens: 100 }, 100],
     [{ max_completion_tokens: 100, max_tokens: 200, n: 2 }, 400],
-    [{}, ASSUMED_OUTPUT_TOKENS],
+    [{}, 8192],
   ])('with %j allows %i tokens of output', async (params, tokens) => {
     const config = configOf({ params, price: { input: 0, output: 1 } });
     expect(await estimateUpperUsd(config, promptOf(), {})).toBe(tokens / 1_000_000);

@@ -1,22 +1,43 @@
 import type { Charge, Environment, ModelConfig, ModelPrice, Prompt } from '@belay/contracts';
-import type { ReportedUsage } from './format.ts';
-import { FORMATS } from './formats.ts';
+import type { ReplyReader, ReportedUsage } from './format.ts';
+import { requestOf } from './formats.ts';
 import { listedTariff, type Tariff } from './price-list.ts';
+import { replyBoundOf, type ReplyBound } from './reply-limits.ts';
 import { resolveModel, resolveOrEmpty, standInOf } from './settings.ts';
 
-/** What an estimate allows for a reply when `params` sets no limit on it. */
-export const ASSUMED_OUTPUT_TOKENS = 32_768;
 /** Servers add text of their own to a prompt, such as how to call tools. */
 const TEMPLATE_TOKENS = 1024;
+/** For a usage that is not reported. Prose has about four, so this errs on the high side. */
+const BYTES_PER_TOKEN = 3;
+/** The price list has only standard rates. Providers ask about twice those for these tiers. */
+const PRIORITY_TIERS: ReadonlySet<unknown> = new Set(['priority', 'fast']);
+const PRIORITY_FACTOR = 2;
 const MILLION = 1_000_000;
+
+export interface ReplyLimits extends ReplyBound {
+  /** The most that one token of a reply costs, or null if the price is unknown. */
+  readonly usdPerToken: number | null;
+}
 
 export async function priceIsKnown(config: ModelConfig, environment: Environment): Promise<boolean> {
   return (await tariffOf(config, environment)) !== null;
 }
 
+export async function replyLimitsOf(
+  config: ModelConfig,
+  environment: Environment,
+): Promise<ReplyLimits | undefined> {
+  if (standInOf(config, environment) !== undefined) return undefined;
+  const tariff = await tariffOf(config, environment);
+  return {
+    ...replyBoundOf(config, environment),
+    usdPerToken: tariff && tariff.upperUsd(0, MILLION) / MILLION,
+  };
+}
+
 /**
  * The most that one call can cost, or null if the price is unknown. No token is shorter than a byte, which bounds
- * the input. The output is bounded only if `params` limits it; otherwise `ASSUMED_OUTPUT_TOKENS` stands for it.
+ * the input. The output is bounded only if `params` holds a cap.
  */
 export async function estimateUpperUsd(
   config: ModelConfig,
@@ -25,42 +46,68 @@ export async function estimateUpperUsd(
 ): Promise<number | null> {
   const tariff = await tariffOf(config, environment);
   if (tariff === null) return null;
-  const format = FORMATS[config.api];
-  const request = format.request(config, resolveModel(config, environment), prompt);
-  const input = Buffer.byteLength(JSON.stringify(request)) + TEMPLATE_TOKENS;
-  const { n } = config.params;
-  // Where two are set, servers differ in which one they heed.
-  const limits = format.outputLimits.map((field) => config.params[field]).filter(isPositive);
-  const perChoice = limits.length > 0 ? Math.max(...limits) : ASSUMED_OUTPUT_TOKENS;
-  return tidy(tariff.upperUsd(input, Math.ceil(perChoice * (isPositive(n) ? n : 1))));
+  const input = bytesOf(requestOf(config, resolveModel(config, environment), prompt)) + TEMPLATE_TOKENS;
+  const { tokens, choices } = replyBoundOf(config, environment);
+  return tidy(tariff.upperUsd(input, tokens * choices));
 }
 
-export async function chargeFor(
-  reported: ReportedUsage | null,
+/** The charge for a request that reached the model. What the server did not count is judged from the text. */
+export async function chargeForExchange(
+  request: object,
+  { usage, outputBytes, finished, done }: ReplyReader,
   config: ModelConfig,
   environment: Environment,
 ): Promise<Charge> {
-  if (reported === null) return { usage: null, usd: null };
-  const { cacheWriteTokens = 0, ...usage } = reported;
+  const countsOutput =
+    outputBytes === 0 || (usage && usage.totalTokens > usage.inputTokens && (finished || done));
+  if (usage && usage.totalTokens > 0 && countsOutput) return chargeFor(usage, config, environment);
+  const inputTokens = usage?.inputTokens || Math.ceil(bytesOf(request) / BYTES_PER_TOKEN);
+  const written = Math.ceil(outputBytes / BYTES_PER_TOKEN) * replyBoundOf(config, environment).choices;
+  const outputTokens = Math.max(usage?.outputTokens ?? 0, written);
+  const judged = { ...usage, inputTokens, outputTokens, totalTokens: inputTokens + outputTokens };
+  return { ...(await chargeFor(judged, config, environment)), estimated: true };
+}
+
+export async function chargeFor(
+  reported: ReportedUsage,
+  config: ModelConfig,
+  environment: Environment,
+): Promise<Charge> {
+  const { cacheWriteTokens = 0, costUsd, tier, ...usage } = reported;
+  // A proxy reports 0 for a model whose price it does not know, so a known price comes before that.
+  if (costUsd) return { usage, usd: tidy(costUsd) };
   const input = usage.inputTokens;
   const cacheRead = Math.min(usage.cachedTokens ?? 0, input);
   const cacheWrite = Math.min(cacheWriteTokens, input - cacheRead);
   // Gemini and xAI count reasoning in the total alone, and bill it as output.
   const output = Math.max(usage.outputTokens, usage.totalTokens - input);
   try {
-    const tariff = await tariffOf(config, environment);
-    return { usage, usd: tariff && tidy(tariff.usd({ input, cacheRead, cacheWrite, output })) };
+    const tariff = await tariffOf(config, environment, tier);
+    return {
+      usage,
+      usd: tariff ? tidy(tariff.usd({ input, cacheRead, cacheWrite, output })) : (costUsd ?? null),
+    };
   } catch {
     // The reply has been paid for, and is worth more than its price.
     return { usage, usd: null };
   }
 }
 
-async function tariffOf(config: ModelConfig, environment: Environment): Promise<Tariff | null> {
+/** An entry's own `price` is taken to be that of the tier that it asks for. */
+async function tariffOf(
+  config: ModelConfig,
+  environment: Environment,
+  tier: unknown = config.params.service_tier,
+): Promise<Tariff | null> {
   if (standInOf(config, environment) !== undefined) return flatTariff({ input: 0, output: 0 });
   if (config.price) return flatTariff(config.price);
   const model = resolveOrEmpty(config.model, environment);
-  return model === '' ? null : listedTariff(model, resolveOrEmpty(config.baseUrl, environment));
+  const listed = model === '' ? null : await listedTariff(model, resolveOrEmpty(config.baseUrl, environment));
+  if (listed === null || !PRIORITY_TIERS.has(tier)) return listed;
+  return {
+    usd: (tokens) => PRIORITY_FACTOR * listed.usd(tokens),
+    upperUsd: (input, output) => PRIORITY_FACTOR * listed.upperUsd(input, output),
+  };
 }
 
 function flatTariff(price: ModelPrice): Tariff {
@@ -73,8 +120,8 @@ function flatTariff(price: ModelPrice): Tariff {
   };
 }
 
-function isPositive(value: unknown): value is number {
-  return typeof value === 'number' && value > 0;
+function bytesOf(request: object): number {
+  return Buffer.byteLength(JSON.stringify(request));
 }
 
 /** Drops floating-point dust, such as the end of 0.0048000000000000004. */

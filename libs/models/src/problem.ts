@@ -6,6 +6,8 @@ export interface Problem extends Omit<ModelFailure, 'message'> {
   readonly what: string;
   /** Someone else's words. They may be long, and may hold a secret. */
   readonly detail?: string;
+  /** The model may have been at work, unseen, when the call ended. */
+  readonly interrupted?: boolean;
 }
 
 /** A problem on its way up to `complete`, which turns it into an answer. */
@@ -33,7 +35,7 @@ export function tooManyCalls(): ProblemError {
 const DISTINCTIVE_LENGTH = 8;
 
 export function failureOf(subject: string, problem: Problem, secrets: readonly string[] = []): ModelFailure {
-  const { what, detail = '', ...fields } = problem;
+  const { what, detail = '', interrupted: _interrupted, ...fields } = problem;
   // Secrets go before the cut, which could otherwise leave half of one behind.
   const quoted = secrets
     .toSorted((a, b) => b.length - a.length)

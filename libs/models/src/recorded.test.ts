@@ -43,7 +43,8 @@ describeWithSharedData('recorded provider responses', 'provider-responses', (fol
       let live = '';
       const answer = await ask({ stream }, {}, { onText: (text) => (live += text) });
       if (expected.usage) expect(answer.charge?.usage).toMatchObject(expected.usage);
-      else expect(answer.charge?.usage ?? null).toBeNull();
+      else if (content.status !== 200) expect(answer.charge).toBeUndefined();
+      else expect(answer.charge?.estimated).toBe(true);
 
       if (expected.error !== null) {
         expect(failureIn(answer).message).toContain(expected.error);

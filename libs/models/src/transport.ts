@@ -33,6 +33,8 @@ export interface Exchange {
   readonly path: string;
   readonly body: JsonObject;
   readonly reader: ReplyReader;
+  /** Called once there is a connection, just before the request is written to it. */
+  readonly onSend: () => void;
 }
 
 export class Transport {
@@ -40,7 +42,7 @@ export class Transport {
   readonly #agent = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
 
   /** Resolves once the reader has had the whole reply. */
-  send({ endpoint, path, body, reader }: Exchange, onGiveUp: OnGiveUp): Promise<void> {
+  send({ endpoint, path, body, reader, onSend }: Exchange, onGiveUp: OnGiveUp): Promise<void> {
     const { origin, basePath, query, authorization } = endpoint;
     const headers = ['accept', 'application/json', 'content-type', 'application/json', 'user-agent', 'belay'];
     if (authorization !== null) headers.push('authorization', authorization);
@@ -52,7 +54,7 @@ export class Transport {
       body: JSON.stringify(body),
     };
     return new Promise((resolve, reject) => {
-      this.#agent.dispatch(request, new Reception(reader, onGiveUp, { resolve, reject }));
+      this.#agent.dispatch(request, new Reception(reader, onGiveUp, { onSend, resolve, reject }));
     });
   }
 
@@ -62,6 +64,7 @@ export class Transport {
 }
 
 interface Caller {
+  onSend(): void;
   resolve(): void;
   reject(error: unknown): void;
 }
@@ -83,6 +86,7 @@ class Reception implements Dispatcher.DispatchHandler {
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.#caller.onSend();
     this.#onGiveUp(() => hangUp(controller));
   }
 
@@ -122,7 +126,8 @@ class Reception implements Dispatcher.DispatchHandler {
     // A refusal stands without the rest of its body, and a finished reply without its usage.
     if (this.#refusal || this.#drain || this.#reader.finished) return this.onResponseEnd();
     const what = this.#answered ? 'was cut off before its reply was finished' : 'could not be reached';
-    this.#caller.reject(new ProblemError({ kind: 'transient', what, detail: networkReason(error) }));
+    const detail = networkReason(error);
+    this.#caller.reject(new ProblemError({ kind: 'transient', what, detail, interrupted: this.#answered }));
   }
 }
 

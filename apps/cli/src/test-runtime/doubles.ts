@@ -38,6 +38,7 @@ export function doublesFor({ model, tools = {} }: TestRuntimeOptions, prompts: P
         ...models,
         complete: (config, ...rest) =>
           models.complete({ ...config, model: '', standIn: 'of this test' }, ...rest),
+        replyLimits: () => Promise.resolve(undefined),
         estimateUsd: () => Promise.resolve(0),
       };
     },
@@ -48,13 +49,16 @@ export function doublesFor({ model, tools = {} }: TestRuntimeOptions, prompts: P
         importModule: async () => ({ default: doubles }),
       });
       return {
-        perform(tool, invocation, onLate) {
-          if (Object.hasOwn(tools, tool.name))
-            return doubled.perform(
-              { ...tool, connection: { kind: 'code', file: 'this test' } },
-              invocation,
-              onLate,
-            );
+        async perform(tool, invocation, onLate) {
+          if (Object.hasOwn(tools, tool.name)) {
+            const double = { ...tool, connection: { kind: 'code', file: 'this test' } } as const;
+            const outcome = await doubled.perform(double, invocation, onLate);
+            // A double that keeps throwing is no outage for a test to wait out.
+            const isLast = invocation.readOnly && invocation.attempt >= tool.attempts;
+            return isLast && outcome.status !== 'ok'
+              ? { status: 'failed', error: outcome.error, transient: false }
+              : outcome;
+          }
           // A double leaves no trace in the workspace.
           const earlierCommands = invocation.earlierCommands?.filter((it) => !Object.hasOwn(tools, it.tool));
           return real.perform(tool, { ...invocation, earlierCommands }, onLate);

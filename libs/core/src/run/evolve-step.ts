@@ -1,5 +1,6 @@
 // How a step unfolds: the model's reply, then its calls, until each has an answer.
 import { hashOf, type BodyOf, type Message, type ToolMessage } from '@belay/contracts';
+import { ANSWER_UNMET, answerText, isBlank } from './empty-reply.ts';
 import { answerAtEnd, evolveCall, newCall, type CallEvent } from './evolve-call.ts';
 import { OUTPUT_UNMET } from './next-move.ts';
 import { isOpen, isOver, NO_FINDINGS, toolKey, type Call, type RunState } from './state.ts';
@@ -53,18 +54,22 @@ export function evolveStep(state: RunState, event: StepEvent, at: number): Parti
 function startStep(state: RunState, event: BodyOf<'reasoning'>): Partial<RunState> {
   const { text, calls, echo, usage, usd, output, outputProblem } = event;
   const reply: Message = { role: 'assistant', model: state.model, text, calls, ...(echo && { echo }) };
+  const answer = calls.length === 0 ? { text: answerText(state, text), output, outputProblem } : undefined;
+  const met = [answer && OUTPUT_UNMET, !(answer && isBlank(answer.text)) && ANSWER_UNMET];
   return {
     step: event.step,
+    readOutage: undefined,
+    modelError: undefined,
     modelFailures: 0,
     modelTries: 0,
     modelReadyAt: 0,
     answerIds: [...state.answerIds, event.answerId],
     unbilled: { usage, usd },
     messages: [...state.messages, reply],
-    answer: calls.length === 0 ? { text, output, outputProblem } : undefined,
+    answer,
     findings: NO_FINDINGS,
     reviewed: false,
-    unmet: calls.length === 0 ? state.unmet.filter((name) => name !== OUTPUT_UNMET) : state.unmet,
+    unmet: state.unmet.filter((name) => !met.includes(name)),
     calls: calls.map(newCall),
     pastSteps: state.calls.length > 0 ? [...state.pastSteps, state.calls] : state.pastSteps,
     toolCalls: state.toolCalls + calls.length,
@@ -73,11 +78,15 @@ function startStep(state: RunState, event: BodyOf<'reasoning'>): Partial<RunStat
 }
 
 function modelFailed(state: RunState, event: BodyOf<'model_failed'>, at: number): Partial<RunState> {
-  const { gaveUp, kind } = event;
+  const { gaveUp, downUntil, returnsTo, kind } = event;
+  const givenUp = gaveUp === undefined ? [] : [gaveUp];
+  const down = downUntil === undefined ? [] : givenUp.map((use) => ({ use, until: Date.parse(downUntil) }));
   return {
     modelFailures: event.attempt,
+    modelError: event.error,
     modelTries: gaveUp === undefined ? state.modelTries + (kind === 'overflow' ? 0 : 1) : 0,
-    modelsGivenUp: gaveUp === undefined ? state.modelsGivenUp : [...state.modelsGivenUp, gaveUp],
+    modelsGivenUp: [...state.modelsGivenUp, ...givenUp].filter((use) => use !== returnsTo),
+    modelsDown: [...state.modelsDown, ...down].filter(({ use }) => use !== returnsTo),
     modelReadyAt: event.retryAt === undefined ? at : Date.parse(event.retryAt),
     answerIds: [...state.answerIds, event.answerId],
   };

@@ -1,9 +1,11 @@
 // The `loop` limits, each as the ending that it leads to.
 import { formatDuration, type Fault, type LoopLimits } from '@belay/contracts';
+import { ANSWER_UNMET } from './empty-reply.ts';
 import type { Ending } from './ending.ts';
 import { checksOf, nextMove, OUTPUT_UNMET } from './next-move.ts';
 import { isBetweenSteps, isOpen, type RunState } from './state.ts';
 import { addUsd } from './summary.ts';
+import { plannedTasks, type Planned } from './tasks.ts';
 
 type Limit = Exclude<keyof LoopLimits, 'timeoutMs'> | 'timeout';
 
@@ -36,7 +38,8 @@ function stopped(state: RunState, limit: Limit, outcome: string, fault: Fault = 
 export function limitBeforeStep(state: RunState): Ending | undefined {
   const { maxSteps, maxToolCalls, maxRepeats } = state.limits;
   const { toolCalls, repeats, step } = state;
-  if (state.pinned.definition.driver === 'one_shot' && step >= (state.unmet.includes(OUTPUT_UNMET) ? 2 : 1)) {
+  const mayAnswerAgain = state.unmet.includes(OUTPUT_UNMET) || state.unmet.includes(ANSWER_UNMET);
+  if (state.pinned.definition.driver === 'one_shot' && step >= (mayAnswerAgain ? 2 : 1)) {
     return stopped(state, 'maxSteps', 'A one_shot run makes no further model call.');
   }
   if (toolCalls > maxToolCalls) {
@@ -92,22 +95,30 @@ export function spendingLimit(state: RunState): Ending | undefined {
 }
 
 export function timeLimit(state: RunState): Ending {
-  const [awaited, fault] = holdUp(state);
+  const [awaited, fault, error] = holdUp(state);
+  const cause = error === undefined ? '' : ` Its last failure: ${error}`;
   const limit = formatDuration(state.limits.timeoutMs);
   return stopped(
     state,
     'timeout',
-    `The run reached its time limit of ${limit} (loop.timeout) while waiting for ${awaited}.`,
+    `The run reached its time limit of ${limit} (loop.timeout) while waiting for ${awaited}.${cause}`,
     fault,
   );
 }
 
-function holdUp(state: RunState): [awaited: string, fault: Fault] {
+const READ_NAMES = { context: 'context source', lookup: 'lookup', verify: 'check' } as const;
+
+function holdUp(state: RunState): [awaited: string, fault: Fault, error?: string] {
+  const { readOutage: down } = state;
+  const isDown = ({ task }: Planned): boolean =>
+    task.kind === 'read_requested' && task.purpose === down?.purpose && task.name === down.name;
+  if (down && plannedTasks(state).some(isDown))
+    return [`the ${READ_NAMES[down.purpose]} ${down.name}`, 'tool', down.error];
   const open = state.calls.filter(isOpen);
   const running = open.find(({ attempts }) => attempts.length > 0);
   if (running) return [running.tool, 'tool'];
   const move = isBetweenSteps(state) ? nextMove(state).is : undefined;
-  if (move === 'plan') return ['the model', 'model'];
+  if (move === 'plan') return ['the model', 'model', state.modelError];
   if (move === 'read' || move === 'verify') return [move === 'read' ? 'its context' : 'its checks', 'tool'];
   return ['a worker', 'runtime'];
 }

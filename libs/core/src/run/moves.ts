@@ -2,6 +2,7 @@
 import { asText, type Check, type Stage } from '@belay/contracts';
 import { asData } from '../prompt/grounding.ts';
 import type { Draft } from './draft.ts';
+import { ANSWER_UNMET } from './empty-reply.ts';
 import { bill, end } from './ending.ts';
 import { answerClient } from './external.ts';
 import { limitBeforeStep } from './limits.ts';
@@ -34,6 +35,8 @@ function make(draft: Draft, move: Move): void {
         unmet: [OUTPUT_UNMET],
         text: `[Your answer does not fit the output schema: ${move.problem}. Answer again with the JSON alone.]`,
       });
+    case 'correct_silence':
+      return correctSilence(draft);
     case 'choose_stage':
       if (move.stage.when === undefined) startStage(draft, move.stage);
       return;
@@ -84,6 +87,16 @@ function correct(draft: Draft, failed: readonly Check[]): void {
   });
   const text = `[The task is not done until these checks pass.]\n\n${reports.join('\n\n')}`;
   draft.emit({ type: 'correction_sent', unmet, text });
+}
+
+function correctSilence(draft: Draft): void {
+  const { unmet } = draft.state;
+  if (unmet.includes(ANSWER_UNMET)) {
+    const outcome = 'The model gave an empty reply, and another when it was asked again.';
+    return end(draft, { status: 'failed', outcome, unmet: [...unmet], fault: 'model' });
+  }
+  const text = '[Your reply was empty. Go on with the task, or give your final answer.]';
+  draft.emit({ type: 'correction_sent', unmet: [ANSWER_UNMET], text });
 }
 
 function beforeStep(draft: Draft): void {

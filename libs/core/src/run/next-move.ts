@@ -1,5 +1,6 @@
 // What a run needs next when it has no open call. `decide` makes the moves that need nobody; `due` asks for the rest.
 import { named, type Check, type ContextSource, type Stage } from '@belay/contracts';
+import { isBlank } from './empty-reply.ts';
 import type { Call, RunState } from './state.ts';
 
 /** The name under which `unmet` lists an answer that does not fit the `output` schema. */
@@ -14,6 +15,7 @@ export type Move =
   | { readonly is: 'verify'; readonly checks: readonly Check[] }
   | { readonly is: 'correct'; readonly failed: readonly Check[] }
   | { readonly is: 'correct_output'; readonly problem: string }
+  | { readonly is: 'correct_silence' }
   | { readonly is: 'choose_stage'; readonly stage: Stage }
   | { readonly is: 'complete' }
   | { readonly is: 'answer_client'; readonly call: Call }
@@ -55,6 +57,7 @@ function afterCalls(state: RunState): Move | undefined {
 
 /** Every check runs here, after the last write, whatever its `at`. */
 function afterAnswer(state: RunState): Move {
+  if (isBlank(state.answer?.text ?? '')) return { is: 'correct_silence' };
   const problem = state.answer?.outputProblem;
   const next = nextStage(state);
   // Only the last stage's answer must fit `output`. Checks come after that, since they may read its fields.

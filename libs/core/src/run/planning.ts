@@ -1,24 +1,25 @@
 // Decisions about model calls.
 import {
   LIMITS,
-  named,
   refuse,
   shorten,
   type Charge,
   type ModelAnswer,
-  type ModelFailure,
   type ModelReply,
   type ProposedCall,
   type Refusal,
+  type ReplyCap,
 } from '@belay/contracts';
 import { skillsOf } from '../prompt/system.ts';
 import type { CommandOf } from './commands.ts';
 import { iso, type Draft } from './draft.ts';
+import { ANSWER_UNMET } from './empty-reply.ts';
 import { end, fail, type Ending } from './ending.ts';
 import { spendingLimit } from './limits.ts';
 import { nextMove } from './next-move.ts';
-import { callIdOf, isOpen, isOver, takesClaims, timeoutAt, type RunState } from './state.ts';
-import { CLAIM_GRACE_MS, retryTime } from './timing.ts';
+import { recourseAfter, type Recourse } from './outages.ts';
+import { callIdOf, isOpen, isOver, takesClaims, type RunState } from './state.ts';
+import { CLAIM_GRACE_MS } from './timing.ts';
 
 type Recording = CommandOf<'record_answer'>;
 
@@ -69,13 +70,15 @@ export function recordAnswer(draft: Draft, command: Recording): void {
 function settleClaim(draft: Draft, { answerId, answer }: Recording): void {
   const claim = draft.state.modelClaims.find((it) => it.answerId === answerId);
   if (claim === undefined || claim.usd !== undefined) return;
-  // A refusal costs nothing. A reply cut short may have cost anything up to the estimate.
-  const refused = !answer.ok && (answer.failure.kind === 'setup' || (answer.failure.status ?? 0) >= 400);
-  draft.emit({
-    type: 'model_settled',
-    answerId,
-    usd: answer.charge?.usd ?? (refused ? 0 : Number(claim.hold.amount)),
-  });
+  draft.emit({ type: 'model_settled', answerId, usd: knownCost(answer) ?? Number(claim.hold.amount) });
+}
+
+/** Undefined where the model may have written more than was seen, and so cost anything up to the hold. */
+function knownCost(answer: ModelAnswer): number | undefined {
+  const { charge } = answer;
+  const failure = answer.ok ? undefined : answer.failure;
+  if (charge) return charge.estimated && !failure?.dropped ? undefined : (charge.usd ?? undefined);
+  return failure?.unsent || failure?.kind === 'setup' || (failure?.status ?? 0) >= 300 ? 0 : undefined;
 }
 
 function billWasted(draft: Draft, { step, answerId }: Recording, charge: Charge | undefined): void {
@@ -84,14 +87,13 @@ function billWasted(draft: Draft, { step, answerId }: Recording, charge: Charge 
 }
 
 function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & { ok: false }): void {
-  const { step, attempt, answerId, use, compaction } = command;
+  const { step, attempt, answerId, use, cap, compaction } = command;
   const { kind, status } = answer.failure;
   const error = shorten(answer.failure.message, LIMITS.errorLength);
-  const retryAt =
-    kind === 'overflow' && compaction ? draft.now : sameModelAgainAt(draft, use, answer.failure);
-  const tried = [...draft.state.modelsGivenUp, use];
-  const fallsBack =
-    retryAt === undefined && draft.definition.model.fallback?.some((name) => !tried.includes(name));
+  const compacts = kind === 'overflow' && compaction;
+  const recourse: Recourse = compacts
+    ? { retryAt: iso(draft.now) }
+    : recourseAfter(draft, { ...command, failure: answer.failure });
   draft.emit({
     type: 'model_failed',
     step,
@@ -100,28 +102,17 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
     model: answer.model,
     use,
     promptHash: command.promptHash,
+    ...(cap && { cap }),
     kind,
     ...(status !== undefined && { status }),
     error,
-    ...(retryAt !== undefined && { retryAt: iso(retryAt) }),
-    ...(fallsBack && { gaveUp: use }),
+    ...recourse,
   });
   billWasted(draft, command, answer.charge);
-  if (kind === 'overflow' && compaction) draft.emit({ type: 'context_compacted', ...compaction });
-  if (retryAt !== undefined || fallsBack) return;
+  if (compacts) draft.emit({ type: 'context_compacted', ...compaction });
+  if (recourse.retryAt !== undefined || recourse.gaveUp !== undefined) return;
   const fault = kind === 'setup' ? 'runtime' : 'model';
-  end(draft, { status: 'failed', outcome: error, unmet: ['an answer from the model'], fault });
-}
-
-function sameModelAgainAt(
-  { state, definition, now }: Draft,
-  use: string,
-  failure: ModelFailure,
-): number | undefined {
-  const tries = state.modelTries + 1;
-  const at = retryTime(now, tries + 1, failure.retryAfterMs);
-  const worthIt = failure.kind === 'transient' && tries < (named(definition.models, use)?.attempts ?? 1);
-  return worthIt && at < timeoutAt(state, now) ? at : undefined;
+  end(draft, { status: 'failed', outcome: error, unmet: [ANSWER_UNMET], fault });
 }
 
 function recordReply(
@@ -129,7 +120,17 @@ function recordReply(
   command: Recording,
   { model, reply, charge }: ModelAnswer & { ok: true },
 ): void {
-  const { step, answerId, use, reason = 'default', promptHash, durationMs, output, outputProblem } = command;
+  const {
+    step,
+    answerId,
+    use,
+    reason = 'default',
+    promptHash,
+    cap,
+    durationMs,
+    output,
+    outputProblem,
+  } = command;
   const skills = skillsOf(draft.definition, draft.state.current).map(({ name }) => name);
   const calls = reply.calls.map((call, index): ProposedCall => {
     return { callId: callIdOf(draft.state, step, index), ...call };
@@ -141,6 +142,7 @@ function recordReply(
     skill: skills[0] ?? null,
     ...(skills.length > 1 && { skills }),
     promptHash,
+    ...(cap && { cap }),
   });
   draft.emit({
     type: 'reasoning',
@@ -156,7 +158,7 @@ function recordReply(
     ...charge,
     durationMs,
   });
-  const ending = calls.length === 0 ? incomplete(reply) : spendingLimit(draft.state);
+  const ending = calls.length === 0 ? incomplete(reply, cap) : spendingLimit(draft.state);
   if (ending) end(draft, ending);
   else answerUnusable(draft, calls, reply);
 }
@@ -166,11 +168,16 @@ function summaryOf({ thinking, text, calls }: ModelReply): string {
   return shorten(said, SUMMARY_LENGTH);
 }
 
-function incomplete({ finish }: ModelReply): Ending | undefined {
+function incomplete({ finish }: ModelReply, cap: ReplyCap = {}): Ending | undefined {
   if (finish === 'complete') return undefined;
+  const [field, tokens] = Object.entries(cap)[0] ?? [];
+  const why =
+    finish === 'length' && field
+      ? ` To keep within its limits or budget, the run asked for ${field}: ${tokens}.`
+      : '';
   return {
     status: 'stopped',
-    outcome: `The answer was ${CUT_OFF[finish]}.`,
+    outcome: `The answer was ${CUT_OFF[finish]}.${why}`,
     unmet: ['a complete answer'],
     fault: 'model',
   };

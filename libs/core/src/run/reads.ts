@@ -2,8 +2,9 @@
 import { hashOf, LIMITS, named, shorten, type Json, type ReadTask, type ToolOutcome } from '@belay/contracts';
 import { recordReconciliation } from './attempts.ts';
 import type { CommandOf } from './commands.ts';
-import type { Draft } from './draft.ts';
+import { iso, type Draft } from './draft.ts';
 import { end } from './ending.ts';
+import { isReadOutage, nextTryAt } from './outages.ts';
 import { findCall } from './state.ts';
 import { awaitedTask } from './tasks.ts';
 
@@ -11,10 +12,23 @@ type Reading = CommandOf<'record_read'>;
 
 export function recordRead(draft: Draft, reading: Reading): void {
   const task = awaitedTask(draft.state, reading.taskId);
-  if (task?.kind !== 'read_requested') return;
+  if (task?.kind !== 'read_requested' || waitOut(draft, task, reading.outcome)) return;
   if (task.purpose === 'context') recordSource(draft, task, reading);
   else if (task.purpose === 'verify') recordCheck(draft, task, reading);
   else recordForCall(draft, { ...task, purpose: task.purpose }, reading);
+}
+
+/** Puts the read off if it met an outage, and says whether it did. */
+function waitOut(draft: Draft, task: ReadTask, outcome: ToolOutcome): boolean {
+  const { purpose, name, tool = '' } = task;
+  if (outcome.status === 'ok' || purpose === 'reconcile' || !isReadOutage(draft.definition, task, outcome))
+    return false;
+  const attempt = (draft.state.readOutage?.failures ?? 0) + 1;
+  const retryAt = nextTryAt(draft, attempt, outcome.retryAfterMs);
+  if (retryAt === undefined) return false;
+  const error = shorten(outcome.error, LIMITS.errorLength);
+  draft.emit({ type: 'read_failed', purpose, name, tool, attempt, error, retryAt: iso(retryAt) });
+  return true;
 }
 
 function answerOf(outcome: ToolOutcome): { ok: true; result: Json } | { ok: false; error: string } {

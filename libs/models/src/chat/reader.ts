@@ -41,6 +41,10 @@ export class ChatReader implements ReplyReader {
     return this.#finishReason !== '';
   }
 
+  get outputBytes(): number {
+    return this.#kept.bytes;
+  }
+
   push(bytes: Uint8Array): void {
     for (const payload of this.#splitter.push(bytes)) this.#read(payload, false);
   }

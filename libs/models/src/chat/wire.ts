@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { json, jsonObject } from '@belay/contracts';
 import type { ReportedUsage } from '../format.ts';
-import { reportedUsage } from '../reading.ts';
+import { costIn, reportedUsage, wireCost } from '../reading.ts';
 
 const text = z.string().nullish();
 /** An oddity in a field that is only informative must not lose the reply. */
@@ -11,6 +11,7 @@ const count = z.int().nonnegative().optional().catch(undefined);
 
 const wireUsage = z
   .object({
+    ...wireCost,
     prompt_tokens: z.int().nonnegative(),
     completion_tokens: count,
     total_tokens: count,
@@ -54,6 +55,7 @@ export type WireChoice = z.infer<typeof wireChoice>;
 
 export const wirePayload = z.object({
   object: looseText,
+  service_tier: looseText,
   choices: z.array(wireChoice).nullish(),
   usage: wireUsage,
   x_groq: z.object({ usage: wireUsage }).nullish(),
@@ -61,9 +63,9 @@ export const wirePayload = z.object({
 });
 export type WirePayload = z.infer<typeof wirePayload>;
 
-export function usageIn(payload: WirePayload): ReportedUsage | undefined {
+export function usageIn(payload: WirePayload): ReportedUsage | null {
   const usage = payload.usage ?? payload.x_groq?.usage;
-  if (!usage) return undefined;
+  if (!usage) return null;
   const input = usage.prompt_tokens_details;
   return reportedUsage({
     inputTokens: usage.prompt_tokens,
@@ -72,5 +74,7 @@ export function usageIn(payload: WirePayload): ReportedUsage | undefined {
     cachedTokens: input?.cached_tokens || usage.prompt_cache_hit_tokens || usage.cached_tokens,
     reasoningTokens: usage.completion_tokens_details?.reasoning_tokens,
     cacheWriteTokens: input?.cache_write_tokens,
+    costUsd: costIn(usage),
+    tier: payload.service_tier ?? undefined,
   });
 }

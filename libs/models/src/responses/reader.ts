@@ -33,6 +33,8 @@ export class ResponsesReader implements ReplyReader {
   readonly #kept = new Allowance();
   /** For servers whose last event does not repeat the output. */
   readonly #streamed = new Map<number, JsonObject>();
+  /** Bytes of every kind of delta, or of the whole output. */
+  #written = 0;
   #sawEvent = false;
   #response: WireResponse | undefined;
 
@@ -47,6 +49,10 @@ export class ResponsesReader implements ReplyReader {
 
   get finished(): boolean {
     return this.done;
+  }
+
+  get outputBytes(): number {
+    return Math.max(this.#written, this.#kept.bytes);
   }
 
   push(bytes: Uint8Array): void {
@@ -67,6 +73,7 @@ export class ResponsesReader implements ReplyReader {
         allowance.keep(raw);
         return { ...parse(wireItem, raw), raw };
       });
+    this.#written = Math.max(this.#written, allowance.bytes);
     const reply = wellFormed(replyOf(items, finishOf(this.#response), this.#names));
     if (this.#shown.bytes === 0 && reply.text !== '') this.#onText(reply.text);
     return reply;
@@ -84,6 +91,7 @@ export class ResponsesReader implements ReplyReader {
     const type = named ?? event;
     if (type === 'error' || error) throw new ProblemError(classifyReportedError(value, data));
     this.#sawEvent ||= type.startsWith('response.');
+    this.#written += Buffer.byteLength(delta ?? '');
     const status = LAST_EVENT.exec(type)?.[1];
     if (status !== undefined && response)
       this.#close({ ...response, status: response.status ?? status }, data);

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { json, jsonObject } from '@belay/contracts';
 import type { ReportedUsage } from '../format.ts';
-import { reportedUsage } from '../reading.ts';
+import { costIn, reportedUsage, wireCost } from '../reading.ts';
 
 const text = z.string().nullish();
 /** An oddity in a field that is only informative must not lose the reply. */
@@ -25,6 +25,7 @@ export const wireItem = z.object({
 export type WireItem = z.infer<typeof wireItem>;
 
 const wireUsage = z.object({
+  ...wireCost,
   input_tokens: z.int().nonnegative(),
   output_tokens: count,
   total_tokens: count,
@@ -37,6 +38,7 @@ export const wireResponse = z.object({
   output: z.array(jsonObject).nullish(),
   incomplete_details: z.object({ reason: text }).nullish(),
   error: json.optional(),
+  service_tier: text.catch(undefined),
   usage: wireUsage.nullish().catch(undefined),
 });
 export type WireResponse = z.infer<typeof wireResponse>;
@@ -50,7 +52,7 @@ export const wireEvent = z.object({
   error: json.optional(),
 });
 
-export function usageIn({ usage }: WireResponse): ReportedUsage | null {
+export function usageIn({ usage, service_tier: tier }: WireResponse): ReportedUsage | null {
   if (!usage) return null;
   return reportedUsage({
     inputTokens: usage.input_tokens,
@@ -59,5 +61,7 @@ export function usageIn({ usage }: WireResponse): ReportedUsage | null {
     cachedTokens: usage.input_tokens_details?.cached_tokens,
     reasoningTokens: usage.output_tokens_details?.reasoning_tokens,
     cacheWriteTokens: usage.input_tokens_details?.cache_write_tokens,
+    costUsd: costIn(usage),
+    tier: tier ?? undefined,
   });
 }
