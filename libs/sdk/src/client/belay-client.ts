@@ -60,6 +60,7 @@ import {
   type VersionUsage,
   type UsageQuery,
 } from '@belay/contracts';
+import { allBudgets } from './budgets.ts';
 import { followRun } from './follow.ts';
 import { Http } from './http.ts';
 import {
@@ -238,16 +239,8 @@ export class BelayClient {
   }
 
   /** Every key of every budget, however many pages that takes. */
-  async listBudgets(query: BudgetQuery = {}): Promise<BudgetUse[]> {
-    let page = await this.listBudgetPage(query);
-    const uses = page.budgets;
-    while (page.nextCursor !== null) {
-      page = await this.listBudgetPage({ ...query, cursor: page.nextCursor });
-      for (const use of page.budgets) uses.push(use);
-    }
-    return [...new Set(uses.map(({ name }) => name))].flatMap((name) =>
-      uses.filter((it) => it.name === name),
-    );
+  listBudgets(query: BudgetQuery = {}): Promise<BudgetUse[]> {
+    return allBudgets((cursor) => this.listBudgetPage({ ...query, cursor }));
   }
 
   listBudgetPage(query: Partial<BudgetPageQuery> = {}): Promise<BudgetPage> {
