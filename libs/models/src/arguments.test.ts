@@ -15,10 +15,6 @@ describe.each([true, false])('arguments as text (stream: %s)', (stream) => {
     ['null', /not null/],
     ['[]', /not an array/],
     ['"text"', /not a string/],
-    ['{"id":9007199254740993}', /9007199254740993 .*send it as a string/],
-    ['{"ids":[1,-12345678901234567890]}', /send it as a string/],
-    ['{"a":"\\\\","id":9007199254740993.0}', /send it as a string/],
-    ['{"id":1152921504606846976}', /send it as a string/],
     ['{"n":1e999}', /too large/],
   ])('refuses %s', async (rawArguments, reason) => {
     expect(await callWith(rawArguments)).toEqual({
@@ -31,7 +27,6 @@ describe.each([true, false])('arguments as text (stream: %s)', (stream) => {
   });
 
   it.each([
-    '{"id":9007199254740992,"round":10000000000000000000}',
     '{"id":"9007199254740993","quoted":"\\"9007199254740993"}',
     '{"third":0.33333333333333333333,"mole":6.022e23}',
     '{"__proto__":{"admin":true}}',
@@ -40,6 +35,11 @@ describe.each([true, false])('arguments as text (stream: %s)', (stream) => {
     const call = await callWith(rawArguments);
     expect(call.invalid).toBeUndefined();
     expect(JSON.stringify(call.args)).toBe(JSON.stringify(JSON.parse(rawArguments)));
+  });
+
+  it('keeps every digit of a long integer', async () => {
+    const { args } = await callWith('{"id":9007199254740993,"ids":[1,-12345678901234567890]}');
+    expect(args).toEqual({ id: '9007199254740993', ids: [1, '-12345678901234567890'] });
   });
 
   it('reads none as an empty object', async () => {
@@ -58,12 +58,18 @@ describe('arguments as a value', () => {
     ['an object', '{"city":"Oslo"}', { city: 'Oslo' }, undefined],
     ['null', 'null', {}, expect.stringMatching(/not null/)],
     ['an array', '[]', {}, expect.stringMatching(/not an array/)],
-    ['a long integer', '{"id":9007199254740993}', {}, expect.stringMatching(/send it as a string/)],
+    ['a long integer', '{"id":9007199254740993}', { id: '9007199254740993' }, undefined],
     ['deep nesting', nested(100_000), {}, expect.stringMatching(/64 levels/)],
   ])('reads %s', async (_title, value, args, invalid) => {
     const call = `{"id":"a","function":{"name":"search","arguments":${value}}}`;
     const { ask } = await serve(() => ok(`{"choices":[{"message":{"tool_calls":[${call}]}}]}`));
     const [read] = replyIn(await ask()).calls;
     expect([read.args, read.invalid]).toEqual([args, invalid]);
+  });
+
+  it('reads a long integer from the Responses API', async () => {
+    const call = '{"type":"function_call","call_id":"a","name":"search","arguments":{"id":9007199254740993}}';
+    const { ask } = await serve(() => ok(`{"status":"completed","output":[${call}]}`));
+    expect(replyIn(await ask({ api: 'responses' })).calls[0].args).toEqual({ id: '9007199254740993' });
   });
 });

@@ -1,4 +1,12 @@
-import { compiled, describeIssues, jsonIn, wellFormed, type Finish, type ModelReply } from '@belay/contracts';
+import {
+  compiled,
+  describeIssues,
+  jsonIn,
+  parseJson,
+  wellFormed,
+  type Finish,
+  type ModelReply,
+} from '@belay/contracts';
 import { classifyReportedError } from '../classify.ts';
 import type { ReplyReader, ReportedUsage } from '../format.ts';
 import { PayloadSplitter, type Payload } from '../payloads.ts';
@@ -77,7 +85,7 @@ export class ChatReader implements ReplyReader {
       this.done = true;
       return;
     }
-    const value = jsonIn(data);
+    const value = jsonIn(data, parseJson);
     if (event === 'error') throw new ProblemError(classifyReportedError(value, data));
     if (value === undefined) {
       if (!last) throw transient('sent an event that is not JSON', data);

@@ -3,6 +3,7 @@ import {
   compiled,
   describeIssues,
   jsonIn,
+  parseJson,
   wellFormed,
   type Finish,
   type JsonObject,
@@ -81,7 +82,7 @@ export class ResponsesReader implements ReplyReader {
 
   #read({ data, event }: Payload, last: boolean): void {
     if (this.done || data === '[DONE]') return;
-    const value = jsonIn(data);
+    const value = jsonIn(data, parseJson);
     if (event === 'error') throw new ProblemError(classifyReportedError(value, data));
     if (value === undefined)
       throw last ? transient(CUT_SHORT) : transient('sent an event that is not JSON', data);
