@@ -16,7 +16,7 @@ export function stdioServer(mode = 'newest', env = {}) {
 
 /**
  * `list(cursor)` gives a page of tools, and `note` hears of each call and cancellation. Whatever its name, a
- * tool does what its arguments say: `hang`, turn `deaf`, fail with the `code`, give the `result`, or describe itself.
+ * tool does what its arguments say: `hang`, `freeze` its process, turn `deaf`, fail with the `code`, give the `result`, or describe itself.
  */
 export function createServer({ list, note }) {
   const server = new Server({ name: 'test', version: '1' }, { capabilities: { tools: {} } });
@@ -27,6 +27,7 @@ export function createServer({ list, note }) {
       await new Promise((resolve) => mcpReq.signal.addEventListener('abort', resolve));
       note({ event: 'cancelled', name });
     }
+    if (args.freeze) process.kill(process.pid, 'SIGSTOP');
     if (args.deaf) {
       process.stdin.pause();
       closeSync(0);

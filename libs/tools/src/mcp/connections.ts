@@ -1,6 +1,7 @@
 import { formatDuration } from '@belay/contracts';
 import { LRUCache } from 'lru-cache';
 import type { Address } from './address.ts';
+import { Health } from './health.ts';
 import { openSession, type Session } from './session.ts';
 
 const MAX_CONNECTIONS = 64;
@@ -10,6 +11,7 @@ const START_MS = 300_000;
 /** One session, shared by the calls to one server. */
 export class Connection {
   readonly session: Promise<Session>;
+  readonly health: Health = new Health();
   readonly #starting = new AbortController();
   readonly #onClosed: () => void;
   #opened: Session | undefined;

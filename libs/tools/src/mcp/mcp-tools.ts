@@ -50,17 +50,21 @@ async function deliver(connection: Connection, { name, input, attempt }: Call): 
   } catch (error) {
     return { outcome: outcomeOfUnsent(toolName, error) };
   }
+  if (await connection.health.isHung()) {
+    connection.retire();
+    return { outcome: outcomeOfUnsent(toolName, 'it has stopped answering'), resend: true };
+  }
   const { loss } = session.transport;
   if (loss !== undefined) return { outcome: outcomeOfUnsent(toolName, loss), resend: true };
   const marked = markNumbers(input, args);
   attempt.begin();
   try {
-    const result = await session.client.callTool(
+    const call = session.client.callTool(
       { name, arguments: marked, _meta: { 'belay/idempotencyKey': idempotencyKey } },
       // Given the pinned schema, the SDK neither lists the tools again nor repeats the call.
       { signal, timeout: NO_TIMEOUT, toolDefinition: { name, inputSchema: { ...input, type: 'object' } } },
     );
-    return { outcome: outcomeOfResult(toolName, result) };
+    return { outcome: outcomeOfResult(toolName, await connection.health.watch(session, attempt, call)) };
   } catch (error) {
     const resend = needsNewConnection(error);
     if (resend) connection.retire();
