@@ -135,9 +135,12 @@ describe.skipIf(!hasTerminal)('on a terminal (needs python3)', () => {
     expect(amountsPaid()).toEqual([]);
   });
 
-  it('edits the arguments, then settles the lost reply', async () => {
+  it('edits the arguments, asks again after a bad edit, then settles the lost reply', async () => {
     const { project, amountsPaid } = await setUp({ reply: drop() });
     const terminal = runOnTerminal(project);
+    await terminal.at('Approve?', 'e\r');
+    await terminal.at('tail"}', '\u0015{"amount": "7"}\r');
+    await terminal.at('amount must be number');
     await terminal.at('Approve?', 'e\r');
     await terminal.at('tail"}', '\u0015{"amount": 7}\r');
     await terminal.at('Did it take effect?', 'h\r');

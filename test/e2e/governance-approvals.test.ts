@@ -54,7 +54,7 @@ describe.concurrent('a call that needs review', () => {
   });
 
   test('once rejected, cannot lend its approval to the next call', async () => {
-    const { runId } = await belay.run(script('clerk', [pay('again'), pay('again')]));
+    const { runId } = await belay.run(script('clerk', [pay('again'), pay('again', 9)]));
     const [first] = await pending(belay, runId);
     await decide(belay, first, { decision: 'reject', note: 'Ask the member first.' });
     const [second] = await pending(belay, runId);
@@ -68,15 +68,12 @@ describe.concurrent('a call that needs review', () => {
     expect(paid('again')).toEqual([]);
   });
 
-  test.for([
-    ['the schema', 'ten', /denied: the arguments are not valid/],
-    ['the rules', 30_000, /denied: far too much/],
-    ['the budget', 10_000, /denied: The budget payments is exhausted/],
-  ])('meets %s again after an edit, and the model is told of the edit', async ([id, value, denial]) => {
+  test('meets the budget after an edit, and the model is told of the edit', async () => {
+    const [id, value] = ['the budget', 10_000];
     const { runId } = await belay.run(script('limited', [pay(id)]));
     const [answer] = told(await decideAndEnd(belay, runId, { ...APPROVE, args: { id, value } }));
 
-    expect(answer).toMatch(denial);
+    expect(answer).toMatch(/denied: The budget payments is exhausted/);
     expect(answer).toContain('The approver edited the arguments');
     expect(answer).toContain(JSON.stringify(value));
     expect(paid(id)).toEqual([]);
@@ -151,12 +148,12 @@ describe('across kill -9', () => {
 
   test('a waiting run finishes on its own version, and an expiry still comes', async () => {
     const { runId } = await belay.run(script('changing', [pay('old')]));
-    world.writeAgents([{ name: 'changing', tools: [{ name: 'pay', authority: 'forbidden' }] }]);
+    world.writeAgents([{ name: 'changing', tools: [{ name: 'pay', authority: 'auto' }] }]);
     await until(async () => (await belay.get('/api/definitions/changing')).version === 2);
     const expiring = await belay.run(script('hasty', [pay('lapsed')]));
     await restart();
 
-    expect(verdictsOf(await belay.run(script('changing', [pay('new')])))).toEqual(['denied']);
+    expect(verdictsOf(await belay.run(script('changing', [pay('new')])))).toEqual(['allowed']);
     const run = await decideAndEnd(belay, runId, APPROVE);
     expect(told(run)).toEqual([DONE]);
     expect(new Set(run.events.map((event) => event.definitionVersion))).toEqual(new Set([1]));

@@ -24,7 +24,7 @@ test('a change is published at once, a broken one is not, and a run keeps its ve
   const { runId } = await belay.submit(pinned.intent);
   await pinned.asked();
 
-  edit({ instructions: 'Only read.', tools: [auto('read')] });
+  edit({ instructions: 'Only read.', tools: [auto('read'), auto('write')] });
   await published(belay, 2);
   expect(await current(belay)).toEqual([2, 'Only read.']);
 
@@ -32,7 +32,7 @@ test('a change is published at once, a broken one is not, and a run keeps its ve
   await until(() => /were not published.*agent\.yaml.*raed/.test(belay.output.stderr));
   expect(await current(belay)).toEqual([2, 'Only read.']);
 
-  edit({ instructions: 'Mended.', tools: [] });
+  edit({ instructions: 'Mended.', tools: [auto('write')] });
   await published(belay, 3);
 
   // The same content at a start makes no version, and the old run has only the log to go by.

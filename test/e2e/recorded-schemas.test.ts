@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { withDefaults } from '@belay/policy';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventsOf } from '../support/belay.ts';
 import { auto, createScripted } from '../support/scripted.ts';
@@ -53,10 +54,10 @@ describeWithSharedData('recorded tool schemas', 'tool-schemas', (folder) => {
           .map(({ path, body }) => [path, body]),
       }));
     expect(verdicts).toEqual(
-      examples.map(({ name, args, valid }) => ({
+      examples.map(({ name, row, args, valid }) => ({
         tool: name,
         verdict: valid ? 'made' : 'invalid',
-        sent: valid ? [[`/${name}`, args]] : [],
+        sent: valid ? [[`/${name}`, withDefaults(rows[row].parameters, args)]] : [],
       })),
     );
     expect(eventsOf(run, 'permission_check')).toHaveLength(312 - 38);

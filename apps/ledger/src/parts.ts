@@ -16,6 +16,7 @@ import { Queues } from './queues.ts';
 import { Runs } from './runs.ts';
 import { SharedReviews } from './shared-reviews.ts';
 import { Slots } from './slots.ts';
+import { Successors } from './successors.ts';
 import { Turns } from './turns.ts';
 
 /** The keepers of each kind of stream, and what joins them. */
@@ -30,6 +31,7 @@ export interface Parts {
   readonly turns: Turns;
   readonly slots: Slots;
   readonly budgets: Budgets;
+  readonly successors: Successors;
   readonly sharedReviews: SharedReviews;
   readonly memories: Memories;
   readonly admission: Admission;
@@ -48,11 +50,12 @@ export function assembleParts(platform: Platform, log: Log, views: Views, mostAc
   runs.onCommit((before, { state }) => capacity.notice(before, state));
   const queues = new Queues(log);
   const turns = new Turns(queues, runs, control);
+  const successors = new Successors(catalog, runs);
   const forCalls = {
     runs,
     memories: new Memories(log),
     admission: new Admission({ definitions, runs, turns, control }, platform.tracer),
-    claims: new Claims(runs, control),
+    claims: new Claims(runs, control, successors),
   };
   return {
     ...forCalls,
@@ -64,6 +67,7 @@ export function assembleParts(platform: Platform, log: Log, views: Views, mostAc
     control,
     definitions,
     turns,
+    successors,
     slots: new Slots(queues, runs),
     budgets: new Budgets(log, runs, control),
     sharedReviews: new SharedReviews(log, runs),

@@ -80,14 +80,14 @@ export class Runs {
   /** `choose` runs at the moment of deciding, and again after a conflict. */
   async execute(
     runId: string,
-    choose: RunCommand | ((state: RunState) => RunCommand),
+    choose: RunCommand | ((state: RunState, now: number) => RunCommand),
     { pinned, basis }: Circumstances = {},
   ): Promise<Executed<RunState>> {
     const { state, changed } = await this.#journal.execute(streamOf(runId), (stored, now, recent) => {
       const run = stored ?? (pinned && initialRun(runId, pinned));
       if (run === undefined) throw noSuchRun(runId);
       requireBasis(runId, recent, basis);
-      const command = typeof choose === 'function' ? choose(run) : choose;
+      const command = typeof choose === 'function' ? choose(run, now) : choose;
       const decision = decide(run, command, now);
       if ('code' in decision) return { events: decision };
       const stamp = { runId, definitionVersion: run.pinned.version };

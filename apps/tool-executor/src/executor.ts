@@ -65,6 +65,8 @@ export class Executor {
       );
     const invocation = {
       args,
+      given: claim.given,
+      parsed: claim.parsed,
       runId,
       callId,
       attempt: work.attempt,

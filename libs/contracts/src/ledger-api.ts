@@ -68,6 +68,9 @@ export type Retired = z.infer<typeof retired>;
 const claim = z.object({
   tool: z.string(),
   args: jsonObject,
+  /** What a code tool is to parse, if not `args`. With `parsed`, it has done so before and `args` are the result. */
+  given: jsonObject.optional(),
+  parsed: z.boolean().optional(),
   idempotencyKey: z.string(),
   /** Until the deadline. A span, since the executor's clock may differ from the ledger's. */
   remainingMs: z.number(),

@@ -1,14 +1,18 @@
 import type { JsonObject, Rule, ToolGrant } from '@belay/contracts';
 import {
   allow,
+  claim,
   containing,
+  deny,
   HOUR,
   lookedUp,
   ok,
   performs,
   person,
+  pin,
   propose,
   REFUSED,
+  report,
   review,
   runOf,
   start,
@@ -77,6 +81,7 @@ describe('rules', () => {
     expect(verdictOn(run)).toEqual({
       callId: run.call().callId,
       round: 1,
+      guardVersion: 2,
       judgedAt: START,
       result: 'review',
       rule: 'args.amount + 1 > 10',
@@ -219,12 +224,25 @@ describe('within a step', () => {
   ];
   const results = (run: Scenario) => judgeStep(run.state, run.now).map(({ result }) => result);
 
-  test('each call sees what became of those before it, and not itself or those after', () => {
-    expect(results(shop({ rules }).given(propose(pay({ amount: 500 }), pay(), pay())))).toEqual([
-      'denied',
-      'allowed',
-      'denied',
-    ]);
+  const three = () => shop({ rules }).given(propose(pay({ amount: 500 }), pay(), pay()));
+
+  test('a call that reads earlier calls waits for the results of earlier writes', () => {
+    const run = three();
+    expect(results(run)).toEqual(['denied']);
+    expect(results(run.given(deny({ call: 0 })))).toEqual(['allowed']);
+    expect(results(run.given(allow({ call: 1 }), claim({ call: 1 })))).toEqual([]);
+    expect(results(run.given(report(REFUSED, { call: 1 })))).toEqual(['denied']);
+  });
+
+  test('each read sees what became of those before it, and not itself or those after', () => {
+    const run = runOf({ tools: { pay: { effect: 'read', grant: { rules } } } });
+    run.given(start(), propose(pay({ amount: 500 }), pay(), pay()));
+    expect(results(run)).toEqual(['denied', 'allowed', 'denied']);
+  });
+
+  test('the first guard held no call back', () => {
+    const verdicts = judgeStep(three().state, START, Infinity, 1);
+    expect(verdicts.map(({ result }) => result)).toEqual(['denied', 'allowed', 'denied']);
   });
 
   test('a call that is judged again sees a later one that went ahead', () => {
@@ -237,5 +255,46 @@ describe('within a step', () => {
     const withStock = (stock: number) =>
       results(shop(grant).given(performs('look', { stock }), propose(pay())));
     expect([withStock(1), withStock(0)]).toEqual([['allowed'], ['denied']]);
+  });
+});
+
+test('the first guard, which replays need, fills in nothing, takes any name, gives one reason and asks again', () => {
+  const input = { type: 'object', properties: { amount: {}, fee: { default: 1 } } };
+  const grant = { rules: [rule('true', 'review'), rule('1 == 1', 'review')] };
+  const call = pay({ amount: 1, Amount: 2 });
+  const run = runOf({ tools: { pay: { input, grant } } }).given(
+    start(),
+    propose(call),
+    review(),
+    person('reject'),
+    propose(call),
+  );
+  const { result, reason, args } = judge(run.state, run.call(), run.now, { guardVersion: 1 });
+  expect([result, reason, args]).toEqual(['review', 'because true', undefined]);
+});
+
+describe('a later version', () => {
+  const later = (grant) => ({ ...pin({ tools: { pay: { input: INPUT, grant } } }), version: 2 });
+  const under = (grant) => {
+    const run = shop({}).given(propose(pay(), pay()));
+    return judge(run.state, run.call(), run.now, { successor: later(grant) });
+  };
+
+  test.each([
+    ['asks for review', { authority: 'review', rules: [rule('true', 'review')] }],
+    ['forbids other calls', { rules: [rule('args.amount > 10')] }],
+  ])('that only %s changes nothing', (_, grant) => {
+    expect(under(grant)).toMatchObject({ result: 'allowed' });
+  });
+
+  test.each([
+    ['a lookup that the run did not make', 'lookup.member.blocked', 'could not be evaluated'],
+    ['a write with no result yet', "run.calls.exists(c, c.status == 'ok')", 'no result yet'],
+  ])('denies where its rule reads %s', (_, when, words) => {
+    expect(under({ rules: [rule(when)] })).toMatchObject({
+      result: 'denied',
+      reason: containing(words),
+      overruledBy: 2,
+    });
   });
 });

@@ -1,42 +1,64 @@
 import {
+  GUARD_VERSION,
   hashOf,
   isLongInteger,
   messageOf,
   named,
-  shorten,
   type JsonObject,
   type Spend,
   type ToolGrant,
   type ToolSpec,
   type Verdict,
 } from '@belay/contracts';
-import { decimalOf, isInStage, sumOf, type Call, type RunState } from '@belay/core';
-import { evaluate, holds } from './expression/evaluate.ts';
+import {
+  allCalls,
+  boundNames,
+  callsInTurn,
+  decimalOf,
+  isInStage,
+  sumOf,
+  type Call,
+  type RunState,
+} from '@belay/core';
+import { evaluate } from './expression/evaluate.ts';
 import { ExpressionError } from './expression/expression-error.ts';
 import { valuesSeen } from './expression/values-seen.ts';
 import type { Scope } from './expression/variables.ts';
 import { isRounding } from './rounding.ts';
 import { validateAgainst } from './schema.ts';
-import { fillProse } from './prose.ts';
-import { bindArgs, scopeOf } from './scope.ts';
+import { checkArguments } from './schema/fit.ts';
+import { denied, grantOf, matchingRules, standingAuthority, type Finding } from './finding.ts';
+import { overrule, type Successor } from './later-version.ts';
+import { bindArgs, completeArgs, scopeOf } from './scope.ts';
 import { describe, keyOf } from './key.ts';
 
-/** How much a reason may grow by its templates. It must fit an event, whatever the arguments are. */
-const FILLED_LENGTH = 1000;
-
-type Finding = Pick<Verdict, 'result' | 'reason' | 'rule'>;
 type Judgement = Finding & Partial<Pick<Verdict, 'args' | 'saw' | 'spend'>>;
+
+interface Judging {
+  /**
+   * Only a replay asks for 1, which filled in no defaults, took unlisted names, held no call back, gave one reason and
+   * forgot rejections.
+   */
+  readonly guardVersion?: number;
+  readonly successor?: Successor | undefined;
+}
 
 /**
  * Judges the calls that wait for the guard, in order: each sees what became of those before it. It stops once
  * the verdicts would add `enoughBytes` to the log.
  */
-export function judgeStep(state: RunState, now: number, enoughBytes = Infinity): Verdict[] {
+export function judgeStep(
+  state: RunState,
+  now: number,
+  enoughBytes = Infinity,
+  guardVersion = GUARD_VERSION,
+): Verdict[] {
   const verdicts: Verdict[] = [];
   let seen = state;
   let bytes = 0;
-  for (const call of state.calls.filter(({ phase }) => phase.is === 'checking')) {
-    const verdict = judge(seen, call, now);
+  const calls = guardVersion === 1 ? state.calls : callsInTurn(state);
+  for (const call of calls.filter(({ phase }) => phase.is === 'checking')) {
+    const verdict = judge(seen, call, now, { guardVersion });
     verdicts.push({ ...verdict, judgedOn: state.lastSeq });
     // A request for approval holds the arguments.
     bytes += Buffer.byteLength(JSON.stringify([verdict, verdict.args ?? call.args]));
@@ -53,36 +75,45 @@ function asJudged(call: Call, { args = call.args, result }: Verdict): Call {
 }
 
 /** Never throws: whatever goes wrong while judging denies the call. */
-export function judge(state: RunState, call: Call, now: number): Verdict {
-  const verdict = { callId: call.callId, round: call.round, judgedAt: now, spend: [] };
+export function judge(state: RunState, call: Call, now: number, judging: Judging = {}): Verdict {
+  const { guardVersion = GUARD_VERSION, successor } = judging;
+  const verdict = { callId: call.callId, round: call.round, judgedAt: now, spend: [], guardVersion };
   try {
-    return { ...verdict, ...judgement(state, call, now) };
+    return { ...verdict, ...judgement(state, call, now, { guardVersion, successor }) };
   } catch (error) {
     return { ...verdict, ...denied(`the call could not be judged: ${messageOf(error)}`) };
   }
 }
 
-function judgement(state: RunState, call: Call, now: number): Judgement {
+function judgement(
+  state: RunState,
+  call: Call,
+  now: number,
+  { guardVersion, successor }: Judging,
+): Judgement {
   const { definition } = state.pinned;
   const tool = named(definition.tools, call.tool);
-  const grant = named(definition.grants, call.tool) ?? defaultGrant(tool);
+  const grant = tool && grantOf(definition, tool);
   if (tool === undefined || grant === undefined)
     return denied(`${call.tool} is not a tool of ${definition.name}`);
-  const standing = standingAuthority(definition.autonomy, grant, tool);
+  const standing = forRun(state, standingAuthority(definition.autonomy, grant, tool), tool);
   if (standing.result === 'denied') return standing;
   if (!call.isFallback && !isInStage(state, tool.name))
     return denied(`${tool.name} is not a tool of this stage`);
 
+  const lenient = guardVersion === 1;
   const runScope = scopeOf(state, call, now);
   let args: JsonObject;
   try {
-    args = bindArgs(state, call, runScope);
+    args = (lenient ? bindArgs : completeArgs)(state, call, runScope);
   } catch (error) {
     return denied(`a bound argument could not be filled in: ${messageOf(error)}`);
   }
   const bound = args === call.args ? {} : { args };
-  const problem = validateAgainst(tool.input, args);
+  const problem = lenient ? validateAgainst(tool.input, args) : problemWith(state, call, tool, args);
   if (problem !== undefined) return { ...denied(`the arguments are not valid: ${problem}`), ...bound };
+  const rejected = lenient ? undefined : rejectedBefore(state, call, args);
+  if (rejected) return { ...rejected, ...bound };
   const lookup: JsonObject = {};
   for (const { name } of grant.lookup) {
     const found = call.lookups[name];
@@ -92,35 +123,39 @@ function judgement(state: RunState, call: Call, now: number): Judgement {
   }
 
   const scope = { ...runScope, args, lookup };
-  const finding = satisfied(strictest(forRun(state, standing, tool), grant, scope), call, args);
+  const matches = matchingRules(grant.rules, scope).slice(0, lenient ? 1 : undefined);
+  const own = satisfied(strictest(standing, matches, call), call, args);
+  const finding = (successor && own.result !== 'denied' && overrule(successor, state, call, scope)) || own;
   return { ...withSpend(finding, grant, scope), ...bound, ...evidence(grant, scope) };
 }
 
-/** A read tool may serve as a fallback without being listed. The planner lets no model call it by name. */
-function defaultGrant(tool: ToolSpec | undefined): ToolGrant | undefined {
-  if (tool?.effect !== 'read') return undefined;
-  return { name: tool.name, authority: 'auto', bind: {}, lookup: [], rules: [], spend: [] };
+/** What a code tool's schema has made is its output, which need not fit the schema of its input. */
+function problemWith({ pinned }: RunState, call: Call, tool: ToolSpec, args: JsonObject): string | undefined {
+  if (call.parsed) return undefined;
+  // A fallback inherits the bound arguments of the tools before it.
+  const tools = [call.tool, ...call.attempts.map((it) => it.tool)];
+  return checkArguments(
+    tool.input,
+    args,
+    tools.flatMap((name) => boundNames(pinned.definition, name)),
+  );
 }
 
-function denied(reason: string): Finding {
-  return { result: 'denied', reason };
-}
-
-/** What holds for a tool before any rule is read. */
-export function standingAuthority(
-  autonomy: string,
-  { authority }: ToolGrant,
-  { name, effect }: ToolSpec,
-): Finding {
-  if (authority === 'forbidden') return denied(`${name} is forbidden (authority: forbidden)`);
-  if (autonomy === 'observe' && effect !== 'read')
-    return denied('this agent may only read (autonomy: observe)');
-  if (authority === 'review')
-    return { result: 'review', reason: `${name} needs approval (authority: review)` };
-  if (autonomy === 'propose' && effect !== 'read') {
-    return { result: 'review', reason: 'writes need approval (autonomy: propose)' };
-  }
-  return { result: 'allowed', reason: 'within standing authority (authority: auto)' };
+/** A run answers one message, so a rejection stands until the next. A person may still approve or ask for the call. */
+function rejectedBefore(state: RunState, call: Call, args: JsonObject): Finding | undefined {
+  if (call.approval ?? call.editor) return undefined;
+  const isSame = (other: Call): boolean =>
+    hashOf(other.judgedArgs) === hashOf(args) ||
+    (other.parsed !== undefined && hashOf(other.args) === hashOf(call.args));
+  const rejection = allCalls(state).findLast(
+    (it) => it.rejection && it.tool === call.tool && isSame(it),
+  )?.rejection;
+  return (
+    rejection &&
+    denied(
+      `a person has already rejected the same call.${rejection.note ? ` Their note: ${rejection.note}` : ''}`,
+    )
+  );
 }
 
 /** A fork may propose again what its origin has already done. */
@@ -129,20 +164,22 @@ function forRun({ origin }: RunState, standing: Finding, { effect }: ToolSpec): 
   return { result: 'review', reason: 'writes need approval (a fork that is not live)' };
 }
 
-/** Rules only tighten. Of two that ask for review, the first gives the reason. */
-function strictest(standing: Finding, { rules }: ToolGrant, scope: Scope): Finding {
-  let review: Finding | undefined;
-  for (const { when, outcome, reason: written } of rules) {
-    try {
-      if (!holds(when, scope)) continue;
-    } catch (error) {
-      return { ...denied(`a rule could not be evaluated: ${messageOf(error)}`), rule: when };
-    }
-    const reason = shorten(fillProse(written, scope), written.length + FILLED_LENGTH);
-    if (outcome === 'forbidden') return { ...denied(reason), rule: when };
-    review ??= { result: 'review', reason, rule: when };
-  }
-  return review ?? standing;
+/** Rules only tighten. A review gives every reason for it, and names the first rule. */
+function strictest(
+  standing: Finding,
+  matches: readonly Finding[],
+  { editor, parsed, approval, tool }: Call,
+): Finding {
+  const found = matches[0] ?? standing;
+  const edited = editor?.tool === tool;
+  if (found.result === 'denied' || (found.result === 'allowed' && !edited)) return found;
+  const reasons = new Set(
+    [found, ...matches].filter(({ result }) => result === 'review').map(({ reason }) => reason),
+  );
+  if (edited) reasons.add(`edited by ${editor.names.join(' for ')}, so another person must approve`);
+  if (parsed && approval && hashOf(approval.args) !== hashOf(parsed.args))
+    reasons.add("the tool's schema changed the arguments that were approved");
+  return { ...found, result: 'review', reason: [...reasons].join('; ') };
 }
 
 /** An approval satisfies `review` and nothing else, and only for the very arguments that were approved. */

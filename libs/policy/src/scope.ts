@@ -5,6 +5,7 @@ import { evaluate } from './expression/evaluate.ts';
 import { localTime } from './expression/local-time.ts';
 import { render } from './expression/template.ts';
 import type { Scope } from './expression/variables.ts';
+import { withDefaults } from './schema/fit.ts';
 
 /** `run.calls` leaves out `call` itself, and later calls that have not been judged yet. */
 export function scopeOf(state: RunState, call: Call | undefined, now: number): Scope {
@@ -37,6 +38,15 @@ export function bindArgs(state: RunState, call: Call, scope: Scope): JsonObject 
     ...call.args,
     ...Object.fromEntries(bindings.map(([name, source]) => [name, evaluate(source, scope)])),
   };
+}
+
+/** The arguments that the tool would run with, as far as is known. */
+export function completeArgs(state: RunState, call: Call, scope: Scope): JsonObject {
+  if (call.parsed) return call.parsed.args;
+  return withDefaults(
+    named(state.pinned.definition.tools, call.tool)?.input ?? {},
+    bindArgs(state, call, scope),
+  );
 }
 
 /** The arguments of a read that the definition names. */

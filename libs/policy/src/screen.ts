@@ -1,6 +1,6 @@
 import { named, type ModelCall } from '@belay/contracts';
 import { offersOf, type RunState } from '@belay/core';
-import { validateAgainst } from './schema.ts';
+import { checkArguments } from './schema/fit.ts';
 
 /** Marks a call that the guard need not see: one of a tool that does not exist, or with bad arguments. */
 export function screenCall(state: RunState, call: ModelCall): ModelCall {
@@ -19,7 +19,7 @@ function problemWith(state: RunState, { tool, args, invalid }: ModelCall): strin
   // A tool that is listed but not offered goes on to the guard, so that the attempt is on record as denied.
   if (invalid !== undefined || offer === undefined) return invalid;
   const given = Object.fromEntries(Object.entries(args).filter(([name]) => !Object.hasOwn(grant.bind, name)));
-  const problem = validateAgainst(offer.input, given);
+  const problem = checkArguments(offer.input, given);
   return problem && `The arguments for ${tool} are not valid: ${problem}`;
 }
 

@@ -2,6 +2,10 @@ import type { CommandRun, JsonObject, ToolOutcome, ToolSpec, Workspace } from '@
 
 export interface Invocation {
   readonly args: JsonObject;
+  /** For a code tool's schema to parse, where `args` already hold defaults or what it made of these. */
+  readonly given?: JsonObject;
+  /** Set where `args` are what that schema made. */
+  readonly parsed?: boolean;
   readonly runId: string;
   readonly callId: string;
   /** From 1. */

@@ -34,6 +34,7 @@ const DONE: Record<Decision, string> = {
   retry: 'will be tried again',
   abandon: 'is abandoned',
 };
+const NEEDS_ANOTHER = 'is edited, and another person must now approve it: see `belay approvals`';
 
 export function addApprovals(program: Command): void {
   const statuses = [...approvalStatus.options, 'all'];
@@ -78,16 +79,29 @@ async function list({ json, ...filters }: JsonOption): Promise<void> {
   if (page.nextCursor !== null) printNote(`There are more: add --cursor ${safeLine(page.nextCursor)}`);
 }
 
-function rowOf({ approvalId, kind, status, decision, definition, tool, reason, args }: Approval): string[] {
+function decisionOf({ decision, needsAnother }: Approval): string | null {
+  return needsAnother ? 'edit' : decision;
+}
+
+function rowOf(approval: Approval): string[] {
+  const { approvalId, kind, status, definition, tool, reason, args } = approval;
   const long = [reason, JSON.stringify(args)].map((text) => shorten(text, CELL_LENGTH));
-  return [approvalId, kind, status === 'decided' ? (decision ?? status) : status, definition, tool, ...long];
+  return [
+    approvalId,
+    kind,
+    status === 'decided' ? (decisionOf(approval) ?? status) : status,
+    definition,
+    tool,
+    ...long,
+  ];
 }
 
 async function show(approvalId: string, { json }: JsonOption): Promise<void> {
   const approval = await withLedger(({ client }) => client.readApproval(approvalId));
   if (json) return printJson(approval);
-  const { status, decision, decidedBy, note } = approval;
-  const how = status === 'decided' ? `: ${decision}, by ${decidedBy}${note ? ` (${note})` : ''}` : '';
+  const { status, decidedBy, note } = approval;
+  const how =
+    status === 'decided' ? `: ${decisionOf(approval)}, by ${decidedBy}${note ? ` (${note})` : ''}` : '';
   print(
     formatCall(approval),
     '',
@@ -104,7 +118,10 @@ async function decide(approvalId: string, decision: Decision, options: DecisionO
     embedded: connection.embedded,
   }));
   if (json) printJson(approval);
-  else print(safeLine(`The call of ${approval.tool} ${DONE[decision]}.`));
+  else
+    print(
+      safeLine(`The call of ${approval.tool} ${approval.needsAnother ? NEEDS_ANOTHER : DONE[decision]}.`),
+    );
   if (embedded) await carryOn(approval, json);
 }
 

@@ -75,9 +75,11 @@ export function ApprovalCard({ approval: given, choice }: Props): ReactNode {
   );
 }
 
-function verdictOf({ status, decision, decidedBy, note }: Approval, here: boolean): string {
+function verdictOf({ status, decision, decidedBy, note, needsAnother }: Approval, here: boolean): string {
   if (status === 'expired') return 'Nobody decided in time, so the call was rejected.';
   if (decision === null) return 'This no longer needs a decision.';
+  if (needsAnother)
+    return `Edited by ${here ? 'you' : decidedBy}. Another person must approve the edited call.`;
   const by = here ? `${DECIDED[decision]} by you` : `Already decided. ${DECIDED[decision]} by ${decidedBy}`;
   return note ? `${by}: ${note}` : `${by}.`;
 }

@@ -26,7 +26,7 @@ const READ = route({
 
 const DECIDE = route({
   name: 'decideApproval',
-  summary: 'Decide an approval; 409 if it is no longer pending',
+  summary: 'Decide an approval; 409 if it is no longer pending, 422 for an edit that would be denied',
   method: 'POST',
   path: '/api/approvals/{approvalId}',
   access: 'approvals:decide',

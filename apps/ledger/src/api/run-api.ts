@@ -2,14 +2,15 @@ import {
   refuse,
   RefusedError,
   runIdOf,
-  runIdOfApproval,
   shorten,
+  wellFormed,
   type Approval,
   type ReplyOf,
   type RequestOf,
   type Summary,
 } from '@belay/contracts';
-import { identityOf, ownerOf, type RunState } from '@belay/core';
+import { findCall, identityOf, ownerOf, type RunState } from '@belay/core';
+import { judgeEdit } from '@belay/policy';
 import type { Applicant } from '../admission.ts';
 import type { Parts } from '../parts.ts';
 import { noSuchRun } from '../runs.ts';
@@ -113,9 +114,15 @@ export class RunApi {
     decision,
     requestId,
   }: RequestOf<'decide_approval'>): Promise<Approval> {
-    await this.approval({ approvalId, within });
+    const { runs, successors } = this.#parts;
+    const { runId, callId } = await this.approval({ approvalId, within });
+    const edit = decision.args && wellFormed(decision.args);
+    const successor = edit && (await successors.of(runId));
     const command = { type: 'decide_approval', approvalId, actor, requestId, ...decision } as const;
-    await this.#parts.runs.execute(runIdOfApproval(approvalId), command);
+    await runs.execute(runId, (run, now) => {
+      const call = findCall(run, callId);
+      return edit && call ? { ...command, editVerdict: judgeEdit(run, call, edit, now, successor) } : command;
+    });
     return this.approval({ approvalId });
   }
 }

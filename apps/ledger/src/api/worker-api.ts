@@ -3,8 +3,11 @@ import {
   awaitsStep,
   commandsRun,
   findCall,
+  givenArgs,
   isFreeToMove,
   modelPurpose,
+  toolOf,
+  type Call,
   type RunCommand,
   type RunState,
 } from '@belay/core';
@@ -28,8 +31,9 @@ export class WorkerApi {
     return { status: (await this.#record(runId, command, basis)).summary.status };
   }
 
-  async recordVerdicts({ runId, verdicts, basis }: RequestOf<'record_verdicts'>): Promise<Progress> {
-    const { runs, budgets, chores, sharedReviews } = this.#parts;
+  async recordVerdicts({ runId, verdicts: given, basis }: RequestOf<'record_verdicts'>): Promise<Progress> {
+    const { runs, budgets, chores, sharedReviews, successors } = this.#parts;
+    const verdicts = await successors.bind(runId, given, basis);
     const spending = verdicts.some(({ spend }) => spend.length > 0);
     // Other runs will wait on a shared review, so its call must be stored first.
     if (verdicts.some(({ result }) => result === 'review')) await runs.flush(runId);
@@ -41,6 +45,8 @@ export class WorkerApi {
 
     // A hold for a call that is never stored errs on the safe side, and is freed by the run's end.
     const state = await runs.asJudged(runId, basis);
+    // What was held for arguments that a schema then changed can be freed only once that change is stored.
+    if (state.calls.some(({ parsed, phase }) => parsed && phase.is === 'checking')) await runs.flush(runId);
     const funded = [];
     for (const verdict of verdicts) funded.push(await budgets.fund(state, verdict));
     const after = await this.#record(runId, { type: 'record_verdicts', verdicts: funded }, basis);
@@ -62,6 +68,7 @@ export class WorkerApi {
     return {
       tool: call.tool,
       args: call.judgedArgs,
+      ...toParse(state, call),
       idempotencyKey: call.isFallback ? `${callId}-${call.tool}` : callId,
       remainingMs: call.phase.deadline - Math.max(this.#parts.platform.clock.now(), state.changedAt),
       earlierCommands: commandsRun(state),
@@ -99,6 +106,12 @@ export class WorkerApi {
     if (!changed) this.#parts.chores.start({ runId }, this.#dispatcher.look(runId));
     return state;
   }
+}
+
+function toParse({ pinned: { definition } }: RunState, call: Call): Pick<Claim, 'given' | 'parsed'> {
+  if (toolOf(definition, call.tool).connection.kind !== 'code') return {};
+  const given = givenArgs(definition, call);
+  return given === call.judgedArgs ? {} : { given, parsed: call.parsed !== undefined };
 }
 
 function blocked(runId: string): RefusedError {

@@ -5,9 +5,10 @@ import { missDeadline } from './attempts.ts';
 import { about, type Draft } from './draft.ts';
 import { deadlineOf } from './due.ts';
 import { bill, end } from './ending.ts';
+import { callsInTurn } from './judging-order.ts';
 import { timeLimit } from './limits.ts';
 import { makeMoves } from './moves.ts';
-import { isBetweenSteps, isOpen, isOver, timeoutAt, type Call, type RunState } from './state.ts';
+import { isBetweenSteps, isOver, timeoutAt, type Call, type RunState } from './state.ts';
 
 export function advance(draft: Draft): void {
   if (draft.state.stage === 'queued') return;
@@ -44,9 +45,9 @@ function showWaiting(draft: Draft): void {
 }
 
 /** A run is `waiting` only once nothing in it can move by itself. */
-function personNeeded({ calls, haltId }: RunState): WaitingFor | null {
-  const open = calls.filter(isOpen);
-  if (haltId !== undefined) return open.some(isUnderWay) ? null : 'halt';
+function personNeeded(state: RunState): WaitingFor | null {
+  const open = callsInTurn(state);
+  if (state.haltId !== undefined) return open.some(isUnderWay) ? null : 'halt';
   const awaited = open.map(awaitedBy);
   if (open.length === 0 || awaited.includes(null)) return null;
   return awaited.includes('approval') ? 'approval' : 'halt';

@@ -136,7 +136,7 @@ describe('an edit', () => {
   test.each(['eve', '\ud83d'])('cannot change one to %j', (to) => {
     bound()
       .when(person('approve', { args: { amount: 10, to } }))
-      .thenRefused('invalid', 'to is bound');
+      .thenRefused('unprocessable', 'to is bound');
   });
 });
 

@@ -3,18 +3,18 @@ import {
   approvalIdOf,
   DECISIONS,
   hashOf,
-  named,
   refuse,
   wellFormed,
   type ApprovalKind,
   type JsonObject,
   type Refusal,
 } from '@belay/contracts';
+import { boundNames, withBound } from './arguments.ts';
 import type { CommandOf } from './commands.ts';
 import { about, iso, type Draft } from './draft.ts';
 import { deadlineOf } from './due.ts';
 import { fail } from './ending.ts';
-import type { Call } from './state.ts';
+import type { Call, Person } from './state.ts';
 
 type Deciding = CommandOf<'decide_approval'>;
 
@@ -49,10 +49,14 @@ export function decideApproval(draft: Draft, command: Deciding): Refusal | void 
   );
   if (call === undefined || deadlineOf(call) <= draft.now) return notPending(draft, approvalId);
   const edit = command.args && wellFormed(command.args);
-  const refusal = misfit(call, command) ?? selfApproval(draft, command) ?? boundEdit(draft, call, edit);
+  const args = editedArgs(draft, call, edit) && editedArgs(draft, call, command.editVerdict?.args ?? edit);
+  const refusal =
+    misfit(call, command) ??
+    selfApproval(draft, args ? undefined : call.editor, command) ??
+    boundEdit(draft, call, edit) ??
+    (args && deniedEdit(command));
   if (refusal) return refusal;
 
-  const args = editedArgs(draft, call, edit);
   draft.emit({
     type: 'approval_decided',
     callId: call.callId,
@@ -63,6 +67,7 @@ export function decideApproval(draft: Draft, command: Deciding): Refusal | void 
     ...(actor.keyId !== undefined && { keyId: actor.keyId }),
     ...(onBehalfOf !== undefined && { onBehalfOf }),
     ...(args && { args }),
+    ...(args && draft.definition.approvals.separate && { needsAnother: true }),
     ...(note ? { note } : {}),
   });
   const noted = note ? ` Their note: ${note}` : '';
@@ -103,35 +108,42 @@ function misfit({ phase }: Call, { decision, args }: Deciding): Refusal | undefi
 /** `retry` counts as approving: it too lets an effect happen. */
 function selfApproval(
   { state, definition }: Draft,
+  editor: Person | undefined,
   { decision, actor, onBehalfOf }: Deciding,
 ): Refusal | undefined {
   if (!definition.approvals.separate || (decision !== 'approve' && decision !== 'retry')) return undefined;
   const { keyId, onBehalfOf: requestedFor } = state.origin;
-  const sameKey = keyId !== undefined && keyId === actor.keyId;
-  const samePerson = requestedFor !== undefined && [actor.name, onBehalfOf].includes(requestedFor);
-  return sameKey || samePerson
-    ? refuse('forbidden', `${definition.name} needs approval from someone other than the requester.`)
+  const decides = (person: Person): boolean =>
+    (person.keyId !== undefined && person.keyId === actor.keyId) ||
+    person.names.some((name) => name === actor.name || name === onBehalfOf);
+  const other = (than: string): Refusal =>
+    refuse('forbidden', `${definition.name} needs approval from someone other than ${than}.`);
+  if (decides({ keyId, names: requestedFor === undefined ? [] : [requestedFor] }))
+    return other('the requester');
+  return editor && decides(editor) ? other('whoever edited the call') : undefined;
+}
+
+function deniedEdit({ editVerdict }: Deciding): Refusal | undefined {
+  return editVerdict?.result === 'denied'
+    ? refuse(
+        'unprocessable',
+        `The approval is still pending, since this edit would be denied: ${editVerdict.reason}`,
+      )
     : undefined;
 }
 
-function boundNames({ definition }: Draft, call: Call): string[] {
-  return Object.keys(named(definition.grants, call.tool)?.bind ?? {});
-}
-
 function boundEdit(draft: Draft, call: Call, edit: JsonObject = {}): Refusal | undefined {
-  const changed = boundNames(draft, call).find(
+  const changed = boundNames(draft.definition, call.tool).find(
     (name) => Object.hasOwn(edit, name) && hashOf([edit[name]]) !== hashOf([call.judgedArgs[name]]),
   );
   return changed === undefined
     ? undefined
-    : refuse('invalid', `The argument ${changed} is bound and cannot be edited.`);
+    : refuse('unprocessable', `The argument ${changed} is bound and cannot be edited.`);
 }
 
 /** The edit with the bound arguments put back, or undefined if that changes nothing. */
 function editedArgs(draft: Draft, call: Call, edit: JsonObject | undefined): JsonObject | undefined {
   if (edit === undefined) return undefined;
-  const bound = boundNames(draft, call);
-  const kept = Object.entries(call.judgedArgs).filter(([name]) => bound.includes(name));
-  const args = { ...edit, ...Object.fromEntries(kept) };
+  const args = withBound(draft.definition, call, edit);
   return hashOf(args) === hashOf(call.judgedArgs) ? undefined : args;
 }

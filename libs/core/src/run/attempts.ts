@@ -1,6 +1,7 @@
 // Decisions about attempts at a tool call: claims, results, retries and unknown effects.
-import { LIMITS, refuse, shorten, type Refusal, type ToolOutcome } from '@belay/contracts';
+import { hashOf, LIMITS, refuse, shorten, type Refusal, type ToolOutcome } from '@belay/contracts';
 import { requestApproval } from './approvals.ts';
+import { givenArgs } from './arguments.ts';
 import { childRunIdOf } from './children.ts';
 import type { CommandOf } from './commands.ts';
 import { endForCrashes } from './crashes.ts';
@@ -85,6 +86,14 @@ export function recordOutcome(draft: Draft, command: CommandOf<'record_outcome'>
       ...refOf(outcome),
       attempt,
     });
+  } else if (
+    claimed.fate === 'running' &&
+    outcome.status === 'failed' &&
+    outcome.parsedArgs &&
+    !call.parsed
+  ) {
+    const given = givenArgs(draft.definition, call);
+    draft.emit({ type: 'arguments_parsed', ...about(call), attempt, given, args: outcome.parsedArgs });
   } else if (claimed.fate === 'running' || (outcome.status === 'failed' && isLastDoubt(call, claimed))) {
     withdrawApproval(draft, call, 'The result arrived.');
     recordSetback(draft, call, attempt, outcome);
@@ -147,7 +156,7 @@ function recordSetback(draft: Draft, call: Call, attempt: number, setback: Setba
 }
 
 function triesOf({ attempts, tool }: Call): number {
-  return attempts.filter((attempt) => attempt.tool === tool).length;
+  return attempts.filter((attempt) => attempt.tool === tool && !attempt.unstarted).length;
 }
 
 function hasTriesLeft(draft: Draft, call: Call): boolean {
@@ -169,8 +178,17 @@ function doubt(draft: Draft, call: Call, error: string): void {
 /** After a sure failure: the fallback tool, or else the model. The loader rules out cycles of fallbacks. */
 function giveUp(draft: Draft, call: Call, error: string): void {
   const { fallback } = toolOf(draft.definition, call.tool);
-  if (fallback === undefined) fail(draft, call, 'failed', error);
-  else draft.emit({ type: 'fallback_selected', callId: call.callId, tool: fallback, error });
+  if (fallback === undefined) return fail(draft, call, 'failed', error);
+  // The fallback has defaults and transforms of its own.
+  const args = givenArgs(draft.definition, call);
+  const differ = hashOf(args) !== hashOf(call.judgedArgs);
+  draft.emit({
+    type: 'fallback_selected',
+    callId: call.callId,
+    tool: fallback,
+    error,
+    ...(differ && { args }),
+  });
 }
 
 export function recordReconciliation(

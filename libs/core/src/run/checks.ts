@@ -24,7 +24,7 @@ export function recordVerdicts(draft: Draft, { verdicts }: CommandOf<'record_ver
 }
 
 function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
-  const { rule, saw, args, holds, exhausted } = verdict;
+  const { rule, saw, args, holds, exhausted, guardVersion, overruledBy } = verdict;
   // No guard can grant a tool that the run's version lacks.
   const known = named(draft.definition.tools, call.tool) !== undefined;
   const result = exhausted || !known ? 'denied' : verdict.result;
@@ -39,6 +39,8 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
     ...(args && { args }),
     judgedAt: iso(verdict.judgedAt),
     ...(verdict.judgedOn !== undefined && { judgedOn: verdict.judgedOn }),
+    ...(guardVersion !== undefined && { guardVersion }),
+    ...(overruledBy !== undefined && { overruledBy }),
     ...(result === 'allowed' && holds.length > 0 && { holds: [...holds] }),
     ...(exhausted && { exhausted: exhausted.budget }),
   });

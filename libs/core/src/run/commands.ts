@@ -73,9 +73,12 @@ export type RunCommand =
       readonly approvalId: string;
       readonly actor: Actor;
       readonly requestId?: string;
+      /** What the guard would make of `args`, as far as can be told without new lookups. */
+      readonly editVerdict?: Pick<Verdict, 'result' | 'reason' | 'args'>;
     } & ApprovalDecision)
   | ({ readonly type: 'claim_call' } & ClaimCall)
   | ({ readonly type: 'record_outcome' } & RecordOutcome)
+  | { readonly type: 'lapse_grant'; readonly callId: string }
   | { readonly type: 'park'; readonly haltId: string; readonly reason: string }
   | { readonly type: 'unpark'; readonly haltId: string }
   | { readonly type: 'cancel'; readonly reason: string }

@@ -1,4 +1,5 @@
 import type { Task } from '@belay/contracts';
+import { callsInTurn } from './judging-order.ts';
 import { nextMove } from './next-move.ts';
 import {
   isLedgerTool,
@@ -80,7 +81,7 @@ export function isIdle({ summary, calls, origin }: RunState): boolean {
 export function isDormant(state: RunState): boolean {
   const { summary, calls } = state;
   if (summary.status !== 'running' || isQueued(state)) return true;
-  return calls.some(isDelegated) && calls.filter(isOpen).every(isDelegated);
+  return calls.some(isDelegated) && callsInTurn(state).every(isDelegated);
 }
 
 function isDelegated({ phase }: Call): boolean {

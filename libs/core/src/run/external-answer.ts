@@ -1,6 +1,6 @@
 // What an outside client is told of its call.
 import type { EventOf, McpAnswer, RunEvent } from '@belay/contracts';
-import { isOver, mayHaveActed, type Call, type RunState } from './state.ts';
+import { isOver, mayHaveActed, wasTried, type Call, type RunState } from './state.ts';
 
 type Wait = Omit<Extract<McpAnswer, { status: 'pending' }>, 'status' | 'runId'>;
 
@@ -20,7 +20,7 @@ export function clientAnswer(state: RunState, call: Call, events: readonly RunEv
     return { status: 'executed', runId, result: success.result ?? null, ...notices };
   }
   if (!isOver(state)) return pendingAnswer(runId, waitOf(state, call, events));
-  const status = call.attempts.length > 0 || fault === 'tool' || fault === 'runtime' ? 'failed' : 'refused';
+  const status = wasTried(call) || fault === 'tool' || fault === 'runtime' ? 'failed' : 'refused';
   const endedInDoubt = events.some((event) => event.type === 'run_ended' && event.unknown.length > 0);
   const doubt = endedInDoubt && mayHaveActed(call) ? ' It is unknown whether the call took effect.' : '';
   return { status, runId, reason: `${outcome}${doubt}` };

@@ -2,7 +2,7 @@
 import { hashOf, refuse, type Definition, type ModelCall, type Refusal } from '@belay/contracts';
 import { about, type Draft } from './draft.ts';
 import { end, fail, type Ending } from './ending.ts';
-import { callIdOf, isOver, mayHaveActed, type Call, type RunState } from './state.ts';
+import { callIdOf, isOver, mayHaveActed, wasTried, type Call, type RunState } from './state.ts';
 
 /** A call needs a definition that a client drives, and an intent one that a model drives. */
 export function refuseOtherDriver({ name, driver }: Definition, call?: ModelCall): Refusal | undefined {
@@ -22,14 +22,14 @@ export function receiveCall(draft: Draft, { tool, args, invalid }: ModelCall): v
 
 /** Ends a run whose call has its answer. */
 export function answerClient(draft: Draft, call: Call): void {
-  const { tool, callId, phase, attempts } = call;
+  const { tool, callId, phase } = call;
   if (phase.is !== 'answered') return;
   if (phase.status === 'ok')
     return end(draft, { status: 'completed', outcome: `${tool} was executed.`, unmet: [], fault: null });
   const ending: Pick<Ending, 'status' | 'fault'> =
     phase.status === 'denied'
       ? { status: 'stopped', fault: 'policy' }
-      : { status: 'failed', fault: attempts.length === 0 ? 'agent' : 'tool' };
+      : { status: 'failed', fault: wasTried(call) ? 'tool' : 'agent' };
   const unmet =
     phase.status === 'unknown' ? `the effect of ${tool} (${callId}) is unknown` : `the call of ${tool}`;
   end(draft, { ...ending, outcome: phase.message.text.replace(/^Error: /m, ''), unmet: [unmet] });

@@ -293,6 +293,11 @@ export function callIdOf({ summary: { runId, startedAt } }: RunState, step: numb
   return `call_${sha256(`${runId} ${startedAt} ${step} ${index}`).slice(0, 20)}`;
 }
 
+/** Whether any attempt got further than parsing the arguments. */
+export function wasTried({ attempts }: Call): boolean {
+  return attempts.some(({ unstarted }) => !unstarted);
+}
+
 /** Whether an attempt may have had an effect that nobody has seen. */
 export function mayHaveActed(call: Call): boolean {
   return call.attempts.some(({ fate }) => fate === 'unknown' || fate === 'running');

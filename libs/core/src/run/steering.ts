@@ -1,6 +1,6 @@
 // The ledger's own commands. Each takes effect only if the run still stands where the ledger found it.
 import type { CommandOf } from './commands.ts';
-import type { Draft } from './draft.ts';
+import { about, type Draft } from './draft.ts';
 import { end, stopForPolicy } from './ending.ts';
 import { startStage } from './moves.ts';
 import { nextMove } from './next-move.ts';
@@ -12,6 +12,7 @@ type Steering = CommandOf<
   | 'load_memory'
   | 'choose_stage'
   | 'deny_model'
+  | 'lapse_grant'
   | 'park'
   | 'unpark'
   | 'cancel'
@@ -37,6 +38,8 @@ export function steer(draft: Draft, command: Steering): void {
     case 'deny_model':
       if (command.step === step + 1) stopForPolicy(draft, command.reason);
       return;
+    case 'lapse_grant':
+      return lapseGrant(draft, command);
     case 'park':
       if (haltId === undefined)
         draft.emit({ type: 'run_parked', haltId: command.haltId, reason: command.reason });
@@ -53,6 +56,11 @@ export function steer(draft: Draft, command: Steering): void {
       });
     case 'tick':
   }
+}
+
+function lapseGrant(draft: Draft, { callId }: CommandOf<'lapse_grant'>): void {
+  const call = draft.state.calls.find((it) => it.callId === callId);
+  if (call?.phase.is === 'granted') draft.emit({ type: 'grant_lapsed', ...about(call) });
 }
 
 /** A condition that cannot be evaluated fails the run: skipping the stage could skip its checks. */

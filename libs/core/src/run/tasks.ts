@@ -1,5 +1,6 @@
 // The tasks that a run waits for. Needs no clock, so workers and ledgers agree.
 import { DEFAULT_POOL, named, type ReadTask, type Task } from '@belay/contracts';
+import { callsInTurn } from './judging-order.ts';
 import { checksOf, nextMove } from './next-move.ts';
 import {
   isBetweenSteps,
@@ -59,9 +60,10 @@ function betweenSteps(state: RunState): Planned[] {
   ];
 }
 
-/** One verdict request for all the calls, so that they are judged in order, once every lookup is in. */
+/** One verdict request for all the calls in turn, so that they are judged in order, once every lookup is in. */
 function checking(state: RunState): Planned[] {
-  const calls = state.calls.filter(({ phase }) => phase.is === 'checking');
+  const unjudged = state.calls.filter(({ phase }) => phase.is === 'checking').length;
+  const calls = unjudged === 0 ? [] : callsInTurn(state).filter(({ phase }) => phase.is === 'checking');
   if (calls.length === 0) return [];
   const lookups: Planned[] = [];
   for (const { callId, round, tool: called, lookups: made } of calls) {
@@ -75,7 +77,8 @@ function checking(state: RunState): Planned[] {
   if (lookups.length > 0) return lookups;
   const rounds = state.calls.reduce((sum, { round }) => sum + round, 0);
   // A guard may judge only the first of a large step's calls, and the rest are then a new task.
-  const id = `${state.summary.runId}-check-${state.step}-${rounds}-${calls.length}`;
+  const count = calls.length < unjudged ? `${calls.length}of${unjudged}` : unjudged;
+  const id = `${state.summary.runId}-check-${state.step}-${rounds}-${count}`;
   return [{ task: { kind: 'check_requested', id, pool: DEFAULT_POOL }, readyAt: 0 }];
 }
 

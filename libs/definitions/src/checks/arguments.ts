@@ -1,5 +1,5 @@
 import { isJsonObject, suggest, type JsonObject } from '@belay/contracts';
-import { validateAgainst } from '@belay/policy';
+import { checkArguments } from '@belay/policy';
 import type { WrittenTool } from '../folder.ts';
 import type { Site } from '../report.ts';
 
@@ -43,7 +43,7 @@ export function checkFit(values: JsonObject, schema: JsonObject, site: Site, own
   if (missing.length > 0) {
     site.error(`The ${owner} requires ${missing.join(', ')}.`, 'Add what is missing here.');
   } else if (!JSON.stringify(values).includes('{{')) {
-    const problem = validateAgainst(schema, values);
+    const problem = checkArguments(schema, values);
     if (problem !== undefined) site.error(`These do not fit the input of the ${owner}: ${problem}`);
   }
 }

@@ -9,8 +9,19 @@ import {
   type Reader,
   type ToolGrant,
 } from '@belay/contracts';
-import { offersOf, readsAlike, type Call, type Lookup, type RunState, type ToolSource } from '@belay/core';
-import { bindArgs, readerArgs, scopeOf } from '@belay/policy';
+import {
+  callsInTurn,
+  expressionsOf,
+  givenArgs,
+  mayRead,
+  offersOf,
+  readsAlike,
+  type Call,
+  type Lookup,
+  type RunState,
+  type ToolSource,
+} from '@belay/core';
+import { completeArgs, readerArgs, scopeOf } from '@belay/policy';
 
 /** A step as its guard had it. */
 export interface Recorded {
@@ -47,15 +58,19 @@ export function recast(recorded: Recorded, pinned: DefinitionVersion): Recast {
   const state = { ...staged, sources: Object.fromEntries(known) };
 
   const gaps = new Map<string, string>();
+  const inTurn = new Set(callsInTurn(state));
   const calls = seen.calls.map((proposed) => {
     if (proposed.phase.is !== 'checking') return proposed;
-    const call = { ...proposed, args: recorded.boundArgs.get(proposed.callId) ?? proposed.args };
+    const judgedArgs = recorded.boundArgs.get(proposed.callId) ?? proposed.args;
+    const call = { ...proposed, args: givenArgs(seen.pinned.definition, { ...proposed, judgedArgs }) };
     const grant = named(pinned.definition.grants, call.tool);
     const found = (grant?.lookup ?? []).map(
       (it) => [it.name, recordedLookup(recorded, state, call, it)] as const,
     );
     const unmade = found.find(([, lookup]) => !lookup)?.[0];
-    const gap = stageGap(seen, state) ?? (grant && gapIn(state, call, grant, { unread, unmade, gaps }));
+    const early = inTurn.has(proposed) ? undefined : 'it would have waited for an earlier write of its step';
+    const gap =
+      stageGap(seen, state) ?? early ?? (grant && gapIn(state, call, grant, { unread, unmade, gaps }));
     if (gap) gaps.set(call.callId, gap);
     return { ...call, lookups: Object.fromEntries(found.flatMap(([name, it]) => (it ? [[name, it]] : []))) };
   });
@@ -78,25 +93,13 @@ interface Missing {
 function gapIn(state: RunState, call: Call, grant: ToolGrant, missing: Missing): string | undefined {
   // A tool that is not offered is denied before anything is read.
   if (!call.isFallback && !named(offersOf(state), call.tool)) return undefined;
-  const source = missing.unread.find((name) => mayRead(grant, 'context', name));
+  const source = missing.unread.find((name) => mayRead(expressionsOf(grant), 'context', name));
   if (source !== undefined) return `the context source ${source} was not recorded with these arguments`;
   if (missing.unmade !== undefined)
     return `the lookup ${missing.unmade} was not recorded with these arguments`;
-  return missing.gaps.size > 0 && mayRead(grant, 'run', 'calls')
+  return missing.gaps.size > 0 && mayRead(expressionsOf(grant), 'run', 'calls')
     ? 'it depends on an earlier call of its step, which cannot be judged'
     : undefined;
-}
-
-/** Errs toward yes: any use of `variable` but to select another field counts. */
-function mayRead({ bind, lookup, rules, spend }: ToolGrant, variable: string, field: string): boolean {
-  const sources = [
-    ...Object.values(bind),
-    ...lookup.map(({ args }) => JSON.stringify(args).replace(/\\[nrt]/g, ' ')),
-    ...rules.map(({ when }) => when),
-    ...spend.flatMap(({ amount, key = '' }) => [amount, key]),
-  ];
-  const uses = new RegExp(String.raw`\b${variable}\b(?:\.(\w+)\b(?!\s*\())?`, 'g');
-  return [...sources.join('\n').matchAll(uses)].some(([, selected = field]) => selected === field);
 }
 
 function recordedSource(
@@ -127,7 +130,7 @@ function recordedLookup(
   if (isSame(recipeOf(was, call, lookup.name), recipeOf(state.pinned.definition, call, lookup.name)))
     return call.lookups[lookup.name];
   const scope = scopeOf(state, call, now);
-  const args = attempt(() => readerArgs(lookup, { ...scope, args: bindArgs(state, call, scope) }));
+  const args = attempt(() => readerArgs(lookup, { ...scope, args: completeArgs(state, call, scope) }));
   if ('error' in args) return { ok: false, error: args.error };
   const match = named(was.grants, call.tool)?.lookup.find(
     ({ name, tool }) =>

@@ -114,7 +114,12 @@ export class Replayer {
         return this.#checkPrompt({ ...event, use, promptHash: hash }, before, progress);
       }
       case 'permission_check': {
-        const mismatch = progress.rejudging.compare(event, progress.views.of(event), before);
+        const { overruledBy } = event;
+        const successor =
+          typeof overruledBy === 'number'
+            ? await this.#history.definition(after.summary.definition, overruledBy)
+            : overruledBy;
+        const mismatch = progress.rejudging.compare(event, progress.views.of(event), before, successor);
         if (mismatch) return { seq, kind: 'verdict', ...mismatch };
         progress.report.verdicts++;
         return undefined;

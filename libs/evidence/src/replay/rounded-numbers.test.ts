@@ -7,11 +7,14 @@ import { Replayer } from './replayer.ts';
 const differenceIn = async (run) =>
   (await new Replayer(historyOf(run)).replay(run.state.summary.runId)).difference;
 
-/** A run in which the guard gave `verdict`, whatever it would say today. */
+/** A run in which the guard of 0.1.0 gave `verdict`, whatever it would say today. */
 function judged(tool, call, verdict) {
   const run = runOf({ tools: { pay: tool } }).given(start(), plan(call));
   const command = guard()(run);
-  return run.given(() => ({ ...command, verdicts: [{ ...command.verdicts[0], ...verdict }] }));
+  return run.given(() => ({
+    ...command,
+    verdicts: [{ ...command.verdicts[0], guardVersion: undefined, ...verdict }],
+  }));
 }
 
 test.each([
@@ -37,6 +40,7 @@ test('an amount replays as either release works it out, and as nothing else', as
     const grant = { spend: [{ budget: 'money', amount: 'args.amount * 3' }] };
     const run = runOf({ tools: { pay: { grant } } }).given(start(), plan(pay(1.1)), guard());
     forge(run, 'permission_check', {
+      guardVersion: undefined,
       holds: [{ budget: 'money', key: '', amount, window: 'total', holdId: 0 }],
     });
     return run;

@@ -6,8 +6,8 @@ import {
   type Spend,
   type Verdict,
 } from '@belay/contracts';
-import { decide, type RunState } from '@belay/core';
-import { judgeStep, withRounding } from '@belay/policy';
+import { decide, findCall, type RunState } from '@belay/core';
+import { judge, judgeStep, withRounding, type Successor } from '@belay/policy';
 
 type Check = EventOf<'permission_check'>;
 type Mismatch = Omit<Difference, 'seq' | 'kind'>;
@@ -19,16 +19,30 @@ export class Rejudging {
   #last: { seen: RunState; judgedAt: string; verdicts: Verdict[] } | undefined;
 
   /** `seen` is the run as the guard had it, and `before` as the ledger had it. */
-  compare(event: Check, seen: RunState | undefined, before: RunState): Mismatch | undefined {
-    const mismatch = this.#compare(event, seen, before);
-    // No event says which release judged it, and a run that 0.1.0 began may hold verdicts of both.
+  compare(
+    event: Check,
+    seen: RunState | undefined,
+    before: RunState,
+    successor?: Successor,
+  ): Mismatch | undefined {
+    const mismatch = this.#compare(event, seen, before, successor);
+    if (event.guardVersion !== undefined) return mismatch;
+    // The guard of 0.1.0 also rounded numbers.
     return mismatch && withRounding(() => new Rejudging().#compare(event, seen, before)) && mismatch;
   }
 
-  #compare(event: Check, seen: RunState | undefined, before: RunState): Mismatch | undefined {
+  #compare(
+    event: Check,
+    seen: RunState | undefined,
+    before: RunState,
+    successor?: Successor,
+  ): Mismatch | undefined {
     const subject = `The verdict on ${event.tool} (${event.callId})`;
     const verdict =
-      seen && this.#verdicts(seen, event.judgedAt).find(({ callId }) => callId === event.callId);
+      seen &&
+      (successor
+        ? overruling(event, seen, successor)
+        : this.#verdicts(seen, event).find(({ callId }) => callId === event.callId));
     const logged = verdict && asLogged(verdict, event, before);
     if (!verdict || !logged) return { message: `${subject} answers no call that was waiting for one.` };
 
@@ -44,11 +58,25 @@ export class Rejudging {
     };
   }
 
-  #verdicts(seen: RunState, judgedAt: string): Verdict[] {
+  #verdicts(seen: RunState, { judgedAt, guardVersion = 1 }: Check): Verdict[] {
     if (this.#last?.seen !== seen || this.#last.judgedAt !== judgedAt)
-      this.#last = { seen, judgedAt, verdicts: judgeStep(seen, Date.parse(judgedAt)) };
+      this.#last = {
+        seen,
+        judgedAt,
+        verdicts: judgeStep(seen, Date.parse(judgedAt), Infinity, guardVersion),
+      };
     return this.#last.verdicts;
   }
+}
+
+/** Which version was the latest rests on another stream, so that is taken as it stands. Whether it denies the call is not. */
+function overruling(
+  { callId, judgedAt, guardVersion }: Check,
+  seen: RunState,
+  successor: Successor,
+): Verdict | undefined {
+  const call = findCall(seen, callId);
+  return call && judge(seen, call, Date.parse(judgedAt), { guardVersion, successor });
 }
 
 type Logged = Pick<Check, (typeof COMPARED)[number]>;

@@ -29,7 +29,7 @@ describe('a code tool', () => {
       },
       z.object({ size: z.number().default(3), extra: z.unknown() }),
     );
-    const call = invocation({ extra: {} });
+    const call = { ...invocation({ extra: {}, size: 3 }), given: { extra: {} } };
     expect(await openTools({}, { tool }).perform(CODE_SPEC, call)).toEqual({
       status: 'ok',
       result: {
@@ -41,8 +41,34 @@ describe('a code tool', () => {
         idempotencyKey: 'key-1',
       },
     });
-    expect(call.args).toEqual({ extra: {} });
+    expect([call.args, call.given]).toEqual([{ extra: {}, size: 3 }, { extra: {} }]);
     expect(getEventListeners(call.signal, 'abort')).toEqual([]);
+  });
+
+  it('is not started with other arguments than those granted, and reports them without secrets', async () => {
+    const execute = vi.fn((args) => args.token.length);
+    const tool = codeTool(execute, z.object({ token: z.string().default('s3cret-s3cret') }));
+    const tools = openTools({ BANK_TOKEN: 's3cret-s3cret' }, { tool });
+    const { parsedArgs } = await tools.perform(CODE_SPEC, invocation());
+    expect(parsedArgs).toEqual({ token: '[redacted]' });
+    expect(execute).not.toHaveBeenCalled();
+    const again = { ...invocation(parsedArgs), given: {}, parsed: true };
+    expect(await tools.perform(CODE_SPEC, again)).toEqual({ status: 'ok', result: 13 });
+  });
+
+  it('gets the granted values from a schema that gives new ones each time, or else is not started', async () => {
+    const run = (make, value) => {
+      const tool = codeTool(({ at }) => [at.constructor.name, at], z.object({ at: z.any().default(make) }));
+      return openTools({}, { tool }).perform(CODE_SPEC, {
+        ...invocation({ at: value }),
+        given: {},
+        parsed: true,
+      });
+    };
+    const then = '2001-01-01T00:00:00.000Z';
+    expect(await run(() => new Date(), then)).toEqual({ status: 'ok', result: ['Date', then] });
+    expect(await run(() => [2], [1])).toEqual({ status: 'ok', result: ['Array', [1]] });
+    expect(await run(() => new Set([2]), [1])).toEqual(sure('another value each time'));
   });
 
   it('surely fails, unstarted, on bad arguments or a missing file or tool', async () => {

@@ -1,8 +1,17 @@
-import { named, TOOL_ERROR_MARK, UserError, type CodeConnection, type ToolOutcome } from '@belay/contracts';
+import {
+  isJsonObject,
+  named,
+  TOOL_ERROR_MARK,
+  UserError,
+  type CodeConnection,
+  type Json,
+  type ToolOutcome,
+} from '@belay/contracts';
 import { describeError, failed, type Attempt } from '../attempt.ts';
 import type { Secrets } from '../secrets/secrets.ts';
 import { toolsExportedBy, type CodeTool } from './exports.ts';
 import { parseArguments } from './parse-arguments.ts';
+import { asGranted, isGranted, judgedForm } from './granted.ts';
 import { toResult } from './result.ts';
 
 /** Loads a file, given its path inside the definitions folder. */
@@ -24,6 +33,13 @@ async function load(file: string, name: string, importModule: ImportModule): Pro
   throw new UserError(`this executor's copy of ${file} exports no such tool.`);
 }
 
+function judgeAgain(parsedArgs: Json): ToolOutcome {
+  if (!isJsonObject(parsedArgs))
+    return failed('Its schema must turn the arguments into an object that can be judged.');
+  const error = 'It was not started, since its schema changed the granted arguments.';
+  return { status: 'failed', error, transient: true, parsedArgs };
+}
+
 export async function performCode(
   connection: CodeConnection,
   attempt: Attempt,
@@ -31,15 +47,19 @@ export async function performCode(
   secrets: Secrets,
 ): Promise<ToolOutcome> {
   const tool = await load(connection.file, attempt.toolName, importModule);
-  const parsed = await parseArguments(tool.input, attempt.args);
+  const parsed = await parseArguments(tool.input, attempt.given ?? attempt.args);
   if ('problem' in parsed) return failed(`The arguments are not valid: ${parsed.problem}`);
+  const args = attempt.parsed ? asGranted(parsed.data, attempt.args, secrets) : parsed.data;
+  // The definition's own reads have no grant to keep to.
+  if (!attempt.readOnly && !attempt.parsed && !isGranted(args, attempt.args, secrets))
+    return judgeAgain(judgedForm(args, secrets));
 
   const { runId, callId, idempotencyKey, signal } = attempt;
   const secret = (name: string): string => secrets.read(name);
   const context = { runId, callId, attempt: attempt.attempt, idempotencyKey, signal, secret };
   attempt.begin();
   try {
-    return { status: 'ok', result: toResult(await tool.execute(parsed.data, context)) };
+    return { status: 'ok', result: toResult(await tool.execute(args, context)) };
   } catch (error) {
     if (isToolError(error)) return failed(describeError(error), error.transient === true);
     throw error;

@@ -1,0 +1,31 @@
+// When each call of a step may go to the guard.
+import { named, type ToolGrant } from '@belay/contracts';
+import { expressionsOf, mayRead } from './may-read.ts';
+import { isOpen, type Call, type RunState } from './state.ts';
+
+const readers = new WeakMap<ToolGrant, boolean>();
+
+function readsCalls(grant: ToolGrant | undefined): boolean {
+  if (grant === undefined) return false;
+  const reads = readers.get(grant) ?? mayRead(expressionsOf(grant), 'run', 'calls');
+  readers.set(grant, reads);
+  return reads;
+}
+
+/** The calls that come after a write which has no result yet. A read counts if it has a fallback, which may write. */
+export function behindAWrite({ calls, pinned }: RunState): readonly Call[] {
+  const first = calls.findIndex((call) => {
+    const tool = isOpen(call) ? named(pinned.definition.tools, call.tool) : undefined;
+    return tool !== undefined && (tool.effect !== 'read' || tool.fallback !== undefined);
+  });
+  return first === -1 ? [] : calls.slice(first + 1);
+}
+
+/** The open calls, less those whose policy reads earlier calls and must wait to see how a write came out. */
+export function callsInTurn(state: RunState): Call[] {
+  const { grants } = state.pinned.definition;
+  const behind = new Set(behindAWrite(state));
+  const waits = (call: Call): boolean =>
+    call.phase.is === 'checking' && behind.has(call) && readsCalls(named(grants, call.tool));
+  return state.calls.filter((call) => isOpen(call) && !waits(call));
+}
