@@ -52,7 +52,8 @@ export function doublesFor({ model, tools = {} }: TestRuntimeOptions, prompts: P
         async perform(tool, invocation, onLate) {
           if (Object.hasOwn(tools, tool.name)) {
             const double = { ...tool, connection: { kind: 'code', file: 'this test' } } as const;
-            const outcome = await doubled.perform(double, invocation, onLate);
+            // A double has no schema, and takes the arguments as granted.
+            const outcome = await doubled.perform(double, { ...invocation, given: undefined }, onLate);
             // A double that keeps throwing is no outage for a test to wait out.
             const isLast = invocation.readOnly && invocation.attempt >= tool.attempts;
             return isLast && outcome.status !== 'ok'
