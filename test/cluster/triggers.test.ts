@@ -40,6 +40,7 @@ beforeAll(async () => {
       ...on('keyed', { id: 'input.n' }),
       ...on('paused'),
       ...on('moved'),
+      ...on('again', { intent: 'work', forEach: forEachOf('again') }),
       ...on('away'),
       ...on('kept'),
       ...on('batch', { intent: 'work', forEach: forEachOf('batch') }),
@@ -51,7 +52,7 @@ beforeAll(async () => {
   await client.manager.jetstream().publish('kept.a', JSON.stringify({ n: 'before the trigger' }));
   belay = await project.serve();
   second = await project.serve(['ledger']);
-  const names = ['plain', 'keyed', 'paused', 'moved', 'away', 'kept', 'batch'];
+  const names = ['plain', 'keyed', 'paused', 'moved', 'again', 'away', 'kept', 'batch'];
   await Promise.all(names.map((name) => listening(name)));
 });
 
@@ -99,6 +100,17 @@ describe.concurrent('with two ledgers', () => {
 
     await belay.request('DELETE', `/api/halts/${haltId}`);
     expect(await runsReaching(belay, 'paused', 20)).toHaveLength(20);
+  });
+
+  test('a message whose list could not be read may be sent again', async () => {
+    outside.lists.again = () => json({}, 404);
+    send('again.a', {}, 'one');
+    await triggerReaching(belay, 'again', ({ lastError }) =>
+      lastError?.message.includes('could not be read'),
+    );
+    outside.lists.again = () => json([{ id: 1, n: 1 }]);
+    send('again.b', {}, 'one');
+    expect(await runsReaching(belay, 'again', 1)).toHaveLength(1);
   });
 
   test('both follow a new version to its subject', async () => {

@@ -9,6 +9,7 @@ import {
   type WorkHandler,
 } from '@belay/bus';
 import { retryDelayMs } from '../../libs/bus/src/work-policy.ts';
+import { SimulatedSubjects } from './subjects.ts';
 import type { Process, World } from './world.ts';
 
 /** Work is handed on when its holder has been silent for this long. */
@@ -47,6 +48,7 @@ export class SimulatedBus {
   readonly retained = new Map<string, string>();
   /** The id of every message that was ever stored. */
   readonly everPublished = new Set<string>();
+  readonly subjects: SimulatedSubjects;
   wipes = 0;
   /** Handlers of work that have begun in a process and not yet ended. */
   readonly #working = new Set<Member<WorkHandler>>();
@@ -60,6 +62,7 @@ export class SimulatedBus {
 
   constructor(world: World) {
     this.#world = world;
+    this.subjects = new SimulatedSubjects(world);
   }
 
   get idle(): boolean {
@@ -73,6 +76,7 @@ export class SimulatedBus {
     this.wipes++;
     this.#jobs.clear();
     this.retained.clear();
+    this.subjects.wipe();
     this.#downUntil = Math.max(this.#downUntil, world.now + downMs);
     world.surelyAfter(downMs, () => {
       for (const { process, handler } of this.#resets.of('')) world.travel(handler, process);
@@ -102,7 +106,7 @@ export class SimulatedBus {
     };
   }
 
-  /** Nothing arrives this way: intents reach the simulated ledgers as requests. */
+  /** Only triggers' messages arrive this way: intents reach the simulated ledgers as requests. */
   connectPublic(process: Process): PublicBus {
     const keep = ({ id, subject, json }: Outgoing) => {
       this.everPublished.add(id);
@@ -112,7 +116,7 @@ export class SimulatedBus {
       maxBytes: 1024 * 1024,
       join: async () => {},
       consume: () => INERT,
-      follow: () => INERT,
+      follow: (read) => this.subjects.follow(process, read),
       publish: (message) => this.#store(process, () => keep(message)),
       notify: () => {},
       outcomesEpoch: async () => {

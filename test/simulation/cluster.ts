@@ -87,6 +87,7 @@ export class Cluster {
     });
     await serve(platform, [LedgerModule], [ledger]);
     ledger.start();
+    ledger.triggers.start();
     this.ledgers[index] = ledger;
   }
 

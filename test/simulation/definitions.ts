@@ -1,7 +1,8 @@
 // The agents that a seed publishes. The checkers hold their own copy of the policy, in `needs`.
-import type { Bundle, JsonObject } from '@belay/contracts';
+import type { BudgetSpec, Bundle, JsonObject } from '@belay/contracts';
 import { AGENT_TOOL, check, HOUR, pin, source, type Sketch } from '../../libs/core/src/testing/definition.ts';
 import type { Random } from './random.ts';
+import { TRIGGERS, type TriggerKind } from './triggers.ts';
 
 export const TOOL_TIMEOUT_MS = 3000;
 /** Prices are sums of powers of two, so that the checkers can add them exactly. */
@@ -9,6 +10,8 @@ export const MODEL_ESTIMATE_USD = 0.5;
 
 export interface Shape {
   readonly moneyLimit: number;
+  readonly moneyPer: BudgetSpec['per'];
+  readonly trigger: TriggerKind | undefined;
   readonly modelLimit: number | undefined;
   readonly concurrency: number | undefined;
   readonly verifies: boolean;
@@ -19,6 +22,8 @@ export interface Shape {
 export function chooseShape(random: Random): Shape {
   return {
     moneyLimit: random.pick([6, 12, 20, 100]),
+    moneyPer: random.pick(['total', 'total', 'total', 'hour', 'day', 'month'] as const),
+    trigger: random.chance(0.3) ? random.pick(['schedule', 'subject', 'worklist'] as const) : undefined,
     modelLimit: random.pick([undefined, undefined, 1.5, 4]),
     concurrency: random.pick([undefined, undefined, undefined, 1, 2]),
     verifies: random.chance(0.5),
@@ -39,7 +44,7 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
     ([name, limit]) => ({
       name,
       limit: String(limit),
-      per: 'total' as const,
+      per: name === 'money' ? shape.moneyPer : 'total',
       timezone: 'UTC',
     }),
   );
@@ -81,6 +86,7 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
     tools: { ...tools, delegate: AGENT_TOOL },
     ...(shape.concurrency && { concurrency: shape.concurrency }),
     ...(shape.verifies && { verify: [check('audited', { read: { tool: 'audit', args: {} } })] }),
+    ...(shape.trigger && { triggers: [TRIGGERS[shape.trigger]] }),
     ...(shape.grounded && { context: [source('stock')] }),
   });
   const helper = pin({ ...common, name: 'helper', tools });

@@ -3,6 +3,7 @@ import type {
   ControlEvent,
   DefinitionEvent,
   EventOf,
+  FiringEvent,
   JsonObject,
   RunEvent,
   RunEventType,
@@ -49,6 +50,7 @@ export class History {
   readonly runs = new Map<string, RunEvent[]>();
   /** Acknowledgements of intents, and whether the run was on disk by then. */
   readonly accepted: { summary: Summary; stored: boolean }[] = [];
+  readonly firings: FiringEvent[] = [];
   readonly starts: ToolStart[] = [];
   readonly modelCalls: { plan: string; system: string; usd: number }[] = [];
   readonly decisions: { callId: string; decision: string; made: Moment }[] = [];
@@ -82,12 +84,14 @@ export class History {
   committed({ id, stream, json }: FeedRecord): void {
     if (stream.startsWith('outbox-')) return;
     this.records++;
-    const event = JSON.parse(json) as RunEvent | ControlEvent | DefinitionEvent;
+    const event = JSON.parse(json) as RunEvent | ControlEvent | DefinitionEvent | FiringEvent;
     this.#world.count(event.type === 'run_ended' ? `ended: ${event.status}` : `event: ${event.type}`);
     if ('definitionVersion' in event) {
       this.decided.set(event.hash, this.#offeredAt.get(id)!);
       this.runs.set(event.runId, [...this.eventsOf(event.runId), event]);
       this.onRunEvent(event);
+    } else if ('firingId' in event) {
+      this.firings.push(event);
     } else if (event.type === 'definition_published') {
       this.editions.set(
         `${event.name} ${event.version}`,

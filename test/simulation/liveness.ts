@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { runStatus, SUBJECTS, type Summary } from '@belay/contracts';
 import type { Ledger } from '@belay/ledger';
 import type { History } from './history.ts';
+import { WINDOWS } from './windows.ts';
 import type { Stage } from './workload.ts';
 
 export function* runsComeToRest({ history }: Stage): Iterable<string> {
@@ -59,7 +60,14 @@ export async function projectionsAreDisposable(stage: Stage): Promise<string[]> 
 
 async function answersOf({ views }: Ledger) {
   const usesOf = async (name: string) =>
-    (await views.budgetUses([{ name, window: 'total' }], { order: 'key', limit: 1000 })).uses;
+    (
+      await views.budgetUses(
+        Object.values(WINDOWS)
+          .flat()
+          .map((window) => ({ name, window })),
+        { order: 'key', limit: 1000 },
+      )
+    ).uses;
   const [pages, { approvals }, usage, money, model, definitions] = await Promise.all([
     Promise.all(runStatus.options.map((status) => views.runs({ status, limit: 1000 }))),
     views.approvals({ status: 'all', limit: 1000 }),

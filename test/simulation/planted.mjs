@@ -13,7 +13,7 @@ export const PLANTED = [
   {
     name: 'never announce lost work again',
     guarantee: 1,
-    seed: 70,
+    seed: 78,
     file: 'libs/core/src/run/due.ts',
     right: 'lookAgainAt(state, now)',
     wrong: 'Infinity',
@@ -21,7 +21,7 @@ export const PLANTED = [
   {
     name: 'grant a call that needs review',
     guarantee: 2,
-    seed: 3,
+    seed: 5,
     file: 'libs/core/src/run/checks.ts',
     right: `exhausted || !known ? 'denied' : verdict.result`,
     wrong: `exhausted || verdict.result === 'denied' ? 'denied' : 'allowed'`,
@@ -29,7 +29,7 @@ export const PLANTED = [
   {
     name: 'retry an uncertain write',
     guarantee: 3,
-    seed: 1,
+    seed: 7,
     file: 'libs/core/src/run/attempts.ts',
     right: `toolOf(draft.definition, call.tool).effect !== 'write'`,
     wrong: 'true',
@@ -37,7 +37,7 @@ export const PLANTED = [
   {
     name: 'accept a stale claim',
     guarantee: 3,
-    seed: 33,
+    seed: 39,
     file: 'apps/tool-executor/src/executor.ts',
     right: 'platform.uniqueId()',
     // The ledger then takes a second executor's claim for a resend of the first's.
@@ -52,9 +52,17 @@ export const PLANTED = [
     wrong: '(this.reserve(run, verdict.spend, callPurpose(verdict), call.holds).catch(() => {}), [])',
   },
   {
+    name: 'spend from the window in which the run began',
+    guarantee: 4,
+    seed: 10,
+    file: 'apps/ledger/src/budgets.ts',
+    right: 'windowOf(spec, this.#log.clock.now())',
+    wrong: 'windowOf(spec, Date.parse(run.summary.startedAt))',
+  },
+  {
     name: 'publish no outcome again after a wipe',
     guarantee: 5,
-    seed: 34,
+    seed: 37,
     file: 'apps/ledger/src/outbox/relay.ts',
     right: 'this.#epoch !== null && epoch !== this.#epoch',
     wrong: 'false',
@@ -62,7 +70,7 @@ export const PLANTED = [
   {
     name: 'fold differently in pages than all at once',
     guarantee: 6,
-    seed: 1,
+    seed: 2,
     file: 'libs/projections/src/runs.ts',
     right: 'stored.status !== status',
     wrong: 'false',
@@ -70,7 +78,7 @@ export const PLANTED = [
   {
     name: 'run tools from the latest version',
     guarantee: 7,
-    seed: 4,
+    seed: 17,
     file: 'apps/tool-executor/src/executor.ts',
     right: 'runs.definition(work.definition, work.definitionVersion, asWorker(work))',
     wrong: `ledger.ask('read_definition', { name: work.definition }, asWorker(work))`,
@@ -78,7 +86,7 @@ export const PLANTED = [
   {
     name: 'let a claim pass a halt',
     guarantee: 7,
-    seed: 70,
+    seed: 99,
     file: 'apps/ledger/src/claims.ts',
     right: 'this.#control.confirmedObstacle(run, toolOf(run))',
     wrong: 'undefined',
@@ -86,10 +94,34 @@ export const PLANTED = [
   {
     name: 'end a run as if an unknown call had failed',
     guarantee: 8,
-    seed: 15,
+    seed: 28,
     file: 'libs/core/src/run/ending.ts',
     right: 'effectIsUnknown(draft, call)',
     wrong: 'false',
+  },
+  {
+    name: 'drop a message during a halt',
+    guarantee: 9,
+    seed: 3,
+    file: 'apps/ledger/src/triggers/subjects.ts',
+    right: 'live === undefined',
+    wrong: 'live === undefined || this.#firings.isHalted(live)',
+  },
+  {
+    name: 'skip a time that was missed',
+    guarantee: 9,
+    seed: 2,
+    file: 'apps/ledger/src/triggers/schedules.ts',
+    right: 'fire === undefined',
+    wrong: 'fire === undefined || now - fire.at > 2000',
+  },
+  {
+    name: 'run an item again in each list',
+    guarantee: 9,
+    seed: 19,
+    file: 'apps/ledger/src/triggers/intents.ts',
+    right: 'keyOf(forEach.id, scope)',
+    wrong: 'keyOf(forEach.id, scope) + firingId',
   },
 ];
 

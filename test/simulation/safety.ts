@@ -72,7 +72,8 @@ export function* noBlindRepeat({ history }: Stage): Iterable<string> {
 export function* budgetsHold({ history, shape }: Stage): Iterable<string> {
   const paid = history.starts.filter(({ tool, landed }) => landed && ['pay', 'send'].includes(tool.name));
   const money = paid.reduce((sum, { args }) => sum + Number(args['amount']), 0);
-  if (money > shape.moneyLimit) yield `The tools paid out ${money}, from a budget of ${shape.moneyLimit}.`;
+  if (shape.moneyPer === 'total' && money > shape.moneyLimit)
+    yield `The tools paid out ${money}, from a budget of ${shape.moneyLimit}.`;
   const usd = history.modelCalls.reduce((sum, call) => sum + call.usd, 0);
   if (usd > (shape.modelLimit ?? Infinity))
     yield `The model charged ${usd}, to a budget of ${shape.modelLimit}.`;

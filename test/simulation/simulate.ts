@@ -5,6 +5,8 @@ import { History } from './history.ts';
 import { outcomesArePublished, projectionsAreDisposable, runsComeToRest } from './liveness.ts';
 import { Outside } from './outside.ts';
 import * as safety from './safety.ts';
+import { sendMessages, triggersRunOnce } from './triggers.ts';
+import { windowsRollOver } from './windows.ts';
 import { Workload, type Stage } from './workload.ts';
 import { World } from './world.ts';
 
@@ -34,6 +36,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   let projections: string[] = [];
   const story = async () => {
     await new Workload(stage, outside.plans).begin();
+    sendMessages(stage, outside.plans);
     if (await comeToRest(stage)) projections = await projectionsAreDisposable(stage);
   };
   // In production this would end the process.
@@ -48,11 +51,12 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     [...safety.acceptedMeansStored(stage), ...stuck],
     [...safety.noEffectWithoutGrant(stage)],
     [...safety.noBlindRepeat(stage)],
-    [...safety.budgetsHold(stage)],
+    [...safety.budgetsHold(stage), ...windowsRollOver(stage)],
     [...outcomesArePublished(stage), ...(stage.cluster.bus.wipes > 0 ? stuck : [])],
     projections,
     [...safety.runsArePinned(stage), ...safety.haltsStopClaims(stage)],
     [...safety.stopsAreHonest(stage)],
+    [...triggersRunOnce(stage)],
   ];
   const breaches = byGuarantee.flatMap((texts, guarantee) => texts.map((text) => ({ guarantee, text })));
   return { breaches, traceHash: world.traceHash(), simulatedMs: world.now, counts: world.counts };
@@ -62,7 +66,9 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
 async function comeToRest(stage: Stage): Promise<boolean> {
   const { world, history, cluster } = stage;
   const quiet = () => world.unfinished === 0 && cluster.bus.idle;
-  const atRest = () => quiet() && [...runsComeToRest(stage), ...outcomesArePublished(stage)].length === 0;
+  const atRest = () =>
+    quiet() &&
+    [...runsComeToRest(stage), ...outcomesArePublished(stage), ...triggersRunOnce(stage)].length === 0;
   while (world.now < PATIENCE_MS) {
     await world.sleep(500);
     if (!atRest()) continue;

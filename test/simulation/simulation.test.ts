@@ -31,8 +31,11 @@ test(
       'child_waiting',
       'run_parked',
       'tool_uncertain',
+      'firing_ended',
+      'list_read',
     ])
       expect(output).toContain(`event: ${event}`);
+    expect(output).toContain('paid in two windows');
     const [trace] = /trace [0-9a-f]{16}/.exec(output)!;
     expect((await simulate('--seed', `${SEEDS}`)).output).toContain(trace);
   },
@@ -44,7 +47,7 @@ test('each planted bug is caught by the checker meant for it', SLOW, async () =>
   for (const { name, guarantee } of PLANTED)
     expect(output).toContain(`Caught "${name}" by checker ${guarantee}`);
   expect(failed).toBe(false);
-  expect(new Set(PLANTED.map(({ guarantee }) => guarantee)).size).toBe(8);
+  expect(new Set(PLANTED.map(({ guarantee }) => guarantee)).size).toBe(9);
 });
 
 test('a bug that no longer matches the source fails the build', () => {

@@ -57,16 +57,19 @@ export class Workload {
     const { keyId } = (await this.#ask('create_key', { grant, keyHash: sha256('customer'), actor }))!;
     world.beginFaults();
 
+    const anyone = () => (random.chance(0.5) ? { name: grant.name, keyId } : actor);
+    const threadOwner = anyone();
     const threaded = random.chance(0.3);
     for (let left = random.between(2, 4); left > 0; left--) {
       const plan = this.#plan(true);
       const thread = threaded && random.chance(0.7) ? 'thread' : undefined;
-      const requester = random.chance(0.5) ? { name: grant.name, keyId } : actor;
+      const requester = thread ? threadOwner : anyone();
       this.#sometime(1500, () => this.#submit(plan, thread, requester));
       if (random.chance(0.1))
         this.#sometime(6000, () => this.#ask('cancel', { runId: runIdOf('shop', plan), actor }));
     }
     if (random.chance(0.2)) this.#sometime(3000, () => this.#halt());
+    if (shape.trigger && random.chance(0.5)) this.#sometime(2000, () => this.#halt({ definition: 'shop' }));
     if (random.chance(0.3)) this.#ambushes.set('permission_check', () => this.#halt());
     if (random.chance(0.3))
       this.#ambushes.set('tool_called', (runId) => this.#ask('cancel', { runId, actor }));
@@ -114,9 +117,9 @@ export class Workload {
     else history.surprises.push(`The intent ${plan} was refused.`);
   }
 
-  async #halt(): Promise<void> {
+  async #halt(halt = this.#stage.world.random.pick(HALTS)): Promise<void> {
     const { world } = this.#stage;
-    const { haltId } = (await this.#ask('place_halt', { halt: world.random.pick(HALTS), actor }))!;
+    const { haltId } = (await this.#ask('place_halt', { halt, actor }))!;
     this.#confirm(haltId);
     if (world.random.chance(0.85)) this.#sometime(8000, () => this.#ask('lift_halt', { haltId, actor }));
   }

@@ -3,7 +3,9 @@ import { createHash } from 'node:crypto';
 import type { Clock } from '@belay/contracts';
 import { Random } from './random.ts';
 
-const EPOCH = Date.parse('2026-03-01T00:00:00Z');
+export const MIDNIGHT = Date.parse('2026-03-01T00:00:00Z');
+/** So that budgets' windows roll over while runs are at work. */
+export const EPOCH = MIDNIGHT - 2000;
 /** Each clock is at most this far from the true time, so two differ by at most twice as much. */
 export const MOST_SKEW_MS = 1000;
 const FAULTS_LAST_MS = 25_000;
@@ -33,6 +35,8 @@ export class World {
   /** How often each thing happened, to show that the faults and the workload reach what they aim at. */
   readonly counts: Record<string, number> = {};
   now = 0;
+  /** The furthest that any clock has been from the true time. */
+  mostSkewMs = MOST_SKEW_MS;
   /** Delayed messages, pauses, restarts and people that are still to have their effect. */
   unfinished = 0;
   readonly #rates: Record<string, number>;

@@ -12,7 +12,11 @@ async function scheduled(time) {
   await ledger.definitions.publish({ bundle, actor });
   const days = async () =>
     (await ledger.views.runs({ limit: 100 })).runs.map(({ intentId }) => /\d+-\d+-\d+/.exec(intentId)[0]);
-  const fired = (...expected) => eventually(async () => expect((await days()).toSorted()).toEqual(expected));
+  const fired = (...expected) =>
+    eventually(async () => {
+      world.pass(100);
+      expect((await days()).toSorted()).toEqual(expected);
+    });
   return { ...world, ledger, fired };
 }
 

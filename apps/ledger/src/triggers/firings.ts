@@ -65,8 +65,8 @@ export class Firings {
     return (await this.#execute(firingId, { type: 'start', cause, error })).changed;
   }
 
-  async exists(firingId: string): Promise<boolean> {
-    return (await this.#journal.load(firingStream(firingId))).state !== undefined;
+  async read(firingId: string): Promise<FiringState | undefined> {
+    return (await this.#journal.load(firingStream(firingId))).state;
   }
 
   isHalted({ definition, trigger }: LiveTrigger): boolean {

@@ -116,7 +116,7 @@ export class Schedules {
     // A time that fired early, under a clock that ran ahead, is not being skipped.
     for (let left = MOST_FIRED_EARLY; left > 0 && due.fire?.skippedFrom !== undefined; left--) {
       const { skippedFrom } = due.fire;
-      if (!(await this.#firings.exists(firingIdOf(definition, triggeredId(name, iso(skippedFrom)))))) break;
+      if (!(await this.#firings.read(firingIdOf(definition, triggeredId(name, iso(skippedFrom)))))) break;
       due = dueSchedule(schedule, skippedFrom, now);
     }
     return due;

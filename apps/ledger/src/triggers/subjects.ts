@@ -113,8 +113,11 @@ export class Subjects {
     const { input = {}, id = message.id, error } = read(live, message, dueAt);
     const intentId = triggeredId(trigger, id);
     const hasList = live.trigger.forEach !== undefined;
-    // Without a list the run's own id stops a repeat, so a message that was refused may be sent again.
-    const firingId = firingIdOf(definition, hasList ? intentId : `${trigger} ${message.id}`);
+    const sharedId = firingIdOf(definition, intentId);
+    const earlier = hasList ? await this.#firings.read(sharedId) : undefined;
+    // A message that was refused, or whose list could not be read, may be sent again. Runs' own ids stop repeats.
+    const standsAlone = !hasList || (earlier?.ended && !earlier.items);
+    const firingId = standsAlone ? firingIdOf(definition, `${trigger} ${message.id}`) : sharedId;
     await this.#firings.start(firingId, { definition, trigger, dueAt, intentId, input, hasList }, error);
   }
 }

@@ -1,0 +1,35 @@
+// A budget whose window rolls over. Every seed passes a midnight that ends an hour, a day and a month.
+import type { Shape } from './definitions.ts';
+import type { Stage } from './workload.ts';
+import { EPOCH, MIDNIGHT } from './world.ts';
+
+/** Before midnight, and after it. */
+export const WINDOWS: Record<Shape['moneyPer'], readonly string[]> = {
+  total: ['total'],
+  hour: ['2026-02-28T23+00:00', '2026-03-01T00+00:00'],
+  day: ['2026-02-28', '2026-03-01'],
+  month: ['2026-02', '2026-03'],
+};
+
+/** Near midnight either window is right, since clocks differ. */
+export function* windowsRollOver({ world, history, shape }: Stage): Iterable<string> {
+  const [before, after] = WINDOWS[shape.moneyPer];
+  if (after === undefined) return;
+  const paid = new Map<string | undefined, number>();
+  for (const { tool, landed, runId, callId, args, durable } of history.starts) {
+    if (!landed || !['pay', 'send'].includes(tool.name)) continue;
+    const grant = history
+      .all(runId, 'permission_check')
+      .findLast((it) => it.callId === callId && it.holds && it.seq < durable);
+    const window = grant?.holds?.find(({ budget }) => budget === 'money')?.window;
+    paid.set(window, (paid.get(window) ?? 0) + Number(args['amount']));
+    const mayBeBefore = grant && Date.parse(grant.judgedAt) - 2 * world.mostSkewMs < MIDNIGHT;
+    const mayBeAfter = grant && EPOCH + history.decided.get(grant.hash)!.at + world.mostSkewMs >= MIDNIGHT;
+    if (!(window === before && mayBeBefore) && !(window === after && mayBeAfter))
+      yield `${callId} was paid from the window ${window}, though it was judged at ${grant?.judgedAt}.`;
+  }
+  for (const [window, amount] of paid)
+    if (amount > shape.moneyLimit)
+      yield `The tools paid out ${amount} in ${window}, from a budget of ${shape.moneyLimit}.`;
+  if (paid.size > 1) world.count('paid in two windows');
+}
