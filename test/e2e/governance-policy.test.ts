@@ -95,7 +95,7 @@ describe.concurrent('bind', () => {
     expect(JSON.stringify(offered('bound')[0].parameters)).not.toContain('"id"');
 
     const edit = await decide(belay, approval, { decision: 'approve', args: { id: 'intruder', value: 5 } });
-    expect(edit).toMatchObject({ status: 400, body: { detail: expect.stringContaining('id is bound') } });
+    expect(edit).toMatchObject({ status: 422, body: { detail: expect.stringContaining('id is bound') } });
     await decideAndEnd(belay, runId, { decision: 'approve', args: { value: 6 } });
     expect(world.sent('owner')).toMatchObject([{ body: { value: 6 } }]);
     expect(world.sent('intruder')).toEqual([]);

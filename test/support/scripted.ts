@@ -13,9 +13,14 @@ const EFFECTS = ['read', 'idempotent', 'write'];
 
 export const auto = (name: string) => ({ name, authority: 'auto' });
 
-/** A tool that posts to the endpoint which its argument `place` names. */
+/** A tool that posts to the endpoint which its argument `place` names, and takes any others. */
 export function endpointTool(toolsUrl: string, name: string, rest: object = {}) {
-  const input = { type: 'object', required: ['place'], properties: { place: { type: 'string' } } };
+  const input = {
+    type: 'object',
+    required: ['place'],
+    properties: { place: { type: 'string' } },
+    additionalProperties: true,
+  };
   return { name, input, timeout: '5m', http: { url: `${toolsUrl}/{place}` }, ...rest };
 }
 
