@@ -1,10 +1,10 @@
 // Each service's code is imported only by a process that runs it.
 import { join } from 'node:path';
-import type { Environment, UserError } from '@belay/contracts';
+import { hasEnded, RefusedError, type Environment, type UserError } from '@belay/contracts';
 import { createModuleLoader } from '@belay/definitions';
 import type { Ledger, SendWebhook } from '@belay/ledger';
 import type { Models, ModelsOptions } from '@belay/models';
-import type { Platform } from '@belay/service';
+import { LedgerClient, type Platform } from '@belay/service';
 import type { Tracing } from '@belay/telemetry';
 import type { Tools, ToolsOptions } from '@belay/tools';
 import type { DynamicModule, Type } from '@nestjs/common';
@@ -85,10 +85,20 @@ export async function workerModules(
       outside ?? import('@belay/tools'),
     ]);
     const { dataDir, definitionsDir, unsandboxed, workspaceRetentionMs: retentionMs } = settings;
-    const commands = { dataDir, definitionsDir, unsandboxed, retentionMs };
+    const isOpen = (runId: string): Promise<boolean> => isRunOpen(surroundings.platform, runId);
+    const commands = { dataDir, definitionsDir, unsandboxed, retentionMs, isOpen };
     const tools = createTools({ ...userCode, commands, definitionsDir });
     teardown.add(() => tools.close());
     modules.push(ToolExecutorModule.register(tracing?.tools(tools) ?? tools));
   }
   return modules;
+}
+
+async function isRunOpen(platform: Platform, runId: string): Promise<boolean> {
+  try {
+    return !hasEnded((await new LedgerClient(platform).ask('read_summary', { runId })).status);
+  } catch (error) {
+    if (error instanceof RefusedError && error.refusal.code === 'not_found') return false;
+    throw error;
+  }
 }

@@ -18,14 +18,18 @@ const writing = (...writable) => ({ workspace: { ...WORKSPACE, writable } });
 /** An executor's tools, on folders of the test's own. Given a `root`, it is the same executor after a restart. */
 function executor(
   environment,
-  { root = fs.mkdtempSync(join(tmpdir(), 'belay-box-')), unsandboxed = [] } = {},
+  {
+    root = fs.mkdtempSync(join(tmpdir(), 'belay-box-')),
+    unsandboxed = [],
+    isOpen = async (_runId) => false,
+  } = {},
 ) {
   const [dataDir, definitionsDir] = [join(root, 'data'), join(root, 'definitions')];
   for (const file of ['src/a.txt', 'test/a.txt']) {
     fs.mkdirSync(dirname(join(definitionsDir, 'app', file)), { recursive: true });
     fs.writeFileSync(join(definitionsDir, 'app', file), 'original');
   }
-  const commands = { dataDir, definitionsDir, unsandboxed, retentionMs: DAY_MS };
+  const commands = { dataDir, definitionsDir, unsandboxed, retentionMs: DAY_MS, isOpen };
   const tools = createTools({ environment, importModule: () => Promise.resolve({}), commands });
   onTestFinished(async () => {
     await tools.close();
@@ -253,6 +257,19 @@ describeWithSandbox('a command', (PATH) => {
     await executor({ PATH }, { root }).tools.close();
     expect(fs.readdirSync(join(dataDir, 'workspaces'))).toEqual(['run-1']);
     expect(fs.readdirSync(definitionsDir)).toEqual(['app']);
+  });
+
+  it.each([
+    ['its run is open', async (runId) => runId === 'run-1'],
+    ['no ledger can say whether its run is open', () => Promise.reject(new Error('No ledger answered.'))],
+  ])('keeps its workspace past the retention while %s', async (_why, isOpen) => {
+    const { sh, root, path, read } = executor({ PATH });
+    await sh('echo changed > src/a.txt');
+    const longAgo = new Date(Date.now() - 2 * DAY_MS);
+    fs.utimesSync(path('../calls'), longAgo, longAgo);
+
+    await executor({ PATH }, { root, isOpen }).tools.close();
+    expect(read('src/a.txt')).toBe('changed\n');
   });
 
   it('stays in the sandbox where there is one, although it is opted out', async () => {

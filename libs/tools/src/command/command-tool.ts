@@ -6,15 +6,16 @@ import { launchOf, type Launch } from './launch.ts';
 import { Limiter } from './limiter.ts';
 import { Sandbox, type Confinement } from './sandbox.ts';
 import { processesInSession } from './usage.ts';
-import { Workspaces } from './workspaces.ts';
+import { Workspaces, type IsOpen } from './workspaces.ts';
 
 export interface CommandOptions {
   readonly dataDir: string;
   readonly definitionsDir: string;
   /** The tools that may run with no sandbox where there is none. */
   readonly unsandboxed: readonly string[];
-  /** How long a workspace is kept after the start of its last command. */
+  /** How long an ended run's workspace is kept after the start of its last command. */
   readonly retentionMs: number;
+  readonly isOpen: IsOpen;
 }
 
 const SWEEP_MS = 3_600_000;
@@ -29,7 +30,7 @@ export class Commands {
   #sweeping = Promise.resolve();
 
   constructor(
-    { dataDir, definitionsDir, unsandboxed, retentionMs }: CommandOptions,
+    { dataDir, definitionsDir, unsandboxed, retentionMs, isOpen }: CommandOptions,
     environment: Environment,
   ) {
     this.#environment = environment;
@@ -40,7 +41,7 @@ export class Commands {
     this.#workspaces = new Workspaces(join(dataDir, 'workspaces'), definitionsDir);
 
     const sweep = (): void => {
-      this.#sweeping = this.#sweeping.then(() => this.#workspaces.sweep(Date.now() - retentionMs));
+      this.#sweeping = this.#sweeping.then(() => this.#workspaces.sweep(Date.now() - retentionMs, isOpen));
     };
     sweep();
     this.#timer = setInterval(sweep, SWEEP_MS).unref();

@@ -17,7 +17,13 @@ const stopped = (status, words) => ({ status, error: expect.stringContaining(wor
 
 function executor(PATH, limits, unsandboxed = []) {
   const root = mkdtempSync(join(tmpdir(), 'belay-limits-'));
-  const commands = { dataDir: root, definitionsDir: root, unsandboxed, retentionMs: 60_000 };
+  const commands = {
+    dataDir: root,
+    definitionsDir: root,
+    unsandboxed,
+    retentionMs: 60_000,
+    isOpen: async () => false,
+  };
   const tools = createTools({ environment: { PATH }, importModule: async () => ({}), commands });
   onTestFinished(() => tools.close().finally(() => rmSync(root, { recursive: true })));
   const workspace = { writable: ['src'], network: false, ...limits };

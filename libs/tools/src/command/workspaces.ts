@@ -16,6 +16,9 @@ export interface OpenWorkspace {
   readonly writable: readonly string[];
 }
 
+/** Whether a run exists and has not ended. */
+export type IsOpen = (runId: string) => Promise<boolean>;
+
 type Use = Pick<Invocation, 'runId' | 'callId' | 'earlierCommands'>;
 
 export class Workspaces {
@@ -44,13 +47,17 @@ export class Workspaces {
     return { folder, writable };
   }
 
-  /** Removes each workspace in which no command has started since `time`, and what a crash left. Never throws. */
-  async sweep(time: number): Promise<void> {
+  /** Removes the workspaces of ended runs that started no command since `time`, and what a crash left. Never throws. */
+  async sweep(time: number, isOpen: IsOpen): Promise<void> {
     for (const name of await fs.readdir(this.#root).catch(() => [])) {
       const home = join(this.#root, name);
       try {
         const { mtimeMs } = await fs.stat(join(home, 'calls')).catch(() => fs.stat(home));
         if (mtimeMs >= time) continue;
+        const open = await isOpen(name).catch(() => undefined);
+        // Asking about each of the others would only wait for the same missing ledger.
+        if (open === undefined) return;
+        if (open) continue;
         // Under another name first, so that no run finds half a workspace.
         const doomed = join(this.#root, `.old-${randomUUID()}`);
         await fs.rename(home, doomed);
