@@ -155,6 +155,7 @@ describe.concurrent('on the KurrentDB double', { timeout: 180_000 }, () => {
     const { events, copied } = JSON.parse(resumed.stdout);
     expect(copied).toBeGreaterThan(0);
     expect(copied).toBeLessThan(events);
+    await expect(project.serve()).rejects.toThrow('was copied to another store');
 
     const server = await project.serve([], onKurrent);
     expect(await Promise.all(runs.map(({ runId }) => server.trajectory(runId)))).toEqual(runs);

@@ -3,6 +3,7 @@ import { UserError } from '@belay/contracts';
 import type { CopyProgress, CopyResult } from '@belay/store';
 import { addCommand, type JsonOption } from '../command.ts';
 import { NegativeResult } from '../exit.ts';
+import { markAsMoved } from '../runtime/moved-store.ts';
 import { readSettings, type Settings } from '../runtime/settings.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { clearProgress, showProgress } from '../terminal/progress-bar.ts';
@@ -32,11 +33,14 @@ async function copyTo(url: string, settings: Settings): Promise<CopyResult> {
   const { sqliteStoreFile } = await import('../runtime/adapters.ts');
   const { copyHistory } = await import('@belay/ledger');
   const { systemClock: clock } = await import('@belay/service');
-  const source = freezeSqliteStore(sqliteStoreFile(settings));
+  const file = sqliteStoreFile(settings);
+  const source = freezeSqliteStore(file);
   try {
     const target = await openKurrentStore(url);
     const onProgress = progressTowards(source.records);
-    return await copyHistory(source, target, { clock, onProgress }).finally(() => target.close());
+    const result = await copyHistory(source, target, { clock, onProgress }).finally(() => target.close());
+    markAsMoved(file);
+    return result;
   } catch (error) {
     throw error instanceof DifferentHistoryError ? new NegativeResult(error.message) : error;
   } finally {

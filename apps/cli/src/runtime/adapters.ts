@@ -20,6 +20,7 @@ import {
   type EventStore,
   type Patience,
 } from '@belay/store';
+import { refuseIfMoved } from './moved-store.ts';
 import type { ServiceName, Settings } from './settings.ts';
 
 function natsOptions(settings: Settings, url: string): Omit<NatsBusOptions, 'name' | 'logger'> {
@@ -52,11 +53,12 @@ export function sqliteStoreFile({ dataDir }: Settings): string {
 }
 
 /** With `patience`, waits for a KurrentDB that is not up yet. */
-export function openStore(settings: Settings, patience: Patience | undefined): Promise<EventStore> {
+export async function openStore(settings: Settings, patience: Patience | undefined): Promise<EventStore> {
   const { storeUrl } = settings;
-  return storeUrl === undefined
-    ? openSqliteStore(sqliteStoreFile(settings))
-    : openKurrentStore(storeUrl, patience);
+  if (storeUrl !== undefined) return openKurrentStore(storeUrl, patience);
+  const file = sqliteStoreFile(settings);
+  refuseIfMoved(file);
+  return openSqliteStore(file);
 }
 
 /** Makes no store where there is none. */
