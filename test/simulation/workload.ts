@@ -148,13 +148,18 @@ export class Workload {
       kind === 'review' ? ['approve', 'approve', 'approve', 'reject'] : [truthful, truthful, 'abandon'];
     const decision = random.pick(choices);
     const edits = decision === 'approve' && tool === 'pay' && random.chance(0.25);
-    history.decisions.push({ callId, decision, made: history.moment() });
+    const made = { callId, decision, made: history.moment() };
+    history.decisions.push(made);
     const args = edits ? { amount: random.between(1, 9) } : undefined;
     await this.#ask('decide_approval', {
       approvalId,
       actor,
       decision: { decision, args },
       requestId: `on-${approvalId}`,
+    }).catch((error: unknown) => {
+      if (!edits || !(error instanceof RefusedError) || !error.message.includes('still pending')) throw error;
+      // An edit that would be denied approves nothing.
+      history.decisions.splice(history.decisions.indexOf(made), 1);
     });
   }
 

@@ -43,7 +43,7 @@ export async function listHolders(manager: JetStreamManager): Promise<Holder[]> 
 
 function holderOf({ config, created }: StreamInfo): Holder {
   // A mirror has no subjects, whatever the client's type says.
-  const { subjects: held = [] }: Partial<StreamConfig> = config;
+  const held = (config as Partial<StreamConfig>).subjects ?? [];
   const { name, retention, subject_transform } = config;
   const readable = retention !== RetentionPolicy.Workqueue && !subject_transform;
   return { name, createdAt: created, subjects: held, own: name.startsWith(OWN_PREFIX), readable };
