@@ -43,9 +43,9 @@ describeWithSharedData('recorded provider responses', 'provider-responses', (fol
     const run = await runWith(recorded);
 
     const [reasoning] = eventsOf(run, 'reasoning');
-    expect(reasoning).toMatchObject({ text, usage });
+    expect(reasoning).toMatchObject({ text, ...(usage ? { usage } : { estimated: true }) });
     expect(reasoning.calls.map(({ tool, args }) => ({ name: tool, args }))).toEqual(toolCalls);
-    expect(eventsOf(run, 'cost')[0].tokens).toBe(usage?.totalTokens ?? 0);
+    expect(eventsOf(run, 'cost')[0].tokens).toBe(reasoning.usage.totalTokens);
     const performed = scripted.tools.requests
       .filter(({ headers }) => reasoning.calls.some(({ callId }) => callId === headers['idempotency-key']))
       .map(({ path, body }) => ({ name: path.slice(1), args: body }));
@@ -66,11 +66,9 @@ describeWithSharedData('recorded provider responses', 'provider-responses', (fol
       { error, ...(recorded.status !== 200 && { status: recorded.status }) },
     ]);
     expect(eventsOf(run, 'reasoning')).toEqual([]);
-    expect(run).toMatchObject({
-      status: 'failed',
-      fault: 'model',
-      outcome: error,
-      tokens: recorded.expect.usage?.totalTokens ?? 0,
-    });
+    expect(run).toMatchObject({ status: 'failed', fault: 'model', outcome: error });
+    // A reply that began and reported no usage is counted by estimate.
+    if (recorded.status === 200 && !recorded.expect.usage) expect(run.tokens).toBeGreaterThan(0);
+    else expect(run.tokens).toBe(recorded.expect.usage?.totalTokens ?? 0);
   });
 });

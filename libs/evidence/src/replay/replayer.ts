@@ -11,9 +11,10 @@ import {
   type Message,
   type Prompt,
   type Replay,
+  type ReplyCap,
 } from '@belay/contracts';
 import { assemblePrompt, earlierMessages, promptHash, type RunState, type ThreadPart } from '@belay/core';
-import { requestOf } from '@belay/models';
+import { requestOf, withCap } from '@belay/models';
 import { withInstructions, withRounding } from '@belay/policy';
 import { LRUCache } from 'lru-cache';
 import { GuardViews } from '../guard-views.ts';
@@ -25,6 +26,7 @@ interface ModelCall {
   readonly step: number;
   readonly model: string;
   readonly use: string;
+  readonly cap?: ReplyCap | undefined;
   readonly run: RunState;
   readonly prompt: Prompt;
 }
@@ -130,11 +132,11 @@ export class Replayer {
   }
 
   async #checkPrompt(
-    logged: Pick<ModelCall, 'step' | 'model' | 'use'> & { seq: number; promptHash: string },
+    logged: Pick<ModelCall, 'step' | 'model' | 'use' | 'cap'> & { seq: number; promptHash: string },
     run: RunState,
     progress: Progress,
   ): Promise<Difference | undefined> {
-    const { seq, step, model, use, promptHash: recorded } = logged;
+    const { seq, step, model, use, cap, promptHash: recorded } = logged;
     progress.earlier ??= await earlierMessages(run, (runId) => this.#threadPart(runId));
     let prompt = assemblePrompt(withInstructions(run), progress.earlier);
     const derived = promptHash(prompt);
@@ -149,7 +151,7 @@ export class Replayer {
       return { seq, kind: 'prompt', message, recorded, derived };
     }
     progress.report.prompts++;
-    progress.onModelCall?.({ step, model, use, run, prompt });
+    progress.onModelCall?.({ step, model, use, cap, run, prompt });
     return undefined;
   }
 
@@ -166,9 +168,9 @@ export class Replayer {
   }
 }
 
-function bodyOf({ run, model, use, prompt }: ModelCall): JsonObject {
+function bodyOf({ run, model, use, cap, prompt }: ModelCall): JsonObject {
   if (model === STAND_IN) return jsonObject.parse(prompt);
   const config = named(run.pinned.definition.models, use);
   if (config === undefined) throw new Error(`Definition ${run.summary.definition} holds no model ${use}.`);
-  return requestOf(config, model, prompt);
+  return requestOf(withCap(config, cap), model, prompt);
 }
