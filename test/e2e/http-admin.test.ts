@@ -121,7 +121,8 @@ describe('the OpenAPI document', () => {
     const checker = ({ content }) =>
       ajv.compile({ ...content['application/json'].schema, components: document.components });
     const { runId, approvalId } = await shop.pendingRefund();
-    const values = { runId, approvalId, name: 'shop', step: 1 };
+    const { keyId } = await shop.makeKey(['runs:read']);
+    const values = { runId, approvalId, keyId, name: 'shop', step: 1 };
     const readable = Object.keys(document.paths).filter(
       (path) =>
         document.paths[path].get?.responses[200].content?.['application/json'] &&

@@ -62,6 +62,14 @@ test("NATS and a key reach neither each other's threads nor each other's runs", 
   }
 });
 
+test('an intent on NATS has the form of id that Belay gives only if Belay gave it', async () => {
+  const { ledger, answer } = await shop();
+  const intent = { definition: 'shop', intent: 'Hi.', id: 'nats-1790000000000-7' };
+  expect(await answer(NATS, intent)).toBe('invalid');
+  await ledger.runs.submit({ intent, actor: NATS, derivedId: true });
+  expect(await answer(NATS, intent)).toBe('accepted');
+});
+
 test('a stored thread that names no owner belongs to whoever began it', async () => {
   const { ann, bob, answer, unownedThread } = await shop();
   await unownedThread('old', [ann, bob]);
