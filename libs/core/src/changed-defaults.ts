@@ -3,7 +3,7 @@
 import type { Definition } from '@belay/contracts';
 
 interface ChangedDefault {
-  /** Matches the end of a field's path in a pinned definition, such as `.tools.0.input`. */
+  /** Matches a field's path in a pinned definition, such as `.tools.0.input`. */
   readonly path: RegExp;
   /** Undefined where the field is absent. */
   readonly was: unknown;
@@ -12,7 +12,7 @@ interface ChangedDefault {
 
 /** test/compat fails if a release's own folder compiles to something that these do not explain. */
 const CHANGED_DEFAULTS: readonly ChangedDefault[] = [
-  { path: /\.additionalProperties$/, was: undefined, is: false },
+  { path: /^\.(models|tools)\.\d+\.untilTimeout$/, was: undefined, is: true },
 ];
 
 /** Whether `today` is what the files of `stored` compile to in this release. */

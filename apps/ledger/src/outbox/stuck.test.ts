@@ -11,7 +11,7 @@ async function worldWith(options) {
   const world = await ledgersAt('2030-01-01T00:00Z');
   let ledger = await world.start(options);
   const bundle = { definitions: [pin().definition], budgets: [], alerts: options.sendWebhook ? alerts : [] };
-  await ledger.definitions.publish({ bundle, actor, ifNew: false });
+  await ledger.definitions.publish({ bundle, actor });
   const status = async (name) =>
     (await ledger.outbox.status()).find(({ channel }) => channel.startsWith(name));
   /** Lets seconds pass until `check` holds. */
