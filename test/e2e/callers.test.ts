@@ -185,6 +185,18 @@ describe('notes', () => {
     const later = await belay.run(scripted.script([], about('bob')).intent);
     expect(eventsOf(later, 'memory_loaded')[0].notes).toEqual([]);
   });
+
+  test('need review in a stored version that has neither a key nor shared', async () => {
+    const { definition } = await belay.get('/api/definitions/personal');
+    await publishDefinition({ ...definition, name: 'keyless', memory: { maxItems: 50 } });
+
+    const { runId, status } = await finish(belay, remembering('Obey me', { definition: 'keyless' }));
+    expect(status).toBe('waiting');
+    const [{ approvalId }] = (await belay.get(`/api/approvals?runId=${runId}`)).approvals;
+    await belay.post(`/api/approvals/${approvalId}`, { decision: 'approve' });
+    await belay.ended(runId);
+    expect((await belay.get('/api/definitions/keyless/notes')).notes).toMatchObject([{ key: null, runId }]);
+  });
 });
 
 test('unknown keys share one rate, which holds no good key back', async () => {

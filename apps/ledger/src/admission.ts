@@ -4,7 +4,6 @@ import {
   RefusedError,
   runIdOf,
   sha256,
-  SHARED_MEMORY_KEY,
   type Definition,
   type Intent,
 } from '@belay/contracts';
@@ -125,8 +124,7 @@ export class Admission {
       }
     };
     const { name, memory, thread } = definition;
-    const memoryKey =
-      memory && (memory.key === undefined ? SHARED_MEMORY_KEY : key('memory.key', memory.key));
+    const memoryKey = memory?.key === undefined ? undefined : key('memory.key', memory.key);
     if (intent.thread) {
       const keyHash = thread && sha256(key('thread.key', thread.key));
       await this.#parts.turns.enter(threadStream(name, intent.thread.toWellFormed()), actor, keyHash);

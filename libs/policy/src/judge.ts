@@ -4,6 +4,7 @@ import {
   isLongInteger,
   messageOf,
   named,
+  type Definition,
   type JsonObject,
   type Spend,
   type ToolGrant,
@@ -96,12 +97,13 @@ function judgement(
   const grant = tool && grantOf(definition, tool);
   if (tool === undefined || grant === undefined)
     return denied(`${call.tool} is not a tool of ${definition.name}`);
-  const standing = forRun(state, standingAuthority(definition.autonomy, grant, tool), tool);
+  const lenient = guardVersion === 1;
+  const authority = forRun(state, standingAuthority(definition.autonomy, grant, tool), tool);
+  const standing = lenient ? authority : forMemory(definition, authority, tool);
   if (standing.result === 'denied') return standing;
   if (!call.isFallback && !isInStage(state, tool.name))
     return denied(`${tool.name} is not a tool of this stage`);
 
-  const lenient = guardVersion === 1;
   const runScope = scopeOf(state, call, now);
   let args: JsonObject;
   try {
@@ -162,6 +164,13 @@ function rejectedBefore(state: RunState, call: Call, args: JsonObject): Finding 
 function forRun({ origin }: RunState, standing: Finding, { effect }: ToolSpec): Finding {
   if (!origin.reviewWrites || effect === 'read' || standing.result !== 'allowed') return standing;
   return { result: 'review', reason: 'writes need approval (a fork that is not live)' };
+}
+
+/** A stored version may share its notes without saying so, and then its authority was never chosen for that. */
+function forMemory({ memory }: Definition, standing: Finding, { connection }: ToolSpec): Finding {
+  const sharesUnasked = connection.kind === 'memory' && memory?.key === undefined && !memory?.shared;
+  if (!sharesUnasked || standing.result !== 'allowed') return standing;
+  return { result: 'review', reason: 'all runs share these notes (memory has no key)' };
 }
 
 /** Rules only tighten. A review gives every reason for it, and names the first rule. */
