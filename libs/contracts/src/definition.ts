@@ -2,6 +2,7 @@
 // the same under every later release. A field added later is optional, and absent when unused, so that it changes
 // no hash. What users write is in libs/definitions.
 import { z } from 'zod';
+import { alertSpec } from './alert.ts';
 import { flawsOfBundle } from './bundle-integrity.ts';
 import { jsonObject } from './json.ts';
 
@@ -271,23 +272,6 @@ export const definitionVersion = z.object({
   definition,
 });
 export type DefinitionVersion = z.infer<typeof definitionVersion>;
-
-export const alertKind = z.enum([
-  'run_failed',
-  'run_stopped',
-  'tool_failed',
-  'tool_uncertain',
-  'effect_repeated',
-  'approval_requested',
-  'budget_exhausted',
-]);
-export type AlertKind = z.infer<typeof alertKind>;
-
-export const alertSpec = z.object({
-  on: z.array(alertKind),
-  webhook: z.object({ url: z.string(), secret: z.string().optional() }),
-});
-export type AlertSpec = z.infer<typeof alertSpec>;
 
 /** A whole definitions folder, ready to publish. */
 const bundleShape = z.object({

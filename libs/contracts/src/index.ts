@@ -1,3 +1,4 @@
+export * from './alert.ts';
 export * from './approval.ts';
 export * from './budget.ts';
 export { readersOf } from './bundle-integrity.ts';

@@ -1,7 +1,8 @@
 // The events of streams that runs share.
 import { z } from 'zod';
+import { alertSpec } from '../alert.ts';
 import { halt, keyGrant } from '../control.ts';
-import { alertSpec, budgetSpec, decimal, definition } from '../definition.ts';
+import { budgetSpec, decimal, definition } from '../definition.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 
 const streamEnvelope = envelope.extend({ stream: z.string() });
