@@ -38,17 +38,16 @@ afterAll(() => world.close());
 
 describe.concurrent('the governance page', () => {
   test('a coupon is bound, looked up, reviewed and reconciled', async () => {
-    world.on('/members/m-1', () =>
-      json({ consented: true, coupons: world.sent('coupon').map(({ body }) => body) }),
-    );
-    world.on('coupon', drop);
-    const steps = [call('issue_coupon', { id: 'coupon', code: 'BACK', value: 25 })];
+    const sent = () => world.toolServer.requests.filter(({ path }) => path === '/coupons');
+    world.on('/members/m-1', () => json({ consented: true, coupons: sent().map(({ body }) => body) }));
+    world.on('/coupons', drop);
+    const steps = [call('issue_coupon', { code: 'BACK', value: 25 })];
     const { runId } = await belay.run(script('loyalty', steps, { input: { memberId: 'm-1' } }));
     expect(await pending(belay, runId)).toMatchObject([{ reason: 'above the standing limit' }]);
 
     const run = await decideAndEnd(belay, runId, { decision: 'approve' });
     expect(eventsOf(run, 'tool_reconciled')).toMatchObject([{ happened: true }]);
-    expect(world.sent('coupon')).toMatchObject([{ body: { memberId: 'm-1', value: 25 } }]);
+    expect(sent()).toMatchObject([{ body: { memberId: 'm-1', value: 25 } }]);
   });
 
   test.for([

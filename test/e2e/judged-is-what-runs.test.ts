@@ -41,6 +41,7 @@ beforeAll(async () => {
     tools: [
       tool('pay', { input: pay }),
       tool('tip', { input: object({ id: text, amount: { ...number, default: 50 } }), fallback: 'thank' }),
+      tool('cap', { effect: 'read', input: object({ id: text, amount: number, unit: { default: 'EUR' } }) }),
       tool('thank', { input: object({ id: text, account: text, words: { ...text, default: 'Thanks.' } }) }),
     ],
     agents: [
@@ -62,6 +63,15 @@ beforeAll(async () => {
         ],
       },
       { name: 'bound', tools: [auto('pay', { bind: { account: "'ours'" } }), auto('tip'), auto('thank')] },
+      {
+        name: 'looking',
+        tools: [
+          auto('tip', {
+            lookup: [{ name: 'cap', tool: 'cap', args: { id: 'cap', amount: '{{ args.amount }}' } }],
+          }),
+          auto('thank'),
+        ],
+      },
       { name: 'once', tools: [auto('pay', { rules: ONCE })] },
       { name: 'once-reviewed', tools: [{ name: 'pay', rules: ONCE }] },
       { name: 'retrying', tools: [auto('pay')] },
@@ -118,6 +128,11 @@ describe.concurrent('a JSON Schema', () => {
       expect.stringMatching(/Amount is not allowed; Account is not allowed; payee.IBAN is not allowed/),
     ]);
     expect(bodies('extra')).toEqual([]);
+  });
+
+  test("gives a lookup the call's defaults, and its own", async () => {
+    await answers('looking', call('tip'));
+    expect(bodies('cap')).toEqual([{ id: 'cap', amount: 50, unit: 'EUR' }]);
   });
 
   test('fills in its defaults, and a fallback its own', async () => {

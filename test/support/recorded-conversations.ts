@@ -43,6 +43,12 @@ export function callsIn(messages: WireMessage[]): Call[] {
     .map((call) => ({ tool: call.function.name, args: JSON.parse(call.function.arguments) }));
 }
 
+/** One recorded call gives its flights an `origin` and a `destination`, which the schema does not list. */
+function allowMoreInFlights({ tools }: Conversation): void {
+  const tool = tools.find(({ function: { name } }) => name === 'update_reservation_flights');
+  if (tool) Object(tool.function.parameters).properties.flights.items.additionalProperties = true;
+}
+
 function filesFor(definition: string, { system, tools }: Conversation, toolsUrl: string) {
   return {
     'tools/recorded.yaml': tools.map(({ function: { name, description, parameters } }) => ({
@@ -109,6 +115,7 @@ async function startServers() {
 /** A project for one of `RECORDINGS`. Serve it, then pass the server to `playAll`. */
 export async function createRecordedProject({ definition, file }: (typeof RECORDINGS)[number]) {
   const conversations = readJsonLines<Conversation>(sharedDataPath('conversations', file));
+  conversations.forEach(allowMoreInFlights);
   const { model, tools, playing } = await startServers();
   const project = createProject({
     'belay.yaml': settingsFor(model),

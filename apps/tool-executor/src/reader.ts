@@ -8,7 +8,7 @@ import {
   type WorkOf,
 } from '@belay/contracts';
 import { checksOf, commandsRun, findCall, toolOf, type RunState } from '@belay/core';
-import { bindArgs, holds, readerArgs, scopeOf, type Scope } from '@belay/policy';
+import { completeArgs, holds, readerArgs, scopeOf, type Scope } from '@belay/policy';
 import { asWorker, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { retryingRead } from './retrying-read.ts';
@@ -94,7 +94,7 @@ function planOf({ purpose, name, callId = '' }: ReadWork, run: RunState, now: nu
   if (source && source.kind === 'tool') return { read: source, scope };
   const lookup =
     purpose === 'lookup' && named(named(definition.grants, call?.tool ?? '')?.lookup ?? [], name);
-  if (call && lookup) return { read: lookup, scope: { ...scope, args: bindArgs(run, call, scope) } };
+  if (call && lookup) return { read: lookup, scope: { ...scope, args: completeArgs(run, call, scope) } };
   const reconciler = purpose === 'reconcile' && call && toolOf(definition, call.tool).reconcile;
   if (call && reconciler)
     return { read: reconciler, scope: { ...scope, args: call.judgedArgs }, test: reconciler.happened };

@@ -1,6 +1,6 @@
 import type { ToolOutcome, ToolSpec } from '@belay/contracts';
 import { retryTime } from '@belay/core';
-import { validateAgainst } from '@belay/policy';
+import { checkArguments, withDefaults } from '@belay/policy';
 import { sleep, type WorkerKit } from '@belay/service';
 import type { Invocation, Tools } from '@belay/tools';
 import { attempt } from './attempt.ts';
@@ -20,10 +20,12 @@ export async function retryingRead(
   { tool, invocation: given, signal }: Read,
 ): Promise<ToolOutcome> {
   if (tool.effect !== 'read') throw new Error(`${tool.name} is not a read tool.`);
-  const problem = validateAgainst(tool.input, given.args);
+  const problem = checkArguments(tool.input, given.args);
   if (problem !== undefined) throw new Error(`The arguments for ${tool.name} are not valid: ${problem}`);
+  // A code tool fills in its own, which may be new each time.
+  const args = tool.connection.kind === 'code' ? given.args : withDefaults(tool.input, given.args);
   for (let tries = 1; ; tries++) {
-    const invocation = { ...given, attempt: tries, readOnly: true };
+    const invocation = { ...given, args, attempt: tries, readOnly: true };
     const outcome = await aborts.during(given.runId, (controller) =>
       attempt(tools, platform.clock, { tool, invocation, controller }),
     );

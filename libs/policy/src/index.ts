@@ -16,7 +16,7 @@ export { judgeEdit } from './edit.ts';
 export { standingAuthority } from './finding.ts';
 export { judge, judgeStep } from './judge.ts';
 export type { Successor } from './later-version.ts';
-export { bindArgs, completeArgs, readerArgs, scopeOf } from './scope.ts';
+export { completeArgs, readerArgs, scopeOf } from './scope.ts';
 export { screenCall } from './screen.ts';
 export { chooseModel, readOutput, tryHolds } from './choices.ts';
 export { withInstructions } from './prose.ts';
