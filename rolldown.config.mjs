@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { defineConfig } from 'rolldown';
 import { licences } from './scripts/licences.mjs';
-import { quickSpreads } from './scripts/quick-spreads.mjs';
 
 const { dependencies } = JSON.parse(readFileSync(new URL('package.json', import.meta.url), 'utf8'));
 const SHEBANG = '#!/usr/bin/env node';
@@ -91,7 +90,7 @@ export const command = defineConfig({
   input: { belay: 'apps/cli/src/main.ts', 'store-worker': 'libs/store/src/worker.ts' },
   external: (id) =>
     NEST_OPTIONAL_PEERS.has(packageOf(id)) || (isDependency(id) && !INLINED.has(packageOf(id))),
-  plugins: [quickSpreads, shebang, licences],
+  plugins: [shebang, licences],
 });
 
 export default [library, command];
