@@ -1,4 +1,5 @@
-// Gives Nx its targets, so that a new workspace needs no settings of its own.
+// Gives Nx its targets, so that a new workspace needs no settings of its own. None is cached: each takes seconds,
+// and an input that was missing from a cache's key would hide a fault.
 import { dirname } from 'node:path';
 
 // One bundle ships every workspace and one command checks them all, so these belong to the root.
@@ -6,9 +7,13 @@ const ROOT_PROJECT = {
   name: 'belay-harness',
   implicitDependencies: ['@belay/*'],
   targets: {
-    build: { command: 'node scripts/build.mjs', options: { env: { BELAY_BUILD_DIR: 'dist' } } },
-    typecheck: { command: 'npm run typecheck' },
-    lint: { command: 'oxlint --ignore-pattern=/apps --ignore-pattern=/libs' },
+    build: { command: 'node scripts/build.mjs' },
+    typecheck: { command: 'tsc --noEmit && tsc -p apps/console' },
+    lint: {
+      command: 'oxlint --ignore-pattern=/apps --ignore-pattern=/libs',
+      // One process reads the types once, where one for each workspace reads them twenty times.
+      configurations: { all: { command: 'oxlint' } },
+    },
     test: { command: 'vitest run test/ scripts/' },
   },
 };
