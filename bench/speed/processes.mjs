@@ -10,6 +10,7 @@ export const ROOT = resolve(import.meta.dirname, '../..');
 const running = new Set();
 process.once('exit', () => running.forEach((child) => child.kill('SIGKILL')));
 process.once('SIGINT', () => process.exit(130));
+process.once('SIGTERM', () => process.exit(143));
 
 /** Inside the checkout, since the system's temporary folder may be in memory, where a sync costs nothing. */
 export function scratchFolder() {
@@ -21,7 +22,7 @@ export function launch(program, args, options = {}) {
   const child = spawn(program, args, { stdio: ['ignore', 'pipe', 'inherit'], ...options });
   const exited = once(child, 'exit').then(() => running.delete(child));
   running.add(child);
-  return { child, exited, stop: () => (child.kill('SIGTERM'), exited) };
+  return { child, exited, stop: (signal = 'SIGTERM') => (child.kill(signal), exited) };
 }
 
 /** Starts a Node program that prints one line of JSON when it is ready. */
@@ -33,6 +34,16 @@ export async function startNode(args, options) {
   const [line] = await Promise.race([once(createInterface(started.child.stdout), 'line'), died]);
   died.catch(() => {});
   return { ...started, ...JSON.parse(line) };
+}
+
+/** Stops the subject and removes its folder once `use` has ended. */
+export async function using(subject, use) {
+  try {
+    return await use(subject);
+  } finally {
+    await subject.stop();
+    subject.remove();
+  }
 }
 
 /** Linux only, as is `cpuMs`. Elsewhere, and for a process that has ended, they give NaN. */

@@ -4,13 +4,18 @@ import { createServer } from 'node:http';
 
 const ARGUMENT_BYTES = 200;
 const RESULT_BYTES = 1024;
+const LARGE_RESULT_BYTES = 100_000;
 const SLOW_REPLY_MS = 1000;
 const SLOW_PIECES = 10;
 const USAGE = { prompt_tokens: 1000, completion_tokens: 50, total_tokens: 1050 };
 
 /** For each run: its calls in order, as `m0 t0 m1 …`, and when the last model reply ended. */
-let runs = new Map();
-let gaps = [];
+const runs = new Map();
+const gaps = [];
+/** The open calls that have no answer coming, a model's with the completion that it waits for. */
+const stalled = new Map();
+/** How long the models `paced` and `held` take. While that is null, they do not answer. */
+const delays = { paced: null, held: null };
 
 const randomText = (length) => randomBytes(length).toString('base64').slice(0, length);
 
@@ -21,16 +26,20 @@ function note(id, call) {
   return run;
 }
 
-/** An intent reads `<run id> <tool calls>`. */
-function reply({ messages }) {
-  const [id, wanted] = messages.find(({ role }) => role === 'user').content.split(' ');
-  const step = messages.filter(({ role }) => role === 'tool').length;
+/** An intent reads `<run id> <tool calls>`. In a thread, earlier runs come before it. */
+function reply({ messages, tools }) {
+  const start = messages.findLastIndex(({ role, content }) => role === 'user' && /^\S+ \d+$/.test(content));
+  const [id, wanted] = messages[start].content.split(' ');
+  const step = messages.slice(start).filter(({ role }) => role === 'tool').length;
   const run = note(id, `m${step}`);
   if (run.repliedAt !== undefined) gaps.push(performance.now() - run.repliedAt);
   if (step === Number(wanted))
     return { run, message: { role: 'assistant', content: 'Done.' }, finish: 'stop' };
   const filler = ARGUMENT_BYTES - JSON.stringify({ id, step, text: '' }).length;
-  const call = { name: 'save_note', arguments: JSON.stringify({ id, step, text: randomText(filler) }) };
+  const call = {
+    name: tools[0].function.name,
+    arguments: JSON.stringify({ id, step, text: randomText(filler) }),
+  };
   const message = {
     role: 'assistant',
     content: null,
@@ -60,26 +69,52 @@ function streamSlowly(response, { run, message, finish }) {
   }, SLOW_REPLY_MS / SLOW_PIECES);
 }
 
-/** Forgets what it has judged. */
-function judge({ ids, toolCalls }) {
+/** Judges the runs whose ids start with `batch`, and forgets them. */
+function judge({ batch, ids, toolCalls }) {
   const right =
     Array.from({ length: toolCalls }, (_, step) => `m${step} t${step} `).join('') + `m${toolCalls}`;
   const wrong = ids.filter((id) => runs.get(id)?.calls.join(' ') !== right);
-  const verdict = { wrong: wrong.length, strangers: runs.size - (ids.length - wrong.length), gaps };
-  [runs, gaps] = [new Map(), []];
-  return verdict;
+  for (const id of ids) runs.delete(id);
+  const strangers = [...runs.keys()].filter((id) => id.startsWith(batch));
+  return { wrong: wrong.length, strangers: strangers.length, gaps: gaps.splice(0) };
+}
+
+function stall(response, completion = {}) {
+  stalled.set(response, completion);
+  response.once('close', () => stalled.delete(response));
+}
+
+function sendWhenDue(response, completion) {
+  const delay = delays[completion.model];
+  if (delay === undefined) send(response, completion);
+  else if (delay === null) stall(response, completion);
+  else setTimeout(send, delay, response, completion);
+}
+
+/** Also applies to the calls that were stalled, and says how many there were. */
+function setDelays(changes) {
+  const before = [...stalled];
+  Object.assign(delays, changes);
+  for (const [response, completion] of before.filter(([, { model }]) => typeof delays[model] === 'number')) {
+    stalled.delete(response);
+    sendWhenDue(response, completion);
+  }
+  return { stalled: before.length };
 }
 
 function answer(path, body, response) {
   if (path === '/judge') return send(response, judge(body));
-  if (path === '/tool') {
+  if (path === '/delays') return send(response, setDelays(body));
+  if (path === '/tool/hung') return stall(response);
+  if (path.startsWith('/tool')) {
     note(body.id, `t${body.step}`);
-    return send(response, { text: randomText(RESULT_BYTES - '{"text":""}'.length) });
+    const bytes = path === '/tool/large' ? LARGE_RESULT_BYTES : RESULT_BYTES;
+    return send(response, { text: randomText(bytes - '{"text":""}'.length) });
   }
   const made = reply(body);
   if (body.stream) return streamSlowly(response, made);
   const choice = { index: 0, message: made.message, finish_reason: made.finish };
-  return send(response, {
+  return sendWhenDue(response, {
     id: 'bench',
     object: 'chat.completion',
     model: body.model,
