@@ -6,8 +6,8 @@ x-service:
   build: .
   init: true
   restart: unless-stopped
-  # Longer than BELAY_DRAIN, so that work in hand can finish.
-  stop_grace_period: 30s
+  # Keep this 10 seconds longer than the longest time-out of a write, so that the writes in hand can finish.
+  stop_grace_period: 2m
   cap_drop: [ALL]
   security_opt: ['no-new-privileges:true']
   environment: &bus

@@ -10,8 +10,8 @@ const BELAY = resolve(import.meta.dirname, '..', process.env.BELAY_BUILD_DIR || 
 const WORKERS = ['planner', 'guard', 'tool-executor'];
 /** Workers hand their last results to the ledger, and all of them need NATS for that. */
 const STOP_ORDER = [['gateway', ...WORKERS], ['ledger'], ['nats']];
-/** Longer than a service's own default drain. */
-const STOP_TIMEOUT_MS = 30_000;
+/** A service drains until its writes end, which by default takes at most 30 seconds. */
+const STOP_TIMEOUT_MS = 120_000;
 const PREFIX_WIDTH = Math.max(...WORKERS.map((name) => name.length));
 
 const running = new Map();

@@ -204,6 +204,7 @@ describe.skipIf(noBrowser)('the console', () => {
     const endpoint = world.endpoint(drop());
     const { runId } = await belay.run(world.script([{ calls: [endpoint.call('write', { choice })] }]).intent);
     await open('/approvals');
+    await card(`"${choice}"`).getByLabel('Do not wait').check();
     await button(choice, card(`"${choice}"`)).click();
 
     expect(eventsOf(await belay.ended(runId), 'approval_decided')).toMatchObject([{ decision }]);

@@ -17,7 +17,7 @@ beforeAll(async () => {
   world = await createWorld({
     settings: { budgets: { coupons: { limit: LIMIT, per: 'total' } } },
     tools: [
-      tool('issue', { timeout: '3s', retry: { attempts: 10 }, reconcile }),
+      tool('issue', { timeout: '3s', settlesWithin: '0s', retry: { attempts: 10 }, reconcile }),
       tool('pay'),
       tool('find', { effect: 'read' }),
     ],

@@ -2,7 +2,7 @@
 import { dirname, join } from 'node:path';
 import { connect } from '@nats-io/transport-node';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { BELAY, createProject, eventsOf, SERVICES, until } from '../support/belay.ts';
+import { BELAY, createProject, eventsOf, keySentFor, SERVICES, until } from '../support/belay.ts';
 import { filesUnder } from '../support/doc-examples.ts';
 import { createLoad } from '../support/load.ts';
 import { startNats } from '../support/nats.ts';
@@ -59,15 +59,19 @@ async function freezeAfterClaims(executor) {
   await until(async () => (await workOn(operator, 'execution_requested')).queued >= 2);
   freeze(up.ledger);
   const claims = await overhear(operator, 'belay.ledger.one.*.claim_call');
-  const isUnsent = ({ callId }) => !load.shop.requests.some((it) => it.headers['idempotency-key'] === callId);
   thaw(executor);
   // An executor that has already found the ledger silent calls the roll, and sends no claim.
-  await until(() => claims.heard.some(isUnsent), 'a claim', 3000).catch(() => {});
+  await until(() => claims.heard.length > 0, 'a claim', 3000).catch(() => {});
   freeze(executor);
   thaw(up.ledger);
   claims.stop();
-  for (const claim of claims.heard) await recorded(claim, 'tool_called');
-  return claims.heard.filter(isUnsent);
+  const unsent = [];
+  for (const claim of claims.heard) {
+    await recorded(claim, 'tool_called');
+    const key = keySentFor(await up.gateway.trajectory(claim.runId), claim.callId);
+    if (!load.shop.requests.some(({ headers }) => headers['idempotency-key'] === key)) unsent.push(claim);
+  }
+  return unsent;
 }
 
 /** The ledger dies with model replies, tool results and new intents unread. Gives the intents concerned. */

@@ -77,9 +77,9 @@ async function run(definition, replies = [], fields = {}) {
   return { ...(await belay.run(intent)), requests };
 }
 
-async function decide(runId, decision) {
+async function decide(runId, decision, force?) {
   const { approvals } = await belay.get(`/api/approvals?runId=${runId}`);
-  await belay.post(`/api/approvals/${approvals[0].approvalId}`, { decision });
+  await belay.post(`/api/approvals/${approvals[0].approvalId}`, { decision, force });
 }
 
 describe.concurrent('a check', () => {
@@ -273,7 +273,7 @@ describe.concurrent('a child run', () => {
     await belay.post(`/api/agent-runs/${childOf(await belay.trajectory(runId))}/cancel`);
     expect((await belay.reaching(runId, ({ status }) => status !== 'running')).status).toBe('waiting');
 
-    await decide(runId, 'retry');
+    await decide(runId, 'retry', true);
     expect([(await belay.ended(runId)).status, child.requests.length]).toEqual(['completed', 2]);
   });
 

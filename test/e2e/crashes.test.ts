@@ -82,7 +82,8 @@ function expectSafe(run, index, requests) {
     const keys = sent
       .filter(({ body }) => body.step === call.args.step)
       .map(({ headers }) => headers['idempotency-key']);
-    expect(keys.filter((key) => key !== call.callId)).toEqual([]);
+    const { idempotencyKey = call.callId } = about('tool_called', call)[0] ?? {};
+    expect(keys.filter((key) => key !== idempotencyKey)).toEqual([]);
     expect(keys.length).toBeLessThanOrEqual(about('tool_called', call).length);
     if (call.tool === 'write') expect(keys.length).toBeLessThanOrEqual(1);
     if (about('tool_uncertain', call).length > 0) continue;

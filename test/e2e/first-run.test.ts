@@ -83,7 +83,7 @@ describe.each([
       {
         path: '/members/m-1/coupons',
         body: { value: 10 },
-        headers: { 'idempotency-key': eventsOf(run, 'tool_called')[0].callId },
+        headers: { 'idempotency-key': eventsOf(run, 'tool_called')[0].idempotencyKey },
       },
     ]);
     expect(model.requests).toHaveLength(2);

@@ -34,8 +34,8 @@ beforeAll(async () => {
     files: { 'tools/stubborn.ts': STUBBORN },
     tools: [
       tool('find', { effect: 'read' }),
-      tool('checked', { timeout: TIMEOUT, reconcile }),
-      tool('blind', { fallback: 'backup' }),
+      tool('checked', { timeout: TIMEOUT, settlesWithin: '0s', reconcile }),
+      tool('blind', { timeout: TIMEOUT, settlesWithin: '0s', fallback: 'backup' }),
       tool('upsert', { effect: 'idempotent', retry: { attempts: 2 }, fallback: 'backup' }),
       tool('polite', { failedWhen: '!result.done' }),
       tool('backup'),
@@ -136,8 +136,9 @@ describe.concurrent('a write whose reply is lost', () => {
     late.open(json({ done: true }));
 
     const { events } = await belay.reaching(runId, (it) => eventsOf(it, 'tool_result').length > 0);
-    expect(events.slice(-2)).toMatchObject([
+    expect(events.slice(-3)).toMatchObject([
       { type: 'run_ended', status: 'cancelled', unknown: [{ tool: 'stubborn' }] },
+      { type: 'approval_withdrawn' },
       { type: 'tool_result', ok: true, late: true },
     ]);
   });

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { eventsOf, settingsFor } from '../support/belay.ts';
+import { eventsOf, keySentFor, settingsFor } from '../support/belay.ts';
 import { auto, createScripted } from '../support/scripted.ts';
 import { describeWithSharedData, readJsonFiles } from '../support/shared-data.ts';
 
@@ -47,7 +47,9 @@ describeWithSharedData('recorded provider responses', 'provider-responses', (fol
     expect(reasoning.calls.map(({ tool, args }) => ({ name: tool, args }))).toEqual(toolCalls);
     expect(eventsOf(run, 'cost')[0].tokens).toBe(reasoning.usage.totalTokens);
     const performed = scripted.tools.requests
-      .filter(({ headers }) => reasoning.calls.some(({ callId }) => callId === headers['idempotency-key']))
+      .filter(({ headers }) =>
+        reasoning.calls.some(({ callId }) => keySentFor(run, callId) === headers['idempotency-key']),
+      )
       .map(({ path, body }) => ({ name: path.slice(1), args: body }));
     expect(unordered(performed)).toEqual(unordered(toolCalls));
     expect(run).toMatchObject(

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { withDefaults } from '@belay/policy';
 import { expect, onTestFinished, test } from 'vitest';
-import { eventsOf } from '../support/belay.ts';
+import { eventsOf, keySentFor } from '../support/belay.ts';
 import { auto, createScripted } from '../support/scripted.ts';
 import { describeWithSharedData, readJsonLines } from '../support/shared-data.ts';
 
@@ -52,7 +52,7 @@ describeWithSharedData('recorded tool schemas', 'tool-schemas', (folder) => {
         tool,
         verdict: results.get(callId).cause ?? 'made',
         sent: scripted.tools.requests
-          .filter(({ headers }) => headers['idempotency-key'] === callId)
+          .filter(({ headers }) => headers['idempotency-key'] === keySentFor(run, callId))
           .map(({ path, body }) => [path, body]),
       }));
     expect(verdicts).toEqual(

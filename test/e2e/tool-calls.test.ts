@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { eventsOf, until } from '../support/belay.ts';
+import { eventsOf, keySentFor, until } from '../support/belay.ts';
 import { agentWith, answersIn, auto, createScripted, endpointTool, gate } from '../support/scripted.ts';
 import { storedText } from '../support/stored-text.ts';
 import { drop, hang, json, text } from '../support/tool-server.ts';
@@ -104,7 +104,7 @@ describe.concurrent('after a failure', () => {
     expect(answers).toEqual([answer]);
     expect(endpoint.requests).toHaveLength(sent);
     expect(eventsOf(run, 'tool_called')).toHaveLength(sent);
-    expect(keysOf(endpoint)).toEqual([eventsOf(run, 'tool_called')[0].callId]);
+    expect(keysOf(endpoint)).toEqual([keySentFor(run, eventsOf(run, 'tool_called')[0].callId)]);
   });
 
   test.each([

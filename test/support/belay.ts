@@ -179,3 +179,8 @@ export function api(url, defaultKey = ADMIN_KEY) {
     run: async (intent) => trajectory((await ok('POST', '/api/agent-runs?wait=50s', intent)).runId),
   };
 }
+
+/** The idempotency key of a call, which for a read is its id. */
+export function keySentFor(run, callId) {
+  return eventsOf(run, 'tool_called').find((it) => it.callId === callId)?.idempotencyKey ?? callId;
+}

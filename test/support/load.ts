@@ -19,7 +19,13 @@ const JUDGE_PATIENCE_MS = 120_000;
 function filesFor(model, shop) {
   return {
     'belay.yaml': settingsFor(model, { retry: { attempts: 100 } }),
-    'tools/pay.yaml': { name: 'pay', timeout: '1s', retry: { attempts: 20 }, http: { url: shop.url } },
+    'tools/pay.yaml': {
+      name: 'pay',
+      timeout: '1s',
+      settlesWithin: '0s',
+      retry: { attempts: 20 },
+      http: { url: shop.url },
+    },
     'agents/payer.yaml': { name: 'payer', instructions: 'Pay.', tools: [auto('pay')] },
   };
 }

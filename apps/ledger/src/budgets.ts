@@ -105,6 +105,16 @@ export class Budgets {
     return holds;
   }
 
+  /** Takes the same amounts again, in the same windows and whatever is left, for an effect that has happened. */
+  async charge(run: RunState, like: readonly Hold[], purpose: string): Promise<Hold[]> {
+    const holds: Hold[] = [];
+    for (const { budget, key, window, amount } of like) {
+      const reservation = { budget, key, window, amount, runId: run.summary.runId, purpose };
+      holds.push(await this.#hold(budgetStream(reservation), reservation));
+    }
+    return holds;
+  }
+
   /** Settles what `run` has finished with. Only a shortcut: `audit` would get there too. */
   async settleFor(run: RunState, holds: readonly Pick<Hold, 'budget' | 'key' | 'window'>[]): Promise<void> {
     for (const stream of new Set(holds.map(budgetStream))) {
@@ -159,13 +169,7 @@ export class Budgets {
     const { stream, reservation, limit } = wanted;
     for (;;) {
       try {
-        const open = holdFor(
-          await this.#execute(stream, { type: 'reserve', reservation, limit }),
-          reservation,
-        );
-        if (open === undefined) throw new Error(`A reservation left no hold in ${stream}.`);
-        const { budget, key, window, amount, holdId } = open;
-        return { budget, key, window, amount, holdId };
+        return await this.#hold(stream, reservation, limit);
       } catch (error) {
         if (!isFinalRefusal(error)) throw error;
       }
@@ -173,6 +177,13 @@ export class Budgets {
       const shortfall = await this.#shortfall(wanted);
       if (shortfall) return shortfall;
     }
+  }
+
+  async #hold(stream: string, reservation: Reservation, limit?: string): Promise<Hold> {
+    const open = holdFor(await this.#execute(stream, { type: 'reserve', reservation, limit }), reservation);
+    if (open === undefined) throw new Error(`A reservation left no hold in ${stream}.`);
+    const { budget, key, window, amount, holdId } = open;
+    return { budget, key, window, amount, holdId };
   }
 
   /** Nobody is refused on account of a hold that could be freed. */

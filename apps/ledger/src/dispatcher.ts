@@ -8,6 +8,7 @@ import {
   isOpen,
   isOver,
   isTask,
+  pendingApprovalOf,
   runStream,
   traceparentOf,
   type Errand,
@@ -91,6 +92,7 @@ export class Dispatcher {
   /** What is due now. When to look again goes to the index. */
   #due({ state, head, at: lastEventAt }: LoadedRun): (Task | Errand)[] {
     const now = Math.max(this.#parts.platform.clock.now(), lastEventAt);
+    this.#parts.settlements.notice(state);
     const work = due(state, now);
     const wake = work.find(({ kind }) => kind === 'wake' || kind === 'tick');
     const at = isOver(state) ? 'never' : wake === undefined ? null : wake.kind === 'wake' ? wake.at : now;
@@ -146,5 +148,6 @@ function toolOfTask(task: Task): string | undefined {
 
 function holdsInUse({ calls, modelClaims }: RunState): Hold[] {
   const unsettled = modelClaims.filter(({ usd }) => usd === undefined);
-  return [...calls.filter(isOpen).flatMap(({ holds }) => holds), ...unsettled.map(({ hold }) => hold)];
+  const undecided = calls.filter((call) => isOpen(call) || pendingApprovalOf(call) !== undefined);
+  return [...undecided.flatMap(({ holds }) => holds), ...unsettled.map(({ hold }) => hold)];
 }

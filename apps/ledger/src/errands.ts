@@ -30,6 +30,8 @@ export async function runErrand(
       const applies = tryHolds(errand.when, scopeOf(run, undefined, platform.clock.now()));
       return runs.execute(runId, { type: 'choose_stage', stage: errand.stage, applies });
     }
+    case 'settle_call':
+      return parts.settlements.settle(run, errand.callId, errand.attempt);
     case 'claim_own':
       return ownCalls.claim(run, errand.callId);
     case 'follow_own':

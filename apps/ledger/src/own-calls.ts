@@ -3,6 +3,8 @@ import {
   allowanceFor,
   childIntentIdOf,
   findCall,
+  idempotencyKeyOf,
+  lastSettlesAt,
   LEDGER,
   toolOf,
   traceparentOf,
@@ -52,19 +54,30 @@ export class OwnCalls {
   }
 
   /** Tells the parent, if there is one, how its child stands. */
-  async report({ origin: { parent }, summary, endedInDoubt }: RunState): Promise<void> {
+  async report(run: RunState): Promise<void> {
+    const {
+      origin: { parent },
+      summary,
+      endedInDoubt,
+    } = run;
     if (parent)
       await this.#parts.runs.execute(parent.runId, {
         type: 'record_child',
         callId: parent.callId,
         child: summary,
         inDoubt: endedInDoubt,
+        settlesAt: lastSettlesAt(run),
       });
   }
 
   async #followChild(run: RunState, call: Call, definition: string): Promise<void> {
     const { summary, origin } = run;
-    const parent = { runId: summary.runId, callId: call.callId, depth: (origin.parent?.depth ?? 0) + 1 };
+    const parent = {
+      runId: summary.runId,
+      callId: call.callId,
+      depth: (origin.parent?.depth ?? 0) + 1,
+      idempotencyKey: idempotencyKeyOf(call),
+    };
     const refuse = (error: string): Promise<void> =>
       this.#record(run, call, { status: 'failed', error, transient: false });
     if (parent.depth > LIMITS.childDepth)

@@ -14,6 +14,7 @@ import { Outcomes } from './outcomes.ts';
 import { OwnCalls } from './own-calls.ts';
 import { Queues } from './queues.ts';
 import { Runs } from './runs.ts';
+import { Settlements } from './settlements.ts';
 import { SharedReviews } from './shared-reviews.ts';
 import { Slots } from './slots.ts';
 import { Successors } from './successors.ts';
@@ -31,6 +32,7 @@ export interface Parts {
   readonly turns: Turns;
   readonly slots: Slots;
   readonly budgets: Budgets;
+  readonly settlements: Settlements;
   readonly successors: Successors;
   readonly sharedReviews: SharedReviews;
   readonly memories: Memories;
@@ -70,6 +72,7 @@ export function assembleParts(platform: Platform, log: Log, views: Views, mostAc
     successors,
     slots: new Slots(queues, runs),
     budgets: new Budgets(log, runs, control),
+    settlements: new Settlements(platform.clock, runs, views),
     sharedReviews: new SharedReviews(log, runs),
     outcomes: new Outcomes(log, runs, views),
     ownCalls: new OwnCalls(forCalls),

@@ -3,11 +3,12 @@ import {
   formatDuration,
   messageOf,
   type Clock,
+  type Json,
   type JsonObject,
   type ToolOutcome,
   type ToolSpec,
 } from '@belay/contracts';
-import { holds, keyOf } from '@belay/policy';
+import { holds, keyOf, tryHolds } from '@belay/policy';
 import type { Invocation, Tools } from '@belay/tools';
 
 export interface Attempt {
@@ -18,6 +19,8 @@ export interface Attempt {
   readonly onLate?: (outcome: ToolOutcome) => void;
 }
 
+export class TimeoutError extends Error {}
+
 /** Runs a tool once, within its time-out, and reads its result by `failedWhen` and `ref`. */
 export async function attempt(
   tools: Tools,
@@ -25,7 +28,7 @@ export async function attempt(
   { tool, invocation, controller, onLate }: Attempt,
 ): Promise<ToolOutcome> {
   const cancelTimer = clock.after(tool.timeoutMs, () => {
-    controller.abort(new Error(`It timed out after ${formatDuration(tool.timeoutMs)}.`));
+    controller.abort(new TimeoutError(`It timed out after ${formatDuration(tool.timeoutMs)}.`));
   });
   const read = (outcome: ToolOutcome): ToolOutcome =>
     withRef(tool, invocation.args, withFailedWhen(tool, invocation.args, outcome));
@@ -42,7 +45,15 @@ export async function attempt(
   }
 }
 
-function withFailedWhen({ name, failedWhen }: ToolSpec, args: JsonObject, outcome: ToolOutcome): ToolOutcome {
+/** An error that a tool answers with is sure only if the tool cannot act, or `failedWhen` knows it. */
+function isSureError({ effect, failedWhen }: ToolSpec, args: JsonObject, result: Json): boolean {
+  return effect === 'read' || (failedWhen !== undefined && tryHolds(failedWhen, { args, result }) === true);
+}
+
+function withFailedWhen(tool: ToolSpec, args: JsonObject, outcome: ToolOutcome): ToolOutcome {
+  const { name, failedWhen } = tool;
+  if (outcome.status === 'unknown' && outcome.result !== undefined && isSureError(tool, args, outcome.result))
+    return { status: 'failed', error: outcome.error, transient: false };
   if (failedWhen === undefined || outcome.status !== 'ok') return outcome;
   try {
     if (!holds(failedWhen, { args, result: outcome.result })) return outcome;

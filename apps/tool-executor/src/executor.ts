@@ -1,13 +1,11 @@
 import { messageOf, type ToolOutcome, type WorkOf } from '@belay/contracts';
-import { toolOf } from '@belay/core';
+import { CLAIM_GRACE_MS, settlesWithinOf, toolOf } from '@belay/core';
 import { asWorker, isStale, unlessStale, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
-import { attempt } from './attempt.ts';
+import { attempt, TimeoutError, type Attempt } from './attempt.ts';
+import { LateReplies } from './late-replies.ts';
 
 type ExecutionWork = WorkOf<'execution_requested'>;
-
-/** How far apart the clocks of two ledgers may be. */
-const MOST_CLOCK_DIFFERENCE_MS = 2000;
 
 const TOO_LATE: ToolOutcome = {
   status: 'failed',
@@ -19,10 +17,12 @@ const TOO_LATE: ToolOutcome = {
 export class Executor {
   readonly #kit: WorkerKit;
   readonly #tools: Tools;
+  readonly #lateReplies: LateReplies;
 
   constructor(kit: WorkerKit, tools: Tools) {
     this.#kit = kit;
     this.#tools = tools;
+    this.#lateReplies = new LateReplies(kit.platform);
   }
 
   execute(work: ExecutionWork): Promise<void> {
@@ -40,7 +40,8 @@ export class Executor {
     const claimed = { runId, callId, attempt: work.attempt, claimant: platform.uniqueId() };
 
     // Counting from before the request can only put the deadline too early.
-    let askedAt = 0;
+    const firstAskedAt = clock.elapsed();
+    let askedAt = firstAskedAt;
     const onSend = (): void => void (askedAt = clock.elapsed());
     const report = (outcome: ToolOutcome): Promise<void> => this.#kit.report(work, { ...claimed, outcome });
     const { args, idempotencyKey, remainingMs, ...claim } = await ledger
@@ -53,9 +54,9 @@ export class Executor {
       });
     const tool = toolOf(definition, claim.tool);
 
-    // A ledger whose clock is ahead asks the reconciler early, and the tool must have finished by then.
-    const marginMs = tool.reconcile ? MOST_CLOCK_DIFFERENCE_MS : 0;
-    if (clock.elapsed() + tool.timeoutMs + marginMs > askedAt + remainingMs) {
+    // A claim that an earlier try won is as old as that try, whatever a stepped clock makes of its deadline.
+    const latest = claim.repeated ? firstAskedAt + tool.timeoutMs + CLAIM_GRACE_MS : Infinity;
+    if (clock.elapsed() + tool.timeoutMs > Math.min(askedAt + remainingMs, latest)) {
       await report(TOO_LATE);
       return;
     }
@@ -74,8 +75,32 @@ export class Executor {
       workspace: definition.workspace,
       earlierCommands: claim.earlierCommands,
     };
-    const attempted = await attempt(this.#tools, clock, { tool, invocation, controller, onLate });
+    const planned = { tool, invocation, controller, onLate };
+    const attempted = await (tool.effect === 'read'
+      ? attempt(this.#tools, clock, planned)
+      : this.#write(planned));
     await this.#kit.gather();
     await report(attempted);
+  }
+
+  /** A write that times out may still land, so its request stays open for the reply. */
+  async #write({ tool, invocation, controller, onLate }: Attempt): Promise<ToolOutcome> {
+    const { clock, writes } = this.#kit.platform;
+    const { signal } = controller;
+    const hangUp = new AbortController();
+    signal.addEventListener('abort', () => {
+      if (signal.reason instanceof TimeoutError) this.#lateReplies.listen(hangUp, settlesWithinOf(tool));
+      else hangUp.abort(signal.reason);
+    });
+    writes?.begin();
+    return attempt(this.#tools, clock, {
+      tool,
+      invocation: { ...invocation, hangUp: hangUp.signal },
+      controller,
+      onLate(outcome): void {
+        hangUp.abort();
+        onLate?.(outcome);
+      },
+    }).finally(() => writes?.end());
   }
 }

@@ -25,3 +25,4 @@ export async function connectNatsPublicClient(options: NatsOptions): Promise<Pub
   const { openNatsPublicClient } = await import('./nats/nats-public-client.ts');
   return openNatsPublicClient(options);
 }
+export { InFlight } from './in-flight.ts';

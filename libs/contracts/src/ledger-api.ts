@@ -74,6 +74,8 @@ const claim = z.object({
   idempotencyKey: z.string(),
   /** Until the deadline. A span, since the executor's clock may differ from the ledger's. */
   remainingMs: z.number(),
+  /** An earlier try of this request was granted already. */
+  repeated: z.boolean().optional(),
   earlierCommands: z.array(commandRun).optional(),
 });
 export type Claim = z.infer<typeof claim>;

@@ -25,7 +25,8 @@ export interface BudgetState {
 export type Reservation = Omit<OpenHold, 'holdId'>;
 
 export type BudgetCommand =
-  | { readonly type: 'reserve'; readonly reservation: Reservation; readonly limit: string }
+  /** Without a limit, it is for something that has already happened, and cannot be refused. */
+  | { readonly type: 'reserve'; readonly reservation: Reservation; readonly limit?: string }
   | { readonly type: 'settle'; readonly holdId: number; readonly spent: string };
 
 export const UNUSED_BUDGET: BudgetState = { used: '0', open: [], holdsMade: 0 };
@@ -60,9 +61,9 @@ export function decideBudget(state: BudgetState, command: BudgetCommand): Budget
   }
   const { reservation, limit } = command;
   if (holdFor(state, reservation)) return [];
-  const left = remainder(limit, state.used);
-  if (new Big(reservation.amount).lte(left))
+  if (limit === undefined || new Big(reservation.amount).lte(remainder(limit, state.used)))
     return [{ type: 'budget_held', holdId: state.holdsMade, ...reservation }];
+  const left = remainder(limit, state.used);
   const whose = reservation.key === '' ? '' : ` for ${JSON.stringify(reservation.key)}`;
   return refuse(
     'forbidden',

@@ -16,6 +16,7 @@ import {
   boundNames,
   callsInTurn,
   decimalOf,
+  hadEffect,
   isInStage,
   sumOf,
   type Call,
@@ -126,7 +127,11 @@ function judgement(
 
   const scope = { ...runScope, args, lookup };
   const matches = matchingRules(grant.rules, scope).slice(0, lenient ? 1 : undefined);
-  const own = satisfied(strictest(standing, matches, call), call, args);
+  const own = satisfied(
+    strictest(standing, [...matches, ...doubtedBefore(state, call, args)], call),
+    call,
+    args,
+  );
   const finding = (successor && own.result !== 'denied' && overrule(successor, state, call, scope)) || own;
   return { ...withSpend(finding, grant, scope), ...bound, ...evidence(grant, scope) };
 }
@@ -146,17 +151,30 @@ function problemWith({ pinned }: RunState, call: Call, tool: ToolSpec, args: Jso
 /** A run answers one message, so a rejection stands until the next. A person may still approve or ask for the call. */
 function rejectedBefore(state: RunState, call: Call, args: JsonObject): Finding | undefined {
   if (call.approval ?? call.editor) return undefined;
-  const isSame = (other: Call): boolean =>
-    hashOf(other.judgedArgs) === hashOf(args) ||
-    (other.parsed !== undefined && hashOf(other.args) === hashOf(call.args));
-  const rejection = allCalls(state).findLast(
-    (it) => it.rejection && it.tool === call.tool && isSame(it),
-  )?.rejection;
+  const rejection = allCalls(state).findLast((it) => it.rejection && isSameCall(it, call, args))?.rejection;
   return (
     rejection &&
     denied(
       `a person has already rejected the same call.${rejection.note ? ` Their note: ${rejection.note}` : ''}`,
     )
+  );
+}
+
+/** A model that reads an error is likely to try again, though the first call may have acted. */
+function doubtedBefore(state: RunState, call: Call, args: JsonObject): Finding[] {
+  const doubted = allCalls(state).some(
+    (it) => it.phase.is === 'answered' && it.phase.inDoubt && hadEffect(it) && isSameCall(it, call, args),
+  );
+  return doubted
+    ? [{ result: 'review', reason: 'the same call was made before, and may have taken effect' }]
+    : [];
+}
+
+function isSameCall(other: Call, call: Call, args: JsonObject): boolean {
+  if (other.tool !== call.tool) return false;
+  return (
+    hashOf(other.judgedArgs) === hashOf(args) ||
+    (other.parsed !== undefined && hashOf(other.args) === hashOf(call.args))
   );
 }
 

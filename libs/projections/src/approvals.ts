@@ -17,11 +17,14 @@ export const approvals: Projection = {
     );
     CREATE INDEX ${table}_by_status ON ${table} (status, at, id);
     CREATE INDEX ${table}_by_run ON ${table} (run_id);`,
-  types: ['approval_requested', 'approval_decided', 'approval_withdrawn'],
+  types: ['approval_requested', 'approval_decided', 'approval_withdrawn', 'run_ended'],
   whole: ['approval_requested'],
   fold({ database, table }, events) {
     const insert = database.prepare(`INSERT INTO ${table} VALUES (?, ?, ?, ?, ?, ?, ?)`);
     const update = database.prepare(`UPDATE ${table} SET status = ?, json = ? WHERE id = ?`);
+    const outlive = database.prepare(
+      `UPDATE ${table} SET json = json_set(json, '$.runEnded', json('true')) WHERE run_id = ? AND status = 'pending'`,
+    );
     for (const [event] of events) {
       if (event.type === 'approval_requested') {
         const row = requested(event);
@@ -37,7 +40,7 @@ export const approvals: Projection = {
       } else if (event.type === 'approval_decided' || event.type === 'approval_withdrawn') {
         const row = { ...findApproval({ database, table }, event.approvalId), ...closed(event) };
         update.run(row.status, JSON.stringify(row), event.approvalId);
-      }
+      } else if (event.type === 'run_ended') outlive.run(event.runId);
     }
   },
 };
@@ -56,6 +59,7 @@ function requested(event: EventOf<'approval_requested'>): Approval {
     reason,
     requestedAt: event.at,
     expiresAt,
+    settlesAt: event.settlesAt,
     ...undecided,
   };
 }

@@ -15,6 +15,8 @@ export interface ToolSettings<Input extends z.ZodObject> {
   readonly scope?: string;
   /** Such as `500ms` or `10m`. Default `30s`. */
   readonly timeout?: string;
+  /** How long after its time-out the call may still take effect. Default `5m`. */
+  readonly settlesWithin?: string;
   /** Default 3 attempts, the first included. */
   readonly retry?: { readonly attempts: number };
   /** Which executors take the tool. Default `default`. */

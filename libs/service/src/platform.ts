@@ -1,4 +1,4 @@
-import type { Bus } from '@belay/bus';
+import type { Bus, InFlight } from '@belay/bus';
 import type { Clock, Logger } from '@belay/contracts';
 import type { Tracer } from './tracer.ts';
 
@@ -14,6 +14,8 @@ export interface Platform {
   readonly pollMs?: number;
   /** Lets whatever else is waiting go first. Default `setImmediate`. */
   readonly nextTurn?: () => Promise<void>;
+  /** Counts the writes being performed, for a drain to wait for. */
+  readonly writes?: InFlight;
   /** Fires when the process gives up on the work in hand, after draining. */
   readonly closing: AbortSignal;
   /** A name that no other call, in this or any other process, returns. */

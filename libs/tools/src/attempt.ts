@@ -4,6 +4,7 @@ import type { Invocation } from './tools.ts';
 
 export interface Attempt extends Invocation {
   readonly toolName: string;
+  readonly hangUp: AbortSignal;
   /**
    * Call at the last moment before anything can take effect. Throws if the signal has fired. An error or an
    * abort before this is a sure failure, and after it an unknown effect.

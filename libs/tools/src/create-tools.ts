@@ -50,7 +50,9 @@ function publishable(outcome: ToolOutcome, secrets: Secrets, hidden: readonly st
   if (outcome.status === 'ok')
     return { ...outcome, result: wellFormed(secrets.redact(outcome.result, hidden)) };
   const error = shorten(secrets.redactText(outcome.error, hidden), LIMITS.errorLength);
-  return { ...outcome, error: error.toWellFormed() };
+  const result = 'result' in outcome &&
+    outcome.result !== undefined && { result: wellFormed(secrets.redact(outcome.result, hidden)) };
+  return { ...outcome, error: error.toWellFormed(), ...result };
 }
 
 async function supervise(
@@ -60,7 +62,7 @@ async function supervise(
   secrets: Secrets,
   onLate: ((outcome: ToolOutcome) => void) | undefined,
 ): Promise<ToolOutcome> {
-  const { signal } = invocation;
+  const { signal, hangUp = signal } = invocation;
   if (signal.aborted) return publishable(interrupted(toolName, signal, false), secrets, []);
 
   const hidden: string[] = [];
@@ -68,6 +70,7 @@ async function supervise(
   const attempt: Attempt = {
     ...invocation,
     toolName,
+    hangUp,
     begin(): void {
       signal.throwIfAborted();
       begun = true;
@@ -84,7 +87,7 @@ async function supervise(
     .then((outcome) => {
       signal.removeEventListener('abort', onAbort);
       if (!signal.aborted) answer(outcome);
-      else if (outcome.status === 'ok') onLate?.(publishable(outcome, secrets, hidden));
+      else if (outcome.status === 'ok' || !hangUp.aborted) onLate?.(publishable(outcome, secrets, hidden));
     });
   return publishable(await answered, secrets, hidden);
 }
@@ -110,8 +113,12 @@ export function createTools(options: ToolsOptions): Tools {
   }
 
   return {
-    perform: (tool, invocation, onLate) =>
-      supervise(tool.name, invocation, performerOf(tool), secrets, onLate),
+    perform(tool, invocation, onLate): Promise<ToolOutcome> {
+      // Code and commands are stopped by `signal`, so an error that they give after it proves nothing.
+      const isRemote = tool.connection.kind === 'http' || tool.connection.kind === 'mcp';
+      const given = isRemote ? invocation : { ...invocation, hangUp: undefined };
+      return supervise(tool.name, given, performerOf(tool), secrets, onLate);
+    },
     async close(): Promise<void> {
       await Promise.all([dispatcher.destroy(), commands?.close(), mcp?.then((tools) => tools.close())]);
     },

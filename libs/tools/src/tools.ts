@@ -19,12 +19,15 @@ export interface Invocation {
   readonly readOnly?: boolean;
   /** Fires at the time-out or when the run ends. Its reason is an Error that says which. */
   readonly signal: AbortSignal;
+  /** Until this fires, a request to another system stays open for a late reply. Default `signal`. */
+  readonly hangUp?: AbortSignal | undefined;
 }
 
 export interface Tools {
   /**
    * Makes exactly one attempt, and never throws. Answers as soon as `signal` fires, even if the tool goes on;
-   * should the tool then still succeed, `onLate` gets its outcome. Outcomes hold no secret.
+   * should the tool then still succeed, or reply before `hangUp`, `onLate` gets its outcome.
+   * Outcomes hold no secret.
    */
   perform(
     tool: ToolSpec,

@@ -18,10 +18,12 @@ import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine, safeText } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
 import { formatCall, howToDecide } from '../views/approval.ts';
+import { formatTime } from '../views/format.ts';
 import { watchRun } from '../watch/watch-run.ts';
 
 interface DecisionOptions extends JsonOption {
   readonly args?: string;
+  readonly force?: boolean;
   readonly note?: string;
   readonly onBehalfOf?: string;
 }
@@ -57,6 +59,7 @@ export function addApprovals(program: Command): void {
   );
   addDecision(program, 'settle', 'say what to do about a call whose effect is unknown')
     .addArgument(new Argument('<decision>', 'what you found').choices(DECISIONS.uncertain))
+    .option('--force', 'with retry: do not wait until the earlier request can no longer land')
     .action(decide);
 }
 
@@ -110,19 +113,28 @@ async function show(approvalId: string, { json }: JsonOption): Promise<void> {
 }
 
 async function decide(approvalId: string, decision: Decision, options: DecisionOptions): Promise<void> {
-  const { json = false, note, onBehalfOf } = options;
+  const { json = false, force, note, onBehalfOf } = options;
   const args = await readJsonOption('--args', options.args);
-  const request = checked('decision', approvalDecision, { decision, args, note, onBehalfOf });
+  const request = checked('decision', approvalDecision, { decision, args, force, note, onBehalfOf });
   const { approval, embedded } = await withLedger(async (connection) => ({
     approval: await connection.client.decide(approvalId, request),
     embedded: connection.embedded,
   }));
   if (json) printJson(approval);
-  else
-    print(
-      safeLine(`The call of ${approval.tool} ${approval.needsAnother ? NEEDS_ANOTHER : DONE[decision]}.`),
-    );
-  if (embedded) await carryOn(approval, json);
+  else print(safeLine(`The call of ${approval.tool} ${whatFollows(approval, decision, force)}.`));
+  if (embedded && !approval.runEnded) await carryOn(approval, json);
+}
+
+function whatFollows(
+  { needsAnother, runEnded, settlesAt }: Approval,
+  decision: Decision,
+  force = false,
+): string {
+  if (needsAnother) return NEEDS_ANOTHER;
+  if (decision !== 'retry') return DONE[decision];
+  if (runEnded) return 'is recorded as having had no effect. Its run has ended, so it is not tried again';
+  if (force || settlesAt === undefined || Date.parse(settlesAt) <= Date.now()) return DONE.retry;
+  return `${DONE.retry} at ${formatTime(settlesAt)}, unless its reply comes first`;
 }
 
 /** With no server up, nothing else would act on the decision. It stands even if the run cannot go on here. */

@@ -33,7 +33,7 @@ export interface Settings {
   readonly concurrency: number;
   readonly mostActiveRuns: number;
   readonly ackWaitMs: number;
-  readonly drainMs: number;
+  readonly drainMs: number | undefined;
   readonly url: string | undefined;
   readonly key: string | undefined;
   readonly logLevel: (typeof LOG_LEVELS)[number] | undefined;
@@ -94,7 +94,7 @@ const variables = z.object({
   BELAY_CONCURRENCY: wholeNumber(1, 100_000).default(256),
   BELAY_MAX_ACTIVE_RUNS: wholeNumber(1, 1_000_000).default(20_000),
   BELAY_ACK_WAIT: duration.pipe(z.number().min(100, 'expected at least 100ms')).default(30_000),
-  BELAY_DRAIN: duration.default(20_000),
+  BELAY_DRAIN: duration.optional(),
   BELAY_URL: z
     .url({ protocol: /^https?$/, error: 'expected a URL such as http://127.0.0.1:7400' })
     .optional(),

@@ -1,14 +1,16 @@
 // oxlint-disable-next-line no-unassigned-import -- must run before any decorator does
 import 'reflect-metadata';
+import { InFlight } from '@belay/bus';
 import { EventEmitter, once } from 'node:events';
 import { refuse, RefusedError, UserError, type Environment, type Logger } from '@belay/contracts';
 import { loadProjections } from '@belay/definitions';
-import { BusTransport, PlatformModule, sleep, type Platform } from '@belay/service';
+import { BusTransport, PlatformModule } from '@belay/service';
 import { Metrics, startTracing } from '@belay/telemetry';
 import { destination, pino } from 'pino';
 import { openBus, systemPlatform } from './adapters.ts';
 import { ensureAdminKey } from './admin-key.ts';
 import { startApplication } from './application.ts';
+import { drain } from './drain.ts';
 import { requireFreePort } from './listen.ts';
 import { FolderPublisher } from './publishing.ts';
 import { writeServerFile } from './server-file.ts';
@@ -39,12 +41,10 @@ export interface Runtime {
   readonly adminKey: string | undefined;
   /** What of the folder was held back, for a command whose log is silent. */
   readonly warnings: readonly string[];
-  /** Takes no more work, lets the work in hand finish for up to `BELAY_DRAIN`, and closes everything. */
+  /** Takes no more work, lets the work in hand finish, and closes everything. */
   stop(): Promise<void>;
 }
 
-/** After the drain, aborted tools still get this long to report. */
-const LAST_REPORTS_MS = 2000;
 /** A command's own ledger is surely there, but may first have a long log to project or seal. */
 const OWN_LEDGER_TIMEOUT_MS = 3_600_000;
 
@@ -157,7 +157,12 @@ async function connect(
   teardown.add(() => bus.close());
   const requestTimeoutMs =
     settings.natsUrl === undefined && mode !== 'serve' ? OWN_LEDGER_TIMEOUT_MS : undefined;
-  const platform = { ...systemPlatform(bus, logger, closing), tracer: tracing, requestTimeoutMs };
+  const platform = {
+    ...systemPlatform(bus, logger, closing),
+    tracer: tracing,
+    requestTimeoutMs,
+    writes: new InFlight(),
+  };
   const { signal, outside, onDisplaced = (): void => {} } = options;
   const serving = mode === 'serve';
   return {
@@ -171,18 +176,4 @@ async function connect(
     outside,
     onDisplaced,
   };
-}
-
-async function drain(
-  transport: BusTransport,
-  { clock }: Platform,
-  closing: AbortController,
-  drainMs: number,
-): Promise<void> {
-  const drained = new AbortController();
-  const finish = (): void => drained.abort();
-  transport.drain().then(finish, finish);
-  await sleep(clock, drainMs, drained.signal);
-  closing.abort(new Error('The process is shutting down.'));
-  await sleep(clock, LAST_REPORTS_MS, drained.signal);
 }

@@ -3,10 +3,22 @@ import { safeJson, safeLine } from '../terminal/safe-text.ts';
 import { paint } from '../terminal/style.ts';
 import { formatTime } from './format.ts';
 
-export type PendingCall = Pick<Approval, 'approvalId' | 'kind' | 'tool' | 'args' | 'reason' | 'expiresAt'>;
+export type PendingCall = Pick<
+  Approval,
+  'approvalId' | 'kind' | 'tool' | 'args' | 'reason' | 'expiresAt' | 'settlesAt' | 'runEnded'
+>;
 
 /** The arguments are never shortened: whoever decides must see all that they decide on. */
-export function formatCall({ approvalId, kind, tool, args, reason, expiresAt }: PendingCall): string {
+export function formatCall({
+  approvalId,
+  kind,
+  tool,
+  args,
+  reason,
+  expiresAt,
+  settlesAt,
+  runEnded,
+}: PendingCall): string {
   const title =
     kind === 'review' ? `Call of ${tool}, for approval` : `Call of ${tool}, whose effect is unknown`;
   return [
@@ -15,6 +27,8 @@ export function formatCall({ approvalId, kind, tool, args, reason, expiresAt }: 
     `  arguments  ${safeJson(args, 2).replaceAll('\n', `\n${' '.repeat(13)}`)}`,
     `  id         ${safeLine(approvalId)}`,
     ...(expiresAt === null ? [] : [`  expires    ${safeLine(formatTime(expiresAt))}`]),
+    ...(settlesAt === undefined ? [] : [`  may land   until ${safeLine(formatTime(settlesAt))}`]),
+    ...(runEnded ? ['  run        has ended, so retry only records that the call had no effect'] : []),
   ].join('\n');
 }
 

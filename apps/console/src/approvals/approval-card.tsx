@@ -18,10 +18,18 @@ interface Props {
   readonly choice?: { checked: boolean; onChange: () => void };
 }
 
-const SETTLEMENTS: readonly [Decision, string, string][] = [
+type Settlement = readonly [decision: Decision, label: string, meaning: string];
+
+const SETTLEMENTS: readonly Settlement[] = [
   ['happened', 'It happened', 'You found the effect. The run goes on as if the call had succeeded.'],
   ['retry', 'Try again', 'You found no effect. The call is sent again, so it acts twice if you are wrong.'],
   ['abandon', 'Abandon', 'The call is not sent again, and the agent is told that it was given up.'],
+];
+
+const SETTLEMENTS_AFTER_END: readonly Settlement[] = [
+  ['happened', 'It happened', 'You found the effect. Its amount stays spent.'],
+  ['retry', 'It did not happen', 'You found no effect. Its amount is freed, and nothing is sent.'],
+  ['abandon', 'Abandon', 'You cannot tell. Its amount stays spent.'],
 ];
 
 export function ApprovalCard({ approval: given, choice }: Props): ReactNode {
@@ -100,8 +108,8 @@ interface ChoicesProps {
 }
 
 /** For a button with no dialog: the card shows the failure. */
-function press(act: Act, decision: Decision): () => void {
-  return () => void act({ decision }).catch(() => undefined);
+function press(act: Act, decision: Decision, force = false): () => void {
+  return () => void act({ decision, ...(force && { force }) }).catch(() => undefined);
 }
 
 function ReviewChoices({ approval, act, busy }: ChoicesProps): ReactNode {
@@ -164,14 +172,26 @@ export function RejectDialog({ act, onClose }: { act: Act; onClose: () => void }
   );
 }
 
-function UncertainChoices({ act, busy }: ChoicesProps): ReactNode {
+function UncertainChoices({ approval: { settlesAt, runEnded }, act, busy }: ChoicesProps): ReactNode {
+  const [force, setForce] = useState(false);
+  const leftMs = Date.parse(settlesAt ?? '') - useNow();
   return (
     <>
       <p>Belay sent this call but cannot tell whether it acted. Look in the other system, then choose.</p>
+      {runEnded && <p>Its run has ended.</p>}
+      {leftMs > 0 && (
+        <p>
+          The request may still land for {duration(Math.ceil(leftMs / 1000) * 1000)}, and a retry waits until
+          then.{' '}
+          <label>
+            <input type="checkbox" checked={force} onChange={() => setForce(!force)} /> Do not wait
+          </label>
+        </p>
+      )}
       <div className="settlements">
-        {SETTLEMENTS.map(([decision, label, meaning]) => (
+        {(runEnded ? SETTLEMENTS_AFTER_END : SETTLEMENTS).map(([decision, label, meaning]) => (
           <div key={decision}>
-            <button disabled={busy} onClick={press(act, decision)}>
+            <button disabled={busy} onClick={press(act, decision, force && decision === 'retry')}>
               {label}
             </button>
             <p className="muted">{meaning}</p>

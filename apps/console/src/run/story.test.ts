@@ -42,7 +42,7 @@ describe('a story', () => {
       'Read account from balance',
       'Sent to review: large',
       'Approved with an edit by bob',
-      'An answer came too late to count',
+      'A late answer came',
     ]);
   });
 

@@ -4,8 +4,11 @@ import {
   commandsRun,
   findCall,
   givenArgs,
+  idempotencyKeyOf,
   isFreeToMove,
+  latePurpose,
   modelPurpose,
+  unpaidHolds,
   toolOf,
   type Call,
   type RunCommand,
@@ -55,13 +58,24 @@ export class WorkerApi {
     return { status: after.summary.status };
   }
 
+  /** As with a grant, the budget comes first: a crash between the two appends leaves the amount held. */
+  async recordOutcome({ runId, ...report }: RequestOf<'record_outcome'>): Promise<Progress> {
+    const command = { type: 'record_outcome', ...report } as const;
+    const state = await this.#record(runId, command);
+    const unpaid = unpaidHolds(state, report);
+    if (unpaid.length === 0) return { status: state.summary.status };
+    const holds = await this.#parts.budgets.charge(state, unpaid, latePurpose(report));
+    return this.record(runId, { ...command, holds });
+  }
+
   async claimCall({ runId, ...claim }: RequestOf<'claim_call'>): Promise<Claim> {
     const { callId, attempt, claimant } = claim;
-    const state = await this.#parts.claims.make(
-      runId,
-      { type: 'claim_call', ...claim },
-      (run) => findCall(run, callId)?.tool,
-    );
+    let repeated = false;
+    const state = await this.#parts.claims.make(runId, { type: 'claim_call', ...claim }, (run) => {
+      const before = findCall(run, callId);
+      repeated = before?.attempts.length === attempt;
+      return before?.tool;
+    });
     const call = findCall(state, callId);
     if (call?.phase.is !== 'running' || call.attempts[attempt - 1]?.claimant !== claimant)
       throw blocked(runId);
@@ -69,7 +83,8 @@ export class WorkerApi {
       tool: call.tool,
       args: call.judgedArgs,
       ...toParse(state, call),
-      idempotencyKey: call.isFallback ? `${callId}-${call.tool}` : callId,
+      idempotencyKey: idempotencyKeyOf(call),
+      repeated,
       remainingMs: call.phase.deadline - Math.max(this.#parts.platform.clock.now(), state.changedAt),
       earlierCommands: commandsRun(state),
     };

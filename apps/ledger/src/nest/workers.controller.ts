@@ -33,8 +33,8 @@ export class WorkersController {
   }
 
   @OnRequest('record_outcome')
-  recordOutcome({ runId, ...command }: RequestOf<'record_outcome'>): Promise<ReplyOf<'record_outcome'>> {
-    return this.ledger.workers.record(runId, { type: 'record_outcome', ...command });
+  recordOutcome(request: RequestOf<'record_outcome'>): Promise<ReplyOf<'record_outcome'>> {
+    return this.ledger.workers.recordOutcome(request);
   }
 
   @OnRequest('record_compaction')

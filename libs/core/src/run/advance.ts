@@ -8,7 +8,7 @@ import { bill, end } from './ending.ts';
 import { callsInTurn } from './judging-order.ts';
 import { timeLimit } from './limits.ts';
 import { makeMoves } from './moves.ts';
-import { isBetweenSteps, isOver, timeoutAt, type Call, type RunState } from './state.ts';
+import { isBetweenSteps, isOver, runningRepeat, timeoutAt, type Call, type RunState } from './state.ts';
 
 export function advance(draft: Draft): void {
   if (draft.state.stage === 'queued') return;
@@ -28,9 +28,10 @@ function passTimeout(draft: Draft): void {
 
 function passDeadlines(draft: Draft): void {
   for (const call of draft.state.calls) {
-    if (deadlineOf(call) > draft.now || isOver(draft.state)) continue;
+    const repeat = runningRepeat(draft.state, call);
+    if ((repeat?.deadline ?? deadlineOf(call)) > draft.now || isOver(draft.state)) continue;
     if (call.phase.is === 'granted') draft.emit({ type: 'grant_lapsed', ...about(call) });
-    if (call.phase.is === 'running') missDeadline(draft, call);
+    if (call.phase.is === 'running' || repeat) missDeadline(draft, call);
     if (call.phase.is === 'reviewing') expireApproval(draft, call, call.phase.approvalId);
   }
 }

@@ -5,31 +5,18 @@ import {
   hashOf,
   refuse,
   wellFormed,
-  type ApprovalKind,
   type JsonObject,
   type Refusal,
 } from '@belay/contracts';
 import { boundNames, withBound } from './arguments.ts';
 import type { CommandOf } from './commands.ts';
-import { about, iso, type Draft } from './draft.ts';
+import type { Draft } from './draft.ts';
 import { deadlineOf } from './due.ts';
 import { fail } from './ending.ts';
-import type { Call, Person } from './state.ts';
+import { answerQuestion, retryTerms } from './question.ts';
+import { pendingApprovalOf, type Call, type Person } from './state.ts';
 
 type Deciding = CommandOf<'decide_approval'>;
-
-export function requestApproval(draft: Draft, call: Call, kind: ApprovalKind, reason: string): void {
-  draft.emit({
-    type: 'approval_requested',
-    ...about(call),
-    approvalId: approvalIdOf(draft.state.summary.runId, draft.state.approvals + 1),
-    kind,
-    definition: draft.definition.name,
-    args: call.judgedArgs,
-    reason,
-    expiresAt: kind === 'review' ? iso(draft.now + draft.definition.approvals.expiresInMs) : null,
-  });
-}
 
 export function expireApproval(draft: Draft, call: Call, approvalId: string): void {
   draft.emit({ type: 'approval_decided', callId: call.callId, approvalId, decision: 'reject', by: null });
@@ -44,9 +31,7 @@ export function expireApproval(draft: Draft, call: Call, approvalId: string): vo
 export function decideApproval(draft: Draft, command: Deciding): Refusal | void {
   const { approvalId, decision, actor, onBehalfOf, note, requestId } = command;
   if (requestId !== undefined && draft.state.answerIds.includes(requestId)) return;
-  const call = draft.state.calls.find(
-    ({ phase }) => 'approvalId' in phase && phase.approvalId === approvalId,
-  );
+  const call = draft.state.calls.find((it) => pendingApprovalOf(it) === approvalId);
   if (call === undefined || deadlineOf(call) <= draft.now) return notPending(draft, approvalId);
   const edit = command.args && wellFormed(command.args);
   const args = editedArgs(draft, call, edit) && editedArgs(draft, call, command.editVerdict?.args ?? edit);
@@ -69,21 +54,11 @@ export function decideApproval(draft: Draft, command: Deciding): Refusal | void 
     ...(args && { args }),
     ...(args && draft.definition.approvals.separate && { needsAnother: true }),
     ...(note ? { note } : {}),
+    ...retryTerms(draft, call, command),
   });
   const noted = note ? ` Their note: ${note}` : '';
   if (decision === 'reject') fail(draft, call, 'denied', `This call was rejected by a person.${noted}`);
-  if (decision === 'abandon') {
-    fail(
-      draft,
-      call,
-      'abandoned',
-      `It is unknown whether this call took effect, and a person abandoned it.${noted}`,
-    );
-  }
-  if (decision === 'happened') {
-    const result = `The reply was lost, but a person confirmed that the call took effect.${noted}`;
-    draft.emit({ type: 'tool_result', ...about(call), ok: true, result });
-  }
+  else answerQuestion(draft, call, command, noted);
 }
 
 function notPending({ state }: Draft, approvalId: string): Refusal {
@@ -95,11 +70,12 @@ function notPending({ state }: Draft, approvalId: string): Refusal {
     : refuse('not_found', `There is no approval ${approvalId}.`);
 }
 
-function misfit({ phase }: Call, { decision, args }: Deciding): Refusal | undefined {
+function misfit({ phase }: Call, { decision, args, force }: Deciding): Refusal | undefined {
   const kind = phase.is === 'reviewing' ? 'review' : 'uncertain';
   if (!DECISIONS[kind].includes(decision)) {
     return refuse('invalid', `An approval of kind ${kind} takes one of: ${DECISIONS[kind].join(', ')}.`);
   }
+  if (force && decision !== 'retry') return refuse('invalid', 'Only `retry` takes `force`.');
   return args && decision !== 'approve'
     ? refuse('invalid', 'Arguments can be edited only when approving.')
     : undefined;

@@ -1,19 +1,23 @@
-// Decisions about attempts at a tool call: claims, results, retries and unknown effects.
-import { hashOf, LIMITS, refuse, shorten, type Refusal, type ToolOutcome } from '@belay/contracts';
-import { requestApproval } from './approvals.ts';
+// Decisions about attempts at a tool call: claims, results and retries.
+import { LIMITS, refuse, shorten, type Refusal, type ToolEffect, type ToolOutcome } from '@belay/contracts';
 import { givenArgs } from './arguments.ts';
 import { childRunIdOf } from './children.ts';
 import type { CommandOf } from './commands.ts';
 import { endForCrashes } from './crashes.ts';
+import { doubt, fallBack, hasTriesLeft, triesOf } from './doubt.ts';
 import { about, iso, type Draft } from './draft.ts';
 import { deadlineOf } from './due.ts';
 import { effectIsUnknown, fail, withdrawApproval } from './ending.ts';
+import { unpaidHolds } from './holds.ts';
+import { nextIdempotencyKey } from './idempotency.ts';
 import {
   findCall,
   isLedgerTool,
   isOpen,
+  isOver,
   LEDGER,
   mayHaveActed,
+  runningRepeat,
   takesClaims,
   timeoutAt,
   toolKey,
@@ -23,7 +27,10 @@ import {
 } from './state.ts';
 import { CLAIM_GRACE_MS, retryTime } from './timing.ts';
 
+type Success = Extract<ToolOutcome, { status: 'ok' }>;
 type Setback = Exclude<ToolOutcome, { status: 'ok' }> & { readonly missed?: true };
+
+const RESULT_ARRIVED = 'The result arrived.';
 
 export function claimCall(
   draft: Draft,
@@ -52,6 +59,7 @@ export function claimCall(
   if (isLedgerTool(tool) !== (claimant === LEDGER))
     return refuse('conflict', `${claimant} cannot perform ${tool.name}.`);
   const deadline = iso(now + tool.timeoutMs + CLAIM_GRACE_MS);
+  const idempotencyKey = nextIdempotencyKey(state, call);
   const childRunId = childRunIdOf(state, call, attempt);
   draft.emit({
     type: 'tool_called',
@@ -60,6 +68,7 @@ export function claimCall(
     attempt,
     claimant,
     deadline,
+    ...(idempotencyKey && { idempotencyKey }),
     ...(childRunId && { childRunId }),
   });
 }
@@ -72,20 +81,17 @@ export function recordOutcome(draft: Draft, command: CommandOf<'record_outcome'>
     return refuse('conflict', `Attempt ${attempt} at call ${callId} was not claimed by ${claimant}.`);
   }
   if (claimed.fate === 'ok' || claimed.fate === 'failed') return;
+  // The ledger first charges for such a success, and then sends it again with the holds.
+  if (command.holds === undefined && unpaidHolds(draft.state, command).length > 0) return;
   // A success makes a fallback needless, unless that may have acted too.
   const superseded = claimed.tool !== call.tool && (outcome.status !== 'ok' || mayHaveActed(call));
-  if (!isOpen(call) || superseded) return recordLate(draft, command, claimed);
-  if (outcome.status === 'ok') {
-    withdrawApproval(draft, call, 'The result arrived.');
-    draft.emit({
-      type: 'tool_result',
-      callId,
-      tool: claimed.tool,
-      ok: true,
-      result: outcome.result,
-      ...refOf(outcome),
-      attempt,
-    });
+  const late = !isOpen(call) || superseded;
+  if (late && toolOf(draft.definition, claimed.tool).effect === 'read') return;
+  if (outcome.status === 'ok') return recordSuccess(draft, call, claimed, { ...command, outcome }, late);
+  if (late) return recordLateSetback(draft, call, claimed, attempt, outcome);
+  const errs = outcome.status === 'unknown' && outcome.result !== undefined;
+  if (errs && (claimed.fate === 'running' || call.phase.is === 'settling')) {
+    recordDoubtfulError(draft, call, attempt, outcome.error);
   } else if (
     claimed.fate === 'running' &&
     outcome.status === 'failed' &&
@@ -95,40 +101,86 @@ export function recordOutcome(draft: Draft, command: CommandOf<'record_outcome'>
     const given = givenArgs(draft.definition, call);
     draft.emit({ type: 'arguments_parsed', ...about(call), attempt, given, args: outcome.parsedArgs });
   } else if (claimed.fate === 'running' || (outcome.status === 'failed' && isLastDoubt(call, claimed))) {
-    withdrawApproval(draft, call, 'The result arrived.');
+    withdrawApproval(draft, call, RESULT_ARRIVED);
     recordSetback(draft, call, attempt, outcome);
   }
 }
 
-function refOf({ ref }: { ref?: string }): { ref?: string } {
-  return ref === undefined ? {} : { ref };
+function recordSuccess(
+  draft: Draft,
+  call: Call,
+  { tool }: Attempt,
+  { attempt, outcome: { result, ref }, holds }: CommandOf<'record_outcome'> & { outcome: Success },
+  late: boolean,
+): void {
+  const { callId, attempts } = call;
+  if (!late || !isOpen(call)) withdrawApproval(draft, call, RESULT_ARRIVED);
+  draft.emit({
+    type: 'tool_result',
+    callId,
+    tool,
+    ok: true,
+    result,
+    ...(ref !== undefined && { ref }),
+    attempt,
+    ...(late && { late }),
+    ...(holds && { holds: [...holds] }),
+  });
+  const effectOf = (name: string): ToolEffect => toolOf(draft.definition, name).effect;
+  const before = attempts.filter((it) => it.fate === 'ok' && effectOf(it.tool) !== 'read');
+  const deduplicated = effectOf(tool) === 'idempotent' && before.some((it) => it.tool === tool);
+  if (before.length > 0 && !deduplicated) draft.emit({ type: 'effect_repeated', callId, tool, attempt });
 }
 
 /** Whether the call waits on this attempt alone, whose own executor now says that it had no effect. */
 function isLastDoubt({ phase, attempts }: Call, claimed: Attempt): boolean {
-  const waits = phase.is === 'uncertain' || phase.is === 'reconciling';
+  const waits = phase.is === 'uncertain' || phase.is === 'reconciling' || phase.is === 'settling';
   return (
     waits && claimed.fate === 'unknown' && attempts.every((it) => it === claimed || it.fate !== 'unknown')
   );
 }
 
 /** The model has its answer, or the run is over. What the tool did still belongs in the log. */
-function recordLate(
+function recordLateSetback(
   draft: Draft,
-  { callId, attempt, outcome }: CommandOf<'record_outcome'>,
-  { tool }: Attempt,
+  call: Call,
+  claimed: Attempt,
+  attempt: number,
+  setback: Setback,
 ): void {
-  if (outcome.status === 'unknown' || toolOf(draft.definition, tool).effect === 'read') return;
-  const answer =
-    outcome.status === 'ok'
-      ? { ok: true, result: outcome.result, ...refOf(outcome) }
-      : { ok: false, error: shorten(outcome.error, LIMITS.errorLength) };
-  draft.emit({ type: 'tool_result', callId, tool, ...answer, attempt, late: true });
+  const error = shorten(setback.error, LIMITS.errorLength);
+  const named = { callId: call.callId, tool: claimed.tool };
+  if (claimed.fate === 'ruled_out') return;
+  if (setback.status === 'failed') {
+    const others = { ...call, attempts: call.attempts.filter((it) => it !== claimed) };
+    if (!isOpen(call) && !mayHaveActed(others)) withdrawApproval(draft, call, RESULT_ARRIVED);
+    draft.emit({ type: 'tool_result', ...named, ok: false, error, attempt, late: true });
+  } else if (!isOver(draft.state) && runningRepeat(draft.state, call) === claimed) {
+    draft.emit({ type: 'tool_attempt_failed', ...named, attempt, error, effect: 'unknown' });
+    const reason = `An earlier attempt at ${claimed.tool} took effect, and it is unknown whether this one did too. ${error}`;
+    draft.emit({ type: 'tool_uncertain', ...named, reason });
+  }
+}
+
+/** The tool has finished, so there is nothing to wait for. It may have acted, so nothing else is tried. */
+function recordDoubtfulError(draft: Draft, call: Call, attempt: number, said: string): void {
+  const error = shorten(said, LIMITS.errorLength);
+  draft.emit({ type: 'tool_attempt_failed', ...about(call), attempt, error, effect: 'unknown' });
+  fail(
+    draft,
+    call,
+    'failed',
+    `${error}\n[It is unknown whether the call took effect before this error.]`,
+    'unknown',
+  );
 }
 
 export function missDeadline(draft: Draft, call: Call): void {
   const error = 'Its executor did not report by the deadline.';
-  recordSetback(draft, call, call.attempts.length, { status: 'unknown', error, missed: true });
+  const setback = { status: 'unknown', error, missed: true } as const;
+  const repeat = runningRepeat(draft.state, call);
+  if (repeat) recordLateSetback(draft, call, repeat, call.attempts.length, setback);
+  else recordSetback(draft, call, call.attempts.length, setback);
 }
 
 function recordSetback(draft: Draft, call: Call, attempt: number, setback: Setback): void {
@@ -152,68 +204,5 @@ function recordSetback(draft: Draft, call: Call, attempt: number, setback: Setba
   if (retry) return;
   const failed = draft.current(call);
   if (effectIsUnknown(draft, failed)) doubt(draft, failed, error);
-  else giveUp(draft, failed, error);
-}
-
-function triesOf({ attempts, tool }: Call): number {
-  return attempts.filter((attempt) => attempt.tool === tool && !attempt.unstarted).length;
-}
-
-function hasTriesLeft(draft: Draft, call: Call): boolean {
-  return triesOf(call) < toolOf(draft.definition, call.tool).attempts;
-}
-
-function doubt(draft: Draft, call: Call, error: string): void {
-  const reason = `It is unknown whether ${call.tool} took effect. ${error}`;
-  if (toolOf(draft.definition, call.tool).reconcile) {
-    // Before the deadline the request may still be on its way, and "not found" would prove nothing.
-    const reconcileAt = iso(Math.max(draft.now, ...call.attempts.map(({ deadline }) => deadline)));
-    draft.emit({ type: 'tool_uncertain', ...about(call), reason, reconcileAt });
-  } else {
-    draft.emit({ type: 'tool_uncertain', ...about(call), reason });
-    requestApproval(draft, call, 'uncertain', reason);
-  }
-}
-
-/** After a sure failure: the fallback tool, or else the model. The loader rules out cycles of fallbacks. */
-function giveUp(draft: Draft, call: Call, error: string): void {
-  const { fallback } = toolOf(draft.definition, call.tool);
-  if (fallback === undefined) return fail(draft, call, 'failed', error);
-  // The fallback has defaults and transforms of its own.
-  const args = givenArgs(draft.definition, call);
-  const differ = hashOf(args) !== hashOf(call.judgedArgs);
-  draft.emit({
-    type: 'fallback_selected',
-    callId: call.callId,
-    tool: fallback,
-    error,
-    ...(differ && { args }),
-  });
-}
-
-export function recordReconciliation(
-  draft: Draft,
-  call: Call,
-  read: ToolOutcome,
-  happened: boolean | undefined,
-): void {
-  if (read.status !== 'ok' || happened === undefined) {
-    const why =
-      read.status === 'ok'
-        ? 'Its `happened` could not be evaluated.'
-        : shorten(read.error, LIMITS.errorLength);
-    const reason = `It is unknown whether ${call.tool} took effect, and its reconciler could not tell. ${why}`;
-    return requestApproval(draft, call, 'uncertain', reason);
-  }
-  const retry = !happened && hasTriesLeft(draft, call);
-  draft.emit({ type: 'tool_reconciled', ...about(call), happened, retry });
-  if (happened) {
-    const result = {
-      note: 'The reply was lost, but a check found that the call took effect.',
-      found: read.result,
-    };
-    draft.emit({ type: 'tool_result', ...about(call), ok: true, result });
-  } else if (!retry) {
-    giveUp(draft, draft.current(call), 'The reply was lost, and a check found that the call had no effect.');
-  }
+  else fallBack(draft, failed, error);
 }

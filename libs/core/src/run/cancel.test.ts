@@ -70,13 +70,13 @@ test.each([
   const { callId } = run.call();
   run
     .when(cancel)
-    .then('cost', {
+    .then('tool_uncertain', 'approval_requested', 'cost', {
       ...cancelled,
       unmet: [...cancelled.unmet, `the effect of ${tool} (${callId}) is unknown`],
       unknown: [{ callId, tool }],
     })
     .when(report(ok('paid')))
-    .then({ type: 'tool_result', ok: true, result: 'paid', late: true });
+    .then('approval_withdrawn', { type: 'tool_result', ok: true, result: 'paid', late: true });
 });
 
 test('the conversation has an answer for every call', () => {

@@ -1,6 +1,6 @@
 // Decisions about what the guard and the definition's own reads report.
 import { LIMITS, named, shorten } from '@belay/contracts';
-import { requestApproval } from './approvals.ts';
+import { askAboutEffect, requestApproval } from './asking.ts';
 import type { CommandOf, FundedVerdict } from './commands.ts';
 import { about, iso, type Draft } from './draft.ts';
 import { effectIsUnknown, fail } from './ending.ts';
@@ -49,8 +49,7 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
   if (effectIsUnknown(draft, judged)) {
     // Telling the model "denied" would hide that an earlier attempt may have acted.
     const why = `An earlier attempt may have taken effect, and another is not allowed: ${reason}`;
-    draft.emit({ type: 'tool_uncertain', ...about(judged), reason: why });
-    requestApproval(draft, judged, 'uncertain', why);
+    askAboutEffect(draft, judged, why);
   } else if (result === 'review') {
     if (verdict.sharedWith) mergeCall(draft, judged, verdict.sharedWith);
     else requestApproval(draft, judged, 'review', reason);

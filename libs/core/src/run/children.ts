@@ -1,8 +1,8 @@
 // Decisions about calls that a child run answers.
-import { hasEnded, LIMITS, runIdOf, shorten, type Allowance, type Summary } from '@belay/contracts';
-import { requestApproval } from './approvals.ts';
+import { hasEnded, LIMITS, runIdOf, shorten, type Allowance } from '@belay/contracts';
+import { askAboutEffect } from './asking.ts';
 import type { CommandOf } from './commands.ts';
-import { about, type Draft } from './draft.ts';
+import { about, iso, type Draft } from './draft.ts';
 import { findCall, isOpen, toolOf, type Call, type RunState } from './state.ts';
 import { spent } from './limits.ts';
 
@@ -33,18 +33,19 @@ export function allowanceFor(state: RunState, call: Call): Allowance {
   };
 }
 
-export function recordChild(draft: Draft, { callId, child, inDoubt }: CommandOf<'record_child'>): void {
+export function recordChild(draft: Draft, command: CommandOf<'record_child'>): void {
+  const { callId, child } = command;
   const call = findCall(draft.state, callId);
   if (call === undefined || call.attempts.length === 0 || childRunIdOf(draft.state, call) !== child.runId)
     return;
-  if (hasEnded(child.status)) return recordEnd(draft, call, child, inDoubt);
+  if (hasEnded(child.status)) return recordEnd(draft, call, command);
   const { waitingFor } = child;
   if (call.phase.is === 'delegated' && call.phase.waitingFor !== waitingFor) {
     draft.emit({ type: 'child_waiting', ...about(call), waitingFor });
   }
 }
 
-function recordEnd(draft: Draft, call: Call, child: Summary, inDoubt: boolean): void {
+function recordEnd(draft: Draft, call: Call, { child, inDoubt, settlesAt }: CommandOf<'record_child'>): void {
   const { runId, status, outcome, output, unmet, tokens, usd } = child;
   if (draft.state.answerIds.includes(runId)) return;
   draft.emit({ type: 'cost', step: draft.state.step, tokens, usd, childRunId: runId });
@@ -59,10 +60,17 @@ function recordEnd(draft: Draft, call: Call, child: Summary, inDoubt: boolean): 
     LIMITS.errorLength,
   );
   if (inDoubt && isOpen(call)) {
-    // The child can no longer ask anyone, and its parent must not complete over an effect that nobody has seen.
-    draft.emit({ type: 'tool_attempt_failed', ...about(call), attempt, error, effect: 'unknown' });
-    draft.emit({ type: 'tool_uncertain', ...about(call), reason: error });
-    return requestApproval(draft, call, 'uncertain', error);
+    // Its parent must not complete over an effect that nobody has seen.
+    const settling = settlesAt !== undefined && { settlesAt: iso(settlesAt) };
+    draft.emit({
+      type: 'tool_attempt_failed',
+      ...about(call),
+      attempt,
+      error,
+      effect: 'unknown',
+      ...settling,
+    });
+    return askAboutEffect(draft, call, error);
   }
   // No `attempt`: this is no sure failure, since the child may have acted before it ended.
   draft.emit({ type: 'tool_result', ...about(call), ok: false, error, cause: 'failed', ...late });

@@ -61,6 +61,8 @@ export type RunCommand =
       readonly callId: string;
       readonly child: Summary;
       readonly inDoubt: boolean;
+      /** Until when one of its writes may still land. */
+      readonly settlesAt?: number | undefined;
     }
   | { readonly type: 'record_business_outcome'; readonly outcome: BusinessOutcome; readonly by: string }
   | ({ readonly type: 'retake' } & Retake)
@@ -77,7 +79,10 @@ export type RunCommand =
       readonly editVerdict?: Pick<Verdict, 'result' | 'reason' | 'args'>;
     } & ApprovalDecision)
   | ({ readonly type: 'claim_call' } & ClaimCall)
-  | ({ readonly type: 'record_outcome' } & RecordOutcome)
+  /** `holds` pays for a success that `unpaidHolds` finds unpaid. */
+  | ({ readonly type: 'record_outcome'; readonly holds?: readonly Hold[] } & RecordOutcome)
+  /** The ledger has made sure that this attempt can no longer land. */
+  | { readonly type: 'settle_call'; readonly callId: string; readonly attempt: number }
   | { readonly type: 'lapse_grant'; readonly callId: string }
   | { readonly type: 'park'; readonly haltId: string; readonly reason: string }
   | { readonly type: 'unpark'; readonly haltId: string }

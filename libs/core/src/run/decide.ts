@@ -6,6 +6,7 @@ import { recordVerdicts } from './checks.ts';
 import { recordChild } from './children.ts';
 import type { CommandOf, RunCommand } from './commands.ts';
 import { retake } from './crashes.ts';
+import { settleCall } from './doubt.ts';
 import { Draft } from './draft.ts';
 import { outcomeKey } from './evolve.ts';
 import { giveUp } from './give-up.ts';
@@ -49,6 +50,8 @@ function apply(draft: Draft, command: RunCommand): Refusal | void {
       return claimCall(draft, command);
     case 'record_outcome':
       return recordOutcome(draft, command);
+    case 'settle_call':
+      return settleCall(draft, command);
     case 'record_compaction':
       return recordCompaction(draft, command);
     case 'record_child':

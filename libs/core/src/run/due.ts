@@ -1,12 +1,15 @@
 import type { Task } from '@belay/contracts';
 import { callsInTurn } from './judging-order.ts';
 import { nextMove } from './next-move.ts';
+import { settleTime } from './settling.ts';
 import {
+  isBetweenSteps,
   isLedgerTool,
   isOpen,
   isOver,
   isQueued,
   needsSlot,
+  runningRepeat,
   timeoutAt,
   toolOf,
   type Call,
@@ -22,6 +25,7 @@ export type Errand =
   | { readonly kind: 'take_slot' }
   | { readonly kind: 'check_halt'; readonly haltId: string }
   | { readonly kind: 'load_memory' }
+  | { readonly kind: 'settle_call'; readonly callId: string; readonly attempt: number }
   | { readonly kind: 'choose_stage'; readonly stage: string; readonly when: string }
   /** Claim a call of a tool that the ledger performs, then see it through. */
   | { readonly kind: 'claim_own' | 'follow_own'; readonly callId: string; readonly tool: string };
@@ -44,13 +48,22 @@ export function due(state: RunState, now: number): Work[] {
     if (readyAt <= now) work.push(task);
     else at = Math.min(at, readyAt);
   }
+  for (const call of state.calls) {
+    const settlesAt = settleTime(state, call);
+    if (settlesAt <= now)
+      work.push({ kind: 'settle_call', callId: call.callId, attempt: call.attempts.length });
+    else at = Math.min(at, settlesAt);
+  }
   work.push(...errands(state));
   if (at !== Infinity) work.push({ kind: 'wake', at });
   return work;
 }
 
 function firstDeadline(state: RunState): number {
-  return state.calls.reduce((first, call) => Math.min(first, deadlineOf(call)), timeoutAt(state));
+  return state.calls.reduce(
+    (first, call) => Math.min(first, runningRepeat(state, call)?.deadline ?? deadlineOf(call)),
+    timeoutAt(state),
+  );
 }
 
 function errands(state: RunState): Errand[] {
@@ -65,7 +78,7 @@ function errands(state: RunState): Errand[] {
       found.push({ kind: 'claim_own', callId, tool });
     }
   }
-  const move = free && !state.calls.some(isOpen) ? nextMove(state) : undefined;
+  const move = free && isBetweenSteps(state) && !state.calls.some(isOpen) ? nextMove(state) : undefined;
   if (move?.is === 'read' && move.memory) found.push({ kind: 'load_memory' });
   if (move?.is === 'choose_stage')
     found.push({ kind: 'choose_stage', stage: move.stage.name, when: move.stage.when ?? 'true' });

@@ -5,6 +5,7 @@ import {
   isOpen,
   LEDGER,
   mayHaveActed,
+  pendingApprovalOf,
   type Attempt,
   type Call,
   type CallStatus,
@@ -30,6 +31,8 @@ export function newCall({ callId, tool, args }: ProposedCall): Call {
     approval: undefined,
     holds: [],
     attempts: [],
+    settled: 0,
+    readings: 0,
     notices: [],
   };
 }
@@ -39,6 +42,7 @@ export function recheck(call: Call): Call {
 }
 
 export function evolveCall(call: Call, event: CallEvent, at: number): Call {
+  if (call.phase.is === 'answered') return afterAnswer(call, call.phase, event);
   switch (event.type) {
     case 'tool_read':
       return event.purpose === 'lookup'
@@ -58,32 +62,23 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
       return { ...call, phase: DECIDING };
     case 'grant_lapsed':
       return recheck(call);
-    case 'tool_called': {
-      const deadline = Date.parse(event.deadline);
-      const attempt: Attempt = { tool: event.tool, claimant: event.claimant, deadline, fate: 'running' };
-      const phase: Phase =
-        event.claimant === LEDGER ? { is: 'delegated', waitingFor: null } : { is: 'running', deadline };
-      return { ...call, phase, attempts: [...call.attempts, attempt] };
-    }
+    case 'tool_called':
+      return claimed(call, event, at);
     case 'arguments_parsed':
       return reparsed(call, event);
     case 'child_waiting':
       return { ...call, phase: { is: 'delegated', waitingFor: event.waitingFor } };
-    case 'tool_attempt_failed': {
-      const failed = withFate(call, event.attempt, event.effect === 'none' ? 'failed' : 'unknown');
-      if (event.retryAt === undefined) return failed;
-      // A pause that outlasts the grant ends at the guard: what was allowed then may not be now.
-      const readyAt = Date.parse(event.retryAt);
-      return {
-        ...failed,
-        phase: { is: 'granted', readyAt, lapsesAt: Math.max(readyAt, at + GRANT_LIFE_MS) },
-      };
-    }
+    case 'tool_attempt_failed':
+      return setBack(call, event, at);
     case 'tool_uncertain':
       if (event.reconcileAt === undefined) return { ...call, phase: DECIDING };
       return { ...call, phase: { is: 'reconciling', readyAt: Date.parse(event.reconcileAt) } };
     case 'tool_settling':
-    case 'tool_settled':
+      return readAgain(call, Date.parse(event.until));
+    case 'tool_settled': {
+      const settled = { ...call, settled: call.attempts.length };
+      return call.phase.is === 'settling' ? recheck(ruleOut(settled)) : readAgain(settled, at);
+    }
     case 'effect_repeated':
       return call;
     case 'tool_reconciled':
@@ -94,6 +89,58 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'tool_result':
       return resulted(call, event);
   }
+}
+
+/** The answer stands. What is learnt afterwards changes only what the call is known to have done. */
+function afterAnswer(call: Call, phase: Extract<Phase, { is: 'answered' }>, event: CallEvent): Call {
+  if (event.type === 'tool_result') return resulted(call, event);
+  if (event.type === 'tool_attempt_failed') return withAttempt(call, event.attempt, { fate: 'unknown' });
+  if (event.type !== 'approval_decided' && event.type !== 'approval_withdrawn') return call;
+  const closed = { ...phase, approvalId: undefined };
+  if (event.type === 'approval_withdrawn' || event.decision !== 'retry') return { ...call, phase: closed };
+  return {
+    ...call,
+    phase: { ...closed, heldUntil: Date.parse(event.notBefore ?? '') || 0 },
+    attempts: call.attempts.map((it) =>
+      it.fate === 'ok' || it.fate === 'failed' ? it : { ...it, fate: 'ruled_out' },
+    ),
+  };
+}
+
+function claimed(call: Call, event: BodyOf<'tool_called'>, since: number): Call {
+  const { tool, claimant, idempotencyKey } = event;
+  const deadline = Date.parse(event.deadline);
+  const attempt: Attempt = {
+    tool,
+    claimant,
+    idempotencyKey,
+    since,
+    deadline,
+    holds: call.holds,
+    fate: 'running',
+  };
+  const phase: Phase =
+    claimant === LEDGER ? { is: 'delegated', waitingFor: null } : { is: 'running', deadline };
+  return { ...call, phase, attempts: [...call.attempts, attempt] };
+}
+
+function setBack(
+  call: Call,
+  { attempt, effect, settlesAt, retryAt }: BodyOf<'tool_attempt_failed'>,
+  at: number,
+): Call {
+  const failed = withAttempt(call, attempt, {
+    fate: effect === 'none' ? 'failed' : 'unknown',
+    ...(settlesAt !== undefined && { since: at, settlesAt: Date.parse(settlesAt) }),
+  });
+  if (retryAt === undefined) return failed;
+  // A pause that outlasts the grant ends at the guard: what was allowed then may not be now.
+  const readyAt = Date.parse(retryAt);
+  return { ...failed, phase: { is: 'granted', readyAt, lapsesAt: Math.max(readyAt, at + GRANT_LIFE_MS) } };
+}
+
+function readAgain(call: Call, readyAt: number): Call {
+  return { ...call, phase: { is: 'reconciling', readyAt }, readings: call.readings + 1 };
 }
 
 export function lookupOf({ ok, result = null, error = '' }: BodyOf<'tool_read' | 'source_read'>): Lookup {
@@ -118,7 +165,8 @@ function reparsed(call: Call, { attempt, given, args }: BodyOf<'arguments_parsed
 }
 
 function decided(call: Call, event: BodyOf<'approval_decided'>): Call {
-  const { decision, by, keyId, onBehalfOf, args, note, needsAnother } = event;
+  const { decision, notBefore, by, keyId, onBehalfOf, args, note, needsAnother } = event;
+  if (notBefore !== undefined) return { ...call, phase: { is: 'settling', readyAt: Date.parse(notBefore) } };
   if (decision === 'retry') return recheck(ruleOut(call));
   if (decision === 'reject' && by !== null) return { ...call, phase: DECIDING, rejection: { note } };
   if (decision !== 'approve') return { ...call, phase: DECIDING };
@@ -149,8 +197,11 @@ function fellBack(call: Call, { tool, error, args }: BodyOf<'fallback_selected'>
 }
 
 function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
-  const known =
-    event.attempt === undefined ? call : withFate(call, event.attempt, event.ok ? 'ok' : 'failed');
+  const learnt = {
+    fate: event.ok ? 'ok' : 'failed',
+    ...(event.holds && { lateHolds: event.holds }),
+  } as const;
+  const known = event.attempt === undefined ? call : withAttempt(call, event.attempt, learnt);
   if (event.late) return known;
   if (event.ok) {
     const { result, text } = readable(event.result ?? null);
@@ -158,6 +209,7 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
     const notices = [...call.notices, ...overtook];
     return answer({ ...known, tool: event.tool, notices }, 'ok', result, text);
   }
+  if (event.effect) return answer(known, 'unknown', null, `Error: ${event.error}`, { inDoubt: true });
   const status = event.cause === 'denied' ? 'denied' : event.cause === 'abandoned' ? 'unknown' : 'failed';
   return answer(known, status, null, `Error: ${event.error}`);
 }
@@ -166,19 +218,25 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
 export function answerAtEnd(call: Call): Call {
   if (!isOpen(call)) return call;
   const text = 'Error: The run ended before this call was answered. It is unknown whether it took effect.';
-  return answer(call, 'unknown', null, text);
+  return answer(call, 'unknown', null, text, { approvalId: pendingApprovalOf(call) });
 }
 
-function answer(call: Call, status: CallStatus, result: Json, body: string): Call {
+function answer(
+  call: Call,
+  status: CallStatus,
+  result: Json,
+  body: string,
+  doubt?: { inDoubt?: true; approvalId?: string | undefined },
+): Call {
   const text = [...call.notices.map((notice) => `[${notice}]`), body].join('\n');
   const message = { role: 'tool', callId: call.callId, tool: call.tool, ok: status === 'ok', text } as const;
-  return { ...call, phase: { is: 'answered', status, result, message } };
+  return { ...call, phase: { is: 'answered', status, result, message, ...doubt } };
 }
 
-function withFate(call: Call, attempt: number, fate: Attempt['fate']): Call {
+function withAttempt(call: Call, attempt: number, change: Partial<Attempt>): Call {
   return {
     ...call,
-    attempts: call.attempts.map((it, index) => (index + 1 === attempt ? { ...it, fate } : it)),
+    attempts: call.attempts.map((it, index) => (index + 1 === attempt ? { ...it, ...change } : it)),
   };
 }
 

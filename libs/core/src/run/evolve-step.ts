@@ -47,7 +47,7 @@ export function evolveStep(state: RunState, event: StepEvent, at: number): Parti
     case 'repeat_warned':
       return { warnedAtStep: state.step, messages: [...state.messages, { role: 'user', text: event.text }] };
     default:
-      return Object.assign(changeCall(state, event, at), tally(state, event));
+      return Object.assign(changeCall(state, event, at), tally(state, event), excuseWait(state, event, at));
   }
 }
 
@@ -105,6 +105,17 @@ function tally(state: RunState, event: CallEvent): Partial<RunState> {
   // Calls of one tool that go down together are one crash, counted at the last of them.
   const together = state.calls.filter(({ tool, phase }) => tool === event.tool && phase.is === 'running');
   return event.missed && together.length === 1 ? { crashes: { ...state.crashes, [key]: crashes + 1 } } : {};
+}
+
+/** Waiting for a request to land uses none of `loop.timeout`. Calls that wait together are excused once. */
+function excuseWait(state: RunState, event: CallEvent, at: number): Partial<RunState> | undefined {
+  const until =
+    event.type === 'tool_settling' ? event.until : event.type === 'approval_decided' && event.notBefore;
+  if (!until) return undefined;
+  const excused = state.calls.map(({ phase }) =>
+    phase.is === 'settling' || phase.is === 'reconciling' ? phase.readyAt : 0,
+  );
+  return { activeMs: state.activeMs - Math.max(0, Date.parse(until) - Math.max(at, ...excused)) };
 }
 
 function changeCall(state: RunState, event: CallEvent, at: number): Partial<RunState> {

@@ -44,7 +44,7 @@ function waitOf({ haltId }: RunState, { phase }: Call, events: readonly RunEvent
     const reason = 'It is unknown whether this call took effect, and a person has been asked.';
     return { waitingFor: 'confirmation', reason, approvalId: phase.approvalId };
   }
-  if (phase.is === 'reconciling') {
+  if (phase.is === 'reconciling' || phase.is === 'settling') {
     const reason = 'It is unknown whether this call took effect, and Belay is finding out.';
     return { waitingFor: 'confirmation', reason };
   }

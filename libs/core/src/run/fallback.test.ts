@@ -17,6 +17,7 @@ import {
   review,
   running,
   runOf,
+  settled,
   start,
   wait,
 } from '../testing/index.ts';
@@ -26,11 +27,11 @@ const shop = () =>
   runOf({
     tools: {
       look: { effect: 'read', attempts: 1, fallback: 'post' },
-      pay: { attempts: 1, fallback: 'post', reconcile },
+      pay: { attempts: 1, fallback: 'post', reconcile, grant: { bind: { to: 'input.to' } } },
       post: { attempts: 2 },
     },
   });
-const ruledOut = [...running('pay'), report(LOST), wait(15_000), reconciled(false)];
+const ruledOut = [...running('pay'), report(LOST), wait(315_000), settled, reconciled(false)];
 
 test('a sure failure goes to the fallback through the guard, and the model reads of both', () => {
   const run = shop()

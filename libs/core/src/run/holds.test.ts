@@ -51,9 +51,13 @@ describe('a hold for a call', () => {
     ['it succeeded', [paid, claim(), report(ok())], '10'],
     ['a person found that it happened', [paid, claim(), report(LOST), person('happened')], '10'],
     ['a person abandoned it', [paid, claim(), report(LOST), person('abandon')], '10'],
-    ['the run was cancelled while it ran', [paid, claim(), cancel], '10'],
+    ['the run was cancelled while it ran', [paid, claim(), cancel], OPEN],
     ['it surely failed', [paid, claim(), report(REFUSED)], '0'],
-    ['it was ruled out, and its retry denied', [paid, claim(), report(LOST), person('retry'), deny()], '0'],
+    [
+      'it was ruled out, and its retry denied',
+      [paid, claim(), report(LOST), person('retry', { force: true }), deny()],
+      '0',
+    ],
     ['the run was cancelled before its claim', [paid, cancel], '0'],
     ['the run was cancelled before its verdict', [cancel], '0'],
     ['another verdict was recorded', [deny()], '0'],
@@ -67,7 +71,7 @@ describe('a hold for a call', () => {
     const run = given(start(), propose('upsert'), paid, claim(), report(LOST), tickAfter(MINUTE));
     run.given(allow({ holds: [hold('10', 1)] }), claim(), report(REFUSED));
     expect(spent(run)).toBe(OPEN);
-    expect(spent(run.given(cancel))).toBe('10');
+    expect(spent(run.given(cancel, person('abandon')))).toBe('10');
   });
 
   test('is freed when a fallback takes over', () => {

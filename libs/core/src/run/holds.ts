@@ -1,11 +1,24 @@
 // What a run's stream proves about the budget holds made for it.
-import type { Hold } from '@belay/contracts';
+import type { Hold, RecordOutcome } from '@belay/contracts';
 import { decimalOf, type OpenHold } from '../budget.ts';
 import { awaitingVerdict } from './checks.ts';
-import { findCall, isOver, mayHaveActed, type Call, type RunState } from './state.ts';
+import {
+  findCall,
+  isOpen,
+  isOver,
+  mayHaveActed,
+  runningRepeat,
+  toolOf,
+  type Call,
+  type RunState,
+} from './state.ts';
 
 export function callPurpose({ callId, round }: { callId: string; round: number }): string {
   return `call ${callId} ${round}`;
+}
+
+export function latePurpose({ callId, attempt }: { callId: string; attempt: number }): string {
+  return `late ${callId} ${attempt}`;
 }
 
 /** It names no planner, so one that takes over from another finds the same hold and does not wait behind it. */
@@ -23,24 +36,70 @@ function isSameHold(a: Hold, b: Hold): boolean {
  */
 export function spentOf(state: RunState, hold: OpenHold, now: number): string | undefined {
   const [kind, id = '', round] = hold.purpose.split(' ');
+  if (kind === 'late') return spentOnLateSuccess(state, hold, id, Number(round));
   return kind === 'call'
-    ? spentOnCall(state, hold, id, Number(round))
+    ? spentOnCall(state, hold, { callId: id, round: Number(round) }, now)
     : spentOnModel(state, hold, { step: Number(id), round: Number(round) }, now);
 }
 
-function spentOnCall(state: RunState, hold: Hold, callId: string, round: number): string | undefined {
+function spentOnCall(
+  state: RunState,
+  hold: Hold,
+  { callId, round }: { callId: string; round: number },
+  now: number,
+): string | undefined {
   const call = findCall(state, callId);
   if (call === undefined || call.round < round) return isOver(state) ? '0' : undefined;
   if (!call.holds.some((it) => isSameHold(it, hold)))
     return awaitingVerdict(state, { callId, round }) ? undefined : '0';
-  if (call.phase.is !== 'answered') return undefined;
-  return hadEffect(call) ? hold.amount : '0';
+  const { phase, attempts } = call;
+  if (phase.is !== 'answered' || phase.approvalId !== undefined) return undefined;
+  if (!isOver(state) && runningRepeat(state, call)) return undefined;
+  const paidHere = attempts.filter(({ lateHolds }) => lateHolds === undefined);
+  if (paidHere.length < attempts.length)
+    return mayHaveSucceeded({ ...call, attempts: paidHere }) ? hold.amount : '0';
+  if (hadEffect(call)) return hold.amount;
+  return now < (phase.heldUntil ?? 0) ? undefined : '0';
+}
+
+function spentOnLateSuccess(
+  state: RunState,
+  hold: Hold,
+  callId: string,
+  attempt: number,
+): string | undefined {
+  const found = findCall(state, callId)?.attempts[attempt - 1];
+  if (found?.fate !== 'ok') return undefined;
+  return found.lateHolds?.some((it) => isSameHold(it, hold)) ? hold.amount : '0';
+}
+
+/**
+ * What must be charged anew for this outcome. An attempt that was ruled out gave up its holds, to the next attempt or
+ * back to the budget, so its success is not paid for.
+ */
+export function unpaidHolds(
+  state: RunState,
+  { callId, attempt, claimant, outcome }: RecordOutcome,
+): readonly Hold[] {
+  const call = findCall(state, callId);
+  const claimed = call?.attempts[attempt - 1];
+  if (outcome.status !== 'ok' || !call || claimed?.claimant !== claimant || claimed.fate !== 'ruled_out')
+    return [];
+  const { effect } = toolOf(state.pinned.definition, claimed.tool);
+  // All attempts at an idempotent tool are one effect, which may be paid for already.
+  const paid =
+    call.attempts.some(({ tool, fate }) => tool === claimed.tool && fate === 'ok') ||
+    (call.tool === claimed.tool && (isOpen(call) || hadEffect(call)));
+  return effect === 'write' || (effect === 'idempotent' && !paid) ? claimed.holds : [];
 }
 
 /** Whether an answered call did act, or may have. */
 export function hadEffect(call: Call): boolean {
-  const succeeded = call.phase.is === 'answered' && call.phase.status === 'ok';
-  return succeeded || mayHaveActed(call) || call.attempts.some(({ fate }) => fate === 'ok');
+  return (call.phase.is === 'answered' && call.phase.status === 'ok') || mayHaveSucceeded(call);
+}
+
+function mayHaveSucceeded(call: Call): boolean {
+  return mayHaveActed(call) || call.attempts.some(({ fate }) => fate === 'ok');
 }
 
 function spentOnModel(

@@ -18,7 +18,7 @@ const PLAIN: Sketch = {
   tools: {
     look: { effect: 'read', attempts: 2, fallback: 'pay' },
     upsert: { effect: 'idempotent', attempts: 2, fallback: 'pay' },
-    post: { attempts: 2, reconcile, fallback: 'pay' },
+    post: { attempts: 2, reconcile, settlesWithinMs: SECOND, fallback: 'pay' },
     pay: { grant: { lookup: [{ name: 'member', tool: 'look', args: {} }] } },
   },
 };
@@ -106,6 +106,8 @@ function perform(run: Scenario, work: Work, pick: Pick): Step {
         ? claim({ call, claimant: LEDGER })
         : childIs({ call, ...pick(CHILDREN) });
     }
+    case 'settle_call':
+      return command({ type: 'settle_call', callId: work.callId, attempt: work.attempt });
     case 'choose_stage':
       return chooseStage(work.stage, pick([true, true, false]));
     case 'load_memory':
@@ -195,7 +197,10 @@ function inDoubt(own: RunEvent[]): number[] {
 function checkLog({ events, state }: Scenario): void {
   const [ended, ...more] = all(events, 'run_ended');
   expect([ended?.type, more], 'exactly one end').toEqual(['run_ended', []]);
-  expect(pendingApprovals(events), 'no approval outlives its run').toEqual([]);
+  for (const { kind, callId } of pendingApprovals(events)) {
+    expect(kind, 'only a question about an unknown effect outlives its run').toBe('uncertain');
+    expect(ended.unknown.map((it) => it.callId)).toContain(callId);
+  }
   for (const called of all(events, 'tool_called')) checkClaim(called, events.slice(0, called.seq));
   if (ended.status === 'completed') {
     expect(ended.unknown).toEqual([]);

@@ -1,7 +1,7 @@
 // Decisions about the reads that a definition names: lookups, reconcilers, context sources and checks.
 import { hashOf, LIMITS, named, shorten, type Json, type ReadTask, type ToolOutcome } from '@belay/contracts';
-import { recordReconciliation } from './attempts.ts';
 import type { CommandOf } from './commands.ts';
+import { recordReconciliation } from './doubt.ts';
 import { iso, type Draft } from './draft.ts';
 import { end } from './ending.ts';
 import { isReadOutage, nextTryAt } from './outages.ts';

@@ -12,6 +12,7 @@ import {
   report,
   running,
   runOf,
+  settled,
   START,
   wait,
   type ToolSketch,
@@ -21,6 +22,7 @@ const reconcile = { tool: 'look', args: {}, happened: 'size(result) > 0' };
 const lost = (pay: ToolSketch = {}) =>
   runOf({ tools: { pay: { reconcile, ...pay } } }).given(running('pay'), report(LOST));
 const pastDeadline = wait(15_000);
+const pastSettling = [wait(315_000), settled];
 
 test('the reconciler is asked at the deadline, and no earlier reading counts', () => {
   const run = lost();
@@ -48,7 +50,7 @@ test('an effect that is found answers the call', () => {
 
 test('an effect that is not found is tried again, through the guard', () => {
   lost()
-    .given(pastDeadline)
+    .given(pastSettling)
     .when(reconciled(false))
     .then('tool_read', { type: 'tool_reconciled', happened: false, retry: true })
     .when(claim())
@@ -59,14 +61,14 @@ test('an effect that is not found is tried again, through the guard', () => {
 });
 
 test('a reading about the first attempt says nothing of the second', () => {
-  const run = lost().given(pastDeadline);
+  const run = lost().given(pastSettling);
   const first = command(reconciled(false)(run)!);
-  run.given(first, allow(), claim(), report(LOST), pastDeadline).when(first).thenNothing();
+  run.given(first, allow(), claim(), report(LOST), pastSettling).when(first).thenNothing();
 });
 
 test('with no attempt left, an effect that is not found is a sure failure', () => {
   lost({ attempts: 1, fallback: 'upsert' })
-    .given(pastDeadline)
+    .given(pastSettling)
     .when(reconciled(false))
     .then('tool_read', { type: 'tool_reconciled', happened: false, retry: false }, 'fallback_selected');
 });

@@ -8,7 +8,6 @@ import {
   type Definition,
   type DefinitionVersion,
   type Hold,
-  type Json,
   type JsonObject,
   type LoopLimits,
   type Message,
@@ -17,76 +16,12 @@ import {
   type Parent,
   type Stage,
   type Summary,
-  type ToolMessage,
   type ToolSpec,
-  type WaitingFor,
 } from '@belay/contracts';
+import type { Attempt, Call, Lookup } from './call.ts';
 import { blankSummary } from './summary.ts';
 
-export type CallStatus = 'pending' | 'ok' | 'failed' | 'denied' | 'unknown';
-
-export type Phase =
-  /** Waits for its lookups, then for the guard. */
-  | { readonly is: 'checking' }
-  | { readonly is: 'reviewing'; readonly approvalId: string; readonly expiresAt: number }
-  | { readonly is: 'granted'; readonly readyAt: number; readonly lapsesAt: number }
-  | { readonly is: 'running'; readonly deadline: number }
-  /** The ledger performs it, so no executor can go missing. `waitingFor` is its child run's. */
-  | { readonly is: 'delegated'; readonly waitingFor: WaitingFor | null }
-  | { readonly is: 'reconciling'; readonly readyAt: number }
-  | { readonly is: 'uncertain'; readonly approvalId: string }
-  /** Between two events of one decision. No stored run rests here. */
-  | { readonly is: 'deciding' }
-  | {
-      readonly is: 'answered';
-      readonly status: CallStatus;
-      readonly result: Json;
-      readonly message: ToolMessage;
-    };
-
-export interface Attempt {
-  readonly tool: string;
-  readonly claimant: string;
-  readonly deadline: number;
-  /** `ruled_out`: it was unknown until a reconciler or a person found no effect, or it was only a read. */
-  readonly fate: 'running' | 'ok' | 'failed' | 'unknown' | 'ruled_out';
-  /** It only parsed the arguments, so it counts as no try. */
-  readonly unstarted?: true;
-}
-
-export type Lookup =
-  | { readonly ok: true; readonly result: Json }
-  | { readonly ok: false; readonly error: string };
-
-export interface Person {
-  readonly keyId: string | undefined;
-  readonly names: readonly string[];
-}
-
-export interface Call {
-  readonly callId: string;
-  /** The tool that the model named, or its fallback. */
-  readonly tool: string;
-  readonly isFallback: boolean;
-  /** As proposed, or as an approver edited them. */
-  readonly args: JsonObject;
-  /** With bound arguments and defaults filled in: what the last verdict was about, and what the tool gets. */
-  readonly judgedArgs: JsonObject;
-  readonly phase: Phase;
-  /** Counts trips through the guard, so that a verdict or lookup for an earlier one is known as stale. */
-  readonly round: number;
-  readonly lookups: Readonly<Record<string, Lookup>>;
-  readonly approval: { readonly args: JsonObject; readonly by: string } | undefined;
-  /** Whoever last edited it under `separate`, and so asked for it. */
-  readonly editor?: Person & { readonly tool: string };
-  readonly rejection?: { readonly note: string | undefined };
-  /** What a code tool's schema made of the arguments. From then on, these are judged. */
-  readonly parsed?: { readonly given: JsonObject; readonly args: JsonObject };
-  readonly holds: readonly Hold[];
-  readonly attempts: readonly Attempt[];
-  /** What the model is told along with the answer. */
-  readonly notices: readonly string[];
-}
+export type * from './call.ts';
 
 export interface ModelClaim {
   readonly answerId: string;
@@ -284,11 +219,23 @@ export function isOpen(call: Call): boolean {
 }
 
 /** Whether `nextMove` applies. An outside client's call is open from the start, and waits for the context. */
-export function isBetweenSteps({ stage, calls }: RunState): boolean {
-  return stage === 'loading' || !calls.some(isOpen);
+export function isBetweenSteps(state: RunState): boolean {
+  return state.stage === 'loading' || !state.calls.some((call) => isOpen(call) || runningRepeat(state, call));
 }
 
-/** The start time keeps ids, and so idempotency keys, apart when two stores have seen the same intent id. */
+/** A write that still runs, though an earlier attempt has answered its call. The run waits to learn how it ends. */
+export function runningRepeat({ pinned }: RunState, call: Call): Attempt | undefined {
+  const last = call.attempts.at(-1);
+  if (isOpen(call) || last?.fate !== 'running' || last.claimant === LEDGER) return undefined;
+  return toolOf(pinned.definition, last.tool).effect === 'write' ? last : undefined;
+}
+
+/** The approval that the call waits for, or the question about it that has outlived its run. */
+export function pendingApprovalOf({ phase }: Call): string | undefined {
+  return 'approvalId' in phase ? phase.approvalId : undefined;
+}
+
+/** The start time keeps ids apart when two stores have seen the same intent id. */
 export function callIdOf({ summary: { runId, startedAt } }: RunState, step: number, index: number): string {
   return `call_${sha256(`${runId} ${startedAt} ${step} ${index}`).slice(0, 20)}`;
 }

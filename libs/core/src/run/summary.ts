@@ -9,6 +9,7 @@ export const SUMMARY_EVENTS = [
   'run_waiting',
   'run_resumed',
   'cost',
+  'effect_repeated',
   'run_ended',
 ] as const satisfies RunEventType[];
 
@@ -68,6 +69,10 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
         tokens: saturated(summary.tokens + event.tokens),
         usd: addUsd(summary.usd, event.usd),
       };
+    case 'effect_repeated': {
+      const repeat = `${event.tool} (${event.callId}) took effect more than once`;
+      return summary.unmet.includes(repeat) ? summary : { ...summary, unmet: [...summary.unmet, repeat] };
+    }
     case 'run_ended': {
       const { status, outcome, output, unmet, fault } = event;
       return {

@@ -2,6 +2,7 @@
 import { DEFAULT_POOL, named, type ReadTask, type Task } from '@belay/contracts';
 import { callsInTurn } from './judging-order.ts';
 import { checksOf, nextMove } from './next-move.ts';
+import { settleTime } from './settling.ts';
 import {
   isBetweenSteps,
   isLedgerTool,
@@ -87,7 +88,9 @@ function acting(state: RunState, call: Call): Planned[] {
   if (phase.is !== 'granted' && phase.is !== 'reconciling') return [];
   const spec = toolOf(state.pinned.definition, tool);
   if (phase.is === 'reconciling') {
-    const id = `${callId}-reconcile-${call.attempts.length}`;
+    // The last reading waits for `tool_settled`.
+    if (phase.readyAt === settleTime(state, call)) return [];
+    const id = `${callId}-reconcile-${call.attempts.length}-${call.readings}`;
     const { task } = read(state, {
       id,
       callId,

@@ -1,7 +1,14 @@
+import type { ToolSpec } from '@belay/contracts';
+
 /** How long after a tool's time-out its executor still has to report. */
 export const CLAIM_GRACE_MS = 5000;
 /** A grant left unclaimed for this long goes through the guard again. */
 export const GRANT_LIFE_MS = 60_000;
+
+/** How long after its time-out a request may still land. */
+export function settlesWithinOf({ settlesWithinMs = 300_000 }: ToolSpec): number {
+  return settlesWithinMs;
+}
 
 const FIRST_RETRY_MS = 250;
 const LONGEST_RETRY_MS = 30_000;

@@ -38,6 +38,7 @@ test('a missed deadline is an unknown effect, and a person is asked with no expi
         args: {},
         reason: containing('unknown whether pay'),
         expiresAt: null,
+        settlesAt: at(315_000),
       },
       'cost',
       'run_waiting',
@@ -72,7 +73,7 @@ describe('a person', () => {
 
   test('who asks for a retry sends it through the guard', () => {
     given(uncertain)
-      .when(person('retry'))
+      .when(person('retry', { force: true }))
       .then('approval_decided', 'run_resumed')
       .when(claim())
       .thenRefused('conflict')
@@ -86,7 +87,13 @@ describe('a person', () => {
       .when(person('abandon'))
       .then(
         'approval_decided',
-        { type: 'tool_result', ok: false, error: containing('It is unknown whether'), cause: 'abandoned' },
+        {
+          type: 'tool_result',
+          ok: false,
+          error: containing('It is unknown whether'),
+          cause: 'abandoned',
+          effect: 'unknown',
+        },
         'run_resumed',
       );
   });
@@ -106,7 +113,9 @@ describe('a late result', () => {
   });
 
   test('stops a retry that has not started', () => {
-    given(uncertain, person('retry'), allow(), report(ok())).when(claim()).thenRefused('conflict');
+    given(uncertain, person('retry', { force: true }), allow(), report(ok()))
+      .when(claim())
+      .thenRefused('conflict');
   });
 
   test('that says the only doubtful attempt was never sent allows a retry', () => {

@@ -41,6 +41,7 @@ const TIES = [
   'answerId',
   'approvalId',
   'claimant',
+  'idempotencyKey',
   'definition',
   'judgedAt',
   'use',

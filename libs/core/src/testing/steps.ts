@@ -190,8 +190,9 @@ export const takeSlot: Step = ({ state }) => ({ type: 'take_slot', ticket: state
 export function childIs({
   call,
   inDoubt = false,
+  settlesAt,
   ...fields
-}: Partial<Summary> & { call?: number; inDoubt?: boolean } = {}): Step {
+}: Partial<Summary> & { call?: number; inDoubt?: boolean; settlesAt?: number } = {}): Step {
   return (run) => {
     const blank = blankSummary(childRunIdOf(run.state, run.call(call)) ?? '', 1);
     const child: Summary = {
@@ -201,17 +202,23 @@ export function childIs({
       outcome: 'Helped.',
       ...fields,
     };
-    return { type: 'record_child', callId: run.call(call).callId, child, inDoubt };
+    return { type: 'record_child', callId: run.call(call).callId, child, inDoubt, settlesAt };
   };
 }
+
+/** The ledger finds that the latest attempt can no longer land. */
+export const settled: Step = (run) => {
+  const { callId, attempts } = run.call();
+  return { type: 'settle_call', callId, attempt: attempts.length };
+};
 
 /** What the reconciler found. Undefined means that its condition could not be evaluated. */
 export function reconciled(happened: boolean | undefined, outcome = ok([])): Step {
   return (run) => {
-    const { callId, attempts } = run.call();
+    const { callId, attempts, readings } = run.call();
     return {
       type: 'record_read',
-      taskId: `${callId}-reconcile-${attempts.length}`,
+      taskId: `${callId}-reconcile-${attempts.length}-${readings}`,
       args: {},
       outcome,
       happened,

@@ -20,6 +20,7 @@ export function compileTool(tool: WrittenTool): ToolSpec {
     input: input && Object.keys(input).length > 0 ? input : { type: 'object', properties: {} },
     connection: compileConnection(tool),
     timeoutMs: timeout ?? (child ? CHILD_TIMEOUT_MS : CALL_TIMEOUT_MS),
+    settlesWithinMs: checked(tool.parsed).settlesWithin,
     attempts: child ? 1 : retry.attempts,
     pool,
     failedWhen,

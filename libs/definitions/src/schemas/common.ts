@@ -2,7 +2,7 @@ import { duration, isJsonObject, type JsonObject } from '@belay/contracts';
 import Big from 'big.js';
 import { z } from 'zod';
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 /** A double holds this many decimal digits exactly. */
 const EXACT_DIGITS = 15;
 

@@ -1,6 +1,6 @@
-import { httpConnection, toolEffect } from '@belay/contracts';
+import { duration, httpConnection, toolEffect } from '@belay/contracts';
 import { z } from 'zod';
-import { callTimeout, dottedName, expression, mapping, plainName, retry } from './common.ts';
+import { callTimeout, DAY_MS, dottedName, expression, mapping, plainName, retry } from './common.ts';
 
 export const readerFields = {
   tool: z.string().describe('The name of a tool whose effect is read.'),
@@ -23,9 +23,15 @@ export const commonToolSchema = z.strictObject({
   timeout: callTimeout
     .optional()
     .describe('How long one attempt may take. Default 30s, or 24h for an agent.'),
+  settlesWithin: duration
+    .refine((ms) => ms <= DAY_MS, 'expected a duration of at most 24h')
+    .optional()
+    .describe('How long after its time-out a request may still land. Default 5m.'),
   retry: retry(3),
   pool: plainName.default('default').describe('Which executors take the tool.'),
-  failedWhen: expression.optional().describe('A CEL condition that marks a result as a failure.'),
+  failedWhen: expression
+    .optional()
+    .describe('A CEL condition that marks a result, or an MCP error, as a sure failure.'),
   ref: expression
     .optional()
     .describe('CEL that names what a call made, so that a business outcome finds the run.'),

@@ -47,10 +47,10 @@ export function exchange(dispatcher: Dispatcher, request: HttpRequest, attempt: 
 
     const hangUp = (): void => written?.abort(new Error('the call was interrupted'));
     const finish = (result: Exchange): void => {
-      attempt.signal.removeEventListener('abort', hangUp);
+      attempt.hangUp.removeEventListener('abort', hangUp);
       resolve(result);
     };
-    attempt.signal.addEventListener('abort', hangUp, { once: true });
+    attempt.hangUp.addEventListener('abort', hangUp, { once: true });
 
     dispatcher.dispatch(request, {
       // Undici calls this on a connected socket, in the same tick as it writes, and writes nothing if it throws.

@@ -49,10 +49,10 @@ describe('an answer', () => {
     expect(await (await overHttp()).call({ result })).toEqual({ status: 'ok', result: expected });
   });
 
-  it('with isError is a sure failure in the words of the server', async () => {
+  it('with isError may have acted, and is in the words of the server', async () => {
     const result = { isError: true, content: [said('No such file.')], structuredContent: { n: 1 } };
     const outcome = await (await overHttp()).call({ result });
-    expect(outcome).toEqual({ status: 'failed', error: 'No such file.', transient: false });
+    expect(outcome).toEqual({ status: 'unknown', error: 'No such file.', result: { n: 1 } });
   });
 
   it('that asks for input is not followed by another call', async () => {

@@ -43,7 +43,7 @@ export class McpTools {
 }
 
 async function deliver(connection: Connection, { name, input, attempt }: Call): Promise<Delivery> {
-  const { toolName, args, signal, idempotencyKey } = attempt;
+  const { toolName, args, hangUp, idempotencyKey } = attempt;
   let session: Session;
   try {
     session = await connection.session;
@@ -62,7 +62,11 @@ async function deliver(connection: Connection, { name, input, attempt }: Call): 
     const call = session.client.callTool(
       { name, arguments: marked, _meta: { 'belay/idempotencyKey': idempotencyKey } },
       // Given the pinned schema, the SDK neither lists the tools again nor repeats the call.
-      { signal, timeout: NO_TIMEOUT, toolDefinition: { name, inputSchema: { ...input, type: 'object' } } },
+      {
+        signal: hangUp,
+        timeout: NO_TIMEOUT,
+        toolDefinition: { name, inputSchema: { ...input, type: 'object' } },
+      },
     );
     return { outcome: outcomeOfResult(toolName, await connection.health.watch(session, attempt, call)) };
   } catch (error) {

@@ -34,7 +34,9 @@ export function outcomeOfResult(toolName: string, result: CallToolResult): ToolO
   const plain = texts.length === content.length ? texts.join('\n') : content;
   const value = toResult(structuredContent === undefined ? plain : structuredContent);
   if (!isError) return { status: 'ok', result: value };
-  return failed(texts.join('\n') || asText(value) || `${toolName} failed, and gave no reason.`);
+  // A server reports whatever its tool threw in this way, even after the tool has acted.
+  const error = texts.join('\n') || asText(value) || `${toolName} failed, and gave no reason.`;
+  return { status: 'unknown', error, result: value };
 }
 
 /** Whether no tool got the call because of the connection, so that a new one may do better. */

@@ -1,0 +1,88 @@
+// One tool call, as a run's state holds it.
+import type { Hold, Json, JsonObject, ToolMessage, WaitingFor } from '@belay/contracts';
+
+export type CallStatus = 'pending' | 'ok' | 'failed' | 'denied' | 'unknown';
+
+export type Phase =
+  /** Waits for its lookups, then for the guard. */
+  | { readonly is: 'checking' }
+  | { readonly is: 'reviewing'; readonly approvalId: string; readonly expiresAt: number }
+  | { readonly is: 'granted'; readonly readyAt: number; readonly lapsesAt: number }
+  | { readonly is: 'running'; readonly deadline: number }
+  /** The ledger performs it, so no executor can go missing. `waitingFor` is its child run's. */
+  | { readonly is: 'delegated'; readonly waitingFor: WaitingFor | null }
+  | { readonly is: 'reconciling'; readonly readyAt: number }
+  | { readonly is: 'uncertain'; readonly approvalId: string }
+  /** A person has said `retry`, and the earlier request may still land. */
+  | { readonly is: 'settling'; readonly readyAt: number }
+  /** Between two events of one decision. No stored run rests here. */
+  | { readonly is: 'deciding' }
+  | {
+      readonly is: 'answered';
+      readonly status: CallStatus;
+      readonly result: Json;
+      readonly message: ToolMessage;
+      /** The question about its effect, while that outlives the run. */
+      readonly approvalId?: string | undefined;
+      /** It was answered with an error though it may have acted, so the same call again needs review. */
+      readonly inDoubt?: boolean;
+      /** A person said after the run's end that it had no effect, but its request may land until then. */
+      readonly heldUntil?: number;
+    };
+
+export interface Attempt {
+  readonly tool: string;
+  readonly claimant: string;
+  readonly idempotencyKey: string | undefined;
+  /** When it was claimed, or when its child run ended in doubt. */
+  readonly since: number;
+  readonly deadline: number;
+  /** Until when a write of its child run may still land. */
+  readonly settlesAt?: number;
+  /** The call's holds when it was claimed. */
+  readonly holds: readonly Hold[];
+  /** What pays for it instead, if it succeeded after it had been ruled out. */
+  readonly lateHolds?: readonly Hold[];
+  /** `ruled_out`: it was unknown until a reconciler or a person found no effect, or it was only a read. */
+  readonly fate: 'running' | 'ok' | 'failed' | 'unknown' | 'ruled_out';
+  /** It only parsed the arguments, so it counts as no try. */
+  readonly unstarted?: true;
+}
+
+export type Lookup =
+  | { readonly ok: true; readonly result: Json }
+  | { readonly ok: false; readonly error: string };
+
+export interface Person {
+  readonly keyId: string | undefined;
+  readonly names: readonly string[];
+}
+
+export interface Call {
+  readonly callId: string;
+  /** The tool that the model named, or its fallback. */
+  readonly tool: string;
+  readonly isFallback: boolean;
+  /** As proposed, or as an approver edited them. */
+  readonly args: JsonObject;
+  /** With bound arguments and defaults filled in: what the last verdict was about, and what the tool gets. */
+  readonly judgedArgs: JsonObject;
+  readonly phase: Phase;
+  /** Counts trips through the guard, so that a verdict or lookup for an earlier one is known as stale. */
+  readonly round: number;
+  readonly lookups: Readonly<Record<string, Lookup>>;
+  readonly approval: { readonly args: JsonObject; readonly by: string } | undefined;
+  /** Whoever last edited it under `separate`, and so asked for it. */
+  readonly editor?: Person & { readonly tool: string };
+  readonly rejection?: { readonly note: string | undefined };
+  /** What a code tool's schema made of the arguments. From then on, these are judged. */
+  readonly parsed?: { readonly given: JsonObject; readonly args: JsonObject };
+  readonly holds: readonly Hold[];
+  readonly attempts: readonly Attempt[];
+  /** How many of them can no longer land. */
+  readonly settled: number;
+  /** Counts requests to the reconciler, so that a reading for an earlier one is known as stale. */
+  readonly readings: number;
+  /** What the model is told along with the answer. */
+  readonly notices: readonly string[];
+}

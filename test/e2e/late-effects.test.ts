@@ -1,0 +1,88 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { eventsOf, until } from '../support/belay.ts';
+import { gate } from '../support/scripted.ts';
+import { drop, json } from '../support/tool-server.ts';
+import { auto, call, createWorld, decide, pending, script } from './governance-fixture.ts';
+import { settlesAt, told, tool } from './governance-fixture.ts';
+
+const DONE = '{"done":true}';
+const reconcile = { tool: 'find', args: { id: '{{ args.id }}' }, happened: 'result.count > 0' };
+const BUDGETS = ['repeated', 'cancelled'];
+
+let world, belay;
+
+beforeAll(async () => {
+  world = await createWorld({
+    settings: { budgets: Object.fromEntries(BUDGETS.map((name) => [name, { limit: 10, per: 'total' }])) },
+    tools: [
+      tool('find', { effect: 'read' }),
+      tool('checked', { timeout: '2s', reconcile }),
+      tool('slow', { timeout: '2s' }),
+    ],
+    agents: [
+      { name: 'agent', tools: [auto('checked'), auto('slow')] },
+      ...BUDGETS.map((name) => ({
+        name,
+        tools: [auto('slow', { spend: [{ budget: name, amount: '10' }] })],
+      })),
+    ],
+  });
+  belay = await world.project.serve();
+});
+
+afterAll(() => world.close());
+
+const writesOf = (id) => world.sent(id).filter(({ path }) => path !== '/find');
+
+describe.concurrent('a write that outlasts its time-out', () => {
+  test("is made once, though its reconciler's first answer is no", async () => {
+    const late = gate();
+    world.on('checked', ({ path }) => (path === '/find' ? json({ count: 0 }) : late.opened));
+    const { runId } = await belay.submit(script('agent', [call('checked', { id: 'checked' })]));
+    await belay.reaching(runId, (run) => eventsOf(run, 'tool_read').length > 1);
+    late.open(json({ done: true }));
+
+    expect(told(await belay.ended(runId))).toEqual([DONE]);
+    expect(writesOf('checked')).toHaveLength(1);
+  });
+
+  test('is made once, though a person says retry', async () => {
+    const late = gate();
+    world.on('hasty', () => late.opened);
+    const { runId } = await belay.run(script('agent', [call('slow', { id: 'hasty' })]));
+    const [{ approvalId }] = await pending(belay, runId);
+    const { stdout } = await world.project.belay(['settle', approvalId, 'retry']);
+    late.open(json({ done: true }));
+
+    expect(told(await belay.ended(runId))).toEqual([DONE]);
+    expect(writesOf('hasty')).toHaveLength(1);
+    expect(stdout).toContain('unless its reply comes first');
+  });
+
+  test('is charged twice, and the repeat is told, after a forced retry', async () => {
+    const late = gate();
+    world.on('forced', () => late.opened);
+    const { runId } = await belay.run(script('repeated', [call('slow', { id: 'forced' })]));
+    const [{ approvalId }] = await pending(belay, runId);
+    await world.project.belay(['settle', approvalId, 'retry', '--force']);
+    await until(() => writesOf('forced').length === 2);
+    late.open(json({ done: true }));
+
+    const run = await belay.reaching(runId, (it) => it.status === 'completed' && it.unmet.length > 0);
+    expect(eventsOf(run, 'effect_repeated')).toHaveLength(1);
+    await settlesAt(belay, 'repeated', 20);
+  });
+});
+
+test.concurrent('the question of a cancelled run stays in the inbox, and retry makes no call', async () => {
+  world.on('cancelled', () => drop());
+  const { runId } = await belay.run(script('cancelled', [call('slow', { id: 'cancelled' })]));
+  await belay.post(`/api/agent-runs/${runId}/cancel`);
+  const { approvals } = await belay.get(`/api/approvals?runId=${runId}`);
+  expect(approvals).toMatchObject([{ kind: 'uncertain', status: 'pending', runEnded: true }]);
+  await settlesAt(belay, 'cancelled', 10);
+
+  expect((await decide(belay, approvals[0], { decision: 'retry', force: true })).status).toBe(200);
+  await settlesAt(belay, 'cancelled', 0);
+  expect(writesOf('cancelled')).toHaveLength(1);
+});
