@@ -1,11 +1,14 @@
 import {
   hasEnded,
   RefusedError,
+  type ClaimModel,
   type Message,
   type ModelAnswer,
   type ModelConfig,
   type Prompt,
   type RecordAnswer,
+  type RefusalCode,
+  type ReplyCap,
   type WorkOf,
 } from '@belay/contracts';
 import {
@@ -17,12 +20,25 @@ import {
   promptHash,
   type RunState,
 } from '@belay/core';
-import type { Models } from '@belay/models';
+import { withCap, type Models } from '@belay/models';
 import { chooseModel, readOutput, screenCall, withInstructions } from '@belay/policy';
 import { asWorker, sleep, type WorkerKit } from '@belay/service';
 import { LiveTextSender } from './live-text.ts';
+import { capsFor, type Caps } from './reply-cap.ts';
 
 type PlanWork = WorkOf<'plan_requested'>;
+
+interface ModelCall {
+  readonly config: ModelConfig;
+  readonly prompt: Prompt;
+  readonly answerId: string;
+}
+
+/** The cap that the request must carry, or the failure that stands for a call that cannot be paid for. */
+interface Reserved {
+  readonly cap?: ReplyCap | undefined;
+  readonly unpayable?: ModelAnswer;
+}
 
 const BUDGET_PAUSE_MS = 250;
 
@@ -49,13 +65,15 @@ export class Planner {
     const prompt = assemblePrompt(withInstructions(run), earlier);
     const call = { runId: work.runId, step: work.step, attempt: work.attempt, answerId: platform.uniqueId() };
 
-    const unpayable =
-      run.pinned.definition.model.budget && (await this.#reserve(work, { ...call, config, prompt }, signal));
+    const caps = await capsFor(run, config, this.#models);
+    const { cap, unpayable }: Reserved = run.pinned.definition.model.budget
+      ? await this.#reserve(work, { ...call, config, prompt }, caps, signal)
+      : { cap: caps[0] };
     const startedAt = platform.clock.elapsed();
     const live = new LiveTextSender(platform, work);
     const answer =
-      unpayable ||
-      (await this.#models.complete(config, prompt, { signal, onText: (text) => live.add(text) }));
+      unpayable ??
+      (await this.#models.complete(config, prompt, { signal, cap, onText: (text) => live.add(text) }));
     live.end();
     // A call cut off by a shutdown is no failure of the model's. Another planner will make it.
     if (!answer.ok) platform.closing.throwIfAborted();
@@ -68,6 +86,7 @@ export class Planner {
       reason,
       compactions: run.compactions,
       promptHash: promptHash(prompt),
+      ...(cap && { cap }),
       durationMs,
       ...examined(run, earlier, answer),
     };
@@ -89,37 +108,48 @@ export class Planner {
     return this.#kit.runs.awaiting({ ...work, again: true });
   }
 
-  /** Reserves an upper estimate of the call's cost. Returns a failure if there can be none. */
-  async #reserve(
-    work: PlanWork,
-    { config, prompt, answerId }: { config: ModelConfig; prompt: Prompt; answerId: string },
-    signal: AbortSignal,
-  ): Promise<ModelAnswer | undefined> {
-    const { ledger, platform } = this.#kit;
-    const estimate = await this.#models.estimateUsd(config, prompt);
+  /** Reserves an upper estimate of the call's cost, under the largest of the caps that the budget can pay for. */
+  async #reserve(work: PlanWork, call: ModelCall, caps: Caps, signal: AbortSignal): Promise<Reserved> {
+    const { config, prompt, answerId } = call;
+    const [cap, smaller, ...smallest] = caps;
+    const estimate = await this.#models.estimateUsd(withCap(config, cap), prompt);
     if (estimate === null) {
       const message = `The price of model ${config.name} is unknown, so it cannot be paid from a budget; set its price.`;
-      return { ok: false, model: config.name, failure: { kind: 'setup', message } };
+      return { unpayable: { ok: false, model: config.name, failure: { kind: 'setup', message } } };
     }
-    const claim = {
-      runId: work.runId,
-      step: work.step,
-      attempt: work.attempt,
-      answerId,
-      estimateUsd: decimalOf(estimate),
-    };
-    // Ends when other calls settle, or when the run does: its time-out still counts.
+    const claim = { answerId, estimateUsd: decimalOf(estimate), canShrink: smaller !== undefined };
+    try {
+      await this.#claim(work, claim, signal);
+      return { cap };
+    } catch (error) {
+      if (smaller === undefined || !isRefusal(error, 'forbidden')) throw error;
+      return this.#reserve(work, call, [smaller, ...smallest], signal);
+    }
+  }
+
+  /** Waits while other calls' holds are in the way. Ends when they settle, or when the run does: its time-out still counts. */
+  async #claim(
+    work: PlanWork,
+    claim: Omit<ClaimModel, 'step' | 'attempt'>,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { ledger, platform } = this.#kit;
+    const { runId, step, attempt } = work;
     for (;;) {
       try {
-        await ledger.ask('claim_model', claim, asWorker(work));
-        return undefined;
+        await ledger.ask('claim_model', { runId, step, attempt, ...claim }, asWorker(work));
+        return;
       } catch (error) {
-        if (!(error instanceof RefusedError) || error.refusal.code !== 'overloaded') throw error;
+        if (!isRefusal(error, 'overloaded')) throw error;
         platform.closing.throwIfAborted();
         await sleep(platform.clock, BUDGET_PAUSE_MS, signal);
       }
     }
   }
+}
+
+function isRefusal(error: unknown, code: RefusalCode): boolean {
+  return error instanceof RefusedError && error.refusal.code === code;
 }
 
 function examined(

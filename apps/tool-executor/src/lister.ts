@@ -6,6 +6,9 @@ import { retryingRead } from './retrying-read.ts';
 
 type ListWork = WorkOf<'list_requested'>;
 
+/** With their backoff, these outlast an outage of five minutes. A firing has no time-out to wait until. */
+const ATTEMPTS_IN_OUTAGE = 18;
+
 /** Reads the worklist of a trigger's firing, before any of its runs exists. */
 export class Lister {
   readonly #kit: WorkerKit;
@@ -32,7 +35,8 @@ export class Lister {
     const args = readerArgs(read, scope);
     const invocation = { args, runId: firingId, callId: id, idempotencyKey: id, workspace };
     const signal = this.#kit.platform.closing;
-    const outcome = await retryingRead(this.#kit, this.#tools, { tool, invocation, signal });
+    const attemptsAfter = (): number => (tool.untilTimeout ? ATTEMPTS_IN_OUTAGE : tool.attempts);
+    const outcome = await retryingRead(this.#kit, this.#tools, { tool, invocation, signal, attemptsAfter });
     if (outcome.status !== 'ok') throw new Error(outcome.error);
     const items = evaluate(read.items, { ...scope, result: outcome.result });
     if (!Array.isArray(items))

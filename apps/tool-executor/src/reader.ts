@@ -7,7 +7,7 @@ import {
   type ToolOutcome,
   type WorkOf,
 } from '@belay/contracts';
-import { checksOf, commandsRun, findCall, toolOf, type RunState } from '@belay/core';
+import { checksOf, commandsRun, findCall, isReadOutage, toolOf, type RunState } from '@belay/core';
 import { completeArgs, holds, readerArgs, scopeOf, type Scope } from '@belay/policy';
 import { asWorker, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
@@ -65,7 +65,7 @@ export class Reader {
   #perform(
     work: ReadWork,
     run: RunState,
-    { tool }: NamedRead,
+    read: NamedRead,
     args: JsonObject,
     signal: AbortSignal,
   ): Promise<ToolOutcome> {
@@ -79,7 +79,12 @@ export class Reader {
       workspace: definition.workspace,
       earlierCommands: commandsRun(run),
     };
-    return retryingRead(this.#kit, this.#tools, { tool: toolOf(definition, tool), invocation, signal });
+    const tool = toolOf(definition, read.tool);
+    // An outage is reported at once, so that the wait is in the log and holds no executor.
+    const attemptsAfter = (failure: ToolOutcome): number =>
+      isReadOutage(definition, work, failure) ? 1 : tool.attempts;
+    const earlier = run.readOutage?.name === work.name ? run.readOutage.failures : 0;
+    return retryingRead(this.#kit, this.#tools, { tool, invocation, signal, earlier, attemptsAfter });
   }
 }
 

@@ -9,15 +9,19 @@ export interface Read {
   readonly tool: ToolSpec;
   readonly invocation: Omit<Invocation, 'attempt' | 'readOnly' | 'signal'>;
   readonly signal: AbortSignal;
+  /** Attempts that failed before this piece of work. */
+  readonly earlier?: number;
+  /** How many attempts to make here, given a failure that may pass. */
+  readonly attemptsAfter: (failure: ToolOutcome) => number;
 }
 
 const LONGEST_PAUSE_MS = 30_000;
 
-/** Makes all the attempts at a read that a definition names. Throws if the tool or its arguments are not fit for one. */
+/** Makes attempts at a read that a definition names. Throws if the tool or its arguments are not fit for one. */
 export async function retryingRead(
   { platform, aborts }: WorkerKit,
   tools: Tools,
-  { tool, invocation: given, signal }: Read,
+  { tool, invocation: given, signal, earlier = 0, attemptsAfter }: Read,
 ): Promise<ToolOutcome> {
   if (tool.effect !== 'read') throw new Error(`${tool.name} is not a read tool.`);
   const problem = checkArguments(tool.input, given.args);
@@ -25,13 +29,13 @@ export async function retryingRead(
   // A code tool fills in its own, which may be new each time.
   const args = tool.connection.kind === 'code' ? given.args : withDefaults(tool.input, given.args);
   for (let tries = 1; ; tries++) {
-    const invocation = { ...given, args, attempt: tries, readOnly: true };
+    const invocation = { ...given, args, attempt: earlier + tries, readOnly: true };
     const outcome = await aborts.during(given.runId, (controller) =>
       attempt(tools, platform.clock, { tool, invocation, controller }),
     );
     if (outcome.status === 'ok' || (outcome.status === 'failed' && !outcome.transient)) return outcome;
     const pauseMs = retryTime(0, tries, outcome.retryAfterMs);
-    if (tries >= tool.attempts || pauseMs > LONGEST_PAUSE_MS) return outcome;
+    if (tries >= attemptsAfter(outcome) || pauseMs > LONGEST_PAUSE_MS) return outcome;
     await sleep(platform.clock, pauseMs, signal);
     if (signal.aborted) return outcome;
   }

@@ -31,6 +31,8 @@ export * from './run/holds.ts';
 export * from './run/judging-order.ts';
 export * from './run/may-read.ts';
 export { idempotencyKeyOf } from './run/idempotency.ts';
+export { spent } from './run/limits.ts';
+export { isReadOutage } from './run/outages.ts';
 export { awaitsStep } from './run/planning.ts';
 export { checksOf, type ToolSource } from './run/next-move.ts';
 export { lastSettlesAt, settlingOf } from './run/settling.ts';

@@ -37,6 +37,8 @@ export function compile({ folder, tools, servers }: Catalog): Bundle {
   return JSON.parse(JSON.stringify(bundle));
 }
 
+const ATTEMPTS_BEFORE_FALLBACK = 4;
+
 export function compileModel(name: string, written: z.output<typeof modelSchema>, dir: string): ModelConfig {
   const { model, params, timeout, retry, standIn, ...rest } = written;
   return {
@@ -45,7 +47,8 @@ export function compileModel(name: string, written: z.output<typeof modelSchema>
     ...rest,
     params: params ?? {},
     timeoutMs: timeout,
-    attempts: retry.attempts,
+    attempts: retry.attempts ?? ATTEMPTS_BEFORE_FALLBACK,
+    untilTimeout: retry.attempts === undefined || undefined,
     standIn: standIn === undefined ? undefined : pathInside(dir, standIn),
   };
 }

@@ -86,6 +86,7 @@ describe('the pinned form', () => {
             params: {},
             timeoutMs: 300_000,
             attempts: 4,
+            untilTimeout: true,
           },
         ],
         tools: [

@@ -17,7 +17,7 @@ export interface ToolSettings<Input extends z.ZodObject> {
   readonly timeout?: string;
   /** How long after its time-out the call may still take effect. Default `5m`. */
   readonly settlesWithin?: string;
-  /** Default 3 attempts, the first included. */
+  /** Default 3 attempts, the first included. Without it, a context source, lookup or check waits out an outage. */
   readonly retry?: { readonly attempts: number };
   /** Which executors take the tool. Default `default`. */
   readonly pool?: string;

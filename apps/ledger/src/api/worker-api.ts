@@ -105,6 +105,7 @@ export class WorkerApi {
     if (!Array.isArray(reserved)) {
       // Estimates run high. Calls in flight will give most of theirs back, so the planner asks again.
       if (reserved.mayFitLater) throw new RefusedError(refuse('overloaded', reserved.reason));
+      if (claim.canShrink) throw new RefusedError(refuse('forbidden', reserved.reason));
       await runs.execute(runId, { type: 'deny_model', step: claim.step, reason: reserved.reason });
       throw blocked(runId);
     }

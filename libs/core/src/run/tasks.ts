@@ -118,5 +118,11 @@ function read(state: RunState, task: Omit<ReadTask, 'kind' | 'pool'>): Planned {
   const { definition } = state.pinned;
   // A check without a tool goes wherever the definition's tools go, since the default pool may have no executor.
   const tool = task.tool === undefined ? definition.tools[0] : toolOf(definition, task.tool);
-  return { task: { kind: 'read_requested', pool: tool?.pool ?? DEFAULT_POOL, ...task }, readyAt: 0 };
+  const outage = task.purpose === 'reconcile' ? undefined : state.readOutage;
+  // After a wait every read is a new task, so that none that was begun before it counts.
+  const id = outage ? `${task.id}-after-${outage.failures}` : task.id;
+  return {
+    task: { kind: 'read_requested', pool: tool?.pool ?? DEFAULT_POOL, ...task, id },
+    readyAt: outage?.readyAt ?? 0,
+  };
 }

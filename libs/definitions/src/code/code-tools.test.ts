@@ -37,6 +37,7 @@ export default defineTool({
         connection: { kind: 'code', file: 'tools/find.ts' },
         timeoutMs: 2000,
         attempts: 3,
+        untilTimeout: true,
         pool: 'default',
       },
     ]);

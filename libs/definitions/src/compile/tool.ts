@@ -4,6 +4,7 @@ import type { WrittenTool } from '../folder.ts';
 import { checked, withArgs } from './parts.ts';
 
 export const CALL_TIMEOUT_MS = 30_000;
+const CALL_ATTEMPTS = 3;
 /** A child run may wait for a person. */
 const CHILD_TIMEOUT_MS = 86_400_000;
 
@@ -12,16 +13,20 @@ export function compileTool(tool: WrittenTool): ToolSpec {
     tool.parsed,
   );
   const { effect, input, child } = tool;
+  const connection = compileConnection(tool);
+  // A command that times out is slow or stuck, which no wait mends.
+  const mayBeDown = effect === 'read' && ['http', 'mcp', 'code'].includes(connection.kind);
   return {
     name,
     description: description ?? child?.draft.description ?? '',
     scope: scope ?? `tools:${name}`,
     effect,
     input: input && Object.keys(input).length > 0 ? input : { type: 'object', properties: {} },
-    connection: compileConnection(tool),
+    connection,
     timeoutMs: timeout ?? (child ? CHILD_TIMEOUT_MS : CALL_TIMEOUT_MS),
     settlesWithinMs: checked(tool.parsed).settlesWithin,
-    attempts: child ? 1 : retry.attempts,
+    attempts: child ? 1 : (retry.attempts ?? CALL_ATTEMPTS),
+    untilTimeout: (mayBeDown && retry.attempts === undefined) || undefined,
     pool,
     failedWhen,
     ref,

@@ -49,11 +49,9 @@ export function decimalText(amount: number | string): string {
 
 export const timezone = z.string().default('UTC');
 
-export function retry(attempts: number): z.ZodType<{ attempts: number }, { attempts?: number } | undefined> {
-  return z
-    .strictObject({
-      attempts: z.int().min(1).max(100).default(attempts).describe('How many attempts, the first included.'),
-    })
-    .prefault({})
-    .describe('How often to try after a failure that may pass.');
-}
+export const retry = z
+  .strictObject({
+    attempts: z.int().min(1).max(100).optional().describe('The most attempts, the first included.'),
+  })
+  .prefault({})
+  .describe('How often to try after a failure that may pass.');

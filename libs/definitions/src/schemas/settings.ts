@@ -34,7 +34,7 @@ export const modelSchema = z.strictObject({
     .optional()
     .describe('Optional for well-known models.'),
   timeout: callTimeout.prefault('5m').describe('How long one attempt may take.'),
-  retry: retry(4),
+  retry,
   contextWindow: z.int().min(1).optional().describe('How many tokens the model can take in one request.'),
   standIn: z
     .string()

@@ -27,7 +27,7 @@ export const commonToolSchema = z.strictObject({
     .refine((ms) => ms <= DAY_MS, 'expected a duration of at most 24h')
     .optional()
     .describe('How long after its time-out a request may still land. Default 5m.'),
-  retry: retry(3),
+  retry,
   pool: plainName.default('default').describe('Which executors take the tool.'),
   failedWhen: expression
     .optional()
