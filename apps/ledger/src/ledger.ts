@@ -24,7 +24,7 @@ import type { Channel } from './outbox/channel.ts';
 import { Outbox } from './outbox/outbox.ts';
 import { eventChannel, outcomeChannel } from './outbox/public-channels.ts';
 import type { SendWebhook } from './outbox/webhook.ts';
-import { assembleParts, type Parts } from './parts.ts';
+import { assembleParts, type Parts, type RunLimits } from './parts.ts';
 import { Restores } from './seals/restores.ts';
 import { Sealer, type Signing } from './seals/sealer.ts';
 import { Sweeper } from './sweeper.ts';
@@ -36,11 +36,9 @@ export interface PublicSide {
   readonly resendMs: number;
 }
 
-export interface LedgerOptions {
+export interface LedgerOptions extends RunLimits {
   readonly store: EventStore;
   readonly projectionsFile: string | Connection;
-  /** At this many runs that neither wait nor queue, new intents are refused. */
-  readonly mostActiveRuns: number;
   readonly sendWebhook: SendWebhook;
   /** Without it, nothing is sealed and no run can be exported. */
   readonly signing?: Signing;
@@ -76,8 +74,8 @@ export class Ledger {
   #intakes: Subscription[] = [];
 
   private constructor(platform: Platform, log: Log, opened: Opened) {
-    const { views, storeId, signing, sendWebhook, publicSide, mostActiveRuns } = opened;
-    this.#parts = assembleParts(platform, log, views, mostActiveRuns);
+    const { views, storeId, signing, sendWebhook, publicSide } = opened;
+    this.#parts = assembleParts(platform, log, views, opened);
     const { control, runs, definitions } = this.#parts;
     observeRuns(platform, runs);
     const dispatcher = new Dispatcher(this.#parts);

@@ -12,6 +12,7 @@ import type { Log } from './log/stream.ts';
 import { Memories } from './memories.ts';
 import { Outcomes } from './outcomes.ts';
 import { OwnCalls } from './own-calls.ts';
+import { MOST_QUEUED_RUNS, QueueLimit } from './queue-limit.ts';
 import { Queues } from './queues.ts';
 import { Runs } from './runs.ts';
 import { Settlements } from './settlements.ts';
@@ -38,12 +39,21 @@ export interface Parts {
   readonly memories: Memories;
   readonly admission: Admission;
   readonly capacity: Capacity;
+  readonly queueLimit: QueueLimit;
   readonly claims: Claims;
   readonly ownCalls: OwnCalls;
   readonly outcomes: Outcomes;
 }
 
-export function assembleParts(platform: Platform, log: Log, views: Views, mostActiveRuns: number): Parts {
+export interface RunLimits {
+  /** At this many runs that neither wait nor queue, new intents are refused. */
+  readonly mostActiveRuns: number;
+  /** The same for the queue of one thread, or of one definition's `concurrency`. */
+  readonly mostQueuedRuns?: number | undefined;
+}
+
+export function assembleParts(platform: Platform, log: Log, views: Views, limits: RunLimits): Parts {
+  const { mostActiveRuns, mostQueuedRuns = MOST_QUEUED_RUNS } = limits;
   const catalog = new Catalog(log);
   const control = new Control(log, platform);
   const definitions = new DefinitionApi(catalog, control, views);
@@ -64,6 +74,7 @@ export function assembleParts(platform: Platform, log: Log, views: Views, mostAc
     platform,
     views,
     capacity,
+    queueLimit: new QueueLimit(queues, catalog, mostQueuedRuns),
     chores: new Chores(platform.logger),
     catalog,
     control,

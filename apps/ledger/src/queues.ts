@@ -20,6 +20,12 @@ export class Queues {
     return (await this.#journal.load(stream)).state;
   }
 
+  /** Whether the line has this many entries. It is read only if it had when this ledger last saw it. */
+  async holds(stream: string, entries: number): Promise<boolean> {
+    const seen = this.#journal.inMemory(stream)?.state.line.length ?? 0;
+    return seen >= entries && (await this.load(stream)).line.length >= entries;
+  }
+
   async execute(stream: string, command: QueueCommand): Promise<QueueState> {
     return (await this.#journal.execute(stream, (queue) => ({ events: decideQueue(queue, command) }))).state;
   }

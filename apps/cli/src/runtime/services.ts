@@ -54,6 +54,7 @@ export async function openLedger({
     store,
     projectionsFile: join(settings.dataDir, 'projections.db'),
     mostActiveRuns: settings.mostActiveRuns,
+    mostQueuedRuns: settings.mostQueuedRuns,
     sendWebhook: outside?.sendWebhook ?? webhookSender(environment),
     signing: (await import('./signing.ts')).signingFor(settings),
     publicSide,

@@ -32,6 +32,7 @@ export interface Settings {
   readonly workspaceRetentionMs: number;
   readonly concurrency: number;
   readonly mostActiveRuns: number;
+  readonly mostQueuedRuns: number | undefined;
   readonly ackWaitMs: number;
   readonly drainMs: number | undefined;
   readonly url: string | undefined;
@@ -93,6 +94,7 @@ const variables = z.object({
   BELAY_WORKSPACE_RETENTION: retention.default(7 * 86_400_000),
   BELAY_CONCURRENCY: wholeNumber(1, 100_000).default(256),
   BELAY_MAX_ACTIVE_RUNS: wholeNumber(1, 1_000_000).default(20_000),
+  BELAY_MAX_QUEUED_RUNS: wholeNumber(1, 1_000_000).optional(),
   BELAY_ACK_WAIT: duration.pipe(z.number().min(100, 'expected at least 100ms')).default(30_000),
   BELAY_DRAIN: duration.optional(),
   BELAY_URL: z
@@ -138,6 +140,7 @@ export function readSettings(environment: Environment): Settings {
     workspaceRetentionMs: set.BELAY_WORKSPACE_RETENTION,
     concurrency: set.BELAY_CONCURRENCY,
     mostActiveRuns: set.BELAY_MAX_ACTIVE_RUNS,
+    mostQueuedRuns: set.BELAY_MAX_QUEUED_RUNS,
     ackWaitMs: set.BELAY_ACK_WAIT,
     drainMs: set.BELAY_DRAIN,
     url: set.BELAY_URL,

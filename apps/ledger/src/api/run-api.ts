@@ -26,13 +26,15 @@ export class RunApi {
 
   async submit(applicant: Applicant): Promise<Summary> {
     const { intent } = applicant;
-    const { admission, capacity, runs } = this.#parts;
+    const { admission, capacity, queueLimit, runs } = this.#parts;
     const admit = (): Promise<RunState> => admission.admit(applicant);
+    const queueFull = await queueLimit.obstacle(intent);
     const { refusal } = capacity;
-    if (refusal === undefined) return (await capacity.fill(admit)).summary;
+    const obstacle = refusal ? new RefusedError(refusal) : queueFull;
+    if (obstacle === undefined) return (await capacity.fill(admit)).summary;
     // A resend takes no room, and a refusal would tell its sender that the run does not exist.
     if (await runs.exists(runIdOf(intent.definition, intent.id))) return (await admit()).summary;
-    throw new RefusedError(refusal);
+    throw obstacle;
   }
 
   async cancel({ runId, within, actor, reason }: RequestOf<'cancel'>): Promise<Summary> {

@@ -13,6 +13,7 @@ import {
 import type { Platform } from '@belay/service';
 import type { Applicant } from '../admission.ts';
 import { summaryJson } from '../outbox/fitting.ts';
+import { QueueFullError } from '../queue-limit.ts';
 import { untilAnswered } from './patience.ts';
 import { readIntent, type Reading } from './read-intent.ts';
 
@@ -88,7 +89,8 @@ export class Intake {
 
   /** The run, or why there will be none. Waiting here keeps the intent's place, and stops more being taken. */
   async #start(applicant: Applicant): Promise<Summary | string> {
-    const submit = (): Promise<Summary> => this.#submit(applicant);
+    const submit = (): Promise<Summary | string> =>
+      this.#submit(applicant).catch((error: unknown) => stepAside(error, applicant.intent.thread));
     try {
       return await untilAnswered(this.#platform.clock, this.#stopping.signal, submit);
     } catch (error) {
@@ -96,4 +98,14 @@ export class Intake {
       throw error;
     }
   }
+}
+
+/**
+ * An intent that waited here for one full queue would hold up those of every other. It goes back to the bus, unless
+ * it is in a thread, whose order that would lose. A full thread may stay so for days, so its intent is rejected.
+ */
+function stepAside(error: unknown, thread: unknown): string {
+  if (!(error instanceof QueueFullError)) throw error;
+  if (error.queue === 'thread') return error.message;
+  throw typeof thread === 'string' ? error : new Error(error.message);
 }

@@ -96,11 +96,13 @@ export class Firings {
       wake(work.lookAgainAt);
       return this.#announce(firingId, orderOf(live, state));
     }
-    if (this.#parts.capacity.refusal) return wake(nextLook(now, state.startedAt, LONGEST_OVERLOADED_MS));
-    wake(now + HEAD_START_MS);
-    const results = await this.#admitAll(
-      Array.from({ length: work.to - work.from }, (_, at) => planItem(live, firingId, state, work.from + at)),
+    const plans = Array.from({ length: work.to - work.from }, (_, at) =>
+      planItem(live, firingId, state, work.from + at),
     );
+    if ((await this.#meetsFullQueue(plans)) || this.#parts.capacity.refusal)
+      return wake(nextLook(now, state.startedAt, LONGEST_OVERLOADED_MS));
+    wake(now + HEAD_START_MS);
+    const results = await this.#admitAll(plans);
     const numbered = results.map((result, at) =>
       typeof result === 'string' || !state.cause.hasList
         ? result
@@ -165,6 +167,12 @@ export class Firings {
       ledger: bus.id,
     };
     return bus.enqueue(work, work.id, work);
+  }
+
+  async #meetsFullQueue(plans: readonly Planned[]): Promise<boolean> {
+    const { queueLimit } = this.#parts;
+    for (const plan of plans) if ('intent' in plan && (await queueLimit.obstacle(plan.intent))) return true;
+    return false;
   }
 
   /** Waits for all even if one fails, so that nothing is still writing when the ledger closes. */

@@ -107,6 +107,8 @@ export class Subjects {
   async #store(definition: string, trigger: string, message: Incoming): Promise<void> {
     const { refusal } = this.#parts.capacity;
     if (refusal) throw new RefusedError(refusal);
+    const queueFull = await this.#parts.queueLimit.obstacle({ definition });
+    if (queueFull) throw queueFull;
     const live = await this.#firings.live(definition, trigger);
     if (live === undefined) return;
     const dueAt = iso(message.storedAtMs);
