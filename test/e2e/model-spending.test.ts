@@ -78,7 +78,7 @@ test('loop.maxTokens caps a reply, and holds with a server that reports no usage
   const call = scripted.endpoint().call('read');
   const unmetered = { text: 'word '.repeat(400), calls: [call], usage: null };
 
-  const { run, requests } = await play('brief', Array(3).fill(unmetered));
+  const { run, requests } = await play('brief', [unmetered, unmetered, unmetered]);
 
   expect(run).toMatchObject({ status: 'stopped', unmet: ['finish within loop.maxTokens'] });
   expect(requests.length).toBeLessThan(3);

@@ -1,9 +1,11 @@
+import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { eventsOf, settingsFor } from '../support/belay.ts';
+import { BELAY, createProject, eventsOf, settingsFor } from '../support/belay.ts';
 import { errorReply } from '../support/model-server.ts';
 import { reservePort } from '../support/ports.ts';
 import { agentWith, createScripted } from '../support/scripted.ts';
 import { json } from '../support/tool-server.ts';
+import { agent, forEachOf, runsReaching, startOutside, triggerReaching } from '../support/triggered.ts';
 
 let scripted, belay;
 
@@ -59,4 +61,32 @@ test.concurrent('`belay run` says what it waits for', async () => {
   const { stdout } = await scripted.project.belay(['run', 'stranded', 'Go.']);
 
   expect(stdout).toMatch(/attempt 1, will retry: .*the connection was refused/);
+});
+
+test.concurrent("a trigger's list that fails four times in a row is waited for", async ({
+  onTestFinished,
+}) => {
+  const outside = await startOutside();
+  let asked = 0;
+  outside.lists.work = () => (++asked <= 4 ? json({}, 503) : json([{ id: 1, n: 1 }]));
+  const triggers = [{ schedule: '* * * * * *', intent: 'work', forEach: forEachOf('work') }];
+  const project = createProject({ ...outside.files, ...agent('worker', { triggers }) });
+  onTestFinished(() => project.close().finally(outside.close));
+  const server = await project.serve();
+
+  await runsReaching(server, 'worker', 1);
+
+  expect((await triggerReaching(server, 'worker')).lastError).toBeNull();
+});
+
+test("a double that keeps throwing is no outage to a user's test", async ({ onTestFinished }) => {
+  const { startTestRuntime } = await import(join(dirname(BELAY), 'testing.js'));
+  const definitions = join(scripted.project.dir, 'definitions');
+  const tools = { read: () => Promise.reject(new Error('No stock.')) };
+  const runtime = await startTestRuntime({ definitions, model: [], tools });
+  onTestFinished(() => runtime.stop());
+
+  const run = await runtime.run({ definition: 'grounded', intent: 'Go.', input: { place: 'shop' } });
+
+  expect(run).toMatchObject({ status: 'failed', outcome: expect.stringContaining('No stock.') });
 });

@@ -33,7 +33,7 @@ import { isOver } from './state.ts';
 import { plannedTasks } from './tasks.ts';
 
 const [STATED] = pin().definition.models;
-const MAIN = { ...STATED!, attempts: 4, untilTimeout: true as const };
+const MAIN = { ...STATED, attempts: 4, untilTimeout: true as const };
 const untilDue = (run: Scenario) =>
   void (run.now = Math.max(run.now, plannedTasks(run.state)[0]?.readyAt ?? 0));
 const eventsOf = (run, type) => run.events.filter((event) => event.type === type);
