@@ -7,7 +7,7 @@ export async function expectStoreToReplay(file: string) {
   // Past the ledger's index, which would load Nest. In turn, since jiti mixes up imports that overlap.
   const { readSqliteStore } = await import('@belay/store');
   const { Replayer } = await import('@belay/evidence');
-  const { historyOf } = await import('../../apps/ledger/src/history.ts');
+  const { historyOf } = await import('../../apps/ledger/src/evidence/history.ts');
   const store = readSqliteStore(file);
   try {
     const replayer = new Replayer(historyOf(store, undefined));

@@ -1,25 +1,25 @@
+import type { Log } from '@belay/journal';
 import type { Views } from '@belay/projections';
 import type { Platform } from '@belay/service';
-import { Admission } from './admission.ts';
-import { DefinitionApi } from './api/definition-api.ts';
-import { Budgets } from './budgets.ts';
-import { Capacity } from './capacity.ts';
-import { Catalog } from './catalog.ts';
-import { Chores } from './chores.ts';
-import { Claims } from './claims.ts';
-import { Control } from './control.ts';
-import type { Log } from './log/stream.ts';
-import { Memories } from './memories.ts';
-import { Outcomes } from './outcomes.ts';
-import { OwnCalls } from './own-calls.ts';
-import { MOST_QUEUED_RUNS, QueueLimit } from './queue-limit.ts';
-import { Queues } from './queues.ts';
-import { Runs } from './runs.ts';
-import { Settlements } from './settlements.ts';
-import { SharedReviews } from './shared-reviews.ts';
-import { Slots } from './slots.ts';
-import { Successors } from './successors.ts';
-import { Turns } from './turns.ts';
+import { Admission } from './runs/admission.ts';
+import { DefinitionApi } from './definitions/definition-api.ts';
+import { Budgets } from './budgets/budgets.ts';
+import { Capacity } from './runs/capacity.ts';
+import { Catalog } from './definitions/catalog.ts';
+import { Chores } from './dispatch/chores.ts';
+import { Claims } from './work/claims.ts';
+import { Control } from './control/control.ts';
+import { Memories } from './memory/memories.ts';
+import { Outcomes } from './outcomes/outcomes.ts';
+import { OwnCalls } from './work/own-calls.ts';
+import { MOST_QUEUED_RUNS, QueueLimit } from './queues/queue-limit.ts';
+import { Queues } from './queues/queues.ts';
+import { Runs } from './runs/runs.ts';
+import { Settlements } from './work/settlements.ts';
+import { SharedReviews } from './work/shared-reviews.ts';
+import { Slots } from './queues/slots.ts';
+import { Successors } from './work/successors.ts';
+import { Turns } from './queues/turns.ts';
 
 /** The keepers of each kind of stream, and what joins them. */
 export interface Parts {

@@ -11,9 +11,9 @@ import {
   type Summary,
 } from '@belay/contracts';
 import type { Platform } from '@belay/service';
-import type { Applicant } from '../admission.ts';
+import type { Applicant } from '../runs/admission.ts';
 import { summaryJson } from '../outbox/fitting.ts';
-import { QueueFullError } from '../queue-limit.ts';
+import { QueueFullError } from '../queues/queue-limit.ts';
 import { untilAnswered } from './patience.ts';
 import { readIntent, type Reading } from './read-intent.ts';
 

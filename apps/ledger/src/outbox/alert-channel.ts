@@ -2,8 +2,8 @@ import { sha256, shorten, type AlertSpec, type RunEvent, type RunEventType } fro
 import { ALERT_SOURCES, alertsOf, type Alert } from '@belay/core';
 import type { Platform } from '@belay/service';
 import { LRUCache } from 'lru-cache';
-import type { Control } from '../control.ts';
-import type { Runs } from '../runs.ts';
+import type { Control } from '../control/control.ts';
+import type { Runs } from '../runs/runs.ts';
 import { UndeliverableError, type Channel } from './channel.ts';
 import type { SendWebhook } from './webhook.ts';
 

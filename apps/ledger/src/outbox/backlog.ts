@@ -1,6 +1,5 @@
 import { backlogEvent, type BacklogEvent, type BacklogEventBody, type LogPlace } from '@belay/contracts';
-import { Journal } from '../log/journal.ts';
-import type { Log } from '../log/stream.ts';
+import { Journal, type Log } from '@belay/journal';
 
 /** Beyond this, a channel waits, and its events stay in the log. */
 export const MOST_SET_ASIDE = 1000;

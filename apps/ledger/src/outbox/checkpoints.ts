@@ -1,8 +1,6 @@
 import { outboxEvent, type OutboxEvent, type OutboxEventBody } from '@belay/contracts';
 import { EMPTY_HEAD, seal } from '@belay/core';
-import type { Log } from '../log/stream.ts';
-import { lastEvent } from '../log/last-event.ts';
-import { appendSealed } from '../log/stream-io.ts';
+import { appendSealed, lastEvent, type Log } from '@belay/journal';
 
 /** One channel's checkpoints. Only the last counts, so the stream is searched, never read through. */
 export class Checkpoints {

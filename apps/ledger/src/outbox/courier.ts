@@ -1,10 +1,9 @@
 import { BusUnavailableError } from '@belay/bus';
 import { messageOf, refusalKind, runEvent, type LogPlace, type RunEvent } from '@belay/contracts';
 import { retryTime } from '@belay/core';
+import { readEvents, type Log } from '@belay/journal';
 import type { Platform } from '@belay/service';
 import { StoreUnavailableError, type FeedRecord } from '@belay/store';
-import { readEvents } from '../log/stream-io.ts';
-import type { Log } from '../log/stream.ts';
 import { Backlog, keyOf, MOST_SET_ASIDE, type SetAside } from './backlog.ts';
 import { UndeliverableError, type Channel } from './channel.ts';
 

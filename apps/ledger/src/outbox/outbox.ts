@@ -1,5 +1,5 @@
 import type { ChannelStatus } from '@belay/contracts';
-import type { Log } from '../log/stream.ts';
+import type { Log } from '@belay/journal';
 import { AlertChannel, type AlertParts } from './alert-channel.ts';
 import type { Channel } from './channel.ts';
 import { Relay } from './relay.ts';

@@ -1,7 +1,7 @@
 import type { PublicBus } from '@belay/bus';
 import { hasEnded, RUN_EVENT_TYPES, SUBJECTS, type RunEvent } from '@belay/contracts';
 import { LRUCache } from 'lru-cache';
-import type { Runs } from '../runs.ts';
+import type { Runs } from '../runs/runs.ts';
 import { eventJson, summaryJson } from './fitting.ts';
 import type { Channel } from './channel.ts';
 

@@ -3,10 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { BusUnavailableError } from '@belay/bus';
 import { EMPTY_HEAD, seal } from '@belay/core';
+import { appendSealed, Contents } from '@belay/journal';
 import { openSqliteStore } from '@belay/store';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { Contents } from '../log/contents.ts';
-import { appendSealed } from '../log/stream-io.ts';
 import { Checkpoints } from './checkpoints.ts';
 import { Relay } from './relay.ts';
 

@@ -7,9 +7,9 @@ import {
   type OutboxEvent,
   type OutboxEventBody,
 } from '@belay/contracts';
+import type { Log } from '@belay/journal';
 import { sleep, type Platform } from '@belay/service';
 import { UnknownPositionError, type FeedPage, type FeedRecord } from '@belay/store';
-import type { Log } from '../log/stream.ts';
 import type { Channel } from './channel.ts';
 import { Checkpoints } from './checkpoints.ts';
 import { Courier } from './courier.ts';

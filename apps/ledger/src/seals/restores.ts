@@ -3,7 +3,7 @@ import type { Logger } from '@belay/contracts';
 import { haltForLoss } from '@belay/core';
 import { isWitnessed, type Witness } from '@belay/evidence';
 import type { EventStore } from '@belay/store';
-import type { Control } from '../control.ts';
+import type { Control } from '../control/control.ts';
 
 /** Halts everything when the store lacks a ledger's last seal. Lifting that halt accepts the restore. */
 export class Restores {

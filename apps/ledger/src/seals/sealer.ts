@@ -8,11 +8,9 @@ import {
   type Keyring,
   type Witness,
 } from '@belay/evidence';
+import { appendSealed, lastEvent, type Log } from '@belay/journal';
 import { sleep, type Platform } from '@belay/service';
 import { UnknownPositionError } from '@belay/store';
-import type { Log } from '../log/stream.ts';
-import { lastEvent } from '../log/last-event.ts';
-import { appendSealed } from '../log/stream-io.ts';
 import type { Restores } from './restores.ts';
 
 /** What a ledger keeps outside its store. */

@@ -23,8 +23,7 @@ import {
   type FiringCommand,
   type FiringState,
 } from '@belay/core';
-import { Journal } from '../log/journal.ts';
-import type { Log } from '../log/stream.ts';
+import { Journal, type Log } from '@belay/journal';
 import type { Parts } from '../parts.ts';
 import { planItem, triggerScope, type LiveTrigger, type Planned } from './intents.ts';
 

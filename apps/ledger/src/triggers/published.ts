@@ -1,5 +1,5 @@
 import type { Definition, DefinitionVersion } from '@belay/contracts';
-import type { Catalog } from '../catalog.ts';
+import type { Catalog } from '../definitions/catalog.ts';
 
 const MOST_VERSIONS_BACK = 64;
 

@@ -1,6 +1,6 @@
 import type { PublicBus } from '@belay/bus';
 import type { TriggerStatus } from '@belay/contracts';
-import type { Log } from '../log/stream.ts';
+import type { Log } from '@belay/journal';
 import type { Parts } from '../parts.ts';
 import { Firings } from './firings.ts';
 import { Schedules } from './schedules.ts';

@@ -1,0 +1,219 @@
+import {
+  budgetEvent,
+  isFinalRefusal,
+  named,
+  type BudgetEvent,
+  type BudgetSpec,
+  type Hold,
+  type Spend,
+  type Verdict,
+} from '@belay/contracts';
+import {
+  awaitingVerdict,
+  budgetStream,
+  callPurpose,
+  decideBudget,
+  evolveBudget,
+  holdFor,
+  mayFitLater,
+  nextLook,
+  smallerOf,
+  spentOf,
+  UNUSED_BUDGET,
+  windowOf,
+  type BudgetCommand,
+  type BudgetState,
+  type FundedVerdict,
+  type OpenHold,
+  type Reservation,
+  type RunState,
+} from '@belay/core';
+import { Journal, type Log } from '@belay/journal';
+import type { Wakeup } from '@belay/projections';
+import type { Control } from '../control/control.ts';
+import type { Runs } from '../runs/runs.ts';
+
+export interface Shortfall {
+  readonly budget: string;
+  readonly reason: string;
+  /** Open holds are in the way, and may yet settle for less. */
+  readonly mayFitLater: boolean;
+}
+
+interface Wanted {
+  readonly stream: string;
+  readonly reservation: Reservation;
+  readonly limit: string;
+}
+
+const LONGEST_AUDIT_GAP_MS = 60_000;
+
+/**
+ * Reserve, then record the grant. A crash between the two leaves a hold that no run uses, which errs on the safe
+ * side, and an audit frees it once the run's own stream proves that it never will.
+ */
+export class Budgets {
+  readonly #log: Log;
+  readonly #runs: Runs;
+  readonly #control: Control;
+  readonly #journal: Journal<BudgetState, BudgetEvent>;
+  readonly #audits = new Map<string, Promise<unknown>>();
+
+  constructor(log: Log, runs: Runs, control: Control) {
+    this.#log = log;
+    this.#runs = runs;
+    this.#control = control;
+    this.#journal = new Journal<BudgetState, BudgetEvent>(log, {
+      schema: budgetEvent,
+      initial: UNUSED_BUDGET,
+      fold: (state, events) => events.reduce(evolveBudget, state),
+    });
+  }
+
+  async fund(run: RunState, verdict: Verdict): Promise<FundedVerdict> {
+    const call = awaitingVerdict(run, verdict);
+    if (call === undefined || verdict.result !== 'allowed') return { ...verdict, holds: [] };
+    const reserved = await this.reserve(run, verdict.spend, callPurpose(verdict), call.holds);
+    return Array.isArray(reserved)
+      ? { ...verdict, holds: reserved }
+      : { ...verdict, holds: [], exhausted: reserved };
+  }
+
+  /** All or nothing. A hold in `held` is used again if it is for the same amount in the same window. */
+  async reserve(
+    run: RunState,
+    spends: readonly Spend[],
+    purpose: string,
+    held: readonly Hold[],
+  ): Promise<Hold[] | Shortfall> {
+    const wanted = spends.map((spend) => this.#wanted(run, spend, purpose));
+    const reused = (it: Wanted): Hold | undefined =>
+      held.find((hold) => budgetStream(hold) === it.stream && hold.amount === it.reservation.amount);
+    const fresh = wanted.filter((it) => !reused(it));
+    // Look at all before taking any, so that a call that cannot be paid seldom stands in another's way.
+    for (const it of fresh.length > 1 ? fresh : []) {
+      const shortfall = await this.#shortfall(it);
+      if (shortfall) return shortfall;
+    }
+    const holds = wanted.flatMap((it) => reused(it) ?? []);
+    for (const it of fresh.toSorted((a, b) => (a.stream < b.stream ? -1 : 1))) {
+      const taken = await this.#take(it);
+      if ('reason' in taken) return taken;
+      holds.push(taken);
+    }
+    return holds;
+  }
+
+  /** Takes the same amounts again, in the same windows and whatever is left, for an effect that has happened. */
+  async charge(run: RunState, like: readonly Hold[], purpose: string): Promise<Hold[]> {
+    const holds: Hold[] = [];
+    for (const { budget, key, window, amount } of like) {
+      const reservation = { budget, key, window, amount, runId: run.summary.runId, purpose };
+      holds.push(await this.#hold(budgetStream(reservation), reservation));
+    }
+    return holds;
+  }
+
+  /** Settles what `run` has finished with. Only a shortcut: `audit` would get there too. */
+  async settleFor(run: RunState, holds: readonly Pick<Hold, 'budget' | 'key' | 'window'>[]): Promise<void> {
+    for (const stream of new Set(holds.map(budgetStream))) {
+      const { state } = await this.#journal.cached(stream);
+      const own = state.open.filter(({ runId }) => runId === run.summary.runId);
+      await Promise.all(own.map((hold) => this.#settle(stream, hold, run)));
+    }
+  }
+
+  /** Where `spends` would be held if reserved now. */
+  places(run: RunState, spends: readonly Spend[]): Reservation[] {
+    return spends.map((spend) => this.#wanted(run, spend, '').reservation);
+  }
+
+  /** Settles every hold whose run has finished with it, and says when to look again. */
+  async audit(stream: string): Promise<Wakeup> {
+    const { state } = await this.#journal.load(stream);
+    await Promise.all(
+      state.open.map(async (hold) => this.#settle(stream, hold, (await this.#runs.load(hold.runId)).state)),
+    );
+    const after = await this.#journal.load(stream);
+    const at =
+      after.state.open.length > 0 ? nextLook(this.#log.clock.now(), after.at, LONGEST_AUDIT_GAP_MS) : 'never';
+    return { seq: after.head.seq, at };
+  }
+
+  async #settle(stream: string, hold: OpenHold, run: RunState): Promise<void> {
+    const spent = spentOf(run, hold, this.#log.clock.now());
+    if (spent !== undefined) await this.#execute(stream, { type: 'settle', holdId: hold.holdId, spent });
+  }
+
+  #wanted(run: RunState, spend: Spend, purpose: string): Wanted {
+    const spec = this.#spec(run, spend.budget);
+    const reservation = {
+      ...spend,
+      window: windowOf(spec, this.#log.clock.now()),
+      runId: run.summary.runId,
+      purpose,
+    };
+    return { stream: budgetStream(reservation), reservation, limit: spec.limit };
+  }
+
+  /** A limit is shared, so lowering it binds runs on older versions too. */
+  #spec({ pinned }: RunState, name: string): BudgetSpec {
+    const spec = named(pinned.definition.budgets, name);
+    if (spec === undefined) throw new Error(`Definition ${pinned.definition.name} holds no budget ${name}.`);
+    const current = named(this.#control.known.settings.budgets, name);
+    return current?.per === spec.per ? { ...spec, limit: smallerOf(spec.limit, current.limit) } : spec;
+  }
+
+  async #take(wanted: Wanted): Promise<Hold | Shortfall> {
+    const { stream, reservation, limit } = wanted;
+    for (;;) {
+      try {
+        return await this.#hold(stream, reservation, limit);
+      } catch (error) {
+        if (!isFinalRefusal(error)) throw error;
+      }
+      // This goes round again only if a hold was freed meanwhile.
+      const shortfall = await this.#shortfall(wanted);
+      if (shortfall) return shortfall;
+    }
+  }
+
+  async #hold(stream: string, reservation: Reservation, limit?: string): Promise<Hold> {
+    const open = holdFor(await this.#execute(stream, { type: 'reserve', reservation, limit }), reservation);
+    if (open === undefined) throw new Error(`A reservation left no hold in ${stream}.`);
+    const { budget, key, window, amount, holdId } = open;
+    return { budget, key, window, amount, holdId };
+  }
+
+  /** Nobody is refused on account of a hold that could be freed. */
+  async #shortfall({ stream, reservation, limit }: Wanted): Promise<Shortfall | undefined> {
+    const look = async (): Promise<Shortfall | undefined> => {
+      const { state } = await this.#journal.load(stream);
+      const decided = decideBudget(state, { type: 'reserve', reservation, limit });
+      if (Array.isArray(decided)) return undefined;
+      return {
+        budget: reservation.budget,
+        reason: decided.message,
+        mayFitLater: mayFitLater(state, reservation.amount, limit),
+      };
+    };
+    const first = await look();
+    if (!first?.mayFitLater) return first;
+    await this.#sharedAudit(stream);
+    return look();
+  }
+
+  /** When a budget runs out, a crowd is refused at once. One audit serves them all. */
+  #sharedAudit(stream: string): Promise<unknown> {
+    const audit = this.#audits.get(stream) ?? this.audit(stream).finally(() => this.#audits.delete(stream));
+    this.#audits.set(stream, audit);
+    return audit;
+  }
+
+  async #execute(stream: string, command: BudgetCommand): Promise<BudgetState> {
+    const { state } = await this.#journal.execute(stream, (budget) => ({
+      events: decideBudget(budget, command),
+    }));
+    return state;
+  }
+}

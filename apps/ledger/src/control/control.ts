@@ -1,0 +1,118 @@
+import {
+  ADMIN_ACTOR,
+  controlEvent,
+  hasScope,
+  refuse,
+  RefusedError,
+  TOPICS,
+  type Actor,
+  type ControlEvent,
+} from '@belay/contracts';
+import {
+  CONTROL_STREAM,
+  decideControl,
+  describeHalt,
+  evolveControl,
+  haltCovering,
+  INITIAL_CONTROL,
+  restore,
+  type ControlCommand,
+  type ControlState,
+  type RunCommand,
+  type RunState,
+} from '@belay/core';
+import { Journal, type Log } from '@belay/journal';
+import type { Platform } from '@belay/service';
+
+const REFRESH_AFTER_MS = 400;
+/** How long another ledger's halt or revocation may go unseen here. */
+const TRUSTED_FOR_MS = 1000;
+
+/** Keys, halts and settings, and how recently this ledger has seen them. */
+export class Control {
+  readonly #platform: Platform;
+  readonly #journal: Journal<ControlState, ControlEvent>;
+  readonly #listeners: (() => void)[] = [];
+  #known = { state: INITIAL_CONTROL, seq: -1 };
+  #confirmedAt = -Infinity;
+
+  constructor(log: Log, platform: Platform) {
+    this.#platform = platform;
+    this.#journal = new Journal<ControlState, ControlEvent>(log, {
+      schema: controlEvent,
+      initial: INITIAL_CONTROL,
+      async fold(state, events) {
+        const whole = await Promise.all(
+          events.map((event) => restore(event, (hash) => log.contents.get(hash))),
+        );
+        return whole.reduce(evolveControl, state);
+      },
+      onCommit: ({ after }) => {
+        this.#learn(after.state, after.head.seq);
+        platform.bus.broadcast(TOPICS.control, {});
+      },
+    });
+    platform.bus.listen(TOPICS.control, () => void this.read().catch(() => {}));
+  }
+
+  get known(): ControlState {
+    return this.#known.state;
+  }
+
+  onChange(listener: () => void): void {
+    this.#listeners.push(listener);
+  }
+
+  async execute(command: ControlCommand): Promise<ControlState> {
+    const { state, changed } = await this.#journal.execute(CONTROL_STREAM, (before) => ({
+      events: decideControl(before, command),
+    }));
+    // A resend of an append that timed out, or of another ledger's: claims here must heed it before it is confirmed.
+    if (!changed) await this.read();
+    return state;
+  }
+
+  /** The state as it is in the store now. */
+  async read(): Promise<ControlState> {
+    const askedAt = this.#platform.clock.elapsed();
+    const { state, head } = await this.#journal.load(CONTROL_STREAM);
+    this.#learn(state, head.seq);
+    this.#confirmedAt = Math.max(this.#confirmedAt, askedAt);
+    return this.known;
+  }
+
+  async refresh(): Promise<void> {
+    if (this.#ageMs() > REFRESH_AFTER_MS) await this.read();
+  }
+
+  /** Of the actors that no stream holds, only the admin key has any scope. */
+  async holds({ keyId }: Actor, scope: 'admin' | 'runs:read'): Promise<boolean> {
+    if (keyId === undefined) return false;
+    return keyId === ADMIN_ACTOR.keyId || hasScope((await this.read()).keys.get(keyId)?.scopes ?? [], scope);
+  }
+
+  /** What must happen to the run instead of work on `tools`, where undefined stands for the model or the guard. */
+  obstacle({ origin, summary }: RunState, tools: readonly (string | undefined)[]): RunCommand | undefined {
+    const key = origin.keyId === undefined ? undefined : this.known.keys.get(origin.keyId);
+    if (key?.revokedAt)
+      return { type: 'cancel', reason: `The key ${key.name}, which asked for this run, was revoked.` };
+    const halt = tools.map((tool) => haltCovering(this.known, summary.definition, tool)).find(Boolean);
+    return halt && { type: 'park', haltId: halt.haltId, reason: describeHalt(halt) };
+  }
+
+  /** The same for a claim, which may not rest on old news. */
+  confirmedObstacle(run: RunState, tool: string | undefined): RunCommand | undefined {
+    if (this.#ageMs() <= TRUSTED_FOR_MS) return this.obstacle(run, [tool]);
+    throw new RefusedError(refuse('unavailable', 'This ledger cannot confirm that no halt is in force.'));
+  }
+
+  #ageMs(): number {
+    return this.#platform.clock.elapsed() - this.#confirmedAt;
+  }
+
+  #learn(state: ControlState, seq: number): void {
+    if (seq <= this.#known.seq) return;
+    this.#known = { state, seq };
+    for (const listener of this.#listeners) listener();
+  }
+}

@@ -1,0 +1,116 @@
+import {
+  definition as definitionSchema,
+  definitionEvent,
+  refuse,
+  RefusedError,
+  type Definition,
+  type DefinitionEvent,
+  type DefinitionInfo,
+  type DefinitionVersion,
+  type Published,
+} from '@belay/contracts';
+import {
+  decideRetirement,
+  decideVersions,
+  definitionStream,
+  evolveVersions,
+  isRecompiled,
+  liveVersion,
+  NO_VERSIONS,
+  restore,
+  type FolderPast,
+  type VersionsState,
+} from '@belay/core';
+import { Journal, readEvents, type Log } from '@belay/journal';
+import { LRUCache } from 'lru-cache';
+
+/** The published versions of every Definition. */
+export class Catalog {
+  readonly #log: Log;
+  readonly #journal: Journal<VersionsState, DefinitionEvent>;
+  readonly #versions = new LRUCache<string, DefinitionVersion>({ max: 256 });
+
+  constructor(log: Log) {
+    this.#log = log;
+    this.#journal = new Journal<VersionsState, DefinitionEvent>(log, {
+      schema: definitionEvent,
+      initial: NO_VERSIONS,
+      fold: (state, events) => events.reduce(evolveVersions, state),
+    });
+  }
+
+  /** With `folder`, stale content changes nothing. */
+  async publish(
+    definition: Definition,
+    by: string,
+    folder?: FolderPast,
+  ): Promise<Published['definitions'][number]> {
+    const recompiledFrom = folder && (await this.#recompiledFrom(definition));
+    const { state, changed } = await this.#journal.execute(definitionStream(definition.name), (versions) => ({
+      events: decideVersions(versions, { definition, by, folder, recompiledFrom }),
+    }));
+    return { name: definition.name, version: state.versions.length, changed };
+  }
+
+  /** Retired or not. 0 if there is none. */
+  async lastVersion(name: string): Promise<number> {
+    return (await this.#journal.load(definitionStream(name))).state.versions.length;
+  }
+
+  async retire(name: string, version: number, by: string): Promise<void> {
+    await this.#journal.execute(definitionStream(name), (versions) => ({
+      events: decideRetirement(versions, { name, version, by }),
+    }));
+  }
+
+  /** The first version since the definition was last retired. */
+  async liveFrom(name: string): Promise<number> {
+    return (await this.#journal.cached(definitionStream(name))).state.liveFrom;
+  }
+
+  /** Always asks the store, so that a version published through any ledger governs the very next run. */
+  async latest(name: string): Promise<DefinitionVersion | undefined> {
+    const version = liveVersion((await this.#journal.load(definitionStream(name))).state);
+    return version === undefined ? undefined : this.version(name, version);
+  }
+
+  async version(name: string, version: number): Promise<DefinitionVersion> {
+    const key = `${name} ${version}`;
+    const pinned = this.#versions.get(key) ?? (await this.#read(name, version));
+    this.#versions.set(key, pinned);
+    return pinned;
+  }
+
+  async describe(names: readonly string[]): Promise<DefinitionInfo[]> {
+    const versions = await Promise.all(names.map((name) => this.latest(name)));
+    return versions
+      .filter((pinned) => pinned !== undefined)
+      .map(({ definition: { name, description }, ...published }) => ({ name, description, ...published }));
+  }
+
+  async #recompiledFrom(definition: Definition): Promise<number | undefined> {
+    const { name } = definition;
+    for (let version = await this.lastVersion(name); version > 0; version--) {
+      if (isRecompiled((await this.version(name, version)).definition, definition)) return version;
+    }
+    return undefined;
+  }
+
+  async #read(name: string, version: number): Promise<DefinitionVersion> {
+    const { store, contents } = this.#log;
+    const stream = definitionStream(name);
+    const from = (await this.#journal.load(stream)).state.versions[version - 1]?.seq;
+    const [stored] =
+      from === undefined ? [] : (await readEvents(store, definitionEvent, { stream, from, limit: 1 })).events;
+    if (stored?.type !== 'definition_published')
+      throw new RefusedError(refuse('not_found', `There is no version ${version} of ${name}.`));
+    const { content, definitionHash, at, by } = await restore(stored, (hash) => contents.get(hash));
+    return {
+      version,
+      hash: definitionHash,
+      publishedAt: at,
+      publishedBy: by,
+      definition: definitionSchema.parse(content),
+    };
+  }
+}

@@ -1,0 +1,153 @@
+import { TOPICS, type Announcement, type Hold, type Task } from '@belay/contracts';
+import {
+  announcedTasks,
+  childRunIdOf,
+  due,
+  isDormant,
+  isIdle,
+  isOpen,
+  isOver,
+  isTask,
+  pendingApprovalOf,
+  runStream,
+  traceparentOf,
+  type Errand,
+  type RunState,
+} from '@belay/core';
+import { runErrand } from './errands.ts';
+import type { Parts } from '../parts.ts';
+import type { LoadedRun } from '../runs/runs.ts';
+
+const EARLY_KINDS: ReadonlySet<Task['kind']> = new Set(['check_requested', 'execution_requested']);
+
+/** Does what `due` says: announces tasks, and runs the ledger's own errands. */
+export class Dispatcher {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    parts.runs.onPreview((before, after) => this.#announceEarly(before, after));
+    parts.runs.onCommit((before, after, previewed) => this.#follow(before, after, previewed));
+  }
+
+  /** Announces everything that is due, whether or not it was announced before. */
+  async look(runId: string): Promise<void> {
+    const { runs, claims } = this.#parts;
+    const run = await runs.load(runId);
+    const orphaned = isOver(run.state) ? undefined : await claims.orphaned(run.state);
+    await (orphaned ? runs.execute(runId, orphaned) : this.#perform(run.state, this.#due(run), true));
+  }
+
+  /**
+   * A check and a claim start nothing outside, so they are asked for before the events that lead to them are stored.
+   * A reply, its verdicts and the first claim then share one sync, which the tool still waits for.
+   */
+  #announceEarly(before: RunState, { state, head }: LoadedRun): boolean {
+    const { control, chores } = this.#parts;
+    if (!state.calls.some(({ phase }) => phase.is === 'checking' || phase.is === 'granted')) return false;
+    const tasks = announcedTasks(state);
+    if (!tasks.every(({ kind }) => EARLY_KINDS.has(kind))) return false;
+    const announced = idsAnnounced(before);
+    const fresh = tasks.filter(({ id }) => !announced.has(id));
+    if (control.obstacle(state, fresh.map(toolOfTask))) return false;
+    for (const task of fresh)
+      chores.start(
+        { runId: state.summary.runId },
+        this.#announce(state, task, false, head.hash ?? undefined),
+      );
+    return fresh.length > 0;
+  }
+
+  #follow(before: RunState | undefined, after: LoadedRun, previewed: RunState | undefined): void {
+    const { platform, chores } = this.#parts;
+    const { state } = after;
+    const { runId, status } = state.summary;
+    platform.bus.broadcast(TOPICS.progress(runId), { seq: after.head.seq, status });
+    const dueNow = this.#due(after);
+    const announced = idsAnnounced(dueNow.some(isTask) ? previewed : undefined);
+    const work = dueNow.filter((it) => (isTask(it) ? !announced.has(it.id) : !isUnderWay(it, before, state)));
+    if (work.length > 0) chores.start({ runId }, this.#perform(state, work, false));
+    for (const shortcut of before ? this.#shortcuts(before, state) : []) chores.start({ runId }, shortcut);
+  }
+
+  /** Tells those who wait on this run. Each of them would also find out by itself, only later. */
+  *#shortcuts(before: RunState, run: RunState): Iterable<Promise<unknown>> {
+    const { platform, runs, turns, slots, budgets, ownCalls } = this.#parts;
+    const { runId, status, thread } = run.summary;
+    const holds = holdsInUse(before);
+    if (holds.length > 0) yield budgets.settleFor(run, holds);
+    const ended = isOver(run) && !isOver(before);
+    if (run.pinned.definition.concurrency && (ended || run.slot.ticket > before.slot.ticket))
+      yield slots.release(before);
+    if (run.origin.parent && status !== before.summary.status) yield ownCalls.report(run);
+    if (!ended) return;
+    if (status !== 'completed') platform.bus.broadcast(TOPICS.abort, { runId });
+    if (thread !== null) yield turns.moveOn(run);
+    for (const call of before.calls.filter(({ phase }) => phase.is === 'delegated')) {
+      const child = childRunIdOf(before, call);
+      if (child) yield runs.exists(child).then((exists) => (exists ? this.look(child) : undefined));
+    }
+  }
+
+  /** What is due now. When to look again goes to the index. */
+  #due({ state, head, at: lastEventAt }: LoadedRun): (Task | Errand)[] {
+    const now = Math.max(this.#parts.platform.clock.now(), lastEventAt);
+    this.#parts.settlements.notice(state);
+    const work = due(state, now);
+    const wake = work.find(({ kind }) => kind === 'wake' || kind === 'tick');
+    const at = isOver(state) ? 'never' : wake === undefined ? null : wake.kind === 'wake' ? wake.at : now;
+    const wakeup = { seq: head.seq, at, idle: isIdle(state), active: !isDormant(state) } as const;
+    this.#parts.views.setWakeup(runStream(state.summary.runId), wakeup);
+    return work.filter((it) => it.kind !== 'wake');
+  }
+
+  async #perform(run: RunState, work: readonly (Task | Errand)[], again: boolean): Promise<void> {
+    const { runs, control } = this.#parts;
+    if (isOver(run)) return;
+    const obstacle = control.obstacle(run, work.filter(isTask).map(toolOfTask));
+    if (obstacle) await runs.execute(run.summary.runId, obstacle);
+    else
+      await Promise.all(
+        work.map((it) =>
+          isTask(it) ? this.#announce(run, it, again) : runErrand(this.#parts, run, it, again),
+        ),
+      );
+  }
+
+  #announce(run: RunState, task: Task, again: boolean, basis?: string): Promise<void> {
+    const { bus } = this.#parts.platform;
+    const { runId, definition, definitionVersion } = run.summary;
+    const work: Task & Announcement = {
+      ...task,
+      runId,
+      definition,
+      definitionVersion,
+      ledger: bus.id,
+      traceparent: traceparentOf(run),
+      again,
+      basis,
+    };
+    return bus.enqueue(task, task.id, work);
+  }
+}
+
+/** A call is followed when it changes, not at each event of the calls beside it. A note could be kept twice. */
+function isUnderWay(errand: Errand, before: RunState | undefined, after: RunState): boolean {
+  if (errand.kind !== 'follow_own' || before === undefined) return false;
+  const phaseIn = (run: RunState): unknown => run.calls.find(({ callId }) => callId === errand.callId)?.phase;
+  return phaseIn(before) === phaseIn(after);
+}
+
+function idsAnnounced(run: RunState | undefined): Set<string> {
+  return new Set(run && announcedTasks(run).map(({ id }) => id));
+}
+
+function toolOfTask(task: Task): string | undefined {
+  return 'tool' in task ? task.tool : undefined;
+}
+
+function holdsInUse({ calls, modelClaims }: RunState): Hold[] {
+  const unsettled = modelClaims.filter(({ usd }) => usd === undefined);
+  const undecided = calls.filter((call) => isOpen(call) || pendingApprovalOf(call) !== undefined);
+  return [...undecided.flatMap(({ holds }) => holds), ...unsettled.map(({ hold }) => hold)];
+}

@@ -1,0 +1,99 @@
+import { messageOf } from '@belay/contracts';
+import { sleep } from '@belay/service';
+import type { Dispatcher } from './dispatcher.ts';
+import type { Parts } from '../parts.ts';
+import type { Triggers } from '../triggers/triggers.ts';
+
+const INTERVAL_MS = 50;
+/** A busy ledger sweeps less often, since most of a sweep's cost is the same however little it finds. */
+const LONGEST_INTERVAL_MS = 400;
+const PAUSE_FOR_EACH_MS_SWEPT = 30;
+const STREAMS_AT_ONCE = 128;
+const AFTER_FAILURE_MS = 2000;
+const CLOCK_STEP_MS = 1000;
+
+/** Looks at each open stream when its time comes. All recovery, after any kind of crash, is this. */
+export class Sweeper {
+  readonly #parts: Parts;
+  readonly #dispatcher: Dispatcher;
+  readonly #triggers: Triggers;
+  readonly #stopping = new AbortController();
+  #loop: Promise<void> = Promise.resolve();
+  #workMayBeLost = true;
+  /** The clock's reading less the time elapsed, at the last sweep. It moves only when the clock is set. */
+  #clockOrigin = -Infinity;
+  #problem: string | undefined = 'The ledger has not swept its open runs yet.';
+
+  constructor(parts: Parts, dispatcher: Dispatcher, triggers: Triggers) {
+    this.#parts = parts;
+    this.#dispatcher = dispatcher;
+    this.#triggers = triggers;
+  }
+
+  get problem(): string | undefined {
+    return this.#problem;
+  }
+
+  start(): void {
+    this.#parts.platform.bus.onReset(() => {
+      this.#workMayBeLost = true;
+    });
+    this.#loop = this.#run();
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await this.#loop;
+  }
+
+  async #run(): Promise<void> {
+    const { clock, logger, pollMs = INTERVAL_MS } = this.#parts.platform;
+    const { signal } = this.#stopping;
+    while (!signal.aborted) {
+      try {
+        const startedAt = clock.elapsed();
+        const looked = await this.#sweep();
+        this.#problem = undefined;
+        const restMs = Math.min(LONGEST_INTERVAL_MS, (clock.elapsed() - startedAt) * PAUSE_FOR_EACH_MS_SWEPT);
+        await sleep(clock, looked === STREAMS_AT_ONCE ? 0 : Math.max(pollMs, restMs), signal);
+      } catch (error) {
+        this.#problem = `The ledger cannot sweep its open runs: ${messageOf(error)}`;
+        logger.error({}, this.#problem);
+        await sleep(clock, AFTER_FAILURE_MS, signal);
+      }
+    }
+  }
+
+  async #sweep(): Promise<number> {
+    const { views, capacity, control, platform } = this.#parts;
+    views.tend();
+    const clockOrigin = platform.clock.now() - platform.clock.elapsed();
+    // Every wake-up that was set before the clock went back would come late.
+    if (clockOrigin < this.#clockOrigin - CLOCK_STEP_MS) this.#workMayBeLost = true;
+    this.#clockOrigin = clockOrigin;
+    if (this.#workMayBeLost) {
+      await views.wakeAllBusy();
+      this.#workMayBeLost = false;
+    }
+    const endCount = capacity.beginCount();
+    const streams = await views.dueStreams(platform.clock.now(), STREAMS_AT_ONCE, this.#triggers.started);
+    endCount(views.activeRuns());
+    // After the index, so that a run woken by a revocation meets a ledger that knows of it.
+    await (streams.length > 0 ? control.read() : control.refresh());
+    await Promise.all(streams.map(({ stream, seq }) => this.#look(stream, seq)));
+    return streams.length;
+  }
+
+  /** One stream that cannot be read or announced must not keep the others waiting. */
+  async #look(stream: string, seq: number): Promise<void> {
+    const { views, budgets, platform } = this.#parts;
+    try {
+      if (stream.startsWith('budget-')) views.setWakeup(stream, await budgets.audit(stream));
+      else if (stream.startsWith('run-')) await this.#dispatcher.look(stream.slice('run-'.length));
+      else await this.#triggers.look(stream, seq);
+    } catch (error) {
+      platform.logger.warn({ stream }, `This will be tried again: ${messageOf(error)}`);
+      views.retryAt(stream, seq, platform.clock.now() + AFTER_FAILURE_MS);
+    }
+  }
+}

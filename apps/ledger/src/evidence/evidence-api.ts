@@ -1,0 +1,62 @@
+import {
+  refuse,
+  RefusedError,
+  type Actor,
+  type JsonObject,
+  type Replay,
+  type RequestOf,
+  type Summary,
+} from '@belay/contracts';
+import { findForkPoint, Replayer, type History } from '@belay/evidence';
+import type { Log } from '@belay/journal';
+import { historyOf } from './history.ts';
+import type { Parts } from '../parts.ts';
+import type { RunApi } from '../runs/run-api.ts';
+
+/** What people ask of a run's past. */
+export class EvidenceApi {
+  readonly #parts: Parts;
+  readonly #log: Log;
+  readonly #runs: RunApi;
+
+  constructor(parts: Parts, log: Log, runs: RunApi) {
+    this.#parts = parts;
+    this.#log = log;
+    this.#runs = runs;
+  }
+
+  replay({ runId, within }: RequestOf<'replay_run'>): Promise<Replay> {
+    return new Replayer(this.#history(), within).replay(runId);
+  }
+
+  prompt({ runId, within, step }: RequestOf<'read_prompt'>): Promise<JsonObject> {
+    return new Replayer(this.#history(), within).request(runId, step);
+  }
+
+  async fork({ runId, within, actor, anyVersion, fork }: RequestOf<'fork_run'>): Promise<Summary> {
+    const { at, id, model, live = false } = fork;
+    const { origin, intent } = await findForkPoint(this.#history(), { runId, within, at });
+    const { definition } = origin.summary;
+    const version = fork.version ?? origin.pinned.version;
+    if (!anyVersion) await this.#refuseSuperseded(definition, version, actor);
+    return this.#runs.submit({
+      intent: { definition, id, intent, input: origin.input },
+      actor,
+      version,
+      fork: { origin, seq: at, model },
+      reviewWrites: !live,
+    });
+  }
+
+  /** A fork must not give back to a key what a later version took away. */
+  async #refuseSuperseded(name: string, version: number, actor: Actor): Promise<void> {
+    const latest = await this.#parts.definitions.read({ name });
+    if (version >= latest.version) return;
+    const why = `Version ${version} of ${name} is superseded, and the key ${actor.name} lacks the scope admin`;
+    throw new RefusedError(refuse('forbidden', `${why}; fork on version ${latest.version}.`));
+  }
+
+  #history(): History {
+    return historyOf(this.#log.store, this.#log.clock);
+  }
+}

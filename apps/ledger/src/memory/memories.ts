@@ -1,0 +1,88 @@
+import {
+  asText,
+  memoryEvent,
+  sha256,
+  SHARED_MEMORY_KEY,
+  type Clock,
+  type Json,
+  type KeptNote,
+  type MemoryEvent,
+  type Note,
+} from '@belay/contracts';
+import {
+  decideMemory,
+  evolveMemory,
+  iso,
+  memoryStream,
+  notesAt,
+  unexpired,
+  type Call,
+  type MemoryCommand,
+  type MemoryState,
+  type RunState,
+} from '@belay/core';
+import { Journal, type Log } from '@belay/journal';
+
+/** Notes across runs. The stream is named by the run's own key, so no argument of the model's can reach another. */
+export class Memories {
+  readonly #clock: Clock;
+  readonly #journal: Journal<MemoryState, MemoryEvent>;
+
+  constructor(log: Log) {
+    this.#clock = log.clock;
+    this.#journal = new Journal<MemoryState, MemoryEvent>(log, {
+      schema: memoryEvent,
+      initial: [],
+      fold: (state, events) => events.reduce(evolveMemory, state),
+    });
+  }
+
+  async notes(run: RunState): Promise<Note[]> {
+    const { state } = await this.#journal.load(streamOf(run));
+    return notesAt(state, this.#clock.now(), maxItemsOf(run));
+  }
+
+  async kept(definition: string, key: string): Promise<KeptNote[]> {
+    const { state } = await this.#journal.load(memoryStream(definition, key));
+    return unexpired(state, this.#clock.now()).map(({ expiresAt, ...note }) => ({
+      ...note,
+      key: key === SHARED_MEMORY_KEY ? null : key,
+      expiresAt: expiresAt === Infinity ? null : iso(expiresAt),
+    }));
+  }
+
+  delete(definition: string, key: string, id: string, by: string): Promise<void> {
+    return this.#execute(memoryStream(definition, key), { type: 'delete', id, by });
+  }
+
+  /** Safe to repeat: a note's id derives from its call's. */
+  async perform(
+    run: RunState,
+    action: 'remember' | 'forget',
+    { callId, judgedArgs: args }: Call,
+  ): Promise<Json> {
+    const { runId } = run.summary;
+    const id = action === 'forget' ? asText(args['id'] ?? '') : sha256(callId).slice(0, 10);
+    const note = {
+      text: asText(args['note'] ?? ''),
+      maxItems: maxItemsOf(run),
+      ttlMs: run.pinned.definition.memory?.ttlMs,
+    };
+    const command: MemoryCommand =
+      action === 'forget' ? { type: action, id, runId } : { type: action, id, runId, ...note };
+    await this.#execute(streamOf(run), command);
+    return { id, kept: action === 'remember' };
+  }
+
+  async #execute(stream: string, command: MemoryCommand): Promise<void> {
+    await this.#journal.execute(stream, (notes, now) => ({ events: decideMemory(notes, command, now) }));
+  }
+}
+
+function streamOf({ summary, origin }: RunState): string {
+  return memoryStream(summary.definition, origin.memoryKey ?? SHARED_MEMORY_KEY);
+}
+
+function maxItemsOf({ pinned }: RunState): number {
+  return pinned.definition.memory?.maxItems ?? 1;
+}

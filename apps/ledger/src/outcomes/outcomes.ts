@@ -1,0 +1,70 @@
+import {
+  outcomeClaim,
+  refuse,
+  RefusedError,
+  type AttachedOutcome,
+  type OutcomeClaim,
+  type OutcomeReport,
+  type RequestOf,
+} from '@belay/contracts';
+import { decideOutcomeClaim, outcomeStream } from '@belay/core';
+import { Journal, type Log } from '@belay/journal';
+import type { Views } from '@belay/projections';
+import type { Runs } from '../runs/runs.ts';
+
+/** Attaches business outcomes to runs, once for each id. */
+export class Outcomes {
+  readonly #claims: Journal<OutcomeClaim | undefined, OutcomeClaim>;
+  readonly #runs: Runs;
+  readonly #views: Views;
+
+  constructor(log: Log, runs: Runs, views: Views) {
+    this.#claims = new Journal<OutcomeClaim | undefined, OutcomeClaim>(log, {
+      schema: outcomeClaim,
+      initial: undefined,
+      fold: (claim, [first]) => claim ?? first,
+      isDormant: () => true,
+    });
+    this.#runs = runs;
+    this.#views = views;
+  }
+
+  /** The id is claimed first. A crash after that leaves the sender without an answer, and its resend finishes the job. */
+  async attach({ report, actor, within }: RequestOf<'record_business_outcome'>): Promise<AttachedOutcome> {
+    const stream = outcomeStream(report.id.toWellFormed());
+    const found = (await this.#claims.load(stream)).state?.runId ?? (await this.#find(report, within));
+    const { state: claim } = await this.#claims.execute(stream, (earlier) => ({
+      events: decideOutcomeClaim(earlier, report, found),
+    }));
+    const runId = claim?.runId ?? found;
+    if (!(await this.#reaches(runId, within))) throw notFound(report);
+    const { runId: _given, ...outcome } = report;
+    await this.#runs.execute(runId, { type: 'record_business_outcome', outcome, by: actor.name });
+    return { ...outcome, runId };
+  }
+
+  /** Of several runs with one ref, the first made the thing and the others only met it. */
+  async #find(report: OutcomeReport, within: string | undefined): Promise<string> {
+    const { runId, ref = '' } = report;
+    for (const candidate of runId === undefined ? await this.#views.runsWithRef(ref) : [runId]) {
+      if (await this.#reaches(candidate, within)) return candidate;
+    }
+    throw notFound(report);
+  }
+
+  async #reaches(runId: string, within: string | undefined): Promise<boolean> {
+    try {
+      await this.#runs.load(runId, within);
+      return true;
+    } catch (error) {
+      if (error instanceof RefusedError && error.refusal.code === 'not_found') return false;
+      throw error;
+    }
+  }
+}
+
+function notFound({ runId, ref }: OutcomeReport): RefusedError {
+  const what =
+    runId === undefined ? `whose tools gave the ref ${JSON.stringify(ref)}` : JSON.stringify(runId);
+  return new RefusedError(refuse('not_found', `There is no run ${what}.`));
+}

@@ -1,0 +1,31 @@
+import { queueEvent, type QueueEvent } from '@belay/contracts';
+import { decideQueue, EMPTY_QUEUE, evolveQueue, type QueueCommand, type QueueState } from '@belay/core';
+import { Journal, type Log } from '@belay/journal';
+
+/** The streams in which runs wait in line. */
+export class Queues {
+  readonly #journal: Journal<QueueState, QueueEvent>;
+
+  constructor(log: Log) {
+    this.#journal = new Journal<QueueState, QueueEvent>(log, {
+      schema: queueEvent,
+      initial: EMPTY_QUEUE,
+      fold: (state, events) => events.reduce(evolveQueue, state),
+      isDormant: ({ line }) => line.length === 0,
+    });
+  }
+
+  async load(stream: string): Promise<QueueState> {
+    return (await this.#journal.load(stream)).state;
+  }
+
+  /** Whether the line has this many entries. It is read only if it had when this ledger last saw it. */
+  async holds(stream: string, entries: number): Promise<boolean> {
+    const seen = this.#journal.inMemory(stream)?.state.line.length ?? 0;
+    return seen >= entries && (await this.load(stream)).line.length >= entries;
+  }
+
+  async execute(stream: string, command: QueueCommand): Promise<QueueState> {
+    return (await this.#journal.execute(stream, (queue) => ({ events: decideQueue(queue, command) }))).state;
+  }
+}

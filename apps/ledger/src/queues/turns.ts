@@ -1,0 +1,64 @@
+import type { Actor } from '@belay/contracts';
+import { identityOf, isOver, ownerOf, threadStream, type QueueState, type RunState } from '@belay/core';
+import type { Control } from '../control/control.ts';
+import type { Queues } from './queues.ts';
+import type { Runs } from '../runs/runs.ts';
+
+/** Lets the runs of a thread go one at a time. Each step may be repeated, by any ledger, after any crash. */
+export class Turns {
+  readonly #queues: Queues;
+  readonly #runs: Runs;
+  readonly #control: Control;
+
+  constructor(queues: Queues, runs: Runs, control: Control) {
+    this.#queues = queues;
+    this.#runs = runs;
+    this.#control = control;
+  }
+
+  /** Throws `RefusedError` if the thread is another caller's, or is bound to another value of `thread.key`. */
+  async enter(stream: string, actor: Actor, keyHash: string | undefined): Promise<void> {
+    const queue = await this.#queues.load(stream);
+    const identity = identityOf(actor);
+    const founder = queue.owner ?? (await this.#earlierOwner(queue)) ?? identity;
+    const caller =
+      queue.owner !== identity && (await this.#control.holds(actor, 'admin')) ? undefined : identity;
+    await this.#queues.execute(stream, { type: 'enter', founder, caller, keyHash });
+  }
+
+  /**
+   * Of a thread that has runs but names no owner. Keys could not be rotated when such threads were stored, so one
+   * whose first key is revoked goes to the key that last used it.
+   */
+  async #earlierOwner({ first, line, last }: QueueState): Promise<string | undefined> {
+    if (first === undefined) return undefined;
+    const founder = ownerOf((await this.#runs.load(first)).state);
+    if (!(await this.#control.read()).keys.get(founder)?.revokedAt) return founder;
+    return ownerOf((await this.#runs.load(line.at(-1) ?? last ?? first)).state);
+  }
+
+  /** Fixes the run's place in its thread. */
+  async join(run: RunState): Promise<void> {
+    await this.#queues.execute(streamOf(run), { type: 'join', entry: run.summary.runId });
+  }
+
+  /** Clears ended runs from the front of the line, and starts the turn of the first that is left. */
+  async moveOn(run: RunState): Promise<void> {
+    const stream = streamOf(run);
+    let queue = await this.#queues.load(stream);
+    for (let first = queue.line[0]; first !== undefined; first = queue.line[0]) {
+      const { state } = await this.#runs.load(first);
+      if (!isOver(state)) {
+        if (state.stage === 'queued')
+          await this.#runs.execute(first, { type: 'start_turn', after: queue.last });
+        return;
+      }
+      const startedAfter = state.stage === 'queued' ? undefined : state.after;
+      queue = await this.#queues.execute(stream, { type: 'leave', entry: first, startedAfter });
+    }
+  }
+}
+
+function streamOf({ summary }: RunState): string {
+  return threadStream(summary.definition, summary.thread ?? '');
+}

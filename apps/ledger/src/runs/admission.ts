@@ -1,0 +1,140 @@
+import {
+  messageOf,
+  refuse,
+  RefusedError,
+  runIdOf,
+  sha256,
+  type Definition,
+  type Intent,
+} from '@belay/contracts';
+import {
+  identityOf,
+  idTaken,
+  initialRun,
+  isOver,
+  ownerOf,
+  refuseDerivedId,
+  spareIdOf,
+  threadStream,
+  type CommandOf,
+  type RunState,
+} from '@belay/core';
+import { keyOf, screenCall, validateAgainst } from '@belay/policy';
+import { traced, type Tracer } from '@belay/service';
+import type { DefinitionApi } from '../definitions/definition-api.ts';
+import type { Control } from '../control/control.ts';
+import type { Runs } from './runs.ts';
+import type { Turns } from '../queues/turns.ts';
+
+export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey'> & {
+  /** Belay chose the intent's id, as it does for every child run and MCP call. */
+  readonly derivedId?: boolean;
+};
+
+interface AdmissionParts {
+  readonly definitions: DefinitionApi;
+  readonly runs: Runs;
+  readonly turns: Turns;
+  readonly control: Control;
+}
+
+const TRIGGER = 'trigger';
+
+/** The one way that a run starts, whoever asks for it. */
+export class Admission {
+  readonly #parts: AdmissionParts;
+  readonly #tracer: Tracer | undefined;
+
+  constructor(parts: AdmissionParts, tracer?: Tracer) {
+    this.#parts = parts;
+    this.#tracer = tracer;
+  }
+
+  /** Safe to repeat. Throws `RefusedError` for an intent that the definition does not accept. */
+  admit(applicant: Applicant): Promise<RunState> {
+    const span = {
+      name: `admit ${applicant.intent.definition}`,
+      kind: 'internal',
+      parent: applicant.traceparent,
+    } as const;
+    return traced(this.#tracer, span, (traceparent) =>
+      identityOf(applicant.actor) === TRIGGER && applicant.parent === undefined
+        ? this.#admitTriggered({ ...applicant, traceparent, derivedId: true })
+        : this.#admit({ ...applicant, traceparent }),
+    );
+  }
+
+  /** A caller's run that holds the id does not count as the trigger's work. */
+  async #admitTriggered(applicant: Applicant): Promise<RunState> {
+    const { intent } = applicant;
+    try {
+      return await this.#admit(applicant);
+    } catch (error) {
+      if (!(error instanceof RefusedError) || error.refusal.code !== 'conflict') throw error;
+      const { state } = await this.#parts.runs.load(runIdOf(intent.definition, intent.id));
+      if (ownerOf(state) === TRIGGER) throw error;
+      return this.#admit({ ...applicant, intent: { ...intent, id: spareIdOf(intent.id) } });
+    }
+  }
+
+  async #admit({ derivedId, ...applicant }: Applicant): Promise<RunState> {
+    const { definitions, runs, turns, control } = this.#parts;
+    const { intent, actor, version } = applicant;
+    const runId = runIdOf(intent.definition, intent.id);
+    const latest = await definitions.read({ name: intent.definition }).catch(async (error: unknown) => {
+      // The runs of a retired definition still answer resends, and their parents.
+      if (await runs.exists(runId)) return (await runs.load(runId)).state.pinned;
+      throw error;
+    });
+    const pinned =
+      version === undefined ? latest : await definitions.read({ name: intent.definition, version });
+    const chosenByCaller = !(derivedId || applicant.parent || applicant.call);
+    const reserved = chosenByCaller ? refuseDerivedId(latest.definition, intent.id) : undefined;
+    const { input, memory } = pinned.definition;
+    // A resend is answered by its run, even if a newer version would refuse it.
+    const screens = Boolean(reserved ?? input ?? memory ?? intent.thread) && !(await runs.exists(runId));
+    if (screens && reserved) throw new RefusedError(reserved);
+    const memoryKey = screens ? await this.#screen(pinned.definition, runId, applicant) : undefined;
+    const call = applicant.call && screenCall(initialRun(runId, pinned), applicant.call);
+    const { state } = await runs.execute(runId, { type: 'start', ...applicant, memoryKey, call }, { pinned });
+    if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'runs:read')))
+      throw new RefusedError(idTaken(intent.id));
+    // Before answering, so that messages sent one after another keep their order.
+    if (state.stage === 'queued' && !isOver(state)) await turns.join(state);
+    return state;
+  }
+
+  /** Gives the memory's key. The thread is entered last, so an intent that is refused claims nothing. */
+  async #screen(
+    definition: Definition,
+    runId: string,
+    { intent, actor }: Applicant,
+  ): Promise<string | undefined> {
+    checkInput(definition, intent);
+    const key = (field: string, source: string): string => {
+      try {
+        return keyOf(source, {
+          input: intent.input ?? {},
+          run: { id: runId, requester: actor.name, calls: [] },
+        });
+      } catch (error) {
+        throw new RefusedError(
+          refuse('invalid', `${field} of ${definition.name} has no value here: ${messageOf(error)}.`),
+        );
+      }
+    };
+    const { name, memory, thread } = definition;
+    const memoryKey = memory?.key === undefined ? undefined : key('memory.key', memory.key);
+    if (intent.thread) {
+      const keyHash = thread && sha256(key('thread.key', thread.key));
+      await this.#parts.turns.enter(threadStream(name, intent.thread.toWellFormed()), actor, keyHash);
+    }
+    return memoryKey;
+  }
+}
+
+function checkInput({ name, input }: Definition, intent: Intent): void {
+  const problem = input && validateAgainst(input, intent.input ?? {});
+  if (problem)
+    throw new RefusedError(refuse('invalid', `The input does not fit the schema of ${name}: ${problem}.`));
+}

@@ -1,0 +1,35 @@
+import { json, refuse, RefusedError, type McpAnswer, type RequestOf, type RunEvent } from '@belay/contracts';
+import { clientAnswer, successIn } from '@belay/core';
+import type { LoadedRun, Runs } from './runs.ts';
+
+/** A holder merges in its turn only if it was judged anew, so even two in a row are rare. */
+const MOST_MERGES = 16;
+
+/** How a call on the MCP surface stands now. For any key but its own, it does not exist. */
+export async function readCall(runs: Runs, request: RequestOf<'read_call'>, merges = 0): Promise<McpAnswer> {
+  const { runId, within, keyId } = request;
+  const run = await runs.load(runId, within);
+  const { pinned, origin, calls } = run.state;
+  const [call] = calls;
+  if (pinned.definition.driver !== 'mcp_external' || origin.keyId !== keyId || call === undefined)
+    throw new RefusedError(refuse('not_found', `There is no run "${runId}".`));
+
+  const events = await allEvents(runs, run);
+  const merged = events.find((event) => event.type === 'mcp_call_merged');
+  if (merged && merges < MOST_MERGES) return readCall(runs, { ...request, runId: merged.into }, merges + 1);
+
+  const answer = clientAnswer(run.state, call, events);
+  const kept = successIn(events)?.refs?.['result'];
+  if (answer.status !== 'executed' || kept === undefined) return answer;
+  return { ...answer, result: json.parse(JSON.parse(await runs.content(run, kept.hash))) };
+}
+
+async function allEvents(runs: Runs, run: LoadedRun): Promise<RunEvent[]> {
+  const events: RunEvent[] = [];
+  for (let more = true; more;) {
+    const page = await runs.events(run, events.length);
+    events.push(...page);
+    more = page.length > 0;
+  }
+  return events;
+}

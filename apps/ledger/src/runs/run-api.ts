@@ -1,0 +1,130 @@
+import {
+  refuse,
+  RefusedError,
+  runIdOf,
+  shorten,
+  wellFormed,
+  type Approval,
+  type ReplyOf,
+  type RequestOf,
+  type Summary,
+} from '@belay/contracts';
+import { findCall, identityOf, ownerOf, type RunState } from '@belay/core';
+import { judgeEdit } from '@belay/policy';
+import type { Applicant } from './admission.ts';
+import type { Parts } from '../parts.ts';
+import { noSuchRun } from './runs.ts';
+import { readCall } from './mcp-answers.ts';
+
+/** What people ask of runs and their approvals. */
+export class RunApi {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  async submit(applicant: Applicant): Promise<Summary> {
+    const { intent } = applicant;
+    const { admission, capacity, queueLimit, runs } = this.#parts;
+    const admit = (): Promise<RunState> => admission.admit(applicant);
+    const queueFull = await queueLimit.obstacle(intent);
+    const { refusal } = capacity;
+    const obstacle = refusal ? new RefusedError(refusal) : queueFull;
+    if (obstacle === undefined) return (await capacity.fill(admit)).summary;
+    // A resend takes no room, and a refusal would tell its sender that the run does not exist.
+    if (await runs.exists(runIdOf(intent.definition, intent.id))) return (await admit()).summary;
+    throw obstacle;
+  }
+
+  async cancel({ runId, within, actor, reason }: RequestOf<'cancel'>): Promise<Summary> {
+    const { runs, control } = this.#parts;
+    const { state } = await runs.load(runId, within);
+    if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'admin'))) {
+      if (!(await control.holds(actor, 'runs:read'))) throw noSuchRun(runId);
+      throw new RefusedError(
+        refuse(
+          'forbidden',
+          `Run ${runId} belongs to ${state.summary.requester}, and cancelling it needs the scope admin.`,
+        ),
+      );
+    }
+    const sentence = `Cancelled by ${actor.name}${reason ? `: ${reason}` : '.'}`;
+    return (await runs.execute(runId, { type: 'cancel', reason: sentence })).state.summary;
+  }
+
+  async summary({ runId, within }: RequestOf<'read_summary'>): Promise<Summary> {
+    return (await this.#parts.runs.load(runId, within)).state.summary;
+  }
+
+  call(request: RequestOf<'read_call'>): Promise<ReplyOf<'read_call'>> {
+    return readCall(this.#parts.runs, request);
+  }
+
+  async events(request: RequestOf<'read_events'>): Promise<ReplyOf<'read_events'>> {
+    const { runId, within, from, cachedBy, basis, mostBytes } = request;
+    const { runs, platform } = this.#parts;
+    const fromCache = cachedBy === platform.bus.id && within === undefined;
+    const { run, storedSeq } = (fromCache ? runs.inMemory(runId, basis) : undefined) ?? {
+      run: await runs.load(runId, within),
+    };
+    const events = [...(await runs.events(run, from, mostBytes))];
+    const { head, bytes, state } = run;
+    return {
+      events,
+      lastSeq: head.seq,
+      storedSeq,
+      streamBytes: bytes,
+      summary: state.summary,
+    };
+  }
+
+  moreEvents({ runId, ...page }: RequestOf<'read_more_events'>): Promise<ReplyOf<'read_more_events'>> {
+    return this.#parts.runs.storedEvents(runId, page);
+  }
+
+  /** For workers in this process: the state that they would fold from `events`, if it is at hand. */
+  folded(runId: string, basis: string | undefined): RunState | undefined {
+    return this.#parts.runs.inMemory(runId, basis)?.run.state;
+  }
+
+  async content({ runId, within, hash }: RequestOf<'read_content'>): Promise<string> {
+    const { runs } = this.#parts;
+    return runs.content(await runs.load(runId, within), hash);
+  }
+
+  async contentChunk({
+    index,
+    ...request
+  }: RequestOf<'read_content_chunk'>): Promise<ReplyOf<'read_content_chunk'>> {
+    if (index === 0) await this.content(request);
+    return this.#parts.runs.contentChunk(request.hash, index);
+  }
+
+  async approval({ approvalId, within }: RequestOf<'read_approval'>): Promise<Approval> {
+    const approval = await this.#parts.views.approval(approvalId);
+    if (approval && (within === undefined || approval.definition === within)) return approval;
+    throw new RefusedError(
+      refuse('not_found', `There is no approval ${JSON.stringify(shorten(approvalId, 64))}.`),
+    );
+  }
+
+  async decideApproval({
+    approvalId,
+    within,
+    actor,
+    decision,
+    requestId,
+  }: RequestOf<'decide_approval'>): Promise<Approval> {
+    const { runs, successors } = this.#parts;
+    const { runId, callId } = await this.approval({ approvalId, within });
+    const edit = decision.args && wellFormed(decision.args);
+    const successor = edit && (await successors.of(runId));
+    const command = { type: 'decide_approval', approvalId, actor, requestId, ...decision } as const;
+    await runs.execute(runId, (run, now) => {
+      const call = findCall(run, callId);
+      return edit && call ? { ...command, editVerdict: judgeEdit(run, call, edit, now, successor) } : command;
+    });
+    return this.approval({ approvalId });
+  }
+}

@@ -1,0 +1,192 @@
+import {
+  refuse,
+  RefusedError,
+  RUN_ID,
+  runEvent,
+  shorten,
+  type DefinitionVersion,
+  type Envelope,
+  type RunEvent,
+} from '@belay/contracts';
+import {
+  decide,
+  foldRun,
+  initialRun,
+  isDormant,
+  runStream,
+  type RunCommand,
+  type RunSources,
+  type RunState,
+} from '@belay/core';
+import { firstThatFit, Journal, readEvents, type Executed, type Loaded, type Log } from '@belay/journal';
+import type { Catalog } from '../definitions/catalog.ts';
+
+export type LoadedRun = Loaded<RunState, RunEvent>;
+/** `previewed` is the latest state that was seen before this one, stored or not. */
+export type RunListener = (
+  before: RunState | undefined,
+  after: LoadedRun,
+  previewed: RunState | undefined,
+) => void;
+/** See `StreamKind.onPreview`. */
+export type Previewer = (before: RunState, after: LoadedRun) => boolean;
+
+export interface Circumstances {
+  /** For a run that may be new. */
+  readonly pinned?: DefinitionVersion;
+  /** The hash of a previewed event that the command rests on. It is refused if the stream went another way. */
+  readonly basis?: string | undefined;
+}
+
+/** With events of the largest size, a page still fits one message on the bus. */
+const PAGE_EVENTS = 128;
+
+/** The streams of runs: the one way in for every command, and for every read of events. */
+export class Runs {
+  readonly #log: Log;
+  readonly #journal: Journal<RunState | undefined, RunEvent>;
+  readonly #listeners: RunListener[] = [];
+  #previewer: Previewer | undefined;
+
+  constructor(log: Log, catalog: Catalog) {
+    this.#log = log;
+    const sources: RunSources = {
+      definition: (name, version) => catalog.version(name, version),
+      content: (hash) => log.contents.get(hash),
+    };
+    this.#journal = new Journal<RunState | undefined, RunEvent>(log, {
+      schema: runEvent,
+      initial: undefined,
+      fold: (state, events) => foldRun(state, events, sources),
+      isDormant: (state) => state === undefined || isDormant(state),
+      onPreview: (before, after) =>
+        before !== undefined && exists(after) && (this.#previewer?.(before, after) ?? false),
+      onCommit: ({ before, after, previewed }) => {
+        if (exists(after)) for (const listener of this.#listeners) listener(before, after, previewed);
+      },
+    });
+  }
+
+  onCommit(listener: RunListener): void {
+    this.#listeners.push(listener);
+  }
+
+  onPreview(previewer: Previewer): void {
+    this.#previewer = previewer;
+  }
+
+  /** `choose` runs at the moment of deciding, and again after a conflict. */
+  async execute(
+    runId: string,
+    choose: RunCommand | ((state: RunState, now: number) => RunCommand),
+    { pinned, basis }: Circumstances = {},
+  ): Promise<Executed<RunState>> {
+    const { state, changed } = await this.#journal.execute(streamOf(runId), (stored, now, recent) => {
+      const run = stored ?? (pinned && initialRun(runId, pinned));
+      if (run === undefined) throw noSuchRun(runId);
+      requireBasis(runId, recent, basis);
+      const command = typeof choose === 'function' ? choose(run, now) : choose;
+      const decision = decide(run, command, now);
+      if ('code' in decision) return { events: decision };
+      const stamp = { runId, definitionVersion: run.pinned.version };
+      return { events: decision.events, state: decision.state, stamp };
+    });
+    if (state === undefined) throw noSuchRun(runId);
+    return { state, changed };
+  }
+
+  /** The run as it is now. With `within`, a run of another definition does not exist. */
+  async load(runId: string, within?: string): Promise<LoadedRun> {
+    return visible(runId, await this.#journal.load(streamOf(runId)), within);
+  }
+
+  async exists(runId: string): Promise<boolean> {
+    return exists(await this.#journal.load(streamOf(runId)));
+  }
+
+  /** Resolves once every command that came before has its answer. */
+  async flush(runId: string): Promise<void> {
+    if (this.#journal.preview(streamOf(runId)))
+      await this.#journal.execute(streamOf(runId), () => ({ events: [] }));
+  }
+
+  /** The run as this ledger last saw it, or as it previewed it if that ends in the hash `basis`. */
+  inMemory(runId: string, basis: string | undefined): { run: LoadedRun; storedSeq?: number } | undefined {
+    const preview = this.#journal.preview(streamOf(runId));
+    if (preview && preview.loaded.head.hash === basis)
+      return { run: visible(runId, preview.loaded), storedSeq: preview.storedSeq };
+    const cached = this.#journal.inMemory(streamOf(runId));
+    return cached && { run: visible(runId, cached) };
+  }
+
+  /** The run as a guard saw it at `basis`, or later. */
+  async asJudged(runId: string, basis: string | undefined): Promise<RunState> {
+    const seen = this.inMemory(runId, basis)?.run;
+    if (seen && seen.head.hash === basis) return seen.state;
+    await this.flush(runId);
+    const { state, recent } = await this.load(runId);
+    requireBasis(runId, recent, basis);
+    return state;
+  }
+
+  async cached(runId: string): Promise<LoadedRun> {
+    return visible(runId, await this.#journal.cached(streamOf(runId)));
+  }
+
+  /** A page of the events of `run`, and none that came after it was loaded. */
+  async events(run: LoadedRun, from: number, mostBytes = Infinity): Promise<readonly RunEvent[]> {
+    const { state, head, recent, bytes } = run;
+    const missing = head.seq + 1 - from;
+    if (missing <= 0) return [];
+    if (missing <= recent.length) {
+      const events = recent.slice(-missing);
+      return bytes <= mostBytes ? events : firstThatFit(events, mostBytes, (it) => JSON.stringify(it).length);
+    }
+    const likelyToFit = Math.ceil((mostBytes / bytes) * (head.seq + 1));
+    return this.storedEvents(state.summary.runId, { from, limit: Math.min(missing, likelyToFit), mostBytes });
+  }
+
+  async storedEvents(
+    runId: string,
+    page: { from: number; limit: number; mostBytes: number },
+  ): Promise<RunEvent[]> {
+    const query = { ...page, stream: streamOf(runId), limit: Math.min(page.limit, PAGE_EVENTS) };
+    return (await readEvents(this.#log.store, runEvent, query)).events;
+  }
+
+  contentChunk(hash: string, index: number): Promise<{ text: string; last: boolean }> {
+    return this.#log.contents.chunk(hash, index);
+  }
+
+  /** Only what the run's own events refer to, so that knowing a hash opens no other run's content. */
+  async content(run: LoadedRun, hash: string): Promise<string> {
+    for (let from = 0; from <= run.head.seq; from += PAGE_EVENTS) {
+      const refs = (await this.events(run, from)).flatMap((event) => Object.values(event.refs ?? {}));
+      if (refs.some((ref) => ref.hash === hash)) return this.#log.contents.get(hash);
+    }
+    throw new RefusedError(refuse('not_found', `Run ${run.state.summary.runId} refers to no such content.`));
+  }
+}
+
+function requireBasis(runId: string, recent: readonly Envelope[], basis: string | undefined): void {
+  if (basis !== undefined && !recent.some(({ hash }) => hash === basis))
+    throw new RefusedError(refuse('conflict', `Run ${runId} has moved on from the events that were judged.`));
+}
+
+function streamOf(runId: string): string {
+  if (!RUN_ID.test(runId)) throw noSuchRun(runId);
+  return runStream(runId);
+}
+
+function exists(loaded: Loaded<RunState | undefined, RunEvent>): loaded is LoadedRun {
+  return loaded.state !== undefined;
+}
+
+function visible(runId: string, loaded: Loaded<RunState | undefined, RunEvent>, within?: string): LoadedRun {
+  if (exists(loaded) && (within === undefined || loaded.state.summary.definition === within)) return loaded;
+  throw noSuchRun(runId);
+}
+
+export function noSuchRun(runId: string): RefusedError {
+  return new RefusedError(refuse('not_found', `There is no run ${JSON.stringify(shorten(runId, 64))}.`));
+}

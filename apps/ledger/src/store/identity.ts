@@ -1,0 +1,22 @@
+import { storeEvent, type StoreEvent } from '@belay/contracts';
+import { Journal, type Log } from '@belay/journal';
+import { refuseUnfinishedCopy } from './copying.ts';
+import { refuseNewerEvents } from './newer-events.ts';
+
+const STORE_STREAM = 'store';
+
+/** The store's id. The first ledger to open a store gives it `proposed`. */
+export async function storeIdOf(log: Log, proposed: string): Promise<string> {
+  // A new store has nothing to check, and may share its server with a great deal that is not Belay's.
+  if ((await log.store.read(STORE_STREAM, 0, 1)).length > 0) await refuseNewerEvents(log.store);
+  await refuseUnfinishedCopy(log);
+  const journal = new Journal<string, StoreEvent>(log, {
+    schema: storeEvent,
+    initial: '',
+    fold: (known, [first]) => known || (first?.storeId ?? ''),
+  });
+  const { state } = await journal.execute(STORE_STREAM, (known) => ({
+    events: known ? [] : [{ type: 'store_created', storeId: proposed }],
+  }));
+  return state;
+}

@@ -1,0 +1,45 @@
+import { isOver, type RunCommand, type RunState } from '@belay/core';
+import type { Control } from '../control/control.ts';
+import type { Runs } from '../runs/runs.ts';
+import { overruledGrant, type Successors } from './successors.ts';
+
+/** Every claim passes here, and meets whatever outside its own stream forbids it. */
+export class Claims {
+  readonly #runs: Runs;
+  readonly #control: Control;
+  readonly #successors: Successors;
+
+  constructor(runs: Runs, control: Control, successors: Successors) {
+    this.#runs = runs;
+    this.#control = control;
+    this.#successors = successors;
+  }
+
+  /** The state after the claim, or after the run was parked or cancelled, or the grant taken back, instead. */
+  async make(
+    runId: string,
+    claim: RunCommand,
+    toolOf: (run: RunState) => string | undefined,
+  ): Promise<RunState> {
+    const orphaned = await this.orphaned((await this.#runs.cached(runId)).state);
+    const callId = claim.type === 'claim_call' ? claim.callId : undefined;
+    const successor = callId === undefined ? undefined : await this.#successors.of(runId);
+    await this.#control.refresh();
+    const choose = (run: RunState, now: number): RunCommand =>
+      orphaned ??
+      this.#control.confirmedObstacle(run, toolOf(run)) ??
+      (callId !== undefined && successor ? overruledGrant(run, callId, successor, now) : undefined) ??
+      claim;
+    return (await this.#runs.execute(runId, choose)).state;
+  }
+
+  /** A cancellation, if a run above this one has ended. */
+  async orphaned(run: RunState): Promise<RunCommand | undefined> {
+    for (let { parent } = run.origin; parent !== undefined;) {
+      const { state } = await this.#runs.load(parent.runId);
+      if (isOver(state)) return { type: 'cancel', reason: `Its parent run ${parent.runId} ended.` };
+      ({ parent } = state.origin);
+    }
+    return undefined;
+  }
+}

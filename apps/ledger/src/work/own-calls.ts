@@ -1,0 +1,127 @@
+import { asText, isFinalRefusal, isJsonObject, LIMITS, messageOf, type ToolOutcome } from '@belay/contracts';
+import {
+  allowanceFor,
+  childIntentIdOf,
+  findCall,
+  idempotencyKeyOf,
+  lastSettlesAt,
+  LEDGER,
+  toolOf,
+  traceparentOf,
+  type Call,
+  type RunState,
+} from '@belay/core';
+import { unlessStale } from '@belay/service';
+import type { Admission } from '../runs/admission.ts';
+import type { Claims } from './claims.ts';
+import type { Memories } from '../memory/memories.ts';
+import type { Runs } from '../runs/runs.ts';
+
+export interface OwnCallParts {
+  readonly runs: Runs;
+  readonly claims: Claims;
+  readonly admission: Admission;
+  readonly memories: Memories;
+}
+
+/** Calls that act on the log alone: notes and child runs. They pass the guard like any other, and are safe to repeat. */
+export class OwnCalls {
+  readonly #parts: OwnCallParts;
+
+  constructor(parts: OwnCallParts) {
+    this.#parts = parts;
+  }
+
+  async claim(run: RunState, callId: string): Promise<void> {
+    const call = findCall(run, callId);
+    const claim = {
+      type: 'claim_call',
+      callId,
+      attempt: (call?.attempts.length ?? 0) + 1,
+      claimant: LEDGER,
+    } as const;
+    await this.#parts.claims.make(run.summary.runId, claim, () => call?.tool).catch(unlessStale);
+  }
+
+  async follow(run: RunState, callId: string): Promise<void> {
+    const call = findCall(run, callId);
+    if (call === undefined) return;
+    const { connection } = toolOf(run.pinned.definition, call.tool);
+    if (connection.kind === 'agent') return this.#followChild(run, call, connection.definition);
+    if (connection.kind !== 'memory') return;
+    const result = await this.#parts.memories.perform(run, connection.action, call);
+    await this.#record(run, call, { status: 'ok', result });
+  }
+
+  /** Tells the parent, if there is one, how its child stands. */
+  async report(run: RunState): Promise<void> {
+    const {
+      origin: { parent },
+      summary,
+      endedInDoubt,
+    } = run;
+    if (parent)
+      await this.#parts.runs.execute(parent.runId, {
+        type: 'record_child',
+        callId: parent.callId,
+        child: summary,
+        inDoubt: endedInDoubt,
+        settlesAt: lastSettlesAt(run),
+      });
+  }
+
+  async #followChild(run: RunState, call: Call, definition: string): Promise<void> {
+    const { summary, origin } = run;
+    const parent = {
+      runId: summary.runId,
+      callId: call.callId,
+      depth: (origin.parent?.depth ?? 0) + 1,
+      idempotencyKey: idempotencyKeyOf(call),
+    };
+    const refuse = (error: string): Promise<void> =>
+      this.#record(run, call, { status: 'failed', error, transient: false });
+    if (parent.depth > LIMITS.childDepth)
+      return refuse(`Child runs may nest only ${LIMITS.childDepth} deep.`);
+
+    const { intent = '', input } = call.judgedArgs;
+    // The child acts for whoever asked for the parent, so that revocation and separate approvals hold for it too.
+    const applicant = {
+      intent: {
+        definition,
+        id: childIntentIdOf(call),
+        intent: asText(intent),
+        input: isJsonObject(input) ? input : {},
+        onBehalfOf: origin.onBehalfOf,
+      },
+      actor: { name: summary.requester, keyId: origin.keyId },
+      parent,
+      traceparent: traceparentOf(run),
+      allowance: allowanceFor(run, call),
+      reviewWrites: origin.reviewWrites,
+    };
+    let child: RunState;
+    try {
+      child = await this.#parts.admission.admit(applicant);
+    } catch (error) {
+      if (!isFinalRefusal(error)) throw error;
+      return refuse(messageOf(error));
+    }
+    // Someone may have taken the id first, for a run of their own.
+    if (child.origin.parent?.callId !== call.callId) return refuse('Its run id is taken.');
+    // A parent that ended while its child was being started found no child to cancel.
+    const orphaned = await this.#parts.claims.orphaned(child);
+    if (orphaned) child = (await this.#parts.runs.execute(child.summary.runId, orphaned)).state;
+    return this.report(child);
+  }
+
+  async #record({ summary }: RunState, { callId, attempts }: Call, outcome: ToolOutcome): Promise<void> {
+    const command = {
+      type: 'record_outcome',
+      callId,
+      attempt: attempts.length,
+      claimant: LEDGER,
+      outcome,
+    } as const;
+    await this.#parts.runs.execute(summary.runId, command);
+  }
+}

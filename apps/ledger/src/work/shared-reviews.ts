@@ -1,0 +1,64 @@
+import {
+  refuse,
+  RefusedError,
+  reviewEvent,
+  type Clock,
+  type ReviewEvent,
+  type Verdict,
+} from '@belay/contracts';
+import { awaitingVerdict, reviewSignature } from '@belay/core';
+import { Journal, type Log } from '@belay/journal';
+import type { Runs } from '../runs/runs.ts';
+
+const MOST_ROUNDS = 16;
+
+/**
+ * Lets identical MCP calls share one approval. A stream for each signature names the run that holds the review.
+ * Nothing is ever released: the holder's own stream says whether it still waits.
+ */
+export class SharedReviews {
+  readonly #journal: Journal<string | undefined, ReviewEvent>;
+  readonly #runs: Runs;
+  readonly #clock: Clock;
+
+  constructor(log: Log, runs: Runs) {
+    this.#runs = runs;
+    this.#clock = log.clock;
+    this.#journal = new Journal<string | undefined, ReviewEvent>(log, {
+      schema: reviewEvent,
+      initial: undefined,
+      fold: (holder, events) => events.at(-1)?.runId ?? holder,
+      isDormant: () => true,
+    });
+  }
+
+  /** The other run that holds the review which these verdicts ask for. With none, this run now holds it. */
+  async otherHolder(runId: string, [verdict]: readonly Verdict[]): Promise<string | undefined> {
+    if (verdict?.result !== 'review') return undefined;
+    const { state } = await this.#runs.load(runId);
+    const signature = awaitingVerdict(state, verdict) && reviewSignature(state, this.#clock.now());
+    if (signature === undefined) return undefined;
+
+    const stream = `review-${signature.slice(0, 32)}`;
+    let holder = (await this.#journal.load(stream)).state;
+    // Another round means that one more identical call took the review, and has already left it.
+    for (let round = 0; round < MOST_ROUNDS; round++) {
+      if (holder === runId) return undefined;
+      if (holder !== undefined && (await this.#stillWaits(holder, signature))) return holder;
+      holder = await this.#replace(stream, holder, runId);
+    }
+    throw new RefusedError(refuse('unavailable', `Other calls kept changing ${stream}.`));
+  }
+
+  async #stillWaits(runId: string, signature: string): Promise<boolean> {
+    return reviewSignature((await this.#runs.load(runId)).state, this.#clock.now()) === signature;
+  }
+
+  /** Gives the holder afterwards, which is another run if that was quicker. */
+  async #replace(stream: string, stale: string | undefined, runId: string): Promise<string | undefined> {
+    const { state } = await this.#journal.execute(stream, (holder) => ({
+      events: holder === stale ? [{ type: 'review_held', runId }] : [],
+    }));
+    return state;
+  }
+}

@@ -1,0 +1,49 @@
+import type { Verdict } from '@belay/contracts';
+import { awaitingVerdict, findCall, type RunCommand, type RunState } from '@belay/core';
+import { judge, type Successor } from '@belay/policy';
+import type { Catalog } from '../definitions/catalog.ts';
+import type { Runs } from '../runs/runs.ts';
+
+/** Holds runs on older versions to what the latest forbids. Like a budget, that is in a stream which no guard sees. */
+export class Successors {
+  readonly #catalog: Catalog;
+  readonly #runs: Runs;
+
+  constructor(catalog: Catalog, runs: Runs) {
+    this.#catalog = catalog;
+    this.#runs = runs;
+  }
+
+  /** Undefined while the run's own version is the latest. */
+  async of(runId: string): Promise<Successor | undefined> {
+    const { definition, version } = (await this.#runs.cached(runId)).state.pinned;
+    const latest = await this.#catalog.latest(definition.name);
+    if (latest === undefined) return 'retirement';
+    return latest.version > version ? latest : undefined;
+  }
+
+  /** A guard's verdicts, with a denial in place of each that the successor overrules. */
+  async bind(runId: string, verdicts: Verdict[], basis: string | undefined): Promise<Verdict[]> {
+    const successor = await this.of(runId);
+    if (successor === undefined) return verdicts;
+    const state = await this.#runs.asJudged(runId, basis);
+    return verdicts.map((verdict) => {
+      const call = verdict.result === 'denied' ? undefined : awaitingVerdict(state, verdict);
+      const again = call && judge(state, call, verdict.judgedAt, { successor });
+      return again?.overruledBy === undefined ? verdict : { ...again, judgedOn: state.lastSeq };
+    });
+  }
+}
+
+/** A grant that the successor overrules goes back to the guard, in place of its claim. */
+export function overruledGrant(
+  run: RunState,
+  callId: string,
+  successor: Successor,
+  now: number,
+): RunCommand | undefined {
+  const call = findCall(run, callId);
+  const isOverruled =
+    call?.phase.is === 'granted' && judge(run, call, now, { successor }).overruledBy !== undefined;
+  return isOverruled ? { type: 'lapse_grant', callId } : undefined;
+}

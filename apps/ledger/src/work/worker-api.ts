@@ -1,0 +1,135 @@
+import { refuse, RefusedError, type Claim, type ReplyOf, type RequestOf } from '@belay/contracts';
+import {
+  awaitsStep,
+  commandsRun,
+  findCall,
+  givenArgs,
+  idempotencyKeyOf,
+  isFreeToMove,
+  latePurpose,
+  modelPurpose,
+  unpaidHolds,
+  toolOf,
+  type Call,
+  type RunCommand,
+  type RunState,
+} from '@belay/core';
+import type { Dispatcher } from '../dispatch/dispatcher.ts';
+import type { Parts } from '../parts.ts';
+
+type Progress = ReplyOf<'record_answer'>;
+
+/** What workers ask of the ledger. */
+export class WorkerApi {
+  readonly #parts: Parts;
+  readonly #dispatcher: Dispatcher;
+
+  constructor(parts: Parts, dispatcher: Dispatcher) {
+    this.#parts = parts;
+    this.#dispatcher = dispatcher;
+  }
+
+  /** A repeat may mean that the ledger which first took it died before announcing what follows. */
+  async record(runId: string, command: RunCommand, basis?: string): Promise<Progress> {
+    return { status: (await this.#record(runId, command, basis)).summary.status };
+  }
+
+  async recordVerdicts({ runId, verdicts: given, basis }: RequestOf<'record_verdicts'>): Promise<Progress> {
+    const { runs, budgets, chores, sharedReviews, successors } = this.#parts;
+    const verdicts = await successors.bind(runId, given, basis);
+    const spending = verdicts.some(({ spend }) => spend.length > 0);
+    // Other runs will wait on a shared review, so its call must be stored first.
+    if (verdicts.some(({ result }) => result === 'review')) await runs.flush(runId);
+    const sharedWith = await sharedReviews.otherHolder(runId, verdicts);
+    if (!spending) {
+      const free = verdicts.map((it) => ({ ...it, holds: [], sharedWith }));
+      return this.record(runId, { type: 'record_verdicts', verdicts: free }, basis);
+    }
+
+    // A hold for a call that is never stored errs on the safe side, and is freed by the run's end.
+    const state = await runs.asJudged(runId, basis);
+    // What was held for arguments that a schema then changed can be freed only once that change is stored.
+    if (state.calls.some(({ parsed, phase }) => parsed && phase.is === 'checking')) await runs.flush(runId);
+    const funded = [];
+    for (const verdict of verdicts) funded.push(await budgets.fund(state, verdict));
+    const after = await this.#record(runId, { type: 'record_verdicts', verdicts: funded }, basis);
+    const unpaid = funded.filter(({ exhausted }) => exhausted).flatMap(({ spend }) => spend);
+    if (unpaid.length > 0) chores.start({ runId }, budgets.settleFor(after, budgets.places(after, unpaid)));
+    return { status: after.summary.status };
+  }
+
+  /** As with a grant, the budget comes first: a crash between the two appends leaves the amount held. */
+  async recordOutcome({ runId, ...report }: RequestOf<'record_outcome'>): Promise<Progress> {
+    const command = { type: 'record_outcome', ...report } as const;
+    const state = await this.#record(runId, command);
+    const unpaid = unpaidHolds(state, report);
+    if (unpaid.length === 0) return { status: state.summary.status };
+    const holds = await this.#parts.budgets.charge(state, unpaid, latePurpose(report));
+    return this.record(runId, { ...command, holds });
+  }
+
+  async claimCall({ runId, ...claim }: RequestOf<'claim_call'>): Promise<Claim> {
+    const { callId, attempt, claimant } = claim;
+    let repeated = false;
+    const state = await this.#parts.claims.make(runId, { type: 'claim_call', ...claim }, (run) => {
+      const before = findCall(run, callId);
+      repeated = before?.attempts.length === attempt;
+      return before?.tool;
+    });
+    const call = findCall(state, callId);
+    if (call?.phase.is !== 'running' || call.attempts[attempt - 1]?.claimant !== claimant)
+      throw blocked(runId);
+    return {
+      tool: call.tool,
+      args: call.judgedArgs,
+      ...toParse(state, call),
+      idempotencyKey: idempotencyKeyOf(call),
+      repeated,
+      remainingMs: call.phase.deadline - Math.max(this.#parts.platform.clock.now(), state.changedAt),
+      earlierCommands: commandsRun(state),
+    };
+  }
+
+  async claimModel({ runId, ...claim }: RequestOf<'claim_model'>): Promise<Progress> {
+    const { runs, budgets } = this.#parts;
+    const { state } = await runs.load(runId);
+    const { budget } = state.pinned.definition.model;
+    // A run that held an estimate while it queued could keep those ahead of it from ever finishing.
+    if (budget === undefined || !awaitsStep(state, claim.step) || !isFreeToMove(state)) throw blocked(runId);
+    const isClaimed = (run: RunState): boolean =>
+      run.modelClaims.some((it) => it.answerId === claim.answerId);
+    if (isClaimed(state)) return { status: state.summary.status };
+    const round = state.modelRound;
+    const spend = { budget, key: '', amount: claim.estimateUsd };
+    const reserved = await budgets.reserve(state, [spend], modelPurpose({ ...claim, round }), []);
+    if (!Array.isArray(reserved)) {
+      // Estimates run high. Calls in flight will give most of theirs back, so the planner asks again.
+      if (reserved.mayFitLater) throw new RefusedError(refuse('overloaded', reserved.reason));
+      if (claim.canShrink) throw new RefusedError(refuse('forbidden', reserved.reason));
+      await runs.execute(runId, { type: 'deny_model', step: claim.step, reason: reserved.reason });
+      throw blocked(runId);
+    }
+    const [hold] = reserved;
+    const after =
+      hold &&
+      (await this.#parts.claims.make(runId, { type: 'claim_model', ...claim, hold, round }, () => undefined));
+    if (after === undefined || !isClaimed(after)) throw blocked(runId);
+    return { status: after.summary.status };
+  }
+
+  async #record(runId: string, command: RunCommand, basis?: string): Promise<RunState> {
+    const { state, changed } = await this.#parts.runs.execute(runId, command, { basis });
+    if (!changed) this.#parts.chores.start({ runId }, this.#dispatcher.look(runId));
+    return state;
+  }
+}
+
+function toParse({ pinned: { definition } }: RunState, call: Call): Pick<Claim, 'given' | 'parsed'> {
+  if (toolOf(definition, call.tool).connection.kind !== 'code') return {};
+  const given = givenArgs(definition, call);
+  return given === call.judgedArgs ? {} : { given, parsed: call.parsed !== undefined };
+}
+
+function blocked(runId: string): RefusedError {
+  return new RefusedError(refuse('conflict', `Run ${runId} is halted, or has moved on.`));
+}
