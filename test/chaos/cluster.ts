@@ -5,13 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SERVICES } from '../support/belay.ts';
 import { startNats } from '../support/nats.ts';
 
-const WAKING_MS = 1000;
-
 export async function startCluster(project) {
   const pidFile = join(project.dir, 'nats.pid');
   const nats = await startNats({ config: `pid_file: ${JSON.stringify(pidFile)}` });
   const up = {};
-  const awakeAt = {};
   /** Every process that was started, oldest first. */
   const lives = [];
   const killed: string[] = [];
@@ -32,7 +29,6 @@ export async function startCluster(project) {
     gateway: () => up.gateway,
     ledgerLog: (): string => up.ledger.output.stderr,
     logs: () => lives.map(({ output }) => output.stderr).join(''),
-    wasJustPaused: (target) => Date.now() < (awakeAt[target] ?? 0),
 
     /** The services that ended with no signal from here, with their last words. */
     crashes: () =>
@@ -50,11 +46,9 @@ export async function startCluster(project) {
     },
 
     async pause({ targets: [target], ms }) {
-      awakeAt[target] = Infinity;
       process.kill(pidOf(target), 'SIGSTOP');
       await sleep(ms);
       process.kill(pidOf(target), 'SIGCONT');
-      awakeAt[target] = Date.now() + WAKING_MS;
     },
 
     /** In order, so that the ledger seals all that it has stored. */

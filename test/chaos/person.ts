@@ -2,8 +2,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const LOOK_EVERY_MS = 500;
-/** A request that timed out may still be queued at the shop, so its absence proves nothing at first. */
-const LANDED_AFTER_MS = 5000;
 
 /** Gives the function that sends the person home. */
 export function startPerson(cluster, shop) {
@@ -11,11 +9,8 @@ export function startPerson(cluster, shop) {
 
   async function settleDoubts() {
     const { approvals } = await cluster.gateway().get('/api/approvals?kind=uncertain');
-    for (const { approvalId, args, requestedAt } of approvals) {
-      // A frozen executor may hold a request that is all but sent, and "it did not happen" would be a guess.
-      if (cluster.wasJustPaused('tool-executor')) return;
+    for (const { approvalId, args } of approvals) {
       const decision = shop.hasDone(args) ? 'happened' : 'retry';
-      if (decision === 'retry' && Date.now() < Date.parse(requestedAt) + LANDED_AFTER_MS) continue;
       await cluster.gateway().request('POST', `/api/approvals/${approvalId}`, { decision });
     }
   }

@@ -37,10 +37,11 @@ beforeAll(async () => {
 });
 afterAll(() => world.close());
 
+const aliasOf = (request, server) =>
+  request.tools.map((tool) => tool.function.name).find((name) => name.startsWith(`${server}_search`));
+
 /** A run whose model calls the `search` of these servers, by the aliases that it is offered. */
 function searching(servers, args = {}) {
-  const aliasOf = (request, server) =>
-    request.tools.map((tool) => tool.function.name).find((name) => name.startsWith(`${server}_search`));
   return world.script([
     (request) => ({ calls: servers.map((server) => ({ name: aliasOf(request, server), args })) }),
   ]);
@@ -165,4 +166,14 @@ it('takes in a changed catalogue only at belay publish, and leaves no server beh
   const script = world.script();
   expect((await belay.run(script.intent)).definitionVersion).toBe(2);
   expect(JSON.stringify(script.requests[0].tools)).toContain('wiki_erase');
+});
+
+it('sends the same write to review after its server has answered with an error', async () => {
+  const args = { result: { isError: true, content: [{ type: 'text', text: 'No mail server.' }] } };
+  const refund = (request) => ({ calls: [{ name: aliasOf(request, 'shop'), args }] });
+  const script = world.script([refund, refund]);
+  const run = await belay.run(script.intent);
+
+  expect(answersIn(script.requests[1])).toEqual([expect.stringMatching(/No mail server.*unknown whether/s)]);
+  expect(eventsOf(run, 'permission_check').map(({ result }) => result)).toEqual(['allowed', 'review']);
 });

@@ -5,6 +5,7 @@ import type { Random } from './random.ts';
 import { TRIGGERS, type TriggerKind } from './triggers.ts';
 
 export const TOOL_TIMEOUT_MS = 3000;
+export const SETTLES_WITHIN_MS = 15_000;
 /** Prices are sums of powers of two, so that the checkers can add them exactly. */
 export const MODEL_ESTIMATE_USD = 0.5;
 
@@ -49,7 +50,7 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
     }),
   );
   const description = `Edition ${edition}.`;
-  const tool = { description, timeoutMs: TOOL_TIMEOUT_MS };
+  const tool = { description, timeoutMs: TOOL_TIMEOUT_MS, settlesWithinMs: SETTLES_WITHIN_MS };
   const tools: Sketch['tools'] = {
     look: { ...tool, effect: 'read' },
     find: { ...tool, effect: 'read', grant: null },

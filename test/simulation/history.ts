@@ -1,5 +1,6 @@
 // What the simulated world saw. The checkers judge this, and use none of the product's own folds.
 import type {
+  BudgetEvent,
   ControlEvent,
   DefinitionEvent,
   EventOf,
@@ -33,8 +34,12 @@ export interface ToolStart {
   landed?: Moment;
   /** The tool's own side has not finished with it. */
   inFlight: boolean;
+  /** An earlier child of the same parent call had made it, with the same idempotency key. */
+  inherited?: true;
   /** It answered that it had done nothing. */
   refused?: true;
+  /** A person said `retry` while it was in flight, and perhaps forced that. */
+  misjudged?: 'hastily' | 'by force';
   /** What a read answered. */
   result?: JsonObject;
 }
@@ -64,6 +69,8 @@ export class History {
   readonly surprises: string[] = [];
   /** Records of any stream but the outbox's. */
   records = 0;
+  /** What the budget streams count as used, by stream. */
+  readonly used = new Map<string, { budget: string; amount: number }>();
   onRunEvent: (event: RunEvent) => void = () => {};
   readonly #world: World;
   readonly #offeredAt = new Map<string, Moment>();
@@ -84,7 +91,7 @@ export class History {
   committed({ id, stream, json }: FeedRecord): void {
     if (stream.startsWith('outbox-')) return;
     this.records++;
-    const event = JSON.parse(json) as RunEvent | ControlEvent | DefinitionEvent | FiringEvent;
+    const event = JSON.parse(json) as RunEvent | ControlEvent | DefinitionEvent | FiringEvent | BudgetEvent;
     this.#world.count(event.type === 'run_ended' ? `ended: ${event.status}` : `event: ${event.type}`);
     if ('definitionVersion' in event) {
       this.decided.set(event.hash, this.#offeredAt.get(id)!);
@@ -97,6 +104,11 @@ export class History {
         `${event.name} ${event.version}`,
         (event.content as { instructions: string }).instructions,
       );
+    } else if (event.type === 'budget_held') {
+      const amount = (this.used.get(stream)?.amount ?? 0) + Number(event.amount);
+      this.used.set(stream, { budget: event.budget, amount });
+    } else if (event.type === 'budget_settled') {
+      this.used.get(stream)!.amount += Number(event.spent) - Number(event.held);
     } else if (event.type === 'key_revoked') {
       this.stops.set(event.keyId, { covers: (run) => run.keyId === event.keyId, committed: this.moment() });
     } else if (event.type === 'halt_placed') {

@@ -2,7 +2,7 @@
 import type { JsonObject, ModelAnswer, ModelCall, Prompt, ToolOutcome, ToolSpec } from '@belay/contracts';
 import type { Models } from '@belay/models';
 import type { Invocation, Tools } from '@belay/tools';
-import { MODEL_ESTIMATE_USD, TOOL_TIMEOUT_MS } from './definitions.ts';
+import { MODEL_ESTIMATE_USD, SETTLES_WITHIN_MS, TOOL_TIMEOUT_MS } from './definitions.ts';
 import type { History, ToolStart } from './history.ts';
 import type { Process, World } from './world.ts';
 
@@ -11,6 +11,7 @@ export type Plans = Map<string, ModelCall[][]>;
 
 const PLAN = /plan-\d+/;
 const USAGE = { inputTokens: 10, outputTokens: 5, totalTokens: 15 };
+const BROKEN = { status: 'unknown', error: 'The connection broke.' } as const;
 const MISHAPS = [
   'refuses',
   'is busy',
@@ -18,6 +19,7 @@ const MISHAPS = [
   'drops the reply',
   'is slow',
   'outlasts its time-out',
+  'lands after its connection broke',
 ] as const;
 type Mishap = (typeof MISHAPS)[number];
 
@@ -25,7 +27,7 @@ export class Outside {
   readonly plans: Plans = new Map();
   readonly #world: World;
   readonly #history: History;
-  readonly #keysSeen = new Set<string>();
+  readonly #firstWithKey = new Map<string, ToolStart>();
 
   constructor(world: World, history: History) {
     this.#world = world;
@@ -53,13 +55,15 @@ export class Outside {
     return {
       perform: (tool, invocation, onLate) =>
         new Promise((resolve) => {
-          const { signal } = invocation;
+          const { signal, hangUp = signal } = invocation;
           if (signal.aborted) return resolve({ status: 'failed', error: 'Not started.', transient: true });
           if (!process.step()) return;
           signal.addEventListener('abort', () => resolve({ status: 'unknown', error: 'Aborted.' }));
           this.#perform(tool, invocation, (outcome) => {
             const hear = () =>
-              signal.aborted ? outcome.status === 'ok' && onLate?.(outcome) : resolve(outcome);
+              signal.aborted
+                ? (outcome.status === 'ok' || !hangUp.aborted) && onLate?.(outcome)
+                : resolve(outcome);
             if (process.step()) this.#world.after(1, hear, process);
           });
         }),
@@ -107,29 +111,29 @@ export class Outside {
     world.trace(
       `${tool.name} starts for ${callId}, attempt ${attempt}, key ${idempotencyKey}: ${mishap ?? 'works'}`,
     );
-    world.surelyAfter(this.#duration(tool, mishap), () => {
+    const unheard = mishap === 'lands after its connection broke';
+    if (unheard) world.after(world.random.between(5, 300), () => reply(BROKEN));
+    world.surelyAfter(this.#duration(mishap), () => {
       start.inFlight = false;
       if (mishap === 'refuses' || mishap === 'is busy') {
         start.refused = true;
         return reply({ status: 'failed', error: 'No.', transient: mishap === 'is busy' });
       }
-      if (mishap === 'drops the request') return reply({ status: 'unknown', error: 'The connection broke.' });
+      if (mishap === 'drops the request') return reply(BROKEN);
       const result = this.#act(start, idempotencyKey);
-      reply(
-        mishap === 'drops the reply'
-          ? { status: 'unknown', error: 'The connection broke.' }
-          : { status: 'ok', result },
-      );
+      if (start.landed && world.now > start.started.at + TOOL_TIMEOUT_MS)
+        world.count(unheard ? 'fault: late effect' : 'fault: late reply');
+      if (!unheard) reply(mishap === 'drops the reply' ? BROKEN : { status: 'ok', result });
     });
   }
 
-  /** A reconciler can be trusted only with a tool that does nothing after its time-out. */
-  #duration(tool: ToolSpec, mishap: Mishap | undefined): number {
+  #duration(mishap: Mishap | undefined): number {
     const { random } = this.#world;
-    if (mishap === 'outlasts its time-out' && !tool.reconcile)
-      return random.between(TOOL_TIMEOUT_MS, 4 * TOOL_TIMEOUT_MS);
-    const slow = mishap === 'is slow' || mishap === 'outlasts its time-out';
-    return slow ? random.between(TOOL_TIMEOUT_MS - 500, TOOL_TIMEOUT_MS) : random.between(5, 300);
+    if (mishap === 'outlasts its time-out' || mishap === 'lands after its connection broke')
+      return TOOL_TIMEOUT_MS + random.between(0, SETTLES_WITHIN_MS);
+    return mishap === 'is slow'
+      ? random.between(TOOL_TIMEOUT_MS - 500, TOOL_TIMEOUT_MS)
+      : random.between(5, 300);
   }
 
   #act(start: ToolStart, idempotencyKey: string): JsonObject {
@@ -138,11 +142,14 @@ export class Outside {
       const found = this.#history.attemptsAt(start.callId).some(({ landed }) => landed);
       return (start.result = name === 'audit' ? { fine: this.#world.random.chance(0.75) } : { found });
     }
-    if (effect === 'write' || !this.#keysSeen.has(idempotencyKey)) {
+    const first = this.#firstWithKey.get(idempotencyKey) ?? start;
+    const parentCall = ({ runId }: ToolStart) => this.#history.startOf(runId).parent?.callId;
+    if (effect === 'write' || first === start) {
       start.landed = this.#history.moment();
       this.#world.trace(`${name} takes effect for ${start.callId}`);
-    }
-    this.#keysSeen.add(idempotencyKey);
+    } else if (first.runId !== start.runId && parentCall(start) && parentCall(start) === parentCall(first))
+      start.inherited = true;
+    this.#firstWithKey.set(idempotencyKey, first);
     return { done: true };
   }
 }

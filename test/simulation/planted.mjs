@@ -44,6 +44,22 @@ export const PLANTED = [
     wrong: 'work.id',
   },
   {
+    name: 'retry before settlesWithin has passed',
+    guarantee: 3,
+    seed: 1,
+    file: 'libs/core/src/run/settling.ts',
+    right: 'settlesWithinOf(tool)',
+    wrong: '0',
+  },
+  {
+    name: 'time settlesWithin by the wall clock',
+    guarantee: 3,
+    seed: 1,
+    file: 'apps/ledger/src/settlements.ts',
+    right: 'leftMs > 0',
+    wrong: 'false',
+  },
+  {
     name: 'grant before reserving',
     guarantee: 4,
     seed: 1,

@@ -48,7 +48,7 @@ export function* noBlindRepeat({ history }: Stage): Iterable<string> {
     const earlier = history
       .attemptsAt(start.callId)
       .filter(({ started }) => started.tick < start.started.tick);
-    if (start.landed && earlier.some(({ landed }) => landed))
+    if (start.landed && earlier.some(({ landed, misjudged }) => landed && !misjudged))
       yield `${nameOf(start)} took effect a second time.`;
     if (start.tool.effect !== 'write') continue;
     if (earlier.some(({ attempt }) => attempt >= start.attempt))
@@ -70,7 +70,9 @@ export function* noBlindRepeat({ history }: Stage): Iterable<string> {
 }
 
 export function* budgetsHold({ history, shape }: Stage): Iterable<string> {
-  const paid = history.starts.filter(({ tool, landed }) => landed && ['pay', 'send'].includes(tool.name));
+  const paid = history.starts.filter(
+    ({ tool, landed, misjudged }) => landed && !misjudged && ['pay', 'send'].includes(tool.name),
+  );
   const money = paid.reduce((sum, { args }) => sum + Number(args['amount']), 0);
   if (shape.moneyPer === 'total' && money > shape.moneyLimit)
     yield `The tools paid out ${money}, from a budget of ${shape.moneyLimit}.`;
@@ -127,7 +129,8 @@ export function* stopsAreHonest({ history, shape }: Stage): Iterable<string> {
       if (given.length + Number(unknown) !== 1)
         yield `Run ${runId} ended with ${given.length} answers to ${callId}.`;
       if (unknown || given[0]?.cause === 'abandoned' || tool === 'look' || tool === 'delegate') continue;
-      const landed = history.attemptsAt(callId).some((start) => start.landed);
+      if (history.attemptsAt(callId).some(({ misjudged }) => misjudged)) continue;
+      const landed = history.attemptsAt(callId).some((start) => start.landed ?? start.inherited);
       if (landed !== given[0]?.ok)
         yield `Run ${runId} says that ${callId} ${landed ? 'had no effect, but it had' : 'took effect, but it did not'}.`;
     }
@@ -158,6 +161,6 @@ function decisionsBefore(
   ).length;
 }
 
-function nameOf({ tool, callId, attempt }: ToolStart): string {
+export function nameOf({ tool, callId, attempt }: ToolStart): string {
   return `Attempt ${attempt} at ${tool.name} (${callId})`;
 }

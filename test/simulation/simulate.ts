@@ -2,6 +2,7 @@
 import { Cluster } from './cluster.ts';
 import { chooseShape } from './definitions.ts';
 import { History } from './history.ts';
+import * as late from './late-effects.ts';
 import { outcomesArePublished, projectionsAreDisposable, runsComeToRest } from './liveness.ts';
 import { Outside } from './outside.ts';
 import * as safety from './safety.ts';
@@ -50,12 +51,12 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     history.surprises,
     [...safety.acceptedMeansStored(stage), ...stuck],
     [...safety.noEffectWithoutGrant(stage)],
-    [...safety.noBlindRepeat(stage)],
-    [...safety.budgetsHold(stage), ...windowsRollOver(stage)],
+    [...safety.noBlindRepeat(stage), ...late.retriesWait(stage)],
+    [...safety.budgetsHold(stage), ...late.knownSuccessesAreCharged(stage), ...windowsRollOver(stage)],
     [...outcomesArePublished(stage), ...(stage.cluster.bus.wipes > 0 ? stuck : [])],
     projections,
     [...safety.runsArePinned(stage), ...safety.haltsStopClaims(stage)],
-    [...safety.stopsAreHonest(stage)],
+    [...safety.stopsAreHonest(stage), ...late.doubtsAndRepeatsAreTold(stage)],
     [...triggersRunOnce(stage)],
   ];
   const breaches = byGuarantee.flatMap((texts, guarantee) => texts.map((text) => ({ guarantee, text })));

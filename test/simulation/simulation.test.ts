@@ -22,7 +22,20 @@ test(
 
     expect(output).toContain(`${SEEDS} of ${SEEDS} seeds passed`);
     expect(failed).toBe(false);
-    for (const fault of ['lost', 'repeated', 'late', 'crash', 'pause', 'store', 'model', 'tool', 'wipe'])
+    for (const fault of [
+      'lost',
+      'repeated',
+      'late',
+      'crash',
+      'pause',
+      'store',
+      'model',
+      'tool',
+      'wipe',
+      'clock',
+      'late effect',
+      'late reply',
+    ])
       expect(output).toContain(`fault: ${fault}`);
     for (const event of [
       'approval_decided',

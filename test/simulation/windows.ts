@@ -1,7 +1,7 @@
 // A budget whose window rolls over. Every seed passes a midnight that ends an hour, a day and a month.
 import type { Shape } from './definitions.ts';
 import type { Stage } from './workload.ts';
-import { EPOCH, MIDNIGHT } from './world.ts';
+import { CLOCK_STEP_MS, EPOCH, MIDNIGHT } from './world.ts';
 
 /** Before midnight, and after it. */
 export const WINDOWS: Record<Shape['moneyPer'], readonly string[]> = {
@@ -15,16 +15,17 @@ export const WINDOWS: Record<Shape['moneyPer'], readonly string[]> = {
 export function* windowsRollOver({ world, history, shape }: Stage): Iterable<string> {
   const [before, after] = WINDOWS[shape.moneyPer];
   if (after === undefined) return;
+  const skewMs = world.mostSkewMs + (world.counts['fault: clock'] ? CLOCK_STEP_MS : 0);
   const paid = new Map<string | undefined, number>();
-  for (const { tool, landed, runId, callId, args, durable } of history.starts) {
-    if (!landed || !['pay', 'send'].includes(tool.name)) continue;
+  for (const { tool, landed, misjudged, runId, callId, args, durable } of history.starts) {
+    if (!landed || misjudged || !['pay', 'send'].includes(tool.name)) continue;
     const grant = history
       .all(runId, 'permission_check')
       .findLast((it) => it.callId === callId && it.holds && it.seq < durable);
     const window = grant?.holds?.find(({ budget }) => budget === 'money')?.window;
     paid.set(window, (paid.get(window) ?? 0) + Number(args['amount']));
-    const mayBeBefore = grant && Date.parse(grant.judgedAt) - 2 * world.mostSkewMs < MIDNIGHT;
-    const mayBeAfter = grant && EPOCH + history.decided.get(grant.hash)!.at + world.mostSkewMs >= MIDNIGHT;
+    const mayBeBefore = grant && Date.parse(grant.judgedAt) - 2 * skewMs < MIDNIGHT;
+    const mayBeAfter = grant && EPOCH + history.decided.get(grant.hash)!.at + skewMs >= MIDNIGHT;
     if (!(window === before && mayBeBefore) && !(window === after && mayBeAfter))
       yield `${callId} was paid from the window ${window}, though it was judged at ${grant?.judgedAt}.`;
   }

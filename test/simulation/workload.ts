@@ -136,25 +136,33 @@ export class Workload {
     else history.surprises.push(`${id} was confirmed, but not stored.`);
   }
 
-  /** A careful person, who looks at the tool's own records once it has finished. Some never answer. */
+  /** A person looks at the tool's own records. Some do so before it has finished, and some never answer. */
   async #decide({ approvalId, callId, kind, tool }: EventOf<'approval_requested'>): Promise<void> {
     const { world, history } = this.#stage;
     const { random } = world;
     if (random.chance(0.1)) return;
-    while (history.attemptsAt(callId).some(({ inFlight }) => inFlight)) await world.sleep(500);
-    const landed = history.attemptsAt(callId).some((start) => start.landed);
+    const inFlight = () => history.attemptsAt(callId).filter((start) => start.inFlight);
+    const hasty = random.chance(0.5);
+    while (inFlight().length > 0) {
+      if (hasty) break;
+      await world.sleep(500);
+    }
+    const landed = history.attemptsAt(callId).some((start) => start.landed ?? start.inherited);
     const truthful = landed ? 'happened' : 'retry';
     const choices: Decision[] =
       kind === 'review' ? ['approve', 'approve', 'approve', 'reject'] : [truthful, truthful, 'abandon'];
     const decision = random.pick(choices);
     const edits = decision === 'approve' && tool === 'pay' && random.chance(0.25);
     const made = { callId, decision, made: history.moment() };
+    const force = decision === 'retry' && inFlight().length > 0 && random.chance(0.4);
+    if (decision === 'retry')
+      for (const start of inFlight()) start.misjudged = force ? 'by force' : 'hastily';
     history.decisions.push(made);
     const args = edits ? { amount: random.between(1, 9) } : undefined;
     await this.#ask('decide_approval', {
       approvalId,
       actor,
-      decision: { decision, args },
+      decision: { decision, args, force },
       requestId: `on-${approvalId}`,
     }).catch((error: unknown) => {
       if (!edits || !(error instanceof RefusedError) || !error.message.includes('still pending')) throw error;

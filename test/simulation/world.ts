@@ -8,6 +8,8 @@ export const MIDNIGHT = Date.parse('2026-03-01T00:00:00Z');
 export const EPOCH = MIDNIGHT - 2000;
 /** Each clock is at most this far from the true time, so two differ by at most twice as much. */
 export const MOST_SKEW_MS = 1000;
+/** A stepped clock is this far out, until it is corrected. */
+export const CLOCK_STEP_MS = 60_000;
 const FAULTS_LAST_MS = 25_000;
 const LONGEST_DELAY_MS = 8000;
 
@@ -18,6 +20,7 @@ const RATES = {
   late: [0.01, 0.05, 0.15],
   crash: [0.004, 0.02],
   pause: [0.005, 0.03],
+  clock: [0.002, 0.01],
   store: [0.02, 0.15, 0.6],
   model: [0.1, 0.3],
   tool: [0.3, 0.6, 0.9],
@@ -158,6 +161,7 @@ export class Process {
   readonly clock: Clock;
   alive = true;
   pausedUntil = 0;
+  #steppedMs = 0;
   readonly #world: World;
   readonly #onCrash: (() => void) | undefined;
 
@@ -167,7 +171,7 @@ export class Process {
     this.#world = world;
     this.#onCrash = onCrash;
     this.clock = {
-      now: () => EPOCH + world.now + skewMs,
+      now: () => EPOCH + world.now + skewMs + this.#steppedMs,
       elapsed: () => world.now,
       after: (ms, callback) => world.after(ms, callback, this),
     };
@@ -188,7 +192,15 @@ export class Process {
       world.surelyAfter(ms, () => {});
       world.trace(`${this.name} pauses for ${ms}`);
     }
+    if (this.#steppedMs === 0 && world.strikes('clock')) this.#stepClock();
     return this.alive;
+  }
+
+  #stepClock(): void {
+    const world = this.#world;
+    this.#steppedMs = world.random.pick([CLOCK_STEP_MS, -CLOCK_STEP_MS]);
+    world.trace(`${this.name}'s clock steps by ${this.#steppedMs}`);
+    world.surelyAfter(world.random.between(1000, 30_000), () => (this.#steppedMs = 0));
   }
 
   crash(): void {
