@@ -37,7 +37,11 @@ beforeEach(async () => {
     'belay.yaml': settingsFor(model),
     'tools/coupons.yaml': {
       name: 'issue_coupon',
-      input: { type: 'object', required: ['memberId'], properties: { memberId: { type: 'string' } } },
+      input: {
+        type: 'object',
+        required: ['memberId'],
+        properties: { memberId: { type: 'string' }, value: { type: 'number' } },
+      },
       http: { method: 'POST', url: `${tools.url}/members/{memberId}/coupons` },
     },
     'agents/loyalty.yaml': {

@@ -38,7 +38,7 @@ beforeAll(async () => {
   const files = ({ tools: { url } }) => ({
     'tools/more.yaml': [
       endpointTool(url, 'hasty_read', { effect: 'read', timeout: '200ms', retry: { attempts: 2 } }),
-      endpointTool(url, 'hasty_write', { timeout: '2s' }),
+      endpointTool(url, 'hasty_write', { timeout: '2s', settlesWithin: '1s' }),
       endpointTool(url, 'signed', {
         http: { url: `${url}/{place}`, headers: { authorization: 'Bearer ${CRM}' } },
       }),
@@ -142,7 +142,7 @@ describe.concurrent('after a failure', () => {
     expect(answers).toEqual([expect.stringContaining('timed out after 200ms')]);
   });
 
-  test('a write that times out is hung up on, and never repeated', async () => {
+  test('a write that times out is hung up on after settlesWithin, and never repeated', async () => {
     const endpoint = scripted.endpoint(hang());
 
     const { run } = await call([endpoint.call('hasty_write')], 'more');

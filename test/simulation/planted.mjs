@@ -46,7 +46,7 @@ export const PLANTED = [
   {
     name: 'retry before settlesWithin has passed',
     guarantee: 3,
-    seed: 1,
+    seed: 24,
     file: 'libs/core/src/run/settling.ts',
     right: 'settlesWithinOf(tool)',
     wrong: '0',
@@ -54,7 +54,7 @@ export const PLANTED = [
   {
     name: 'time settlesWithin by the wall clock',
     guarantee: 3,
-    seed: 1,
+    seed: 24,
     file: 'apps/ledger/src/settlements.ts',
     right: 'leftMs > 0',
     wrong: 'false',
@@ -102,7 +102,7 @@ export const PLANTED = [
   {
     name: 'let a claim pass a halt',
     guarantee: 7,
-    seed: 99,
+    seed: 213,
     file: 'apps/ledger/src/claims.ts',
     right: 'this.#control.confirmedObstacle(run, toolOf(run))',
     wrong: 'undefined',

@@ -8,7 +8,7 @@ test.for([
   { sketch: { effect: 'idempotent' }, status: 'unknown' },
   { sketch: { failedWhen: "result == 'Timed out.'" }, status: 'unknown' },
   { sketch: { failedWhen: 'result.declined' }, status: 'unknown' },
-  { sketch: { failedWhen: "result == 'No funds.'" }, status: 'failed' },
+  { sketch: { failedWhen: "type(result) == string && result.startsWith('No funds')" }, status: 'failed' },
   { sketch: { effect: 'read' }, status: 'failed' },
 ])('the error that a tool with $sketch answers with is $status', async ({ sketch, status }) => {
   const tool = pin({ tools: { pay: sketch } }).definition.tools.at(-1);
