@@ -36,6 +36,27 @@ export function checkArgument(name: string, tool: WrittenTool, site: Site): bool
   return false;
 }
 
+/** A call passes to a fallback with its arguments. `bound` ones need no listing, unless the schema itself says so. */
+export function checkInherited(
+  tool: WrittenTool,
+  fallback: WrittenTool,
+  bound: readonly string[],
+  site: Site,
+): void {
+  const listed = argumentNames(fallback);
+  const { properties, additionalProperties, unevaluatedProperties } = fallback.input ?? {};
+  const others = additionalProperties ?? unevaluatedProperties;
+  const hasList = isJsonObject(properties) && Object.keys(properties).length > 0;
+  if (listed === undefined || (others === undefined ? !hasList : others !== false)) return;
+  const taken = others === false ? listed : [...listed, ...bound];
+  const refused = (argumentNames(tool) ?? []).filter((name) => !taken.includes(name));
+  if (refused.length === 0) return;
+  site.warn(
+    `The tool ${tool.draft.name} falls back to ${fallback.draft.name}, which does not take ${refused.join(', ')}, so such a call would be denied.`,
+    `Add what is missing under the input.properties of ${fallback.draft.name}.`,
+  );
+}
+
 /** Reports values that the definition gives and `schema` would refuse, as far as templates let that be known. */
 export function checkFit(values: JsonObject, schema: JsonObject, site: Site, owner: string): void {
   if (site.flawed) return;

@@ -5,7 +5,7 @@ import { expandWildcards, namesCovered, offerBehind } from '../mcp/wildcards.ts'
 import { memoryToolsOf } from '../memory-tools.ts';
 import type { Site } from '../report.ts';
 import { checkChildInput } from './agent-tool.ts';
-import { checkArgument } from './arguments.ts';
+import { checkArgument, checkInherited } from './arguments.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
 import { checkCel, checkProse, checkReader, mayBeRead, type Place } from './expressions.ts';
 import { fallbacksOf } from './tools.ts';
@@ -36,12 +36,13 @@ export function checkGrants(
   for (const [index, { draft, site }] of grants.entries()) {
     const tools = covered[index] ?? [];
     const tool = asOneTool(draft.name, tools);
-    for (const name of Object.keys(draft.bind ?? {}))
-      tools.every((each) => checkArgument(name, each, site.at('bind', name)));
+    const bound = Object.keys(draft.bind ?? {});
+    for (const name of bound) tools.every((each) => checkArgument(name, each, site.at('bind', name)));
     if (tool) checkChildInput(draft, tool, site);
     checkPolicy(draft, { tool, sources }, site, catalog);
-    if (tool && isComplete && draft.authority !== 'forbidden')
-      checkFallbackListed(tool, listed, site, catalog);
+    if (!tool || draft.authority === 'forbidden') continue;
+    if (isComplete) checkFallbackListed(tool, listed, site, catalog);
+    for (const fallback of fallbacksOf(tool, catalog)) checkInherited(tool, fallback, bound, site);
   }
   return isComplete ? [...new Set([...listed, ...memoryTools.keys()])] : undefined;
 }
