@@ -5,7 +5,7 @@ export { hostIn } from './expression/host-in.ts';
 export { localTime } from './expression/local-time.ts';
 export { pathUnder } from './expression/path-under.ts';
 export { regexMatch } from './expression/regex-match.ts';
-export { checkTemplate, render } from './expression/template.ts';
+export { checkTemplate, render, renderText } from './expression/template.ts';
 export { valuesSeen } from './expression/values-seen.ts';
 export { SCOPES, type Scope, type Variable } from './expression/variables.ts';
 export { mapSubschemas } from './schema/normalise.ts';

@@ -108,7 +108,8 @@ export function createTools(options: ToolsOptions): Tools {
       return (attempt) => performHttp(connection, input, attempt, environment, dispatcher);
     if (connection.kind === 'code')
       return (attempt) => performCode(connection, attempt, importModule, secrets);
-    if (connection.kind === 'command' && commands) return (attempt) => commands.perform(connection, attempt);
+    if (connection.kind === 'command' && commands)
+      return (attempt) => commands.perform(connection, input, attempt);
     return () => Promise.resolve(failed(`An executor does not run tools of kind ${connection.kind}.`));
   }
 

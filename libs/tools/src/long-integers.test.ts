@@ -2,6 +2,7 @@ import { text as readText } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { startMcpServer } from '../../../test/support/mcp-http-server.ts';
+import { launchOf } from './command/launch.ts';
 import { CODE_SPEC, codeTool, invocation, openTools, spec } from './testing/fixtures.ts';
 
 const ID = '1790000000000000123';
@@ -38,6 +39,33 @@ it('an HTTP tool is sent a bare number where its schema wants one', async () => 
     headers: {},
   });
   expect(outcome).toEqual({ status: 'ok', result: ON_THE_WIRE });
+});
+
+it('so is JSON in a query', async () => {
+  const server = await startMcpServer();
+  server.overrides.push(async (response) => response.end(decodeURIComponent(response.req.url)));
+  const { result } = await perform(openTools({}), {
+    kind: 'http',
+    method: 'GET',
+    url: server.url,
+    headers: {},
+  });
+  expect(result.split('?')[1]).toBe(`id=${ID}&name=${ID}&lines={"sku":${ID}}`);
+});
+
+it("so is JSON in a command's templates, whose expressions see the plain value", () => {
+  const filled = {
+    '{{ args }}': ON_THE_WIRE,
+    '--lines={{ args.lines }}': `--lines=[{"sku":${ID}}]`,
+    '"{{ args.id }}"': `"${ID}"`,
+    [`{{ [args.id == ${ID}] }}`]: '[true]',
+    '{{ [args.id - args.id] }}': '[0]',
+  };
+  const connection = { argv: ['cat', ...Object.keys(filled)], stdin: '{{ args }}', env: {} };
+  expect(launchOf(connection, invocation(args), {}, input)).toMatchObject({
+    args: Object.values(filled),
+    stdin: ON_THE_WIRE,
+  });
 });
 
 describe('an MCP tool gets and gives every digit', () => {
@@ -91,10 +119,15 @@ describe('a code tool', () => {
     });
   });
 
-  it('is not called with a rounded number', async () => {
-    expect(await given({ id: z.number() }, { id: ID })).toMatchObject({
+  it.each([
+    ['z.number()', z.number()],
+    ['a coercion', z.coerce.number()],
+    ['a transform', z.string().transform((text) => [Number(text)])],
+  ])('is not called with a number that %s would round', async (_, id) => {
+    expect(await given({ id }, { id: ID })).toEqual({
       status: 'failed',
-      error: expect.stringContaining('z.bigint()'),
+      transient: false,
+      error: expect.stringMatching(/id has more digits.*z\.bigint\(\)/),
     });
   });
 });

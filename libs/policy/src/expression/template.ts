@@ -47,26 +47,26 @@ function partsOf(text: string): Part[] {
   return [...parts, text.slice(index)].filter((part) => part !== '');
 }
 
-type Literal = (text: string) => string;
-
-function renderText(text: string, scope: Scope, literal: Literal): Json {
-  const values = partsOf(text).map((part) =>
-    typeof part === 'string' ? literal(part) : evaluate(part.source, scope),
-  );
+/** Fills the `{{ CEL }}` of one text with what `fill` makes of each. `literal` may change the text between them. */
+export function renderText(
+  text: string,
+  fill: (source: string) => Json,
+  literal = (between: string): string => between,
+): Json {
+  const values = partsOf(text).map((part) => (typeof part === 'string' ? literal(part) : fill(part.source)));
   const [only] = values;
   return values.length === 1 && only !== undefined ? only : values.map(asText).join('');
 }
 
 /**
  * Fills `{{ CEL }}` in every string of `value`, keys aside. A string that is one expression and nothing else
- * takes that expression's type. What is filled in is never expanded again. `literal` may change the text between
- * expressions. Throws ExpressionError.
+ * takes that expression's type. What is filled in is never expanded again. Throws ExpressionError.
  */
-export function render(value: Json, scope: Scope, literal: Literal = (text) => text): Json {
-  if (typeof value === 'string') return renderText(value, scope, literal);
-  if (Array.isArray(value)) return value.map((item) => render(item, scope, literal));
+export function render(value: Json, scope: Scope): Json {
+  if (typeof value === 'string') return renderText(value, (source) => evaluate(source, scope));
+  if (Array.isArray(value)) return value.map((item) => render(item, scope));
   if (!isJsonObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, render(item, scope, literal)]));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, render(item, scope)]));
 }
 
 function checkText(text: string, variables: readonly Variable[]): string[] {

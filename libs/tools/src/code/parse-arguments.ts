@@ -1,5 +1,6 @@
-import { describeIssues, isLongInteger, type JsonObject } from '@belay/contracts';
+import { describeIssues, isLongInteger, type Json, type JsonObject } from '@belay/contracts';
 import type { z } from 'zod';
+import { toResult } from './result.ts';
 
 type Path = readonly PropertyKey[];
 
@@ -27,6 +28,23 @@ function copyWithBigints(args: JsonObject, places: readonly Path[]): unknown {
   return copy;
 }
 
+function leavesOf(value: Json, path: Path = []): { value: Json; path: Path }[] {
+  if (typeof value !== 'object' || value === null) return [{ value, path }];
+  return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...path, key]));
+}
+
+/** Where `args` hold a long integer that a coercion or a transform has made a double of, in any place of `data`. */
+function placeRounded(args: JsonObject, data: unknown): Path | undefined {
+  const long = leavesOf(args).filter(({ value }) => isLongInteger(value));
+  if (long.length === 0) return undefined;
+  const made = new Set(leavesOf(toResult(data)).map(({ value }) => value));
+  return long.find(({ value }) => made.has(Number(value)))?.path;
+}
+
+function tooLong(path: Path): string {
+  return `${path.join('.')} has more digits than z.number() holds; the tool needs z.bigint() to take it`;
+}
+
 /** A code tool's arguments. JSON has no bigint, so an integer becomes one where `input` asks for that. */
 export async function parseArguments(
   input: z.ZodType,
@@ -35,13 +53,9 @@ export async function parseArguments(
   let parsed = await input.safeParseAsync(copyWithBigints(args, []));
   const bigints = placesWanting('bigint', parsed.error?.issues ?? []);
   if (bigints.length > 0) parsed = await input.safeParseAsync(copyWithBigints(args, bigints));
-  if (parsed.success) return { data: parsed.data };
-  const tooLong = placesWanting('number', parsed.error.issues).find((path) =>
-    isLongInteger(valueAt(args, path)),
-  );
-  return {
-    problem: tooLong
-      ? `${tooLong.join('.')} has more digits than z.number() holds; the tool needs z.bigint() to take it`
-      : describeIssues(parsed.error),
-  };
+  const rounded = parsed.success
+    ? placeRounded(args, parsed.data)
+    : placesWanting('number', parsed.error.issues).find((path) => isLongInteger(valueAt(args, path)));
+  if (rounded) return { problem: tooLong(rounded) };
+  return parsed.success ? { data: parsed.data } : { problem: describeIssues(parsed.error) };
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { CommandConnection, Environment, ToolOutcome, Workspace } from '@belay/contracts';
+import type { CommandConnection, Environment, JsonObject, ToolOutcome, Workspace } from '@belay/contracts';
 import { failed, type Attempt } from '../attempt.ts';
 import { runChild, type Ending } from './child.ts';
 import { launchOf, type Launch } from './launch.ts';
@@ -47,9 +47,9 @@ export class Commands {
     this.#timer = setInterval(sweep, SWEEP_MS).unref();
   }
 
-  async perform(connection: CommandConnection, attempt: Attempt): Promise<ToolOutcome> {
+  async perform(connection: CommandConnection, input: JsonObject, attempt: Attempt): Promise<ToolOutcome> {
     const { toolName, signal, workspace = NO_WORKSPACE } = attempt;
-    const launch = launchOf(connection, attempt, this.#environment);
+    const launch = launchOf(connection, attempt, this.#environment, input);
     const obstacle = await this.#sandbox.obstacle(signal);
     if (obstacle !== undefined && !this.#unsandboxed.includes(toolName)) {
       return failed(

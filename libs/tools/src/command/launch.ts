@@ -6,9 +6,11 @@ import {
   variablesIn,
   type CommandConnection,
   type Environment,
+  type JsonObject,
 } from '@belay/contracts';
-import { render } from '@belay/policy';
+import { evaluate, ExpressionError, renderText } from '@belay/policy';
 import type { Attempt } from '../attempt.ts';
+import { bareText, markNumbers, withoutMarks } from '../bare-numbers.ts';
 import { secretsInEnvironment } from '../secrets/discover.ts';
 
 export interface Launch {
@@ -18,9 +20,28 @@ export interface Launch {
   readonly env: Readonly<Record<string, string>>;
 }
 
-export function launchOf(connection: CommandConnection, attempt: Attempt, environment: Environment): Launch {
+/** The marks show where long integers end up, unless the expression computes with one and so gives something else. */
+function textOf(source: string, args: JsonObject, marked: JsonObject): string {
+  const plain = asText(evaluate(source, { args }));
+  if (marked === args) return plain;
+  try {
+    const value = evaluate(source, { args: marked });
+    return typeof value === 'object' && withoutMarks(asText(value)) === plain ? bareText(value) : plain;
+  } catch (error) {
+    if (error instanceof ExpressionError) return plain;
+    throw error;
+  }
+}
+
+export function launchOf(
+  connection: CommandConnection,
+  attempt: Attempt,
+  environment: Environment,
+  input: JsonObject,
+): Launch {
+  const marked = markNumbers(input, attempt.args);
   const fill = (text: string, literal?: (text: string) => string): string =>
-    asText(render(text, { args: attempt.args }, literal));
+    asText(renderText(text, (source) => textOf(source, attempt.args, marked), literal));
 
   const env = Object.entries(connection.env).map(([name, setting]): [string, string] => {
     for (const variable of variablesIn(setting)) {

@@ -68,7 +68,7 @@ export function buildRequest(
   attempt.hide(template.secrets);
   const restOf = (args: JsonObject): JsonObject =>
     Object.fromEntries(Object.entries(args).filter(([name]) => !template.names.includes(name)));
-  const rest = restOf(attempt.args);
+  const rest = restOf(markNumbers(input, attempt.args));
   // Some servers refuse any body on a DELETE, so an empty one is left out.
   const hasBody = method !== 'GET' && (method !== 'DELETE' || Object.keys(rest).length > 0);
   return {
@@ -80,6 +80,6 @@ export function buildRequest(
       'idempotency-key': attempt.idempotencyKey,
     },
     ...fillUrl(template, attempt.args, method === 'GET' ? rest : {}),
-    body: hasBody ? bareNumbers(JSON.stringify(restOf(markNumbers(input, attempt.args)))) : undefined,
+    body: hasBody ? bareNumbers(JSON.stringify(rest)) : undefined,
   };
 }

@@ -2,13 +2,13 @@
 import { randomBytes } from 'node:crypto';
 import { unescape } from 'node:querystring';
 import {
-  asText,
   resolveVariables,
   UserError,
   variablesIn,
   type Environment,
   type JsonObject,
 } from '@belay/contracts';
+import { bareText } from '../bare-numbers.ts';
 import { secretsInUrl, secretsInUrlVariable } from '../secrets/discover.ts';
 
 /** A `${VAR}` or a `{name}`. One pass fills both, so neither is looked for in what the other put in. */
@@ -114,7 +114,7 @@ function queryPairs(url: URL, query: JsonObject): string[] {
       throw new UserError(`the argument ${key} would replace a query parameter that the tool sets itself.`);
     }
     const items = Array.isArray(value) ? value : [value];
-    return items.filter((item) => item !== null).map((item) => `${encode(key)}=${encode(asText(item))}`);
+    return items.filter((item) => item !== null).map((item) => `${encode(key)}=${encode(bareText(item))}`);
   });
 }
 
