@@ -5,6 +5,7 @@ import {
   type PublicBus,
   type RequestHandler,
   type RequestOptions,
+  type Slot,
   type Subscription,
   type WorkHandler,
 } from '@belay/bus';
@@ -15,6 +16,7 @@ import type { Process, World } from './world.ts';
 /** Work is handed on when its holder has been silent for this long. */
 const SILENCE_MS = 3000;
 const INERT: Subscription = { stop: async () => {} };
+const UNLIMITED_SLOT: Slot = { vacateDuring: async (wait) => void (await wait) };
 
 interface Member<Handler> {
   readonly process: Process;
@@ -204,7 +206,7 @@ export class SimulatedBus {
       world.trace(`${worker.process.name} takes ${job.id}, delivery ${count}`);
       this.#working.add(worker);
       try {
-        await worker.handler(job.kind, { data: job.data, count });
+        await worker.handler(job.kind, { data: job.data, count }, UNLIMITED_SLOT);
         if (worker.process.step() && this.#jobs.get(job.id) === job) this.#jobs.delete(job.id);
       } catch {
         world.after(retryDelayMs(count), handOn);

@@ -1,28 +1,6 @@
-import { describe, expect, it, onTestFinished } from 'vitest';
-import { type Bus, BusUnavailableError, createLocalBus } from './index.ts';
-import {
-  busForTest,
-  eventually,
-  gate,
-  leaveTimeForMistakes,
-  numbers,
-  PATIENT,
-  recordingLogger,
-  serverForTest,
-} from './testing/helpers.ts';
-
-/** Each gives a function that joins one and the same bus. */
-const adapters = {
-  'in-process': async () => {
-    const bus = createLocalBus({ logger: recordingLogger() });
-    onTestFinished(() => bus.close());
-    return async () => bus;
-  },
-  NATS: async () => {
-    const { url } = await serverForTest();
-    return () => busForTest(url);
-  },
-};
+import { describe, expect, it } from 'vitest';
+import { type Bus, BusUnavailableError } from './index.ts';
+import { adapters, eventually, gate, leaveTimeForMistakes, numbers, PATIENT } from './testing/helpers.ts';
 
 const plan = { kind: 'plan', pool: 'default' };
 const planning = { kinds: ['plan'], pools: ['default'], concurrency: 1 };

@@ -8,13 +8,21 @@ export interface Subscription {
   stop(): Promise<void>;
 }
 
-/** One kind of work for one pool of workers. Both are single subject tokens. */
+/** Whose work it is. A worker shares its slots fairly between agents, and between tools. */
+export interface Share {
+  readonly agent: string;
+  readonly tool?: string | undefined;
+}
+
+/** One kind of work for one pool of workers. Both are single subject tokens. Each share has a queue of its own. */
 export interface Queue {
   readonly kind: string;
   readonly pool: string;
+  readonly share?: Share | undefined;
 }
 
-export interface QueueLoad extends Queue {
+/** Over all the shares of a kind and pool. */
+export interface QueueLoad extends Omit<Queue, 'share'> {
   readonly waiting: number;
   readonly inHand: number;
   /** How long the oldest work that waits has been queued. */
@@ -25,6 +33,12 @@ export interface Delivery {
   readonly data: unknown;
   /** From 1. Above that, an earlier handler threw or went silent, or a full or stopping worker handed it back. */
   readonly count: number;
+}
+
+/** The part of its worker's `concurrency` that a handler holds. */
+export interface Slot {
+  /** Lets other work use the slot until `wait` settles, and resolves once the handler has one again. */
+  vacateDuring(wait: Promise<unknown>): Promise<void>;
 }
 
 export interface ConsumeOptions {
@@ -40,8 +54,12 @@ export interface RequestOptions {
   readonly prefer?: string;
 }
 
+export function takesFrom({ kinds, pools }: ConsumeOptions, { kind, pool }: Queue): boolean {
+  return kinds.includes(kind) && (pools === 'all' || pools.includes(pool));
+}
+
 export type RequestHandler = (data: unknown) => Promise<unknown>;
-export type WorkHandler = (kind: string, delivery: Delivery) => Promise<void>;
+export type WorkHandler = (kind: string, delivery: Delivery, slot: Slot) => Promise<void>;
 
 /** How services reach each other. Messages are JSON values, which nobody changes after sending or receiving. */
 export interface Bus {
@@ -54,7 +72,7 @@ export interface Bus {
   serve(name: string, handler: RequestHandler): Promise<Subscription>;
 
   /**
-   * Queues a small message for one worker. While work with this `id` (a subject token) is queued or being
+   * Queues a small message for one worker. While work with this `id` (a subject token) is in this queue or being
    * handled, this does nothing; afterwards it queues it anew. So announcing twice is always safe.
    */
   enqueue(queue: Queue, id: string, data: unknown): Promise<void>;

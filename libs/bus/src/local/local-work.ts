@@ -5,9 +5,12 @@ import {
   type Queue,
   type QueueLoad,
   type Subscription,
+  takesFrom,
   type WorkHandler,
 } from '../bus.ts';
 import { InFlight } from '../in-flight.ts';
+import { sumByPool } from '../queue-loads.ts';
+import { Slots } from '../slots.ts';
 import { MAX_QUEUED_WORK, retryDelayMs } from '../work-policy.ts';
 import { Fifo } from './fifo.ts';
 
@@ -18,7 +21,8 @@ interface Job {
   count: number;
 }
 
-interface Lane extends Queue {
+interface Lane {
+  readonly queue: Queue;
   readonly key: string;
   readonly waiting: Fifo<Job>;
   /** Of jobs that wait, run, or rest before a retry. */
@@ -29,6 +33,7 @@ interface Lane extends Queue {
 interface Worker extends ConsumeOptions {
   readonly handler: WorkHandler;
   readonly running: InFlight;
+  readonly slots: Slots;
 }
 
 /** Work queues within one process. */
@@ -47,12 +52,11 @@ export class LocalWork {
     this.#logger = logger;
   }
 
-  enqueue({ kind, pool }: Queue, id: string, data: unknown): void {
-    const key = `${kind}.${pool}`;
+  enqueue({ kind, pool, share }: Queue, id: string, data: unknown): void {
+    const key = `${kind} ${pool} ${share?.agent ?? ''} ${share?.tool ?? ''}`;
     const lane = this.#lanes.get(key) ?? {
       key,
-      kind,
-      pool,
+      queue: { kind, pool, share },
       waiting: new Fifo<Job>(),
       ids: new Set(),
       inHand: 0,
@@ -66,7 +70,8 @@ export class LocalWork {
   }
 
   consume(options: ConsumeOptions, handler: WorkHandler): Subscription {
-    const worker: Worker = { ...options, handler, running: new InFlight() };
+    const slots = new Slots(options.concurrency, () => this.#scheduleDispatch());
+    const worker: Worker = { ...options, handler, running: new InFlight(), slots };
     this.#workers.add(worker);
     this.#scheduleDispatch();
     return {
@@ -79,15 +84,13 @@ export class LocalWork {
 
   loads(): QueueLoad[] {
     const now = performance.now();
-    return [...this.#lanes.values()].map(({ kind, pool, ids, inHand, waiting }) => {
-      return {
-        kind,
-        pool,
-        waiting: ids.size - inHand,
-        inHand,
-        oldestMs: now - (waiting.first?.queuedAt ?? now),
-      };
-    });
+    const loads = [...this.#lanes.values()].map(({ queue, ids, inHand, waiting }) => ({
+      ...queue,
+      waiting: ids.size - inHand,
+      inHand,
+      oldestMs: now - (waiting.first?.queuedAt ?? now),
+    }));
+    return sumByPool(loads);
   }
 
   close(): void {
@@ -112,43 +115,46 @@ export class LocalWork {
     });
   }
 
-  /** A lane that is added again comes round again, so lanes take turns until the slots or jobs run out. */
   #dispatch(): void {
-    for (const lane of this.#ready) {
-      const worker = this.#leastBusyWorker(lane);
-      const job = worker && lane.waiting.shift();
-      if (!worker || !job) continue;
+    for (let turn = this.#nextTurn(); turn; turn = this.#nextTurn()) {
+      const { worker, lane } = turn;
+      const job = lane.waiting.shift();
       this.#ready.delete(lane);
       if (!lane.waiting.empty) this.#ready.add(lane);
-      void this.#run(worker, lane, job);
+      if (job) void this.#run(worker, lane, job);
     }
   }
 
-  #leastBusyWorker({ kind, pool }: Queue): Worker | undefined {
-    let best: Worker | undefined;
+  /** The least busy worker that can start something, and the lane whose turn it is there. */
+  #nextTurn(): { worker: Worker; lane: Lane } | undefined {
+    if (this.#ready.size === 0) return undefined;
+    let turn: { worker: Worker; lane: Lane } | undefined;
     for (const worker of this.#workers) {
-      if (worker.running.count >= worker.concurrency || !worker.kinds.includes(kind)) continue;
-      if (worker.pools !== 'all' && !worker.pools.includes(pool)) continue;
-      if (!best || worker.running.count < best.running.count) best = worker;
+      if (turn && turn.worker.slots.inUse <= worker.slots.inUse) continue;
+      const lane = worker.slots.next([...this.#ready].filter(({ queue }) => takesFrom(worker, queue)));
+      if (lane) turn = { worker, lane };
     }
-    return best;
+    return turn;
   }
 
   async #run(worker: Worker, lane: Lane, job: Job): Promise<void> {
+    const { queue } = lane;
     worker.running.begin();
+    worker.slots.take(queue);
     lane.inHand += 1;
     job.count += 1;
     try {
-      await worker.handler(lane.kind, { data: job.data, count: job.count });
+      await worker.handler(queue.kind, { data: job.data, count: job.count }, worker.slots.slotFor(queue));
       this.#jobCount -= 1;
       lane.ids.delete(job.id);
       if (lane.ids.size === 0) this.#lanes.delete(lane.key);
     } catch (error) {
-      const fields = { err: error, kind: lane.kind, pool: lane.pool, id: job.id, count: job.count };
+      const fields = { err: error, kind: queue.kind, pool: queue.pool, id: job.id, count: job.count };
       this.#logger.warn(fields, 'A work handler failed; the work will be delivered again.');
       this.#retryLater(lane, job);
     }
     lane.inHand -= 1;
+    worker.slots.release(queue);
     worker.running.end();
     this.#scheduleDispatch();
   }

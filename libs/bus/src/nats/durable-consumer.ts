@@ -83,7 +83,7 @@ export class DurableConsumer implements Subscription {
   /** Gets the consumer ready. Throws a `UserError` if its name is taken by one for other subjects. */
   static async prepare(manager: JetStreamManager, options: DurableOptions): Promise<ConsumerInfo> {
     const { stream, name, subject, ackWaitMs, config } = options;
-    const { info } = await ensureConsumer(manager, stream, {
+    const info = await ensureConsumer(manager, stream, {
       durable_name: name,
       filter_subject: subject,
       ack_policy: AckPolicy.Explicit,

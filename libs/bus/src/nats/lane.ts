@@ -17,7 +17,10 @@ const NO_MESSAGES = 404;
 const PULL_EXPIRED = 408;
 
 export interface LaneOwner {
-  take(job: Job): void;
+  /** `hasSlot`: one was set aside for it. */
+  take(job: Job, hasSlot: boolean): void;
+  /** Slots that were set aside for a fetch, and that it did not fill. */
+  giveBack(count: number): void;
   /** The lane can be pulled from again. */
   wake(): void;
 }
@@ -33,8 +36,10 @@ interface Pull {
  * consumers prefetch by a buffer each and cannot share one allowance.
  */
 export class Lane {
+  readonly queue: Queue;
+  /** When the queue was last known to be in use, on the clock of `performance.now()`. */
+  usedAt: number = performance.now();
   readonly #stream: WorkStream;
-  readonly #queue: Queue;
   readonly #owner: LaneOwner;
   readonly #pullSubject: string;
   readonly #pulling = new InFlight();
@@ -50,18 +55,13 @@ export class Lane {
 
   constructor(stream: WorkStream, queue: Queue, owner: LaneOwner) {
     this.#stream = stream;
-    this.#queue = queue;
+    this.queue = queue;
     this.#owner = owner;
     this.#pullSubject = `$JS.API.CONSUMER.MSG.NEXT.${WORK_STREAM.name}.${consumerName(queue)}`;
   }
 
   get available(): boolean {
     return this.#inbox !== undefined && this.#pull === undefined;
-  }
-
-  /** Slots set aside for messages on their way. */
-  get reserved(): number {
-    return this.#pull?.reserving ? this.#pull.left : 0;
   }
 
   get problem(): string | undefined {
@@ -77,7 +77,7 @@ export class Lane {
   async open(): Promise<void> {
     const { keeper, link } = this.#stream;
     try {
-      const created = await this.#stream.prepare(this.#queue);
+      const created = await this.#stream.prepare(this.queue);
       if (this.#closed) return;
       // Everyone sees a new stream for themselves, but only its workers see that a consumer was deleted.
       const remade = created !== this.#consumerCreated && this.#incarnation === keeper.incarnation;
@@ -93,21 +93,22 @@ export class Lane {
       this.#owner.wake();
     } catch (error) {
       if (this.#closed) return;
-      const problem = `The queue ${consumerName(this.#queue)} cannot be consumed (${reasonOf(error)}).`;
+      const problem = `The queue ${consumerName(this.queue)} cannot be consumed (${reasonOf(error)}).`;
       if (link.up && !keeper.problem() && problem !== this.#problem) link.logger.warn({}, problem);
       this.#problem = problem;
       this.#reopenLater();
     }
   }
 
-  /** Takes up to `count` messages that wait now. The caller sets slots aside for them. */
+  /** Takes up to `count` messages that wait now. The caller has set slots aside for them. */
   fetch(count: number): void {
-    this.#send({ batch: count, no_wait: true }, true);
+    if (this.review()) this.#send({ batch: count, no_wait: true }, true);
+    else this.#owner.giveBack(count);
   }
 
   /** Waits for one message, without a slot set aside. */
   watch(): void {
-    this.#send({ batch: 1, expires: nanos(WATCH_MS) }, false);
+    if (this.review()) this.#send({ batch: 1, expires: nanos(WATCH_MS) }, false);
   }
 
   /** Starts over if the connection or the stream was lost, and any pull with it. Says whether all is well. */
@@ -132,7 +133,6 @@ export class Lane {
   }
 
   #send(request: { batch: number; no_wait?: true; expires?: number }, reserving: boolean): void {
-    if (!this.review()) return;
     const watchdog = setTimeout(() => this.#recover(), SILENCE_MS);
     this.#pull = { left: request.batch, reserving, watchdog };
     this.#pulling.begin();
@@ -143,9 +143,10 @@ export class Lane {
     const current = inbox === this.#inbox;
     const status = message.headers?.code ?? 0;
     if (status === 0) {
-      const job = new Job(this.#stream, this.#queue, message, incarnation);
+      const job = new Job(this.#stream, this.queue, message, incarnation);
+      const hasSlot = current && this.#pull?.reserving === true;
       if (current) this.#count(job);
-      this.#owner.take(job);
+      this.#owner.take(job, hasSlot);
     } else if (current && (status === NO_MESSAGES || status === PULL_EXPIRED)) {
       this.#observe(0);
       this.#endPull();
@@ -156,6 +157,7 @@ export class Lane {
 
   #count(job: Job): void {
     this.#observe(job.backlog);
+    this.usedAt = this.#seenAt;
     if (!this.#pull) return;
     this.#pull.left -= 1;
     if (this.#pull.left === 0) this.#endPull();
@@ -169,6 +171,7 @@ export class Lane {
   #endPull(): void {
     if (!this.#pull) return;
     clearTimeout(this.#pull.watchdog);
+    if (this.#pull.reserving) this.#owner.giveBack(this.#pull.left);
     this.#pull = undefined;
     this.#pulling.end();
     this.#owner.wake();

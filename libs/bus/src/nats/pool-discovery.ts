@@ -1,25 +1,28 @@
 import type { Queue } from '../bus.ts';
-import { subjects } from './subjects.ts';
+import { queueOfConsumer, subjects } from './subjects.ts';
 import type { WorkStream } from './work-stream.ts';
 
 const LIST_INTERVAL_MS = 5_000;
 
 export interface Discovery {
-  /** Resolves once the queues that exist now have been reported. */
-  readonly started: Promise<void>;
+  /** Reports every queue, empty or not, since a sender may have told of it before this worker listened. */
+  readonly listAll: () => Promise<void>;
   readonly stop: () => void;
 }
 
-/** Reports every queue again whenever a consumer is made, and now and then in case that news was missed. */
+/** Reports each queue that a sender says it uses, and now and then all that hold work, in case that news was missed. */
 export function followQueues(stream: WorkStream, found: (queue: Queue) => Promise<void>): Discovery {
   const { link } = stream;
-  const list = async (): Promise<void> => {
-    if (link.up) await Promise.all((await stream.queues()).map(found));
+  const list = async (which: 'all' | 'with work'): Promise<void> => {
+    if (link.up) await Promise.all((await stream.queues(which)).map(found));
   };
-  const news = link.subscribe(subjects.consumerMade, () => void list());
-  const timer = setInterval(() => void list(), LIST_INTERVAL_MS);
+  const news = link.subscribe(subjects.queueInUse, (message) => {
+    const queue = queueOfConsumer(message.string());
+    if (queue) void found(queue);
+  });
+  const timer = setInterval(() => void list('with work'), LIST_INTERVAL_MS);
   return {
-    started: list(),
+    listAll: () => list('all'),
     stop: (): void => {
       clearInterval(timer);
       news.unsubscribe();

@@ -70,17 +70,17 @@ export async function ensureConsumer(
   { consumers }: JetStreamManager,
   stream: string,
   config: Partial<ConsumerConfig> & { readonly durable_name: string },
-): Promise<{ info: ConsumerInfo; made: boolean }> {
+): Promise<ConsumerInfo> {
   const read = (): Promise<ConsumerInfo> => consumers.info(stream, config.durable_name);
   try {
-    return { info: await read(), made: false };
+    return await read();
   } catch (error) {
     if (!isApiError(error, JetStreamApiCodes.ConsumerNotFound)) throw error;
   }
   try {
     await consumers.add(stream, config);
   } catch (error) {
-    return { info: await read().catch(() => Promise.reject(error)), made: false };
+    return read().catch(() => Promise.reject(error));
   }
-  return { info: await read(), made: true };
+  return read();
 }

@@ -1,7 +1,10 @@
+import { hashOf } from '@belay/contracts';
 import type { Queue } from '../bus.ts';
 
 // The server drops a connection that sends a line longer than 4 KiB.
 const MAX_TOKEN_LENGTH = 1024;
+// The name of a consumer may have 255 characters.
+const MAX_SHARE_TOKEN_LENGTH = 48;
 
 /** Any text as one subject token. Ordinary names stay as they are. */
 function token(text: string): string {
@@ -16,6 +19,17 @@ function untoken(escaped: string): string {
   return escaped.replace(/=([0-9a-f]{4})/g, (_, code: string) => String.fromCharCode(parseInt(code, 16)));
 }
 
+/** A share's names only tell it from others, so a hash can stand for a long one. */
+function shareToken(name: string): string {
+  const escaped = token(name);
+  return escaped.length > MAX_SHARE_TOKEN_LENGTH ? hashOf([name]).slice(0, 32) : escaped;
+}
+
+function tokensOf({ kind, pool, share }: Queue): string[] {
+  const names = [share?.agent, share?.tool].filter((name) => name !== undefined);
+  return [token(kind), token(pool), ...names.map(shareToken)];
+}
+
 /** Every subject that the bus uses. Only `work`, `store` and those of triggers are captured by a stream. */
 export const subjects = {
   anyServer: (name: string): string => `belay.ledger.any.${token(name)}`,
@@ -24,23 +38,23 @@ export const subjects = {
   signal: (topic: string): string => `belay.ledger.signal.${token(topic)}`,
   /** Apart from other clients' inboxes, so that permissions can keep the services' replies from them. */
   inboxes: '_INBOX.belay',
-  consumerMade: 'belay.ledger.bus.consumer',
+  /** Carries the name of the queue's consumer. */
+  queueInUse: 'belay.ledger.bus.consumer',
   workLost: 'belay.ledger.bus.reset',
   store: 'belay.ledger.bus.store',
   forwarded: (follower: string): string => `belay.triggers.forwarded.${token(follower)}`,
   /** Nothing is sent here. A stream must have some subject. */
   retired: (stream: string): string => `belay.triggers.retired.${token(stream)}`,
   allWork: 'belay.work.>',
-  queue: ({ kind, pool }: Queue): string => `belay.work.${token(kind)}.${token(pool)}.*`,
-  work: ({ kind, pool }: Queue, id: string): string =>
-    `belay.work.${token(kind)}.${token(pool)}.${token(id)}`,
+  queue: (queue: Queue): string => `belay.work.${tokensOf(queue).join('.')}.*`,
+  work: (queue: Queue, id: string): string => `belay.work.${tokensOf(queue).join('.')}.${token(id)}`,
 } as const;
 
-export function consumerName({ kind, pool }: Queue): string {
-  return `${token(kind)}~${token(pool)}`;
+export function consumerName(queue: Queue): string {
+  return tokensOf(queue).join('~');
 }
 
 export function queueOfConsumer(name: string): Queue | undefined {
-  const [kind, pool] = name.split('~');
-  return kind && pool ? { kind: untoken(kind), pool: untoken(pool) } : undefined;
+  const [kind, pool, agent, tool] = name.split('~').map(untoken);
+  return kind && pool ? { kind, pool, share: agent ? { agent, tool } : undefined } : undefined;
 }

@@ -8,6 +8,7 @@ import {
 import { nanos } from '@nats-io/transport-node';
 import { LRUCache } from 'lru-cache';
 import { BusUnavailableError, type Queue, type QueueLoad } from '../bus.ts';
+import { sumByPool } from '../queue-loads.ts';
 import { reasonOf } from '../reason.ts';
 import { MAX_QUEUED_WORK } from '../work-policy.ts';
 import { encode } from './codec.ts';
@@ -19,7 +20,10 @@ import { consumerName, queueOfConsumer, subjects } from './subjects.ts';
 
 const MAX_WAITING_WORKERS = 4_096;
 const MAX_REMEMBERED_QUEUES = 1_000;
-const REMEMBER_QUEUE_MS = 10_000;
+/** A sender tells workers of a queue that it uses at least this often. */
+export const REMEMBER_QUEUE_MS = 10_000;
+/** NATS then deletes a share's consumer, though not its work. The next announcement makes it again. */
+const UNUSED_CONSUMER_MS = 3_600_000;
 const STORE_FAILED = 10077;
 
 /** A taken subject and a full stream share one error code, so only the text tells them apart. */
@@ -29,7 +33,7 @@ function isAlreadyQueued(error: unknown): boolean {
   );
 }
 
-/** The work stream and its consumers: one for each kind and pool, shared by all workers. */
+/** The work stream and its consumers: one for each queue, shared by all workers. */
 export class WorkStream {
   readonly link: Link;
   readonly keeper: StreamKeeper;
@@ -79,12 +83,13 @@ export class WorkStream {
     return created;
   }
 
-  /** Every queue that has a consumer. */
-  async queues(): Promise<Queue[]> {
+  /** Queues that have a consumer. Work in a worker's hands counts, since that worker may have died. */
+  async queues(which: 'all' | 'with work'): Promise<Queue[]> {
     const found: Queue[] = [];
     try {
-      for await (const { name } of this.#manager.consumers.list(WORK_STREAM.name)) {
-        const queue = queueOfConsumer(name);
+      for await (const consumer of this.#manager.consumers.list(WORK_STREAM.name)) {
+        if (which === 'with work' && consumer.num_pending + consumer.num_ack_pending === 0) continue;
+        const queue = queueOfConsumer(consumer.name);
         if (queue) found.push(queue);
       }
     } catch (error) {
@@ -109,22 +114,22 @@ export class WorkStream {
         oldestMs: oldest ? Math.max(0, Date.now() - oldest.time.getTime()) : 0,
       });
     }
-    return loads;
+    return sumByPool(loads);
   }
 
-  /** Workers for all pools find a pool by its consumer, so whoever queues work sees to it that there is one. */
+  /** Workers pull only from queues in use, so whoever queues work sees to it that they know of this one. */
   #advertise(queue: Queue): Promise<unknown> {
     const name = consumerName(queue);
     const known = this.#advertised.get(name);
     if (known) return known;
-    const attempt = this.#ensureConsumer(queue);
+    const attempt = this.#ensureConsumer(queue).then(() => this.link.send(subjects.queueInUse, name));
     attempt.catch(() => this.#advertised.delete(name));
     this.#advertised.set(name, attempt);
     return attempt;
   }
 
-  async #ensureConsumer(queue: Queue): Promise<ConsumerInfo> {
-    const { info, made } = await ensureConsumer(this.#manager, WORK_STREAM.name, {
+  #ensureConsumer(queue: Queue): Promise<ConsumerInfo> {
+    return ensureConsumer(this.#manager, WORK_STREAM.name, {
       durable_name: consumerName(queue),
       filter_subject: subjects.queue(queue),
       ack_policy: AckPolicy.Explicit,
@@ -133,8 +138,7 @@ export class WorkStream {
       // Both limits are shared by all workers, and their defaults would cap the cluster.
       max_ack_pending: MAX_QUEUED_WORK,
       max_waiting: MAX_WAITING_WORKERS,
+      ...(queue.share && { inactive_threshold: nanos(UNUSED_CONSUMER_MS) }),
     });
-    if (made) this.link.send(subjects.consumerMade);
-    return info;
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect, nanos } from '@nats-io/transport-node';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { type Bus, BusUnavailableError, type Delivery } from '../index.ts';
 import {
   busForTest,
@@ -103,6 +103,26 @@ it('ignores repeats among 20,000 messages, and runs more than 1,000 at once', as
   expect(seen.map(({ data }) => data)).toEqual(numbers(20_000));
   await announce(10_000);
   await eventually(() => expect(seen.length).toBe(20_200));
+});
+
+it('stops pulling from a share that is out of use, and takes its work when it is used again', async () => {
+  const { url } = await serverForTest();
+  const [first, second] = [await busForTest(url), await busForTest(url)];
+  const { manager } = await operator(url);
+  const queue = { ...plan, share: { agent: 'rare' } };
+  const seen = await collect(await busForTest(url), planning);
+  await first.enqueue(queue, 'a', 'before');
+  await eventually(() => expect(seen).toHaveLength(1));
+
+  const now = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => now() + 60_000);
+  onTestFinished(() => clock.mockRestore());
+  const pulls = async () => (await manager.consumers.info('BELAY_WORK', 'plan~default~rare')).num_waiting;
+  await eventually(async () => {
+    for (const _ of numbers(5)) expect(await sleep(20).then(pulls)).toBe(0);
+  });
+  await second.enqueue(queue, 'b', 'after');
+  await eventually(() => expect(seen.map(({ data }) => data)).toEqual(['before', 'after']));
 });
 
 it('refuses new work while the stream is full', async () => {

@@ -1,12 +1,13 @@
-import type { ConsumeOptions, Queue, WorkHandler } from '../bus.ts';
+import { type ConsumeOptions, type Queue, takesFrom, type WorkHandler } from '../bus.ts';
 import { InFlight } from '../in-flight.ts';
+import { Slots } from '../slots.ts';
 import { retryDelayMs } from '../work-policy.ts';
 import { parse } from './codec.ts';
 import type { Job } from './job.ts';
 import { Lane } from './lane.ts';
-import { followQueues } from './pool-discovery.ts';
+import { type Discovery, followQueues } from './pool-discovery.ts';
 import { consumerName } from './subjects.ts';
-import type { WorkStream } from './work-stream.ts';
+import { REMEMBER_QUEUE_MS, type WorkStream } from './work-stream.ts';
 
 /** Leaves some of a burst to other workers. */
 const MAX_BATCH = 64;
@@ -14,13 +15,15 @@ const MAX_BATCH = 64;
 const HOLD_MS = 200;
 // Frequent even with a long ack wait of our own, since another worker may have shortened the shared one.
 const LONGEST_HEARTBEAT_MS = 2_000;
+/** A share's queue is no longer watched after this. Its next sender says that it is in use again. */
+const UNUSED_LANE_MS = 2 * REMEMBER_QUEUE_MS;
 
 /**
  * Shares one allowance of slots among several queues.
  *
- * Queues with a backlog are fetched from in turn, into slots set aside for that one round trip. If slots are
+ * Queues with a backlog are fetched from as `Slots` says, into slots set aside for that one round trip. If slots are
  * left, each empty queue is watched for one message, with none set aside, so that idle queues cost busy ones
- * nothing. A watch may thus bring a job after the last slot was taken: it waits briefly, then goes back.
+ * nothing. A watch may thus bring a job after its last slot was taken: it waits briefly, then goes back.
  */
 export class Worker {
   readonly #stream: WorkStream;
@@ -32,7 +35,8 @@ export class Worker {
   readonly #held = new Map<Job, NodeJS.Timeout>();
   readonly #handlers = new InFlight();
   readonly #heartbeat: NodeJS.Timeout;
-  #stopDiscovery: (() => void) | undefined;
+  readonly #slots: Slots;
+  readonly #discovery: Discovery;
   #refillScheduled = false;
   #stopping = false;
 
@@ -40,19 +44,16 @@ export class Worker {
     this.#stream = stream;
     this.#options = options;
     this.#handler = handler;
+    this.#slots = new Slots(options.concurrency, () => this.#scheduleRefill());
+    this.#discovery = followQueues(stream, (queue) => this.#addLane(queue));
     const beat = (): void => this.#running.forEach((job) => job.working());
     this.#heartbeat = setInterval(beat, Math.min(stream.ackWaitMs / 4, LONGEST_HEARTBEAT_MS));
   }
 
   async start(): Promise<void> {
     const { kinds, pools } = this.#options;
-    if (pools === 'all') {
-      const discovery = followQueues(this.#stream, (queue) => this.#addLane(queue));
-      this.#stopDiscovery = discovery.stop;
-      await discovery.started;
-    } else {
-      await Promise.all(kinds.flatMap((kind) => pools.map((pool) => this.#addLane({ kind, pool }))));
-    }
+    const named = pools === 'all' ? [] : kinds.flatMap((kind) => pools.map((pool) => ({ kind, pool })));
+    await Promise.all([...named.map((queue) => this.#addLane(queue)), this.#discovery.listAll()]);
   }
 
   problem(): string | undefined {
@@ -61,6 +62,7 @@ export class Worker {
 
   review(): void {
     for (const lane of this.#lanes.values()) lane.review();
+    void this.#discovery.listAll();
   }
 
   async stop(): Promise<void> {
@@ -80,15 +82,21 @@ export class Worker {
 
   #stopTaking(): void {
     this.#stopping = true;
-    this.#stopDiscovery?.();
+    this.#discovery.stop();
     for (const job of this.#held.keys()) this.#handBack(job);
   }
 
   async #addLane(queue: Queue): Promise<void> {
+    if (this.#stopping || !takesFrom(this.#options, queue)) return;
     const name = consumerName(queue);
-    if (this.#stopping || this.#lanes.has(name) || !this.#options.kinds.includes(queue.kind)) return;
+    const known = this.#lanes.get(name);
+    if (known) {
+      known.usedAt = performance.now();
+      return;
+    }
     const lane = new Lane(this.#stream, queue, {
-      take: (job) => this.#take(job),
+      take: (job, hasSlot) => this.#take(job, hasSlot),
+      giveBack: (count) => this.#slots.release(queue, count),
       wake: () => this.#scheduleRefill(),
     });
     this.#lanes.set(name, lane);
@@ -106,28 +114,52 @@ export class Worker {
   }
 
   #refill(): void {
+    for (const job of this.#held.keys()) {
+      if (!this.#slots.admits(job.queue)) continue;
+      this.#unhold(job);
+      this.#slots.take(job.queue);
+      void this.#run(job);
+    }
     const now = performance.now();
-    let free = this.#options.concurrency - this.#running.size - this.#held.size;
-    for (const lane of this.#lanes.values()) free -= lane.reserved;
-    const wanting = [...this.#lanes].filter(([, lane]) => lane.available && lane.demand(now) > 0);
-    for (const [index, [name, lane]] of wanting.entries()) {
-      if (free <= 0) return;
-      const share = Math.ceil(free / (wanting.length - index));
-      lane.fetch(Math.min(share, lane.demand(now), MAX_BATCH));
-      free -= lane.reserved;
+    this.#fetchBacklogs(now);
+    for (const [name, lane] of this.#lanes) {
+      if (!lane.available || !this.#slots.admits(lane.queue)) continue;
+      if (lane.queue.share && now - lane.usedAt > UNUSED_LANE_MS) {
+        lane.close();
+        this.#lanes.delete(name);
+      } else lane.watch();
+    }
+  }
+
+  /** Deals out the free slots one by one, and then asks each queue for as many messages as it was dealt. */
+  #fetchBacklogs(now: number): void {
+    const wanting = new Set([...this.#lanes.values()].filter((it) => it.available && it.demand(now) > 0));
+    const dealt = new Map<Lane, number>();
+    for (let lane = this.#slots.next(wanting); lane; lane = this.#slots.next(wanting)) {
+      const count = (dealt.get(lane) ?? 0) + 1;
+      dealt.set(lane, count);
+      this.#slots.take(lane.queue);
+      wanting.delete(lane);
+      if (count < Math.min(lane.demand(now), MAX_BATCH)) wanting.add(lane);
+    }
+    for (const [lane, count] of dealt) {
+      lane.fetch(count);
+      const name = consumerName(lane.queue);
       this.#lanes.delete(name);
       this.#lanes.set(name, lane);
     }
-    if (free <= 0) return;
-    for (const lane of this.#lanes.values()) if (lane.available) lane.watch();
   }
 
-  #take(job: Job): void {
+  #take(job: Job, hasSlot: boolean): void {
     // This process was only silent for a while. Starting again would repeat a model call, and count as a crash.
-    if (this.#running.has(job.id) || [...this.#held.keys()].some(({ id }) => id === job.id)) return;
-    if (this.#stopping) job.handBack();
-    else if (this.#running.size < this.#options.concurrency) void this.#run(job);
-    else this.#hold(job);
+    const isInHand = this.#running.has(job.id) || [...this.#held.keys()].some(({ id }) => id === job.id);
+    if (isInHand || this.#stopping) {
+      if (!isInHand) job.handBack();
+      if (hasSlot) this.#slots.release(job.queue);
+    } else if (hasSlot || this.#slots.admits(job.queue)) {
+      if (!hasSlot) this.#slots.take(job.queue);
+      void this.#run(job);
+    } else this.#hold(job);
   }
 
   #hold(job: Job): void {
@@ -146,16 +178,13 @@ export class Worker {
     job.handBack();
   }
 
+  /** Its slot has been taken. */
   async #run(job: Job): Promise<void> {
     this.#running.set(job.id, job);
     this.#handlers.begin();
     await this.#handle(job);
     this.#running.delete(job.id);
-    const [next] = this.#held.keys();
-    if (next) {
-      this.#unhold(next);
-      void this.#run(next);
-    }
+    this.#slots.release(job.queue);
     this.#handlers.end();
     this.#scheduleRefill();
   }
@@ -172,7 +201,7 @@ export class Worker {
       return;
     }
     try {
-      await this.#handler(job.queue.kind, { data, count });
+      await this.#handler(job.queue.kind, { data, count }, this.#slots.slotFor(job.queue));
       job.done();
     } catch (error) {
       logger.warn({ err: error, subject, count }, 'A work handler failed; the work will be delivered again.');

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished, vi } from 'vitest';
 import { type NatsOptions, startNats } from '../../../../test/support/nats.ts';
-import { connectNatsBus, type NatsBusOptions } from '../index.ts';
+import { connectNatsBus, createLocalBus, type NatsBusOptions } from '../index.ts';
 
 export const PATIENT = { timeoutMs: 30_000 };
 
@@ -49,3 +49,16 @@ export async function busForTest(url: string, options: Partial<NatsBusOptions> =
   onTestFinished(() => bus.close());
   return bus;
 }
+
+/** Each gives a function that joins one and the same bus. */
+export const adapters = {
+  'in-process': async () => {
+    const bus = createLocalBus({ logger: recordingLogger() });
+    onTestFinished(() => bus.close());
+    return async () => bus;
+  },
+  NATS: async () => {
+    const { url } = await serverForTest();
+    return () => busForTest(url);
+  },
+};
