@@ -1,9 +1,17 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { Logger } from '@belay/contracts';
-import type { Connection, EventStore, FeedPage, Position } from '@belay/store';
+import {
+  DEFAULT_BUSY_TIMEOUT_MS,
+  StoreUnavailableError,
+  type Connection,
+  type EventStore,
+  type FeedPage,
+  type Position,
+} from '@belay/store';
 import { anchorOf, safeCheckpoint } from './anchor.ts';
 import { Batch, ProjectionStoppedError } from './batch.ts';
 import { Copies, layoutOf, type Copy } from './copies.ts';
+import { sqliteCodeOf } from './file.ts';
 import type { Projection, Table } from './projection.ts';
 
 export interface ProjectorSources {
@@ -27,6 +35,7 @@ interface Turn {
 }
 
 const PAGE_RECORDS = 2000;
+const LOCK_RETRY_MS = 10;
 
 /**
  * Folds the store's feed into copies. Those at the same position share each page, and one that is behind holds up
@@ -175,6 +184,28 @@ export class Projector {
     return this.#database.transaction(change).immediate();
   }
 
+  /** False, at once, if another process has the lock. SQLite's own wait for it would stop the event loop. */
+  tryWrite(change: () => void): boolean {
+    this.#database.exec('PRAGMA busy_timeout = 0');
+    try {
+      this.write(change);
+      return true;
+    } catch (error) {
+      if (sqliteCodeOf(error) === 'SQLITE_BUSY') return false;
+      throw error;
+    } finally {
+      this.#database.exec(`PRAGMA busy_timeout = ${DEFAULT_BUSY_TIMEOUT_MS}`);
+    }
+  }
+
+  async writeWhenFree(change: () => void): Promise<void> {
+    for (let waitedMs = 0; !this.tryWrite(change); waitedMs += LOCK_RETRY_MS) {
+      if (waitedMs >= DEFAULT_BUSY_TIMEOUT_MS || this.#closed)
+        throw new StoreUnavailableError(`Another process has locked ${this.#database.name}.`);
+      await setTimeout(LOCK_RETRY_MS);
+    }
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.allSettled([...this.#turns.values()].map(({ outcomes }) => outcomes));
@@ -230,7 +261,7 @@ export class Projector {
       return new Map(riders.map(({ copy }) => [copy.id, reach]));
 
     const batch = await Batch.of(page.records, projections, (hash) => this.#sources.readContent(hash));
-    this.write(() => {
+    await this.writeWhenFree(() => {
       for (const { copy, projection } of riders) {
         if (this.copies.get(copy.id)?.position !== position) continue;
         const stopped = this.#fold(batch, projection, copy);
