@@ -81,6 +81,10 @@ export const TOPICS = {
   control: 'control',
   /** One ledger was asked to rebuild its projections. Carries `rebuildStarted`. */
   rebuild: 'rebuild',
+  /** Carries `heartbeat`. */
+  heartbeat: 'heartbeat',
+  /** For the ledger that owns a stream. Carries `forwardedWakeup`. */
+  wakeup: (ledger: string): string => `wakeup.${ledger}`,
 } as const;
 
 export const runEnded = z.object({ runId: z.string() });

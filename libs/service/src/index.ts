@@ -1,4 +1,5 @@
 export * from './ledger-client.ts';
+export * from './members.ts';
 export * from './nest/bus-transport.ts';
 export * from './nest/handlers.ts';
 export * from './nest/platform.module.ts';

@@ -6,17 +6,20 @@ import {
   refusalKind,
   refuse,
   RefusedError,
+  roleOfRequest,
+  runIdOf,
   type Announcement,
   type LedgerReply,
   type ReplyOf,
   type RequestName,
   type RequestOf,
 } from '@belay/contracts';
+import { runStream } from '@belay/core';
 import type { Platform } from './platform.ts';
 import { sleep } from './system-clock.ts';
 
 export interface AskOptions {
-  /** The ledger to try first. */
+  /** The ledger to try first. By default, for a request about one run, that run's owner. */
   readonly prefer?: string;
   /** How long to keep asking while no ledger can answer. */
   readonly patienceMs?: number;
@@ -52,7 +55,7 @@ export class LedgerClient {
   ): Promise<ReplyOf<Name>> {
     const { clock, closing } = this.#platform;
     const giveUpAt = clock.elapsed() + (options.patienceMs ?? DEFAULT_PATIENCE_MS);
-    let { prefer } = options;
+    let prefer = options.prefer ?? this.#ownerFor(name, request);
     let internalErrors = 0;
     for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(LONGEST_PAUSE_MS, pauseMs * 2)) {
       options.onSend?.();
@@ -68,6 +71,16 @@ export class LedgerClient {
     }
   }
 
+  #ownerFor(name: RequestName, request: RequestOf<RequestName>): string | undefined {
+    const { members } = this.#platform;
+    if (members === undefined || roleOfRequest(name) !== 'runs') return undefined;
+    const runId =
+      'intent' in request
+        ? runIdOf(request.intent.definition, request.intent.id)
+        : 'runId' in request && request.runId;
+    return runId ? members.ownerOf(runStream(runId)) : undefined;
+  }
+
   async #send(name: RequestName, request: unknown, prefer: string | undefined): Promise<LedgerReply> {
     const { bus, requestTimeoutMs = REQUEST_TIMEOUT_MS } = this.#platform;
     try {
@@ -80,7 +93,8 @@ export class LedgerClient {
         ok: false,
         refusal: refuse(
           'unavailable',
-          bus.problem() ?? 'No ledger answered: none is running, or it is still catching up with its log.',
+          bus.problem() ??
+            `No ledger answered: none with the role ${roleOfRequest(name)} is running, or it is still catching up with its log.`,
         ),
       };
     }

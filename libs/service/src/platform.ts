@@ -1,5 +1,6 @@
 import type { Bus, InFlight } from '@belay/bus';
 import type { Clock, Logger } from '@belay/contracts';
+import type { Members } from './members.ts';
 import type { Tracer } from './tracer.ts';
 
 /** What every service runs on. Nothing else of the outside world reaches a handler, but for its own port. */
@@ -8,6 +9,8 @@ export interface Platform {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly tracer?: Tracer;
+  /** Without it there is one ledger, which owns every stream. */
+  readonly members?: Members | undefined;
   /** How long to wait for a ledger's answer before asking again. */
   readonly requestTimeoutMs?: number;
   /** How often an idle ledger looks at its log. Default 50. */

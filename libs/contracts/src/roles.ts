@@ -1,0 +1,27 @@
+import type { RequestName } from './ledger-api.ts';
+
+export const LEDGER_ROLES = ['runs', 'projector', 'relay'] as const;
+export type LedgerRole = (typeof LEDGER_ROLES)[number];
+
+/** Every request that is not listed is for `runs`. */
+const ROLE_OF_REQUEST: Readonly<Partial<Record<RequestName, LedgerRole>>> = {
+  list_runs: 'projector',
+  list_approvals: 'projector',
+  read_approval: 'projector',
+  list_budgets: 'projector',
+  list_notes: 'projector',
+  read_usage: 'projector',
+  list_projections: 'projector',
+  list_entries: 'projector',
+  read_entry: 'projector',
+  start_rebuild: 'projector',
+  read_rebuild: 'projector',
+  replay_run: 'projector',
+  read_prompt: 'projector',
+  read_outbox: 'relay',
+  seal_run: 'relay',
+};
+
+export function roleOfRequest(name: RequestName): LedgerRole {
+  return ROLE_OF_REQUEST[name] ?? 'runs';
+}
