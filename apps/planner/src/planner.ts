@@ -84,7 +84,7 @@ export class Planner {
       ...call,
       use: config.name,
       reason,
-      compactions: run.compactions,
+      compactions: run.context.compactions,
       promptHash: promptHash(prompt),
       ...(cap && { cap }),
       durationMs,
@@ -103,7 +103,7 @@ export class Planner {
   ): Promise<RunState | undefined> {
     const compaction = compactToFit(withInstructions(run), earlier, config.contextWindow);
     if (compaction === undefined) return run;
-    const request = { runId: work.runId, step: work.step, compactions: run.compactions, compaction };
+    const request = { runId: work.runId, step: work.step, compactions: run.context.compactions, compaction };
     await this.#kit.ledger.ask('record_compaction', request, asWorker(work));
     return this.#kit.runs.awaiting({ ...work, again: true });
   }

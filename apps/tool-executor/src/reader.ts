@@ -83,7 +83,7 @@ export class Reader {
     // An outage is reported at once, so that the wait is in the log and holds no executor.
     const attemptsAfter = (failure: ToolOutcome): number =>
       isReadOutage(definition, work, failure) ? 1 : tool.attempts;
-    const earlier = run.readOutage?.name === work.name ? run.readOutage.failures : 0;
+    const earlier = run.context.readOutage?.name === work.name ? run.context.readOutage.failures : 0;
     return retryingRead(this.#kit, this.#tools, { tool, invocation, signal, earlier, attemptsAfter });
   }
 }

@@ -71,9 +71,9 @@ test('the stage is found by name, and a version without it is refused', async ()
   expect(promptHash(assemblePrompt((await forking(run, at)).state, []))).toBe(
     promptHash(assemblePrompt(run.state, [])),
   );
-  expect((await forking(run, at, pin(stages('two', 'three')))).given(plan()).state.current?.name).toBe(
-    'three',
-  );
+  expect(
+    (await forking(run, at, pin(stages('two', 'three')))).given(plan()).state.workflow.current?.name,
+  ).toBe('three');
   expect((await forking(run, at, pin(stages('one')))).decided).toMatchObject({
     message: expect.stringContaining('has no stage two'),
   });

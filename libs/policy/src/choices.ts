@@ -34,10 +34,10 @@ export function chooseModel(state: RunState, now: number): { config: ModelConfig
       ? route(definition, scopeOf(state, undefined, now))
       : { use: asked, reason: 'chosen for this fork' };
   const chosen =
-    [use, ...(definition.model.fallback ?? [])].find((name) => !state.modelsGivenUp.includes(name)) ?? use;
+    [use, ...(definition.model.fallback ?? [])].find((name) => !state.model.givenUp.includes(name)) ?? use;
   const config = named(definition.models, chosen);
   if (config === undefined) throw new Error(`Definition ${definition.name} holds no model ${chosen}.`);
-  return { config, reason: chosen === use ? reason : `fallback: ${state.modelsGivenUp.join(', ')} failed` };
+  return { config, reason: chosen === use ? reason : `fallback: ${state.model.givenUp.join(', ')} failed` };
 }
 
 /** A route that cannot be evaluated does not match, and the reason says so. */

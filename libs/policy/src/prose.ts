@@ -23,7 +23,8 @@ export function fillProse(text: string, scope: Scope): string {
  * none of its calls, so that the prompt's start stays cached and a replay gives the same text.
  */
 export function withInstructions(state: RunState): RunState {
-  const { pinned, current, summary } = state;
+  const { pinned, workflow, summary } = state;
+  const { current } = workflow;
   const { definition } = pinned;
   if (!definition.instructions.includes('{{') && !current?.instructions.includes('{{')) return state;
   const scope = {
@@ -39,6 +40,6 @@ export function withInstructions(state: RunState): RunState {
   return {
     ...state,
     pinned: { ...pinned, definition: filled(definition) },
-    current: current && filled(current),
+    workflow: { ...workflow, current: current && filled(current) },
   };
 }

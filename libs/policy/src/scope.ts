@@ -12,7 +12,7 @@ export function scopeOf(state: RunState, call: Call | undefined, now: number): S
   return {
     input: state.input,
     context: () => contextOf(state),
-    output: state.answer?.output ?? state.answer?.text ?? null,
+    output: state.review.answer?.output ?? state.review.answer?.text ?? null,
     run: () => describeRun(state, call),
     now: () => localTime(now, state.pinned.definition.timezone),
   };

@@ -146,8 +146,8 @@ function toolOfTask(task: Task): string | undefined {
   return 'tool' in task ? task.tool : undefined;
 }
 
-function holdsInUse({ calls, modelClaims }: RunState): Hold[] {
-  const unsettled = modelClaims.filter(({ usd }) => usd === undefined);
+function holdsInUse({ calls, billing }: RunState): Hold[] {
+  const unsettled = billing.claims.filter(({ usd }) => usd === undefined);
   const undecided = calls.filter((call) => isOpen(call) || pendingApprovalOf(call) !== undefined);
   return [...undecided.flatMap(({ holds }) => holds), ...unsettled.map(({ hold }) => hold)];
 }

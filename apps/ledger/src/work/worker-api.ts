@@ -97,9 +97,9 @@ export class WorkerApi {
     // A run that held an estimate while it queued could keep those ahead of it from ever finishing.
     if (budget === undefined || !awaitsStep(state, claim.step) || !isFreeToMove(state)) throw blocked(runId);
     const isClaimed = (run: RunState): boolean =>
-      run.modelClaims.some((it) => it.answerId === claim.answerId);
+      run.billing.claims.some((it) => it.answerId === claim.answerId);
     if (isClaimed(state)) return { status: state.summary.status };
-    const round = state.modelRound;
+    const round = state.billing.round;
     const spend = { budget, key: '', amount: claim.estimateUsd };
     const reserved = await budgets.reserve(state, [spend], modelPurpose({ ...claim, round }), []);
     if (!Array.isArray(reserved)) {

@@ -11,13 +11,13 @@ export type Cut = Pick<Compaction, 'dropped' | 'digest' | 'clip'>;
 export function assemblePrompt(
   state: RunState,
   earlier: readonly Message[],
-  cut: Cut | undefined = state.compaction,
+  cut: Cut | undefined = state.context.compaction,
 ): Prompt {
   const { definition } = state.pinned;
-  const grounding = state.grounding ? [state.grounding] : [];
+  const grounding = state.context.grounding ? [state.context.grounding] : [];
   return {
     definition: definition.name,
-    system: systemOf(definition, state.current),
+    system: systemOf(definition, state.workflow.current),
     messages: cut
       ? compacted(earlier, grounding, state.messages, cut)
       : [...earlier, ...grounding, ...state.messages],

@@ -35,7 +35,7 @@ const fit =
       compaction && {
         type: 'record_compaction',
         step: state.step + 1,
-        compactions: state.compactions,
+        compactions: state.context.compactions,
         compaction,
       }
     );
@@ -80,9 +80,10 @@ test('in any conversation, cuts fall between whole groups, the task stays, and t
         expect.arrayContaining([containing('Facts.'), 'Do it.']),
       );
       if (step.length > 0) expect(prompt.messages.at(-1)).toMatchObject({ callId: run.call().callId });
-      if (run.state.compactions === compactions) expect(prompt.messages.slice(0, last.length)).toEqual(last);
+      if (run.state.context.compactions === compactions)
+        expect(prompt.messages.slice(0, last.length)).toEqual(last);
       last = prompt.messages;
-      const { dropped = 0, clip } = run.state.compaction ?? {};
+      const { dropped = 0, clip } = run.state.context.compaction ?? {};
       if (dropped > 0) cuts.add(dropped < earlier.length ? 'in the thread' : clip ? 'clipped' : 'in the run');
     }
   });
@@ -108,7 +109,7 @@ test('unread results share the room, and short ones stay whole', () => {
 test('a cut allows for a source that has grown since the start', () => {
   const run = runOf({ context: [source('a', { refresh: 'step' })] }).given(start(), lookedUp(ok('Short.')));
   run.given(parallel([900]), lookedUp(ok(words(2000))), parallel([900], 1), lookedUp(ok(words(2000))), fit());
-  expect(run.state.compaction!.tokensAfter).toBe(promptTokens(assemblePrompt(run.state, [])));
+  expect(run.state.context.compaction!.tokensAfter).toBe(promptTokens(assemblePrompt(run.state, [])));
 });
 
 test('an answer to the prompt from before a cut is paid for, and not used', () => {
@@ -124,6 +125,6 @@ test('overflows cut again and again without using up retries, until no cut helps
     .when(overflow)
     .then('model_failed', 'context_compacted');
   for (let tries = 0; tries < 20 && run.due().length > 0; tries++) run.given(overflow);
-  expect(run.state.compactions).toBeGreaterThan(3);
+  expect(run.state.context.compactions).toBeGreaterThan(3);
   expect(run.state.summary).toMatchObject({ status: 'failed', fault: 'model' });
 });

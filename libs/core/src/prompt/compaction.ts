@@ -21,7 +21,7 @@ export function compactToFit(
   earlier: readonly Message[],
   window = Infinity,
 ): Compaction | undefined {
-  const limit = Math.min(Math.floor(window * USABLE_SHARE), state.compaction?.limit ?? Infinity);
+  const limit = Math.min(Math.floor(window * USABLE_SHARE), state.context.compaction?.limit ?? Infinity);
   if (limit === Infinity) return undefined;
   const tokensBefore = promptTokens(assemblePrompt(state, earlier));
   return tokensBefore > limit
@@ -43,7 +43,7 @@ function compact(
   need: Pick<Compaction, 'reason' | 'limit' | 'tokensBefore'>,
 ): Compaction | undefined {
   // The cut will bring the grounding up to date, and a refreshed source may have grown.
-  const state = { ...before, grounding: groundingOf(before) };
+  const state = { ...before, context: { ...before.context, grounding: groundingOf(before) } };
   const all = [...earlier, ...state.messages];
   const fixed = promptTokens(assemblePrompt(state, earlier, { dropped: all.length, digest: '' }));
   const room = Math.max(0, need.limit - fixed);
@@ -52,7 +52,7 @@ function compact(
     earlier.length,
     all.findLastIndex(({ role }) => role === 'assistant'),
   );
-  const dropped = firstKept(all, state.compaction?.dropped ?? 0, unread, room * KEPT_SHARE);
+  const dropped = firstKept(all, state.context.compaction?.dropped ?? 0, unread, room * KEPT_SHARE);
   const gone = all.slice(0, dropped).filter((_message, index) => index !== earlier.length);
   const digest = gone.length > 0 ? digestOf(gone, Math.min(LARGEST_DIGEST, room * DIGEST_SHARE)) : '';
 

@@ -23,7 +23,7 @@ export function groundingOf(state: RunState): Message | undefined {
   const sources = (state.pinned.definition.context ?? []).map((source) =>
     describe(source, valueOf(state, source)),
   );
-  const notes = (state.notes ?? []).map(({ id, text, at }) => JSON.stringify({ id, at, text }));
+  const notes = (state.context.notes ?? []).map(({ id, text, at }) => JSON.stringify({ id, at, text }));
   const parts =
     notes.length > 0
       ? [...sources, asData('memory', 'your notes from earlier runs', notes.join('\n'))]
@@ -37,8 +37,8 @@ export function refreshOf(source: ContextSource, found: Lookup): Message {
   return { role: 'user', text: `[This context has changed.]\n\n${describe(source, found)}` };
 }
 
-function valueOf({ sources }: RunState, source: ContextSource): Lookup | undefined {
-  return source.kind === 'file' ? { ok: true, result: source.text } : sources[source.name];
+function valueOf({ context }: RunState, source: ContextSource): Lookup | undefined {
+  return source.kind === 'file' ? { ok: true, result: source.text } : context.sources[source.name];
 }
 
 function describe({ name, maxTokens }: ContextSource, found: Lookup | undefined): string {

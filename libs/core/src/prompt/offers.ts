@@ -15,7 +15,7 @@ const offers = new WeakMap<Definition | Stage, readonly ToolOffer[]>();
 /** The tools as the model sees them: none that it could not use, and no bound argument. */
 export function offersOf(state: RunState): readonly ToolOffer[] {
   const { definition } = state.pinned;
-  const known = offers.get(state.current ?? definition);
+  const known = offers.get(state.workflow.current ?? definition);
   if (known) return known;
   const made = definition.grants
     .filter((grant) => isUsable(definition, grant) && isInStage(state, grant.name))
@@ -23,7 +23,7 @@ export function offersOf(state: RunState): readonly ToolOffer[] {
       const { description, input } = toolOf(definition, name);
       return { name, description, input: without(input, Object.keys(bind)) };
     });
-  offers.set(state.current ?? definition, made);
+  offers.set(state.workflow.current ?? definition, made);
   return made;
 }
 
@@ -39,7 +39,7 @@ export function writtenOffersOf(state: RunState): readonly ToolOffer[] {
 }
 
 /** Outside every stage of a workflow, no tool is. */
-export function isInStage({ pinned, current }: RunState, tool: string): boolean {
+export function isInStage({ pinned, workflow: { current } }: RunState, tool: string): boolean {
   if (current === undefined) return pinned.definition.workflow === undefined;
   return current.tools?.includes(tool) ?? true;
 }

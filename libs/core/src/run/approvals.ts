@@ -64,7 +64,9 @@ export function decideApproval(draft: Draft, command: Deciding): Refusal | void 
 function notPending({ state }: Draft, approvalId: string): Refusal {
   const ordinal = Number(approvalId.split('-')[1]);
   const exists =
-    ordinal >= 1 && ordinal <= state.approvals && approvalId === approvalIdOf(state.summary.runId, ordinal);
+    ordinal >= 1 &&
+    ordinal <= state.counts.approvals &&
+    approvalId === approvalIdOf(state.summary.runId, ordinal);
   return exists
     ? refuse('conflict', `Approval ${approvalId} is already decided, expired or withdrawn.`)
     : refuse('not_found', `There is no approval ${approvalId}.`);

@@ -9,7 +9,7 @@ export function requestApproval(draft: Draft, call: Call, kind: ApprovalKind, re
   draft.emit({
     type: 'approval_requested',
     ...about(call),
-    approvalId: approvalIdOf(draft.state.summary.runId, draft.state.approvals + 1),
+    approvalId: approvalIdOf(draft.state.summary.runId, draft.state.counts.approvals + 1),
     kind,
     definition: draft.definition.name,
     args: call.judgedArgs,

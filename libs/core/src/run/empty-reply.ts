@@ -9,8 +9,8 @@ export function isBlank(text: string): boolean {
 }
 
 /** The answer that a reply without calls gives. Some models say everything beside their last call, and then no more. */
-export function answerText({ pinned, unmet, messages, pastSteps }: RunState, text: string): string {
-  if (!isBlank(text) || !unmet.includes(ANSWER_UNMET) || pinned.definition.output) return text;
+export function answerText({ pinned, review, messages, pastSteps }: RunState, text: string): string {
+  if (!isBlank(text) || !review.unmet.includes(ANSWER_UNMET) || pinned.definition.output) return text;
   const last = messages.findLast(
     (it) => it.role === 'assistant' && (it.calls.length > 0 || !isBlank(it.text)),
   );

@@ -46,7 +46,8 @@ export function stopForPolicy(draft: Draft, reason: string): void {
 
 /** Records the last step's cost, once. */
 export function bill(draft: Draft): void {
-  const { unbilled, step } = draft.state;
+  const { step } = draft.state;
+  const { unbilled } = draft.state.billing;
   if (unbilled)
     draft.emit({ type: 'cost', step, tokens: unbilled.usage?.totalTokens ?? 0, usd: unbilled.usd });
 }

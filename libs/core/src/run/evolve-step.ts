@@ -1,100 +1,58 @@
 // How a step unfolds: the model's reply, then its calls, until each has an answer.
 import { hashOf, type BodyOf, type Message, type ToolMessage } from '@belay/contracts';
-import { ANSWER_UNMET, answerText, isBlank } from './empty-reply.ts';
 import { answerAtEnd, evolveCall, newCall, type CallEvent } from './evolve-call.ts';
-import { OUTPUT_UNMET } from './next-move.ts';
-import { isOpen, isOver, NO_FINDINGS, toolKey, type Call, type RunState } from './state.ts';
+import { isOpen, isOver, toolKey, type Call, type RunState } from './state.ts';
 
 type StepEvent =
   | CallEvent
-  | BodyOf<
-      | 'model_claimed'
-      | 'model_settled'
-      | 'model_selected'
-      | 'prompt_assembled'
-      | 'reasoning'
-      | 'mcp_tool_call'
-      | 'model_failed'
-      | 'cost'
-      | 'repeat_warned'
-    >;
+  | BodyOf<'reasoning' | 'mcp_tool_call' | 'model_failed' | 'cost' | 'repeat_warned'>;
 
 export function evolveStep(state: RunState, event: StepEvent, at: number): Partial<RunState> {
   switch (event.type) {
-    case 'model_claimed': {
-      const { answerId, hold } = event;
-      const claim = { answerId, hold, deadline: Date.parse(event.deadline), usd: undefined };
-      return { modelClaims: [...state.modelClaims, claim], modelRound: state.modelRound + 1 };
-    }
-    case 'model_settled': {
-      const { answerId, usd } = event;
-      return { modelClaims: state.modelClaims.map((it) => (it.answerId === answerId ? { ...it, usd } : it)) };
-    }
-    case 'model_selected':
-      return { model: event.model };
-    case 'prompt_assembled':
-      return {};
     case 'reasoning':
       return startStep(state, event);
     case 'mcp_tool_call':
-      return { step: 1, calls: [newCall(event)], toolCalls: 1 };
+      return { step: 1, calls: [newCall(event)], counts: { ...state.counts, toolCalls: 1 } };
     case 'model_failed':
-      return modelFailed(state, event, at);
+      return { answerIds: [...state.answerIds, event.answerId] };
     case 'cost': {
       const paidFor = event.wasted ?? event.childRunId;
-      return paidFor === undefined ? { unbilled: undefined } : { answerIds: [...state.answerIds, paidFor] };
+      return paidFor === undefined ? {} : { answerIds: [...state.answerIds, paidFor] };
     }
     case 'repeat_warned':
-      return { warnedAtStep: state.step, messages: [...state.messages, { role: 'user', text: event.text }] };
+      return {
+        counts: { ...state.counts, warnedAtStep: state.step },
+        messages: [...state.messages, { role: 'user', text: event.text }],
+      };
     default:
-      return Object.assign(changeCall(state, event, at), tally(state, event), excuseWait(state, event, at));
+      return { ...changeCall(state, event, at), ...tally(state, event), ...excuseWait(state, event, at) };
   }
 }
 
-function startStep(state: RunState, event: BodyOf<'reasoning'>): Partial<RunState> {
-  const { text, calls, echo, usage, usd, output, outputProblem } = event;
-  const reply: Message = { role: 'assistant', model: state.model, text, calls, ...(echo && { echo }) };
-  const answer = calls.length === 0 ? { text: answerText(state, text), output, outputProblem } : undefined;
-  const met = [answer && OUTPUT_UNMET, !(answer && isBlank(answer.text)) && ANSWER_UNMET];
+function startStep(
+  state: RunState,
+  { step, answerId, text, calls, echo }: BodyOf<'reasoning'>,
+): Partial<RunState> {
+  const { counts } = state;
+  const reply: Message = { role: 'assistant', model: state.model.name, text, calls, ...(echo && { echo }) };
   return {
-    step: event.step,
-    readOutage: undefined,
-    modelError: undefined,
-    modelFailures: 0,
-    modelTries: 0,
-    modelReadyAt: 0,
-    answerIds: [...state.answerIds, event.answerId],
-    unbilled: { usage, usd },
+    step,
+    answerIds: [...state.answerIds, answerId],
     messages: [...state.messages, reply],
-    answer,
-    findings: NO_FINDINGS,
-    reviewed: false,
-    unmet: state.unmet.filter((name) => !met.includes(name)),
     calls: calls.map(newCall),
     pastSteps: state.calls.length > 0 ? [...state.pastSteps, state.calls] : state.pastSteps,
-    toolCalls: state.toolCalls + calls.length,
-    repeats: calls.length === 0 ? 0 : state.repeats,
-  };
-}
-
-function modelFailed(state: RunState, event: BodyOf<'model_failed'>, at: number): Partial<RunState> {
-  const { gaveUp, downUntil, returnsTo, kind } = event;
-  const givenUp = gaveUp === undefined ? [] : [gaveUp];
-  const down = downUntil === undefined ? [] : givenUp.map((use) => ({ use, until: Date.parse(downUntil) }));
-  return {
-    modelFailures: event.attempt,
-    modelError: event.error,
-    modelTries: gaveUp === undefined ? state.modelTries + (kind === 'overflow' ? 0 : 1) : 0,
-    modelsGivenUp: [...state.modelsGivenUp, ...givenUp].filter((use) => use !== returnsTo),
-    modelsDown: [...state.modelsDown, ...down].filter(({ use }) => use !== returnsTo),
-    modelReadyAt: event.retryAt === undefined ? at : Date.parse(event.retryAt),
-    answerIds: [...state.answerIds, event.answerId],
+    counts: {
+      ...counts,
+      toolCalls: counts.toolCalls + calls.length,
+      repeats: calls.length === 0 ? 0 : counts.repeats,
+    },
   };
 }
 
 /** What an event of one call means for the run as a whole. */
 function tally(state: RunState, event: CallEvent): Partial<RunState> {
-  if (event.type === 'approval_requested') return { approvals: state.approvals + 1 };
+  if (event.type === 'approval_requested')
+    return { counts: { ...state.counts, approvals: state.counts.approvals + 1 } };
   if (event.type === 'approval_decided' && event.requestId)
     return { answerIds: [...state.answerIds, event.requestId] };
   if (event.type !== 'tool_attempt_failed' && event.type !== 'tool_result') return {};
@@ -115,7 +73,8 @@ function excuseWait(state: RunState, event: CallEvent, at: number): Partial<RunS
   const excused = state.calls.map(({ phase }) =>
     phase.is === 'settling' || phase.is === 'reconciling' ? phase.readyAt : 0,
   );
-  return { activeMs: state.activeMs - Math.max(0, Date.parse(until) - Math.max(at, ...excused)) };
+  const excusedMs = Math.max(0, Date.parse(until) - Math.max(at, ...excused));
+  return { active: { ...state.active, ms: state.active.ms - excusedMs } };
 }
 
 function changeCall(state: RunState, event: CallEvent, at: number): Partial<RunState> {
@@ -141,7 +100,7 @@ function withCalls(state: RunState, calls: readonly Call[]): Partial<RunState> {
   return {
     calls,
     messages: [...state.messages, ...calls.map(answerOf).filter((answer) => answer !== undefined)],
-    repeats: repeated ? state.repeats + 1 : 1,
+    counts: { ...state.counts, repeats: repeated ? state.counts.repeats + 1 : 1 },
   };
 }
 

@@ -1,10 +1,11 @@
 import type { BodyOf, JsonObject, LoopLimits, RunEventBody } from '@belay/contracts';
-import { copyState, type StateCopy } from './copy-state.ts';
 import { recheck } from './evolve-call.ts';
-import { evolveGrounding } from './evolve-grounding.ts';
+import { evolveContext, refreshAfter } from './evolve-context.ts';
+import { evolveBilling, evolveModel } from './evolve-model.ts';
+import { evolveReview, evolveWorkflow } from './evolve-review.ts';
 import { closeCalls, evolveStep } from './evolve-step.ts';
-import { inherit } from './fork.ts';
-import { isQueued, type RunState } from './state.ts';
+import { inheritedHistory } from './fork.ts';
+import { isQueued, type ActiveTime, type RunState } from './state.ts';
 import { summarize, type TimedEvent } from './summary.ts';
 
 export function evolve(state: RunState, event: TimedEvent): RunState {
@@ -13,23 +14,31 @@ export function evolve(state: RunState, event: TimedEvent): RunState {
 
 /** For an event that is still being decided, and has no envelope yet. */
 export function evolveAt(state: RunState, event: RunEventBody, at: number): RunState {
-  const next = copyState(state);
-  Object.assign(next, changes(state, event, at));
-  next.summary = summarize(state.summary, event, at);
-  next.changedAt = at;
-  next.lastSeq++;
-  moveClock(next);
+  const next = {
+    ...state,
+    ...changes(state, event, at),
+    summary: summarize(state.summary, event, at),
+    context: evolveContext(state, event),
+    workflow: evolveWorkflow(state, event),
+    review: evolveReview(state, event),
+    model: evolveModel(state.model, event, at),
+    billing: evolveBilling(state.billing, event),
+    changedAt: at,
+    lastSeq: state.lastSeq + 1,
+  };
+  next.active = activeTime(next, at);
   return next;
 }
 
 /** The time-out counts only while the run could move: not in a queue, and not waiting for a person. */
-function moveClock(state: StateCopy): void {
-  const { activeSince, changedAt } = state;
-  const active = state.summary.status === 'running' && !isQueued(state);
-  if (!active && activeSince !== undefined) state.activeMs += changedAt - activeSince;
-  state.activeSince = active ? (activeSince ?? changedAt) : undefined;
+function activeTime(state: RunState, at: number): ActiveTime {
+  const { ms, since } = state.active;
+  const canMove = state.summary.status === 'running' && !isQueued(state);
+  if (since === undefined) return canMove ? { ms, since: at } : state.active;
+  return canMove ? state.active : { ms: ms + (at - since), since: undefined };
 }
 
+/** What the event does to the run's course and its conversation. */
 function changes(state: RunState, event: RunEventBody, at: number): Partial<RunState> {
   switch (event.type) {
     case 'run_started':
@@ -40,7 +49,7 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
         messages: [{ role: 'user', text: intentText(event.intent, event.input) }],
       };
     case 'history_inherited':
-      return inherit(state, event);
+      return inheritedHistory(state, event);
     case 'turn_started':
       return { stage: 'loading', after: event.after };
     case 'slot_taken':
@@ -53,7 +62,7 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'business_outcome':
       return { answerIds: [...state.answerIds, outcomeKey(event.id)] };
     case 'run_parked':
-      return { haltId: event.haltId, modelRound: state.modelRound + 1 };
+      return { haltId: event.haltId };
     case 'run_unparked':
       // Lookups made before the halt are stale by now.
       return {
@@ -62,23 +71,42 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
       };
     case 'run_waiting':
       return { slot: { ticket: state.slot.ticket + 1, held: false } };
-    case 'run_resumed':
-      return {};
     case 'run_ended':
       return { ...closeCalls(state), endedInDoubt: event.unknown.length > 0 };
-    case 'source_read':
+    case 'source_read': {
+      const refresh = refreshAfter(state, event);
+      return refresh ? { messages: [...state.messages, refresh] } : {};
+    }
     case 'read_failed':
-    case 'memory_loaded':
+      // Lookups that are in already would be stale after the wait, so they are made again.
+      return {
+        calls: state.calls.map((call) => (call.phase.is === 'checking' ? { ...call, lookups: {} } : call)),
+      };
     case 'context_loaded':
-    case 'context_compacted':
+      return { stage: 'looping' };
     case 'stage_started':
+      return state.step === 0
+        ? {}
+        : said(state, `[That stage is done. Go on with the stage "${event.stage}".]`);
+    case 'correction_sent':
+      return said(state, event.text);
+    case 'run_resumed':
+    case 'memory_loaded':
+    case 'context_compacted':
     case 'stage_skipped':
     case 'verification':
-    case 'correction_sent':
-      return evolveGrounding(state, event);
+    case 'model_claimed':
+    case 'model_settled':
+    case 'model_selected':
+    case 'prompt_assembled':
+      return {};
     default:
       return evolveStep(state, event, at);
   }
+}
+
+function said({ messages }: RunState, text: string): Partial<RunState> {
+  return { messages: [...messages, { role: 'user', text }] };
 }
 
 function started({ limits }: RunState, event: BodyOf<'run_started'>): Partial<RunState> {

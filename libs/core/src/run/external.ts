@@ -41,7 +41,9 @@ export function reviewSignature(state: RunState, now: number): string | undefine
   if (state.pinned.definition.driver !== 'mcp_external' || call === undefined) return undefined;
   const { phase } = call;
   const atReview =
-    phase.is === 'reviewing' ? now < phase.expiresAt : phase.is === 'checking' && state.approvals === 0;
+    phase.is === 'reviewing'
+      ? now < phase.expiresAt
+      : phase.is === 'checking' && state.counts.approvals === 0;
   if (!atReview || isOver(state) || mayHaveActed(call)) return undefined;
   return hashOf([state.summary.definition, state.origin.keyId ?? null, call.tool, call.args]);
 }

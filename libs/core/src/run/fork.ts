@@ -11,7 +11,7 @@ import {
 } from '@belay/contracts';
 import { newCall } from './evolve-call.ts';
 import { nextMove } from './next-move.ts';
-import { allCalls, isOpen, type Call, type RunState } from './state.ts';
+import { allCalls, isOpen, type Call, type ContextState, type RunState } from './state.ts';
 
 export interface Fork {
   /** The origin as it stood at the point to go on from. */
@@ -23,7 +23,7 @@ export interface Fork {
 
 /** Whether every call has its answer. A final answer or a hand-off would leave a fork nothing to do. */
 export function isForkPoint(state: RunState): boolean {
-  return !state.calls.some(isOpen) && state.answer === undefined && nextMove(state).is !== 'hand_off';
+  return !state.calls.some(isOpen) && state.review.answer === undefined && nextMove(state).is !== 'hand_off';
 }
 
 export function refuseFork({ pinned }: RunState, { origin, model }: Fork): Refusal | undefined {
@@ -33,15 +33,18 @@ export function refuseFork({ pinned }: RunState, { origin, model }: Fork): Refus
     const known = models.map((it) => it.name).join(', ');
     return refuse('invalid', `${version} names no model ${JSON.stringify(model)}; it names ${known}.`);
   }
-  if (workflow && origin.current && !named(workflow, origin.current.name))
-    return refuse('invalid', `${version} has no stage ${origin.current.name}, which the run had reached.`);
+  if (workflow && origin.workflow.current && !named(workflow, origin.workflow.current.name))
+    return refuse(
+      'invalid',
+      `${version} has no stage ${origin.workflow.current.name}, which the run had reached.`,
+    );
   return undefined;
 }
 
 /** Context is kept where the fork's version would have read it in the same way. The fork loads the rest. */
 export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
   const [was, is] = [origin.pinned.definition, fork.pinned.definition];
-  const sources = Object.entries(origin.sources).filter(
+  const sources = Object.entries(origin.context.sources).filter(
     ([name, { ok }]) => readsAlike(was, is, name) && (ok || named(is.context ?? [], name)?.optional),
   );
   const groundedAlike =
@@ -54,11 +57,11 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
     ),
     sources: Object.fromEntries(sources.map(([name, { step: _step, ...found }]) => [name, found])),
     stale: sources.filter(([, { step }]) => step !== origin.step).map(([name]) => name),
-    ...(is.memory && origin.notes && { notes: [...origin.notes] }),
-    ...(groundedAlike && origin.grounding && { grounding: origin.grounding.text }),
-    ...(origin.compaction && { compaction: origin.compaction }),
-    ...(is.workflow && origin.current && { stage: origin.current.name }),
-    reviewed: origin.reviewed,
+    ...(is.memory && origin.context.notes && { notes: [...origin.context.notes] }),
+    ...(groundedAlike && origin.context.grounding && { grounding: origin.context.grounding.text }),
+    ...(origin.context.compaction && { compaction: origin.context.compaction }),
+    ...(is.workflow && origin.workflow.current && { stage: origin.workflow.current.name }),
+    reviewed: origin.review.reviewed,
   };
 }
 
@@ -79,14 +82,21 @@ function withNewIds(message: Message, runId: string): Message {
 }
 
 /** Steps and limits count from nothing. */
-export function inherit(state: RunState, inherited: Inheritance): Partial<RunState> {
-  const { after, messages, calls, sources, stale, notes, grounding, compaction, stage, reviewed } = inherited;
-  const workflow = state.pinned.definition.workflow ?? [];
-  const place = workflow.findIndex(({ name }) => name === stage);
+export function inheritedHistory(
+  state: RunState,
+  { after, messages, calls }: Inheritance,
+): Partial<RunState> {
   return {
     after,
     messages: [...state.messages, ...messages],
     pastSteps: calls.length > 0 ? [calls.map(pastCall)] : [],
+  };
+}
+
+export function inheritedContext(context: ContextState, inherited: Inheritance): ContextState {
+  const { sources, stale, notes, grounding, compaction } = inherited;
+  return {
+    ...context,
     sources: Object.fromEntries(
       Object.entries(sources).map(([name, found]) => [
         name,
@@ -96,9 +106,6 @@ export function inherit(state: RunState, inherited: Inheritance): Partial<RunSta
     notes,
     grounding: grounding === undefined ? undefined : { role: 'user', text: grounding },
     compaction,
-    current: workflow[place],
-    stagesPassed: place + 1,
-    reviewed,
   };
 }
 

@@ -108,9 +108,9 @@ function spentOnModel(
   { step, round }: { step: number; round: number },
   now: number,
 ): string | undefined {
-  const claim = state.modelClaims.find((it) => isSameHold(it.hold, hold));
+  const claim = state.billing.claims.find((it) => isSameHold(it.hold, hold));
   if (claim === undefined)
-    return isOver(state) || state.step >= step || state.modelRound > round ? '0' : undefined;
+    return isOver(state) || state.step >= step || state.billing.round > round ? '0' : undefined;
   if (claim.usd !== undefined) return decimalOf(claim.usd);
   return now > claim.deadline ? hold.amount : undefined;
 }

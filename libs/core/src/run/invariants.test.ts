@@ -139,8 +139,8 @@ function anyStep(run: Scenario, past: RunCommand[], pick: Pick): Step {
     [2, claims.length > 0, () => reportOn(pick(claims))],
     [
       6,
-      run.state.approvals > 0,
-      () => person(pick(DECISIONS), { approval: run.state.approvals - pick([0, 0, 1]) }),
+      run.state.counts.approvals > 0,
+      () => person(pick(DECISIONS), { approval: run.state.counts.approvals - pick([0, 0, 1]) }),
     ],
     [3, calls.length > 0, () => claim({ call: pick(calls), claimant: pick(['executor-1', 'executor-2']) })],
     [1, ready.length > 0, () => command({ type: 'retake', taskId: ready[0].id, takeId: `${past.length}` })],

@@ -11,20 +11,21 @@ type Limit = Exclude<keyof LoopLimits, 'timeoutMs'> | 'timeout';
 
 /** What is unmet is the checks that fail, or else the limit and all that the run never got to. */
 function stopped(state: RunState, limit: Limit, outcome: string, fault: Fault = 'agent'): Ending {
-  const inHand = state.current && state.answer === undefined ? [state.current] : [];
-  const stages = [...inHand, ...(state.pinned.definition.workflow ?? []).slice(state.stagesPassed)].map(
-    ({ name }) => `stage ${name}`,
-  );
-  if (state.unmet.length > 0) {
+  const inHand = state.workflow.current && state.review.answer === undefined ? [state.workflow.current] : [];
+  const stages = [
+    ...inHand,
+    ...(state.pinned.definition.workflow ?? []).slice(state.workflow.stagesPassed),
+  ].map(({ name }) => `stage ${name}`);
+  if (state.review.unmet.length > 0) {
     return {
       status: 'stopped',
-      outcome: `${outcome} Still unmet: ${state.unmet.join(', ')}.`,
-      unmet: [...state.unmet, ...stages],
+      outcome: `${outcome} Still unmet: ${state.review.unmet.join(', ')}.`,
+      unmet: [...state.review.unmet, ...stages],
       fault,
     };
   }
   const unchecked = checksOf(state)
-    .filter(({ name }) => !state.findings.has(name))
+    .filter(({ name }) => !state.review.findings.has(name))
     .map(({ name }) => `${name} (not checked)`);
   return {
     status: 'stopped',
@@ -37,8 +38,10 @@ function stopped(state: RunState, limit: Limit, outcome: string, fault: Fault = 
 /** The limit that forbids another model call, if any. */
 export function limitBeforeStep(state: RunState): Ending | undefined {
   const { maxSteps, maxToolCalls, maxRepeats } = state.limits;
-  const { toolCalls, repeats, step } = state;
-  const mayAnswerAgain = state.unmet.includes(OUTPUT_UNMET) || state.unmet.includes(ANSWER_UNMET);
+  const { step } = state;
+  const { toolCalls, repeats } = state.counts;
+  const mayAnswerAgain =
+    state.review.unmet.includes(OUTPUT_UNMET) || state.review.unmet.includes(ANSWER_UNMET);
   if (state.pinned.definition.driver === 'one_shot' && step >= (mayAnswerAgain ? 2 : 1)) {
     return stopped(state, 'maxSteps', 'A one_shot run makes no further model call.');
   }
@@ -62,7 +65,8 @@ export function limitBeforeStep(state: RunState): Ending | undefined {
 }
 
 /** What the run has used, counting the step that is not billed yet. */
-export function spent({ summary, unbilled }: RunState): { tokens: number; usd: number | null } {
+export function spent({ summary, billing }: RunState): { tokens: number; usd: number | null } {
+  const { unbilled } = billing;
   return {
     tokens: summary.tokens + (unbilled?.usage?.totalTokens ?? 0),
     usd: addUsd(summary.usd, unbilled ? unbilled.usd : 0),
@@ -109,7 +113,7 @@ export function timeLimit(state: RunState): Ending {
 const READ_NAMES = { context: 'context source', lookup: 'lookup', verify: 'check' } as const;
 
 function holdUp(state: RunState): [awaited: string, fault: Fault, error?: string] {
-  const { readOutage: down } = state;
+  const down = state.context.readOutage;
   const isDown = ({ task }: Planned): boolean =>
     task.kind === 'read_requested' && task.purpose === down?.purpose && task.name === down.name;
   if (down && plannedTasks(state).some(isDown))
@@ -118,7 +122,7 @@ function holdUp(state: RunState): [awaited: string, fault: Fault, error?: string
   const running = open.find(({ attempts }) => attempts.length > 0);
   if (running) return [running.tool, 'tool'];
   const move = isBetweenSteps(state) ? nextMove(state).is : undefined;
-  if (move === 'plan') return ['the model', 'model', state.modelError];
+  if (move === 'plan') return ['the model', 'model', state.model.error];
   if (move === 'read' || move === 'verify') return [move === 'read' ? 'its context' : 'its checks', 'tool'];
   return ['a worker', 'runtime'];
 }

@@ -41,7 +41,7 @@ function make(draft: Draft, move: Move): void {
       if (move.stage.when === undefined) startStage(draft, move.stage);
       return;
     case 'complete': {
-      const { text = '', output = null } = draft.state.answer ?? {};
+      const { text = '', output = null } = draft.state.review.answer ?? {};
       return end(draft, { status: 'completed', outcome: text, output, unmet: [], fault: null });
     }
     case 'verify':
@@ -58,7 +58,7 @@ export function startStage(draft: Draft, { name, skill }: Stage): void {
 
 function finishLoading(draft: Draft): void {
   const names = (draft.definition.context ?? []).map(({ name }) => name);
-  const missing = names.filter((name) => draft.state.sources[name]?.ok === false);
+  const missing = names.filter((name) => draft.state.context.sources[name]?.ok === false);
   const sources = names.filter((name) => !missing.includes(name));
   draft.emit({ type: 'context_loaded', sources, ...(missing.length > 0 && { missing }) });
 }
@@ -67,7 +67,7 @@ function handOff(draft: Draft, { tool, phase }: Call): void {
   const said = draft.state.messages.findLast(({ role }) => role === 'assistant')?.text;
   const result = phase.is === 'answered' ? phase.result : null;
   const outcome = said || `Handed off through ${tool}: ${asText(result)}`;
-  end(draft, { status: 'handed_off', outcome, unmet: [...draft.state.unmet], fault: null });
+  end(draft, { status: 'handed_off', outcome, unmet: [...draft.state.review.unmet], fault: null });
 }
 
 function correct(draft: Draft, failed: readonly Check[]): void {
@@ -82,7 +82,7 @@ function correct(draft: Draft, failed: readonly Check[]): void {
     });
   }
   const reports = failed.map(({ name, expect }) => {
-    const detail = draft.state.findings.get(name)?.detail;
+    const detail = draft.state.review.findings.get(name)?.detail;
     return `The check "${name}" failed. It expects: ${expect}${detail ? `\n${asData('check', name, detail)}` : ''}`;
   });
   const text = `[The task is not done until these checks pass.]\n\n${reports.join('\n\n')}`;
@@ -90,7 +90,7 @@ function correct(draft: Draft, failed: readonly Check[]): void {
 }
 
 function correctSilence(draft: Draft): void {
-  const { unmet } = draft.state;
+  const { unmet } = draft.state.review;
   if (unmet.includes(ANSWER_UNMET)) {
     const outcome = 'The model gave an empty reply, and another when it was asked again.';
     return end(draft, { status: 'failed', outcome, unmet: [...unmet], fault: 'model' });
@@ -102,7 +102,8 @@ function correctSilence(draft: Draft): void {
 function beforeStep(draft: Draft): void {
   const reached = limitBeforeStep(draft.state);
   if (reached) return end(draft, reached);
-  const { repeats, step, warnedAtStep, limits } = draft.state;
+  const { step, limits } = draft.state;
+  const { repeats, warnedAtStep } = draft.state.counts;
   if (repeats >= 2 && repeats === limits.maxRepeats - 1 && warnedAtStep < step) {
     draft.emit({
       type: 'repeat_warned',

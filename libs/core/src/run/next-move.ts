@@ -27,17 +27,21 @@ export function nextMove(state: RunState): Move {
   if (call && (state.stage === 'looping' || call.phase.is === 'answered'))
     return { is: 'answer_client', call };
   if (state.stage === 'loading') {
-    const sources = toolSources(state).filter(({ name }) => !Object.hasOwn(state.sources, name));
-    const memory = definition.memory !== undefined && state.notes === undefined;
+    const sources = toolSources(state).filter(({ name }) => !Object.hasOwn(state.context.sources, name));
+    const memory = definition.memory !== undefined && state.context.notes === undefined;
     return sources.length > 0 || memory ? { is: 'read', sources, memory } : { is: 'finish_loading' };
   }
-  const afterStep = state.reviewed ? undefined : state.answer ? afterAnswer(state) : afterCalls(state);
-  const firstStage = state.current === undefined ? nextStage(state) : undefined;
+  const afterStep = state.review.reviewed
+    ? undefined
+    : state.review.answer
+      ? afterAnswer(state)
+      : afterCalls(state);
+  const firstStage = state.workflow.current === undefined ? nextStage(state) : undefined;
   return afterStep ?? firstStage ?? refresh(state) ?? { is: 'plan' };
 }
 
 /** The checks in force: the stage's, then the definition's. */
-export function checksOf({ current, pinned }: RunState): Check[] {
+export function checksOf({ workflow: { current }, pinned }: RunState): Check[] {
   return [...(current?.verify ?? []), ...(pinned.definition.verify ?? [])];
 }
 
@@ -57,33 +61,34 @@ function afterCalls(state: RunState): Move | undefined {
 
 /** Every check runs here, after the last write, whatever its `at`. */
 function afterAnswer(state: RunState): Move {
-  if (isBlank(state.answer?.text ?? '')) return { is: 'correct_silence' };
-  const problem = state.answer?.outputProblem;
+  if (isBlank(state.review.answer?.text ?? '')) return { is: 'correct_silence' };
+  const problem = state.review.answer?.outputProblem;
   const next = nextStage(state);
   // Only the last stage's answer must fit `output`. Checks come after that, since they may read its fields.
   if (next === undefined && problem !== undefined) return { is: 'correct_output', problem };
   return (
-    checking(state, state.current?.verify ?? []) ??
+    checking(state, state.workflow.current?.verify ?? []) ??
     next ??
     checking(state, state.pinned.definition.verify ?? []) ?? { is: 'complete' }
   );
 }
 
-function checking({ findings }: RunState, checks: readonly Check[]): Move | undefined {
+function checking({ review: { findings } }: RunState, checks: readonly Check[]): Move | undefined {
   const unmade = checks.filter(({ name }) => !findings.has(name));
   if (unmade.length > 0) return { is: 'verify', checks: unmade };
   const failed = checks.filter(({ name }) => !findings.get(name)?.passed);
   return failed.length > 0 ? { is: 'correct', failed } : undefined;
 }
 
-function nextStage({ pinned, stagesPassed }: RunState): Move | undefined {
+function nextStage({ pinned, workflow }: RunState): Move | undefined {
+  const { stagesPassed } = workflow;
   const stage = pinned.definition.workflow?.[stagesPassed];
   return stage && { is: 'choose_stage', stage };
 }
 
 function refresh(state: RunState): Move | undefined {
   const stale = toolSources(state).filter(
-    (it) => it.refresh === 'step' && state.sources[it.name]?.step !== state.step,
+    (it) => it.refresh === 'step' && state.context.sources[it.name]?.step !== state.step,
   );
   return stale.length > 0 ? { is: 'read', sources: stale, memory: false } : undefined;
 }

@@ -100,8 +100,8 @@ describe('a fallback', () => {
 
   test('takes over after four quick failures', () => {
     const run = withSpare().given(modelFails(), modelFails(), modelFails());
-    expect(run.state.modelsGivenUp).toEqual([]);
-    expect(run.given(modelFails()).state.modelsGivenUp).toEqual(['default']);
+    expect(run.state.model.givenUp).toEqual([]);
+    expect(run.given(modelFails()).state.model.givenUp).toEqual(['default']);
     expect(run.due()).toContainEqual(expect.objectContaining({ kind: 'plan_requested' }));
   });
 
@@ -109,7 +109,7 @@ describe('a fallback', () => {
     ['a slow failure', modelFails({}, { durationMs: MINUTE })],
     ['a long Retry-After', modelFails({ retryAfterMs: MINUTE })],
   ])('takes over at once after %s', (_, failure) => {
-    expect(withSpare().given(failure).state.modelsGivenUp).toEqual(['default']);
+    expect(withSpare().given(failure).state.model.givenUp).toEqual(['default']);
   });
 
   test('that fails for good hands back to the model that was only down, when that asked to be tried', () => {
@@ -117,14 +117,14 @@ describe('a fallback', () => {
       modelFails({ retryAfterMs: MINUTE }),
       modelFails({ kind: 'permanent' }, { use: 'spare' }),
     );
-    expect(run.state).toMatchObject({ modelsGivenUp: ['spare'], modelReadyAt: Date.parse(at(MINUTE)) });
+    expect(run.state.model).toMatchObject({ givenUp: ['spare'], readyAt: Date.parse(at(MINUTE)) });
     expect(run.given(modelFails({ kind: 'permanent' })).state.summary.status).toBe('failed');
   });
 
   test('that is down too takes turns with the first model', () => {
     const run = withSpare();
     for (let tries = 0; tries < 20; tries++) {
-      const use = run.state.modelsGivenUp.includes('default') ? 'spare' : 'default';
+      const use = run.state.model.givenUp.includes('default') ? 'spare' : 'default';
       run.given(modelFails({}, { use }), untilDue);
     }
     const last = eventsOf(run, 'model_failed').slice(-6);

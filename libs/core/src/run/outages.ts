@@ -52,20 +52,20 @@ export function recourseAfter(draft: Draft, { use, failure, durationMs }: Failed
   const mayPass = failure.kind === 'transient';
   const isDown = mayPass && untilTimeout;
   const hasFallback = definition.model.fallback?.some(
-    (it) => it !== use && !state.modelsGivenUp.includes(it),
+    (it) => it !== use && !state.model.givenUp.includes(it),
   );
 
-  const tries = state.modelTries + 1;
+  const tries = state.model.tries + 1;
   const soon = retryTime(now, tries + 1, failure.retryAfterMs);
   const hasTriesLeft = mayPass && tries < attempts && soon < timeoutAt(state, now);
   const isQuick = durationMs + soon - now <= FALLBACK_AFTER_MS;
   if (hasTriesLeft && (!isDown || (hasFallback && isQuick))) return { retryAt: iso(soon) };
 
-  const until = isDown ? nextTryAt(draft, state.modelFailures + 1, failure.retryAfterMs) : undefined;
+  const until = isDown ? nextTryAt(draft, state.model.failures + 1, failure.retryAfterMs) : undefined;
   const setAside = { gaveUp: use, ...(until !== undefined && { downUntil: iso(until) }) };
   if (hasFallback) return setAside;
   // Every model has failed. Of those that are only down, the first that may be back is next.
-  const down = until === undefined ? state.modelsDown : [...state.modelsDown, { use, until }];
+  const down = until === undefined ? state.model.down : [...state.model.down, { use, until }];
   const [next] = down.toSorted((a, b) => a.until - b.until);
   if (next === undefined) return {};
   const retryAt = iso(Math.max(now, next.until));

@@ -34,7 +34,7 @@ export function recordCompaction(
   draft: Draft,
   { step, compactions, compaction }: CommandOf<'record_compaction'>,
 ): void {
-  if (awaitsStep(draft.state, step) && compactions === draft.state.compactions) {
+  if (awaitsStep(draft.state, step) && compactions === draft.state.context.compactions) {
     draft.emit({ type: 'context_compacted', ...compaction });
   }
 }
@@ -43,8 +43,8 @@ export function claimModel(draft: Draft, command: CommandOf<'claim_model'>): Ref
   const { step, answerId, hold, round } = command;
   if (!awaitsStep(draft.state, step) || !takesClaims(draft.state, draft.now))
     return refuse('conflict', `Step ${step} is not due.`);
-  if (draft.state.modelClaims.some((claim) => claim.answerId === answerId)) return;
-  if (round !== draft.state.modelRound) return refuse('conflict', `The hold for step ${step} is stale.`);
+  if (draft.state.billing.claims.some((claim) => claim.answerId === answerId)) return;
+  if (round !== draft.state.billing.round) return refuse('conflict', `The hold for step ${step} is stale.`);
   const longestCallMs = Math.max(...draft.definition.models.map(({ timeoutMs }) => timeoutMs));
   draft.emit({
     type: 'model_claimed',
@@ -60,15 +60,15 @@ export function recordAnswer(draft: Draft, command: Recording): void {
   if (draft.state.answerIds.includes(answerId)) return;
   settleClaim(draft, command);
   // An answer to a prompt that the log can no longer rebuild is of no use.
-  const wanted = awaitsStep(draft.state, step) && compactions === draft.state.compactions;
+  const wanted = awaitsStep(draft.state, step) && compactions === draft.state.context.compactions;
   if (wanted && answer.ok) return recordReply(draft, command, answer);
-  if (wanted && !answer.ok && attempt === draft.state.modelFailures + 1)
+  if (wanted && !answer.ok && attempt === draft.state.model.failures + 1)
     return recordFailure(draft, command, answer);
   billWasted(draft, command, answer.charge);
 }
 
 function settleClaim(draft: Draft, { answerId, answer }: Recording): void {
-  const claim = draft.state.modelClaims.find((it) => it.answerId === answerId);
+  const claim = draft.state.billing.claims.find((it) => it.answerId === answerId);
   if (claim === undefined || claim.usd !== undefined) return;
   draft.emit({ type: 'model_settled', answerId, usd: knownCost(answer) ?? Number(claim.hold.amount) });
 }
@@ -131,7 +131,7 @@ function recordReply(
     output,
     outputProblem,
   } = command;
-  const skills = skillsOf(draft.definition, draft.state.current).map(({ name }) => name);
+  const skills = skillsOf(draft.definition, draft.state.workflow.current).map(({ name }) => name);
   const calls = reply.calls.map((call, index): ProposedCall => {
     return { callId: callIdOf(draft.state, step, index), ...call };
   });
@@ -191,7 +191,7 @@ const CUT_OFF = {
 /** Answers at once the calls that the guard need not see. */
 function answerUnusable(draft: Draft, proposed: readonly ProposedCall[], { finish }: ModelReply): void {
   const { maxToolCalls } = draft.definition.loop;
-  const room = maxToolCalls - (draft.state.toolCalls - proposed.length);
+  const room = maxToolCalls - (draft.state.counts.toolCalls - proposed.length);
   for (const [index, call] of draft.state.calls.entries()) {
     const invalid = proposed[index]?.invalid;
     if (finish !== 'complete')

@@ -23,7 +23,7 @@ function waitOut(draft: Draft, task: ReadTask, outcome: ToolOutcome): boolean {
   const { purpose, name, tool = '' } = task;
   if (outcome.status === 'ok' || purpose === 'reconcile' || !isReadOutage(draft.definition, task, outcome))
     return false;
-  const attempt = (draft.state.readOutage?.failures ?? 0) + 1;
+  const attempt = (draft.state.context.readOutage?.failures ?? 0) + 1;
   const retryAt = nextTryAt(draft, attempt, outcome.retryAfterMs);
   if (retryAt === undefined) return false;
   const error = shorten(outcome.error, LIMITS.errorLength);
@@ -50,7 +50,7 @@ function recordForCall(
 
 function recordSource(draft: Draft, { name, tool = '' }: ReadTask, { args, outcome }: Reading): void {
   const answer = answerOf(outcome);
-  const before = draft.state.sources[name];
+  const before = draft.state.context.sources[name];
   const unchanged = answer.ok && before?.ok && hashOf([before.result]) === hashOf([answer.result]);
   draft.emit({ type: 'source_read', name, tool, args, ...(unchanged ? { ok: true, unchanged } : answer) });
   if (answer.ok || named(draft.definition.context ?? [], name)?.optional) return;

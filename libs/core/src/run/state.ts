@@ -2,139 +2,72 @@ import {
   hasEnded,
   named,
   sha256,
-  type BodyOf,
-  type Charge,
-  type Compaction,
   type Definition,
   type DefinitionVersion,
-  type Hold,
   type JsonObject,
   type LoopLimits,
   type Message,
-  type Note,
-  type OutputReading,
-  type Parent,
-  type Stage,
   type Summary,
   type ToolSpec,
 } from '@belay/contracts';
-import type { Attempt, Call, Lookup } from './call.ts';
+import type { Attempt, Call } from './call.ts';
+import type {
+  ActiveTime,
+  BillingState,
+  ContextState,
+  Counts,
+  ModelState,
+  Origin,
+  ReviewState,
+  WorkflowState,
+} from './state-groups.ts';
 import { blankSummary } from './summary.ts';
 
 export type * from './call.ts';
-
-export interface ModelClaim {
-  readonly answerId: string;
-  readonly hold: Hold;
-  readonly deadline: number;
-  readonly usd: number | undefined;
-}
-
-/** A model that was set aside in an outage, and when it may be tried again. */
-export interface ModelDown {
-  readonly use: string;
-  readonly until: number;
-}
-
-/** The last outage that a context source, a lookup or a check has met since the last model reply. */
-export interface ReadOutage extends Pick<BodyOf<'read_failed'>, 'purpose' | 'name' | 'error'> {
-  readonly failures: number;
-  readonly readyAt: number;
-}
-
-/** How a check came out at the last step. */
-export interface Finding {
-  readonly passed: boolean;
-  readonly detail: string;
-}
+export type * from './state-groups.ts';
 
 /** All that a run's events say so far. */
 export interface RunState {
   readonly pinned: DefinitionVersion;
-  readonly summary: Summary;
-  readonly stage: 'new' | 'queued' | 'loading' | 'looping';
-  readonly origin: {
-    readonly intentHash: string;
-    readonly keyId?: string;
-    readonly onBehalfOf?: string;
-    readonly parent?: Parent;
-    readonly memoryKey?: string;
-    readonly traceparent?: string;
-    readonly use?: string;
-    readonly reviewWrites?: true;
-  };
+  readonly origin: Origin;
+  readonly input: JsonObject;
   /** The definition's, tightened by a parent's allowance. */
   readonly limits: LoopLimits;
+
+  readonly summary: Summary;
+  readonly stage: 'new' | 'queued' | 'loading' | 'looping';
   readonly slot: { readonly ticket: number; readonly held: boolean };
-  readonly input: JsonObject;
+  readonly haltId: string | undefined;
+  /** It ended while a call's effect was unknown. */
+  readonly endedInDoubt: boolean;
+
   /** The run before this one in its thread. */
   readonly after: string | null;
   /** This run's part of the conversation, as far as every call in it has its answer. */
   readonly messages: readonly Message[];
-
-  /** Each tool source as last read, and after how many steps. */
-  readonly sources: Readonly<Record<string, Lookup & { readonly step: number }>>;
-  readonly readOutage: ReadOutage | undefined;
-  readonly notes: readonly Note[] | undefined;
-  /** Context and notes as the model sees them. Apart from `messages`, since later runs of a thread load their own. */
-  readonly grounding: Message | undefined;
-  readonly compaction: Compaction | undefined;
-  readonly compactions: number;
-
-  /** The workflow stage in hand, and how many have been started or skipped. */
-  readonly current: Stage | undefined;
-  readonly stagesPassed: number;
-  /** The last reply, if it made no call and has not been sent back. */
-  readonly answer: (OutputReading & { readonly text: string }) | undefined;
-  readonly findings: ReadonlyMap<string, Finding>;
-  /** The last step has had its correction, or ended a stage, so its checks are over. */
-  readonly reviewed: boolean;
-  /** The checks that failed when they were last made. */
-  readonly unmet: readonly string[];
-
   /** Model replies so far. */
   readonly step: number;
-  readonly model: string;
-  /** Failed attempts at the next step, and when another may start. */
-  readonly modelFailures: number;
-  readonly modelReadyAt: number;
-  /** Why the last of them failed. */
-  readonly modelError: string | undefined;
-  /** Those failures that count against the present model's `retry.attempts`. */
-  readonly modelTries: number;
-  readonly modelsGivenUp: readonly string[];
-  /** Those of them that may come back. */
-  readonly modelsDown: readonly ModelDown[];
-  /** Model answers and people's decisions that are on record, so that a resend changes nothing. */
-  readonly answerIds: readonly string[];
-  readonly modelClaims: readonly ModelClaim[];
-  /** Moves on with each model claim and halt, so that a hold reserved before it and not claimed is known as unused. */
-  readonly modelRound: number;
-  /** The last step's charge, until its `cost` is recorded. */
-  readonly unbilled: Charge | undefined;
-
   /** The last step's calls, and those of the steps before it. */
   readonly calls: readonly Call[];
   readonly pastSteps: readonly (readonly Call[])[];
-  readonly toolCalls: number;
-  readonly approvals: number;
-  /** How many steps in a row have made the same calls and got the same answers. */
-  readonly repeats: number;
-  readonly warnedAtStep: number;
-  /** It ended while a call's effect was unknown. */
-  readonly endedInDoubt: boolean;
 
+  readonly context: ContextState;
+  readonly workflow: WorkflowState;
+  readonly review: ReviewState;
+  readonly model: ModelState;
+  readonly billing: BillingState;
+  readonly counts: Counts;
+  readonly active: ActiveTime;
+
+  /** Model answers and people's decisions that are on record, so that a resend changes nothing. */
+  readonly answerIds: readonly string[];
   /** Starts that never finished, by task id or by `toolKey`. */
   readonly crashes: Readonly<Record<string, number>>;
-  readonly haltId: string | undefined;
-  /** Time used toward `loop.timeout`, not counting the stretch since `activeSince`. */
-  readonly activeMs: number;
-  readonly activeSince: number | undefined;
   readonly changedAt: number;
   readonly lastSeq: number;
 }
 
-export const NO_FINDINGS: RunState['findings'] = new Map();
+export const NO_FINDINGS: ReviewState['findings'] = new Map();
 
 /** The claimant of calls that the ledger performs itself. */
 export const LEDGER = 'ledger';
@@ -142,49 +75,35 @@ export const LEDGER = 'ledger';
 export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
   return {
     pinned,
+    origin: { intentHash: '' },
+    input: {},
+    limits: pinned.definition.loop,
     summary: blankSummary(runId, pinned.version),
     stage: 'new',
-    origin: { intentHash: '' },
-    limits: pinned.definition.loop,
     slot: { ticket: 0, held: false },
-    input: {},
+    haltId: undefined,
+    endedInDoubt: false,
     after: null,
     messages: [],
-    sources: {},
-    readOutage: undefined,
-    notes: undefined,
-    grounding: undefined,
-    compaction: undefined,
-    compactions: 0,
-    current: undefined,
-    stagesPassed: 0,
-    answer: undefined,
-    findings: NO_FINDINGS,
-    reviewed: true,
-    unmet: [],
     step: 0,
-    model: '',
-    modelFailures: 0,
-    modelReadyAt: 0,
-    modelError: undefined,
-    modelTries: 0,
-    modelsGivenUp: [],
-    modelsDown: [],
-    answerIds: [],
-    modelClaims: [],
-    modelRound: 0,
-    unbilled: undefined,
     calls: [],
     pastSteps: [],
-    toolCalls: 0,
-    approvals: 0,
-    repeats: 0,
-    warnedAtStep: 0,
-    endedInDoubt: false,
+    context: {
+      sources: {},
+      readOutage: undefined,
+      notes: undefined,
+      grounding: undefined,
+      compaction: undefined,
+      compactions: 0,
+    },
+    workflow: { current: undefined, stagesPassed: 0 },
+    review: { answer: undefined, findings: NO_FINDINGS, reviewed: true, unmet: [] },
+    model: { name: '', failures: 0, readyAt: 0, error: undefined, tries: 0, givenUp: [], down: [] },
+    billing: { claims: [], round: 0, unbilled: undefined },
+    counts: { toolCalls: 0, approvals: 0, repeats: 0, warnedAtStep: 0 },
+    active: { ms: 0, since: undefined },
+    answerIds: [],
     crashes: {},
-    haltId: undefined,
-    activeMs: 0,
-    activeSince: undefined,
     changedAt: 0,
     lastSeq: -1,
   };
@@ -268,7 +187,7 @@ export function toolOf(definition: Definition, name: string): ToolSpec {
 
 /** When `loop.timeout` runs out. For a run that waits, that depends on when it resumes. */
 export function timeoutAt(state: RunState, resumesAt = Infinity): number {
-  return (state.activeSince ?? resumesAt) + state.limits.timeoutMs - state.activeMs;
+  return (state.active.since ?? resumesAt) + state.limits.timeoutMs - state.active.ms;
 }
 
 export function isLedgerTool({ connection }: ToolSpec): boolean {

@@ -20,7 +20,8 @@ type Steering = CommandOf<
 >;
 
 export function steer(draft: Draft, command: Steering): void {
-  const { stage, step, haltId, slot, notes } = draft.state;
+  const { stage, step, haltId, slot } = draft.state;
+  const { notes } = draft.state.context;
   switch (command.type) {
     case 'start_turn':
       if (stage === 'queued') draft.emit({ type: 'turn_started', after: command.after });

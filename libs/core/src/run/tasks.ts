@@ -54,10 +54,10 @@ function betweenSteps(state: RunState): Planned[] {
     });
   }
   if (move.is !== 'plan') return [];
-  const [step, attempt] = [state.step + 1, state.modelFailures + 1];
+  const [step, attempt] = [state.step + 1, state.model.failures + 1];
   const id = `${runId}-${step}-${attempt}`;
   return [
-    { task: { kind: 'plan_requested', id, pool: DEFAULT_POOL, step, attempt }, readyAt: state.modelReadyAt },
+    { task: { kind: 'plan_requested', id, pool: DEFAULT_POOL, step, attempt }, readyAt: state.model.readyAt },
   ];
 }
 
@@ -118,7 +118,7 @@ function read(state: RunState, task: Omit<ReadTask, 'kind' | 'pool'>): Planned {
   const { definition } = state.pinned;
   // A check without a tool goes wherever the definition's tools go, since the default pool may have no executor.
   const tool = task.tool === undefined ? definition.tools[0] : toolOf(definition, task.tool);
-  const outage = task.purpose === 'reconcile' ? undefined : state.readOutage;
+  const outage = task.purpose === 'reconcile' ? undefined : state.context.readOutage;
   // After a wait every read is a new task, so that none that was begun before it counts.
   const id = outage ? `${task.id}-after-${outage.failures}` : task.id;
   return {

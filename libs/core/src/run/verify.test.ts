@@ -79,7 +79,7 @@ test('onFail: stop gives no second chance', () => {
 
 test('what is unmet stays so until it is met, and no longer', () => {
   const run = runOf({ ...PAID, output }).given(start(), fitting, checked(false), misfit);
-  expect(run.state.unmet).toEqual(['paid', 'output']);
+  expect(run.state.review.unmet).toEqual(['paid', 'output']);
   run.given(fitting, tickAfter(15 * MINUTE));
   expect(run.state.summary.unmet).toEqual(['paid']);
 });

@@ -76,6 +76,6 @@ test("only the last stage's answer must fit the output schema, and it must befor
   const workflow = [stage('study'), stage('write', { verify: [check('short', { onFail: 'stop' })] })];
   const misfit = reply({}, { outputProblem: 'it is not JSON' });
   const run = runOf({ workflow, output: { type: 'object' } }).given(start(), misfit);
-  expect(run.state.unmet).toEqual([]);
+  expect(run.state.review.unmet).toEqual([]);
   expect(run.given(misfit).events.at(-1)).toMatchObject({ type: 'correction_sent', unmet: ['output'] });
 });

@@ -57,12 +57,12 @@ export const unpark = command({ type: 'unpark', haltId: 'halt_1' });
 
 function modelAnswers(answer: ModelAnswer, fields: Partial<RecordAnswer>): Step {
   return ({ state }) => {
-    const [step, attempt] = [state.step + 1, state.modelFailures + 1];
+    const [step, attempt] = [state.step + 1, state.model.failures + 1];
     const fixed = {
       step,
       attempt,
       answerId: `answer-${step}-${attempt}`,
-      compactions: state.compactions,
+      compactions: state.context.compactions,
       promptHash: 'hash',
       durationMs: 5,
     };
@@ -99,13 +99,13 @@ export function hold(amount: string, holdId = 0): Hold {
 
 export function claimModel(estimate: Hold, answerId = 'answer-1-1'): Step {
   return ({ state }) => {
-    const call = { step: state.step + 1, attempt: state.modelFailures + 1, answerId };
+    const call = { step: state.step + 1, attempt: state.model.failures + 1, answerId };
     return {
       type: 'claim_model',
       ...call,
       estimateUsd: estimate.amount,
       hold: estimate,
-      round: state.modelRound,
+      round: state.billing.round,
     };
   };
 }
@@ -232,7 +232,7 @@ export function person(
   { approval, ...fields }: Partial<CommandOf<'decide_approval'>> & { approval?: number } = {},
 ): Step {
   return ({ state }) => {
-    const approvalId = approvalIdOf(state.summary.runId, approval ?? state.approvals);
+    const approvalId = approvalIdOf(state.summary.runId, approval ?? state.counts.approvals);
     return { type: 'decide_approval', approvalId, decision, actor: BOB, ...fields };
   };
 }

@@ -48,14 +48,14 @@ export function lookupKey(callId: string, name: string): string {
 export function recast(recorded: Recorded, pinned: DefinitionVersion): Recast {
   const { seen } = recorded;
   const { workflow, context = [] } = pinned.definition;
-  const current = named(workflow ?? [], seen.current?.name ?? '');
-  const staged: RunState = { ...seen, pinned, current };
+  const current = named(workflow ?? [], seen.workflow.current?.name ?? '');
+  const staged: RunState = { ...seen, pinned, workflow: { ...seen.workflow, current } };
   const sources = context
     .filter((source) => source.kind === 'tool')
     .map((source) => [source.name, recordedSource(recorded, staged, source)] as const);
   const unread = sources.filter(([, found]) => !found).map(([name]) => name);
   const known = sources.flatMap(([name, found]) => (found ? [[name, found] as const] : []));
-  const state = { ...staged, sources: Object.fromEntries(known) };
+  const state = { ...staged, context: { ...seen.context, sources: Object.fromEntries(known) } };
 
   const gaps = new Map<string, string>();
   const inTurn = new Set(callsInTurn(state));
@@ -77,10 +77,10 @@ export function recast(recorded: Recorded, pinned: DefinitionVersion): Recast {
   return { state: { ...state, calls }, gaps };
 }
 
-function stageGap(seen: RunState, { pinned, current }: RunState): string | undefined {
-  if (pinned.definition.workflow === undefined || current) return undefined;
-  return seen.current
-    ? `the workflow has no stage ${seen.current.name}`
+function stageGap(seen: RunState, { pinned, workflow }: RunState): string | undefined {
+  if (pinned.definition.workflow === undefined || workflow.current) return undefined;
+  return seen.workflow.current
+    ? `the workflow has no stage ${seen.workflow.current.name}`
     : 'the call was made outside any workflow stage';
 }
 
@@ -106,7 +106,7 @@ function recordedSource(
   recorded: Recorded,
   state: RunState,
   source: ToolSource,
-): RunState['sources'][string] | undefined {
+): RunState['context']['sources'][string] | undefined {
   const { seen, now, sourceArgs } = recorded;
   const was = seen.pinned.definition;
   const args = attempt(() => readerArgs(source, scopeOf(state, undefined, now)));
@@ -116,7 +116,7 @@ function recordedSource(
     if (it.name === source.name && readsAlike(was, state.pinned.definition, it.name)) return true;
     return 'value' in args && it.tool === source.tool && isSame(sourceArgs.get(it.name), args.value);
   });
-  return match && seen.sources[match.name];
+  return match && seen.context.sources[match.name];
 }
 
 function recordedLookup(

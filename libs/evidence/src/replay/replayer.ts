@@ -109,7 +109,7 @@ export class Replayer {
         progress.use = event.use;
         return undefined;
       case 'prompt_assembled':
-        return this.#checkPrompt({ ...event, model: after.model, use: progress.use }, before, progress);
+        return this.#checkPrompt({ ...event, model: after.model.name, use: progress.use }, before, progress);
       case 'model_failed': {
         const { use, promptHash: hash } = event;
         if (use === undefined || hash === undefined) return undefined;

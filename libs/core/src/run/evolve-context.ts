@@ -1,0 +1,55 @@
+// What surrounds the conversation in a prompt: context sources, memory and compaction.
+import { named, type BodyOf, type Message, type RunEventBody } from '@belay/contracts';
+import { groundingOf, refreshOf } from '../prompt/grounding.ts';
+import { lookupOf } from './evolve-call.ts';
+import { inheritedContext } from './fork.ts';
+import type { ContextState, Lookup, RunState } from './state.ts';
+
+export function evolveContext(state: RunState, event: RunEventBody): ContextState {
+  const { context } = state;
+  switch (event.type) {
+    case 'history_inherited':
+      return inheritedContext(context, event);
+    case 'source_read': {
+      const read = { ...valueRead(context, event), step: state.step };
+      return { ...context, sources: { ...context.sources, [event.name]: read } };
+    }
+    case 'read_failed': {
+      const { purpose, name, error, attempt, retryAt } = event;
+      return {
+        ...context,
+        readOutage: { purpose, name, error, failures: attempt, readyAt: Date.parse(retryAt) },
+      };
+    }
+    case 'reasoning':
+      return { ...context, readOutage: undefined };
+    case 'memory_loaded':
+      return { ...context, notes: event.notes };
+    case 'context_loaded':
+      // A fork may have its origin's already.
+      return { ...context, grounding: context.grounding ?? groundingOf(state) };
+    case 'context_compacted': {
+      const { reason, dropped, digest, clip, limit, tokensBefore, tokensAfter } = event;
+      const compaction = { reason, dropped, digest, clip, limit, tokensBefore, tokensAfter };
+      // Refreshed values may be among what was dropped, so the grounding is brought up to date.
+      return { ...context, compaction, compactions: context.compactions + 1, grounding: groundingOf(state) };
+    }
+    default:
+      return context;
+  }
+}
+
+/** A changed source is appended to the conversation, not put in place of the old, so that the prompt's start stays the same. */
+export function refreshAfter(
+  { context, pinned, stage }: RunState,
+  event: BodyOf<'source_read'>,
+): Message | undefined {
+  const source = named(pinned.definition.context ?? [], event.name);
+  const changed = stage === 'looping' && !event.unchanged && (event.ok || context.sources[event.name]?.ok);
+  return changed && source ? refreshOf(source, valueRead(context, event)) : undefined;
+}
+
+function valueRead({ sources }: ContextState, event: BodyOf<'source_read'>): Lookup {
+  const before = sources[event.name];
+  return event.unchanged && before ? before : lookupOf(event);
+}
