@@ -9,6 +9,8 @@ export * from './control.ts';
 export * from './definition.ts';
 export * from './duration.ts';
 export * from './errors.ts';
+export * from './events/checkpoint.ts';
+export * from './events/decode.ts';
 export * from './events/envelope.ts';
 export * from './events/firing.ts';
 export * from './events/meanings.ts';

@@ -1,13 +1,18 @@
 // One budget, for one key, in one window.
 import {
+  budgetEvent,
   hashOf,
+  hold as holdSchema,
   refuse,
+  type BudgetEvent,
   type BudgetEventBody,
   type BudgetSpec,
   type Hold,
   type Refusal,
 } from '@belay/contracts';
 import Big from 'big.js';
+import { z } from 'zod';
+import type { Decider } from './decider.ts';
 
 export interface OpenHold extends Hold {
   readonly runId: string;
@@ -30,6 +35,22 @@ export type BudgetCommand =
   | { readonly type: 'settle'; readonly holdId: number; readonly spent: string };
 
 export const UNUSED_BUDGET: BudgetState = { used: '0', open: [], holdsMade: 0 };
+
+export const budgetDecider: Decider<BudgetState, BudgetCommand, BudgetEvent> = {
+  schema: budgetEvent,
+  initialState: UNUSED_BUDGET,
+  evolve: evolveBudget,
+  decide: decideBudget,
+  checkpoint: {
+    fold: 'budget.1',
+    schema: z.object({
+      used: z.string(),
+      open: z.array(holdSchema.extend({ runId: z.string(), purpose: z.string() })),
+      holdsMade: z.int(),
+    }),
+    weigh: ({ open }) => 250 * open.length,
+  },
+};
 
 export function budgetStream({ budget, key, window }: Pick<Hold, 'budget' | 'key' | 'window'>): string {
   return `budget-${hashOf([budget, key, window]).slice(0, 32)}`;

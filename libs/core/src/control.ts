@@ -1,14 +1,22 @@
 // Keys, halts and the settings of belay.yaml that no run pins.
 import {
+  alertSpec,
+  budgetSpec,
+  controlEvent,
+  halt as haltSchema,
   hashOf,
+  keyInfo,
   refuse,
+  type ControlEvent,
   type ControlEventBody,
   type Halt,
   type HaltSpec,
   type HaltTarget,
   type Refusal,
 } from '@belay/contracts';
-import { decideKeys, evolveKeys, type KeyCommand, type KeysState } from './keys.ts';
+import { z } from 'zod';
+import type { Decider } from './decider.ts';
+import { decideKeys, evolveKeys, isKeyEvent, type KeyCommand, type KeysState } from './keys.ts';
 import { mergeSettings, partHashes, type FolderPast, type Settings } from './publishing.ts';
 
 export const CONTROL_STREAM = 'control';
@@ -18,7 +26,7 @@ export interface ControlState extends KeysState {
   /** Lifted ones too, so that lifting one twice is no mistake. */
   readonly haltsPlaced: readonly Halt[];
   readonly settings: Settings;
-  readonly settingsHash: string | undefined;
+  readonly settingsHash?: string;
   /** The hash of every budget and list of alerts that was ever published. */
   readonly publishedParts: ReadonlySet<string>;
   /** Since when each webhook URL has been in the settings without a break. Older events are not its business. */
@@ -45,18 +53,60 @@ export const INITIAL_CONTROL: ControlState = {
   halts: [],
   haltsPlaced: [],
   settings: { budgets: [], alerts: [] },
-  settingsHash: undefined,
   publishedParts: new Set(),
   webhooksSince: new Map(),
 };
 
-export function evolveControl(state: ControlState, event: ControlEventBody & { at: string }): ControlState {
+type TimedControlEvent = ControlEventBody & { at: string };
+
+function mapOf<Value>(value: z.ZodType<Value>): z.ZodType<Map<string, Value>> {
+  return z.array(z.tuple([z.string(), value])).transform((entries) => new Map(entries));
+}
+
+/** Settings stay as they were published, without the defaults that parsing would fill in. */
+function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return z.array(z.custom<Item>((value) => item.safeParse(value).success));
+}
+
+export const controlDecider: Decider<ControlState, ControlCommand, ControlEvent> = {
+  schema: controlEvent,
+  initialState: INITIAL_CONTROL,
+  evolve: evolveControl,
+  evolveAll: evolveControlAll,
+  decide: decideControl,
+  checkpoint: {
+    fold: 'control.1',
+    schema: z.object({
+      keys: mapOf(keyInfo.extend({ keyHash: z.string() })),
+      keyIds: mapOf(z.string()),
+      halts: z.array(haltSchema),
+      haltsPlaced: z.array(haltSchema),
+      settings: z.object({ budgets: listOf(budgetSpec), alerts: listOf(alertSpec) }),
+      settingsHash: z.string().optional(),
+      publishedParts: z.array(z.string()).transform((parts) => new Set(parts)),
+      webhooksSince: mapOf(z.string()),
+    }),
+    weigh: ({ keyIds, haltsPlaced, publishedParts }) =>
+      400 * (keyIds.size + haltsPlaced.length + publishedParts.size),
+  },
+};
+
+export function evolveControl(state: ControlState, event: TimedControlEvent): ControlState {
+  return evolveControlAll(state, [event]);
+}
+
+/** Keys depend on no other event, so they are folded apart, with one copy of their tables. */
+function evolveControlAll(state: ControlState, events: readonly TimedControlEvent[]): ControlState {
+  return { ...events.reduce(evolveHaltsAndSettings, state), ...evolveKeys(state, events.filter(isKeyEvent)) };
+}
+
+function evolveHaltsAndSettings(state: ControlState, event: TimedControlEvent): ControlState {
   const { at, by } = event;
   switch (event.type) {
     case 'key_created':
     case 'key_rotated':
     case 'key_revoked':
-      return { ...state, ...evolveKeys(state, event) };
+      return state;
     case 'halt_placed': {
       const { haltId, definition, tool, reason, lostSeal } = event;
       const halt = { haltId, definition, tool, reason, lostSeal, by, at };
@@ -97,7 +147,9 @@ export function decideControl(state: ControlState, command: ControlCommand): Con
     case 'lift_halt': {
       const halt = state.haltsPlaced.find(({ haltId }) => haltId === command.haltId);
       if (halt === undefined) return refuse('not_found', `There is no halt ${command.haltId}.`);
-      return state.halts.includes(halt) ? [{ type: 'halt_lifted', haltId: halt.haltId, by }] : [];
+      return state.halts.some(({ haltId }) => haltId === halt.haltId)
+        ? [{ type: 'halt_lifted', haltId: halt.haltId, by }]
+        : [];
     }
     case 'publish_settings': {
       const { settings, folder } = command;

@@ -48,10 +48,20 @@ export function noSuchKey(keyId: string): Refusal {
   return refuse('not_found', `There is no key ${keyId}.`);
 }
 
-export function evolveKeys({ keys, keyIds }: KeysState, event: KeyEvent & { at: string }): KeysState {
-  const key = evolveKey(keys.get(event.keyId), event);
-  if (key === undefined) return { keys, keyIds };
-  return { keys: new Map(keys).set(key.keyId, key), keyIds: new Map(keyIds).set(key.keyHash, key.keyId) };
+export function isKeyEvent<Event extends ControlEventBody>(event: Event): event is Event & KeyEvent {
+  return event.type.startsWith('key_');
+}
+
+export function evolveKeys(state: KeysState, events: readonly (KeyEvent & { at: string })[]): KeysState {
+  if (events.length === 0) return { keys: state.keys, keyIds: state.keyIds };
+  const [keys, keyIds] = [new Map(state.keys), new Map(state.keyIds)];
+  for (const event of events) {
+    const key = evolveKey(keys.get(event.keyId), event);
+    if (key === undefined) continue;
+    keys.set(key.keyId, key);
+    keyIds.set(key.keyHash, key.keyId);
+  }
+  return { keys, keyIds };
 }
 
 function evolveKey(key: Key | undefined, event: KeyEvent & { at: string }): Key | undefined {

@@ -1,5 +1,14 @@
 // The notes that one definition keeps under one key.
-import { hashOf, type MemoryEventBody, type Note } from '@belay/contracts';
+import {
+  hashOf,
+  memoryEvent,
+  note as noteSchema,
+  type MemoryEvent,
+  type MemoryEventBody,
+  type Note,
+} from '@belay/contracts';
+import { z } from 'zod';
+import type { Decider } from './decider.ts';
 
 export type StoredNote = Note & { readonly runId: string; readonly expiresAt: number };
 export type MemoryState = readonly StoredNote[];
@@ -15,6 +24,24 @@ export type MemoryCommand = { readonly id: string } & (
   | { readonly type: 'forget'; readonly runId: string }
   | { readonly type: 'delete'; readonly by: string }
 );
+
+const expiry = z
+  .number()
+  .nullable()
+  .transform((at) => at ?? Infinity);
+
+export const memoryDecider: Decider<MemoryState, MemoryCommand, MemoryEvent> = {
+  schema: memoryEvent,
+  initialState: [],
+  evolve: evolveMemory,
+  decide: decideMemory,
+  ignoresContent: true,
+  checkpoint: {
+    fold: 'memory.1',
+    schema: z.array(noteSchema.extend({ runId: z.string(), expiresAt: expiry })),
+    weigh: (notes) => notes.reduce((sum, { text }) => sum + 150 + text.length, 0),
+  },
+};
 
 export function memoryStream(definition: string, key: string): string {
   return `memory-${hashOf([definition, key]).slice(0, 32)}`;

@@ -1,5 +1,27 @@
 // A business outcome's id belongs to the first report that uses it, whichever run a later one names.
-import { refuse, sha256, type OutcomeClaimBody, type OutcomeReport, type Refusal } from '@belay/contracts';
+import {
+  outcomeClaim,
+  refuse,
+  sha256,
+  type OutcomeClaim,
+  type OutcomeClaimBody,
+  type OutcomeReport,
+  type Refusal,
+} from '@belay/contracts';
+import type { Decider } from './decider.ts';
+
+export interface ClaimOutcome {
+  readonly report: OutcomeReport;
+  readonly runId: string;
+}
+
+export const outcomeClaimDecider: Decider<OutcomeClaim | undefined, ClaimOutcome, OutcomeClaim> = {
+  schema: outcomeClaim,
+  initialState: undefined,
+  evolve: (claim, event) => claim ?? event,
+  decide: (claim, { report, runId }) => decideOutcomeClaim(claim, report, runId),
+  isDormant: () => true,
+};
 
 export function outcomeStream(id: string): string {
   return `outcome-${sha256(id).slice(0, 32)}`;

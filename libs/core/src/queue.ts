@@ -1,12 +1,21 @@
 // A line of runs that take turns: those of one thread, or those of a definition with `concurrency`.
-import { hashOf, refuse, type QueueEventBody, type Refusal } from '@belay/contracts';
+import {
+  hashOf,
+  queueEvent,
+  refuse,
+  type QueueEvent,
+  type QueueEventBody,
+  type Refusal,
+} from '@belay/contracts';
+import { z } from 'zod';
+import type { Decider } from './decider.ts';
 
 export interface QueueState {
   /** Entries that have not been seen to be done, in order. Those at the front may go. */
   readonly line: readonly string[];
   /** Of a thread: the last run that had a turn and ended. */
   readonly last: string | null;
-  readonly keyHash: string | undefined;
+  readonly keyHash?: string;
   /** Of a thread: whom it belongs to. One that 0.1.0 began has no owner until it is next entered. */
   readonly owner?: string;
   /** The first entry that ever joined. */
@@ -30,7 +39,27 @@ export interface Entering {
   readonly keyHash: string | undefined;
 }
 
-export const EMPTY_QUEUE: QueueState = { line: [], last: null, keyHash: undefined };
+export const EMPTY_QUEUE: QueueState = { line: [], last: null };
+
+export const queueDecider: Decider<QueueState, QueueCommand, QueueEvent> = {
+  schema: queueEvent,
+  initialState: EMPTY_QUEUE,
+  evolve: evolveQueue,
+  evolveAll: evolveQueueAll,
+  decide: decideQueue,
+  isDormant: ({ line }) => line.length === 0,
+  checkpoint: {
+    fold: 'queue.1',
+    schema: z.object({
+      line: z.array(z.string()),
+      last: z.string().nullable(),
+      keyHash: z.string().optional(),
+      owner: z.string().optional(),
+      first: z.string().optional(),
+    }),
+    weigh: ({ line }) => 50 * line.length,
+  },
+};
 
 export function threadStream(definition: string, thread: string): string {
   return `thread-${hashOf([definition, thread]).slice(0, 32)}`;
@@ -41,16 +70,24 @@ export function slotStream(definition: string): string {
 }
 
 export function evolveQueue(state: QueueState, event: QueueEventBody): QueueState {
-  if (event.type === 'thread_bound') return { ...state, keyHash: event.keyHash };
-  if (event.type === 'thread_claimed') return { ...state, owner: event.owner };
-  const { entry } = event;
-  if (event.type === 'queue_joined')
-    return { ...state, line: [...state.line, entry], first: state.first ?? entry };
-  return {
-    ...state,
-    line: state.line.filter((it) => it !== entry),
-    last: event.hadTurn ? entry : state.last,
-  };
+  return evolveQueueAll(state, [event]);
+}
+
+function evolveQueueAll(state: QueueState, events: readonly QueueEventBody[]): QueueState {
+  const next = { ...state, line: [...state.line] };
+  for (const event of events) {
+    if (event.type === 'thread_bound') next.keyHash = event.keyHash;
+    else if (event.type === 'thread_claimed') next.owner = event.owner;
+    else if (event.type === 'queue_joined') {
+      next.line.push(event.entry);
+      next.first ??= event.entry;
+    } else {
+      const place = next.line.indexOf(event.entry);
+      if (place !== -1) next.line.splice(place, 1);
+      if (event.hadTurn) next.last = event.entry;
+    }
+  }
+  return next;
 }
 
 export function decideQueue(state: QueueState, command: QueueCommand): QueueEventBody[] | Refusal {

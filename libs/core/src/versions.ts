@@ -1,5 +1,13 @@
 // The published versions of one Definition.
-import { hashOf, type Definition, type DefinitionEventBody } from '@belay/contracts';
+import {
+  definitionEvent,
+  hashOf,
+  type Definition,
+  type DefinitionEvent,
+  type DefinitionEventBody,
+} from '@belay/contracts';
+import { z } from 'zod';
+import type { Decider } from './decider.ts';
 import { agentPart, folderMayChange, type FolderPast } from './publishing.ts';
 
 export interface VersionsState {
@@ -19,7 +27,35 @@ export interface Publish {
   readonly recompiledFrom?: number | undefined;
 }
 
+export interface Retire {
+  readonly name: string;
+  readonly version: number;
+  readonly by: string;
+}
+
+export type VersionsCommand =
+  | ({ readonly type: 'publish' } & Publish)
+  | ({ readonly type: 'retire' } & Retire);
+
 export const NO_VERSIONS: VersionsState = { versions: [], liveFrom: 1, events: 0 };
+
+export const versionsDecider: Decider<VersionsState, VersionsCommand, DefinitionEvent> = {
+  schema: definitionEvent,
+  initialState: NO_VERSIONS,
+  evolve: evolveVersions,
+  decide: (state, command) =>
+    command.type === 'publish' ? decideVersions(state, command) : decideRetirement(state, command),
+  ignoresContent: true,
+  checkpoint: {
+    fold: 'versions.1',
+    schema: z.object({
+      versions: z.array(z.object({ hash: z.string(), seq: z.int() })),
+      liveFrom: z.int(),
+      events: z.int(),
+    }),
+    weigh: ({ versions }) => 100 * versions.length,
+  },
+};
 
 export function definitionStream(name: string): string {
   return `definition-${name}`;
@@ -56,9 +92,6 @@ export function decideVersions(
 }
 
 /** Does nothing if a later version has been published meanwhile. */
-export function decideRetirement(
-  state: VersionsState,
-  { name, version, by }: { name: string; version: number; by: string },
-): DefinitionEventBody[] {
+export function decideRetirement(state: VersionsState, { name, version, by }: Retire): DefinitionEventBody[] {
   return liveVersion(state) === version ? [{ type: 'definition_retired', name, by }] : [];
 }

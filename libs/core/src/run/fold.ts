@@ -13,23 +13,36 @@ export function runStream(runId: string): string {
   return `run-${runId}`;
 }
 
+/** An event with what it refers to: its large fields whole, and for the first one, the pinned version. */
+export type ResolvedRunEvent = RunEvent & { readonly pinned?: DefinitionVersion };
+
+export async function resolveRunEvents(
+  events: readonly RunEvent[],
+  sources: RunSources,
+): Promise<ResolvedRunEvent[]> {
+  const resolved: ResolvedRunEvent[] = [];
+  for (const stored of events) {
+    const event = stored.refs ? await restore(stored, (hash) => sources.content(hash, stored.runId)) : stored;
+    resolved.push(
+      event.type === 'run_started'
+        ? { ...event, pinned: await sources.definition(event.definition, event.definitionVersion) }
+        : event,
+    );
+  }
+  return resolved;
+}
+
+export function evolveRun(state: RunState | undefined, event: ResolvedRunEvent): RunState {
+  const run = state ?? (event.pinned && initialRun(event.runId, event.pinned));
+  if (run === undefined) throw new Error(`Run ${event.runId} does not begin with run_started.`);
+  return evolve(run, event);
+}
+
 /** Folds stored events onto `state`, or from the start of the stream if there is none. */
 export async function foldRun(
   state: RunState | undefined,
   events: readonly RunEvent[],
   sources: RunSources,
 ): Promise<RunState | undefined> {
-  let run = state;
-  for (const event of events) {
-    if (run === undefined) {
-      if (event.type !== 'run_started')
-        throw new Error(`Run ${event.runId} does not begin with run_started.`);
-      run = initialRun(event.runId, await sources.definition(event.definition, event.definitionVersion));
-    }
-    run = evolve(
-      run,
-      event.refs ? await restore(event, (hash) => sources.content(hash, event.runId)) : event,
-    );
-  }
-  return run;
+  return (await resolveRunEvents(events, sources)).reduce(evolveRun, state);
 }

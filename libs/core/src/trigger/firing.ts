@@ -1,15 +1,19 @@
 // One firing of a trigger: read its list if it has one, then start a run for each item, a few at a time.
 import {
+  firingEvent,
   LIMITS,
   refuse,
   shorten,
+  type FiringEvent,
   type FiringEventBody,
   type Json,
   type Listing,
   type Refusal,
   type Tally,
 } from '@belay/contracts';
+import type { Decider } from '../decider.ts';
 import { nextLook } from '../run/timing.ts';
+import { firingStream } from './names.ts';
 
 export type FiringCause = Omit<Extract<FiringEventBody, { type: 'firing_started' }>, 'type'>;
 
@@ -41,6 +45,20 @@ const ITEMS_AT_ONCE = 64;
 const LONGEST_LOOK_MS = 30_000;
 const ERROR_LENGTH = 1000;
 const NONE: Tally = { started: 0, known: 0, refused: 0 };
+
+export type AddressedFiringCommand = FiringCommand & { readonly firingId: string };
+
+export const firingDecider: Decider<FiringState | undefined, AddressedFiringCommand, FiringEvent> = {
+  schema: firingEvent,
+  initialState: undefined,
+  evolve: evolveFiring,
+  decide(state, command) {
+    const { firingId } = command;
+    const events = decideFiring(state, command);
+    return 'code' in events ? events : { events, stamp: { stream: firingStream(firingId), firingId } };
+  },
+  isDormant: (state) => state?.ended ?? true,
+};
 
 export function evolveFiring(
   state: FiringState | undefined,
