@@ -1,5 +1,4 @@
-import type { WorkOf } from '@belay/contracts';
-import { OnWork, WorkerKit } from '@belay/service';
+import { OnWork, type InHand, WorkerKit } from '@belay/service';
 import { Controller, Module } from '@nestjs/common';
 import { Guard } from './guard.ts';
 
@@ -8,7 +7,7 @@ class GuardController {
   constructor(private readonly guard: Guard) {}
 
   @OnWork('check_requested')
-  check(work: WorkOf<'check_requested'>): Promise<void> {
+  check(work: InHand<'check_requested'>): Promise<void> {
     return this.guard.check(work);
   }
 }

@@ -1,6 +1,5 @@
-import type { WorkOf } from '@belay/contracts';
 import { judgeStep } from '@belay/policy';
-import { asWorker, isStale, type WorkerKit } from '@belay/service';
+import { asWorker, isStale, type InHand, type WorkerKit } from '@belay/service';
 
 /** A verdict rests on the time of day. One that no ledger takes this soon is dropped, and the work is handed on. */
 const VERDICT_LIFE_MS = 15_000;
@@ -15,7 +14,7 @@ export class Guard {
     this.#kit = kit;
   }
 
-  async check(work: WorkOf<'check_requested'>): Promise<void> {
+  async check(work: InHand<'check_requested'>): Promise<void> {
     try {
       await this.#judge(work);
     } catch (error) {
@@ -25,7 +24,7 @@ export class Guard {
     }
   }
 
-  #judge(work: WorkOf<'check_requested'>): Promise<void> {
+  #judge(work: InHand<'check_requested'>): Promise<void> {
     const { ledger, platform } = this.#kit;
     return this.#kit.take(work, async (run) => {
       const verdicts = judgeStep(run, platform.clock.now(), VERDICT_BYTES);

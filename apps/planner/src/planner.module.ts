@@ -1,6 +1,5 @@
-import type { WorkOf } from '@belay/contracts';
 import type { Models } from '@belay/models';
-import { OnWork, WorkerKit } from '@belay/service';
+import { OnWork, type InHand, WorkerKit } from '@belay/service';
 import { Controller, Module, type DynamicModule } from '@nestjs/common';
 import { Planner } from './planner.ts';
 
@@ -9,7 +8,7 @@ class PlannerController {
   constructor(private readonly planner: Planner) {}
 
   @OnWork('plan_requested')
-  plan(work: WorkOf<'plan_requested'>): Promise<void> {
+  plan(work: InHand<'plan_requested'>): Promise<void> {
     return this.planner.plan(work);
   }
 }

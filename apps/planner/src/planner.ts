@@ -9,7 +9,6 @@ import {
   type RecordAnswer,
   type RefusalCode,
   type ReplyCap,
-  type WorkOf,
 } from '@belay/contracts';
 import {
   assemblePrompt,
@@ -22,11 +21,11 @@ import {
 } from '@belay/core';
 import { withCap, type Models } from '@belay/models';
 import { chooseModel, readOutput, screenCall, withInstructions } from '@belay/policy';
-import { asWorker, sleep, type WorkerKit } from '@belay/service';
+import { asWorker, sleep, type InHand, type WorkerKit } from '@belay/service';
 import { LiveTextSender } from './live-text.ts';
 import { capsFor, type Caps } from './reply-cap.ts';
 
-type PlanWork = WorkOf<'plan_requested'>;
+type PlanWork = InHand<'plan_requested'>;
 
 interface ModelCall {
   readonly config: ModelConfig;

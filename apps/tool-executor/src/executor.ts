@@ -1,11 +1,11 @@
-import { messageOf, type ToolOutcome, type WorkOf } from '@belay/contracts';
+import { messageOf, type ToolOutcome } from '@belay/contracts';
 import { CLAIM_GRACE_MS, settlesWithinOf, toolOf } from '@belay/core';
-import { asWorker, isStale, unlessStale, type WorkerKit } from '@belay/service';
+import { asWorker, isStale, unlessStale, type InHand, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { attempt, TimeoutError, type Attempt } from './attempt.ts';
 import { LateReplies } from './late-replies.ts';
 
-type ExecutionWork = WorkOf<'execution_requested'>;
+type ExecutionWork = InHand<'execution_requested'>;
 
 const TOO_LATE: ToolOutcome = {
   status: 'failed',
@@ -27,7 +27,7 @@ export class Executor {
 
   execute(work: ExecutionWork): Promise<void> {
     const { aborts, quarantine } = this.#kit;
-    return quarantine.run(work.crashes ?? 0, () =>
+    return quarantine.run(work.crashes ?? 0, work.slot, () =>
       aborts.during(work.runId, (controller) => this.#execute(work, controller)),
     );
   }

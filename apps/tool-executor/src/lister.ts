@@ -1,10 +1,10 @@
-import { LIMITS, messageOf, shorten, type Listing, type ListOrder, type WorkOf } from '@belay/contracts';
+import { LIMITS, messageOf, shorten, type Listing, type ListOrder } from '@belay/contracts';
 import { evaluate, readerArgs } from '@belay/policy';
-import { asWorker, type WorkerKit } from '@belay/service';
+import { asWorker, type InHand, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { retryingRead } from './retrying-read.ts';
 
-type ListWork = WorkOf<'list_requested'>;
+type ListWork = InHand<'list_requested'>;
 
 /** With their backoff, these outlast an outage of five minutes. A firing has no time-out to wait until. */
 const ATTEMPTS_IN_OUTAGE = 18;
@@ -31,12 +31,21 @@ export class Lister {
     await ledger.ask('record_list', { firingId, listing }, asWorker(work));
   }
 
-  async #read({ id, firingId }: ListWork, { tool, read, scope, workspace }: ListOrder): Promise<Listing> {
+  async #read(
+    { id, firingId, slot }: ListWork,
+    { tool, read, scope, workspace }: ListOrder,
+  ): Promise<Listing> {
     const args = readerArgs(read, scope);
     const invocation = { args, runId: firingId, callId: id, idempotencyKey: id, workspace };
     const signal = this.#kit.platform.closing;
     const attemptsAfter = (): number => (tool.untilTimeout ? ATTEMPTS_IN_OUTAGE : tool.attempts);
-    const outcome = await retryingRead(this.#kit, this.#tools, { tool, invocation, signal, attemptsAfter });
+    const outcome = await retryingRead(this.#kit, this.#tools, {
+      tool,
+      invocation,
+      signal,
+      slot,
+      attemptsAfter,
+    });
     if (outcome.status !== 'ok') throw new Error(outcome.error);
     const items = evaluate(read.items, { ...scope, result: outcome.result });
     if (!Array.isArray(items))

@@ -5,15 +5,14 @@ import {
   type Reader as NamedRead,
   type RecordRead,
   type ToolOutcome,
-  type WorkOf,
 } from '@belay/contracts';
 import { checksOf, commandsRun, findCall, isReadOutage, toolOf, type RunState } from '@belay/core';
 import { completeArgs, holds, readerArgs, scopeOf, type Scope } from '@belay/policy';
-import { asWorker, type WorkerKit } from '@belay/service';
+import { asWorker, type InHand, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { retryingRead } from './retrying-read.ts';
 
-type ReadWork = WorkOf<'read_requested'>;
+type ReadWork = InHand<'read_requested'>;
 type Finding = Omit<RecordRead, 'taskId'>;
 
 /** One read as its definition describes it. */
@@ -69,7 +68,7 @@ export class Reader {
     args: JsonObject,
     signal: AbortSignal,
   ): Promise<ToolOutcome> {
-    const { runId, callId = work.id } = work;
+    const { runId, callId = work.id, slot } = work;
     const { definition } = run.pinned;
     const invocation = {
       args,
@@ -84,7 +83,7 @@ export class Reader {
     const attemptsAfter = (failure: ToolOutcome): number =>
       isReadOutage(definition, work, failure) ? 1 : tool.attempts;
     const earlier = run.context.readOutage?.name === work.name ? run.context.readOutage.failures : 0;
-    return retryingRead(this.#kit, this.#tools, { tool, invocation, signal, earlier, attemptsAfter });
+    return retryingRead(this.#kit, this.#tools, { tool, invocation, signal, slot, earlier, attemptsAfter });
   }
 }
 

@@ -1,7 +1,7 @@
 import type { ToolOutcome, ToolSpec } from '@belay/contracts';
 import { retryTime } from '@belay/core';
 import { checkArguments, withDefaults } from '@belay/policy';
-import { sleep, type WorkerKit } from '@belay/service';
+import { sleep, type Slot, type WorkerKit } from '@belay/service';
 import type { Invocation, Tools } from '@belay/tools';
 import { attempt } from './attempt.ts';
 
@@ -9,6 +9,8 @@ export interface Read {
   readonly tool: ToolSpec;
   readonly invocation: Omit<Invocation, 'attempt' | 'readOnly' | 'signal'>;
   readonly signal: AbortSignal;
+  /** Other work has it during the pauses. */
+  readonly slot: Slot;
   /** Attempts that failed before this piece of work. */
   readonly earlier?: number;
   /** How many attempts to make here, given a failure that may pass. */
@@ -21,7 +23,7 @@ const LONGEST_PAUSE_MS = 30_000;
 export async function retryingRead(
   { platform, aborts }: WorkerKit,
   tools: Tools,
-  { tool, invocation: given, signal, earlier = 0, attemptsAfter }: Read,
+  { tool, invocation: given, signal, slot, earlier = 0, attemptsAfter }: Read,
 ): Promise<ToolOutcome> {
   if (tool.effect !== 'read') throw new Error(`${tool.name} is not a read tool.`);
   const problem = checkArguments(tool.input, given.args);
@@ -36,7 +38,7 @@ export async function retryingRead(
     if (outcome.status === 'ok' || (outcome.status === 'failed' && !outcome.transient)) return outcome;
     const pauseMs = retryTime(0, tries, outcome.retryAfterMs);
     if (tries >= attemptsAfter(outcome) || pauseMs > LONGEST_PAUSE_MS) return outcome;
-    await sleep(platform.clock, pauseMs, signal);
+    await slot.vacateDuring(sleep(platform.clock, pauseMs, signal));
     if (signal.aborted) return outcome;
   }
 }

@@ -1,5 +1,4 @@
-import type { WorkOf } from '@belay/contracts';
-import { OnWork, WorkerKit } from '@belay/service';
+import { OnWork, type InHand, WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { Controller, Module, type DynamicModule } from '@nestjs/common';
 import { Executor } from './executor.ts';
@@ -15,17 +14,17 @@ class ToolExecutorController {
   ) {}
 
   @OnWork('execution_requested')
-  execute(work: WorkOf<'execution_requested'>): Promise<void> {
+  execute(work: InHand<'execution_requested'>): Promise<void> {
     return this.executor.execute(work);
   }
 
   @OnWork('read_requested')
-  read(work: WorkOf<'read_requested'>): Promise<void> {
+  read(work: InHand<'read_requested'>): Promise<void> {
     return this.reader.read(work);
   }
 
   @OnWork('list_requested')
-  list(work: WorkOf<'list_requested'>): Promise<void> {
+  list(work: InHand<'list_requested'>): Promise<void> {
     return this.lister.list(work);
   }
 }

@@ -1,3 +1,4 @@
+export type { Slot } from '@belay/bus';
 export * from './ledger-client.ts';
 export * from './members.ts';
 export * from './nest/bus-transport.ts';

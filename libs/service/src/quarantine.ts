@@ -1,3 +1,5 @@
+import type { Slot } from '@belay/bus';
+
 /** One crash may be bad luck. From the second on, work is a suspect. */
 const SUSPECT_AFTER = 2;
 
@@ -8,9 +10,9 @@ const SUSPECT_AFTER = 2;
 export class Quarantine {
   #last: Promise<unknown> = Promise.resolve();
 
-  run(crashes: number, work: () => Promise<void>): Promise<void> {
+  run(crashes: number, slot: Slot, work: () => Promise<void>): Promise<void> {
     if (crashes < SUSPECT_AFTER) return work();
-    const turn = this.#last.then(work);
+    const turn = slot.vacateDuring(this.#last).then(work);
     this.#last = turn.catch(() => {});
     return turn;
   }

@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
-import { hasEnded, type Announcement, type RecordOutcome, type Task, type WorkOf } from '@belay/contracts';
+import type { Slot } from '@belay/bus';
+import { hasEnded, type RecordOutcome, type WorkKind, type WorkOf } from '@belay/contracts';
 import type { RunState } from '@belay/core';
 import { giveUp, isHopeless } from './give-up.ts';
 import { asWorker, LedgerClient } from './ledger-client.ts';
@@ -7,6 +8,9 @@ import type { Platform } from './platform.ts';
 import { Quarantine } from './quarantine.ts';
 import { RunAborts } from './run-aborts.ts';
 import { RunReader, type Neighbour } from './run-reader.ts';
+
+/** Work as its handler gets it: with the slot that it holds. */
+export type InHand<Kind extends WorkKind> = WorkOf<Kind> & { readonly slot: Slot };
 
 /** What the workers of one process share, so that each event is folded once among them. */
 export class WorkerKit {
@@ -46,7 +50,7 @@ export class WorkerKit {
 
   /** Performs work that needs no claim, if its run still waits for it. A second start is logged first, to count crashes. */
   take(
-    work: Announcement & Task,
+    work: InHand<'plan_requested' | 'check_requested' | 'read_requested'>,
     perform: (run: RunState, abort: Pick<AbortController, 'signal'>) => Promise<void>,
   ): Promise<void> {
     return this.aborts.during(work.runId, async (abort) => {
@@ -55,7 +59,7 @@ export class WorkerKit {
       const crashes = run.crashes[work.id] ?? 0;
       // The log is believed over the bus, which may have lost its count of deliveries.
       if (!work.again && crashes === 0) return perform(run, abort);
-      return this.quarantine.run(crashes, async () => {
+      return this.quarantine.run(crashes, work.slot, async () => {
         const retake = { runId: work.runId, taskId: work.id, takeId: this.platform.uniqueId() };
         const { status } = await this.ledger.ask('retake', retake, asWorker(work));
         if (!hasEnded(status)) await perform(run, abort);

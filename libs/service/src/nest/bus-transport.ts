@@ -1,4 +1,4 @@
-import { BusUnavailableError, type Delivery, type Subscription } from '@belay/bus';
+import { BusUnavailableError, type Delivery, type Slot, type Subscription } from '@belay/bus';
 import {
   compiled,
   DEFAULT_POOL,
@@ -93,8 +93,8 @@ export class BusTransport extends Server implements CustomTransportStrategy {
     const workers = WORKERS.filter(({ kinds }) => kinds.every((kind) => this.messageHandlers.has(kind)));
     this.#consumers = await Promise.all(
       workers.map(({ kinds, pooled }) =>
-        bus.consume({ kinds, pools: pooled ? pools : [DEFAULT_POOL], concurrency }, (kind, delivery) =>
-          this.#work(kind, delivery),
+        bus.consume({ kinds, pools: pooled ? pools : [DEFAULT_POOL], concurrency }, (kind, delivery, slot) =>
+          this.#work(kind, delivery, slot),
         ),
       ),
     );
@@ -119,7 +119,7 @@ export class BusTransport extends Server implements CustomTransportStrategy {
     }
   }
 
-  async #work(kind: string, { data, count }: Delivery): Promise<void> {
+  async #work(kind: string, { data, count }: Delivery, slot: Slot): Promise<void> {
     const { logger, clock, tracer } = this.#platform;
     const work = isWorkKind(kind) ? compiled(WORK[kind]).safeParse(data).data : undefined;
     if (work === undefined) return logger.warn({ kind, work: data }, 'Dropped work that could not be read.');
@@ -133,7 +133,7 @@ export class BusTransport extends Server implements CustomTransportStrategy {
     const startedAt = clock.elapsed();
     try {
       await traced(traceparent ? tracer : undefined, span, () =>
-        this.#call(kind, count > 1 ? { ...work, again: true } : work),
+        this.#call(kind, Object.assign(work, count > 1 ? { slot, again: true } : { slot })),
       );
     } catch (error) {
       await this.#failed(work, count, error);
