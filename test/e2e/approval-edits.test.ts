@@ -72,8 +72,12 @@ describe.concurrent('an edit', () => {
     expect(paid('stands')).toEqual([[900, 'bo']]);
 
     const { runId } = await waiting('checker', pay('stale'));
-    const run = await decideAndEnd(belay, runId, edit('stale', { value: 2000, to: 'bo' }));
-    expect(told(run)).toEqual([expect.stringContaining("denied: over the payee's limit")]);
+    await decide(belay, (await pending(belay, runId))[0], edit('stale', { value: 2000, to: 'bo' }));
+    expect(await pending(belay, runId)).toMatchObject([
+      { args: { value: 250, to: 'ann' }, reason: expect.stringContaining("denied: over the payee's limit") },
+    ]);
+    await decideAndEnd(belay, runId, APPROVE);
+    expect(paid('stale')).toEqual([[250, 'ann']]);
   });
 
   test.for([

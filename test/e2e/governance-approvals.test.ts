@@ -68,14 +68,17 @@ describe.concurrent('a call that needs review', () => {
     expect(paid('again')).toEqual([]);
   });
 
-  test('meets the budget after an edit, and the model is told of the edit', async () => {
+  test('meets the budget after an edit, and is asked about again as it was', async () => {
     const [id, value] = ['the budget', 10_000];
     const { runId } = await belay.run(script('limited', [pay(id)]));
-    const [answer] = told(await decideAndEnd(belay, runId, { ...APPROVE, args: { id, value } }));
+    const [first] = await pending(belay, runId);
+    await decide(belay, first, { ...APPROVE, args: { id, value } });
 
-    expect(answer).toMatch(/denied: The budget payments is exhausted/);
-    expect(answer).toContain('The approver edited the arguments');
-    expect(answer).toContain(JSON.stringify(value));
+    const reason = expect.stringContaining('the edit by admin was denied: The budget payments is exhausted');
+    expect(await pending(belay, runId)).toMatchObject([{ args: first.args, reason }]);
+    expect(told(await decideAndEnd(belay, runId, { decision: 'reject' }))).toEqual([
+      'Error: This call was rejected by a person.',
+    ]);
     expect(paid(id)).toEqual([]);
   });
 

@@ -138,14 +138,7 @@ function judgement(
 
 /** What a code tool's schema has made is its output, which need not fit the schema of its input. */
 function problemWith({ pinned }: RunState, call: Call, tool: ToolSpec, args: JsonObject): string | undefined {
-  if (call.parsed) return undefined;
-  // A fallback inherits the bound arguments of the tools before it.
-  const tools = [call.tool, ...call.attempts.map((it) => it.tool)];
-  return checkArguments(
-    tool.input,
-    args,
-    tools.flatMap((name) => boundNames(pinned.definition, name)),
-  );
+  return call.parsed ? undefined : checkArguments(tool.input, args, boundNames(pinned.definition, call));
 }
 
 /** A run answers one message, so a rejection stands until the next. A person may still approve or ask for the call. */
@@ -192,21 +185,20 @@ function forMemory({ memory }: Definition, standing: Finding, { connection }: To
 }
 
 /** Rules only tighten. A review gives every reason for it, and names the first rule. */
-function strictest(
-  standing: Finding,
-  matches: readonly Finding[],
-  { editor, parsed, approval, tool }: Call,
-): Finding {
+function strictest(standing: Finding, matches: readonly Finding[], call: Call): Finding {
   const found = matches[0] ?? standing;
-  const edited = editor?.tool === tool;
-  if (found.result === 'denied' || (found.result === 'allowed' && !edited)) return found;
-  const reasons = new Set(
-    [found, ...matches].filter(({ result }) => result === 'review').map(({ reason }) => reason),
-  );
-  if (edited) reasons.add(`edited by ${editor.names.join(' for ')}, so another person must approve`);
-  if (parsed && approval && hashOf(approval.args) !== hashOf(parsed.args))
-    reasons.add("the tool's schema changed the arguments that were approved");
+  const reviews = [found, ...matches].filter(({ result }) => result === 'review');
+  const reasons = new Set([...reviews.map(({ reason }) => reason), ...unapproved(call)]);
+  if (found.result === 'denied' || reasons.size === 0) return found;
   return { ...found, result: 'review', reason: [...reasons].join('; ') };
+}
+
+/** Why a call that has been before a person must go there again, whatever the rules say of it now. */
+function* unapproved({ editor, undone, parsed, approval, tool }: Call): Generator<string> {
+  if (editor?.tool === tool) yield `edited by ${editor.names.join(' for ')}, so another person must approve`;
+  if (undone !== undefined) yield undone;
+  if (parsed && approval && hashOf(approval.args) !== hashOf(parsed.args))
+    yield "the tool's schema changed the arguments that were approved";
 }
 
 /** An approval satisfies `review` and nothing else, and only for the very arguments that were approved. */

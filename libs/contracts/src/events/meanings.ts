@@ -41,7 +41,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   mcp_call_merged: 'The run `into` holds an identical call for review, and answers for this one.',
   tool_read: "A call's lookup or reconciler was read.",
   permission_check:
-    'The verdict on a call, with the rule and the values that it `saw`. `allowed` is the grant. `overruledBy` names a later version that denied it.',
+    'The verdict on a call, with the rule and the values that it `saw`. `allowed` is the grant. `overruledBy` names a later version that denied it. With `undoesEdit`, only an edit was denied, and the call goes back to review.',
   approval_requested: 'A call needs a person: for `review`, or because its effect is `uncertain`.',
   approval_decided:
     'The decision. `by` is null where the approval expired, and `args` is there if they were edited. With `needsAnother`, another person must approve the edit.',

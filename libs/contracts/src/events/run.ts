@@ -177,6 +177,8 @@ const calling = [
     overruledBy: overruledBy.optional(),
     /** The budget that denied the call. */
     exhausted: z.string().optional(),
+    /** What was denied is an approver's edit, so the call goes back to review as it was before. */
+    undoesEdit: z.literal(true).optional(),
   }),
   eventBody('approval_requested', {
     ...call,

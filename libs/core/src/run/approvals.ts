@@ -111,7 +111,7 @@ function deniedEdit({ editVerdict }: Deciding): Refusal | undefined {
 }
 
 function boundEdit(draft: Draft, call: Call, edit: JsonObject = {}): Refusal | undefined {
-  const changed = boundNames(draft.definition, call.tool).find(
+  const changed = boundNames(draft.definition, call).find(
     (name) => Object.hasOwn(edit, name) && hashOf([edit[name]]) !== hashOf([call.judgedArgs[name]]),
   );
   return changed === undefined

@@ -1,13 +1,15 @@
 import { named, type Definition, type JsonObject } from '@belay/contracts';
 import type { Call } from './state.ts';
 
-export function boundNames(definition: Definition, tool: string): string[] {
-  return Object.keys(named(definition.grants, tool)?.bind ?? {});
+/** A fallback inherits the bound arguments of the tools before it. */
+export function boundNames({ grants }: Definition, { tool, attempts }: Call): string[] {
+  const tools = [tool, ...attempts.map((it) => it.tool)];
+  return tools.flatMap((name) => Object.keys(named(grants, name)?.bind ?? {}));
 }
 
 /** `args` with the bound ones as they were last judged. */
 export function withBound(definition: Definition, call: Call, args: JsonObject): JsonObject {
-  const bound = boundNames(definition, call.tool);
+  const bound = boundNames(definition, call);
   const kept = Object.entries(call.judgedArgs).filter(([name]) => bound.includes(name));
   return kept.length === 0 ? args : { ...args, ...Object.fromEntries(kept) };
 }

@@ -74,6 +74,13 @@ export interface Call {
   readonly approval: { readonly args: JsonObject; readonly by: string } | undefined;
   /** Whoever last edited it under `separate`, and so asked for it. */
   readonly editor?: Person & { readonly tool: string };
+  /** Who made the last edit and what it replaced, until someone decides on the call again. */
+  readonly edit?: {
+    readonly by: string;
+    readonly before: Pick<Call, 'args' | 'judgedArgs' | 'parsed' | 'editor' | 'notices'>;
+  };
+  /** Why the last edit was undone. Nobody has approved what is left. */
+  readonly undone?: string;
   readonly rejection?: { readonly note: string | undefined };
   /** What a code tool's schema made of the arguments. From then on, these are judged. */
   readonly parsed?: { readonly given: JsonObject; readonly args: JsonObject };

@@ -2,6 +2,7 @@
 import { LIMITS, named, shorten } from '@belay/contracts';
 import { askAboutEffect, requestApproval } from './asking.ts';
 import type { CommandOf, FundedVerdict } from './commands.ts';
+import { triesOf } from './doubt.ts';
 import { about, iso, type Draft } from './draft.ts';
 import { effectIsUnknown, fail } from './ending.ts';
 import { mergeCall } from './external.ts';
@@ -29,6 +30,8 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
   const known = named(draft.definition.tools, call.tool) !== undefined;
   const result = exhausted || !known ? 'denied' : verdict.result;
   const reason = shorten(exhausted?.reason ?? verdict.reason, LIMITS.errorLength);
+  // A budget, a fresh lookup or a transform may deny an edit that could not be faulted when it was made.
+  const undoesEdit = result === 'denied' && call.edit !== undefined && triesOf(call) === 0;
   draft.emit({
     type: 'permission_check',
     ...about(call),
@@ -43,8 +46,9 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
     ...(overruledBy !== undefined && { overruledBy }),
     ...(result === 'allowed' && holds.length > 0 && { holds: [...holds] }),
     ...(exhausted && { exhausted: exhausted.budget }),
+    ...(undoesEdit && { undoesEdit }),
   });
-  if (result === 'allowed') return;
+  if (result === 'allowed' || undoesEdit) return;
   const judged = draft.current(call);
   if (effectIsUnknown(draft, judged)) {
     // Telling the model "denied" would hide that an earlier attempt may have acted.

@@ -148,6 +148,10 @@ export function lookupOf({ ok, result = null, error = '' }: BodyOf<'tool_read' |
 }
 
 function judged(call: Call, event: BodyOf<'permission_check'>, at: number): Call {
+  if (event.undoesEdit && call.edit) {
+    const undone = `the edit by ${call.edit.by} was denied: ${event.reason}`;
+    return { ...recheck(call), ...call.edit.before, approval: undefined, edit: undefined, undone };
+  }
   const judgedArgs = event.args ?? call.args;
   if (event.result !== 'allowed') return { ...call, judgedArgs, phase: DECIDING };
   // An earlier attempt may have used the earlier holds.
@@ -175,10 +179,27 @@ function decided(call: Call, event: BodyOf<'approval_decided'>): Call {
     ...(args ? [`The approver edited the arguments. The call went on with ${JSON.stringify(args)}.`] : []),
     ...(note ? [`The approver's note: ${note}`] : []),
   ];
-  const next = { ...recheck(call), ...(args && { args, parsed: undefined }), notices };
+  const edit = args && { by: by ?? '', before: beforeEdit(call) };
+  const next = {
+    ...recheck(call),
+    ...(args && { args, parsed: undefined }),
+    edit,
+    undone: undefined,
+    notices,
+  };
   if (!needsAnother) return { ...next, approval: { args: args ?? call.judgedArgs, by: by ?? '' } };
   const names = [by, onBehalfOf].filter((name) => typeof name === 'string');
   return { ...next, approval: undefined, editor: { keyId, names, tool: call.tool } };
+}
+
+function beforeEdit({
+  args,
+  judgedArgs,
+  parsed,
+  editor,
+  notices,
+}: Call): NonNullable<Call['edit']>['before'] {
+  return { args, judgedArgs, parsed, editor, notices };
 }
 
 /** The fallback inherits the bound arguments, but no approval, no hold, and no doubt about a read. */
@@ -191,6 +212,7 @@ function fellBack(call: Call, { tool, error, args }: BodyOf<'fallback_selected'>
     args: args ?? call.judgedArgs,
     parsed: undefined,
     approval: undefined,
+    edit: undefined,
     holds: [],
     notices,
   };
