@@ -22,7 +22,7 @@ import {
 import { bareClient } from './public-fixture.ts';
 
 const { BelayNats } = await import(join(dirname(BELAY), 'nats.js'));
-const USERS = ['ledger', 'worker', 'shop'];
+const USERS = ['ledger', 'guard', 'worker', 'shop'];
 const quiet = { debug() {}, info() {}, warn() {}, error() {} };
 
 const up = {};
@@ -33,7 +33,7 @@ const urlOf = (user) => nats.url.replace('//', `//${user}:${user}-secret@`);
 const judge = (ids) => judged(load, up.gateway, ids);
 
 function launch(service) {
-  const env = { BELAY_NATS_URL: urlOf(service === 'ledger' ? 'ledger' : 'worker'), BELAY_ACK_WAIT: '1s' };
+  const env = { BELAY_NATS_URL: urlOf(USERS.includes(service) ? service : 'worker'), BELAY_ACK_WAIT: '1s' };
   const started = project.launch([service], env);
   logs.push(started.output);
   return started;
@@ -60,7 +60,7 @@ async function freezeAfterClaims(executor) {
   freeze(up.ledger);
   const claims = await overhear(operator, 'belay.ledger.one.*.claim_call');
   thaw(executor);
-  // An executor that has already found the ledger silent calls the roll, and sends no claim.
+  // An executor that has already found the ledger silent pings all ledgers, and sends no claim.
   await until(() => claims.heard.length > 0, 'a claim', 3000).catch(() => {});
   freeze(executor);
   thaw(up.ledger);
@@ -78,7 +78,7 @@ async function freezeAfterClaims(executor) {
 async function killWithResultsOnTheWay(ledger, replies) {
   const writes = await load.hold('write');
   freeze(ledger);
-  // A planner that has already found the ledger silent calls the roll instead.
+  // A planner that has already found the ledger silent pings all ledgers instead.
   const answers = ['one.*', 'who'].map((to) =>
     operator.connection.subscribe(`belay.ledger.${to}.record_answer`),
   );

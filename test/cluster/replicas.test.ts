@@ -120,17 +120,15 @@ describe('two ledgers on three NATS nodes', FAULT_TIMEOUT, () => {
   });
 
   test('the load outlasts one ledger, and the other publishes every outcome', async () => {
-    // Workers call the roll when a ledger has left their result unanswered.
-    const rollCalls = client.connection.subscribe('belay.ledger.who.record_answer');
+    // Workers ping all ledgers when a ledger has left their result unanswered.
+    const pings = client.connection.subscribe('belay.ledger.who.record_answer');
     const held = [];
     await until(async () => {
       held.push(await load.hold('model', 4));
       freeze(first);
-      const before = rollCalls.getReceived();
+      const before = pings.getReceived();
       held.at(-1).release();
-      const missed = await until(() => rollCalls.getReceived() > before, 'a roll call', 3000).catch(
-        () => false,
-      );
+      const missed = await until(() => pings.getReceived() > before, 'a ping', 3000).catch(() => false);
       return missed || !thaw(first);
     }, 'the first ledger to be frozen with results in hand');
     await first.kill();

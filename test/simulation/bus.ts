@@ -88,6 +88,8 @@ export class SimulatedBus {
   connect(process: Process): Bus {
     return {
       id: process.name,
+      // Small, so that some work carries its events and some does not.
+      spareWorkBytes: 4096,
       request: (name, data, options) => this.#request(process, name, data, options),
       serve: async (name, handler) => this.#servers.add(name, process, handler),
       enqueue: ({ kind }, id, data) =>

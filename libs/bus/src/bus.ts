@@ -48,6 +48,11 @@ export interface ConsumeOptions {
   readonly concurrency: number;
 }
 
+export interface EnqueueOptions {
+  /** False saves the bus's answer, so a refusal may go unnoticed. For work that is announced again if it is lost. */
+  readonly confirm?: boolean;
+}
+
 export interface RequestOptions {
   readonly timeoutMs: number;
   /** The `id` of the bus whose server should answer. Any other does if that one is gone. */
@@ -65,6 +70,8 @@ export type WorkHandler = (kind: string, delivery: Delivery, slot: Slot) => Prom
 export interface Bus {
   /** Names this connection among all others. */
   readonly id: string;
+  /** How much work may carry to save its worker a request. 0 where a request costs next to nothing. */
+  readonly spareWorkBytes: number;
 
   /** Asks one server of `name`. Request and reply may each be as large as `LIMITS.messageBytes`. */
   request(name: string, data: unknown, options: RequestOptions): Promise<unknown>;
@@ -75,7 +82,7 @@ export interface Bus {
    * Queues a small message for one worker. While work with this `id` (a subject token) is in this queue or being
    * handled, this does nothing; afterwards it queues it anew. So announcing twice is always safe.
    */
-  enqueue(queue: Queue, id: string, data: unknown): Promise<void>;
+  enqueue(queue: Queue, id: string, data: unknown, options?: EnqueueOptions): Promise<void>;
   /**
    * Work is done when its handler resolves. It is handed on if the handler throws or its process goes silent,
    * and never merely because the handler is slow.

@@ -35,7 +35,8 @@ export async function openBus(
 ): Promise<Bus> {
   if (settings.natsUrl === undefined) return createLocalBus({ logger });
   const name = `belay ${services.join(' ')}`;
-  return connectNatsBus({ ...natsOptions(settings, settings.natsUrl), name, logger, signal });
+  const privateInboxes = services.includes('ledger') || services.includes('guard');
+  return connectNatsBus({ ...natsOptions(settings, settings.natsUrl), name, logger, signal, privateInboxes });
 }
 
 export async function openPublicSide(

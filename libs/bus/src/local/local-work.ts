@@ -21,7 +21,7 @@ interface Job {
   count: number;
 }
 
-interface Lane {
+interface QueueState {
   readonly queue: Queue;
   readonly key: string;
   readonly waiting: Fifo<Job>;
@@ -39,9 +39,9 @@ interface Worker extends ConsumeOptions {
 /** Work queues within one process. */
 export class LocalWork {
   readonly #logger: Logger;
-  readonly #lanes = new Map<string, Lane>();
-  /** Lanes with waiting jobs, the least recently served first. */
-  readonly #ready = new Set<Lane>();
+  readonly #queues = new Map<string, QueueState>();
+  /** Queues with waiting jobs, the least recently served first. */
+  readonly #ready = new Set<QueueState>();
   readonly #workers = new Set<Worker>();
   readonly #retries = new Set<NodeJS.Timeout>();
   #jobCount = 0;
@@ -54,19 +54,19 @@ export class LocalWork {
 
   enqueue({ kind, pool, share }: Queue, id: string, data: unknown): void {
     const key = `${kind} ${pool} ${share?.agent ?? ''} ${share?.tool ?? ''}`;
-    const lane = this.#lanes.get(key) ?? {
+    const state = this.#queues.get(key) ?? {
       key,
       queue: { kind, pool, share },
       waiting: new Fifo<Job>(),
       ids: new Set(),
       inHand: 0,
     };
-    if (lane.ids.has(id)) return;
+    if (state.ids.has(id)) return;
     if (this.#jobCount >= MAX_QUEUED_WORK) throw new BusUnavailableError('The work queue is full.');
-    this.#lanes.set(key, lane);
+    this.#queues.set(key, state);
     this.#jobCount += 1;
-    lane.ids.add(id);
-    this.#offer(lane, { id, data, queuedAt: performance.now(), count: 0 });
+    state.ids.add(id);
+    this.#offer(state, { id, data, queuedAt: performance.now(), count: 0 });
   }
 
   consume(options: ConsumeOptions, handler: WorkHandler): Subscription {
@@ -84,7 +84,7 @@ export class LocalWork {
 
   loads(): QueueLoad[] {
     const now = performance.now();
-    const loads = [...this.#lanes.values()].map(({ queue, ids, inHand, waiting }) => ({
+    const loads = [...this.#queues.values()].map(({ queue, ids, inHand, waiting }) => ({
       ...queue,
       waiting: ids.size - inHand,
       inHand,
@@ -99,9 +99,9 @@ export class LocalWork {
     for (const timer of this.#retries) clearTimeout(timer);
   }
 
-  #offer(lane: Lane, job: Job): void {
-    lane.waiting.push(job);
-    this.#ready.add(lane);
+  #offer(state: QueueState, job: Job): void {
+    state.waiting.push(job);
+    this.#ready.add(state);
     this.#scheduleDispatch();
   }
 
@@ -117,53 +117,53 @@ export class LocalWork {
 
   #dispatch(): void {
     for (let turn = this.#nextTurn(); turn; turn = this.#nextTurn()) {
-      const { worker, lane } = turn;
-      const job = lane.waiting.shift();
-      this.#ready.delete(lane);
-      if (!lane.waiting.empty) this.#ready.add(lane);
-      if (job) void this.#run(worker, lane, job);
+      const { worker, state } = turn;
+      const job = state.waiting.shift();
+      this.#ready.delete(state);
+      if (!state.waiting.empty) this.#ready.add(state);
+      if (job) void this.#run(worker, state, job);
     }
   }
 
-  /** The least busy worker that can start something, and the lane whose turn it is there. */
-  #nextTurn(): { worker: Worker; lane: Lane } | undefined {
+  /** The least busy worker that can start something, and the queue whose turn it is there. */
+  #nextTurn(): { worker: Worker; state: QueueState } | undefined {
     if (this.#ready.size === 0) return undefined;
-    let turn: { worker: Worker; lane: Lane } | undefined;
+    let turn: { worker: Worker; state: QueueState } | undefined;
     for (const worker of this.#workers) {
       if (turn && turn.worker.slots.inUse <= worker.slots.inUse) continue;
-      const lane = worker.slots.next([...this.#ready].filter(({ queue }) => takesFrom(worker, queue)));
-      if (lane) turn = { worker, lane };
+      const state = worker.slots.next([...this.#ready].filter(({ queue }) => takesFrom(worker, queue)));
+      if (state) turn = { worker, state };
     }
     return turn;
   }
 
-  async #run(worker: Worker, lane: Lane, job: Job): Promise<void> {
-    const { queue } = lane;
+  async #run(worker: Worker, state: QueueState, job: Job): Promise<void> {
+    const { queue } = state;
     worker.running.begin();
     worker.slots.take(queue);
-    lane.inHand += 1;
+    state.inHand += 1;
     job.count += 1;
     try {
       await worker.handler(queue.kind, { data: job.data, count: job.count }, worker.slots.slotFor(queue));
       this.#jobCount -= 1;
-      lane.ids.delete(job.id);
-      if (lane.ids.size === 0) this.#lanes.delete(lane.key);
+      state.ids.delete(job.id);
+      if (state.ids.size === 0) this.#queues.delete(state.key);
     } catch (error) {
       const fields = { err: error, kind: queue.kind, pool: queue.pool, id: job.id, count: job.count };
       this.#logger.warn(fields, 'A work handler failed; the work will be delivered again.');
-      this.#retryLater(lane, job);
+      this.#retryLater(state, job);
     }
-    lane.inHand -= 1;
+    state.inHand -= 1;
     worker.slots.release(queue);
     worker.running.end();
     this.#scheduleDispatch();
   }
 
-  #retryLater(lane: Lane, job: Job): void {
+  #retryLater(state: QueueState, job: Job): void {
     if (this.#closed) return;
     const timer = setTimeout(() => {
       this.#retries.delete(timer);
-      this.#offer(lane, job);
+      this.#offer(state, job);
     }, retryDelayMs(job.count));
     this.#retries.add(timer);
   }

@@ -1,4 +1,5 @@
 import type { Logger } from '@belay/contracts';
+import { jetstream, type JetStreamClient } from '@nats-io/jetstream';
 import {
   createInbox,
   errors,
@@ -23,12 +24,21 @@ export class Link {
   readonly where: string;
   readonly logger: Logger;
   readonly #changeListeners = new Set<(up: boolean) => void>();
+  readonly #jetstream: JetStreamClient;
+  readonly #inboxPrefix: string;
   #replies: Replies | undefined;
   #unsent: Parameters<NatsConnection['publish']>[] = [];
   #up = true;
   #lastComplaint: string | undefined;
 
-  constructor(connection: NatsConnection, where: string, logger: Logger) {
+  constructor(
+    connection: NatsConnection,
+    where: string,
+    logger: Logger,
+    inboxPrefix: string = subjects.inboxes,
+  ) {
+    this.#inboxPrefix = inboxPrefix;
+    this.#jetstream = jetstream(connection);
     this.connection = connection;
     this.where = where;
     this.logger = logger;
@@ -50,6 +60,10 @@ export class Link {
   /** For a message with a few headers, which the server counts toward its max_payload. */
   get maxBodyBytes(): number {
     return this.maxPayloadBytes - HEADER_BYTES;
+  }
+
+  createInbox(): string {
+    return createInbox(this.#inboxPrefix);
   }
 
   problem(): string | undefined {
@@ -80,9 +94,15 @@ export class Link {
     payload: Uint8Array | string = '',
     options?: Parameters<NatsConnection['publish']>[2],
   ): void {
-    if (Buffer.byteLength(payload) > this.maxPayloadBytes)
-      throw new RangeError('The message exceeds the max_payload of NATS.');
+    this.#assertFits(payload);
     if (this.up && this.#unsent.push([subject, payload, options]) === 1) setImmediate(() => this.#write());
+  }
+
+  /** Resolves once a stream holds the message. One with an `id` that the stream has just seen is not stored again. */
+  async publish(subject: string, payload: Uint8Array | string, id?: string): Promise<void> {
+    this.assertUp();
+    this.#assertFits(payload);
+    await this.#jetstream.publish(subject, payload, { msgID: id });
   }
 
   /** Fails as soon as the connection is lost. */
@@ -129,6 +149,11 @@ export class Link {
     await this.connection.close();
   }
 
+  #assertFits(payload: Uint8Array | string): void {
+    if (Buffer.byteLength(payload) > this.maxPayloadBytes)
+      throw new RangeError('The message exceeds the max_payload of NATS.');
+  }
+
   #write(): void {
     for (const [subject, payload, options] of this.#unsent.splice(0)) {
       try {
@@ -141,7 +166,7 @@ export class Link {
   }
 
   #listenForReplies(): Replies {
-    const replies = new Replies(createInbox(subjects.inboxes));
+    const replies = new Replies(this.createInbox());
     this.subscribe(replies.subject, (message) => replies.receive(message));
     this.onChange(() => replies.fail(new BusUnavailableError(this.problem())));
     void this.connection.closed().then(() => replies.fail(new BusUnavailableError(this.problem())));
@@ -172,4 +197,9 @@ export class Link {
     else this.logger.warn({}, `Lost the connection to ${this.where}; reconnecting.`);
     for (const listener of this.#changeListeners) listener(up);
   }
+}
+
+/** NATS does not check a reply subject against permissions, so an asker could have the answer published anywhere. */
+export function isInbox(subject: string | undefined): subject is string {
+  return subject?.startsWith('_INBOX.') ?? false;
 }

@@ -3,6 +3,7 @@ import { jetstreamManager } from '@nats-io/jetstream';
 import type {
   Bus,
   ConsumeOptions,
+  EnqueueOptions,
   Queue,
   QueueLoad,
   RequestHandler,
@@ -13,7 +14,7 @@ import type {
 import { decode, encode } from './codec.ts';
 import { Link } from './link.ts';
 import type { NatsBusOptions } from './options.ts';
-import { Parcels } from './parcels.ts';
+import { Chunker } from './chunks.ts';
 import { Requester } from './requester.ts';
 import { Responder } from './responder.ts';
 import { connectPatiently } from './start-up.ts';
@@ -22,6 +23,9 @@ import { replicated, setUpStream, WORK_STREAM } from './streams.ts';
 import { subjects } from './subjects.ts';
 import { WorkStream } from './work-stream.ts';
 import { Worker } from './worker.ts';
+
+/** The work stream then has room for more than 10,000 messages of the largest size. */
+const SPARE_WORK_BYTES = 8 * 1024;
 
 class NatsBus implements Bus {
   readonly id: string = randomUUID();
@@ -32,14 +36,18 @@ class NatsBus implements Bus {
   readonly #workers = new Set<Worker>();
 
   constructor(link: Link, work: WorkStream) {
-    const parcels = new Parcels(link);
+    const chunker = new Chunker(link);
     this.#link = link;
     this.#work = work;
-    this.#requester = new Requester(link, parcels);
-    this.#responder = new Responder(link, parcels, this.id);
+    this.#requester = new Requester(link, chunker);
+    this.#responder = new Responder(link, chunker, this.id);
     const review = (): void => this.#workers.forEach((worker) => worker.review());
     link.onChange(review);
     work.keeper.onReset(review);
+  }
+
+  get spareWorkBytes(): number {
+    return Math.min(SPARE_WORK_BYTES, Math.floor(this.#link.maxBodyBytes / 2));
   }
 
   request(name: string, data: unknown, options: RequestOptions): Promise<unknown> {
@@ -50,8 +58,8 @@ class NatsBus implements Bus {
     return this.#responder.serve(name, handler);
   }
 
-  enqueue(queue: Queue, id: string, data: unknown): Promise<void> {
-    return this.#work.enqueue(queue, id, data);
+  enqueue(queue: Queue, id: string, data: unknown, options?: EnqueueOptions): Promise<void> {
+    return this.#work.enqueue(queue, id, data, options);
   }
 
   queueLoads(): Promise<QueueLoad[]> {
@@ -104,10 +112,11 @@ class NatsBus implements Bus {
 export async function openNatsBus(options: NatsBusOptions): Promise<Bus> {
   const { logger, replicas, ackWaitMs } = options;
   const chosen = replicated(replicas);
-  return connectPatiently({ ...options, inboxPrefix: subjects.inboxes }, async (connection, where) => {
+  const inboxPrefix = options.privateInboxes ? subjects.privateInboxes : subjects.inboxes;
+  return connectPatiently({ ...options, inboxPrefix }, async (connection, where) => {
     const manager = await jetstreamManager(connection, { checkAPI: false });
     const { created } = await setUpStream(manager, WORK_STREAM, chosen);
-    const link = new Link(connection, where, logger);
+    const link = new Link(connection, where, logger, inboxPrefix);
     const keeper = new StreamKeeper(link, manager, { ...WORK_STREAM, ...chosen }, created);
     return new NatsBus(link, new WorkStream(link, manager, keeper, ackWaitMs));
   });

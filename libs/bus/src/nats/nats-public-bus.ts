@@ -16,7 +16,6 @@ import { HEADER_BYTES, Link } from './link.ts';
 import type { NatsPublicBusOptions } from './options.ts';
 import { chosenRetention, EVENTS_STREAM, INTENTS_STREAM, OUTCOMES_STREAM } from './public-streams.ts';
 import { connectPatiently } from './start-up.ts';
-import { storeMessage } from './store-message.ts';
 import { claimForStore, STORE_STREAM } from './store-record.ts';
 import { StreamKeeper } from './stream-keeper.ts';
 import { replicated, setUpStream, type StreamSpec } from './streams.ts';
@@ -86,7 +85,7 @@ class NatsPublicBus implements PublicBus {
   async publish({ subject, json, id }: Outgoing): Promise<void> {
     this.#assertJoined();
     try {
-      await storeMessage(this.#link, subject, json, id);
+      await this.#link.publish(subject, json, id);
     } catch (error) {
       const message = `${this.#link.where} did not store a message (${reasonOf(error)}).`;
       throw isAboutOneMessage(error) ? new Error(message) : new BusUnavailableError(message);
@@ -141,7 +140,8 @@ class NatsPublicBus implements PublicBus {
 
 function isAboutOneMessage(error: unknown): boolean {
   if (error instanceof JetStreamApiError) return error.status === 400;
-  return error instanceof errors.PermissionViolationError || error instanceof RangeError;
+  const isForbidden = error instanceof Error && error.cause instanceof errors.PermissionViolationError;
+  return isForbidden || error instanceof RangeError;
 }
 
 export function openNatsPublicBus(options: NatsPublicBusOptions): Promise<PublicBus> {

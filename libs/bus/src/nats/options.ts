@@ -35,6 +35,8 @@ export interface NatsBusOptions extends NatsOptions {
   readonly ackWaitMs: number;
   /** Copies of each stream in a NATS cluster. If unset, a new stream has one and an old one stays as it is. */
   readonly replicas?: number;
+  /** Takes replies on subjects that permissions can hide from other services, which then cannot forge them. */
+  readonly privateInboxes?: boolean;
 }
 
 /** For whatever is unset, a new stream takes the default and an old one stays as it is. */

@@ -4,7 +4,7 @@ import { BusUnavailableError, type RequestOptions } from '../bus.ts';
 import { reasonOf } from '../reason.ts';
 import { encode } from './codec.ts';
 import type { Link } from './link.ts';
-import { assertFits, type Parcels } from './parcels.ts';
+import { assertFits, type Chunker } from './chunks.ts';
 import { FAILED_HEADER } from './responder.ts';
 import { subjects } from './subjects.ts';
 import { within } from './within.ts';
@@ -46,14 +46,14 @@ function unavailable(name: string, error: unknown): BusUnavailableError {
 /** The asking side of requests. */
 export class Requester {
   readonly #link: Link;
-  readonly #parcels: Parcels;
+  readonly #chunker: Chunker;
   readonly #silentServers = new LRUCache<string, true>({ max: MAX_SUSPECTS, ttl: SUSPICION_MS });
   /** Request names whose queue group may have a silent member. */
   readonly #suspectGroups = new LRUCache<string, true>({ max: MAX_SUSPECTS, ttl: SUSPICION_MS });
 
-  constructor(link: Link, parcels: Parcels) {
+  constructor(link: Link, chunker: Chunker) {
     this.#link = link;
-    this.#parcels = parcels;
+    this.#chunker = chunker;
   }
 
   async request(name: string, data: unknown, { timeoutMs, prefer }: RequestOptions): Promise<unknown> {
@@ -86,10 +86,10 @@ export class Requester {
       this.#silentServers.delete(server);
       return answer;
     });
-    const second = this.#rollCall(question).then((awake) =>
+    const second = this.#ping(question).then((awake) =>
       awake === server ? first : this.#ask(subjects.oneServer(question.name, awake), question),
     );
-    // If nobody is left to answer the roll call, the first server is gone and its answer will never come.
+    // If nobody is left to answer the ping, the first server is gone and its answer will never come.
     const gone = second.catch((error: unknown) => (reachedNobody(error) ? Promise.reject(error) : late));
     return Promise.race([gone, Promise.any([second, late])]);
   }
@@ -100,7 +100,7 @@ export class Requester {
   }
 
   async #askQuickest(question: Question): Promise<Answer> {
-    const server = await this.#rollCall(question);
+    const server = await this.#ping(question);
     try {
       return await this.#ask(subjects.oneServer(question.name, server), question);
     } catch (error) {
@@ -109,21 +109,21 @@ export class Requester {
     }
   }
 
-  /** The first server to speak up. The queue group could pick a paused one. */
-  async #rollCall(question: Question): Promise<string> {
-    const subject = subjects.rollCall(question.name);
+  /** Pings all servers, and names the first to answer. The queue group could pick a paused one. */
+  async #ping(question: Question): Promise<string> {
+    const subject = subjects.ping(question.name);
     return (await this.#link.request(subject, '', { timeout: timeLeftMs(question) })).string();
   }
 
   async #ask(subject: string, question: Question): Promise<Answer> {
     const timeout = timeLeftMs(question);
-    const { payload, headers, release } = this.#parcels.pack(question.bytes, timeout);
+    const { payload, headers, release } = this.#chunker.pack(question.bytes, timeout);
     try {
       const reply = await this.#link.request(subject, payload, { timeout, headers });
       if (reply.headers?.has(FAILED_HEADER)) {
         throw new BusUnavailableError(`The server of "${question.name}" failed: ${reply.string()}`);
       }
-      return { data: await this.#parcels.unpack(reply, question.deadline) };
+      return { data: await this.#chunker.unpack(reply, question.deadline) };
     } finally {
       release?.();
     }

@@ -76,7 +76,7 @@ it('waits for a preferred server that is only slow, without asking it twice', as
   const { url } = await serverForTest();
   const observer = await connect({ servers: url });
   onTestFinished(() => observer.close());
-  const rollCalls = observer.subscribe(subjects.rollCall('slow'));
+  const pings = observer.subscribe(subjects.ping('slow'));
   await observer.flush();
   const bus = await busForTest(url);
   const { open, opened } = gate();
@@ -84,7 +84,7 @@ it('waits for a preferred server that is only slow, without asking it twice', as
   await bus.serve('slow', async () => ((calls += 1), opened.then(() => 'done')));
 
   const reply = bus.request('slow', 1, { ...PATIENT, prefer: bus.id });
-  await eventually(() => expect(rollCalls.getReceived()).toBe(1));
+  await eventually(() => expect(pings.getReceived()).toBe(1));
   await bus.enqueue({ kind: 'round', pool: 'trip' }, 'a', 0);
   open();
   expect(await reply).toBe('done');

@@ -3,8 +3,8 @@ import type { RequestHandler, Subscription } from '../bus.ts';
 import { InFlight } from '../in-flight.ts';
 import { reasonOf } from '../reason.ts';
 import { encode } from './codec.ts';
-import type { Link } from './link.ts';
-import { PARCEL_TIMEOUT_MS, type Parcels } from './parcels.ts';
+import { isInbox, type Link } from './link.ts';
+import { TRANSFER_TIMEOUT_MS, type Chunker } from './chunks.ts';
 import { subjects } from './subjects.ts';
 
 /** Marks a reply whose body is the reason why there is no answer. */
@@ -16,12 +16,12 @@ const MAX_REASON_LENGTH = 500;
 /** The answering side of requests. */
 export class Responder {
   readonly #link: Link;
-  readonly #parcels: Parcels;
+  readonly #chunker: Chunker;
   readonly #busId: string;
 
-  constructor(link: Link, parcels: Parcels, busId: string) {
+  constructor(link: Link, chunker: Chunker, busId: string) {
     this.#link = link;
-    this.#parcels = parcels;
+    this.#chunker = chunker;
     this.#busId = busId;
   }
 
@@ -35,7 +35,7 @@ export class Responder {
     const subscriptions = [
       link.subscribe(subjects.anyServer(name), receive, QUEUE_GROUP),
       link.subscribe(subjects.oneServer(name, this.#busId), receive, QUEUE_GROUP),
-      link.subscribe(subjects.rollCall(name), (call) => call.respond(this.#busId)),
+      link.subscribe(subjects.ping(name), (ping) => ping.respond(this.#busId)),
     ];
     await link.flush();
     return {
@@ -49,10 +49,10 @@ export class Responder {
 
   async #answer(name: string, request: Msg, handler: RequestHandler): Promise<void> {
     const { reply } = request;
-    if (!reply) return;
+    if (!isInbox(reply)) return;
     try {
-      const data = await this.#parcels.unpack(request, performance.now() + PARCEL_TIMEOUT_MS);
-      const packed = this.#parcels.pack(encode(await handler(data)), PARCEL_TIMEOUT_MS);
+      const data = await this.#chunker.unpack(request, performance.now() + TRANSFER_TIMEOUT_MS);
+      const packed = this.#chunker.pack(encode(await handler(data)), TRANSFER_TIMEOUT_MS);
       this.#link.send(reply, packed.payload, { headers: packed.headers });
       // The asker fetches a large reply from this connection, so stopping has to wait for that.
       await packed.released;

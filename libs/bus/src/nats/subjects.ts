@@ -34,10 +34,12 @@ function tokensOf({ kind, pool, share }: Queue): string[] {
 export const subjects = {
   anyServer: (name: string): string => `belay.ledger.any.${token(name)}`,
   oneServer: (name: string, busId: string): string => `belay.ledger.one.${token(busId)}.${token(name)}`,
-  rollCall: (name: string): string => `belay.ledger.who.${token(name)}`,
+  ping: (name: string): string => `belay.ledger.who.${token(name)}`,
   signal: (topic: string): string => `belay.ledger.signal.${token(topic)}`,
   /** Apart from other clients' inboxes, so that permissions can keep the services' replies from them. */
   inboxes: '_INBOX.belay',
+  /** Those of ledgers and guards, on which verdicts rest. */
+  privateInboxes: '_INBOX.belay.private',
   /** Carries the name of the queue's consumer. */
   queueInUse: 'belay.ledger.bus.consumer',
   workLost: 'belay.ledger.bus.reset',

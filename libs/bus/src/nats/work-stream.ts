@@ -7,13 +7,12 @@ import {
 } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import { LRUCache } from 'lru-cache';
-import { BusUnavailableError, type Queue, type QueueLoad } from '../bus.ts';
+import { BusUnavailableError, type EnqueueOptions, type Queue, type QueueLoad } from '../bus.ts';
 import { sumByPool } from '../queue-loads.ts';
 import { reasonOf } from '../reason.ts';
 import { MAX_QUEUED_WORK } from '../work-policy.ts';
 import { encode } from './codec.ts';
 import type { Link } from './link.ts';
-import { storeMessage } from './store-message.ts';
 import type { StreamKeeper } from './stream-keeper.ts';
 import { ensureConsumer, WORK_STREAM } from './streams.ts';
 import { consumerName, queueOfConsumer, subjects } from './subjects.ts';
@@ -27,10 +26,9 @@ const UNUSED_CONSUMER_MS = 3_600_000;
 const STORE_FAILED = 10077;
 
 /** A taken subject and a full stream share one error code, so only the text tells them apart. */
-function isAlreadyQueued(error: unknown): boolean {
-  return (
-    error instanceof JetStreamApiError && error.code === STORE_FAILED && /per subject/.test(error.message)
-  );
+function unlessAlreadyQueued(error: unknown): void {
+  const wasNotStored = error instanceof JetStreamApiError && error.code === STORE_FAILED;
+  if (!wasNotStored || !/per subject/.test(error.message)) throw error;
 }
 
 /** The work stream and its consumers: one for each queue, shared by all workers. */
@@ -52,17 +50,21 @@ export class WorkStream {
     keeper.onReset(() => this.#advertised.clear());
   }
 
-  async enqueue(queue: Queue, id: string, data: unknown): Promise<void> {
+  async enqueue(
+    queue: Queue,
+    id: string,
+    data: unknown,
+    { confirm = true }: EnqueueOptions = {},
+  ): Promise<void> {
     this.link.assertUp();
     const subject = subjects.work(queue, id);
     const payload = encode(data);
-    if (payload.length > this.link.maxPayloadBytes) {
+    if (payload.length > this.link.maxBodyBytes) {
       throw new RangeError(`Work of ${payload.length} bytes exceeds the max_payload of NATS.`);
     }
     try {
-      await storeMessage(this.link, subject, payload).catch((error: unknown) => {
-        if (!isAlreadyQueued(error)) throw error;
-      });
+      if (confirm) await this.link.publish(subject, payload).catch(unlessAlreadyQueued);
+      else this.link.send(subject, payload);
       await this.#advertise(queue);
     } catch (error) {
       const reason = error instanceof JetStreamApiError ? error.message : 'the work stream did not answer';

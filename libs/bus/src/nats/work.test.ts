@@ -206,3 +206,13 @@ it('does not let work from before a wipe acknowledge work from after it', async 
   open();
   await eventually(() => expect(seen.map(({ data }) => data)).toEqual(['before', 'after']));
 });
+
+it('queues work once without being asked to confirm it', async () => {
+  const { url } = await serverForTest();
+  const [bus, { queued }] = [await busForTest(url), await operator(url)];
+  for (const data of ['first', 'repeat']) await bus.enqueue(plan, 'one', data, { confirm: false });
+  await bus.enqueue(plan, 'two', 'second');
+  expect(await queued()).toBe(2);
+  const seen = await collect(bus, planning);
+  await eventually(() => expect(seen.map(({ data }) => data)).toEqual(['first', 'second']));
+});

@@ -4,7 +4,7 @@ import { Slots } from '../slots.ts';
 import { retryDelayMs } from '../work-policy.ts';
 import { parse } from './codec.ts';
 import type { Job } from './job.ts';
-import { Lane } from './lane.ts';
+import { Puller } from './puller.ts';
 import { type Discovery, followQueues } from './pool-discovery.ts';
 import { consumerName } from './subjects.ts';
 import { REMEMBER_QUEUE_MS, type WorkStream } from './work-stream.ts';
@@ -16,7 +16,7 @@ const HOLD_MS = 200;
 // Frequent even with a long ack wait of our own, since another worker may have shortened the shared one.
 const LONGEST_HEARTBEAT_MS = 2_000;
 /** A share's queue is no longer watched after this. Its next sender says that it is in use again. */
-const UNUSED_LANE_MS = 2 * REMEMBER_QUEUE_MS;
+const UNUSED_QUEUE_MS = 2 * REMEMBER_QUEUE_MS;
 
 /**
  * Shares one allowance of slots among several queues.
@@ -30,7 +30,7 @@ export class Worker {
   readonly #options: ConsumeOptions;
   readonly #handler: WorkHandler;
   /** The least recently fetched from comes first. */
-  readonly #lanes = new Map<string, Lane>();
+  readonly #pullers = new Map<string, Puller>();
   readonly #running = new Map<string, Job>();
   readonly #held = new Map<Job, NodeJS.Timeout>();
   readonly #handlers = new InFlight();
@@ -45,7 +45,7 @@ export class Worker {
     this.#options = options;
     this.#handler = handler;
     this.#slots = new Slots(options.concurrency, () => this.#scheduleRefill());
-    this.#discovery = followQueues(stream, (queue) => this.#addLane(queue));
+    this.#discovery = followQueues(stream, (queue) => this.#addPuller(queue));
     const beat = (): void => this.#running.forEach((job) => job.working());
     this.#heartbeat = setInterval(beat, Math.min(stream.ackWaitMs / 4, LONGEST_HEARTBEAT_MS));
   }
@@ -53,21 +53,21 @@ export class Worker {
   async start(): Promise<void> {
     const { kinds, pools } = this.#options;
     const named = pools === 'all' ? [] : kinds.flatMap((kind) => pools.map((pool) => ({ kind, pool })));
-    await Promise.all([...named.map((queue) => this.#addLane(queue)), this.#discovery.listAll()]);
+    await Promise.all([...named.map((queue) => this.#addPuller(queue)), this.#discovery.listAll()]);
   }
 
   problem(): string | undefined {
-    return [...this.#lanes.values()].find((lane) => lane.problem)?.problem;
+    return [...this.#pullers.values()].find((puller) => puller.problem)?.problem;
   }
 
   review(): void {
-    for (const lane of this.#lanes.values()) lane.review();
+    for (const puller of this.#pullers.values()) puller.review();
     void this.#discovery.listAll();
   }
 
   async stop(): Promise<void> {
     this.#stopTaking();
-    await Promise.all([...this.#lanes.values()].map((lane) => lane.settled()));
+    await Promise.all([...this.#pullers.values()].map((puller) => puller.settled()));
     await this.#handlers.idle();
     this.abandon();
     await this.#stream.link.flush();
@@ -77,7 +77,7 @@ export class Worker {
   abandon(): void {
     this.#stopTaking();
     clearInterval(this.#heartbeat);
-    for (const lane of this.#lanes.values()) lane.close();
+    for (const puller of this.#pullers.values()) puller.close();
   }
 
   #stopTaking(): void {
@@ -86,21 +86,21 @@ export class Worker {
     for (const job of this.#held.keys()) this.#handBack(job);
   }
 
-  async #addLane(queue: Queue): Promise<void> {
+  async #addPuller(queue: Queue): Promise<void> {
     if (this.#stopping || !takesFrom(this.#options, queue)) return;
     const name = consumerName(queue);
-    const known = this.#lanes.get(name);
+    const known = this.#pullers.get(name);
     if (known) {
       known.usedAt = performance.now();
       return;
     }
-    const lane = new Lane(this.#stream, queue, {
+    const puller = new Puller(this.#stream, queue, {
       take: (job, hasSlot) => this.#take(job, hasSlot),
       giveBack: (count) => this.#slots.release(queue, count),
       wake: () => this.#scheduleRefill(),
     });
-    this.#lanes.set(name, lane);
-    await lane.open();
+    this.#pullers.set(name, puller);
+    await puller.open();
   }
 
   // Slots that come free in the same turn of the event loop share one pull.
@@ -122,31 +122,31 @@ export class Worker {
     }
     const now = performance.now();
     this.#fetchBacklogs(now);
-    for (const [name, lane] of this.#lanes) {
-      if (!lane.available || !this.#slots.admits(lane.queue)) continue;
-      if (lane.queue.share && now - lane.usedAt > UNUSED_LANE_MS) {
-        lane.close();
-        this.#lanes.delete(name);
-      } else lane.watch();
+    for (const [name, puller] of this.#pullers) {
+      if (!puller.available || !this.#slots.admits(puller.queue)) continue;
+      if (puller.queue.share && now - puller.usedAt > UNUSED_QUEUE_MS) {
+        puller.close();
+        this.#pullers.delete(name);
+      } else puller.watch();
     }
   }
 
   /** Deals out the free slots one by one, and then asks each queue for as many messages as it was dealt. */
   #fetchBacklogs(now: number): void {
-    const wanting = new Set([...this.#lanes.values()].filter((it) => it.available && it.demand(now) > 0));
-    const dealt = new Map<Lane, number>();
-    for (let lane = this.#slots.next(wanting); lane; lane = this.#slots.next(wanting)) {
-      const count = (dealt.get(lane) ?? 0) + 1;
-      dealt.set(lane, count);
-      this.#slots.take(lane.queue);
-      wanting.delete(lane);
-      if (count < Math.min(lane.demand(now), MAX_BATCH)) wanting.add(lane);
+    const wanting = new Set([...this.#pullers.values()].filter((it) => it.available && it.demand(now) > 0));
+    const dealt = new Map<Puller, number>();
+    for (let puller = this.#slots.next(wanting); puller; puller = this.#slots.next(wanting)) {
+      const count = (dealt.get(puller) ?? 0) + 1;
+      dealt.set(puller, count);
+      this.#slots.take(puller.queue);
+      wanting.delete(puller);
+      if (count < Math.min(puller.demand(now), MAX_BATCH)) wanting.add(puller);
     }
-    for (const [lane, count] of dealt) {
-      lane.fetch(count);
-      const name = consumerName(lane.queue);
-      this.#lanes.delete(name);
-      this.#lanes.set(name, lane);
+    for (const [puller, count] of dealt) {
+      puller.fetch(count);
+      const name = consumerName(puller.queue);
+      this.#pullers.delete(name);
+      this.#pullers.set(name, puller);
     }
   }
 

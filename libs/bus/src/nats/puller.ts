@@ -1,4 +1,4 @@
-import { createInbox, type Msg, nanos, type Subscription as NatsSubscription } from '@nats-io/transport-node';
+import { type Msg, nanos, type Subscription as NatsSubscription } from '@nats-io/transport-node';
 import type { Queue } from '../bus.ts';
 import { InFlight } from '../in-flight.ts';
 import { reasonOf } from '../reason.ts';
@@ -16,12 +16,12 @@ const EMPTY_FOR_MS = 50;
 const NO_MESSAGES = 404;
 const PULL_EXPIRED = 408;
 
-export interface LaneOwner {
+export interface PullerOwner {
   /** `hasSlot`: one was set aside for it. */
   take(job: Job, hasSlot: boolean): void;
   /** Slots that were set aside for a fetch, and that it did not fill. */
   giveBack(count: number): void;
-  /** The lane can be pulled from again. */
+  /** The puller can be pulled from again. */
   wake(): void;
 }
 
@@ -35,12 +35,12 @@ interface Pull {
  * One worker's pulls from one queue, one at a time. It speaks the pull protocol itself, because the client's
  * consumers prefetch by a buffer each and cannot share one allowance.
  */
-export class Lane {
+export class Puller {
   readonly queue: Queue;
   /** When the queue was last known to be in use, on the clock of `performance.now()`. */
   usedAt: number = performance.now();
   readonly #stream: WorkStream;
-  readonly #owner: LaneOwner;
+  readonly #owner: PullerOwner;
   readonly #pullSubject: string;
   readonly #pulling = new InFlight();
   #inbox: NatsSubscription | undefined;
@@ -53,7 +53,7 @@ export class Lane {
   #reopenTimer: NodeJS.Timeout | undefined;
   #closed = false;
 
-  constructor(stream: WorkStream, queue: Queue, owner: LaneOwner) {
+  constructor(stream: WorkStream, queue: Queue, owner: PullerOwner) {
     this.#stream = stream;
     this.queue = queue;
     this.#owner = owner;
@@ -84,7 +84,7 @@ export class Lane {
       if (remade) link.send(subjects.workLost);
       this.#consumerCreated = created;
       const incarnation = keeper.incarnation;
-      const inbox = link.subscribe(createInbox(subjects.inboxes), (message) =>
+      const inbox = link.subscribe(link.createInbox(), (message) =>
         this.#receive(message, inbox, incarnation),
       );
       this.#inbox = inbox;

@@ -1,9 +1,8 @@
 import { LIMITS } from '@belay/contracts';
-import { createInbox, headers, type Msg, type MsgHdrs } from '@nats-io/transport-node';
+import { headers, type Msg, type MsgHdrs } from '@nats-io/transport-node';
 import { BusUnavailableError } from '../bus.ts';
 import { decode } from './codec.ts';
-import type { Link } from './link.ts';
-import { subjects } from './subjects.ts';
+import { isInbox, type Link } from './link.ts';
 
 const INBOX_HEADER = 'Belay-Parcel';
 const SIZE_HEADER = 'Belay-Parcel-Bytes';
@@ -11,15 +10,15 @@ const SIZE_HEADER = 'Belay-Parcel-Bytes';
 const CHUNK_BYTES = 512 * 1024;
 const MAX_BYTES_EACH_WAY = 8 * LIMITS.messageBytes;
 
-/** How long a parcel may take where no request's deadline is known. */
-export const PARCEL_TIMEOUT_MS = 30_000;
+/** How long a large message may take where no request's deadline is known. */
+export const TRANSFER_TIMEOUT_MS = 30_000;
 
 export interface Packed {
   readonly payload: Uint8Array;
   readonly headers?: MsgHdrs;
-  /** Withdraws the parcel, if there is one. */
+  /** Withdraws the chunks, if there are any. */
   readonly release?: () => void;
-  /** Resolves once the parcel is fetched, withdrawn or expired. */
+  /** Resolves once the chunks are fetched, withdrawn or expired. */
   readonly released?: Promise<unknown>;
 }
 
@@ -32,7 +31,7 @@ export function assertFits(byteCount: number): void {
  * Carries messages that exceed the server's `max_payload`. The sender names an inbox, from which the receiver
  * pulls chunk after chunk. Pulling reaches just the one member of a queue group, and cannot flood it.
  */
-export class Parcels {
+export class Chunker {
   readonly #link: Link;
   #offeredBytes = 0;
   #fetchingBytes = 0;
@@ -47,7 +46,7 @@ export class Parcels {
     if (this.#offeredBytes + bytes.length > MAX_BYTES_EACH_WAY) {
       throw new BusUnavailableError('Too many large messages are waiting to be fetched.');
     }
-    const inbox = createInbox(subjects.inboxes);
+    const inbox = this.#link.createInbox();
     const label = headers();
     label.set(INBOX_HEADER, inbox);
     label.set(SIZE_HEADER, String(bytes.length));
@@ -59,7 +58,7 @@ export class Parcels {
     const inbox = message.headers?.get(INBOX_HEADER);
     if (!inbox) return decode(message.data);
     const size = Number(message.headers?.get(SIZE_HEADER));
-    if (!Number.isInteger(size) || size <= 0 || !inbox.startsWith('_INBOX.')) {
+    if (!Number.isInteger(size) || size <= 0 || !isInbox(inbox)) {
       throw new Error('A large message has a malformed label.');
     }
     assertFits(size);
@@ -76,6 +75,7 @@ export class Parcels {
 
   #offer(inbox: string, bytes: Uint8Array, keepMs: number): Pick<Packed, 'release' | 'released'> {
     const subscription = this.#link.subscribe(inbox, (pull) => {
+      if (!isInbox(pull.reply)) return;
       const start = Number(pull.string());
       const end = start + Math.min(CHUNK_BYTES, this.#link.maxPayloadBytes);
       pull.respond(bytes.subarray(start, end));

@@ -1,0 +1,76 @@
+// The configuration that docs/operating.md gives, on a real nats-server.
+import { jetstreamManager } from '@nats-io/jetstream';
+import { connect } from '@nats-io/transport-node';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { filesUnder } from '../../../../test/support/doc-examples.ts';
+import { busForTest, eventually, PATIENT, serverForTest } from '../testing/helpers.ts';
+
+const USERS = ['ledger', 'guard', 'worker', 'shop'];
+
+async function documented() {
+  const passwords = USERS.map((user) => `${user.toUpperCase()}_PASSWORD: "${user}-secret"\n`).join('');
+  const config = passwords + filesUnder('docs/operating.md', 'NATS permissions')['nats.conf'];
+  const { url } = await serverForTest({ config });
+  const join = (user) =>
+    busForTest(url.replace('//', `//${user}:${user}-secret@`), { privateInboxes: user !== 'worker' });
+  const bare = async (user) => {
+    const connection = await connect({
+      servers: url,
+      user,
+      pass: `${user}-secret`,
+      inboxPrefix: '_INBOX.belay',
+    });
+    onTestFinished(() => connection.close());
+    return connection;
+  };
+  const ledger = await join('ledger');
+  const verdicts = vi.fn(async () => 'recorded');
+  await ledger.serve('record_verdicts', verdicts);
+  await ledger.serve('read_events', async (data) => data);
+  return { ledger, verdicts, bare, guard: await join('guard'), worker: await join('worker') };
+}
+
+it('lets the guard send a verdict, and no other worker', async () => {
+  const { ledger, guard, worker, verdicts } = await documented();
+  for (const options of [PATIENT, { ...PATIENT, prefer: ledger.id }]) {
+    await expect(worker.request('record_verdicts', 'worker', options)).rejects.toThrow(
+      /Permissions Violation/,
+    );
+    expect(await worker.request('read_events', 'page', options)).toBe('page');
+    expect(await guard.request('record_verdicts', 'guard', options)).toBe('recorded');
+  }
+  expect(verdicts.mock.calls).toEqual([['guard'], ['guard']]);
+});
+
+it("gives the guard its work, and hides its replies from other workers", async () => {
+  const { ledger, guard, worker, bare } = await documented();
+  const listener = await bare('worker');
+  const heard = [];
+  listener.subscribe('_INBOX.belay.>', { callback: (_error, message) => void heard.push(message.string()) });
+  await listener.flush();
+
+  const handler = vi.fn(async () => {});
+  await guard.consume({ kinds: ['check'], pools: ['default'], concurrency: 1 }, handler);
+  await ledger.enqueue({ kind: 'check', pool: 'default' }, 'one', 'work');
+  await eventually(() => expect(handler).toHaveBeenCalled());
+  await guard.request('read_events', 'for the guard', PATIENT);
+  await worker.request('read_events', 'for a worker', PATIENT);
+
+  await eventually(() => expect(heard).toContain('"for a worker"'));
+  expect(heard).not.toContain('"for the guard"');
+});
+
+it('gives a worker no other way to queue work', async () => {
+  const { ledger, worker, bare } = await documented();
+  const connection = await bare('worker');
+  const { streams } = await jetstreamManager(connection, { checkAPI: false });
+  await expect(streams.update('BELAY_WORK', { max_msgs: 1 })).rejects.toThrow(/Permissions Violation/);
+
+  const reply = 'belay.work.check.default.one';
+  connection.publish('belay.ledger.any.read_events', '"work"', { reply });
+  await connection.flush();
+  await worker.request('read_events', 'after it', PATIENT);
+  const admin = await jetstreamManager(await bare('ledger'));
+  await ledger.enqueue({ kind: 'check', pool: 'default' }, 'two', {});
+  expect((await admin.streams.info('BELAY_WORK')).state.messages).toBe(1);
+});
