@@ -4,13 +4,14 @@ import 'reflect-metadata';
 import { BusUnavailableError } from '@belay/bus';
 import { messageOf, type Logger } from '@belay/contracts';
 import { Guard, GuardModule } from '@belay/guard';
-import { Ledger, LedgerModule } from '@belay/ledger';
+import { Ledger } from '@belay/ledger';
 import { Planner, PlannerModule } from '@belay/planner';
 import { LedgerClient, WorkerKit, type Platform } from '@belay/service';
 import { StoreUnavailableError, type Connection } from '@belay/store';
 import { Executor, Lister, Reader, ToolExecutorModule } from '@belay/tool-executor';
 import Database from 'better-sqlite3';
 import { COPIES_SCHEMA } from '../../libs/projections/src/copies.ts';
+import { lightContainer } from '../support/container.ts';
 import { serve } from '../support/controllers.ts';
 import { SimulatedBus } from './bus.ts';
 import type { History } from './history.ts';
@@ -78,14 +79,18 @@ export class Cluster {
 
   async #ledger(process: Process, index: number): Promise<void> {
     const platform = this.#platform(process);
-    const ledger = await Ledger.open(platform, {
-      store: this.#store.connect(process),
-      projectionsFile: this.#file(index),
-      mostActiveRuns: 1000,
-      sendWebhook: () => Promise.reject(new Error('The simulated settings name no webhook.')),
-      publicSide: { bus: this.bus.connectPublic(process), resendMs: DAY_MS },
-    });
-    await serve(platform, [LedgerModule], [ledger]);
+    const ledger = await Ledger.open(
+      platform,
+      {
+        store: this.#store.connect(process),
+        projectionsFile: this.#file(index),
+        mostActiveRuns: 1000,
+        sendWebhook: () => Promise.reject(new Error('The simulated settings name no webhook.')),
+        publicSide: { bus: this.bus.connectPublic(process), resendMs: DAY_MS },
+      },
+      lightContainer,
+    );
+    await serve(platform, [ledger.module]);
     ledger.start();
     ledger.triggers.start();
     this.ledgers[index] = ledger;

@@ -8,14 +8,16 @@ type Class = new (...parts: unknown[]) => Record<string, (data: unknown) => Prom
 export function serve(
   platform: Platform,
   modules: readonly object[],
-  services: readonly object[],
+  services: readonly object[] = [],
 ): Promise<void> {
   const transport = new BusTransport(platform, { concurrency: 64, pools: 'all' });
+  const provided = modules.flatMap((module) => module.providers?.map(({ useValue }) => useValue) ?? []);
+  const instances = [...services, ...provided];
   for (const Controller of modules.flatMap(
-    (module) => Reflect.getMetadata('controllers', module) as Class[],
+    (module) => (module.controllers ?? Reflect.getMetadata('controllers', module)) as Class[],
   )) {
-    const wanted = Reflect.getMetadata('design:paramtypes', Controller) as Class[];
-    const controller = new Controller(...wanted.map((type) => services.find((it) => it instanceof type)));
+    const wanted = Controller.api ? [Controller.api] : Reflect.getMetadata('design:paramtypes', Controller);
+    const controller = new Controller(...wanted.map((type) => instances.find((it) => it instanceof type)));
     for (const name of Object.getOwnPropertyNames(Controller.prototype)) {
       const method = controller[name];
       for (const pattern of Reflect.getMetadata(PATTERN_METADATA, method) ?? [])

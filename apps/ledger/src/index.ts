@@ -1,5 +1,5 @@
 export * from './ledger.ts';
-export * from './ledger.module.ts';
+export type * from './options.ts';
 export * from './outbox/webhook.ts';
 export { copyHistory } from './store/copying.ts';
 export type { Signing } from './seals/sealer.ts';

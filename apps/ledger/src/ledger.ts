@@ -1,168 +1,162 @@
-import type { PublicBus, Subscription } from '@belay/bus';
-import { messageOf } from '@belay/contracts';
-import { Contents, type Log } from '@belay/journal';
+import { LEDGER_ROLES, messageOf, type LedgerRole } from '@belay/contracts';
 import { Views } from '@belay/projections';
-import type { Platform } from '@belay/service';
-import type { Connection, EventStore } from '@belay/store';
+import { controllerFor, type Platform } from '@belay/service';
+import { Module, type DynamicModule } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
+import { Background } from './background.ts';
 import { ControlApi } from './control/control-api.ts';
-import type { DefinitionApi } from './definitions/definition-api.ts';
-import { EvidenceApi } from './evidence/evidence-api.ts';
-import { KeyApi } from './control/key-api.ts';
+import { Control } from './control/control.ts';
+import { DefinitionApi } from './definitions/definition-api.ts';
+import { KeyApi } from './keys/key-api.ts';
 import { NoteApi } from './memory/note-api.ts';
-import { ProjectionApi } from './projections/projection-api.ts';
-import { RunApi } from './runs/run-api.ts';
-import { SealApi } from './seals/seal-api.ts';
-import { WorkerApi } from './work/worker-api.ts';
-import { Dispatcher } from './dispatch/dispatcher.ts';
-import { storeIdOf } from './store/identity.ts';
-import { Intake } from './intake/intake.ts';
-import { takeOutcomes } from './intake/outcome-intake.ts';
-import type { Outcomes } from './outcomes/outcomes.ts';
-import { observeRuns } from './runs/observer.ts';
-import type { Channel } from './outbox/channel.ts';
+import type { LedgerOptions } from './options.ts';
 import { Outbox } from './outbox/outbox.ts';
-import { eventChannel, outcomeChannel } from './outbox/public-channels.ts';
-import type { SendWebhook } from './outbox/webhook.ts';
-import { assembleParts, type Parts, type RunLimits } from './parts.ts';
+import { PROJECTOR_ROLE } from './roles/projector.role.ts';
+import { RELAY_ROLE } from './roles/relay.role.ts';
+import type { Role, RoleService } from './roles/role.ts';
+import { RUNS_ROLE } from './roles/runs.role.ts';
+import { RunApi } from './runs/run-api.ts';
 import { Restores } from './seals/restores.ts';
-import { Sealer, type Signing } from './seals/sealer.ts';
-import { Sweeper } from './dispatch/sweeper.ts';
+import { SealsModule } from './seals/seals.module.ts';
+import { OPTIONS, StoreModule } from './store/store.module.ts';
 import { Triggers } from './triggers/triggers.ts';
+import type { Token } from './wiring.ts';
+import { WorkerApi } from './work/worker-api.ts';
 
-export interface PublicSide {
-  readonly bus: PublicBus;
-  /** How far back outcomes are published again when the bus has lost them. */
-  readonly resendMs: number;
+const ROLES: Readonly<Record<LedgerRole, Role>> = {
+  runs: RUNS_ROLE,
+  projector: PROJECTOR_ROLE,
+  relay: RELAY_ROLE,
+};
+
+/** Finds what the modules provide. */
+export interface Container {
+  get<Value>(token: Token<Value>): Value;
 }
 
-export interface LedgerOptions extends RunLimits {
-  readonly store: EventStore;
-  readonly projectionsFile: string | Connection;
-  readonly sendWebhook: SendWebhook;
-  /** Without it, nothing is sealed and no run can be exported. */
-  readonly signing?: Signing;
-  readonly publicSide?: PublicSide | undefined;
+@Module({})
+class LedgerModule {}
+
+@Module({})
+class LedgerRequestsModule {}
+
+function nestContainer(root: DynamicModule): Promise<Container> {
+  // oxlint-disable-next-line no-unsafe-class-instance-assignment -- Nest declares its options as a class
+  return NestFactory.createApplicationContext(root, { logger: false, abortOnError: false });
 }
 
-interface Opened extends LedgerOptions {
-  readonly views: Views;
-  readonly storeId: string;
-}
-
-/** The ledger's parts, put together. It knows no Nest, so it runs on any `Platform`. */
+/** The modules of some roles, built on one store. It has a container of its own, so that it opens before anything listens. */
 export class Ledger {
-  readonly storeId: string;
-  readonly workers: WorkerApi;
-  readonly runs: RunApi;
-  readonly evidence: EvidenceApi;
-  readonly definitions: DefinitionApi;
-  readonly control: ControlApi;
-  readonly keys: KeyApi;
-  readonly notes: NoteApi;
-  readonly projections: ProjectionApi;
-  readonly triggers: Triggers;
-  readonly outcomes: Outcomes;
-  readonly seals: SealApi;
-  readonly views: Views;
-  readonly outbox: Outbox;
-  readonly #sealer: Sealer | undefined;
-  readonly #restores: Restores;
-  readonly #parts: Parts;
-  readonly #sweeper: Sweeper;
-  readonly #publicSide: PublicSide | undefined;
-  #intakes: Subscription[] = [];
+  readonly #container: Container;
+  readonly #roles: readonly Role[];
+  readonly #services: readonly RoleService[];
 
-  private constructor(platform: Platform, log: Log, opened: Opened) {
-    const { views, storeId, signing, sendWebhook, publicSide } = opened;
-    this.#parts = assembleParts(platform, log, views, opened);
-    const { control, runs, definitions } = this.#parts;
-    observeRuns(platform, runs);
-    const dispatcher = new Dispatcher(this.#parts);
-    this.triggers = new Triggers(log, this.#parts, publicSide?.bus);
-    this.outcomes = this.#parts.outcomes;
-    this.#sweeper = new Sweeper(this.#parts, dispatcher, this.triggers);
-    this.outbox = new Outbox(log, { platform, control, runs, sendWebhook });
-    this.#publicSide = publicSide;
-    this.#restores = new Restores(log.store, control, platform.logger);
-    this.#sealer = signing && new Sealer(log, platform, signing, storeId, this.#restores);
-    this.seals = new SealApi(log, this.#parts, this.#sealer);
-    this.storeId = storeId;
-    this.views = views;
-    this.workers = new WorkerApi(this.#parts, dispatcher);
-    this.definitions = definitions;
-    this.runs = new RunApi(this.#parts);
-    this.evidence = new EvidenceApi(this.#parts, log, this.runs);
-    this.control = new ControlApi(control, views, platform.clock);
-    this.keys = new KeyApi(this.#parts);
-    this.notes = new NoteApi(this.#parts);
-    this.projections = new ProjectionApi(platform, views);
+  private constructor(container: Container, roles: readonly Role[]) {
+    this.#container = container;
+    this.#roles = roles;
+    this.#services = roles.flatMap(({ service }) => (service ? [container.get(service.provide)] : []));
   }
 
-  static async open(platform: Platform, options: LedgerOptions): Promise<Ledger> {
-    const { store, projectionsFile } = options;
-    const contents = new Contents(store);
-    const log = { store, contents, clock: platform.clock };
-    const storeId = await storeIdOf(log, platform.uniqueId());
-    await options.publicSide?.bus.join(storeId);
-    const views = await Views.open(projectionsFile, {
-      store,
-      logger: platform.logger,
-      nextTurn: platform.nextTurn,
-      readContent: (hash) => contents.get(hash),
+  static async open(platform: Platform, options: LedgerOptions, build = nestContainer): Promise<Ledger> {
+    const roles = LEDGER_ROLES.filter((name) => options.roles?.includes(name) ?? true).map(
+      (name) => ROLES[name],
+    );
+    const container = await build({
+      module: LedgerModule,
+      imports: [
+        await StoreModule.open(platform, options),
+        SealsModule,
+        ...roles.flatMap(({ imports }) => imports),
+      ],
+      providers: roles.flatMap(({ service }) => service ?? []),
     });
-    const ledger = new Ledger(platform, log, { ...options, views, storeId });
-    await ledger.#parts.control.read();
-    await ledger.#guardAgainstRestore(options.signing);
+    const ledger = new Ledger(container, roles);
+    await container.get(Control).read();
+    await container.get(Restores).checkAtOpen(options.signing?.readWitness());
+    for (const service of ledger.#services) service.open?.();
     return ledger;
   }
 
-  async #guardAgainstRestore(signing: Signing | undefined): Promise<void> {
-    const [restores, sealer] = [this.#restores, this.#sealer];
-    await restores.checkAtOpen(signing?.readWitness());
-    // A command that lifts the halt never starts its ledger, so no regular seal would follow.
-    if (sealer && restores.halted)
-      restores.whenAccepted(() => this.#parts.chores.start({}, sealer.sealAll()));
+  /** The controllers of its roles, for the application that serves them. */
+  get module(): DynamicModule {
+    const controllers = this.#roles.flatMap((role) => role.controllers);
+    const providers = controllers.map(({ api }) => ({ provide: api, useValue: this.get(api) }));
+    return {
+      module: LedgerRequestsModule,
+      controllers: [...controllers, HealthController],
+      providers: [...providers, { provide: Ledger, useValue: this }],
+    };
+  }
+
+  /** Throws if none of its roles needs what `token` names. */
+  get<Value>(token: Token<Value>): Value {
+    return this.#container.get(token);
+  }
+
+  get runs(): RunApi {
+    return this.get(RunApi);
+  }
+
+  get workers(): WorkerApi {
+    return this.get(WorkerApi);
+  }
+
+  get definitions(): DefinitionApi {
+    return this.get(DefinitionApi);
+  }
+
+  get control(): ControlApi {
+    return this.get(ControlApi);
+  }
+
+  get keys(): KeyApi {
+    return this.get(KeyApi);
+  }
+
+  get notes(): NoteApi {
+    return this.get(NoteApi);
+  }
+
+  get triggers(): Triggers {
+    return this.get(Triggers);
+  }
+
+  get outbox(): Outbox {
+    return this.get(Outbox);
+  }
+
+  get views(): Views {
+    return this.get(Views);
   }
 
   /** Starts moving stored runs on, taking intents, and sending from the outbox. Until then the ledger only answers. */
   start(): void {
-    this.#sweeper.start();
-    this.#sealer?.start();
-    if (this.#publicSide === undefined) return this.#startOutbox([]);
-    const { platform, runs } = this.#parts;
-    const { bus, resendMs } = this.#publicSide;
-    this.#startOutbox([eventChannel(bus, runs), outcomeChannel(bus, runs, resendMs)]);
-    this.#intakes = [
-      new Intake(platform, bus, (request) => this.runs.submit(request)),
-      takeOutcomes(platform.clock, bus, (request) => this.outcomes.attach(request)),
-    ];
-  }
-
-  #startOutbox(channels: readonly Channel[]): void {
-    this.#restores.whenAccepted(() => this.outbox.start(channels));
+    for (const service of this.#services) service.start();
   }
 
   /** Leaves further intents, outcomes and firings for other ledgers. */
   async stopIntake(): Promise<void> {
-    await Promise.all([this.triggers, ...this.#intakes].map((intake) => intake.stop()));
+    await Promise.all(this.#services.flatMap((service) => service.stopIntake?.() ?? []));
   }
 
   async problems(): Promise<string[]> {
-    const store = await this.#parts.control.read().then(() => undefined, messageOf);
+    const store = await this.get(Control)
+      .read()
+      .then(() => undefined, messageOf);
     const lagging =
       store === undefined ? await this.views.problems().catch((error: unknown) => [messageOf(error)]) : [];
-    return [store, ...lagging, this.#sweeper.problem, this.#publicSide?.bus.problem()].filter(
-      (problem) => problem !== undefined,
-    );
+    const ofRoles = this.#services.map(({ problem }) => problem);
+    const bus = this.get(OPTIONS).publicSide?.bus.problem();
+    return [store, ...lagging, ...ofRoles, bus].filter((problem) => problem !== undefined);
   }
 
   async close(): Promise<void> {
-    this.#restores.close();
+    this.get(Restores).close();
     await this.stopIntake();
-    await this.#sweeper.stop();
-    await this.#parts.chores.finish();
-    await this.outbox.stop();
-    await this.#sealer?.stop();
+    for (const service of this.#services) await service.stop();
+    await this.get(Background).finish();
     await this.views.close();
   }
 }
+
+const HealthController = controllerFor(Ledger, { read_problems: (ledger) => ledger.problems() });

@@ -5,7 +5,7 @@ import { createLocalBus } from '@belay/bus';
 import { hasEnded, refuse, RefusedError } from '@belay/contracts';
 import { ANN, CHARGE, pin, source } from '@belay/core/testing';
 import { Guard, GuardModule } from '@belay/guard';
-import { Ledger, LedgerModule } from '@belay/ledger';
+import { Ledger } from '@belay/ledger';
 import { Planner, PlannerModule } from '@belay/planner';
 import { systemClock, WorkerKit } from '@belay/service';
 import { StoreUnavailableError } from '@belay/store';
@@ -43,8 +43,8 @@ async function services(sketch = {}) {
   const workers = [Executor, Reader, Lister].map((Worker) => new Worker(kit, tools));
   await serve(
     platform,
-    [LedgerModule, PlannerModule, GuardModule, ToolExecutorModule],
-    [ledger, new Planner(kit, { complete }), new Guard(kit), ...workers],
+    [ledger.module, PlannerModule, GuardModule, ToolExecutorModule],
+    [new Planner(kit, { complete }), new Guard(kit), ...workers],
   );
   const bundle = { definitions: [pin(sketch).definition], budgets: [], alerts: [] };
   await kit.ledger.ask('publish', { bundle, actor: ANN });

@@ -45,7 +45,7 @@ export async function openLedger({
   onDisplaced,
   outside,
 }: Surroundings): Promise<{ ledger: Ledger; module: NestModule }> {
-  const { Ledger, LedgerModule, webhookSender } = await import('@belay/ledger');
+  const { Ledger, webhookSender } = await import('@belay/ledger');
   const store = await openStore(settings, serving ? { logger: platform.logger, signal } : undefined);
   teardown.add(() => store.close());
   const publicSide = await openPublicSide(settings, { logger: platform.logger, signal, onDisplaced });
@@ -60,7 +60,7 @@ export async function openLedger({
     publicSide,
   });
   teardown.add(() => ledger.close());
-  return { ledger, module: LedgerModule.register(ledger) };
+  return { ledger, module: ledger.module };
 }
 
 export async function workerModules(

@@ -8,7 +8,7 @@ import { createLocalBus } from '@belay/bus';
 import { ANN, pin } from '@belay/core/testing';
 import { verifyExport } from '@belay/evidence';
 import { createHttpApplication, GatewayModule } from '@belay/gateway';
-import { Ledger, LedgerModule } from '@belay/ledger';
+import { Ledger } from '@belay/ledger';
 import { PlatformModule, systemClock } from '@belay/service';
 import { temporaryStore } from '@belay/store/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -38,7 +38,7 @@ async function largeRun() {
   const options = { store, signing, projectionsFile: join(folder, 'p.db'), mostActiveRuns: 9 };
   const ledger = await Ledger.open(platform, options);
   onTestFinished(() => ledger.close());
-  await serve(platform, [LedgerModule], [ledger]);
+  await serve(platform, [ledger.module]);
   const bundle = { definitions: [pin().definition], budgets: [], alerts: [] };
   await ledger.definitions.publish({ bundle, actor: ANN });
   const intent = { definition: 'shop', intent: 'Go.', id: 'one' };

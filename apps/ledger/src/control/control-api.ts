@@ -1,18 +1,13 @@
-import { type BudgetPage, type Clock, type Halt, type RequestOf } from '@belay/contracts';
-import { haltOn, remainder, windowOf } from '@belay/core';
-import type { Views } from '@belay/projections';
+import type { Halt, RequestOf } from '@belay/contracts';
+import { haltOn } from '@belay/core';
 import type { Control } from './control.ts';
 
-/** Halts and budgets. */
+/** Places, lifts and lists halts. */
 export class ControlApi {
   readonly #control: Control;
-  readonly #views: Views;
-  readonly #clock: Clock;
 
-  constructor(control: Control, views: Views, clock: Clock) {
+  constructor(control: Control) {
     this.#control = control;
-    this.#views = views;
-    this.#clock = clock;
   }
 
   async placeHalt({ halt, actor }: RequestOf<'place_halt'>): Promise<Halt> {
@@ -30,20 +25,5 @@ export class ControlApi {
 
   async halts(): Promise<Halt[]> {
     return [...(await this.#control.read()).halts];
-  }
-
-  /** Each budget in its current window: one entry for each key that has used it, or one unused. */
-  async budgets(query: RequestOf<'list_budgets'>): Promise<BudgetPage> {
-    const { budgets } = (await this.#control.read()).settings;
-    const specs = budgets.filter(({ name }) => (query.name ?? name) === name);
-    const current = specs.map((spec) => ({ name: spec.name, window: windowOf(spec, this.#clock.now()) }));
-    const { uses, nextCursor } = await this.#views.budgetUses(current, query);
-    const described = uses.flatMap(({ name, key, window, used }) => {
-      const spec = specs.find((it) => it.name === name);
-      if (spec === undefined) return [];
-      const remaining = Number(remainder(spec.limit, used));
-      return { ...spec, limit: Number(spec.limit), key: key || null, window, used: Number(used), remaining };
-    });
-    return { budgets: described, nextCursor };
   }
 }

@@ -14,25 +14,49 @@ import {
   type Errand,
   type RunState,
 } from '@belay/core';
-import { runErrand } from './errands.ts';
-import type { Parts } from '../parts.ts';
-import type { LoadedRun } from '../runs/runs.ts';
+import type { Platform } from '@belay/service';
+import type { Views } from '@belay/projections';
+import type { LoadedRun, Runs } from '../runs/runs.ts';
+import type { Background } from '../background.ts';
+import type { Control } from '../control/control.ts';
+import type { Turns } from '../queues/turns.ts';
+import type { Slots } from '../queues/slots.ts';
+import type { Budgets } from '../budgets/budgets.ts';
+import type { Settlements } from '../work/settlements.ts';
+import type { Claims } from '../work/claims.ts';
+import type { OwnCalls } from '../work/own-calls.ts';
+import type { InternalTasks } from './internal-tasks.ts';
 
 const EARLY_KINDS: ReadonlySet<Task['kind']> = new Set(['check_requested', 'execution_requested']);
 
+interface Dependencies {
+  readonly platform: Platform;
+  readonly views: Views;
+  readonly background: Background;
+  readonly control: Control;
+  readonly runs: Runs;
+  readonly turns: Turns;
+  readonly slots: Slots;
+  readonly budgets: Budgets;
+  readonly settlements: Settlements;
+  readonly claims: Claims;
+  readonly ownCalls: OwnCalls;
+  readonly internalTasks: InternalTasks;
+}
+
 /** Does what `due` says: announces tasks, and runs the ledger's own errands. */
 export class Dispatcher {
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    parts.runs.onPreview((before, after) => this.#announceEarly(before, after));
-    parts.runs.onCommit((before, after, previewed) => this.#follow(before, after, previewed));
+  constructor(deps: Dependencies) {
+    this.#deps = deps;
+    deps.runs.onPreview((before, after) => this.#announceEarly(before, after));
+    deps.runs.onCommit((before, after, previewed) => this.#follow(before, after, previewed));
   }
 
   /** Announces everything that is due, whether or not it was announced before. */
   async look(runId: string): Promise<void> {
-    const { runs, claims } = this.#parts;
+    const { runs, claims } = this.#deps;
     const run = await runs.load(runId);
     const orphaned = isOver(run.state) ? undefined : await claims.orphaned(run.state);
     await (orphaned ? runs.execute(runId, orphaned) : this.#perform(run.state, this.#due(run), true));
@@ -43,7 +67,7 @@ export class Dispatcher {
    * A reply, its verdicts and the first claim then share one sync, which the tool still waits for.
    */
   #announceEarly(before: RunState, { state, head }: LoadedRun): boolean {
-    const { control, chores } = this.#parts;
+    const { control, background } = this.#deps;
     if (!state.calls.some(({ phase }) => phase.is === 'checking' || phase.is === 'granted')) return false;
     const tasks = announcedTasks(state);
     if (!tasks.every(({ kind }) => EARLY_KINDS.has(kind))) return false;
@@ -51,7 +75,7 @@ export class Dispatcher {
     const fresh = tasks.filter(({ id }) => !announced.has(id));
     if (control.obstacle(state, fresh.map(toolOfTask))) return false;
     for (const task of fresh)
-      chores.start(
+      background.start(
         { runId: state.summary.runId },
         this.#announce(state, task, false, head.hash ?? undefined),
       );
@@ -59,20 +83,21 @@ export class Dispatcher {
   }
 
   #follow(before: RunState | undefined, after: LoadedRun, previewed: RunState | undefined): void {
-    const { platform, chores } = this.#parts;
+    const { platform, background } = this.#deps;
     const { state } = after;
     const { runId, status } = state.summary;
     platform.bus.broadcast(TOPICS.progress(runId), { seq: after.head.seq, status });
     const dueNow = this.#due(after);
     const announced = idsAnnounced(dueNow.some(isTask) ? previewed : undefined);
     const work = dueNow.filter((it) => (isTask(it) ? !announced.has(it.id) : !isUnderWay(it, before, state)));
-    if (work.length > 0) chores.start({ runId }, this.#perform(state, work, false));
-    for (const shortcut of before ? this.#shortcuts(before, state) : []) chores.start({ runId }, shortcut);
+    if (work.length > 0) background.start({ runId }, this.#perform(state, work, false));
+    for (const shortcut of before ? this.#shortcuts(before, state) : [])
+      background.start({ runId }, shortcut);
   }
 
   /** Tells those who wait on this run. Each of them would also find out by itself, only later. */
   *#shortcuts(before: RunState, run: RunState): Iterable<Promise<unknown>> {
-    const { platform, runs, turns, slots, budgets, ownCalls } = this.#parts;
+    const { platform, runs, turns, slots, budgets, ownCalls } = this.#deps;
     const { runId, status, thread } = run.summary;
     const holds = holdsInUse(before);
     if (holds.length > 0) yield budgets.settleFor(run, holds);
@@ -91,31 +116,31 @@ export class Dispatcher {
 
   /** What is due now. When to look again goes to the index. */
   #due({ state, head, at: lastEventAt }: LoadedRun): (Task | Errand)[] {
-    const now = Math.max(this.#parts.platform.clock.now(), lastEventAt);
-    this.#parts.settlements.notice(state);
+    const now = Math.max(this.#deps.platform.clock.now(), lastEventAt);
+    this.#deps.settlements.notice(state);
     const work = due(state, now);
     const wake = work.find(({ kind }) => kind === 'wake' || kind === 'tick');
     const at = isOver(state) ? 'never' : wake === undefined ? null : wake.kind === 'wake' ? wake.at : now;
     const wakeup = { seq: head.seq, at, idle: isIdle(state), active: !isDormant(state) } as const;
-    this.#parts.views.setWakeup(runStream(state.summary.runId), wakeup);
+    this.#deps.views.setWakeup(runStream(state.summary.runId), wakeup);
     return work.filter((it) => it.kind !== 'wake');
   }
 
   async #perform(run: RunState, work: readonly (Task | Errand)[], again: boolean): Promise<void> {
-    const { runs, control } = this.#parts;
+    const { runs, control, internalTasks } = this.#deps;
     if (isOver(run)) return;
     const obstacle = control.obstacle(run, work.filter(isTask).map(toolOfTask));
     if (obstacle) await runs.execute(run.summary.runId, obstacle);
     else
       await Promise.all(
         work.map((it) =>
-          isTask(it) ? this.#announce(run, it, again) : runErrand(this.#parts, run, it, again),
+          isTask(it) ? this.#announce(run, it, again) : internalTasks.perform(run, it, again),
         ),
       );
   }
 
   #announce(run: RunState, task: Task, again: boolean, basis?: string): Promise<void> {
-    const { bus } = this.#parts.platform;
+    const { bus } = this.#deps.platform;
     const { runId, definition, definitionVersion } = run.summary;
     const work: Task & Announcement = {
       ...task,

@@ -1,8 +1,11 @@
 import { messageOf } from '@belay/contracts';
-import { sleep } from '@belay/service';
+import { sleep, type Platform } from '@belay/service';
+import type { Views } from '@belay/projections';
 import type { Dispatcher } from './dispatcher.ts';
-import type { Parts } from '../parts.ts';
 import type { Triggers } from '../triggers/triggers.ts';
+import type { Control } from '../control/control.ts';
+import type { Budgets } from '../budgets/budgets.ts';
+import type { Capacity } from '../admission/capacity.ts';
 
 const INTERVAL_MS = 50;
 /** A busy ledger sweeps less often, since most of a sweep's cost is the same however little it finds. */
@@ -12,9 +15,17 @@ const STREAMS_AT_ONCE = 128;
 const AFTER_FAILURE_MS = 2000;
 const CLOCK_STEP_MS = 1000;
 
+interface Dependencies {
+  readonly platform: Platform;
+  readonly views: Views;
+  readonly control: Control;
+  readonly budgets: Budgets;
+  readonly capacity: Capacity;
+}
+
 /** Looks at each open stream when its time comes. All recovery, after any kind of crash, is this. */
 export class Sweeper {
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
   readonly #dispatcher: Dispatcher;
   readonly #triggers: Triggers;
   readonly #stopping = new AbortController();
@@ -24,8 +35,8 @@ export class Sweeper {
   #clockOrigin = -Infinity;
   #problem: string | undefined = 'The ledger has not swept its open runs yet.';
 
-  constructor(parts: Parts, dispatcher: Dispatcher, triggers: Triggers) {
-    this.#parts = parts;
+  constructor(deps: Dependencies, dispatcher: Dispatcher, triggers: Triggers) {
+    this.#deps = deps;
     this.#dispatcher = dispatcher;
     this.#triggers = triggers;
   }
@@ -35,7 +46,7 @@ export class Sweeper {
   }
 
   start(): void {
-    this.#parts.platform.bus.onReset(() => {
+    this.#deps.platform.bus.onReset(() => {
       this.#workMayBeLost = true;
     });
     this.#loop = this.#run();
@@ -47,7 +58,7 @@ export class Sweeper {
   }
 
   async #run(): Promise<void> {
-    const { clock, logger, pollMs = INTERVAL_MS } = this.#parts.platform;
+    const { clock, logger, pollMs = INTERVAL_MS } = this.#deps.platform;
     const { signal } = this.#stopping;
     while (!signal.aborted) {
       try {
@@ -65,7 +76,7 @@ export class Sweeper {
   }
 
   async #sweep(): Promise<number> {
-    const { views, capacity, control, platform } = this.#parts;
+    const { views, capacity, control, platform } = this.#deps;
     views.tend();
     const clockOrigin = platform.clock.now() - platform.clock.elapsed();
     // Every wake-up that was set before the clock went back would come late.
@@ -86,7 +97,7 @@ export class Sweeper {
 
   /** One stream that cannot be read or announced must not keep the others waiting. */
   async #look(stream: string, seq: number): Promise<void> {
-    const { views, budgets, platform } = this.#parts;
+    const { views, budgets, platform } = this.#deps;
     try {
       if (stream.startsWith('budget-')) views.setWakeup(stream, await budgets.audit(stream));
       else if (stream.startsWith('run-')) await this.#dispatcher.look(stream.slice('run-'.length));

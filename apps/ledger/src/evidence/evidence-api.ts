@@ -10,17 +10,21 @@ import {
 import { findForkPoint, Replayer, type History } from '@belay/evidence';
 import type { Log } from '@belay/journal';
 import { historyOf } from './history.ts';
-import type { Parts } from '../parts.ts';
 import type { RunApi } from '../runs/run-api.ts';
+import type { DefinitionApi } from '../definitions/definition-api.ts';
+
+interface Dependencies {
+  readonly definitions: DefinitionApi;
+}
 
 /** What people ask of a run's past. */
 export class EvidenceApi {
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
   readonly #log: Log;
   readonly #runs: RunApi;
 
-  constructor(parts: Parts, log: Log, runs: RunApi) {
-    this.#parts = parts;
+  constructor(deps: Dependencies, log: Log, runs: RunApi) {
+    this.#deps = deps;
     this.#log = log;
     this.#runs = runs;
   }
@@ -50,7 +54,7 @@ export class EvidenceApi {
 
   /** A fork must not give back to a key what a later version took away. */
   async #refuseSuperseded(name: string, version: number, actor: Actor): Promise<void> {
-    const latest = await this.#parts.definitions.read({ name });
+    const latest = await this.#deps.definitions.read({ name });
     if (version >= latest.version) return;
     const why = `Version ${version} of ${name} is superseded, and the key ${actor.name} lacks the scope admin`;
     throw new RefusedError(refuse('forbidden', `${why}; fork on version ${latest.version}.`));

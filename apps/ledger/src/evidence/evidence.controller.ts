@@ -1,24 +1,11 @@
-import type { ReplyOf, RequestOf } from '@belay/contracts';
-import { OnRequest } from '@belay/service';
-import { Controller } from '@nestjs/common';
-import { Ledger } from '../ledger.ts';
+import { controllerFor } from '@belay/service';
+import { EvidenceApi } from './evidence-api.ts';
 
-@Controller()
-export class EvidenceController {
-  constructor(private readonly ledger: Ledger) {}
+export const ReplayController = controllerFor(EvidenceApi, {
+  replay_run: (evidence, request) => evidence.replay(request),
+  read_prompt: (evidence, request) => evidence.prompt(request),
+});
 
-  @OnRequest('replay_run')
-  replayRun(request: RequestOf<'replay_run'>): Promise<ReplyOf<'replay_run'>> {
-    return this.ledger.evidence.replay(request);
-  }
-
-  @OnRequest('read_prompt')
-  readPrompt(request: RequestOf<'read_prompt'>): Promise<ReplyOf<'read_prompt'>> {
-    return this.ledger.evidence.prompt(request);
-  }
-
-  @OnRequest('fork_run')
-  forkRun(request: RequestOf<'fork_run'>): Promise<ReplyOf<'fork_run'>> {
-    return this.ledger.evidence.fork(request);
-  }
-}
+export const ForkController = controllerFor(EvidenceApi, {
+  fork_run: (evidence, request) => evidence.fork(request),
+});

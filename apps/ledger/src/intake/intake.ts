@@ -11,7 +11,7 @@ import {
   type Summary,
 } from '@belay/contracts';
 import type { Platform } from '@belay/service';
-import type { Applicant } from '../runs/admission.ts';
+import type { Applicant } from '../admission/admission.ts';
 import { summaryJson } from '../outbox/fitting.ts';
 import { QueueFullError } from '../queues/queue-limit.ts';
 import { untilAnswered } from './patience.ts';

@@ -7,22 +7,30 @@ import {
   type NotePage,
   type RequestOf,
 } from '@belay/contracts';
-import type { Parts } from '../parts.ts';
+import type { Views } from '@belay/projections';
+import type { DefinitionApi } from '../definitions/definition-api.ts';
+import type { Memories } from './memories.ts';
 
 /** A page holds the notes of whole keys, and ends at whichever of these it reaches first. */
 const PAGE = { keys: 200, notes: 1000 };
 
+interface Dependencies {
+  readonly views: Views;
+  readonly definitions: DefinitionApi;
+  readonly memories: Memories;
+}
+
 /** What people ask of the notes that runs have kept. */
 export class NoteApi {
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(deps: Dependencies) {
+    this.#deps = deps;
   }
 
   async list(request: RequestOf<'list_notes'>): Promise<NotePage> {
     const { definition, key, cursor } = request;
-    const { memories, definitions } = this.#parts;
+    const { memories, definitions } = this.#deps;
     const page =
       key === undefined
         ? await this.#acrossKeys(request)
@@ -39,7 +47,7 @@ export class NoteApi {
     id,
     actor,
   }: RequestOf<'delete_note'>): Promise<KeptNote> {
-    const { memories } = this.#parts;
+    const { memories } = this.#deps;
     const note = (await memories.kept(definition, key)).find((it) => it.id === id);
     if (note === undefined) {
       const place = key === SHARED_MEMORY_KEY ? 'in shared memory' : `under the key ${JSON.stringify(key)}`;
@@ -51,7 +59,7 @@ export class NoteApi {
   }
 
   async #acrossKeys({ definition, cursor }: RequestOf<'list_notes'>): Promise<NotePage> {
-    const { views, memories } = this.#parts;
+    const { views, memories } = this.#deps;
     const after = cursor === undefined ? SHARED_MEMORY_KEY : Buffer.from(cursor, 'base64url').toString();
     const keys = await views.memoryKeys(definition, after, PAGE.keys);
     const notes = cursor === undefined ? await memories.kept(definition, SHARED_MEMORY_KEY) : [];

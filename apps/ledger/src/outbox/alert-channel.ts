@@ -7,7 +7,7 @@ import type { Runs } from '../runs/runs.ts';
 import { UndeliverableError, type Channel } from './channel.ts';
 import type { SendWebhook } from './webhook.ts';
 
-export interface AlertParts {
+export interface AlertDependencies {
   readonly platform: Platform;
   readonly control: Control;
   readonly runs: Runs;
@@ -34,16 +34,16 @@ export class AlertChannel implements Channel {
   readonly atOnce = 8;
   readonly patienceMs = 1000;
   readonly #url: string;
-  readonly #parts: AlertParts;
+  readonly #deps: AlertDependencies;
   /** By alert id, so that an event that comes again sends only what has not arrived. */
   readonly #progress = new LRUCache<string, number | 'done'>({ max: 4096 });
 
-  constructor(url: string, parts: AlertParts) {
+  constructor(url: string, deps: AlertDependencies) {
     this.name = `alerts-${sha256(url).slice(0, 16)}`;
     // Credentials and a path may be secret. The URL may also be, or begin with, a `${VAR}`.
     this.receiver = url.replace(/^\w+:\/\/(.*@)?/, '').replace(/[/?#].*/s, '');
     this.#url = url;
-    this.#parts = parts;
+    this.#deps = deps;
   }
 
   types(): RunEventType[] {
@@ -64,7 +64,7 @@ export class AlertChannel implements Channel {
   }
 
   #unsent(event: RunEvent): Addressed[] {
-    if (event.at < (this.#parts.control.known.webhooksSince.get(this.#url) ?? '')) return [];
+    if (event.at < (this.#deps.control.known.webhooksSince.get(this.#url) ?? '')) return [];
     return alertsOf(event).flatMap((alert) => {
       const id = `${alert.type}-${event.hash.slice(0, 32)}`;
       const spec = this.#specs().find(({ on }) => on.includes(alert.type));
@@ -74,7 +74,7 @@ export class AlertChannel implements Channel {
   }
 
   #specs(): AlertSpec[] {
-    return this.#parts.control.known.settings.alerts.filter(({ webhook }) => webhook.url === this.#url);
+    return this.#deps.control.known.settings.alerts.filter(({ webhook }) => webhook.url === this.#url);
   }
 
   async #post(
@@ -82,7 +82,7 @@ export class AlertChannel implements Channel {
     { type, text, id, spec, refusals }: Addressed,
     stopping: AbortSignal,
   ): Promise<void> {
-    const { platform, runs, sendWebhook } = this.#parts;
+    const { platform, runs, sendWebhook } = this.#deps;
     const { runId, definitionVersion, at } = event;
     const { definition } = (await runs.cached(runId)).state.summary;
     const sentence = shorten(`${definition}, run ${runId}: ${text}`, TEXT_LENGTH);
@@ -109,7 +109,7 @@ export class AlertChannel implements Channel {
 
   /** A shutdown does not wait long for a receiver that hangs. */
   async #inTime<T>(stopping: AbortSignal, send: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const { clock } = this.#parts.platform;
+    const { clock } = this.#deps.platform;
     const controller = new AbortController();
     const abort = (): void => controller.abort(new Error('it did not answer in time'));
     const cancels = [clock.after(TIMEOUT_MS, abort)];

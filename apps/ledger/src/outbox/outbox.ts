@@ -1,22 +1,22 @@
 import type { ChannelStatus } from '@belay/contracts';
 import type { Log } from '@belay/journal';
-import { AlertChannel, type AlertParts } from './alert-channel.ts';
+import { AlertChannel, type AlertDependencies } from './alert-channel.ts';
 import type { Channel } from './channel.ts';
 import { Relay } from './relay.ts';
 
 /** All that leaves the log for the outside world: fixed channels, and one for each webhook in the settings. */
 export class Outbox {
   readonly #log: Log;
-  readonly #parts: AlertParts;
+  readonly #deps: AlertDependencies;
   readonly #webhooks = new Map<string, Relay>();
   #fixed: Relay[] = [];
   #retired: Promise<unknown> = Promise.resolve();
   #running = false;
 
-  constructor(log: Log, parts: AlertParts) {
+  constructor(log: Log, deps: AlertDependencies) {
     this.#log = log;
-    this.#parts = parts;
-    parts.control.onChange(() => this.#followSettings());
+    this.#deps = deps;
+    deps.control.onChange(() => this.#followSettings());
   }
 
   start(channels: readonly Channel[]): void {
@@ -40,18 +40,18 @@ export class Outbox {
 
   #followSettings(): void {
     if (!this.#running) return;
-    const wanted = this.#parts.control.known.webhooksSince;
+    const wanted = this.#deps.control.known.webhooksSince;
     for (const [url, relay] of this.#webhooks) {
       if (wanted.has(url)) continue;
       this.#webhooks.delete(url);
       this.#retired = Promise.all([this.#retired, relay.stop()]);
     }
     for (const url of wanted.keys()) {
-      if (!this.#webhooks.has(url)) this.#webhooks.set(url, this.#relay(new AlertChannel(url, this.#parts)));
+      if (!this.#webhooks.has(url)) this.#webhooks.set(url, this.#relay(new AlertChannel(url, this.#deps)));
     }
   }
 
   #relay(channel: Channel): Relay {
-    return new Relay(this.#log, this.#parts.platform, channel);
+    return new Relay(this.#log, this.#deps.platform, channel);
   }
 }

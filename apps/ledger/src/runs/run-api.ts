@@ -11,22 +11,38 @@ import {
 } from '@belay/contracts';
 import { findCall, identityOf, ownerOf, type RunState } from '@belay/core';
 import { judgeEdit } from '@belay/policy';
-import type { Applicant } from './admission.ts';
-import type { Parts } from '../parts.ts';
-import { noSuchRun } from './runs.ts';
+import type { Platform } from '@belay/service';
+import type { Views } from '@belay/projections';
+import type { Applicant, Admission } from '../admission/admission.ts';
+import { noSuchRun, type Runs } from './runs.ts';
 import { readCall } from './mcp-answers.ts';
+import type { Control } from '../control/control.ts';
+import type { Successors } from './successors.ts';
+import type { Capacity } from '../admission/capacity.ts';
+import type { QueueLimit } from '../queues/queue-limit.ts';
+
+interface Dependencies {
+  readonly platform: Platform;
+  readonly views: Views;
+  readonly control: Control;
+  readonly runs: Runs;
+  readonly successors: Successors;
+  readonly admission: Admission;
+  readonly capacity: Capacity;
+  readonly queueLimit: QueueLimit;
+}
 
 /** What people ask of runs and their approvals. */
 export class RunApi {
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(deps: Dependencies) {
+    this.#deps = deps;
   }
 
   async submit(applicant: Applicant): Promise<Summary> {
     const { intent } = applicant;
-    const { admission, capacity, queueLimit, runs } = this.#parts;
+    const { admission, capacity, queueLimit, runs } = this.#deps;
     const admit = (): Promise<RunState> => admission.admit(applicant);
     const queueFull = await queueLimit.obstacle(intent);
     const { refusal } = capacity;
@@ -38,7 +54,7 @@ export class RunApi {
   }
 
   async cancel({ runId, within, actor, reason }: RequestOf<'cancel'>): Promise<Summary> {
-    const { runs, control } = this.#parts;
+    const { runs, control } = this.#deps;
     const { state } = await runs.load(runId, within);
     if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'admin'))) {
       if (!(await control.holds(actor, 'runs:read'))) throw noSuchRun(runId);
@@ -54,16 +70,16 @@ export class RunApi {
   }
 
   async summary({ runId, within }: RequestOf<'read_summary'>): Promise<Summary> {
-    return (await this.#parts.runs.load(runId, within)).state.summary;
+    return (await this.#deps.runs.load(runId, within)).state.summary;
   }
 
   call(request: RequestOf<'read_call'>): Promise<ReplyOf<'read_call'>> {
-    return readCall(this.#parts.runs, request);
+    return readCall(this.#deps.runs, request);
   }
 
   async events(request: RequestOf<'read_events'>): Promise<ReplyOf<'read_events'>> {
     const { runId, within, from, cachedBy, basis, mostBytes } = request;
-    const { runs, platform } = this.#parts;
+    const { runs, platform } = this.#deps;
     const fromCache = cachedBy === platform.bus.id && within === undefined;
     const { run, storedSeq } = (fromCache ? runs.inMemory(runId, basis) : undefined) ?? {
       run: await runs.load(runId, within),
@@ -80,16 +96,16 @@ export class RunApi {
   }
 
   moreEvents({ runId, ...page }: RequestOf<'read_more_events'>): Promise<ReplyOf<'read_more_events'>> {
-    return this.#parts.runs.storedEvents(runId, page);
+    return this.#deps.runs.storedEvents(runId, page);
   }
 
   /** For workers in this process: the state that they would fold from `events`, if it is at hand. */
   folded(runId: string, basis: string | undefined): RunState | undefined {
-    return this.#parts.runs.inMemory(runId, basis)?.run.state;
+    return this.#deps.runs.inMemory(runId, basis)?.run.state;
   }
 
   async content({ runId, within, hash }: RequestOf<'read_content'>): Promise<string> {
-    const { runs } = this.#parts;
+    const { runs } = this.#deps;
     return runs.content(await runs.load(runId, within), hash);
   }
 
@@ -98,11 +114,11 @@ export class RunApi {
     ...request
   }: RequestOf<'read_content_chunk'>): Promise<ReplyOf<'read_content_chunk'>> {
     if (index === 0) await this.content(request);
-    return this.#parts.runs.contentChunk(request.hash, index);
+    return this.#deps.runs.contentChunk(request.hash, index);
   }
 
   async approval({ approvalId, within }: RequestOf<'read_approval'>): Promise<Approval> {
-    const approval = await this.#parts.views.approval(approvalId);
+    const approval = await this.#deps.views.approval(approvalId);
     if (approval && (within === undefined || approval.definition === within)) return approval;
     throw new RefusedError(
       refuse('not_found', `There is no approval ${JSON.stringify(shorten(approvalId, 64))}.`),
@@ -116,7 +132,7 @@ export class RunApi {
     decision,
     requestId,
   }: RequestOf<'decide_approval'>): Promise<Approval> {
-    const { runs, successors } = this.#parts;
+    const { runs, successors } = this.#deps;
     const { runId, callId } = await this.approval({ approvalId, within });
     const edit = decision.args && wellFormed(decision.args);
     const successor = edit && (await successors.of(runId));

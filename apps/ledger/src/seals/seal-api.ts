@@ -3,24 +3,30 @@ import { EMPTY_HEAD, runStream, type Head } from '@belay/core';
 import { brokenLink, hasValidSignature, isLink, parseObject, SEAL_STREAM } from '@belay/evidence';
 import { READ_PAGE, readEvents, type Log } from '@belay/journal';
 import { StoreUnavailableError } from '@belay/store';
-import type { Parts } from '../parts.ts';
+import type { Views } from '@belay/projections';
 import type { Sealer } from './sealer.ts';
+import type { Runs } from '../runs/runs.ts';
+
+interface Dependencies {
+  readonly views: Views;
+  readonly runs: Runs;
+}
 
 export class SealApi {
   readonly #log: Log;
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
   readonly #sealer: Sealer | undefined;
 
-  constructor(log: Log, parts: Parts, sealer: Sealer | undefined) {
+  constructor(log: Log, deps: Dependencies, sealer: Sealer | undefined) {
     this.#log = log;
-    this.#parts = parts;
+    this.#deps = deps;
     this.#sealer = sealer;
   }
 
   /** The seal that ends an export. It is made only for events that the regular seals already vouch for. */
   async sealRun({ runId, within }: RequestOf<'seal_run'>): Promise<SealEvent> {
     const sealer = this.#sealer;
-    await this.#parts.runs.load(runId, within);
+    await this.#deps.runs.load(runId, within);
     if (sealer === undefined) throw cannotExport(runId, 'this ledger has no signing key');
     const stream = runStream(runId);
     const refused = (error: unknown): never => {
@@ -48,7 +54,7 @@ export class SealApi {
 
   async #sealsOf(stream: string): Promise<SealEvent[]> {
     const seals: SealEvent[] = [];
-    for (const from of await this.#parts.views.sealsOf(stream)) {
+    for (const from of await this.#deps.views.sealsOf(stream)) {
       seals.push(
         ...(await readEvents(this.#log.store, sealEvent, { stream: SEAL_STREAM, from, limit: 1 })).events,
       );

@@ -24,8 +24,15 @@ import {
   type FiringState,
 } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
-import type { Parts } from '../parts.ts';
+import type { Platform } from '@belay/service';
+import type { Views } from '@belay/projections';
 import { planItem, triggerScope, type LiveTrigger, type Planned } from './intents.ts';
+import type { Background } from '../background.ts';
+import type { Catalog } from '../definitions/catalog.ts';
+import type { Control } from '../control/control.ts';
+import type { Admission } from '../admission/admission.ts';
+import type { Capacity } from '../admission/capacity.ts';
+import type { QueueLimit } from '../queues/queue-limit.ts';
 
 const ACTOR = { name: 'trigger' };
 /** A halt may hold back a firing for each of very many messages. Lifting it wakes them all at once. */
@@ -34,14 +41,25 @@ const LONGEST_OVERLOADED_MS = 30_000;
 /** The ledger that got this far goes on by itself. The index is for when it dies. */
 const HEAD_START_MS = 2000;
 
+interface Dependencies {
+  readonly platform: Platform;
+  readonly views: Views;
+  readonly background: Background;
+  readonly catalog: Catalog;
+  readonly control: Control;
+  readonly admission: Admission;
+  readonly capacity: Capacity;
+  readonly queueLimit: QueueLimit;
+}
+
 /** Carries each firing from its start to its last run. Any ledger may take any step, and may repeat it. */
 export class Firings {
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
   readonly #journal: Journal<FiringState | undefined, FiringEvent>;
   #moving = false;
 
-  constructor(log: Log, parts: Parts) {
-    this.#parts = parts;
+  constructor(log: Log, deps: Dependencies) {
+    this.#deps = deps;
     this.#journal = new Journal<FiringState | undefined, FiringEvent>(log, {
       schema: firingEvent,
       initial: undefined,
@@ -69,19 +87,19 @@ export class Firings {
   }
 
   isHalted({ definition, trigger }: LiveTrigger): boolean {
-    return haltCovering(this.#parts.control.known, definition.name, trigger.forEach?.tool) !== undefined;
+    return haltCovering(this.#deps.control.known, definition.name, trigger.forEach?.tool) !== undefined;
   }
 
   /** The trigger of this name in the latest version, if it has one. */
   async live(name: string, triggerName: string): Promise<LiveTrigger | undefined> {
-    const definition = (await this.#parts.catalog.latest(name))?.definition;
+    const definition = (await this.#deps.catalog.latest(name))?.definition;
     const trigger = definition && triggersOf(definition).get(triggerName);
     return trigger && { definition, trigger };
   }
 
   /** Takes the one step that is due. */
   async look(firingId: string): Promise<void> {
-    const { platform, views } = this.#parts;
+    const { platform, views } = this.#deps;
     const stream = firingStream(firingId);
     const { state, head } = await this.#journal.load(stream);
     const now = platform.clock.now();
@@ -98,7 +116,7 @@ export class Firings {
     const plans = Array.from({ length: work.to - work.from }, (_, at) =>
       planItem(live, firingId, state, work.from + at),
     );
-    if ((await this.#meetsFullQueue(plans)) || this.#parts.capacity.refusal)
+    if ((await this.#meetsFullQueue(plans)) || this.#deps.capacity.refusal)
       return wake(nextLook(now, state.startedAt, LONGEST_OVERLOADED_MS));
     wake(now + HEAD_START_MS);
     const results = await this.#admitAll(plans);
@@ -136,7 +154,7 @@ export class Firings {
   }
 
   #follow(last: FiringEvent | undefined): void {
-    const { chores, platform } = this.#parts;
+    const { background, platform } = this.#deps;
     if (last === undefined || last.type === 'list_taken') return;
     const { firingId } = last;
     if (last.type === 'firing_ended') {
@@ -145,7 +163,7 @@ export class Firings {
       if (error === null) platform.logger.debug(fields, 'A trigger fired.');
       else platform.logger.warn(fields, `A trigger of ${definition} met an error: ${error}`);
     } else if (this.#moving) {
-      chores.start({ firingId }, this.look(firingId));
+      background.start({ firingId }, this.look(firingId));
     }
   }
 
@@ -157,7 +175,7 @@ export class Firings {
   }
 
   #announce(firingId: string, { tool: { pool } }: ListOrder): Promise<void> {
-    const { bus } = this.#parts.platform;
+    const { bus } = this.#deps.platform;
     const work: WorkOf<'list_requested'> = {
       kind: 'list_requested',
       id: `${firingId}-list`,
@@ -169,7 +187,7 @@ export class Firings {
   }
 
   async #meetsFullQueue(plans: readonly Planned[]): Promise<boolean> {
-    const { queueLimit } = this.#parts;
+    const { queueLimit } = this.#deps;
     for (const plan of plans) if ('intent' in plan && (await queueLimit.obstacle(plan.intent))) return true;
     return false;
   }
@@ -184,7 +202,7 @@ export class Firings {
   async #admit(plan: Planned): Promise<Admitted> {
     if ('error' in plan) return plan;
     try {
-      const { admission, capacity } = this.#parts;
+      const { admission, capacity } = this.#deps;
       await capacity.fill(() => admission.admit({ intent: plan.intent, actor: ACTOR }));
       return 'started';
     } catch (error) {

@@ -10,10 +10,14 @@ import {
   type ScheduleDue,
 } from '@belay/core';
 import { LRUCache } from 'lru-cache';
-import type { Parts } from '../parts.ts';
+import type { Platform } from '@belay/service';
+import type { Views } from '@belay/projections';
 import type { Firings } from './firings.ts';
 import type { LiveTrigger } from './intents.ts';
 import { publishedSince } from './published.ts';
+import type { Catalog } from '../definitions/catalog.ts';
+import type { Control } from '../control/control.ts';
+import type { DefinitionApi } from '../definitions/definition-api.ts';
 
 /** How soon to look again at a schedule that is due but held back. */
 const HELD_BACK_MS = 500;
@@ -21,21 +25,29 @@ const HELD_BACK_MS = 500;
 const LONGEST_SLEEP_MS = 60_000;
 const MOST_FIRED_EARLY = 64;
 
+interface Dependencies {
+  readonly platform: Platform;
+  readonly views: Views;
+  readonly catalog: Catalog;
+  readonly control: Control;
+  readonly definitions: DefinitionApi;
+}
+
 /** Starts the firings of schedules, and tells how each trigger stands. */
 export class Schedules {
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
   readonly #firings: Firings;
   /** For a schedule whose publication is dated in the future: when this ledger first saw it. */
   readonly #firstSeen = new LRUCache<string, number>({ max: 4096 });
 
-  constructor(parts: Parts, firings: Firings) {
-    this.#parts = parts;
+  constructor(deps: Dependencies, firings: Firings) {
+    this.#deps = deps;
     this.#firings = firings;
   }
 
   /** Fires what is due of one definition. `seq` is how far the index had seen its stream. */
   async look(name: string, seq: number): Promise<void> {
-    const { catalog, views, platform } = this.#parts;
+    const { catalog, views, platform } = this.#deps;
     const pinned = await catalog.latest(name);
     const wakes: number[] = [];
     for (const [triggerName, trigger] of pinned ? triggersOf(pinned.definition) : []) {
@@ -47,7 +59,7 @@ export class Schedules {
   }
 
   async status(name: string, hasSubjects: boolean): Promise<TriggerStatus[]> {
-    const { definitions, views, control, platform } = this.#parts;
+    const { definitions, views, control, platform } = this.#deps;
     const { definition } = await definitions.read({ name });
     await control.read();
     const now = platform.clock.now();
@@ -74,7 +86,7 @@ export class Schedules {
     name: string,
     live: LiveTrigger & { trigger: { schedule: string } },
   ): Promise<number> {
-    const { views, platform } = this.#parts;
+    const { views, platform } = this.#deps;
     const definition = pinned.definition.name;
     const { lastFiring } = await views.triggerHistory(definition, name);
     const firedAt = lastFiring ? Date.parse(lastFiring.dueAt) : 0;
@@ -106,7 +118,7 @@ export class Schedules {
   ): Promise<ScheduleDue> {
     const { name: definition, timezone } = pinned.definition;
     const schedule = { pattern, timezone };
-    const now = this.#parts.platform.clock.now();
+    const now = this.#deps.platform.clock.now();
     if (isFromTheFuture(firedAt, now)) {
       // The clock was corrected, and which times have fired is not known. One that has will not start again.
       const { fire, nextAt } = dueSchedule(schedule, await this.#owedAfter(pinned, name, 0), now);
@@ -124,7 +136,7 @@ export class Schedules {
 
   /** Its last firing, or when it was published if that is later. */
   async #owedAfter(latest: DefinitionVersion, name: string, firedAt: number): Promise<number> {
-    const { catalog, platform } = this.#parts;
+    const { catalog, platform } = this.#deps;
     const { name: definition, timezone } = latest.definition;
     const since = await publishedSince(
       catalog,

@@ -12,35 +12,52 @@ import {
 } from '@belay/contracts';
 import { firingIdOf, iso, MOST_SKEW_MS, triggeredId, triggersOf } from '@belay/core';
 import { keyOf } from '@belay/policy';
-import { sleep } from '@belay/service';
+import { sleep, type Platform } from '@belay/service';
+import type { Views } from '@belay/projections';
 import { untilAnswered } from '../intake/patience.ts';
 import { readMessage } from '../intake/read-message.ts';
-import type { Parts } from '../parts.ts';
 import type { Firings } from './firings.ts';
 import { triggerScope, type LiveTrigger } from './intents.ts';
 import { publishedSince } from './published.ts';
+import type { Background } from '../background.ts';
+import type { Catalog } from '../definitions/catalog.ts';
+import type { Capacity } from '../admission/capacity.ts';
+import type { QueueLimit } from '../queues/queue-limit.ts';
 
 const WARN_EVERY_MS = 250;
 const messageBody = boundedObject(LIMITS.intentBytes);
 
+interface Dependencies {
+  readonly platform: Platform;
+  readonly views: Views;
+  readonly background: Background;
+  readonly catalog: Catalog;
+  readonly capacity: Capacity;
+  readonly queueLimit: QueueLimit;
+}
+
 /** Starts a firing for each message on the subject of a published trigger. A message leaves the bus only then. */
 export class Subjects {
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
   readonly #firings: Firings;
   readonly #bus: PublicBus | undefined;
   readonly #stopping = new AbortController();
   #known: { readonly versions: string; readonly followers: readonly Follower[] } | undefined;
   #following: Subscription | undefined;
 
-  constructor(parts: Parts, firings: Firings, bus: PublicBus | undefined) {
-    this.#parts = parts;
+  constructor(deps: Dependencies, firings: Firings, bus: PublicBus | undefined) {
+    this.#deps = deps;
     this.#firings = firings;
     this.#bus = bus;
   }
 
+  get hasBus(): boolean {
+    return this.#bus !== undefined;
+  }
+
   start(): void {
     if (this.#bus) this.#following = this.#bus.follow(() => this.#followers());
-    else this.#parts.chores.start({}, this.#warnOfIdle());
+    else this.#deps.background.start({}, this.#warnOfIdle());
   }
 
   async stop(): Promise<void> {
@@ -49,7 +66,7 @@ export class Subjects {
   }
 
   async #warnOfIdle(): Promise<void> {
-    const { clock, logger } = this.#parts.platform;
+    const { clock, logger } = this.#deps.platform;
     const { signal } = this.#stopping;
     for (let warned: readonly Follower[] = []; !signal.aborted; await sleep(clock, WARN_EVERY_MS, signal)) {
       // The sweeper meets the same failure, and reports it.
@@ -66,7 +83,7 @@ export class Subjects {
   }
 
   async #followers(): Promise<readonly Follower[]> {
-    const { views, catalog } = this.#parts;
+    const { views, catalog } = this.#deps;
     const latest = await views.latestVersions();
     const versions = JSON.stringify(latest);
     if (versions === this.#known?.versions) return this.#known.followers;
@@ -81,7 +98,7 @@ export class Subjects {
           title: definition,
           startIn: (streamMadeAtMs) => this.#startIn(pinned, trigger, streamMadeAtMs),
           take: (message) =>
-            untilAnswered(this.#parts.platform.clock, this.#stopping.signal, () =>
+            untilAnswered(this.#deps.platform.clock, this.#stopping.signal, () =>
               this.#store(definition, trigger, message),
             ),
         });
@@ -96,7 +113,7 @@ export class Subjects {
    * runs, and those heard outside a stream, as release 0.1.0 heard all, left no id by which to know them again.
    */
   async #startIn(pinned: DefinitionVersion, trigger: string, streamMadeAtMs: number): Promise<number> {
-    const { views, catalog } = this.#parts;
+    const { views, catalog } = this.#deps;
     const { lastFiring } = await views.triggerHistory(pinned.definition.name, trigger);
     const firedAt = lastFiring ? Date.parse(lastFiring.dueAt) : 0;
     const keeps = (earlier: Definition): boolean => triggersOf(earlier).has(trigger);
@@ -105,9 +122,9 @@ export class Subjects {
 
   /** A halt holds back the firing, not the message. Under overload, messages wait on the bus. */
   async #store(definition: string, trigger: string, message: Incoming): Promise<void> {
-    const { refusal } = this.#parts.capacity;
+    const { refusal } = this.#deps.capacity;
     if (refusal) throw new RefusedError(refusal);
-    const queueFull = await this.#parts.queueLimit.obstacle({ definition });
+    const queueFull = await this.#deps.queueLimit.obstacle({ definition });
     if (queueFull) throw queueFull;
     const live = await this.#firings.live(definition, trigger);
     if (live === undefined) return;

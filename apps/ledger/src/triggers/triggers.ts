@@ -1,24 +1,19 @@
-import type { PublicBus } from '@belay/bus';
 import type { TriggerStatus } from '@belay/contracts';
-import type { Log } from '@belay/journal';
-import type { Parts } from '../parts.ts';
-import { Firings } from './firings.ts';
-import { Schedules } from './schedules.ts';
-import { Subjects } from './subjects.ts';
+import type { Firings } from './firings.ts';
+import type { Schedules } from './schedules.ts';
+import type { Subjects } from './subjects.ts';
 
 /** What starts runs without an intent. Until `start`, it only answers. */
 export class Triggers {
   readonly firings: Firings;
   readonly #schedules: Schedules;
   readonly #subjects: Subjects;
-  readonly #hasSubjects: boolean;
   #started = false;
 
-  constructor(log: Log, parts: Parts, bus: PublicBus | undefined) {
-    this.firings = new Firings(log, parts);
-    this.#schedules = new Schedules(parts, this.firings);
-    this.#subjects = new Subjects(parts, this.firings, bus);
-    this.#hasSubjects = bus !== undefined;
+  constructor(firings: Firings, schedules: Schedules, subjects: Subjects) {
+    this.firings = firings;
+    this.#schedules = schedules;
+    this.#subjects = subjects;
   }
 
   get started(): boolean {
@@ -45,6 +40,6 @@ export class Triggers {
   }
 
   status(definition: string): Promise<TriggerStatus[]> {
-    return this.#schedules.status(definition, this.#hasSubjects);
+    return this.#schedules.status(definition, this.#subjects.hasBus);
   }
 }

@@ -1,7 +1,7 @@
 import { isOver, type RunCommand, type RunState } from '@belay/core';
 import type { Control } from '../control/control.ts';
 import type { Runs } from '../runs/runs.ts';
-import { overruledGrant, type Successors } from './successors.ts';
+import { overruledGrant, type Successors } from '../runs/successors.ts';
 
 /** Every claim passes here, and meets whatever outside its own stream forbids it. */
 export class Claims {

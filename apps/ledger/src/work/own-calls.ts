@@ -12,12 +12,12 @@ import {
   type RunState,
 } from '@belay/core';
 import { unlessStale } from '@belay/service';
-import type { Admission } from '../runs/admission.ts';
+import type { Admission } from '../admission/admission.ts';
 import type { Claims } from './claims.ts';
 import type { Memories } from '../memory/memories.ts';
 import type { Runs } from '../runs/runs.ts';
 
-export interface OwnCallParts {
+interface Dependencies {
   readonly runs: Runs;
   readonly claims: Claims;
   readonly admission: Admission;
@@ -26,10 +26,10 @@ export interface OwnCallParts {
 
 /** Calls that act on the log alone: notes and child runs. They pass the guard like any other, and are safe to repeat. */
 export class OwnCalls {
-  readonly #parts: OwnCallParts;
+  readonly #deps: Dependencies;
 
-  constructor(parts: OwnCallParts) {
-    this.#parts = parts;
+  constructor(deps: Dependencies) {
+    this.#deps = deps;
   }
 
   async claim(run: RunState, callId: string): Promise<void> {
@@ -40,7 +40,7 @@ export class OwnCalls {
       attempt: (call?.attempts.length ?? 0) + 1,
       claimant: LEDGER,
     } as const;
-    await this.#parts.claims.make(run.summary.runId, claim, () => call?.tool).catch(unlessStale);
+    await this.#deps.claims.make(run.summary.runId, claim, () => call?.tool).catch(unlessStale);
   }
 
   async follow(run: RunState, callId: string): Promise<void> {
@@ -49,7 +49,7 @@ export class OwnCalls {
     const { connection } = toolOf(run.pinned.definition, call.tool);
     if (connection.kind === 'agent') return this.#followChild(run, call, connection.definition);
     if (connection.kind !== 'memory') return;
-    const result = await this.#parts.memories.perform(run, connection.action, call);
+    const result = await this.#deps.memories.perform(run, connection.action, call);
     await this.#record(run, call, { status: 'ok', result });
   }
 
@@ -61,7 +61,7 @@ export class OwnCalls {
       endedInDoubt,
     } = run;
     if (parent)
-      await this.#parts.runs.execute(parent.runId, {
+      await this.#deps.runs.execute(parent.runId, {
         type: 'record_child',
         callId: parent.callId,
         child: summary,
@@ -101,7 +101,7 @@ export class OwnCalls {
     };
     let child: RunState;
     try {
-      child = await this.#parts.admission.admit(applicant);
+      child = await this.#deps.admission.admit(applicant);
     } catch (error) {
       if (!isFinalRefusal(error)) throw error;
       return refuse(messageOf(error));
@@ -109,8 +109,8 @@ export class OwnCalls {
     // Someone may have taken the id first, for a run of their own.
     if (child.origin.parent?.callId !== call.callId) return refuse('Its run id is taken.');
     // A parent that ended while its child was being started found no child to cancel.
-    const orphaned = await this.#parts.claims.orphaned(child);
-    if (orphaned) child = (await this.#parts.runs.execute(child.summary.runId, orphaned)).state;
+    const orphaned = await this.#deps.claims.orphaned(child);
+    if (orphaned) child = (await this.#deps.runs.execute(child.summary.runId, orphaned)).state;
     return this.report(child);
   }
 
@@ -122,6 +122,6 @@ export class OwnCalls {
       claimant: LEDGER,
       outcome,
     } as const;
-    await this.#parts.runs.execute(summary.runId, command);
+    await this.#deps.runs.execute(summary.runId, command);
   }
 }

@@ -14,18 +14,34 @@ import {
   type RunCommand,
   type RunState,
 } from '@belay/core';
+import type { Platform } from '@belay/service';
 import type { Dispatcher } from '../dispatch/dispatcher.ts';
-import type { Parts } from '../parts.ts';
+import type { Background } from '../background.ts';
+import type { Runs } from '../runs/runs.ts';
+import type { Budgets } from '../budgets/budgets.ts';
+import type { Successors } from '../runs/successors.ts';
+import type { SharedReviews } from './shared-reviews.ts';
+import type { Claims } from './claims.ts';
 
 type Progress = ReplyOf<'record_answer'>;
 
+interface Dependencies {
+  readonly platform: Platform;
+  readonly background: Background;
+  readonly runs: Runs;
+  readonly budgets: Budgets;
+  readonly successors: Successors;
+  readonly sharedReviews: SharedReviews;
+  readonly claims: Claims;
+}
+
 /** What workers ask of the ledger. */
 export class WorkerApi {
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
   readonly #dispatcher: Dispatcher;
 
-  constructor(parts: Parts, dispatcher: Dispatcher) {
-    this.#parts = parts;
+  constructor(deps: Dependencies, dispatcher: Dispatcher) {
+    this.#deps = deps;
     this.#dispatcher = dispatcher;
   }
 
@@ -35,7 +51,7 @@ export class WorkerApi {
   }
 
   async recordVerdicts({ runId, verdicts: given, basis }: RequestOf<'record_verdicts'>): Promise<Progress> {
-    const { runs, budgets, chores, sharedReviews, successors } = this.#parts;
+    const { runs, budgets, background, sharedReviews, successors } = this.#deps;
     const verdicts = await successors.bind(runId, given, basis);
     const spending = verdicts.some(({ spend }) => spend.length > 0);
     // Other runs will wait on a shared review, so its call must be stored first.
@@ -54,7 +70,8 @@ export class WorkerApi {
     for (const verdict of verdicts) funded.push(await budgets.fund(state, verdict));
     const after = await this.#record(runId, { type: 'record_verdicts', verdicts: funded }, basis);
     const unpaid = funded.filter(({ exhausted }) => exhausted).flatMap(({ spend }) => spend);
-    if (unpaid.length > 0) chores.start({ runId }, budgets.settleFor(after, budgets.places(after, unpaid)));
+    if (unpaid.length > 0)
+      background.start({ runId }, budgets.settleFor(after, budgets.places(after, unpaid)));
     return { status: after.summary.status };
   }
 
@@ -64,14 +81,14 @@ export class WorkerApi {
     const state = await this.#record(runId, command);
     const unpaid = unpaidHolds(state, report);
     if (unpaid.length === 0) return { status: state.summary.status };
-    const holds = await this.#parts.budgets.charge(state, unpaid, latePurpose(report));
+    const holds = await this.#deps.budgets.charge(state, unpaid, latePurpose(report));
     return this.record(runId, { ...command, holds });
   }
 
   async claimCall({ runId, ...claim }: RequestOf<'claim_call'>): Promise<Claim> {
     const { callId, attempt, claimant } = claim;
     let repeated = false;
-    const state = await this.#parts.claims.make(runId, { type: 'claim_call', ...claim }, (run) => {
+    const state = await this.#deps.claims.make(runId, { type: 'claim_call', ...claim }, (run) => {
       const before = findCall(run, callId);
       repeated = before?.attempts.length === attempt;
       return before?.tool;
@@ -85,13 +102,13 @@ export class WorkerApi {
       ...toParse(state, call),
       idempotencyKey: idempotencyKeyOf(call),
       repeated,
-      remainingMs: call.phase.deadline - Math.max(this.#parts.platform.clock.now(), state.changedAt),
+      remainingMs: call.phase.deadline - Math.max(this.#deps.platform.clock.now(), state.changedAt),
       earlierCommands: commandsRun(state),
     };
   }
 
   async claimModel({ runId, ...claim }: RequestOf<'claim_model'>): Promise<Progress> {
-    const { runs, budgets } = this.#parts;
+    const { runs, budgets } = this.#deps;
     const { state } = await runs.load(runId);
     const { budget } = state.pinned.definition.model;
     // A run that held an estimate while it queued could keep those ahead of it from ever finishing.
@@ -112,14 +129,14 @@ export class WorkerApi {
     const [hold] = reserved;
     const after =
       hold &&
-      (await this.#parts.claims.make(runId, { type: 'claim_model', ...claim, hold, round }, () => undefined));
+      (await this.#deps.claims.make(runId, { type: 'claim_model', ...claim, hold, round }, () => undefined));
     if (after === undefined || !isClaimed(after)) throw blocked(runId);
     return { status: after.summary.status };
   }
 
   async #record(runId: string, command: RunCommand, basis?: string): Promise<RunState> {
-    const { state, changed } = await this.#parts.runs.execute(runId, command, { basis });
-    if (!changed) this.#parts.chores.start({ runId }, this.#dispatcher.look(runId));
+    const { state, changed } = await this.#deps.runs.execute(runId, command, { basis });
+    if (!changed) this.#deps.background.start({ runId }, this.#dispatcher.look(runId));
     return state;
   }
 }

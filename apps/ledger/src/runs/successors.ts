@@ -2,7 +2,7 @@ import type { Verdict } from '@belay/contracts';
 import { awaitingVerdict, findCall, type RunCommand, type RunState } from '@belay/core';
 import { judge, type Successor } from '@belay/policy';
 import type { Catalog } from '../definitions/catalog.ts';
-import type { Runs } from '../runs/runs.ts';
+import type { Runs } from './runs.ts';
 
 /** Holds runs on older versions to what the latest forbids. Like a budget, that is in a stream which no guard sees. */
 export class Successors {

@@ -1,43 +1,51 @@
 import { keyInfo, RefusedError, type KeyDetails, type KeyInfo, type RequestOf } from '@belay/contracts';
 import { keyIdOf, keyWithHash, liveKeys, noSuchKey } from '@belay/core';
-import type { Parts } from '../parts.ts';
+import type { Views } from '@belay/projections';
+import type { Control } from '../control/control.ts';
+import type { Runs } from '../runs/runs.ts';
 
 const MOST_RUNS_SHOWN = 20;
 
+interface Dependencies {
+  readonly views: Views;
+  readonly control: Control;
+  readonly runs: Runs;
+}
+
 /** A key leaves here only through `keyInfo`, which drops its hash. */
 export class KeyApi {
-  readonly #parts: Parts;
+  readonly #deps: Dependencies;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(deps: Dependencies) {
+    this.#deps = deps;
   }
 
   async authenticate({ keyHash }: RequestOf<'authenticate'>): Promise<KeyInfo | null> {
-    const key = keyWithHash(await this.#parts.control.read(), keyHash);
+    const key = keyWithHash(await this.#deps.control.read(), keyHash);
     return key ? keyInfo.parse(key) : null;
   }
 
   async hashes(): Promise<string[]> {
-    return liveKeys(await this.#parts.control.read()).map(({ keyHash }) => keyHash);
+    return liveKeys(await this.#deps.control.read()).map(({ keyHash }) => keyHash);
   }
 
   async list(): Promise<KeyInfo[]> {
-    return [...(await this.#parts.control.read()).keys.values()].map((key) => keyInfo.parse(key));
+    return [...(await this.#deps.control.read()).keys.values()].map((key) => keyInfo.parse(key));
   }
 
   async read({ keyId }: RequestOf<'read_key'>): Promise<KeyDetails> {
-    const key = (await this.#parts.control.read()).keys.get(keyId);
+    const key = (await this.#deps.control.read()).keys.get(keyId);
     if (key === undefined) throw new RefusedError(noSuchKey(keyId));
     return { ...keyInfo.parse(key), openRuns: await this.#openRuns(keyId) };
   }
 
   async create({ actor, ...request }: RequestOf<'create_key'>): Promise<KeyInfo> {
-    const { keys } = await this.#parts.control.execute({ type: 'create_key', ...request, by: actor.name });
+    const { keys } = await this.#deps.control.execute({ type: 'create_key', ...request, by: actor.name });
     return keyInfo.parse(keys.get(keyIdOf(request.keyHash)));
   }
 
   async rotate({ keyId, keyHash, actor }: RequestOf<'rotate_key'>): Promise<KeyInfo> {
-    const { keys } = await this.#parts.control.execute({
+    const { keys } = await this.#deps.control.execute({
       type: 'rotate_key',
       keyId,
       keyHash,
@@ -49,12 +57,12 @@ export class KeyApi {
   async revoke({ keyId, actor }: RequestOf<'revoke_key'>): Promise<KeyDetails> {
     // Counted first, since the cancelling starts at once.
     const openRuns = await this.#openRuns(keyId);
-    const { keys } = await this.#parts.control.execute({ type: 'revoke_key', keyId, by: actor.name });
+    const { keys } = await this.#deps.control.execute({ type: 'revoke_key', keyId, by: actor.name });
     return { ...keyInfo.parse(keys.get(keyId)), openRuns };
   }
 
   async #openRuns(keyId: string): Promise<KeyDetails['openRuns']> {
-    const { views, runs } = this.#parts;
+    const { views, runs } = this.#deps;
     const runIds = await views.openRunsOfKey(keyId);
     const shown = await Promise.all(runIds.slice(0, MOST_RUNS_SHOWN).map((runId) => runs.load(runId)));
     return { count: runIds.length, runs: shown.map(({ state }) => state.summary) };

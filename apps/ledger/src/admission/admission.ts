@@ -23,7 +23,7 @@ import { keyOf, screenCall, validateAgainst } from '@belay/policy';
 import { traced, type Tracer } from '@belay/service';
 import type { DefinitionApi } from '../definitions/definition-api.ts';
 import type { Control } from '../control/control.ts';
-import type { Runs } from './runs.ts';
+import type { Runs } from '../runs/runs.ts';
 import type { Turns } from '../queues/turns.ts';
 
 export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey'> & {
@@ -31,7 +31,7 @@ export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey'> & {
   readonly derivedId?: boolean;
 };
 
-interface AdmissionParts {
+interface Dependencies {
   readonly definitions: DefinitionApi;
   readonly runs: Runs;
   readonly turns: Turns;
@@ -42,11 +42,11 @@ const TRIGGER = 'trigger';
 
 /** The one way that a run starts, whoever asks for it. */
 export class Admission {
-  readonly #parts: AdmissionParts;
+  readonly #deps: Dependencies;
   readonly #tracer: Tracer | undefined;
 
-  constructor(parts: AdmissionParts, tracer?: Tracer) {
-    this.#parts = parts;
+  constructor(deps: Dependencies, tracer?: Tracer) {
+    this.#deps = deps;
     this.#tracer = tracer;
   }
 
@@ -71,14 +71,14 @@ export class Admission {
       return await this.#admit(applicant);
     } catch (error) {
       if (!(error instanceof RefusedError) || error.refusal.code !== 'conflict') throw error;
-      const { state } = await this.#parts.runs.load(runIdOf(intent.definition, intent.id));
+      const { state } = await this.#deps.runs.load(runIdOf(intent.definition, intent.id));
       if (ownerOf(state) === TRIGGER) throw error;
       return this.#admit({ ...applicant, intent: { ...intent, id: spareIdOf(intent.id) } });
     }
   }
 
   async #admit({ derivedId, ...applicant }: Applicant): Promise<RunState> {
-    const { definitions, runs, turns, control } = this.#parts;
+    const { definitions, runs, turns, control } = this.#deps;
     const { intent, actor, version } = applicant;
     const runId = runIdOf(intent.definition, intent.id);
     const latest = await definitions.read({ name: intent.definition }).catch(async (error: unknown) => {
@@ -127,7 +127,7 @@ export class Admission {
     const memoryKey = memory?.key === undefined ? undefined : key('memory.key', memory.key);
     if (intent.thread) {
       const keyHash = thread && sha256(key('thread.key', thread.key));
-      await this.#parts.turns.enter(threadStream(name, intent.thread.toWellFormed()), actor, keyHash);
+      await this.#deps.turns.enter(threadStream(name, intent.thread.toWellFormed()), actor, keyHash);
     }
     return memoryKey;
   }

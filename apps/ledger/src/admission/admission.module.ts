@@ -1,0 +1,34 @@
+import { Module } from '@nestjs/common';
+import { ControlModule } from '../control/control.module.ts';
+import { Control } from '../control/control.ts';
+import { DefinitionApi } from '../definitions/definition-api.ts';
+import { DefinitionsModule } from '../definitions/definitions.module.ts';
+import type { LedgerOptions } from '../options.ts';
+import { QueuesModule } from '../queues/queues.module.ts';
+import { Turns } from '../queues/turns.ts';
+import { RunsModule } from '../runs/runs.module.ts';
+import { Runs } from '../runs/runs.ts';
+import { OPTIONS, TRACER } from '../store/store.module.ts';
+import { provide } from '../wiring.ts';
+import { Admission } from './admission.ts';
+import { Capacity } from './capacity.ts';
+
+const providers = [
+  provide(Admission, { definitions: DefinitionApi, runs: Runs, turns: Turns, control: Control }, TRACER),
+  {
+    provide: Capacity,
+    inject: [Runs, OPTIONS],
+    useFactory(runs: Runs, options: LedgerOptions): Capacity {
+      const capacity = new Capacity(options.mostActiveRuns);
+      runs.onCommit((before, { state }) => capacity.notice(before, state));
+      return capacity;
+    },
+  },
+];
+
+@Module({
+  imports: [ControlModule, DefinitionsModule, QueuesModule, RunsModule],
+  providers,
+  exports: providers,
+})
+export class AdmissionModule {}

@@ -1,0 +1,76 @@
+import { Views } from '@belay/projections';
+import { Module } from '@nestjs/common';
+import { AdmissionModule } from '../admission/admission.module.ts';
+import { Capacity } from '../admission/capacity.ts';
+import { Background } from '../background.ts';
+import { BudgetsModule } from '../budgets/budgets.module.ts';
+import { Budgets } from '../budgets/budgets.ts';
+import { ControlModule } from '../control/control.module.ts';
+import { Control } from '../control/control.ts';
+import { Memories } from '../memory/memories.ts';
+import { MemoryModule } from '../memory/memory.module.ts';
+import { QueuesModule } from '../queues/queues.module.ts';
+import { Slots } from '../queues/slots.ts';
+import { Turns } from '../queues/turns.ts';
+import { RunsModule } from '../runs/runs.module.ts';
+import { Runs } from '../runs/runs.ts';
+import { PLATFORM } from '../store/store.module.ts';
+import { TriggersModule } from '../triggers/triggers.module.ts';
+import { Triggers } from '../triggers/triggers.ts';
+import { provide } from '../wiring.ts';
+import { Claims } from '../work/claims.ts';
+import { OwnCalls } from '../work/own-calls.ts';
+import { Settlements } from '../work/settlements.ts';
+import { WorkModule } from '../work/work.module.ts';
+import { Dispatcher } from './dispatcher.ts';
+import { InternalTasks } from './internal-tasks.ts';
+import { Sweeper } from './sweeper.ts';
+
+const providers = [
+  provide(InternalTasks, {
+    platform: PLATFORM,
+    control: Control,
+    runs: Runs,
+    turns: Turns,
+    slots: Slots,
+    settlements: Settlements,
+    memories: Memories,
+    ownCalls: OwnCalls,
+  }),
+  provide(Dispatcher, {
+    platform: PLATFORM,
+    views: Views,
+    background: Background,
+    control: Control,
+    runs: Runs,
+    turns: Turns,
+    slots: Slots,
+    budgets: Budgets,
+    settlements: Settlements,
+    claims: Claims,
+    ownCalls: OwnCalls,
+    internalTasks: InternalTasks,
+  }),
+  provide(
+    Sweeper,
+    { platform: PLATFORM, views: Views, control: Control, budgets: Budgets, capacity: Capacity },
+    Dispatcher,
+    Triggers,
+  ),
+];
+
+@Module({
+  imports: [
+    AdmissionModule,
+    BudgetsModule,
+    ControlModule,
+    MemoryModule,
+    QueuesModule,
+    RunsModule,
+    TriggersModule,
+    WorkModule,
+  ],
+  providers,
+  exports: providers,
+})
+export class DispatchModule {}

@@ -1,0 +1,62 @@
+import type { Errand, RunState } from '@belay/core';
+import { scopeOf, tryHolds } from '@belay/policy';
+import type { Platform } from '@belay/service';
+import type { Control } from '../control/control.ts';
+import type { Runs } from '../runs/runs.ts';
+import type { Turns } from '../queues/turns.ts';
+import type { Slots } from '../queues/slots.ts';
+import type { Settlements } from '../work/settlements.ts';
+import type { Memories } from '../memory/memories.ts';
+import type { OwnCalls } from '../work/own-calls.ts';
+
+interface Dependencies {
+  readonly platform: Platform;
+  readonly control: Control;
+  readonly runs: Runs;
+  readonly turns: Turns;
+  readonly slots: Slots;
+  readonly settlements: Settlements;
+  readonly memories: Memories;
+  readonly ownCalls: OwnCalls;
+}
+
+/** The work that the ledger does itself, because it touches only the log. */
+export class InternalTasks {
+  readonly #deps: Dependencies;
+
+  constructor(deps: Dependencies) {
+    this.#deps = deps;
+  }
+
+  /** `again`: the task was due before, and has not got done. */
+  async perform(run: RunState, errand: Errand, again: boolean): Promise<unknown> {
+    const { platform, runs, control, turns, slots, memories, ownCalls, settlements } = this.#deps;
+    const { runId } = run.summary;
+    switch (errand.kind) {
+      case 'tick':
+        return runs.execute(runId, { type: 'tick' });
+      case 'take_turn':
+        await turns.join(run);
+        return turns.moveOn(run);
+      case 'take_slot':
+        return slots.take(run, again);
+      case 'check_halt': {
+        // From the store: this ledger may not have heard of the halt yet, and would take that for its end.
+        const inForce = (await control.read()).halts.some(({ haltId }) => haltId === errand.haltId);
+        return inForce || runs.execute(runId, { type: 'unpark', haltId: errand.haltId });
+      }
+      case 'load_memory':
+        return runs.execute(runId, { type: 'load_memory', notes: await memories.notes(run) });
+      case 'choose_stage': {
+        const applies = tryHolds(errand.when, scopeOf(run, undefined, platform.clock.now()));
+        return runs.execute(runId, { type: 'choose_stage', stage: errand.stage, applies });
+      }
+      case 'settle_call':
+        return settlements.settle(run, errand.callId, errand.attempt);
+      case 'claim_own':
+        return ownCalls.claim(run, errand.callId);
+      case 'follow_own':
+        return ownCalls.follow(run, errand.callId);
+    }
+  }
+}

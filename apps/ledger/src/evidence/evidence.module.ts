@@ -1,0 +1,13 @@
+import { Module } from '@nestjs/common';
+import { DefinitionApi } from '../definitions/definition-api.ts';
+import { DefinitionsModule } from '../definitions/definitions.module.ts';
+import { RunApiModule } from '../runs/run-api.module.ts';
+import { RunApi } from '../runs/run-api.ts';
+import { LOG } from '../store/store.module.ts';
+import { provide } from '../wiring.ts';
+import { EvidenceApi } from './evidence-api.ts';
+
+const providers = [provide(EvidenceApi, { definitions: DefinitionApi }, LOG, RunApi)];
+
+@Module({ imports: [DefinitionsModule, RunApiModule], providers, exports: providers })
+export class EvidenceModule {}

@@ -1,0 +1,26 @@
+import type { PublicBus } from '@belay/bus';
+import type { LedgerRole } from '@belay/contracts';
+import type { Connection, EventStore } from '@belay/store';
+import type { SendWebhook } from './outbox/webhook.ts';
+import type { Signing } from './seals/sealer.ts';
+
+export interface PublicSide {
+  readonly bus: PublicBus;
+  /** How far back outcomes are published again when the bus has lost them. */
+  readonly resendMs: number;
+}
+
+export interface LedgerOptions {
+  readonly store: EventStore;
+  readonly projectionsFile: string | Connection;
+  readonly sendWebhook: SendWebhook;
+  /** At this many runs that neither wait nor queue, new intents are refused. */
+  readonly mostActiveRuns: number;
+  /** The same for the queue of one thread, or of one definition's `concurrency`. */
+  readonly mostQueuedRuns?: number | undefined;
+  /** Without it, nothing is sealed and no run can be exported. */
+  readonly signing?: Signing;
+  readonly publicSide?: PublicSide | undefined;
+  /** Default: all. */
+  readonly roles?: readonly LedgerRole[] | undefined;
+}

@@ -1,0 +1,29 @@
+import { Module } from '@nestjs/common';
+import { ControlModule } from '../control/control.module.ts';
+import { Control } from '../control/control.ts';
+import { Catalog } from '../definitions/catalog.ts';
+import { DefinitionsModule } from '../definitions/definitions.module.ts';
+import type { LedgerOptions } from '../options.ts';
+import { RunsModule } from '../runs/runs.module.ts';
+import { Runs } from '../runs/runs.ts';
+import { LOG, OPTIONS } from '../store/store.module.ts';
+import { provide } from '../wiring.ts';
+import { MOST_QUEUED_RUNS, QueueLimit } from './queue-limit.ts';
+import { Queues } from './queues.ts';
+import { Slots } from './slots.ts';
+import { Turns } from './turns.ts';
+
+const providers = [
+  provide(Queues, LOG),
+  provide(Turns, Queues, Runs, Control),
+  provide(Slots, Queues, Runs),
+  {
+    provide: QueueLimit,
+    inject: [Queues, Catalog, OPTIONS],
+    useFactory: (queues: Queues, catalog: Catalog, options: LedgerOptions): QueueLimit =>
+      new QueueLimit(queues, catalog, options.mostQueuedRuns ?? MOST_QUEUED_RUNS),
+  },
+];
+
+@Module({ imports: [ControlModule, DefinitionsModule, RunsModule], providers, exports: providers })
+export class QueuesModule {}

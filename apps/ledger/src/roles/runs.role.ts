@@ -1,0 +1,112 @@
+import type { PublicBus, Subscription } from '@belay/bus';
+import type { Platform } from '@belay/service';
+import { ControlController } from '../control/control.controller.ts';
+import { ControlModule } from '../control/control.module.ts';
+import { DefinitionsController } from '../definitions/definitions.controller.ts';
+import { DefinitionsModule } from '../definitions/definitions.module.ts';
+import { DispatchModule } from '../dispatch/dispatch.module.ts';
+import { Sweeper } from '../dispatch/sweeper.ts';
+import { ForkController } from '../evidence/evidence.controller.ts';
+import { EvidenceModule } from '../evidence/evidence.module.ts';
+import { Intake } from '../intake/intake.ts';
+import { takeOutcomes } from '../intake/outcome-intake.ts';
+import { KeysController } from '../keys/keys.controller.ts';
+import { KeysModule } from '../keys/keys.module.ts';
+import { MemoryController } from '../memory/memory.controller.ts';
+import { MemoryModule } from '../memory/memory.module.ts';
+import { OutcomesController } from '../outcomes/outcomes.controller.ts';
+import { OutcomesModule } from '../outcomes/outcomes.module.ts';
+import { Outcomes } from '../outcomes/outcomes.ts';
+import { observeRuns } from '../runs/observer.ts';
+import { RunApiModule } from '../runs/run-api.module.ts';
+import { RunApi } from '../runs/run-api.ts';
+import { RunsController } from '../runs/runs.controller.ts';
+import { RunsModule } from '../runs/runs.module.ts';
+import { Runs } from '../runs/runs.ts';
+import { PLATFORM, PUBLIC_BUS } from '../store/store.module.ts';
+import { TriggersController } from '../triggers/triggers.controller.ts';
+import { TriggersModule } from '../triggers/triggers.module.ts';
+import { Triggers } from '../triggers/triggers.ts';
+import { provide } from '../wiring.ts';
+import { WorkerApiModule } from '../work/worker-api.module.ts';
+import { WorkersController } from '../work/workers.controller.ts';
+import type { Role, RoleService } from './role.ts';
+
+interface Dependencies {
+  readonly platform: Platform;
+  readonly publicBus: PublicBus | undefined;
+  readonly runs: Runs;
+  readonly runApi: RunApi;
+  readonly outcomes: Outcomes;
+  readonly sweeper: Sweeper;
+  readonly triggers: Triggers;
+}
+
+class RunsService implements RoleService {
+  readonly #deps: Dependencies;
+  #intakes: Subscription[] = [];
+
+  constructor(deps: Dependencies) {
+    this.#deps = deps;
+    observeRuns(deps.platform, deps.runs);
+  }
+
+  get problem(): string | undefined {
+    return this.#deps.sweeper.problem;
+  }
+
+  start(): void {
+    const { platform, publicBus, runApi, outcomes, sweeper } = this.#deps;
+    sweeper.start();
+    if (publicBus === undefined) return;
+    this.#intakes = [
+      new Intake(platform, publicBus, (request) => runApi.submit(request)),
+      takeOutcomes(platform.clock, publicBus, (request) => outcomes.attach(request)),
+    ];
+  }
+
+  async stopIntake(): Promise<void> {
+    await Promise.all([this.#deps.triggers, ...this.#intakes].map((intake) => intake.stop()));
+  }
+
+  stop(): Promise<void> {
+    return this.#deps.sweeper.stop();
+  }
+}
+
+/** Commands, timers, intake and triggers. */
+export const RUNS_ROLE: Role = {
+  imports: [
+    ControlModule,
+    DefinitionsModule,
+    DispatchModule,
+    EvidenceModule,
+    KeysModule,
+    MemoryModule,
+    OutcomesModule,
+    RunApiModule,
+    RunsModule,
+    TriggersModule,
+    WorkerApiModule,
+  ],
+  controllers: [
+    ControlController,
+    DefinitionsController,
+    ForkController,
+    KeysController,
+    MemoryController,
+    OutcomesController,
+    RunsController,
+    TriggersController,
+    WorkersController,
+  ],
+  service: provide(RunsService, {
+    platform: PLATFORM,
+    publicBus: PUBLIC_BUS,
+    runs: Runs,
+    runApi: RunApi,
+    outcomes: Outcomes,
+    sweeper: Sweeper,
+    triggers: Triggers,
+  }),
+};

@@ -1,0 +1,35 @@
+import { Views } from '@belay/projections';
+import { Module } from '@nestjs/common';
+import { AdmissionModule } from '../admission/admission.module.ts';
+import { Admission } from '../admission/admission.ts';
+import { Capacity } from '../admission/capacity.ts';
+import { ControlModule } from '../control/control.module.ts';
+import { Control } from '../control/control.ts';
+import { QueueLimit } from '../queues/queue-limit.ts';
+import { QueuesModule } from '../queues/queues.module.ts';
+import { PLATFORM } from '../store/store.module.ts';
+import { provide } from '../wiring.ts';
+import { RunApi } from './run-api.ts';
+import { RunsModule } from './runs.module.ts';
+import { Runs } from './runs.ts';
+import { Successors } from './successors.ts';
+
+const providers = [
+  provide(RunApi, {
+    platform: PLATFORM,
+    views: Views,
+    control: Control,
+    runs: Runs,
+    successors: Successors,
+    admission: Admission,
+    capacity: Capacity,
+    queueLimit: QueueLimit,
+  }),
+];
+
+@Module({
+  imports: [AdmissionModule, ControlModule, QueuesModule, RunsModule],
+  providers,
+  exports: providers,
+})
+export class RunApiModule {}

@@ -1,0 +1,12 @@
+import { Module } from '@nestjs/common';
+import { Catalog } from '../definitions/catalog.ts';
+import { DefinitionsModule } from '../definitions/definitions.module.ts';
+import { LOG } from '../store/store.module.ts';
+import { provide } from '../wiring.ts';
+import { Runs } from './runs.ts';
+import { Successors } from './successors.ts';
+
+const providers = [provide(Runs, LOG, Catalog), provide(Successors, Catalog, Runs)];
+
+@Module({ imports: [DefinitionsModule], providers, exports: providers })
+export class RunsModule {}

@@ -1,0 +1,51 @@
+import type { PublicBus } from '@belay/bus';
+import type { Clock, Logger } from '@belay/contracts';
+import { Contents, type Log } from '@belay/journal';
+import { Views } from '@belay/projections';
+import type { Platform, Tracer } from '@belay/service';
+import { Module, type DynamicModule } from '@nestjs/common';
+import { Background } from '../background.ts';
+import type { LedgerOptions } from '../options.ts';
+import { provide, type ValueToken } from '../wiring.ts';
+import { storeIdOf } from './identity.ts';
+
+export const PLATFORM: ValueToken<Platform> = Symbol('Platform');
+export const CLOCK: ValueToken<Clock> = Symbol('Clock');
+export const LOGGER: ValueToken<Logger> = Symbol('Logger');
+export const TRACER: ValueToken<Tracer | undefined> = Symbol('Tracer');
+export const OPTIONS: ValueToken<LedgerOptions> = Symbol('LedgerOptions');
+export const LOG: ValueToken<Log> = Symbol('Log');
+export const STORE_ID: ValueToken<string> = Symbol('StoreId');
+export const PUBLIC_BUS: ValueToken<PublicBus | undefined> = Symbol('PublicBus');
+
+/** Offers the platform, the log and its views to every other module. Their factories then need no I/O. */
+@Module({})
+export class StoreModule {
+  static async open(platform: Platform, options: LedgerOptions): Promise<DynamicModule> {
+    const { clock, logger, tracer, nextTurn } = platform;
+    const { store, projectionsFile, publicSide } = options;
+    const contents = new Contents(store);
+    const log = { store, contents, clock };
+    const storeId = await storeIdOf(log, platform.uniqueId());
+    await publicSide?.bus.join(storeId);
+    const views = await Views.open(projectionsFile, {
+      store,
+      logger,
+      nextTurn,
+      readContent: (hash) => contents.get(hash),
+    });
+    const providers = [
+      { provide: PLATFORM, useValue: platform },
+      { provide: CLOCK, useValue: clock },
+      { provide: LOGGER, useValue: logger },
+      { provide: TRACER, useValue: tracer },
+      { provide: OPTIONS, useValue: options },
+      { provide: LOG, useValue: log },
+      { provide: STORE_ID, useValue: storeId },
+      { provide: PUBLIC_BUS, useValue: publicSide?.bus },
+      { provide: Views, useValue: views },
+      provide(Background, LOGGER),
+    ];
+    return { module: StoreModule, global: true, providers, exports: providers };
+  }
+}

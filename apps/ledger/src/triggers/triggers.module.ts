@@ -1,0 +1,58 @@
+import { Views } from '@belay/projections';
+import { Module } from '@nestjs/common';
+import { AdmissionModule } from '../admission/admission.module.ts';
+import { Admission } from '../admission/admission.ts';
+import { Capacity } from '../admission/capacity.ts';
+import { Background } from '../background.ts';
+import { ControlModule } from '../control/control.module.ts';
+import { Control } from '../control/control.ts';
+import { Catalog } from '../definitions/catalog.ts';
+import { DefinitionApi } from '../definitions/definition-api.ts';
+import { DefinitionsModule } from '../definitions/definitions.module.ts';
+import { QueueLimit } from '../queues/queue-limit.ts';
+import { QueuesModule } from '../queues/queues.module.ts';
+import { LOG, PLATFORM, PUBLIC_BUS } from '../store/store.module.ts';
+import { provide } from '../wiring.ts';
+import { Firings } from './firings.ts';
+import { Schedules } from './schedules.ts';
+import { Subjects } from './subjects.ts';
+import { Triggers } from './triggers.ts';
+
+const providers = [
+  provide(Firings, LOG, {
+    platform: PLATFORM,
+    views: Views,
+    background: Background,
+    catalog: Catalog,
+    control: Control,
+    admission: Admission,
+    capacity: Capacity,
+    queueLimit: QueueLimit,
+  }),
+  provide(
+    Schedules,
+    { platform: PLATFORM, views: Views, catalog: Catalog, control: Control, definitions: DefinitionApi },
+    Firings,
+  ),
+  provide(
+    Subjects,
+    {
+      platform: PLATFORM,
+      views: Views,
+      background: Background,
+      catalog: Catalog,
+      capacity: Capacity,
+      queueLimit: QueueLimit,
+    },
+    Firings,
+    PUBLIC_BUS,
+  ),
+  provide(Triggers, Firings, Schedules, Subjects),
+];
+
+@Module({
+  imports: [AdmissionModule, ControlModule, DefinitionsModule, QueuesModule],
+  providers,
+  exports: providers,
+})
+export class TriggersModule {}

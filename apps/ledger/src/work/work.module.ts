@@ -1,0 +1,31 @@
+import { Views } from '@belay/projections';
+import { Module } from '@nestjs/common';
+import { AdmissionModule } from '../admission/admission.module.ts';
+import { Admission } from '../admission/admission.ts';
+import { ControlModule } from '../control/control.module.ts';
+import { Control } from '../control/control.ts';
+import { Memories } from '../memory/memories.ts';
+import { MemoryModule } from '../memory/memory.module.ts';
+import { RunsModule } from '../runs/runs.module.ts';
+import { Runs } from '../runs/runs.ts';
+import { Successors } from '../runs/successors.ts';
+import { CLOCK, LOG } from '../store/store.module.ts';
+import { provide } from '../wiring.ts';
+import { Claims } from './claims.ts';
+import { OwnCalls } from './own-calls.ts';
+import { Settlements } from './settlements.ts';
+import { SharedReviews } from './shared-reviews.ts';
+
+const providers = [
+  provide(Claims, Runs, Control, Successors),
+  provide(Settlements, CLOCK, Runs, Views),
+  provide(SharedReviews, LOG, Runs),
+  provide(OwnCalls, { runs: Runs, claims: Claims, admission: Admission, memories: Memories }),
+];
+
+@Module({
+  imports: [AdmissionModule, ControlModule, MemoryModule, RunsModule],
+  providers,
+  exports: providers,
+})
+export class WorkModule {}

@@ -1,0 +1,34 @@
+import { Module } from '@nestjs/common';
+import { Background } from '../background.ts';
+import { BudgetsModule } from '../budgets/budgets.module.ts';
+import { Budgets } from '../budgets/budgets.ts';
+import { DispatchModule } from '../dispatch/dispatch.module.ts';
+import { Dispatcher } from '../dispatch/dispatcher.ts';
+import { RunsModule } from '../runs/runs.module.ts';
+import { Runs } from '../runs/runs.ts';
+import { Successors } from '../runs/successors.ts';
+import { PLATFORM } from '../store/store.module.ts';
+import { provide } from '../wiring.ts';
+import { Claims } from './claims.ts';
+import { SharedReviews } from './shared-reviews.ts';
+import { WorkModule } from './work.module.ts';
+import { WorkerApi } from './worker-api.ts';
+
+const providers = [
+  provide(
+    WorkerApi,
+    {
+      platform: PLATFORM,
+      background: Background,
+      runs: Runs,
+      budgets: Budgets,
+      successors: Successors,
+      sharedReviews: SharedReviews,
+      claims: Claims,
+    },
+    Dispatcher,
+  ),
+];
+
+@Module({ imports: [BudgetsModule, DispatchModule, RunsModule, WorkModule], providers, exports: providers })
+export class WorkerApiModule {}
