@@ -55,7 +55,7 @@ export const PLANTED = [
     name: 'time settlesWithin by the wall clock',
     guarantee: 3,
     seed: 24,
-    file: 'apps/ledger/src/settlements.ts',
+    file: 'apps/ledger/src/work/settlements.ts',
     right: 'leftMs > 0',
     wrong: 'false',
   },
