@@ -1,18 +1,41 @@
-import canonicalize from 'canonicalize';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { canonicalJson, hashOf } from './hash.ts';
+import { canonicalJson, hashOf, matchesHash } from './hash.ts';
 
 const text = fc.string({ unit: 'grapheme' });
 const values = fc.jsonValue({ stringUnit: 'grapheme' });
 
-test("any JSON value gets the form that RFC 8785's reference library gives it", () => {
+// Stored hashes depend on these forms, which are those of 0.1.0.
+test.each([
+  [
+    { b: [1e21, 1e-7, -0, 0.1 + 0.2], a: 'é\n"\u001f\u2028' },
+    '{"a":"é\\n\\"\\u001f\u2028","b":[1e+21,1e-7,0,0.30000000000000004]}',
+  ],
+  [
+    { toJSON: 'text', gone: undefined, a: { toJSON: { b: null } } },
+    '{"a":{"toJSON":{"b":null}},"toJSON":"text"}',
+  ],
+  [{ '\udc00': 'a\ud800', '9': 1, '10': 2, z: undefined }, '{"10":2,"9":1,"\\udc00":"a\\ud800"}'],
+  [JSON.parse('{"b":1e999,"__proto__":{"z":{},"toJSON":1}}'), '{"__proto__":{"toJSON":1,"z":{}},"b":null}'],
+  [undefined, 'null'],
+])('%j is written as it always was', (value, form) => {
+  expect(canonicalJson(value)).toBe(form);
+});
+
+test('a value that RFC 8785 refuses changes the form of nothing beside it', () => {
   fc.assert(
     fc.property(values, (value) => {
-      expect(canonicalJson(value)).toBe(canonicalize(value));
+      expect(canonicalJson([value, '\ud800'])).toBe(`[${canonicalJson(value)},"\\ud800"]`);
     }),
     { seed: 8785, numRuns: 1000 },
   );
+});
+
+test('deep nesting is written out, and what is too deep for that matches no hash', () => {
+  const nested = (levels: number) => `${'{"a":['.repeat(levels)}${']}'.repeat(levels)}`;
+
+  expect(canonicalJson(JSON.parse(nested(500)))).toBe(nested(500));
+  expect(matchesHash({ hash: '', ...JSON.parse(nested(100_000)) })).toBe(false);
 });
 
 test('a hash depends on neither key order nor a trip through JSON', () => {

@@ -1,5 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { LIMITS } from '@belay/contracts';
+import { createParser } from 'eventsource-parser';
 import { replyTooLarge } from './problem.ts';
 
 /** A stream wraps each few bytes of reply in a few hundred of its own. */
@@ -22,10 +23,19 @@ export class PayloadSplitter {
   #framing: 'json' | 'events' | undefined;
   #bytes = 0;
   #opening = '';
-  #pending = '';
+  #json = '';
+  readonly #payloads: Payload[] = [];
+  readonly #events = createParser({
+    maxBufferSize: LIMITS.modelReplyBytes,
+    onEvent: ({ data, event = '' }) => {
+      if (data.trim() !== '') this.#payloads.push({ data: data.trim(), event: event.trim() });
+    },
+    // Any other error is about a line that is no field, which is passed over.
+    onError: ({ type }) => {
+      if (type === 'max-buffer-size-exceeded') throw replyTooLarge();
+    },
+  });
   #afterReturn = false;
-  #data = '';
-  #event = '';
 
   get isJson(): boolean {
     return this.#framing === 'json';
@@ -44,35 +54,22 @@ export class PayloadSplitter {
     this.#bytes += bytes.length;
     if (this.#bytes > (this.isJson ? LIMITS.modelReplyBytes : MAX_STREAM_BYTES)) throw replyTooLarge();
     if (this.#opening.length < OPENING_LENGTH) this.#opening += text;
-    if (this.#framing === 'events') return this.#readLines(text);
-    if (this.isJson) this.#pending += text;
+    if (this.#framing === 'events') return this.#readEvents(text);
+    if (this.isJson) this.#json += text;
     return [];
   }
 
   /** What is left when the body ends: all of a JSON body, or a last event that no blank line closed. */
   end(): Payload[] {
-    return this.isJson ? [{ data: this.#pending, event: '' }] : this.#readLines('\n\n\n');
+    return this.isJson ? [{ data: this.#json, event: '' }] : this.#readEvents('\n\n\n');
   }
 
-  #readLines(text: string): Payload[] {
+  #readEvents(text: string): Payload[] {
     if (text === '') return [];
-    // A CRLF may be split between two pieces.
-    const lines = (this.#afterReturn ? text.replace(/^\n/, '') : text).split(/\r\n|\r|\n/);
+    // The parser holds back a line that ends in CR until it sees whether LF follows, and a server may send no more.
+    const rest = this.#afterReturn ? text.replace(/^\n/, '') : text;
     this.#afterReturn = text.endsWith('\r');
-    lines[0] = this.#pending + (lines[0] ?? '');
-    this.#pending = lines.pop() ?? '';
-    const payloads = lines.flatMap((line) => this.#readLine(line) ?? []);
-    if (this.#pending.length + this.#data.length > LIMITS.modelReplyBytes) throw replyTooLarge();
-    return payloads;
-  }
-
-  #readLine(line: string): Payload | undefined {
-    if (line.startsWith('data:')) this.#data += `${line.slice('data:'.length)}\n`;
-    else if (line.startsWith('event:')) this.#event = line.slice('event:'.length).trim();
-    if (line !== '') return undefined;
-    const payload = { data: this.#data.trim(), event: this.#event };
-    this.#data = '';
-    this.#event = '';
-    return payload.data === '' ? undefined : payload;
+    this.#events.feed(this.#afterReturn ? `${rest}\n` : rest);
+    return this.#payloads.splice(0);
   }
 }

@@ -1,3 +1,4 @@
+import stringWidth from 'string-width';
 import { print } from './output.ts';
 import { safeLine } from './safe-text.ts';
 import { paint } from './style.ts';
@@ -7,11 +8,11 @@ export function printTable(headings: string[], rows: string[][], empty: string):
   if (rows.length === 0) return print(empty);
   const cells = rows.map((row) => row.map(safeLine));
   const widths = headings.map((heading, column) =>
-    cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), heading.length),
+    cells.reduce((widest, row) => Math.max(widest, stringWidth(row[column] ?? '')), heading.length),
   );
   const align = (row: string[]): string =>
     row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .map((cell, column) => cell + ' '.repeat(Math.max(0, (widths[column] ?? 0) - stringWidth(cell))))
       .join('  ')
       .trimEnd();
   print(paint('dim', align(headings)), cells.map(align).join('\n'));
