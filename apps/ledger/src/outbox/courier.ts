@@ -4,6 +4,7 @@ import { retryTime } from '@belay/core';
 import { readEvents, type Log } from '@belay/journal';
 import type { Platform } from '@belay/service';
 import { StoreUnavailableError, type FeedRecord } from '@belay/store';
+import pLimit from 'p-limit';
 import { Backlog, keyOf, MOST_SET_ASIDE, type SetAside } from './backlog.ts';
 import { UndeliverableError, type Channel } from './channel.ts';
 
@@ -66,16 +67,15 @@ export class Courier {
       if (earlier) earlier.push(record);
       else lines.set(line, [record]);
     }
-    const waiting = lines.values();
     const failures: unknown[] = [];
-    const work = async (): Promise<void> => {
-      for (const line of waiting) {
-        if (failures.length > 0) return;
+    await pLimit(this.#channel.atOnce).map(lines.values(), async (line) => {
+      if (failures.length > 0) return;
+      try {
         for (const record of line) await this.#offer(record);
+      } catch (error) {
+        failures.push(error);
       }
-    };
-    const workers = Math.min(this.#channel.atOnce, lines.size);
-    await Promise.all(Array.from({ length: workers }, () => work().catch((error) => failures.push(error))));
+    });
     if (failures.length > 0) throw failures[0];
   }
 
