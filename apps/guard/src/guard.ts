@@ -1,5 +1,5 @@
 import { judgeStep } from '@belay/policy';
-import { asWorker, isStale, type InHand, type WorkerKit } from '@belay/service';
+import { asWorker, type InHand, type WorkerKit } from '@belay/service';
 
 /** A verdict rests on the time of day. One that no ledger takes this soon is dropped, and the work is handed on. */
 const VERDICT_LIFE_MS = 15_000;
@@ -14,23 +14,13 @@ export class Guard {
     this.#kit = kit;
   }
 
-  async check(work: InHand<'check_requested'>): Promise<void> {
-    try {
-      await this.#judge(work);
-    } catch (error) {
-      if (work.basis === undefined || !isStale(error)) throw error;
-      // Other events were stored than those judged. If they call for this same task, the bus has ignored that.
-      await this.#judge({ ...work, basis: undefined });
-    }
-  }
-
-  #judge(work: InHand<'check_requested'>): Promise<void> {
+  check(work: InHand<'check_requested'>): Promise<void> {
     const { ledger, platform } = this.#kit;
     return this.#kit.take(work, async (run) => {
       const verdicts = judgeStep(run, platform.clock.now(), VERDICT_BYTES);
       await ledger.ask(
         'record_verdicts',
-        { runId: work.runId, verdicts, basis: work.basis },
+        { runId: work.runId, verdicts },
         { ...asWorker(work), patienceMs: VERDICT_LIFE_MS },
       );
     });

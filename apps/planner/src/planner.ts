@@ -77,7 +77,6 @@ export class Planner {
     // A call cut off by a shutdown is no failure of the model's. Another planner will make it.
     if (!answer.ok) platform.closing.throwIfAborted();
     const durationMs = Math.round(platform.clock.elapsed() - startedAt);
-    await this.#kit.gather();
 
     const report = {
       ...call,

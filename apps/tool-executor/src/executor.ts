@@ -79,7 +79,6 @@ export class Executor {
     const attempted = await (tool.effect === 'read'
       ? attempt(this.#tools, clock, planned)
       : this.#write(planned));
-    await this.#kit.gather();
     await report(attempted);
   }
 

@@ -51,7 +51,7 @@ export const recordVerdicts = z.object({ verdicts: z.array(verdict) });
 /** `claimant` names one delivery of the work, not a process: a process may be handed the same work twice. */
 const claimedAttempt = { callId: z.string(), attempt, claimant: z.string() };
 
-/** `tool` is the one that the work named. Work may come from a reply that was never stored, and be for another pool. */
+/** `tool` is the one that the work named, so that no executor claims a call that belongs to another pool. */
 export const claimCall = z.object({ ...claimedAttempt, tool: z.string().optional() });
 export type ClaimCall = z.infer<typeof claimCall>;
 

@@ -41,8 +41,6 @@ import { commandRun } from './tool.ts';
 const ofRun = { runId: z.string() };
 /** Set for a key that is tied to one definition: the runs of any other do not exist for it. */
 const scoped = { within: z.string().optional() };
-/** From the announcement of the work in hand. */
-const onBasis = { basis: z.string().optional() };
 const nothing = z.object({});
 const progress = z.object({ status: runStatus });
 
@@ -85,7 +83,7 @@ const workerRequests = {
   record_answer: { request: recordAnswer.extend(ofRun), reply: progress },
   record_compaction: { request: recordCompaction.extend(ofRun), reply: progress },
   retake: { request: retake.extend(ofRun), reply: progress },
-  record_verdicts: { request: recordVerdicts.extend({ ...ofRun, ...onBasis }), reply: progress },
+  record_verdicts: { request: recordVerdicts.extend(ofRun), reply: progress },
   claim_call: { request: claimCall.extend(ofRun), reply: claim },
   record_outcome: { request: recordOutcome.extend(ofRun), reply: progress },
   give_up: { request: giveUp.extend(ofRun), reply: progress },
@@ -114,7 +112,6 @@ const runRequests = {
     request: z.object({
       ...ofRun,
       ...scoped,
-      ...onBasis,
       from: z.int().nonnegative(),
       cachedBy: z.string().optional(),
       /** A page may pass this only to hold one event. */
@@ -123,8 +120,6 @@ const runRequests = {
     reply: z.object({
       events: z.array(runEvent),
       lastSeq: z.int(),
-      /** Only in answer to a `basis`: the events after this one may never be stored. */
-      storedSeq: z.int().optional(),
       streamBytes: z.int().positive(),
       summary,
     }),

@@ -1,5 +1,6 @@
-// What the ledger asks of workers. Work names a step or call and carries no content: that is in the log.
+// What the ledger asks of workers. Work names a step or call, and all that it needs is in the log.
 import { z } from 'zod';
+import { runEvent } from './events/run.ts';
 import { readPurpose } from './tool.ts';
 
 const task = { id: z.string(), pool: z.string() };
@@ -48,8 +49,8 @@ const announcement = z.object({
   ledger: z.string(),
   /** It may have been handed out before, so it may be done already. */
   again: z.boolean(),
-  /** Set if it was announced before the events that call for it were stored: the hash of the last of them. */
-  basis: z.string().optional(),
+  /** The run's last events, which may save the worker from asking for them. */
+  tail: z.object({ events: z.array(runEvent), streamBytes: z.int().positive() }).optional(),
   traceparent: z.string().optional(),
 });
 export type Announcement = z.infer<typeof announcement>;
@@ -73,8 +74,10 @@ export const DEFAULT_POOL = 'default';
 export const TOPICS = {
   /** A run ended with work in hand. Carries `runEnded`. */
   abort: 'abort',
-  /** A run's stream grew. Carries `runProgress`. */
+  /** A run's stream grew. */
   progress: (runId: string): string => `run.${runId}`,
+  /** A run has ended, or waits. */
+  settled: (runId: string): string => `settled.${runId}`,
   /** A model is writing. Carries `liveText`. */
   text: (runId: string): string => `text.${runId}`,
   /** A key was revoked, or a halt placed or lifted. */
@@ -88,7 +91,6 @@ export const TOPICS = {
 } as const;
 
 export const runEnded = z.object({ runId: z.string() });
-export const runProgress = z.object({ seq: z.int(), status: z.string() });
 
 /** A piece of a reply in the making. It is no part of the log, and `offset` shows where any was lost. */
 export const liveText = z.object({

@@ -29,14 +29,14 @@ export class Batch<State, Event extends EventBody & Envelope> {
     this.before = this.after = before;
   }
 
-  get full(): boolean {
+  get #full(): boolean {
     return this.after.bytes - this.before.bytes > BATCH_BYTES;
   }
 
-  /** Decides those of the lane's commands that it has not taken yet, as far as they fit. */
+  /** Decides the lane's commands, as far as they fit. */
   async take(lane: readonly Pending<State>[]): Promise<void> {
-    for (const { decider, resolve, reject } of lane.slice(this.answers.length)) {
-      if (this.full) return;
+    for (const { decider, resolve, reject } of lane) {
+      if (this.#full) return;
       try {
         const { made, state } = this.#seal(decider);
         for (const { contents } of made)
@@ -55,9 +55,9 @@ export class Batch<State, Event extends EventBody & Envelope> {
   }
 
   #seal(decider: Decider<State>): { made: Sealed<EventBody & Envelope>[]; state: State | undefined } {
-    const { recent, at: lastEventAt } = this.after;
+    const { at: lastEventAt } = this.after;
     const now = Math.max(this.#log.clock.now(), lastEventAt);
-    const { events, state, stamp = { stream: this.#stream } } = decider(this.after.state, now, recent);
+    const { events, state, stamp = { stream: this.#stream } } = decider(this.after.state, now);
     if ('code' in events) throw new RefusedError(events);
     const at = new Date(now).toISOString();
     let { head } = this.after;

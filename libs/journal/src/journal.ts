@@ -1,30 +1,12 @@
 import { refuse, RefusedError, type Envelope, type EventBody } from '@belay/contracts';
 import { EMPTY_HEAD } from '@belay/core';
 import { Batch, type Pending } from './batch.ts';
-import { Lane } from './lane.ts';
 import { StreamCache } from './stream-cache.ts';
 import { appendSealed, READ_PAGE, readEvents } from './stream-io.ts';
-import {
-  extend,
-  RECENT_EVENTS,
-  type Decider,
-  type Executed,
-  type Loaded,
-  type Log,
-  type StreamKind,
-} from './stream.ts';
-
-export interface Preview<State, Event> {
-  readonly loaded: Loaded<State, Event>;
-  /** Events after this one may never be stored. */
-  readonly storedSeq: number;
-}
-
-type StreamLane<State, Event> = Lane<Pending<State>, Preview<State, Event>>;
+import { extend, type Decider, type Executed, type Loaded, type Log, type StreamKind } from './stream.ts';
 
 const MOST_CONFLICTS = 64;
-/** How long an append waits for the command that `onPreview` expects. */
-const LINGER_MS = 25;
+const LONGEST_LANE = 10_000;
 
 /**
  * Load, decide, append at the expected revision. Commands for one stream wait in a lane, and all that gathered
@@ -34,7 +16,7 @@ export class Journal<State, Event extends EventBody & Envelope> {
   readonly #log: Log;
   readonly #kind: StreamKind<State, Event>;
   readonly #cache: StreamCache<Loaded<State, Event>>;
-  readonly #lanes = new Map<string, StreamLane<State, Event>>();
+  readonly #lanes = new Map<string, Pending<State>[]>();
 
   constructor(log: Log, kind: StreamKind<State, Event>) {
     this.#log = log;
@@ -46,15 +28,10 @@ export class Journal<State, Event extends EventBody & Envelope> {
   execute(stream: string, decider: Decider<State>): Promise<Executed<State>> {
     return new Promise((resolve, reject) => {
       const lane = this.#lanes.get(stream);
-      if (lane === undefined) void this.#drain(stream, new Lane({ decider, resolve, reject }));
-      else if (!lane.join({ decider, resolve, reject }))
-        reject(new RefusedError(refuse('unavailable', `Too many commands are waiting for ${stream}.`)));
+      if (lane === undefined) void this.#drain(stream, [{ decider, resolve, reject }]);
+      else if (lane.length < LONGEST_LANE) lane.push({ decider, resolve, reject });
+      else reject(new RefusedError(refuse('unavailable', `Too many commands are waiting for ${stream}.`)));
     });
-  }
-
-  /** What `onPreview` last waited on, until its append has succeeded or failed. */
-  preview(stream: string): Preview<State, Event> | undefined {
-    return this.#lanes.get(stream)?.preview;
   }
 
   inMemory(stream: string): Loaded<State, Event> | undefined {
@@ -87,23 +64,21 @@ export class Journal<State, Event extends EventBody & Envelope> {
     return loaded;
   }
 
-  async #drain(stream: string, lane: StreamLane<State, Event>): Promise<void> {
+  async #drain(stream: string, lane: Pending<State>[]): Promise<void> {
     this.#lanes.set(stream, lane);
-    while (lane.waiting.length > 0) {
+    while (lane.length > 0) {
       try {
-        const answers = await this.#commit(stream, lane);
-        lane.waiting.splice(0, answers.length);
+        const answers = await this.#commit(stream, [...lane]);
+        lane.splice(0, answers.length);
         for (const answer of answers) answer();
       } catch (error) {
-        for (const { reject } of lane.waiting.splice(0)) reject(error);
+        for (const { reject } of lane.splice(0)) reject(error);
       }
-      lane.preview = undefined;
     }
     this.#lanes.delete(stream);
   }
 
-  async #commit(stream: string, lane: StreamLane<State, Event>): Promise<(() => void)[]> {
-    const waiting = [...lane.waiting];
+  async #commit(stream: string, waiting: readonly Pending<State>[]): Promise<(() => void)[]> {
     const cached = this.#cache.get(stream);
     let before = cached ?? (await this.load(stream));
     for (let conflicts = 0; conflicts < MOST_CONFLICTS; conflicts++) {
@@ -116,30 +91,13 @@ export class Journal<State, Event extends EventBody & Envelope> {
         before = latest;
         continue;
       }
-      const previewed = conflicts === 0 ? await this.#linger(lane, batch) : before.state;
       if ((await appendSealed(this.#log.store, stream, before.head.seq, batch.sealed)) === 'appended') {
         this.#cache.advance(stream, batch.after);
-        this.#kind.onCommit?.({ before: before.state, previewed, after: batch.after });
+        this.#kind.onCommit?.({ before: before.state, after: batch.after });
         return batch.answers;
       }
-      lane.preview = undefined;
       before = await this.load(stream);
     }
     throw new RefusedError(refuse('unavailable', `Other ledgers kept changing ${stream}.`));
-  }
-
-  /** Adds to the batch for as long as each command leads straight to another. Gives the state last previewed. */
-  async #linger(lane: StreamLane<State, Event>, batch: Batch<State, Event>): Promise<State> {
-    let seen = batch.before;
-    // A preview is read from `recent`, so that must hold every event that is not stored.
-    while (batch.after !== seen && !batch.full && batch.sealed.length <= RECENT_EVENTS) {
-      if (lane.waiting.length > batch.answers.length || !this.#kind.onPreview?.(seen.state, batch.after))
-        break;
-      seen = batch.after;
-      lane.preview = { loaded: seen, storedSeq: batch.before.head.seq };
-      await lane.joined(this.#log.clock, LINGER_MS);
-      await batch.take(lane.waiting);
-    }
-    return seen.state;
   }
 }

@@ -18,13 +18,8 @@ export interface StreamKind<State, Event> {
   fold(state: State, events: readonly Event[]): State | Promise<State>;
   /** Whether the stream is unlikely to be needed again soon. */
   isDormant?(state: State): boolean;
-  /**
-   * Called with events that are decided but not stored, and may never be. True means that another command will
-   * follow from them at once, so the append should wait a moment and hold both. `before` is the state last seen.
-   */
-  onPreview?(before: State, after: Loaded<State, Event>): boolean;
-  /** Called once for each append that this ledger made, after the sync. `previewed` is the state last waited on. */
-  onCommit?(commit: { before: State; previewed: State; after: Loaded<State, Event> }): void;
+  /** Called once for each append that this ledger made, after the sync. */
+  onCommit?(commit: { before: State; after: Loaded<State, Event> }): void;
 }
 
 export interface Loaded<State, Event> {
@@ -44,7 +39,6 @@ export interface Loaded<State, Event> {
 export type Decider<State> = (
   state: State,
   now: number,
-  recent: readonly Envelope[],
 ) => { events: readonly (EventBody & Record<string, unknown>)[] | Refusal; stamp?: object; state?: State };
 
 export interface Executed<State> {
@@ -52,7 +46,7 @@ export interface Executed<State> {
   readonly changed: boolean;
 }
 
-export const RECENT_EVENTS = 24;
+const RECENT_EVENTS = 24;
 
 export async function extend<State, Event extends EventBody & Envelope>(
   kind: StreamKind<State, Event>,

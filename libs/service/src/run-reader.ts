@@ -1,4 +1,4 @@
-import type { Announcement, DefinitionVersion, RunEvent, Task } from '@belay/contracts';
+import type { Announcement, Clock, DefinitionVersion, Task } from '@belay/contracts';
 import { awaitedTask, foldRun, isOver, type RunSources, type RunState } from '@belay/core';
 import { LRUCache } from 'lru-cache';
 import { asWorker, type AskOptions, type LedgerClient } from './ledger-client.ts';
@@ -9,17 +9,22 @@ interface Folded {
   readonly bytes: number;
 }
 
+type Page = NonNullable<Announcement['tail']>;
+
 /** A ledger in the same process, which spares its workers folding what it has just folded. */
 export interface Neighbour {
   readonly id: string;
-  folded(runId: string, basis: string | undefined): RunState | undefined;
+  folded(runId: string): Promise<RunState>;
 }
 
 const MIB = 1024 * 1024;
+/** Work that has waited longer may be for a run that was cancelled or halted meanwhile, so the ledger is asked. */
+const FRESH_FOR_MS = 500;
 
 /** A worker's view of runs: it folds the same events as the ledger, and fetches only those that it lacks. */
 export class RunReader {
   readonly #ledger: LedgerClient;
+  readonly #clock: Clock;
   readonly #neighbour: Neighbour | undefined;
   readonly #runs = new LRUCache<string, Folded>({
     max: 4096,
@@ -28,23 +33,23 @@ export class RunReader {
   });
   readonly #definitions = new LRUCache<string, DefinitionVersion>({ max: 256 });
 
-  constructor(ledger: LedgerClient, neighbour?: Neighbour) {
+  constructor(ledger: LedgerClient, clock: Clock, neighbour?: Neighbour) {
+    this.#clock = clock;
     this.#ledger = ledger;
     this.#neighbour = neighbour;
   }
 
   /** The run, unless it no longer waits for this work. */
   async awaiting(work: Announcement & Task): Promise<RunState | undefined> {
-    const near = !work.again && work.ledger === this.#neighbour?.id ? this.#neighbour : undefined;
     const state =
-      near?.folded(work.runId, work.basis) ?? (await this.#read(work.runId, work, asWorker(work)));
+      (await this.#withoutAsking(work)) ?? (await this.#read(work.runId, work.again, asWorker(work)));
     return awaitedTask(state, work.id) ? state : undefined;
   }
 
   /** A run that is known to have ended. */
   async ended(runId: string, options: AskOptions): Promise<RunState> {
     const cached = this.#runs.get(runId)?.state;
-    return cached && isOver(cached) ? cached : this.#read(runId, { again: true }, options);
+    return cached && isOver(cached) ? cached : this.#read(runId, true, options);
   }
 
   async definition(name: string, version: number, options: AskOptions): Promise<DefinitionVersion> {
@@ -62,32 +67,44 @@ export class RunReader {
     this.#runs.delete(runId);
   }
 
-  async #read(
-    runId: string,
-    { again, basis }: Pick<Announcement, 'again' | 'basis'>,
-    options: AskOptions,
-  ): Promise<RunState> {
+  /** The neighbour's fold, or that of the work's own events if they are fresh and join those that are known here. */
+  async #withoutAsking(work: Announcement): Promise<RunState | undefined> {
+    const { runId, tail } = work;
+    if (work.again) return undefined;
+    if (work.ledger === this.#neighbour?.id) return this.#neighbour.folded(runId);
+    const [first, last] = [tail?.events[0], tail?.events.at(-1)];
+    if (!tail || !first || !last) return undefined;
+    const known = this.#runs.get(runId);
+    const isFresh = Math.abs(this.#clock.now() - Date.parse(last.at)) <= FRESH_FOR_MS;
+    if (!isFresh || first.seq > (known?.seq ?? -1) + 1) return undefined;
+    return (await this.#fold(runId, known, tail, asWorker(work))).state;
+  }
+
+  async #read(runId: string, again: boolean, options: AskOptions): Promise<RunState> {
+    // Only the ledger that announced the work is sure to have it in its cache.
+    const cachedBy = again ? undefined : options.prefer;
+    for (let run = this.#runs.get(runId); ;) {
+      const page = await this.#ledger.ask(
+        'read_events',
+        { runId, from: (run?.seq ?? -1) + 1, cachedBy },
+        options,
+      );
+      run = await this.#fold(runId, run, page, options);
+      if (run.seq >= page.lastSeq || page.events.length === 0) return run.state;
+    }
+  }
+
+  async #fold(runId: string, known: Folded | undefined, page: Page, options: AskOptions): Promise<Folded> {
     const sources: RunSources = {
       definition: (name, version) => this.definition(name, version, options),
       content: (hash) => this.#ledger.ask('read_content', { runId, hash }, options),
     };
-    let { state, seq = -1, bytes = 1 }: Partial<Folded> = this.#runs.get(runId) ?? {};
-    let unstored: RunEvent[] = [];
-    for (let more = true; more;) {
-      // Only the ledger that announced the work is sure to have it in its cache.
-      const request = { runId, from: seq + 1, basis, cachedBy: again ? undefined : options.prefer };
-      const page = await this.#ledger.ask('read_events', request, options);
-      const { lastSeq, storedSeq = lastSeq } = page;
-      const stored = page.events.filter((event) => event.seq <= storedSeq);
-      unstored = page.events.slice(stored.length);
-      bytes = page.streamBytes;
-      state = await foldRun(state, stored, sources);
-      seq += stored.length;
-      more = seq + unstored.length < lastSeq && stored.length > 0;
-    }
+    const knownSeq = known?.seq ?? -1;
+    const events = page.events.filter(({ seq }) => seq > knownSeq);
+    const state = await foldRun(known?.state, events, sources);
     if (state === undefined) throw new Error(`Run ${runId} has no events.`);
-    if (seq > (this.#runs.peek(runId)?.seq ?? -1)) this.#runs.set(runId, { state, seq, bytes });
-    // These are never kept, since the stream may yet go another way.
-    return (await foldRun(state, unstored, sources)) ?? state;
+    const folded = { state, seq: knownSeq + events.length, bytes: page.streamBytes };
+    if (folded.seq > (this.#runs.peek(runId)?.seq ?? -1)) this.#runs.set(runId, folded);
+    return folded;
   }
 }

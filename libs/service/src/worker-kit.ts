@@ -1,4 +1,3 @@
-import { setImmediate } from 'node:timers/promises';
 import type { Slot } from '@belay/bus';
 import { hasEnded, type RecordOutcome, type WorkKind, type WorkOf } from '@belay/contracts';
 import type { RunState } from '@belay/core';
@@ -19,23 +18,12 @@ export class WorkerKit {
   readonly runs: RunReader;
   readonly aborts: RunAborts;
   readonly quarantine: Quarantine = new Quarantine();
-  #gathering: Promise<void> | undefined;
 
   constructor(platform: Platform, neighbour?: Neighbour) {
     this.platform = platform;
     this.ledger = new LedgerClient(platform);
-    this.runs = new RunReader(this.ledger, neighbour);
+    this.runs = new RunReader(this.ledger, platform.clock, neighbour);
     this.aborts = new RunAborts(platform);
-  }
-
-  /**
-   * For work that has its reply: waits for the other replies that have arrived by now. They then pass through the same
-   * code one after another, while the processor has that code in its cache.
-   */
-  gather(): Promise<void> {
-    const { nextTurn = setImmediate } = this.platform;
-    this.#gathering ??= nextTurn().then(() => (this.#gathering = undefined));
-    return this.#gathering;
   }
 
   /** Reports an attempt at a tool call. If no ledger can record the outcome, the log still learns of a success. */
@@ -54,7 +42,10 @@ export class WorkerKit {
     perform: (run: RunState, abort: Pick<AbortController, 'signal'>) => Promise<void>,
   ): Promise<void> {
     return this.aborts.during(work.runId, async (abort) => {
-      const run = await this.runs.awaiting(work);
+      // The events that came with the work do not show an ending that came after them.
+      const run = await this.runs.awaiting(
+        this.aborts.heardOf(work.runId) ? { ...work, tail: undefined } : work,
+      );
       if (run === undefined) return;
       const crashes = run.crashes[work.id] ?? 0;
       // The log is believed over the bus, which may have lost its count of deliveries.

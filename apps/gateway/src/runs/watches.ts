@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { compiled, LIMITS, refusalKind, runProgress, TOPICS, type Clock } from '@belay/contracts';
+import { LIMITS, refusalKind, TOPICS, type Clock } from '@belay/contracts';
 import { PLATFORM, type AskOptions, type Platform } from '@belay/service';
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import { Problem } from '../http/problem.ts';
@@ -18,9 +18,9 @@ export function unlessPermanent(error: unknown): undefined {
 /** Tells one response when to look at its run again. */
 export class Watch {
   #stopped = false;
-  #missed = false;
-  #stirred = false;
-  #wake: (() => void) | undefined;
+  #isStale = false;
+  #wasWoken = false;
+  #resume: (() => void) | undefined;
 
   constructor(private readonly clock: Clock) {}
 
@@ -29,33 +29,33 @@ export class Watch {
     return this.#stopped;
   }
 
-  /** Resolves after `ms`, a nudge or a stir; at once if one came since the last pause. False after a mere stir. */
+  /** Resolves after `ms` or when woken; at once if it was woken since the last pause. True if the run must be read. */
   async pause(ms: number): Promise<boolean> {
-    if (!this.#missed && !this.#stirred && !this.#stopped) {
-      const woken = new Promise<void>((resolve) => (this.#wake = resolve));
-      const cancel = this.clock.after(ms, () => this.nudge());
+    if (!this.#isStale && !this.#wasWoken && !this.#stopped) {
+      const woken = new Promise<void>((resolve) => (this.#resume = resolve));
+      const cancel = this.clock.after(ms, () => this.markStale());
       await woken;
       cancel();
     }
-    const nudged = this.#missed;
-    this.#missed = this.#stirred = false;
-    return nudged;
+    const mustRead = this.#isStale;
+    this.#isStale = this.#wasWoken = false;
+    return mustRead;
   }
 
   /** There is something to send, but the run need not be read again. */
-  stir(): void {
-    this.#stirred = true;
-    this.#wake?.();
+  wake(): void {
+    this.#wasWoken = true;
+    this.#resume?.();
   }
 
-  nudge(): void {
-    this.#missed = true;
-    this.#wake?.();
+  markStale(): void {
+    this.#isStale = true;
+    this.#resume?.();
   }
 
   stop(): void {
     this.#stopped = true;
-    this.nudge();
+    this.markStale();
   }
 }
 
@@ -67,23 +67,19 @@ export class Watches implements OnModuleDestroy {
 
   constructor(@Inject(PLATFORM) private readonly platform: Platform) {}
 
-  /** Nudged when the run ends or starts to wait. */
+  /** Asks for a read when the run ends or starts to wait. */
   untilSettled(runId: string, response: ServerResponse): Watch {
-    return this.watch(response, (watch) => ({
-      [TOPICS.progress(runId)]: (data): void => {
-        if (compiled(runProgress).safeParse(data).data?.status !== 'running') watch.nudge();
-      },
-    }));
+    return this.watch(response, (watch) => ({ [TOPICS.settled(runId)]: (): void => watch.markStale() }));
   }
 
-  /** Nudged by each new event and when a key may have been revoked, and stirred by live text. */
+  /** Asks for a read at each new event and when a key may have been revoked. Live text only wakes it. */
   everyChange(runId: string, response: ServerResponse, onText: Listener): Watch {
     return this.watch(response, (watch) => ({
-      [TOPICS.progress(runId)]: (): void => watch.nudge(),
-      [TOPICS.control]: (): void => watch.nudge(),
+      [TOPICS.progress(runId)]: (): void => watch.markStale(),
+      [TOPICS.control]: (): void => watch.markStale(),
       [TOPICS.text(runId)]: (data): void => {
         onText(data);
-        watch.stir();
+        watch.wake();
       },
     }));
   }

@@ -74,6 +74,11 @@ export class Catalog {
     return version === undefined ? undefined : this.version(name, version);
   }
 
+  /** The number of the latest version as this ledger last saw it. Another ledger may have published since. */
+  async latestSeen(name: string): Promise<number | undefined> {
+    return liveVersion((await this.#journal.cached(definitionStream(name))).state);
+  }
+
   async version(name: string, version: number): Promise<DefinitionVersion> {
     const key = `${name} ${version}`;
     const pinned = this.#versions.get(key) ?? (await this.#read(name, version));

@@ -26,8 +26,7 @@ import type { Settlements } from '../work/settlements.ts';
 import type { Claims } from '../work/claims.ts';
 import type { OwnCalls } from '../work/own-calls.ts';
 import type { InternalTasks } from './internal-tasks.ts';
-
-const EARLY_KINDS: ReadonlySet<Task['kind']> = new Set(['check_requested', 'execution_requested']);
+import { tailFor } from './recent-events.ts';
 
 interface Dependencies {
   readonly platform: Platform;
@@ -50,8 +49,7 @@ export class Dispatcher {
 
   constructor(deps: Dependencies) {
     this.#deps = deps;
-    deps.runs.onPreview((before, after) => this.#announceEarly(before, after));
-    deps.runs.onCommit((before, after, previewed) => this.#follow(before, after, previewed));
+    deps.runs.onCommit((before, after) => this.#follow(before, after));
   }
 
   /** Announces everything that is due, whether or not it was announced before. */
@@ -59,38 +57,19 @@ export class Dispatcher {
     const { runs, claims } = this.#deps;
     const run = await runs.load(runId);
     const orphaned = isOver(run.state) ? undefined : await claims.orphaned(run.state);
-    await (orphaned ? runs.execute(runId, orphaned) : this.#perform(run.state, this.#due(run), true));
+    await (orphaned ? runs.execute(runId, orphaned) : this.#perform(run, this.#due(run), true));
   }
 
-  /**
-   * A check and a claim start nothing outside, so they are asked for before the events that lead to them are stored.
-   * A reply, its verdicts and the first claim then share one sync, which the tool still waits for.
-   */
-  #announceEarly(before: RunState, { state, head }: LoadedRun): boolean {
-    const { control, background } = this.#deps;
-    if (!state.calls.some(({ phase }) => phase.is === 'checking' || phase.is === 'granted')) return false;
-    const tasks = announcedTasks(state);
-    if (!tasks.every(({ kind }) => EARLY_KINDS.has(kind))) return false;
-    const announced = idsAnnounced(before);
-    const fresh = tasks.filter(({ id }) => !announced.has(id));
-    if (control.obstacle(state, fresh.map(toolOfTask))) return false;
-    for (const task of fresh)
-      background.start(
-        { runId: state.summary.runId },
-        this.#announce(state, task, false, head.hash ?? undefined),
-      );
-    return fresh.length > 0;
-  }
-
-  #follow(before: RunState | undefined, after: LoadedRun, previewed: RunState | undefined): void {
+  #follow(before: RunState | undefined, after: LoadedRun): void {
     const { platform, background } = this.#deps;
     const { state } = after;
     const { runId, status } = state.summary;
-    platform.bus.broadcast(TOPICS.progress(runId), { seq: after.head.seq, status });
+    platform.bus.broadcast(TOPICS.progress(runId), {});
+    if (status !== 'running') platform.bus.broadcast(TOPICS.settled(runId), {});
     const dueNow = this.#due(after);
-    const announced = idsAnnounced(dueNow.some(isTask) ? previewed : undefined);
+    const announced = idsAnnounced(dueNow.some(isTask) ? before : undefined);
     const work = dueNow.filter((it) => (isTask(it) ? !announced.has(it.id) : !isUnderWay(it, before, state)));
-    if (work.length > 0) background.start({ runId }, this.#perform(state, work, false));
+    if (work.length > 0) background.start({ runId }, this.#perform(after, work, false));
     for (const shortcut of before ? this.#shortcuts(before, state) : [])
       background.start({ runId }, shortcut);
   }
@@ -126,33 +105,35 @@ export class Dispatcher {
     return work.filter((it) => it.kind !== 'wake');
   }
 
-  async #perform(run: RunState, work: readonly (Task | Errand)[], again: boolean): Promise<void> {
+  async #perform(loaded: LoadedRun, work: readonly (Task | Errand)[], again: boolean): Promise<void> {
     const { runs, control, internalTasks } = this.#deps;
+    const run = loaded.state;
     if (isOver(run)) return;
     const obstacle = control.obstacle(run, work.filter(isTask).map(toolOfTask));
     if (obstacle) await runs.execute(run.summary.runId, obstacle);
     else
       await Promise.all(
         work.map((it) =>
-          isTask(it) ? this.#announce(run, it, again) : internalTasks.perform(run, it, again),
+          isTask(it) ? this.#announce(loaded, it, again) : internalTasks.perform(run, it, again),
         ),
       );
   }
 
-  #announce(run: RunState, task: Task, again: boolean, basis?: string): Promise<void> {
+  #announce(run: LoadedRun, task: Task, again: boolean): Promise<void> {
     const { bus } = this.#deps.platform;
-    const { runId, definition, definitionVersion } = run.summary;
+    const { runId, definition, definitionVersion } = run.state.summary;
     const work: Task & Announcement = {
       ...task,
       runId,
       definition,
       definitionVersion,
       ledger: bus.id,
-      traceparent: traceparentOf(run),
+      traceparent: traceparentOf(run.state),
       again,
-      basis,
+      tail: again ? undefined : tailFor(task, run, bus.spareWorkBytes),
     };
-    return bus.enqueue(task, task.id, work);
+    // The sweep announces lost work again, and then reports why the bus refuses it.
+    return bus.enqueue(task, task.id, work, { confirm: again });
   }
 }
 

@@ -18,7 +18,7 @@ async function remembering(members) {
     const intent = { definition: 'shop', intent: 'Hi.', id: member, input: { member } };
     const { runId } = await ledger.runs.submit({ intent, actor: ANN });
     const call = { callId: member, judgedArgs: { note: 'A fact.' } };
-    await memories.perform(ledger.runs.folded(runId, undefined), 'remember', call);
+    await memories.perform(await ledger.runs.folded(runId), 'remember', call);
   }
   await Promise.all(members.map(remember));
   return { notes: ledger.notes, store };

@@ -1,5 +1,5 @@
 import { BusUnavailableError } from '@belay/bus';
-import { messageOf, refusalKind, runEvent, type LogPlace, type RunEvent } from '@belay/contracts';
+import { compiled, messageOf, refusalKind, runEvent, type LogPlace, type RunEvent } from '@belay/contracts';
 import { retryTime } from '@belay/core';
 import { readEvents, type Log } from '@belay/journal';
 import type { Platform } from '@belay/service';
@@ -118,7 +118,7 @@ export class Courier {
     const place = { source, revision };
     const line = this.#lineOf(place);
     // One that cannot be read is set aside too, and its retries say why.
-    const { data: event } = runEvent.safeParse(JSON.parse(json));
+    const { data: event } = compiled(runEvent).safeParse(JSON.parse(json));
     if (event && this.#channel.wants?.(event) === false) return;
     const isHeldUp =
       this.#awaited.size >= MOST_AWAITED ||

@@ -78,30 +78,22 @@ export class RunApi {
   }
 
   async events(request: RequestOf<'read_events'>): Promise<ReplyOf<'read_events'>> {
-    const { runId, within, from, cachedBy, basis, mostBytes } = request;
+    const { runId, within, from, cachedBy, mostBytes } = request;
     const { runs, platform } = this.#deps;
     const fromCache = cachedBy === platform.bus.id && within === undefined;
-    const { run, storedSeq } = (fromCache ? runs.inMemory(runId, basis) : undefined) ?? {
-      run: await runs.load(runId, within),
-    };
+    const run = await (fromCache ? runs.cached(runId) : runs.load(runId, within));
     const events = [...(await runs.events(run, from, mostBytes))];
     const { head, bytes, state } = run;
-    return {
-      events,
-      lastSeq: head.seq,
-      storedSeq,
-      streamBytes: bytes,
-      summary: state.summary,
-    };
+    return { events, lastSeq: head.seq, streamBytes: bytes, summary: state.summary };
   }
 
   moreEvents({ runId, ...page }: RequestOf<'read_more_events'>): Promise<ReplyOf<'read_more_events'>> {
     return this.#deps.runs.storedEvents(runId, page);
   }
 
-  /** For workers in this process: the state that they would fold from `events`, if it is at hand. */
-  folded(runId: string, basis: string | undefined): RunState | undefined {
-    return this.#deps.runs.inMemory(runId, basis)?.run.state;
+  /** For workers in this process: the state that they would fold from `events`. */
+  async folded(runId: string): Promise<RunState> {
+    return (await this.#deps.runs.cached(runId)).state;
   }
 
   async content({ runId, within, hash }: RequestOf<'read_content'>): Promise<string> {

@@ -5,7 +5,6 @@ import {
   runEvent,
   shorten,
   type DefinitionVersion,
-  type Envelope,
   type RunEvent,
 } from '@belay/contracts';
 import {
@@ -22,20 +21,11 @@ import { firstThatFit, Journal, readEvents, type Executed, type Loaded, type Log
 import type { Catalog } from '../definitions/catalog.ts';
 
 export type LoadedRun = Loaded<RunState, RunEvent>;
-/** `previewed` is the latest state that was seen before this one, stored or not. */
-export type RunListener = (
-  before: RunState | undefined,
-  after: LoadedRun,
-  previewed: RunState | undefined,
-) => void;
-/** See `StreamKind.onPreview`. */
-export type Previewer = (before: RunState, after: LoadedRun) => boolean;
+export type RunListener = (before: RunState | undefined, after: LoadedRun) => void;
 
 export interface Circumstances {
   /** For a run that may be new. */
   readonly pinned?: DefinitionVersion;
-  /** The hash of a previewed event that the command rests on. It is refused if the stream went another way. */
-  readonly basis?: string | undefined;
 }
 
 /** With events of the largest size, a page still fits one message on the bus. */
@@ -46,7 +36,6 @@ export class Runs {
   readonly #log: Log;
   readonly #journal: Journal<RunState | undefined, RunEvent>;
   readonly #listeners: RunListener[] = [];
-  #previewer: Previewer | undefined;
 
   constructor(log: Log, catalog: Catalog) {
     this.#log = log;
@@ -59,10 +48,8 @@ export class Runs {
       initial: undefined,
       fold: (state, events) => foldRun(state, events, sources),
       isDormant: (state) => state === undefined || isDormant(state),
-      onPreview: (before, after) =>
-        before !== undefined && exists(after) && (this.#previewer?.(before, after) ?? false),
-      onCommit: ({ before, after, previewed }) => {
-        if (exists(after)) for (const listener of this.#listeners) listener(before, after, previewed);
+      onCommit: ({ before, after }) => {
+        if (exists(after)) for (const listener of this.#listeners) listener(before, after);
       },
     });
   }
@@ -71,20 +58,15 @@ export class Runs {
     this.#listeners.push(listener);
   }
 
-  onPreview(previewer: Previewer): void {
-    this.#previewer = previewer;
-  }
-
   /** `choose` runs at the moment of deciding, and again after a conflict. */
   async execute(
     runId: string,
     choose: RunCommand | ((state: RunState, now: number) => RunCommand),
-    { pinned, basis }: Circumstances = {},
+    { pinned }: Circumstances = {},
   ): Promise<Executed<RunState>> {
-    const { state, changed } = await this.#journal.execute(streamOf(runId), (stored, now, recent) => {
+    const { state, changed } = await this.#journal.execute(streamOf(runId), (stored, now) => {
       const run = stored ?? (pinned && initialRun(runId, pinned));
       if (run === undefined) throw noSuchRun(runId);
-      requireBasis(runId, recent, basis);
       const command = typeof choose === 'function' ? choose(run, now) : choose;
       const decision = decide(run, command, now);
       if ('code' in decision) return { events: decision };
@@ -104,31 +86,7 @@ export class Runs {
     return exists(await this.#journal.load(streamOf(runId)));
   }
 
-  /** Resolves once every command that came before has its answer. */
-  async flush(runId: string): Promise<void> {
-    if (this.#journal.preview(streamOf(runId)))
-      await this.#journal.execute(streamOf(runId), () => ({ events: [] }));
-  }
-
-  /** The run as this ledger last saw it, or as it previewed it if that ends in the hash `basis`. */
-  inMemory(runId: string, basis: string | undefined): { run: LoadedRun; storedSeq?: number } | undefined {
-    const preview = this.#journal.preview(streamOf(runId));
-    if (preview && preview.loaded.head.hash === basis)
-      return { run: visible(runId, preview.loaded), storedSeq: preview.storedSeq };
-    const cached = this.#journal.inMemory(streamOf(runId));
-    return cached && { run: visible(runId, cached) };
-  }
-
-  /** The run as a guard saw it at `basis`, or later. */
-  async asJudged(runId: string, basis: string | undefined): Promise<RunState> {
-    const seen = this.inMemory(runId, basis)?.run;
-    if (seen && seen.head.hash === basis) return seen.state;
-    await this.flush(runId);
-    const { state, recent } = await this.load(runId);
-    requireBasis(runId, recent, basis);
-    return state;
-  }
-
+  /** The run as this ledger last saw it, which saves a read. Another ledger may have moved it on. */
   async cached(runId: string): Promise<LoadedRun> {
     return visible(runId, await this.#journal.cached(streamOf(runId)));
   }
@@ -166,11 +124,6 @@ export class Runs {
     }
     throw new RefusedError(refuse('not_found', `Run ${run.state.summary.runId} refers to no such content.`));
   }
-}
-
-function requireBasis(runId: string, recent: readonly Envelope[], basis: string | undefined): void {
-  if (basis !== undefined && !recent.some(({ hash }) => hash === basis))
-    throw new RefusedError(refuse('conflict', `Run ${runId} has moved on from the events that were judged.`));
 }
 
 function streamOf(runId: string): string {

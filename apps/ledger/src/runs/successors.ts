@@ -23,10 +23,13 @@ export class Successors {
   }
 
   /** A guard's verdicts, with a denial in place of each that the successor overrules. */
-  async bind(runId: string, verdicts: Verdict[], basis: string | undefined): Promise<Verdict[]> {
-    const successor = await this.of(runId);
+  async bind(state: RunState, verdicts: Verdict[]): Promise<Verdict[]> {
+    const { name } = state.pinned.definition;
+    // A grant that spends nothing has no effect before its claim, which asks the store for the latest version.
+    const actsAtOnce = verdicts.some(({ result, spend }) => result === 'review' || spend.length > 0);
+    if (!actsAtOnce && (await this.#catalog.latestSeen(name)) === state.pinned.version) return verdicts;
+    const successor = await this.of(state.summary.runId);
     if (successor === undefined) return verdicts;
-    const state = await this.#runs.asJudged(runId, basis);
     return verdicts.map((verdict) => {
       const call = verdict.result === 'denied' ? undefined : awaitingVerdict(state, verdict);
       const again = call && judge(state, call, verdict.judgedAt, { successor });

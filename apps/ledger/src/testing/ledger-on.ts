@@ -1,21 +1,15 @@
 import { join } from 'node:path';
 import { createLocalBus } from '@belay/bus';
-import { LedgerClient, RunReader } from '@belay/service';
 import { onTestFinished, vi } from 'vitest';
 import { Ledger } from '../ledger.ts';
 
 const logger = { debug() {}, info() {}, warn() {}, error() {} };
 
-/** A ledger that never sweeps. Its timers fire only at `passTime`, and its announcements are kept instead of sent. */
+/** A ledger that never sweeps. Its timers never fire, and its announcements are kept instead of sent. */
 export async function ledgerOn(store, folder, name, mostActiveRuns = 10) {
   const bus = createLocalBus({ logger });
   const announced = vi.spyOn(bus, 'enqueue').mockResolvedValue();
-  const timers = new Set();
-  const clock = {
-    now: Date.now,
-    elapsed: () => 0,
-    after: (_ms, callback) => (timers.add(callback), () => timers.delete(callback)),
-  };
+  const clock = { now: Date.now, elapsed: () => 0, after: () => () => {} };
   const platform = { bus, clock, logger, closing: new AbortController().signal, uniqueId: () => name };
   const options = { store, projectionsFile: join(folder, `${name}.db`), mostActiveRuns };
   const ledger = await Ledger.open(platform, options);
@@ -24,8 +18,7 @@ export async function ledgerOn(store, folder, name, mostActiveRuns = 10) {
   await bus.serve('read_definition', async (it) => ({ ok: true, value: await ledger.definitions.read(it) }));
   return {
     ledger,
-    reader: new RunReader(new LedgerClient(platform)),
-    passTime: () => [...timers].forEach((callback) => callback()),
+    platform,
     /** The latest announcement of this kind, for any run unless one is named. */
     work(kind, runId) {
       const wanted = ([, , work]) => work.kind === kind && work.runId === (runId ?? work.runId);

@@ -27,7 +27,8 @@ test('a run that queues for a place holds none of the model budget that the run 
 
   // Resumed after a halt, a run is past its loading and yet without a place.
   const behind = await submit('behind');
-  const hasPlace = ({ runId }) => vi.waitUntil(() => ledger.runs.folded(runId).slot.held, 10_000);
+  const hasPlace = ({ runId }) =>
+    vi.waitUntil(async () => (await ledger.runs.folded(runId)).slot.held, 10_000);
   await hasPlace(behind);
   const { haltId } = await ledger.control.placeHalt({ halt: { definition: 'other' }, actor: ANN });
   await ledger.workers.record(behind.runId, { type: 'park', haltId, reason: 'Halted.' });

@@ -46,29 +46,26 @@ export class WorkerApi {
   }
 
   /** A repeat may mean that the ledger which first took it died before announcing what follows. */
-  async record(runId: string, command: RunCommand, basis?: string): Promise<Progress> {
-    return { status: (await this.#record(runId, command, basis)).summary.status };
+  async record(runId: string, command: RunCommand): Promise<Progress> {
+    return { status: (await this.#record(runId, command)).summary.status };
   }
 
-  async recordVerdicts({ runId, verdicts: given, basis }: RequestOf<'record_verdicts'>): Promise<Progress> {
+  async recordVerdicts({ runId, verdicts: given }: RequestOf<'record_verdicts'>): Promise<Progress> {
     const { runs, budgets, background, sharedReviews, successors } = this.#deps;
-    const verdicts = await successors.bind(runId, given, basis);
+    const cached = await runs.cached(runId);
+    const isAsJudged = given.every(({ judgedOn }) => judgedOn === cached.head.seq);
+    const { state } = isAsJudged ? cached : await runs.load(runId);
+    const verdicts = await successors.bind(state, given);
     const spending = verdicts.some(({ spend }) => spend.length > 0);
-    // Other runs will wait on a shared review, so its call must be stored first.
-    if (verdicts.some(({ result }) => result === 'review')) await runs.flush(runId);
     const sharedWith = await sharedReviews.otherHolder(runId, verdicts);
     if (!spending) {
       const free = verdicts.map((it) => ({ ...it, holds: [], sharedWith }));
-      return this.record(runId, { type: 'record_verdicts', verdicts: free }, basis);
+      return this.record(runId, { type: 'record_verdicts', verdicts: free });
     }
 
-    // A hold for a call that is never stored errs on the safe side, and is freed by the run's end.
-    const state = await runs.asJudged(runId, basis);
-    // What was held for arguments that a schema then changed can be freed only once that change is stored.
-    if (state.calls.some(({ parsed, phase }) => parsed && phase.is === 'checking')) await runs.flush(runId);
     const funded = [];
     for (const verdict of verdicts) funded.push(await budgets.fund(state, verdict));
-    const after = await this.#record(runId, { type: 'record_verdicts', verdicts: funded }, basis);
+    const after = await this.#record(runId, { type: 'record_verdicts', verdicts: funded });
     const unpaid = funded.filter(({ exhausted }) => exhausted).flatMap(({ spend }) => spend);
     if (unpaid.length > 0)
       background.start({ runId }, budgets.settleFor(after, budgets.places(after, unpaid)));
@@ -134,8 +131,8 @@ export class WorkerApi {
     return { status: after.summary.status };
   }
 
-  async #record(runId: string, command: RunCommand, basis?: string): Promise<RunState> {
-    const { state, changed } = await this.#deps.runs.execute(runId, command, { basis });
+  async #record(runId: string, command: RunCommand): Promise<RunState> {
+    const { state, changed } = await this.#deps.runs.execute(runId, command);
     if (!changed) this.#deps.background.start({ runId }, this.#dispatcher.look(runId));
     return state;
   }
