@@ -63,11 +63,6 @@ function mapOf<Value>(value: z.ZodType<Value>): z.ZodType<Map<string, Value>> {
   return z.array(z.tuple([z.string(), value])).transform((entries) => new Map(entries));
 }
 
-/** Settings stay as they were published, without the defaults that parsing would fill in. */
-function listOf<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
-  return z.array(z.custom<Item>((value) => item.safeParse(value).success));
-}
-
 export const controlDecider: Decider<ControlState, ControlCommand, ControlEvent> = {
   schema: controlEvent,
   initialState: INITIAL_CONTROL,
@@ -81,7 +76,7 @@ export const controlDecider: Decider<ControlState, ControlCommand, ControlEvent>
       keyIds: mapOf(z.string()),
       halts: z.array(haltSchema),
       haltsPlaced: z.array(haltSchema),
-      settings: z.object({ budgets: listOf(budgetSpec), alerts: listOf(alertSpec) }),
+      settings: z.object({ budgets: z.array(budgetSpec), alerts: z.array(alertSpec) }),
       settingsHash: z.string().optional(),
       publishedParts: z.array(z.string()).transform((parts) => new Set(parts)),
       webhooksSince: mapOf(z.string()),

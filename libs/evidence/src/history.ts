@@ -1,7 +1,8 @@
 // Reads runs straight from the store, past every cache, and trusts nothing that it has not checked.
 import {
+  decodeEvent,
   describeIssues,
-  jsonIn,
+  eventIn,
   matchesHash,
   messageOf,
   refusalKind,
@@ -10,6 +11,7 @@ import {
   RUN_ID,
   runEvent,
   shorten,
+  storedFormOf,
   UserError,
   type EventOf,
   type RunEvent,
@@ -24,6 +26,7 @@ import {
   type RunState,
 } from '@belay/core';
 import type { EventStore } from '@belay/store';
+import { ZodError } from 'zod';
 
 /** A store to read, and the definitions and large values that its events refer to. */
 export interface History extends RunSources {
@@ -59,8 +62,8 @@ export async function requireRun(history: History, runId: string, within: string
 
 /** A run's first event, unless its text is damaged. */
 export function startOf(text: string): EventOf<'run_started'> | undefined {
-  const { data } = runEvent.safeParse(jsonIn(text));
-  return data?.type === 'run_started' ? data : undefined;
+  const event = eventIn(runEvent, text);
+  return event?.type === 'run_started' ? event : undefined;
 }
 
 /** Folds a run one event at a time, checking its hash chain. Yields nothing if there is no such run. */
@@ -81,11 +84,16 @@ export async function* walkRun(history: History, runId: string): AsyncGenerator<
 
 function eventAfter(head: Head, runId: string, text: string): RunEvent {
   const broken = (problem: string): Error => new BrokenLogError(runId, head.seq + 1, problem);
-  const value = jsonIn(text);
-  if (value === undefined) throw broken('is not JSON');
-  const { data: event, error } = runEvent.safeParse(value);
-  if (error) throw broken(`is not a valid event: ${describeIssues(error)}`);
-  if (!matchesHash(event)) throw broken('does not match its hash');
+  let event: RunEvent;
+  try {
+    event = decodeEvent(runEvent, text);
+  } catch (error) {
+    if (error instanceof SyntaxError) throw broken('is not JSON');
+    throw broken(
+      `is not a valid event: ${error instanceof ZodError ? describeIssues(error) : messageOf(error)}`,
+    );
+  }
+  if (!matchesHash(storedFormOf(event))) throw broken('does not match its hash');
   if (event.runId !== runId) throw broken('belongs to another run');
   if (event.seq !== head.seq + 1) throw broken(`is missing: event ${event.seq} stands in its place`);
   if (event.prev !== head.hash) throw broken('does not follow from the event before it');

@@ -1,4 +1,11 @@
-import { compiled, messageOf, refuse, RefusedError, type Envelope, type EventBody } from '@belay/contracts';
+import {
+  decodeEvent,
+  messageOf,
+  refuse,
+  RefusedError,
+  type Envelope,
+  type EventBody,
+} from '@belay/contracts';
 import { eventIdOf, type Sealed } from '@belay/core';
 import { AppendTooLargeError, appendWithResends, StoreUnavailableError, type EventStore } from '@belay/store';
 import type { z } from 'zod';
@@ -39,7 +46,7 @@ export async function readEvents<Event>(
   });
   const texts = firstThatFit(found, mostBytes, (json) => json.length);
   return {
-    events: texts.map((json) => compiled(schema).parse(JSON.parse(json))),
+    events: texts.map((json) => decodeEvent(schema, json)),
     bytes: texts.reduce((sum, json) => sum + json.length, 0),
   };
 }

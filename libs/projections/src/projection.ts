@@ -1,7 +1,7 @@
 import {
   budgetEvent,
-  compiled,
   controlEvent,
+  decodeEvent,
   definitionEvent,
   firingEvent,
   memoryEvent,
@@ -16,6 +16,7 @@ import {
   type SealEvent,
 } from '@belay/contracts';
 import type { Connection } from '@belay/store';
+import type { z } from 'zod';
 
 export type ProjectedEvent =
   | RunEvent
@@ -48,11 +49,14 @@ export interface Projection {
 }
 
 export function parseProjected(stream: string, json: string): ProjectedEvent {
-  const event: unknown = JSON.parse(json);
-  if (stream.startsWith('run-')) return compiled(runEvent).parse(event);
-  if (stream.startsWith('budget-')) return budgetEvent.parse(event);
-  if (stream.startsWith('firing-')) return firingEvent.parse(event);
-  if (stream.startsWith('memory-')) return memoryEvent.parse(event);
-  if (stream === 'seals') return sealEvent.parse(event);
-  return stream.startsWith('definition-') ? definitionEvent.parse(event) : controlEvent.parse(event);
+  return decodeEvent(schemaOf(stream), json);
+}
+
+function schemaOf(stream: string): z.ZodType<ProjectedEvent> {
+  if (stream.startsWith('run-')) return runEvent;
+  if (stream.startsWith('budget-')) return budgetEvent;
+  if (stream.startsWith('firing-')) return firingEvent;
+  if (stream.startsWith('memory-')) return memoryEvent;
+  if (stream === 'seals') return sealEvent;
+  return stream.startsWith('definition-') ? definitionEvent : controlEvent;
 }

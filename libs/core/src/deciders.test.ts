@@ -1,0 +1,98 @@
+import { hashOf } from '@belay/contracts';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { evolveAll, stateJson } from './decider.ts';
+import { CHECKPOINTED } from './deciders.ts';
+import * as core from './index.ts';
+
+const key = { keyId: 'k', keyHash: 'one', name: 'ann', scopes: ['admin'], definition: 'shop' };
+const hold = { budget: 'b', key: '', window: 'total', amount: '2.5', runId: 'r', purpose: 'p' };
+const note = { text: 'Likes tea.', runId: 'r', expiresAt: null, maxItems: 3 };
+const budgets = [{ name: 'b', limit: '10', per: 'day', timezone: 'UTC' }];
+const alerts = [{ on: ['run_failed'], webhook: { url: 'https://alerts.example/hook' } }];
+
+/** For each fold, a history with every type of event, and the hash of what it comes to. */
+const HISTORIES = {
+  'backlog.1': [
+    '0fedd5ea9eec',
+    [
+      ...[1, 2, 3].map((revision) => ({ type: 'delivery_deferred', source: 'run-a', revision })),
+      { type: 'delivery_made', source: 'run-a', revision: 1 },
+      { type: 'delivery_dropped', source: 'run-a', revision: 2 },
+    ],
+  ],
+  'budget.1': [
+    'c55ce98cb5dc',
+    [
+      ...[0, 1].map((holdId) => ({ type: 'budget_held', holdId, ...hold })),
+      { type: 'budget_settled', holdId: 0, held: '2.5', spent: '0.1' },
+    ],
+  ],
+  'control.1': [
+    'd9b4949ee39a',
+    [
+      { type: 'key_created', ...key },
+      { type: 'halt_placed', haltId: 'halt_1', tool: 'pay', definition: 'shop', reason: 'Why not.' },
+      { type: 'key_rotated', keyId: 'k', keyHash: 'two' },
+      { type: 'halt_placed', haltId: 'halt_2', lostSeal: 'seal' },
+      { type: 'halt_lifted', haltId: 'halt_1' },
+      { type: 'settings_published', settingsHash: 's', budgets, alerts },
+      { type: 'key_revoked', keyId: 'k' },
+    ],
+  ],
+  'memory.1': [
+    '875875185049',
+    [
+      ...['a', 'b', 'c', 'd'].map((id) => ({ type: 'note_kept', id, ...note })),
+      { type: 'note_forgotten', id: 'b' },
+      { type: 'note_deleted', id: 'c' },
+      { type: 'note_kept', id: 'e', ...note, expiresAt: '2030-01-01T00:00:00.000Z' },
+    ],
+  ],
+  'queue.1': [
+    '2595c3ca34fb',
+    [
+      { type: 'thread_claimed', owner: 'k' },
+      { type: 'thread_bound', keyHash: 'h' },
+      ...['a', 'b', 'c'].map((entry) => ({ type: 'queue_joined', entry })),
+      { type: 'queue_left', entry: 'a', hadTurn: true },
+      { type: 'queue_left', entry: 'c', hadTurn: false },
+    ],
+  ],
+  'review.1': ['c817e82fa6ad', ['a', 'b'].map((runId) => ({ type: 'review_held', runId }))],
+  'versions.1': [
+    '5a3b82545fab',
+    [
+      { type: 'definition_published', definitionHash: 'one' },
+      { type: 'definition_retired' },
+      { type: 'definition_published', definitionHash: 'two' },
+    ],
+  ],
+};
+
+test('verifying knows every decider that has checkpoints', () => {
+  expect(new Set(Object.values(core).filter((it) => it.checkpoint))).toEqual(new Set(CHECKPOINTED));
+});
+
+const folds = CHECKPOINTED.map((decider) => {
+  const [hash, bodies] = HISTORIES[decider.checkpoint.fold];
+  const events = bodies.map((body, seq) => ({ ...body, by: 'ann', at: new Date(seq * 1000).toISOString() }));
+  const whole = events.reduce((state, event) => decider.evolve(state, event), decider.initialState);
+  return { ...decider.checkpoint, decider, hash, events, whole };
+});
+
+test.for(folds)(
+  '$fold comes to the same from a checkpoint at any event',
+  ({ decider, schema, events, whole }) => {
+    for (let taken = 1; taken <= events.length; taken++) {
+      const saved = stateJson(evolveAll(decider, decider.initialState, events.slice(0, taken)));
+      expect(evolveAll(decider, schema.parse(JSON.parse(saved)), events.slice(taken))).toEqual(whole);
+    }
+  },
+);
+
+// If this fails, stored checkpoints no longer mean what the fold would come to. Raise its version as well as the hash.
+test.for(folds)('$fold has not changed since it got its version', ({ schema, whole, hash }) => {
+  const shape = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' });
+  expect(hashOf([shape, JSON.parse(stateJson(whole))]).slice(0, 12)).toBe(hash);
+});
