@@ -7,6 +7,7 @@ import { startNats } from '../test/support/nats.ts';
 import { json, startToolServer } from '../test/support/tool-server.ts';
 
 const TOOL_MS = 3000;
+/** The slots of each executor that the tool may use. One more is kept for other tools. */
 const CONCURRENCY = 4;
 /** Runs for each slot, so that both measurements last about equally long. */
 const ROUNDS = 15;
@@ -29,7 +30,7 @@ const files = {
 const project = createProject(files, { BELAY_NATS_URL: nats.url });
 
 function addExecutor(): Promise<Server> {
-  return project.serve(['tool-executor'], { BELAY_CONCURRENCY: String(CONCURRENCY) });
+  return project.serve(['tool-executor'], { BELAY_CONCURRENCY: String(CONCURRENCY + 1) });
 }
 
 /** Runs a second, from the first run's start to the last run's end. */

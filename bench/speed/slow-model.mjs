@@ -7,7 +7,8 @@ export async function slowModel({ world, size }) {
   const rows = [];
   for (const runs of size.streamingRuns) {
     await using(
-      await startBelay(world, { variables: { BELAY_CONCURRENCY: String(runs) } }),
+      // One agent cannot have all the slots.
+      await startBelay(world, { variables: { BELAY_CONCURRENCY: String(2 * runs) } }),
       async (belay) => {
         const { gaps } = await drive(belay.as('streaming'), world, {
           clients: runs,

@@ -20,8 +20,17 @@ export function freezeWhen(process, caught) {
 
 /** How much work of a kind is queued, and how much is in a worker's hands. */
 export async function workOn({ manager }, kind, pool = 'default') {
-  const info = await manager.consumers.info('BELAY_WORK', `${kind}~${pool}`).catch(() => undefined);
-  return { queued: info?.num_pending ?? 0, inHand: info?.num_ack_pending ?? 0 };
+  const work = { queued: 0, inHand: 0 };
+  const consumers = await manager.consumers
+    .list('BELAY_WORK')
+    .next()
+    .catch(() => []);
+  for (const { name, num_pending, num_ack_pending } of consumers) {
+    if (!`${name}~`.startsWith(`${kind}~${pool}~`)) continue;
+    work.queued += num_pending;
+    work.inHand += num_ack_pending;
+  }
+  return work;
 }
 
 /** The bodies of the messages on a subject, from now until `stop`. */

@@ -1,4 +1,4 @@
-// A line of runs that take turns: those of one thread, or those of a definition with `concurrency`.
+// A line of runs that take turns: those of one thread, of a definition with `concurrency`, or that wait for a budget.
 import {
   hashOf,
   queueEvent,
@@ -63,6 +63,10 @@ export const queueDecider: Decider<QueueState, QueueCommand, QueueEvent> = {
 
 export function threadStream(definition: string, thread: string): string {
   return `thread-${hashOf([definition, thread]).slice(0, 32)}`;
+}
+
+export function budgetLineStream(budget: string): string {
+  return `waiters-${hashOf([budget]).slice(0, 32)}`;
 }
 
 export function slotStream(definition: string): string {

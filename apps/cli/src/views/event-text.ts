@@ -55,6 +55,8 @@ const DESCRIBERS: Describers = {
   ],
   correction_sent: ({ unmet }, show) => [`the model is told what is unmet: ${show(unmet.join(', '))}`],
 
+  budget_awaited: ({ amount, budget }) => [`waits for room for ${amount} in the budget ${budget}`],
+  budget_wait_ended: () => ['its turn at the budget has come'],
   model_claimed: ({ hold }) => [`holds ${hold.amount} of the budget ${hold.budget}`],
   model_settled: ({ usd }) => [formatUsd(usd)],
   model_selected: ({ model, reason }, show) => [

@@ -7,6 +7,7 @@ const BOOKKEEPING: ReadonlySet<RunEvent['type']> = new Set([
   'run_started',
   'turn_started',
   'context_loaded',
+  'budget_wait_ended',
   'model_claimed',
   'model_settled',
   'prompt_assembled',

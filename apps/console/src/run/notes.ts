@@ -45,6 +45,7 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
     text: `Waiting to read ${name} from ${tool}, after attempt ${attempt} failed: ${error}`,
     tone: 'warn',
   }),
+  budget_awaited: ({ budget }) => ({ text: `Waiting for other calls to leave room in the budget ${budget}` }),
   memory_loaded: ({ notes }) =>
     notes.length > 0 && {
       text: `Recalled ${plural(notes.length, 'note')}`,

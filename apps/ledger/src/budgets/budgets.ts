@@ -15,6 +15,7 @@ import {
   decideBudget,
   evolveBudget,
   holdFor,
+  isModelHold,
   mayFitLater,
   nextLook,
   smallerOf,
@@ -38,6 +39,8 @@ export interface Shortfall {
   readonly reason: string;
   /** Open holds are in the way, and may yet settle for less. */
   readonly mayFitLater: boolean;
+  /** Some of them are for model calls, and so will settle soon. */
+  readonly hasModelHolds: boolean;
 }
 
 interface Wanted {
@@ -58,6 +61,7 @@ export class Budgets {
   readonly #control: Control;
   readonly #journal: Journal<BudgetState, BudgetEvent>;
   readonly #audits = new Map<string, Promise<unknown>>();
+  #onSettled: (hold: OpenHold) => void = () => {};
 
   constructor(log: Log, runs: Runs, control: Control) {
     this.#log = log;
@@ -68,6 +72,10 @@ export class Budgets {
       initial: UNUSED_BUDGET,
       fold: (state, events) => events.reduce(evolveBudget, state),
     });
+  }
+
+  onSettled(listener: (hold: OpenHold) => void): void {
+    this.#onSettled = listener;
   }
 
   async fund(run: RunState, verdict: Verdict): Promise<FundedVerdict> {
@@ -123,6 +131,11 @@ export class Budgets {
     }
   }
 
+  /** What would stand in the way of `spend` now. Reserves nothing. */
+  shortfallOf(run: RunState, spend: Spend): Promise<Shortfall | undefined> {
+    return this.#look(this.#wanted(run, spend, ''));
+  }
+
   /** Where `spends` would be held if reserved now. */
   places(run: RunState, spends: readonly Spend[]): Reservation[] {
     return spends.map((spend) => this.#wanted(run, spend, '').reservation);
@@ -142,7 +155,9 @@ export class Budgets {
 
   async #settle(stream: string, hold: OpenHold, run: RunState): Promise<void> {
     const spent = spentOf(run, hold, this.#log.clock.now());
-    if (spent !== undefined) await this.#execute(stream, { type: 'settle', holdId: hold.holdId, spent });
+    if (spent === undefined) return;
+    await this.#execute(stream, { type: 'settle', holdId: hold.holdId, spent });
+    this.#onSettled(hold);
   }
 
   #wanted(run: RunState, spend: Spend, purpose: string): Wanted {
@@ -186,21 +201,23 @@ export class Budgets {
   }
 
   /** Nobody is refused on account of a hold that could be freed. */
-  async #shortfall({ stream, reservation, limit }: Wanted): Promise<Shortfall | undefined> {
-    const look = async (): Promise<Shortfall | undefined> => {
-      const { state } = await this.#journal.load(stream);
-      const decided = decideBudget(state, { type: 'reserve', reservation, limit });
-      if (Array.isArray(decided)) return undefined;
-      return {
-        budget: reservation.budget,
-        reason: decided.message,
-        mayFitLater: mayFitLater(state, reservation.amount, limit),
-      };
-    };
-    const first = await look();
+  async #shortfall(wanted: Wanted): Promise<Shortfall | undefined> {
+    const first = await this.#look(wanted);
     if (!first?.mayFitLater) return first;
-    await this.#sharedAudit(stream);
-    return look();
+    await this.#sharedAudit(wanted.stream);
+    return this.#look(wanted);
+  }
+
+  async #look({ stream, reservation, limit }: Wanted): Promise<Shortfall | undefined> {
+    const { state } = await this.#journal.load(stream);
+    const decided = decideBudget(state, { type: 'reserve', reservation, limit });
+    if (Array.isArray(decided)) return undefined;
+    return {
+      budget: reservation.budget,
+      reason: decided.message,
+      mayFitLater: mayFitLater(state, reservation.amount, limit),
+      hasModelHolds: state.open.some(isModelHold),
+    };
   }
 
   /** When a budget runs out, a crowd is refused at once. One audit serves them all. */

@@ -3,6 +3,7 @@ import { Module } from '@nestjs/common';
 import { AdmissionModule } from '../admission/admission.module.ts';
 import { Capacity } from '../admission/capacity.ts';
 import { Background } from '../background.ts';
+import { BudgetLine } from '../budgets/budget-line.ts';
 import { BudgetsModule } from '../budgets/budgets.module.ts';
 import { Budgets } from '../budgets/budgets.ts';
 import { ControlModule } from '../control/control.module.ts';
@@ -33,6 +34,7 @@ const providers = [
     runs: Runs,
     turns: Turns,
     slots: Slots,
+    budgetLine: BudgetLine,
     settlements: Settlements,
     memories: Memories,
     ownCalls: OwnCalls,

@@ -1,6 +1,7 @@
 import type { Errand, RunState } from '@belay/core';
 import { scopeOf, tryHolds } from '@belay/policy';
 import type { Platform } from '@belay/service';
+import type { BudgetLine } from '../budgets/budget-line.ts';
 import type { Control } from '../control/control.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Turns } from '../queues/turns.ts';
@@ -15,6 +16,7 @@ interface Dependencies {
   readonly runs: Runs;
   readonly turns: Turns;
   readonly slots: Slots;
+  readonly budgetLine: BudgetLine;
   readonly settlements: Settlements;
   readonly memories: Memories;
   readonly ownCalls: OwnCalls;
@@ -30,7 +32,7 @@ export class InternalTasks {
 
   /** `again`: the task was due before, and has not got done. */
   async perform(run: RunState, errand: Errand, again: boolean): Promise<unknown> {
-    const { platform, runs, control, turns, slots, memories, ownCalls, settlements } = this.#deps;
+    const { platform, runs, control, turns, slots, budgetLine, memories, ownCalls, settlements } = this.#deps;
     const { runId } = run.summary;
     switch (errand.kind) {
       case 'tick':
@@ -40,6 +42,8 @@ export class InternalTasks {
         return turns.moveOn(run);
       case 'take_slot':
         return slots.take(run, again);
+      case 'await_budget':
+        return budgetLine.join(run);
       case 'check_halt': {
         // From the store: this ledger may not have heard of the halt yet, and would take that for its end.
         const inForce = (await control.read()).halts.some(({ haltId }) => haltId === errand.haltId);

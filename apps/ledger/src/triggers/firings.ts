@@ -111,7 +111,7 @@ export class Firings {
     if (this.isHalted(live)) return wake(nextLook(now, state.startedAt, LONGEST_HALTED_MS));
     if (work.kind === 'read_list') {
       wake(work.lookAgainAt);
-      return this.#announce(firingId, orderOf(live, state));
+      return this.#announce(firingId, state.cause.definition, orderOf(live, state));
     }
     const plans = Array.from({ length: work.to - work.from }, (_, at) =>
       planItem(live, firingId, state, work.from + at),
@@ -174,7 +174,7 @@ export class Firings {
     return undefined;
   }
 
-  #announce(firingId: string, { tool: { pool } }: ListOrder): Promise<void> {
+  #announce(firingId: string, agent: string, { tool: { name, pool } }: ListOrder): Promise<void> {
     const { bus } = this.#deps.platform;
     const work: WorkOf<'list_requested'> = {
       kind: 'list_requested',
@@ -183,7 +183,7 @@ export class Firings {
       firingId,
       ledger: bus.id,
     };
-    return bus.enqueue(work, work.id, work);
+    return bus.enqueue({ kind: work.kind, pool, share: { agent, tool: name } }, work.id, work);
   }
 
   async #meetsFullQueue(plans: readonly Planned[]): Promise<boolean> {

@@ -25,6 +25,9 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   verification: 'A check was made. One whose `when` does not hold is `skipped`, and counts as passed.',
   correction_sent:
     'What the model was told of failed checks, or of an answer that is empty or does not fit `output`.',
+  budget_awaited:
+    'The run waits in line for `model.budget`, since other holds leave no room yet for its estimate, `amount`.',
+  budget_wait_ended: 'Its turn has come: there is room for the estimate now, or there never will be.',
   model_claimed: 'An upper estimate of a model call is held in `model.budget`.',
   model_settled: 'What that call really cost.',
   model_selected:

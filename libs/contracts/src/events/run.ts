@@ -98,6 +98,8 @@ const grounding = [
 ] as const;
 
 const planning = [
+  eventBody('budget_awaited', { step, budget: z.string(), amount: z.string() }),
+  eventBody('budget_wait_ended', { step }),
   eventBody('model_claimed', { step, answerId: z.string(), hold, deadline: timestamp }),
   eventBody('model_settled', { answerId: z.string(), usd: z.number() }),
   eventBody('model_selected', { step, model: z.string(), use: z.string(), reason: z.string() }),

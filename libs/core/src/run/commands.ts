@@ -66,6 +66,8 @@ export type RunCommand =
     }
   | { readonly type: 'record_business_outcome'; readonly outcome: BusinessOutcome; readonly by: string }
   | ({ readonly type: 'retake' } & Retake)
+  | { readonly type: 'await_budget'; readonly step: number; readonly round: number; readonly amount: string }
+  | { readonly type: 'end_budget_wait'; readonly round: number }
   | { readonly type: 'deny_model'; readonly step: number; readonly reason: string }
   | ({ readonly type: 'record_answer' } & RecordAnswer)
   | ({ readonly type: 'record_read' } & RecordRead)

@@ -3,6 +3,7 @@ import { callsInTurn } from './judging-order.ts';
 import { nextMove } from './next-move.ts';
 import { settleTime } from './settling.ts';
 import {
+  awaitsBudget,
   isBetweenSteps,
   isLedgerTool,
   isOpen,
@@ -23,6 +24,7 @@ export type Errand =
   | { readonly kind: 'tick' }
   | { readonly kind: 'take_turn' }
   | { readonly kind: 'take_slot' }
+  | { readonly kind: 'await_budget' }
   | { readonly kind: 'check_halt'; readonly haltId: string }
   | { readonly kind: 'load_memory' }
   | { readonly kind: 'settle_call'; readonly callId: string; readonly attempt: number }
@@ -70,6 +72,7 @@ function errands(state: RunState): Errand[] {
   const found: Errand[] = [];
   if (state.stage === 'queued') found.push({ kind: 'take_turn' });
   if (needsSlot(state)) found.push({ kind: 'take_slot' });
+  if (awaitsBudget(state)) found.push({ kind: 'await_budget' });
   if (state.haltId !== undefined) found.push({ kind: 'check_halt', haltId: state.haltId });
   const free = isFreeToMove(state);
   for (const { callId, tool, phase } of state.calls) {

@@ -32,10 +32,16 @@ function failed(model: ModelState, event: BodyOf<'model_failed'>, at: number): M
 
 export function evolveBilling(billing: BillingState, event: RunEventBody): BillingState {
   switch (event.type) {
+    case 'budget_awaited': {
+      const wait = { amount: event.amount, hasTurn: false };
+      return { ...billing, wait, waits: billing.waits + 1, round: billing.round + 1 };
+    }
+    case 'budget_wait_ended':
+      return { ...billing, wait: billing.wait && { ...billing.wait, hasTurn: true } };
     case 'model_claimed': {
       const { answerId, hold } = event;
       const claim = { answerId, hold, deadline: Date.parse(event.deadline), usd: undefined };
-      return { ...billing, claims: [...billing.claims, claim], round: billing.round + 1 };
+      return { ...billing, claims: [...billing.claims, claim], wait: undefined, round: billing.round + 1 };
     }
     case 'model_settled': {
       const { answerId, usd } = event;
@@ -45,9 +51,9 @@ export function evolveBilling(billing: BillingState, event: RunEventBody): Billi
       };
     }
     case 'run_parked':
-      return { ...billing, round: billing.round + 1 };
+      return { ...billing, wait: undefined, round: billing.round + 1 };
     case 'reasoning':
-      return { ...billing, unbilled: { usage: event.usage, usd: event.usd } };
+      return { ...billing, wait: undefined, unbilled: { usage: event.usage, usd: event.usd } };
     case 'cost':
       return (event.wasted ?? event.childRunId) === undefined ? { ...billing, unbilled: undefined } : billing;
     default:

@@ -95,6 +95,8 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'context_compacted':
     case 'stage_skipped':
     case 'verification':
+    case 'budget_awaited':
+    case 'budget_wait_ended':
     case 'model_claimed':
     case 'model_settled':
     case 'model_selected':

@@ -26,6 +26,10 @@ export function modelPurpose({ step, round }: { step: number; round: number }): 
   return `model ${step} ${round}`;
 }
 
+export function isModelHold({ purpose }: OpenHold): boolean {
+  return purpose.startsWith('model ');
+}
+
 function isSameHold(a: Hold, b: Hold): boolean {
   return a.holdId === b.holdId && a.budget === b.budget && a.key === b.key && a.window === b.window;
 }

@@ -89,8 +89,11 @@ export interface ModelDown {
 /** What model calls have reserved, and what is still to be charged. */
 export interface BillingState {
   readonly claims: readonly ModelClaim[];
-  /** Moves on with each model claim and halt, so that a hold reserved before it and not claimed is known as unused. */
+  /** Moves on with each model claim, wait and halt, so that a hold reserved before it and not claimed is known as unused. */
   readonly round: number;
+  /** From when the run joins the line for its model's budget until it claims a call. */
+  readonly wait: { readonly amount: string; readonly hasTurn: boolean } | undefined;
+  readonly waits: number;
   /** The last step's charge, until its `cost` is recorded. */
   readonly unbilled: Charge | undefined;
 }

@@ -99,7 +99,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     workflow: { current: undefined, stagesPassed: 0 },
     review: { answer: undefined, findings: NO_FINDINGS, reviewed: true, unmet: [] },
     model: { name: '', failures: 0, readyAt: 0, error: undefined, tries: 0, givenUp: [], down: [] },
-    billing: { claims: [], round: 0, unbilled: undefined },
+    billing: { claims: [], round: 0, wait: undefined, waits: 0, unbilled: undefined },
     counts: { toolCalls: 0, approvals: 0, repeats: 0, warnedAtStep: 0 },
     active: { ms: 0, since: undefined },
     answerIds: [],
@@ -116,6 +116,10 @@ export function isOver(state: RunState): boolean {
 /** Whether it must wait for its thread's turn or a `concurrency` place before anything else. */
 export function isQueued(state: RunState): boolean {
   return state.stage === 'queued' || needsSlot(state);
+}
+
+export function awaitsBudget(state: RunState): boolean {
+  return state.billing.wait?.hasTurn === false && !isOver(state);
 }
 
 /** Only once it has its turn: a run that held a place while waiting for that could block the run ahead of it. */

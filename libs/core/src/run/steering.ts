@@ -4,13 +4,16 @@ import { about, type Draft } from './draft.ts';
 import { end, stopForPolicy } from './ending.ts';
 import { startStage } from './moves.ts';
 import { nextMove } from './next-move.ts';
-import { isOpen, needsSlot } from './state.ts';
+import { awaitsStep } from './planning.ts';
+import { awaitsBudget, isOpen, needsSlot } from './state.ts';
 
 type Steering = CommandOf<
   | 'start_turn'
   | 'take_slot'
   | 'load_memory'
   | 'choose_stage'
+  | 'await_budget'
+  | 'end_budget_wait'
   | 'deny_model'
   | 'lapse_grant'
   | 'park'
@@ -20,7 +23,7 @@ type Steering = CommandOf<
 >;
 
 export function steer(draft: Draft, command: Steering): void {
-  const { stage, step, haltId, slot } = draft.state;
+  const { stage, step, haltId, slot, billing } = draft.state;
   const { notes } = draft.state.context;
   switch (command.type) {
     case 'start_turn':
@@ -36,6 +39,12 @@ export function steer(draft: Draft, command: Steering): void {
       return;
     case 'choose_stage':
       return chooseStage(draft, command);
+    case 'await_budget':
+      return awaitBudget(draft, command);
+    case 'end_budget_wait':
+      if (awaitsBudget(draft.state) && billing.round === command.round)
+        draft.emit({ type: 'budget_wait_ended', step: step + 1 });
+      return;
     case 'deny_model':
       if (command.step === step + 1) stopForPolicy(draft, command.reason);
       return;
@@ -57,6 +66,13 @@ export function steer(draft: Draft, command: Steering): void {
       });
     case 'tick':
   }
+}
+
+function awaitBudget(draft: Draft, { step, round, amount }: CommandOf<'await_budget'>): void {
+  const { budget } = draft.definition.model;
+  if (budget === undefined || awaitsBudget(draft.state)) return;
+  if (awaitsStep(draft.state, step) && round === draft.state.billing.round)
+    draft.emit({ type: 'budget_awaited', step, budget, amount });
 }
 
 function lapseGrant(draft: Draft, { callId }: CommandOf<'lapse_grant'>): void {

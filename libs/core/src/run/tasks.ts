@@ -4,6 +4,7 @@ import { callsInTurn } from './judging-order.ts';
 import { checksOf, nextMove } from './next-move.ts';
 import { settleTime } from './settling.ts';
 import {
+  awaitsBudget,
   isBetweenSteps,
   isLedgerTool,
   isOver,
@@ -53,9 +54,11 @@ function betweenSteps(state: RunState): Planned[] {
       });
     });
   }
-  if (move.is !== 'plan') return [];
+  if (move.is !== 'plan' || awaitsBudget(state)) return [];
   const [step, attempt] = [state.step + 1, state.model.failures + 1];
-  const id = `${runId}-${step}-${attempt}`;
+  const { waits } = state.billing;
+  // After a wait it is a new task: the bus may still hold the old one, and would ignore it.
+  const id = `${runId}-${step}-${attempt}${waits > 0 ? `-after-${waits}` : ''}`;
   return [
     { task: { kind: 'plan_requested', id, pool: DEFAULT_POOL, step, attempt }, readyAt: state.model.readyAt },
   ];
