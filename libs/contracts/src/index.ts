@@ -1,5 +1,6 @@
 export * from './alert.ts';
 export * from './approval.ts';
+export * from './backoff.ts';
 export * from './budget.ts';
 export { readersOf } from './bundle-integrity.ts';
 export * from './clock.ts';

@@ -1,5 +1,6 @@
 export type { Slot } from '@belay/bus';
 export * from './ledger-client.ts';
+export * from './loop.ts';
 export * from './members.ts';
 export * from './nest/bus-transport.ts';
 export * from './nest/handlers.ts';

@@ -1,5 +1,6 @@
 import { BusUnavailableError } from '@belay/bus';
 import {
+  backoffMs,
   compiled,
   LEDGER_API,
   ledgerReply,
@@ -29,8 +30,7 @@ export interface AskOptions {
 
 const REQUEST_TIMEOUT_MS = 10_000;
 const DEFAULT_PATIENCE_MS = 5000;
-const FIRST_PAUSE_MS = 25;
-const LONGEST_PAUSE_MS = 1000;
+const RETRIES = { firstMs: 25, longestMs: 1000 };
 /** An internal error may be one ledger's alone, or may not come again. */
 const INTERNAL_TRIES = 3;
 
@@ -57,13 +57,14 @@ export class LedgerClient {
     const giveUpAt = clock.elapsed() + (options.patienceMs ?? DEFAULT_PATIENCE_MS);
     let prefer = options.prefer ?? this.#ownerFor(name, request);
     let internalErrors = 0;
-    for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(LONGEST_PAUSE_MS, pauseMs * 2)) {
+    for (let tries = 1; ; tries++) {
       options.onSend?.();
       const reply = await this.#send(name, request, prefer);
       // oxlint-disable-next-line no-unsafe-type-assertion -- TypeScript cannot follow `name` from table to type
       if (reply.ok) return compiled(LEDGER_API[name].reply).parse(reply.value) as ReplyOf<Name>;
       const { code } = reply.refusal;
       const mayPass = code === 'unavailable' || (code === 'internal' && ++internalErrors < INTERNAL_TRIES);
+      const pauseMs = backoffMs(RETRIES, tries);
       const again = mayPass && !closing.aborted && clock.elapsed() + pauseMs < giveUpAt;
       if (!again) throw new RefusedError(reply.refusal);
       prefer = undefined;
@@ -101,7 +102,7 @@ export class LedgerClient {
   }
 }
 
-/** Whether the work has been overtaken. This is the only refusal that a worker may drop in silence. */
+/** Whether the work is no longer wanted. This is the only refusal that a worker may drop in silence. */
 export function isStale(error: unknown): boolean {
   return refusalKind(error) === 'stale';
 }

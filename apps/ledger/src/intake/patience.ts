@@ -1,8 +1,7 @@
-import { refusalKind, type Clock } from '@belay/contracts';
+import { backoffMs, refusalKind, type Clock } from '@belay/contracts';
 import { sleep } from '@belay/service';
 
-const FIRST_RETRY_MS = 100;
-const LONGEST_RETRY_MS = 2000;
+const RETRIES = { firstMs: 100, longestMs: 2000 };
 
 /** Repeats `ask` through overload and outages of the store, until `signal` fires. */
 export async function untilAnswered<Answer>(
@@ -10,12 +9,12 @@ export async function untilAnswered<Answer>(
   signal: AbortSignal,
   ask: () => Promise<Answer>,
 ): Promise<Answer> {
-  for (let retryMs = FIRST_RETRY_MS; ; retryMs = Math.min(LONGEST_RETRY_MS, retryMs * 2)) {
+  for (let tries = 1; ; tries++) {
     try {
       return await ask();
     } catch (error) {
       if (refusalKind(error) !== 'unavailable' || signal.aborted) throw error;
     }
-    await sleep(clock, retryMs, signal);
+    await sleep(clock, backoffMs(RETRIES, tries), signal);
   }
 }

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import {
+  backoffMs,
   envelope,
   messageOf,
   type ChannelStatus,
@@ -8,7 +9,7 @@ import {
   type OutboxEventBody,
 } from '@belay/contracts';
 import type { Log } from '@belay/journal';
-import { sleep, type Platform } from '@belay/service';
+import { Loop, type Platform } from '@belay/service';
 import { UnknownPositionError, type FeedPage, type FeedRecord } from '@belay/store';
 import type { Channel } from './channel.ts';
 import { Checkpoints } from './checkpoints.ts';
@@ -21,8 +22,7 @@ const PAGE_EVENTS = 512;
 const IDLE_MS = 50;
 const LEASE_MS = 5000;
 const CHECKPOINT_EVERY_MS = 1000;
-const FIRST_RETRY_MS = 250;
-const LONGEST_RETRY_MS = 30_000;
+const RETRIES = { firstMs: 250, longestMs: 30_000 };
 
 /**
  * Feeds one channel from the log. A lease in the checkpoint keeps other ledgers off it. It is taken only when there
@@ -34,8 +34,8 @@ export class Relay {
   readonly #channel: Channel;
   readonly #checkpoints: Checkpoints;
   readonly #courier: Courier;
-  readonly #stopping = new AbortController();
-  readonly #loop: Promise<void>;
+  readonly #loop: Loop;
+  #failures = 0;
   #saved: OutboxEvent | undefined;
   /** At or ahead of `#saved`. */
   #place = START;
@@ -47,11 +47,12 @@ export class Relay {
     this.#platform = platform;
     this.#channel = channel;
     this.#checkpoints = new Checkpoints(log, channel.name);
+    this.#loop = new Loop(platform.clock);
     // Every request that is under way listens.
-    setMaxListeners(0, this.#stopping.signal);
+    setMaxListeners(0, this.#loop.stopping);
     const complain = (error: unknown): void => this.#complain(error);
-    this.#courier = new Courier(log, platform, channel, { stopping: this.#stopping.signal, complain });
-    this.#loop = this.#run();
+    this.#courier = new Courier(log, platform, channel, { stopping: this.#loop.stopping, complain });
+    this.#loop.start(() => this.#tryPass(), { finish: () => this.#finish() });
   }
 
   /** Any ledger can tell, whichever holds the lease. */
@@ -66,31 +67,34 @@ export class Relay {
   }
 
   /** Makes one last pass, and gives up the lease so that the next ledger need not wait for it. */
-  async stop(): Promise<void> {
-    this.#stopping.abort();
-    await this.#loop;
+  stop(): Promise<void> {
+    return this.#loop.stop();
   }
 
-  async #run(): Promise<void> {
-    const { signal } = this.#stopping;
-    const { longestRetryMs = LONGEST_RETRY_MS } = this.#channel;
-    const { clock, pollMs = IDLE_MS } = this.#platform;
-    let retryMs = FIRST_RETRY_MS;
-    for (let last = false; !last;) {
-      last = signal.aborted;
-      const more = await this.#pass().catch((error: unknown) => this.#complain(error));
-      await sleep(clock, more === undefined ? retryMs : more ? 0 : pollMs, signal);
-      retryMs = more === undefined ? Math.min(longestRetryMs, retryMs * 2) : FIRST_RETRY_MS;
+  /** Gives the pause before the next pass. */
+  async #tryPass(): Promise<number> {
+    try {
+      const more = await this.#pass();
+      this.#failures = 0;
+      return more ? 0 : (this.#platform.pollMs ?? IDLE_MS);
+    } catch (error) {
+      this.#complain(error);
+      const longestMs = this.#channel.longestRetryMs ?? RETRIES.longestMs;
+      return backoffMs({ ...RETRIES, longestMs }, ++this.#failures);
     }
+  }
+
+  async #finish(): Promise<void> {
+    await this.#tryPass();
     await this.#courier.finish();
     if (this.#leaseLeftMs() > 0) await this.#save(0).catch((error: unknown) => this.#complain(error));
   }
 
   /** A long outage is reported now and then, not at every attempt. */
-  #complain(error: unknown): undefined {
+  #complain(error: unknown): void {
     const { clock, logger } = this.#platform;
     const text = `This will be sent again: ${messageOf(error)}`;
-    if (this.#complaint?.text === text && clock.elapsed() - this.#complaint.at < LONGEST_RETRY_MS) return;
+    if (this.#complaint?.text === text && clock.elapsed() - this.#complaint.at < RETRIES.longestMs) return;
     this.#complaint = { text, at: clock.elapsed() };
     logger.warn({ channel: this.#channel.name }, text);
   }
@@ -167,7 +171,7 @@ export class Relay {
     const { store } = this.#log;
     const mark = `"hash":"${hash}"}`;
     for (let after: string | undefined, limit = PAGE_EVENTS; ;) {
-      this.#stopping.signal.throwIfAborted();
+      this.#loop.stopping.throwIfAborted();
       const { records, position, atEnd } = await store.readAll({ after, limit });
       const index = records.findIndex(({ json }) => json.endsWith(mark));
       if (index < 0 && atEnd) return null;

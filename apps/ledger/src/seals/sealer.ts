@@ -9,7 +9,7 @@ import {
   type Witness,
 } from '@belay/evidence';
 import { appendSealed, lastEvent, type Log } from '@belay/journal';
-import { sleep, type Platform } from '@belay/service';
+import { Loop, sleep, type Platform } from '@belay/service';
 import { UnknownPositionError } from '@belay/store';
 import type { Restores } from './restores.ts';
 
@@ -37,8 +37,8 @@ export class Sealer {
   readonly #signing: Signing;
   readonly #storeId: string;
   readonly #restores: Restores;
-  readonly #stopping = new AbortController();
-  #loop: Promise<void> = Promise.resolve();
+  readonly #loop: Loop;
+  #problem = '';
   #busy: Promise<unknown> = Promise.resolve();
   #last: SealEvent | undefined;
 
@@ -48,16 +48,17 @@ export class Sealer {
     this.#signing = signing;
     this.#storeId = storeId;
     this.#restores = restores;
+    this.#loop = new Loop(platform.clock);
   }
 
   start(): void {
-    this.#loop = this.#run();
+    const pass = (): Promise<number> => this.#pass();
+    this.#loop.start(pass, { delayMs: this.#signing.everyMs, finish: pass });
   }
 
   /** Seals once more, so that a ledger that stops in order leaves nothing unsigned. */
-  async stop(): Promise<void> {
-    this.#stopping.abort();
-    await this.#loop;
+  stop(): Promise<void> {
+    return this.#loop.stop();
   }
 
   keyring(): Keyring {
@@ -88,18 +89,12 @@ export class Sealer {
     });
   }
 
-  async #run(): Promise<void> {
-    const { clock, logger } = this.#platform;
-    const { signal } = this.#stopping;
-    let complaint = '';
-    for (let last = false; !last;) {
-      await sleep(clock, this.#signing.everyMs, signal);
-      last = signal.aborted;
-      const problem = await this.sealAll().then(() => '', messageOf);
-      if (problem !== '' && problem !== complaint)
-        logger.error({}, `The log is not being sealed: ${problem}`);
-      complaint = problem;
-    }
+  async #pass(): Promise<number> {
+    const problem = await this.sealAll().then(() => '', messageOf);
+    if (problem !== '' && problem !== this.#problem)
+      this.#platform.logger.error({}, `The log is not being sealed: ${problem}`);
+    this.#problem = problem;
+    return this.#signing.everyMs;
   }
 
   #inTurn<T>(job: () => Promise<T>): Promise<T> {

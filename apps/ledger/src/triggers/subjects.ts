@@ -12,14 +12,13 @@ import {
 } from '@belay/contracts';
 import { firingIdOf, iso, MOST_SKEW_MS, triggeredId, triggersOf } from '@belay/core';
 import { keyOf } from '@belay/policy';
-import { sleep, type Platform } from '@belay/service';
+import { Loop, type Platform } from '@belay/service';
 import type { Views } from '@belay/projections';
 import { untilAnswered } from '../intake/patience.ts';
 import { readMessage } from '../intake/read-message.ts';
 import type { Firings } from './firings.ts';
 import { triggerScope, type LiveTrigger } from './intents.ts';
 import { publishedSince } from './published.ts';
-import type { Background } from '../background.ts';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Capacity } from '../admission/capacity.ts';
 import type { QueueLimit } from '../queues/queue-limit.ts';
@@ -30,7 +29,6 @@ const messageBody = boundedObject(LIMITS.intentBytes);
 interface Dependencies {
   readonly platform: Platform;
   readonly views: Views;
-  readonly background: Background;
   readonly catalog: Catalog;
   readonly capacity: Capacity;
   readonly queueLimit: QueueLimit;
@@ -41,7 +39,8 @@ export class Subjects {
   readonly #deps: Dependencies;
   readonly #firings: Firings;
   readonly #bus: PublicBus | undefined;
-  readonly #stopping = new AbortController();
+  readonly #loop: Loop;
+  #warned: readonly Follower[] = [];
   #known: { readonly versions: string; readonly followers: readonly Follower[] } | undefined;
   #following: Subscription | undefined;
 
@@ -49,6 +48,7 @@ export class Subjects {
     this.#deps = deps;
     this.#firings = firings;
     this.#bus = bus;
+    this.#loop = new Loop(deps.platform.clock);
   }
 
   get hasBus(): boolean {
@@ -57,29 +57,25 @@ export class Subjects {
 
   start(): void {
     if (this.#bus) this.#following = this.#bus.follow(() => this.#followers());
-    else this.#deps.background.start({}, this.#warnOfIdle());
+    else this.#loop.start(() => this.#warnOfIdle());
   }
 
   async stop(): Promise<void> {
-    this.#stopping.abort();
-    await this.#following?.stop();
+    await Promise.all([this.#loop.stop(), this.#following?.stop()]);
   }
 
-  async #warnOfIdle(): Promise<void> {
-    const { clock, logger } = this.#deps.platform;
-    const { signal } = this.#stopping;
-    for (let warned: readonly Follower[] = []; !signal.aborted; await sleep(clock, WARN_EVERY_MS, signal)) {
-      // The sweeper meets the same failure, and reports it.
-      const followers = await this.#followers().catch(() => warned);
-      for (const { name, title, subject } of followers === warned ? [] : followers) {
-        if (!warned.some((it) => it.name === name))
-          logger.warn(
-            { definition: title, subject },
-            `The trigger of ${title} on ${subject} is idle without BELAY_NATS_URL.`,
-          );
-      }
-      warned = followers;
+  async #warnOfIdle(): Promise<number> {
+    const warned = this.#warned;
+    // The sweeper meets the same failure, and reports it.
+    this.#warned = await this.#followers().catch(() => warned);
+    for (const { name, title, subject } of this.#warned === warned ? [] : this.#warned) {
+      if (!warned.some((it) => it.name === name))
+        this.#deps.platform.logger.warn(
+          { definition: title, subject },
+          `The trigger of ${title} on ${subject} is idle without BELAY_NATS_URL.`,
+        );
     }
+    return WARN_EVERY_MS;
   }
 
   async #followers(): Promise<readonly Follower[]> {
@@ -98,7 +94,7 @@ export class Subjects {
           title: definition,
           startIn: (streamMadeAtMs) => this.#startIn(pinned, trigger, streamMadeAtMs),
           take: (message) =>
-            untilAnswered(this.#deps.platform.clock, this.#stopping.signal, () =>
+            untilAnswered(this.#deps.platform.clock, this.#loop.stopping, () =>
               this.#store(definition, trigger, message),
             ),
         });

@@ -39,7 +39,6 @@ const providers = [
     {
       platform: PLATFORM,
       views: Views,
-      background: Background,
       catalog: Catalog,
       capacity: Capacity,
       queueLimit: QueueLimit,

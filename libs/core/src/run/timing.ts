@@ -1,4 +1,4 @@
-import type { ToolSpec } from '@belay/contracts';
+import { backoffMs, type ToolSpec } from '@belay/contracts';
 
 /** How long after a tool's time-out its executor still has to report. */
 export const CLAIM_GRACE_MS = 5000;
@@ -10,12 +10,11 @@ export function settlesWithinOf({ settlesWithinMs = 300_000 }: ToolSpec): number
   return settlesWithinMs;
 }
 
-const FIRST_RETRY_MS = 250;
-const LONGEST_RETRY_MS = 30_000;
+const RETRIES = { firstMs: 250, longestMs: 30_000 };
 
 /** When to try again after `failures` in a row. The jitter comes from `now`, which keeps the core pure. */
 export function retryTime(now: number, failures: number, retryAfterMs = 0): number {
-  const backoff = Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (failures - 1));
+  const backoff = backoffMs(RETRIES, failures);
   return now + Math.max(retryAfterMs, backoff) + Math.round((backoff * (now % 64)) / 256);
 }
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { liveText, receivedRunEvent, type LiveText, type RunEvent } from '@belay/contracts';
+import { backoffMs, liveText, receivedRunEvent, type LiveText, type RunEvent } from '@belay/contracts';
 import { BelayError } from './belay-error.ts';
 import type { Http } from './http.ts';
 import { readFrames } from './server-sent-events.ts';
@@ -7,8 +7,7 @@ import type { FollowOptions } from './types.ts';
 
 /** With the delays below, about half a minute: enough for a server to restart. */
 const DEFAULT_RECONNECTS = 10;
-const FIRST_DELAY_MS = 200;
-const LONGEST_DELAY_MS = 5000;
+const DELAYS = { firstMs: 200, longestMs: 5000 };
 /** A connection that lasted this long was sound, even if a waiting run had nothing to say on it. */
 const SOUND_CONNECTION_MS = 15_000;
 
@@ -40,7 +39,7 @@ export async function* followRun(
       if (performance.now() - openedAt > SOUND_CONNECTION_MS) failures = 0;
       if (!(error instanceof BelayError && error.transient) || failures >= reconnects) throw error;
     }
-    const delayMs = Math.min(FIRST_DELAY_MS * 2 ** failures, LONGEST_DELAY_MS);
+    const delayMs = backoffMs(DELAYS, failures + 1);
     await sleep(delayMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
   }
 }

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BusUnavailableError, type PublicClient } from '@belay/bus';
 import {
+  backoffMs,
   hasEnded,
   outcomeMessage,
   RECEIPT_HEADER,
@@ -15,8 +16,7 @@ import { BelayError } from '../client/belay-error.ts';
 import { exactText } from '../exact-text.ts';
 
 const UNSENT_RETRY_MS = 250;
-const FIRST_RESEND_MS = 2000;
-const LONGEST_RESEND_MS = 30_000;
+const RESENDS = { firstMs: 2000, longestMs: 30_000 };
 
 /** Belay will not run this intent, however often it is sent. */
 export class IntentRejectedError extends BelayError {
@@ -63,7 +63,7 @@ export class Submission {
       ),
     ];
     try {
-      for (let resendMs = FIRST_RESEND_MS, resend = true; ;) {
+      for (let sends = 1, resend = true; ;) {
         const answer = this.#answer(until);
         if (answer) return answer;
         const ending = this.#receipt ? signal : AbortSignal.any([signal, untilAccepted]);
@@ -71,11 +71,12 @@ export class Submission {
         const before = [this.#receipt, this.#outcome];
         this.#wake = new AbortController();
         if (resend) await this.#send();
-        const pauseMs = this.unsent ? UNSENT_RETRY_MS : this.#receipt ? LONGEST_RESEND_MS : resendMs;
+        const resendMs = this.#receipt ? RESENDS.longestMs : backoffMs(RESENDS, sends);
+        const pauseMs = this.unsent ? UNSENT_RETRY_MS : resendMs;
         await sleep(pauseMs, undefined, { signal: AbortSignal.any([ending, this.#wake.signal]) }).catch(
           () => {},
         );
-        if (!this.unsent) resendMs = Math.min(LONGEST_RESEND_MS, resendMs * 2);
+        if (!this.unsent) sends++;
         resend = before[0] === this.#receipt && before[1] === this.#outcome;
       }
     } finally {
