@@ -30,6 +30,7 @@ export * from './run/evolve.ts';
 export * from './run/external-answer.ts';
 export { reviewSignature } from './run/external.ts';
 export * from './run/fold.ts';
+export * from './run/follow-ups.ts';
 export { isForkPoint, readsAlike } from './run/fork.ts';
 export * from './run/holds.ts';
 export * from './run/judging-order.ts';

@@ -1,17 +1,16 @@
-import { TOPICS, type Announcement, type Hold, type Task } from '@belay/contracts';
+import { TOPICS, type Announcement, type Task } from '@belay/contracts';
 import {
-  announcedTasks,
-  childRunIdOf,
   due,
+  followUps,
   isDormant,
   isIdle,
-  isOpen,
   isOver,
   isTask,
-  pendingApprovalOf,
+  newlyDue,
   runStream,
   traceparentOf,
   type Errand,
+  type FollowUp,
   type RunState,
 } from '@belay/core';
 import type { Platform } from '@belay/service';
@@ -43,7 +42,7 @@ interface Dependencies {
   readonly internalTasks: InternalTasks;
 }
 
-/** Does what `due` says: announces tasks, and runs the ledger's own errands. */
+/** Does what `due` and `followUps` say: announces tasks to workers, and does the rest itself. */
 export class Dispatcher {
   readonly #deps: Dependencies;
 
@@ -66,30 +65,28 @@ export class Dispatcher {
     const { runId, status } = state.summary;
     platform.bus.broadcast(TOPICS.progress(runId), {});
     if (status !== 'running') platform.bus.broadcast(TOPICS.settled(runId), {});
-    const dueNow = this.#due(after);
-    const announced = idsAnnounced(dueNow.some(isTask) ? before : undefined);
-    const work = dueNow.filter((it) => (isTask(it) ? !announced.has(it.id) : !isUnderWay(it, before, state)));
+    const work = newlyDue(this.#due(after), before, state);
     if (work.length > 0) background.start({ runId }, this.#perform(after, work, false));
-    for (const shortcut of before ? this.#shortcuts(before, state) : [])
-      background.start({ runId }, shortcut);
+    if (before === undefined) return;
+    for (const followUp of followUps(before, state))
+      background.start({ runId }, this.#followUp(followUp, before, state));
   }
 
-  /** Tells those who wait on this run. Each of them would also find out by itself, only later. */
-  *#shortcuts(before: RunState, run: RunState): Iterable<Promise<unknown>> {
+  async #followUp(followUp: FollowUp, before: RunState, after: RunState): Promise<void> {
     const { platform, runs, turns, slots, budgets, ownCalls } = this.#deps;
-    const { runId, status, thread } = run.summary;
-    const holds = holdsInUse(before);
-    if (holds.length > 0) yield budgets.settleFor(run, holds);
-    const ended = isOver(run) && !isOver(before);
-    if (run.pinned.definition.concurrency && (ended || run.slot.ticket > before.slot.ticket))
-      yield slots.release(before);
-    if (run.origin.parent && status !== before.summary.status) yield ownCalls.report(run);
-    if (!ended) return;
-    if (status !== 'completed') platform.bus.broadcast(TOPICS.abort, { runId });
-    if (thread !== null) yield turns.moveOn(run);
-    for (const call of before.calls.filter(({ phase }) => phase.is === 'delegated')) {
-      const child = childRunIdOf(before, call);
-      if (child) yield runs.exists(child).then((exists) => (exists ? this.look(child) : undefined));
+    switch (followUp.kind) {
+      case 'settle_holds':
+        return budgets.settleFor(after, followUp.holds);
+      case 'release_slot':
+        return slots.release(before);
+      case 'report_to_parent':
+        return ownCalls.report(after);
+      case 'abort_work':
+        return platform.bus.broadcast(TOPICS.abort, { runId: after.summary.runId });
+      case 'pass_turn':
+        return turns.moveOn(after);
+      case 'check_child':
+        if (await runs.exists(followUp.runId)) await this.look(followUp.runId);
     }
   }
 
@@ -137,23 +134,6 @@ export class Dispatcher {
   }
 }
 
-/** A call is followed when it changes, not at each event of the calls beside it. A note could be kept twice. */
-function isUnderWay(errand: Errand, before: RunState | undefined, after: RunState): boolean {
-  if (errand.kind !== 'follow_own' || before === undefined) return false;
-  const phaseIn = (run: RunState): unknown => run.calls.find(({ callId }) => callId === errand.callId)?.phase;
-  return phaseIn(before) === phaseIn(after);
-}
-
-function idsAnnounced(run: RunState | undefined): Set<string> {
-  return new Set(run && announcedTasks(run).map(({ id }) => id));
-}
-
 function toolOfTask(task: Task): string | undefined {
   return 'tool' in task ? task.tool : undefined;
-}
-
-function holdsInUse({ calls, billing }: RunState): Hold[] {
-  const unsettled = billing.claims.filter(({ usd }) => usd === undefined);
-  const undecided = calls.filter((call) => isOpen(call) || pendingApprovalOf(call) !== undefined);
-  return [...undecided.flatMap(({ holds }) => holds), ...unsettled.map(({ hold }) => hold)];
 }

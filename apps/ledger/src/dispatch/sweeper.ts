@@ -1,5 +1,5 @@
 import { messageOf } from '@belay/contracts';
-import { sleep, type Platform } from '@belay/service';
+import { Loop, type Platform } from '@belay/service';
 import type { Views } from '@belay/projections';
 import type { Dispatcher } from './dispatcher.ts';
 import type { Triggers } from '../triggers/triggers.ts';
@@ -28,8 +28,7 @@ export class Sweeper {
   readonly #deps: Dependencies;
   readonly #dispatcher: Dispatcher;
   readonly #triggers: Triggers;
-  readonly #stopping = new AbortController();
-  #loop: Promise<void> = Promise.resolve();
+  readonly #loop: Loop;
   #workMayBeLost = true;
   /** The clock's reading less the time elapsed, at the last sweep. It moves only when the clock is set. */
   #clockOrigin = -Infinity;
@@ -39,6 +38,7 @@ export class Sweeper {
     this.#deps = deps;
     this.#dispatcher = dispatcher;
     this.#triggers = triggers;
+    this.#loop = new Loop(deps.platform.clock);
   }
 
   get problem(): string | undefined {
@@ -49,29 +49,25 @@ export class Sweeper {
     this.#deps.platform.bus.onReset(() => {
       this.#workMayBeLost = true;
     });
-    this.#loop = this.#run();
+    this.#loop.start(() => this.#pass());
   }
 
-  async stop(): Promise<void> {
-    this.#stopping.abort();
-    await this.#loop;
+  stop(): Promise<void> {
+    return this.#loop.stop();
   }
 
-  async #run(): Promise<void> {
+  async #pass(): Promise<number> {
     const { clock, logger, pollMs = INTERVAL_MS } = this.#deps.platform;
-    const { signal } = this.#stopping;
-    while (!signal.aborted) {
-      try {
-        const startedAt = clock.elapsed();
-        const looked = await this.#sweep();
-        this.#problem = undefined;
-        const restMs = Math.min(LONGEST_INTERVAL_MS, (clock.elapsed() - startedAt) * PAUSE_FOR_EACH_MS_SWEPT);
-        await sleep(clock, looked === STREAMS_AT_ONCE ? 0 : Math.max(pollMs, restMs), signal);
-      } catch (error) {
-        this.#problem = `The ledger cannot sweep its open runs: ${messageOf(error)}`;
-        logger.error({}, this.#problem);
-        await sleep(clock, AFTER_FAILURE_MS, signal);
-      }
+    try {
+      const startedAt = clock.elapsed();
+      const looked = await this.#sweep();
+      this.#problem = undefined;
+      const restMs = Math.min(LONGEST_INTERVAL_MS, (clock.elapsed() - startedAt) * PAUSE_FOR_EACH_MS_SWEPT);
+      return looked === STREAMS_AT_ONCE ? 0 : Math.max(pollMs, restMs);
+    } catch (error) {
+      this.#problem = `The ledger cannot sweep its open runs: ${messageOf(error)}`;
+      logger.error({}, this.#problem);
+      return AFTER_FAILURE_MS;
     }
   }
 

@@ -1,0 +1,67 @@
+import type { Hold, Task } from '@belay/contracts';
+import { childRunIdOf } from './children.ts';
+import { announcedTasks, isTask, type Errand } from './due.ts';
+import { isOpen, isOver, pendingApprovalOf, type RunState } from './state.ts';
+
+/** What a change to one run means for another stream, or for the workers. */
+export type FollowUp =
+  /** Charge or free whichever of these the run no longer needs. */
+  | { readonly kind: 'settle_holds'; readonly holds: readonly Hold[] }
+  /** Give up the place in the definition's `concurrency` that the run held or wanted before the change. */
+  | { readonly kind: 'release_slot' }
+  | { readonly kind: 'report_to_parent' }
+  /** Stop the model and tool calls that workers still have under way. */
+  | { readonly kind: 'abort_work' }
+  /** Start the next run of the thread. */
+  | { readonly kind: 'pass_turn' }
+  /** The child may not have been started yet. If it has, it finds its parent ended and is cancelled. */
+  | { readonly kind: 'check_child'; readonly runId: string };
+
+/**
+ * What follows a commit that took a run from `before` to `after`. These only save time: if a crash loses one, the
+ * stream that waits for it finds out at its own next wake-up.
+ */
+export function followUps(before: RunState, after: RunState): FollowUp[] {
+  const { status, thread } = after.summary;
+  const ended = isOver(after) && !isOver(before);
+  const holds = holdsInUse(before);
+  const found: FollowUp[] = [];
+  if (holds.length > 0) found.push({ kind: 'settle_holds', holds });
+  if (after.pinned.definition.concurrency && (ended || after.slot.ticket > before.slot.ticket))
+    found.push({ kind: 'release_slot' });
+  if (after.origin.parent && status !== before.summary.status) found.push({ kind: 'report_to_parent' });
+  if (!ended) return found;
+
+  if (status !== 'completed') found.push({ kind: 'abort_work' });
+  if (thread !== null) found.push({ kind: 'pass_turn' });
+  for (const call of before.calls) {
+    const runId = call.phase.is === 'delegated' ? childRunIdOf(before, call) : undefined;
+    if (runId !== undefined) found.push({ kind: 'check_child', runId });
+  }
+  return found;
+}
+
+/** Of the work that is due after a commit, the part that an earlier commit has not already started. */
+export function newlyDue(
+  work: readonly (Task | Errand)[],
+  before: RunState | undefined,
+  after: RunState,
+): readonly (Task | Errand)[] {
+  if (before === undefined) return work;
+  const announced = new Set(work.some(isTask) ? announcedTasks(before).map(({ id }) => id) : []);
+  return work.filter((it) => {
+    if (isTask(it)) return !announced.has(it.id);
+    // Following a call again at each event of the calls beside it could keep a note twice.
+    return it.kind !== 'follow_own' || phaseOf(before, it.callId) !== phaseOf(after, it.callId);
+  });
+}
+
+function phaseOf({ calls }: RunState, callId: string): unknown {
+  return calls.find((call) => call.callId === callId)?.phase;
+}
+
+function holdsInUse({ calls, billing }: RunState): Hold[] {
+  const unsettled = billing.claims.filter(({ usd }) => usd === undefined);
+  const undecided = calls.filter((call) => isOpen(call) || pendingApprovalOf(call) !== undefined);
+  return [...undecided.flatMap(({ holds }) => holds), ...unsettled.map(({ hold }) => hold)];
+}
