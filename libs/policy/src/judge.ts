@@ -26,7 +26,7 @@ import { evaluate } from './expression/evaluate.ts';
 import { ExpressionError } from './expression/expression-error.ts';
 import { valuesSeen } from './expression/values-seen.ts';
 import type { Scope } from './expression/variables.ts';
-import { isRounding } from './rounding.ts';
+import { isRounding, withRounding } from './rounding.ts';
 import { validateAgainst } from './schema.ts';
 import { checkArguments } from './schema/fit.ts';
 import { denied, grantOf, matchingRules, standingAuthority, type Finding } from './finding.ts';
@@ -38,8 +38,8 @@ type Judgement = Finding & Partial<Pick<Verdict, 'args' | 'saw' | 'spend'>>;
 
 interface Judging {
   /**
-   * Only a replay asks for 1, which filled in no defaults, took unlisted names, held no call back, gave one reason and
-   * forgot rejections.
+   * Only a replay asks for 1, which rounded numbers, filled in no defaults, took unlisted names, held no call back,
+   * gave one reason and forgot rejections.
    */
   readonly guardVersion?: number;
   readonly successor?: Successor | undefined;
@@ -80,8 +80,9 @@ function asJudged(call: Call, { args = call.args, result }: Verdict): Call {
 export function judge(state: RunState, call: Call, now: number, judging: Judging = {}): Verdict {
   const { guardVersion = GUARD_VERSION, successor } = judging;
   const verdict = { callId: call.callId, round: call.round, judgedAt: now, spend: [], guardVersion };
+  const derive = (): Judgement => judgement(state, call, now, { guardVersion, successor });
   try {
-    return { ...verdict, ...judgement(state, call, now, { guardVersion, successor }) };
+    return { ...verdict, ...(guardVersion === 1 ? withRounding(derive) : derive()) };
   } catch (error) {
     return { ...verdict, ...denied(`the call could not be judged: ${messageOf(error)}`) };
   }

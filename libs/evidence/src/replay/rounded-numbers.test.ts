@@ -35,19 +35,20 @@ test('so does its denial of a long integer that a schema takes today', async () 
   expect(await differenceIn(run)).toBeNull();
 });
 
-test('an amount replays as either release works it out, and as nothing else', async () => {
-  const spending = (amount) => {
+test('an amount replays only as the release that judged it works it out', async () => {
+  const spending = (amount, guardVersion?) => {
     const grant = { spend: [{ budget: 'money', amount: 'args.amount * 3' }] };
     const run = runOf({ tools: { pay: { grant } } }).given(start(), plan(pay(1.1)), guard());
     forge(run, 'permission_check', {
-      guardVersion: undefined,
+      guardVersion,
       holds: [{ budget: 'money', key: '', amount, window: 'total', holdId: 0 }],
     });
-    return run;
+    return differenceIn(run);
   };
-  expect(await differenceIn(spending('3.3'))).toBeNull();
-  expect(await differenceIn(spending('3.3000000000000003'))).toBeNull();
-  expect(await differenceIn(spending('3.2'))).toMatchObject({ derived: { spend: ['3.3 of money'] } });
+  expect(await spending('3.3', 2)).toBeNull();
+  expect(await spending('3.3000000000000003', 2)).toMatchObject({ derived: { spend: ['3.3 of money'] } });
+  expect(await spending('3.3000000000000003')).toBeNull();
+  expect(await spending('3.3')).toMatchObject({ kind: 'verdict' });
 });
 
 test('a prompt in which 0.1.0 rounded a number replays', async () => {

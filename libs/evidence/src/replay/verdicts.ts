@@ -7,7 +7,7 @@ import {
   type Verdict,
 } from '@belay/contracts';
 import { decide, findCall, type RunState } from '@belay/core';
-import { judge, judgeStep, withRounding, type Successor } from '@belay/policy';
+import { judge, judgeStep, type Successor } from '@belay/policy';
 
 type Check = EventOf<'permission_check'>;
 type Mismatch = Omit<Difference, 'seq' | 'kind'>;
@@ -20,18 +20,6 @@ export class Rejudging {
 
   /** `seen` is the run as the guard had it, and `before` as the ledger had it. */
   compare(
-    event: Check,
-    seen: RunState | undefined,
-    before: RunState,
-    successor?: Successor,
-  ): Mismatch | undefined {
-    const mismatch = this.#compare(event, seen, before, successor);
-    if (event.guardVersion !== undefined) return mismatch;
-    // The guard of 0.1.0 also rounded numbers.
-    return mismatch && withRounding(() => new Rejudging().#compare(event, seen, before)) && mismatch;
-  }
-
-  #compare(
     event: Check,
     seen: RunState | undefined,
     before: RunState,
