@@ -1,4 +1,4 @@
-// One trial: the load, the faults, rest, and the verdict. `run.mjs` starts it.
+// One trial: the load, the faults, rest, and the checks. `run.mjs` starts it.
 import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

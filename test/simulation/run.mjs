@@ -53,10 +53,10 @@ function report(seed, { breaches }) {
 
 async function runOne({ seed, trace }) {
   const simulate = await load([]);
-  const verdict = await simulate(seed, trace ? console.log : undefined);
-  if (verdict.breaches.length > 0) report(seed, verdict);
-  console.log(`Seed ${seed}: trace ${verdict.traceHash}, ${verdict.simulatedMs} ms simulated.`);
-  return verdict.breaches.length === 0;
+  const result = await simulate(seed, trace ? console.log : undefined);
+  if (result.breaches.length > 0) report(seed, result);
+  console.log(`Seed ${seed}: trace ${result.traceHash}, ${result.simulatedMs} ms simulated.`);
+  return result.breaches.length === 0;
 }
 
 async function runMany({ from, seeds, counts }) {
@@ -65,13 +65,13 @@ async function runMany({ from, seeds, counts }) {
   const totals = {};
   let [ran, failed, simulatedMs, traceHash] = [0, 0, 0, ''];
   for (; ran < seeds && failed < MOST_FAILURES; ran++) {
-    const verdict = await simulate(from + ran);
-    for (const [what, count] of Object.entries(verdict.counts)) totals[what] = (totals[what] ?? 0) + count;
-    simulatedMs += verdict.simulatedMs;
-    ({ traceHash } = verdict);
-    if (verdict.breaches.length === 0) continue;
+    const result = await simulate(from + ran);
+    for (const [what, count] of Object.entries(result.counts)) totals[what] = (totals[what] ?? 0) + count;
+    simulatedMs += result.simulatedMs;
+    ({ traceHash } = result);
+    if (result.breaches.length === 0) continue;
     failed++;
-    report(from + ran, verdict);
+    report(from + ran, result);
   }
   const { user, system } = process.cpuUsage(cpuBefore);
   for (const what of counts ? Object.keys(totals).toSorted() : [])

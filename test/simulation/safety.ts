@@ -52,7 +52,7 @@ export function* noBlindRepeat({ history }: Stage): Iterable<string> {
       yield `${nameOf(start)} took effect a second time.`;
     if (start.tool.effect !== 'write') continue;
     if (earlier.some(({ attempt }) => attempt >= start.attempt))
-      yield `${nameOf(start)} started on a claim that was used or overtaken.`;
+      yield `${nameOf(start)} started on a claim that was used or superseded.`;
     const last = earlier.at(-1);
     if (last === undefined || last.refused) continue;
     const since = last.started.tick;

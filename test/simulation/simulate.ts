@@ -1,4 +1,4 @@
-// One seed: a workload under faults, then calm, then the verdict.
+// One seed: a workload under faults, then calm, then the checks.
 import { Cluster } from './cluster.ts';
 import { chooseShape } from './definitions.ts';
 import { History } from './history.ts';
@@ -14,7 +14,7 @@ import { World } from './world.ts';
 /** Shorter than a run's time-out, which would otherwise end a stuck run and hide it. */
 const PATIENCE_MS = 10 * 60_000;
 
-export interface Verdict {
+export interface SeedResult {
   /** `guarantee` is 0 for an error that no injected fault explains. */
   readonly breaches: { guarantee: number; text: string }[];
   readonly traceHash: string;
@@ -22,7 +22,7 @@ export interface Verdict {
   readonly counts: Record<string, number>;
 }
 
-export async function simulate(seed: number, print?: (line: string) => void): Promise<Verdict> {
+export async function simulate(seed: number, print?: (line: string) => void): Promise<SeedResult> {
   const world = new World(seed, print);
   const history = new History(world);
   const outside = new Outside(world, history);

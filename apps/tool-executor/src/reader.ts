@@ -2,7 +2,7 @@ import {
   messageOf,
   named,
   type JsonObject,
-  type Reader as NamedRead,
+  type NamedRead,
   type RecordRead,
   type ToolOutcome,
 } from '@belay/contracts';

@@ -1,6 +1,6 @@
 // What the core takes for granted about a stored version. The loader checks far more, and says where; this
 // guards against bundles that were made by hand.
-import type { Bundle, Check, Definition, Reader, ToolSpec } from './definition.ts';
+import type { Bundle, Check, Definition, NamedRead, ToolSpec } from './definition.ts';
 import { MCP_BUILT_INS, MODEL_FIELDS } from './mcp-surface.ts';
 import { subjectProblem } from './trigger-subject.ts';
 
@@ -25,7 +25,7 @@ export function flawsOfBundle({ definitions, budgets }: Bundle): BundleFlaw[] {
 }
 
 /** The calls that a definition makes by itself, its tools' reconcilers aside. */
-export function readersOf(definition: Callers): Reader[] {
+export function namedReadsOf(definition: Callers): NamedRead[] {
   return [
     ...definition.grants.flatMap(({ lookup }) => lookup),
     ...(definition.context ?? []).filter((source) => source.kind === 'tool'),
@@ -38,8 +38,8 @@ function allChecks({ workflow = [], verify = [] }: Callers): Check[] {
   return [...workflow.flatMap((stage) => stage.verify), ...verify];
 }
 
-function allReaders(definition: Definition): Reader[] {
-  return [...readersOf(definition), ...definition.tools.flatMap(({ reconcile }) => reconcile ?? [])];
+function allNamedReads(definition: Definition): NamedRead[] {
+  return [...namedReadsOf(definition), ...definition.tools.flatMap(({ reconcile }) => reconcile ?? [])];
 }
 
 function repeated(kind: string, items: Names = []): string[] {
@@ -77,7 +77,7 @@ function dangling(definition: Definition): string[] {
   const called = [
     ...grants.map(({ name }) => name),
     ...tools.map(({ fallback }) => fallback),
-    ...allReaders(definition).map(({ tool }) => tool),
+    ...allNamedReads(definition).map(({ tool }) => tool),
   ];
   const staged = workflow.flatMap((stage) => stage.tools ?? []);
   return [
@@ -90,12 +90,12 @@ function dangling(definition: Definition): string[] {
 
 function unsoundTools(definition: Definition): string[] {
   const tools = new Map(definition.tools.map((tool) => [tool.name, tool]));
-  const readers = new Set(allReaders(definition).map(({ tool }) => tool));
+  const readers = new Set(allNamedReads(definition).map(({ tool }) => tool));
   const circular = firstOnCycle(tools);
   const flaws = circular === undefined ? [] : [`the fallbacks of the tool "${circular}" go in a circle`];
   for (const { name, effect, connection } of tools.values()) {
     const { kind } = connection;
-    // No guard judges a reader, so one that wrote would be an effect without a grant.
+    // No guard judges a named read, so one that wrote would be an effect without a grant.
     if (readers.has(name) && (effect !== 'read' || kind === 'agent' || kind === 'memory'))
       flaws.push(`the definition itself calls "${name}", which is not a read tool that an executor runs`);
     if (kind === 'memory' && !definition.memory) flaws.push(`the tool "${name}" needs memory`);

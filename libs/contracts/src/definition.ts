@@ -92,8 +92,8 @@ const memoryConnection = z.object({
 });
 
 /** A call of a read tool that the definition names, not the model. Strings in `args` may hold `{{ CEL }}`. */
-export const reader = z.object({ tool: z.string(), args: jsonObject });
-export type Reader = z.infer<typeof reader>;
+export const namedRead = z.object({ tool: z.string(), args: jsonObject });
+export type NamedRead = z.infer<typeof namedRead>;
 
 export const toolSpec = z.object({
   name: z.string(),
@@ -120,7 +120,7 @@ export const toolSpec = z.object({
   /** Names what the call made, so that a business outcome can find the run later. */
   ref: expression.optional(),
   fallback: z.string().optional(),
-  reconcile: reader.extend({ happened: expression }).optional(),
+  reconcile: namedRead.extend({ happened: expression }).optional(),
 });
 export type ToolSpec = z.infer<typeof toolSpec>;
 
@@ -136,7 +136,7 @@ const toolGrant = z.object({
   name: z.string(),
   authority: z.enum(['auto', 'review', 'forbidden']),
   bind: z.record(z.string(), expression),
-  lookup: z.array(reader.extend({ name: z.string() })),
+  lookup: z.array(namedRead.extend({ name: z.string() })),
   rules: z.array(rule),
   spend: z.array(z.object({ budget: z.string(), amount: expression, key: expression.optional() })),
   ends: z.literal('handoff').optional(),
@@ -164,7 +164,7 @@ export type LoopLimits = z.infer<typeof loopLimits>;
 const sourceOptions = { name: z.string(), optional: z.boolean(), maxTokens: positiveInt };
 
 const contextSource = z.discriminatedUnion('kind', [
-  reader.extend({ ...sourceOptions, kind: z.literal('tool'), refresh: z.enum(['never', 'step']) }),
+  namedRead.extend({ ...sourceOptions, kind: z.literal('tool'), refresh: z.enum(['never', 'step']) }),
   /** A file is read when the definition is published, so its text is pinned. */
   z.object({ ...sourceOptions, kind: z.literal('file'), file: z.string(), text: z.string() }),
 ]);
@@ -177,7 +177,7 @@ export type Skill = z.infer<typeof skill>;
 const check = z.object({
   name: z.string(),
   when: expression.optional(),
-  read: reader.optional(),
+  read: namedRead.optional(),
   expect: expression,
   at: z.enum(['end', 'step']),
   onFail: z.enum(['continue', 'stop']),
@@ -199,7 +199,7 @@ export type Stage = z.infer<typeof stage>;
 const triggered = {
   intent: z.string(),
   input: jsonObject.optional(),
-  forEach: reader.extend({ items: expression, id: expression, input: jsonObject.optional() }).optional(),
+  forEach: namedRead.extend({ items: expression, id: expression, input: jsonObject.optional() }).optional(),
 };
 
 const trigger = z.discriminatedUnion('kind', [

@@ -2,7 +2,7 @@ export * from './alert.ts';
 export * from './approval.ts';
 export * from './backoff.ts';
 export * from './budget.ts';
-export { readersOf } from './bundle-integrity.ts';
+export { namedReadsOf } from './bundle-integrity.ts';
 export * from './clock.ts';
 export * from './commands.ts';
 export * from './compiled.ts';

@@ -1,6 +1,6 @@
 // What operators and executors are told of triggers.
 import { z } from 'zod';
-import { reader, toolSpec, workspace } from './definition.ts';
+import { namedRead, toolSpec, workspace } from './definition.ts';
 import { json, jsonObject } from './json.ts';
 import { LIMITS } from './limits.ts';
 
@@ -39,7 +39,7 @@ export type TriggerStatus = z.infer<typeof triggerStatus>;
 /** All that an executor needs to read a worklist. */
 export const listOrder = z.object({
   tool: toolSpec,
-  read: reader.extend({ items: z.string() }),
+  read: namedRead.extend({ items: z.string() }),
   scope: jsonObject,
   workspace: workspace.optional(),
 });

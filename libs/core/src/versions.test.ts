@@ -57,7 +57,7 @@ test.each([
   ['is unchanged', OLD.hash, true, false],
   ['was edited back from what is live', NEW.hash, false, true],
   ['was seen to be edited back from something else', 'another hash', true, true],
-  ['caught up late with a deployment that has been overtaken', 'another hash', false, false],
+  ['caught up late with a deployment that has been superseded', 'another hash', false, false],
 ])('old content in a folder that %s', (_, before, watched, isPublished) => {
   expect(publish(BOTH, OLD, { before: { 'agent shop': before }, watched })).toHaveLength(isPublished ? 1 : 0);
 });

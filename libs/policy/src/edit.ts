@@ -3,7 +3,7 @@ import {
   hashOf,
   messageOf,
   named,
-  type Reader,
+  type NamedRead,
   type DefinitionVersion,
   type JsonObject,
   type Verdict,
@@ -37,7 +37,7 @@ export function judgeEdit(
 
 function outdatedLookups(state: RunState, call: Call, edited: Call, now: number): string[] {
   const scope = scopeOf(state, call, now);
-  const readWith = (lookup: Reader, args: JsonObject): string =>
+  const readWith = (lookup: NamedRead, args: JsonObject): string =>
     hashOf(readerArgs(lookup, { ...scope, args }));
   return (named(state.pinned.definition.grants, call.tool)?.lookup ?? [])
     .filter((it) => readWith(it, call.judgedArgs) !== readWith(it, completeArgs(state, edited, scope)))

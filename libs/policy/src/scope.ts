@@ -1,5 +1,5 @@
 // What expressions see of a run.
-import { isJsonObject, named, type JsonObject, type Reader } from '@belay/contracts';
+import { isJsonObject, named, type JsonObject, type NamedRead } from '@belay/contracts';
 import { allCalls, contextOf, type Call, type RunState } from '@belay/core';
 import { evaluate } from './expression/evaluate.ts';
 import { localTime } from './expression/local-time.ts';
@@ -50,7 +50,7 @@ export function completeArgs(state: RunState, call: Call, scope: Scope): JsonObj
 }
 
 /** The arguments of a read that the definition names. */
-export function readerArgs({ args }: Reader, scope: Scope): JsonObject {
+export function readerArgs({ args }: NamedRead, scope: Scope): JsonObject {
   const rendered = render(args, scope);
   return isJsonObject(rendered) ? rendered : {};
 }

@@ -1,13 +1,13 @@
 import { setImmediate as endOfTick } from 'node:timers/promises';
-import type { Append, Verdict } from './commit.ts';
+import type { Append, AppendResult } from './commit.ts';
 import { StoreUnavailableError } from './event-store.ts';
 
-type Commit = (group: readonly Append[]) => Promise<readonly Verdict[]>;
+type Commit = (group: readonly Append[]) => Promise<readonly AppendResult[]>;
 
 interface Waiting {
   readonly append: Append;
   readonly bytes: number;
-  readonly resolve: (verdict: Verdict) => void;
+  readonly resolve: (result: AppendResult) => void;
   readonly reject: (error: unknown) => void;
 }
 
@@ -29,7 +29,7 @@ export class AppendQueue {
     this.#maxPendingBytes = maxPendingBytes;
   }
 
-  add(append: Append): Promise<Verdict> {
+  add(append: Append): Promise<AppendResult> {
     const bytes = append[2].reduce((sum, row) => sum + row[2].length + RECORD_OVERHEAD_BYTES, 0);
     // An empty queue takes any size: a refusal there could never be cured by trying again.
     if (this.#pendingBytes > 0 && this.#pendingBytes + bytes > this.#maxPendingBytes) {
@@ -52,8 +52,8 @@ export class AppendQueue {
     while (this.#waiting.length > 0) {
       const { group, bytes } = this.#takeGroup();
       try {
-        const verdicts = await this.#commit(group.map(({ append }) => append));
-        for (const [index, verdict] of verdicts.entries()) group[index]?.resolve(verdict);
+        const results = await this.#commit(group.map(({ append }) => append));
+        for (const [index, result] of results.entries()) group[index]?.resolve(result);
       } catch (error) {
         for (const { reject } of group) reject(error);
       }

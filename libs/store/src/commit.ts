@@ -3,10 +3,10 @@ import type { Connection } from './connection.ts';
 /** Tuples cross to another thread faster than objects do. */
 export type Row = readonly [id: string, type: string, json: string];
 export type Append = readonly [stream: string, expected: number, rows: readonly Row[]];
-export type Verdict = 'appended' | 'conflict';
+export type AppendResult = 'appended' | 'conflict';
 
 /** Gives a function that judges a group of appends in order and commits them in one transaction. */
-export function prepareCommit(connection: Connection): (group: readonly Append[]) => Verdict[] {
+export function prepareCommit(connection: Connection): (group: readonly Append[]) => AppendResult[] {
   // Asked inside every transaction, never cached: another process may have appended since the last.
   const findStream = connection.prepare<[string], { id: number; revision: number }>(
     'SELECT id, (SELECT max(revision) FROM records WHERE stream = streams.id) AS revision FROM streams WHERE name = ?',
@@ -19,7 +19,7 @@ export function prepareCommit(connection: Connection): (group: readonly Append[]
     `INSERT INTO records (stream, revision, id, type, json) VALUES (?, ?, unhex(?, '-'), ?, ?)`,
   );
 
-  function apply([name, expected, rows]: Append): Verdict {
+  function apply([name, expected, rows]: Append): AppendResult {
     const stream = findStream.get(name);
     if ((stream?.revision ?? -1) !== expected) {
       const resent =

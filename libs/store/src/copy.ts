@@ -93,11 +93,11 @@ async function* recordsOf(store: Feed): AsyncGenerator<FeedRecord, void> {
   }
 }
 
-type Batch = [FeedRecord, ...FeedRecord[]];
+type StreamSlice = [FeedRecord, ...FeedRecord[]];
 
 /** Cut by content alone, so that a resumed copy resends the very batch that a killed one may still have under way. */
-async function* batchesOf(records: AsyncIterable<FeedRecord>): AsyncGenerator<Batch> {
-  let batch: Batch | undefined;
+async function* batchesOf(records: AsyncIterable<FeedRecord>): AsyncGenerator<StreamSlice> {
+  let batch: StreamSlice | undefined;
   let bytes = 0;
   for await (const record of records) {
     if (batch?.[0].stream === record.stream && bytes < APPEND_BYTES) {
@@ -112,7 +112,7 @@ async function* batchesOf(records: AsyncIterable<FeedRecord>): AsyncGenerator<Ba
   if (batch) yield batch;
 }
 
-async function append(target: EventStore, batch: Batch): Promise<void> {
+async function append(target: EventStore, batch: StreamSlice): Promise<void> {
   const [{ stream, revision }] = batch;
   if ((await appendWithResends(target, stream, revision - 1, batch)) === 'appended') return;
   throw new DifferentHistoryError(`The target's stream ${stream} holds events that this copy did not write.`);

@@ -5,7 +5,7 @@ import type { Connection } from './connection.ts';
 import { openDatabase } from './database.ts';
 import type { EventStore } from './event-store.ts';
 import { STORE_FORMAT } from './format.ts';
-import { Reader } from './reader.ts';
+import { Queries } from './queries.ts';
 
 /** A store that cannot change until it is closed. */
 export interface FrozenStore extends Pick<EventStore, 'readAll' | 'close'> {
@@ -27,7 +27,7 @@ export function freezeSqliteStore(file: string): FrozenStore {
     if (!(error instanceof Database.SqliteError && error.code.startsWith('SQLITE_BUSY'))) throw error;
     throw new UserError(`${file} is in use: stop the server or command that has it open.`);
   }
-  const reader = new Reader(connection);
+  const reader = new Queries(connection);
   return {
     records: reader.count(),
     readAll: async (query) => reader.readAll(query),

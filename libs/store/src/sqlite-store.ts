@@ -1,7 +1,7 @@
 import Database from 'better-sqlite3';
 import { AppendQueue } from './append-queue.ts';
 import { assertAppend, assertInteger } from './arguments.ts';
-import type { Row, Verdict } from './commit.ts';
+import type { Row, AppendResult } from './commit.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULT_BUSY_TIMEOUT_MS, openDatabase } from './database.ts';
 import {
@@ -12,7 +12,7 @@ import {
   type NewRecord,
 } from './event-store.ts';
 import { STORE_FORMAT } from './format.ts';
-import { Reader } from './reader.ts';
+import { Queries } from './queries.ts';
 import { WriterThread } from './writer-thread.ts';
 
 export interface SqliteStoreOptions {
@@ -41,19 +41,19 @@ export async function openSqliteStore(file: string, options: SqliteStoreOptions 
 
 class SqliteStore implements EventStore {
   readonly #connection: Connection;
-  readonly #reader: Reader;
+  readonly #queries: Queries;
   readonly #writer: WriterThread;
   readonly #queue: AppendQueue;
   #closing: Promise<void> | undefined;
 
   constructor(connection: Connection, writer: WriterThread) {
     this.#connection = connection;
-    this.#reader = new Reader(connection);
+    this.#queries = new Queries(connection);
     this.#writer = writer;
     this.#queue = new AppendQueue((group) => writer.commit(group), MOST_PENDING_BYTES);
   }
 
-  async append(stream: string, expected: number, records: readonly NewRecord[]): Promise<Verdict> {
+  async append(stream: string, expected: number, records: readonly NewRecord[]): Promise<AppendResult> {
     this.#assertOpen();
     assertAppend(stream, expected, records);
     return await this.#queue.add([
@@ -66,12 +66,12 @@ class SqliteStore implements EventStore {
   async read(stream: string, from: number, limit: number): Promise<string[]> {
     assertInteger('from', from, 0);
     assertInteger('limit', limit, 0);
-    return this.#query(() => this.#reader.read(stream, from, limit));
+    return this.#query(() => this.#queries.read(stream, from, limit));
   }
 
   async readAll(query: FeedQuery): Promise<FeedPage> {
     assertInteger('limit', query.limit, 1);
-    return this.#query(() => this.#reader.readAll(query));
+    return this.#query(() => this.#queries.readAll(query));
   }
 
   close(): Promise<void> {

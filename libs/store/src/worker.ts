@@ -1,6 +1,6 @@
 // The thread that writes. It imports as little as it can: each module here is loaded a second time.
 import { parentPort, workerData } from 'node:worker_threads';
-import { prepareCommit, type Append, type Verdict } from './commit.ts';
+import { prepareCommit, type Append, type AppendResult } from './commit.ts';
 import { connect } from './connection.ts';
 
 export interface WorkerSettings {
@@ -8,7 +8,7 @@ export interface WorkerSettings {
   readonly busyTimeoutMs: number;
 }
 export type WorkerRequest = readonly Append[] | 'close';
-export type WorkerReply = readonly Verdict[] | { readonly failure: string };
+export type WorkerReply = readonly AppendResult[] | { readonly failure: string };
 
 if (parentPort === null) throw new Error('The store worker runs only as a thread.');
 const port = parentPort;

@@ -1,6 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import { messageOf } from '@belay/contracts';
-import type { Append, Verdict } from './commit.ts';
+import type { Append, AppendResult } from './commit.ts';
 import { StoreUnavailableError } from './event-store.ts';
 import type { WorkerReply, WorkerRequest, WorkerSettings } from './worker.ts';
 
@@ -17,7 +17,7 @@ export class WriterThread {
     this.#settings = settings;
   }
 
-  async commit(group: readonly Append[]): Promise<readonly Verdict[]> {
+  async commit(group: readonly Append[]): Promise<readonly AppendResult[]> {
     const reply = await new Promise<WorkerReply>((resolve) => {
       send((this.#worker ??= this.#spawn()), group);
       this.#onReply = resolve;

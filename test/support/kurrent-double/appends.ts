@@ -1,6 +1,6 @@
 // Streams.Append and Streams.BatchAppend.
 import type { Expected, ProposedEvent } from './log.ts';
-import { streamDeleted, type Append, type Node, type Outcome } from './node.ts';
+import { streamDeleted, type Append, type Node, type AppendResult } from './node.ts';
 import {
   Any,
   AppendResp,
@@ -108,7 +108,7 @@ function responseTo({ expected }: Append, outcome) {
   return new AppendResp().setWrongExpectedVersion(wrong);
 }
 
-function failureOf({ stream }: Append, outcome: Outcome) {
+function failureOf({ stream }: Append, outcome: AppendResult) {
   switch (outcome.kind) {
     case 'too_large':
       return failure('INVALID_ARGUMENT', 'The append is too large.', {
@@ -128,7 +128,7 @@ function failureOf({ stream }: Append, outcome: Outcome) {
   }
 }
 
-function statusOf({ stream, expected }: Append, outcome: Outcome) {
+function statusOf({ stream, expected }: Append, outcome: AppendResult) {
   switch (outcome.kind) {
     case 'conflict': {
       const setters = ['setExpectedStreamPosition', 'setCurrentStreamRevision'];

@@ -22,7 +22,7 @@ export interface Append {
   events: ProposedEvent[];
 }
 
-export type Outcome =
+export type AppendResult =
   | Written
   | { kind: 'timeout' | 'busy' | 'unanswered' | 'deleted' }
   | { kind: 'too_large' | 'event_too_large'; limit: number };
@@ -56,7 +56,7 @@ export class Node {
     });
   }
 
-  append(append: Append): Outcome {
+  append(append: Append): AppendResult {
     const { maxAppendBytes = 1024 * 1024 } = this.options;
     const sizes = append.events.map(sizeOf);
     if (sizes.some((size) => size > MOST_EVENT_BYTES))

@@ -84,11 +84,11 @@ export class RunWatcher {
     await discardTypeAhead();
     if (!signal.aborted) print('', formatCall(call), '');
     const decision = await askDecision(call, signal);
-    const overtaken = signal.aborted;
+    const decidedElsewhere = signal.aborted;
     withdraw();
     await news;
     if (decision) await this.#send(call.approvalId, decision);
-    else if (!overtaken) return 'later';
+    else if (!decidedElsewhere) return 'later';
     print('');
     return 'look again';
   }

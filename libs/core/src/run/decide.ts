@@ -16,7 +16,7 @@ import { start } from './starting.ts';
 import { isOver, type RunState } from './state.ts';
 import { steer } from './steering.ts';
 
-/** What `command` leads to. No events means that it was done before, or has been overtaken. */
+/** What `command` leads to. No events means that it was done before, or no longer applies. */
 export function decide(
   state: RunState,
   command: RunCommand,

@@ -1,7 +1,7 @@
 import { SCOPES } from '@belay/policy';
 import type { WrittenAgent } from '../folder.ts';
 import { entriesAt, type Catalog, indexByName } from './catalog.ts';
-import { checkReader } from './expressions.ts';
+import { checkNamedRead } from './expressions.ts';
 import { checkListedOnce, checkOneOf, refuseFields } from './fields.ts';
 
 /** Checks an agent's sources, and gives their names if all are known. Their files were checked on reading. */
@@ -12,7 +12,7 @@ export function checkContext(agent: WrittenAgent, catalog: Catalog): string[] | 
   const names = [...indexByName(sources, 'source').keys()];
   for (const { draft, site } of sources) {
     checkOneOf('A source', ['tool', 'file'], draft, site);
-    if (draft.file === undefined) checkReader(draft, site, { variables: SCOPES.contextArgs }, catalog);
+    if (draft.file === undefined) checkNamedRead(draft, site, { variables: SCOPES.contextArgs }, catalog);
     else if (draft.tool === undefined) {
       refuseFields(['args'], draft, site, 'A file takes no arguments.');
       if (draft.refresh === 'step')

@@ -73,7 +73,7 @@ function checkFields(source: string, site: Site, { tool, lookups, sources }: Pla
 }
 
 /** A call that the definition makes, not the model, such as a lookup. Gives the tool that it calls. */
-export function checkReader(
+export function checkNamedRead(
   reader: { readonly tool?: string; readonly args?: JsonObject | null },
   site: Site,
   place: Place,

@@ -7,7 +7,7 @@ import type { Site } from '../report.ts';
 import { checkChildInput } from './agent-tool.ts';
 import { checkArgument, checkInherited } from './arguments.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
-import { checkCel, checkProse, checkReader, mayBeRead, type Place } from './expressions.ts';
+import { checkCel, checkProse, checkNamedRead, mayBeRead, type Place } from './expressions.ts';
 import { fallbacksOf } from './tools.ts';
 
 /** Checks an agent's `tools` list, and gives the names of all its tools if they are known. */
@@ -72,7 +72,7 @@ function checkPolicy(
   const names = [...indexByName(readers, 'lookup').keys()];
   const lookups = namesAreKnown ? names : undefined;
   for (const reader of readers)
-    checkReader(reader.draft, reader.site, { ...known, variables: SCOPES.lookup }, catalog);
+    checkNamedRead(reader.draft, reader.site, { ...known, variables: SCOPES.lookup }, catalog);
 
   for (const [index, rule] of (grant.rules ?? []).entries()) {
     checkCel(

@@ -5,7 +5,7 @@ import { TOOL_KINDS } from '../schemas/tool.ts';
 import { checkAgentTool } from './agent-tool.ts';
 import type { Catalog } from './catalog.ts';
 import { checkCommand } from './command.ts';
-import { checkCel, checkReader } from './expressions.ts';
+import { checkCel, checkNamedRead } from './expressions.ts';
 import { checkOneOf, refuseFields } from './fields.ts';
 import { checkHttp } from './http.ts';
 import { checkInputSchema } from './json-schema.ts';
@@ -38,7 +38,7 @@ function checkRecovery(tool: WrittenTool, catalog: Catalog): void {
   if (catalog.tool(draft.fallback, site.at('fallback'))) checkFallbackCycle(tool, catalog);
   if (!draft.reconcile) return;
   const place = { variables: SCOPES.reconcileHappened, tool };
-  checkReader(draft.reconcile, site.at('reconcile'), { variables: SCOPES.reconcileArgs, tool }, catalog);
+  checkNamedRead(draft.reconcile, site.at('reconcile'), { variables: SCOPES.reconcileArgs, tool }, catalog);
   checkCel(draft.reconcile.happened, site.at('reconcile', 'happened'), place, 'bool');
 }
 

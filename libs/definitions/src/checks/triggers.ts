@@ -5,7 +5,7 @@ import type { TriggerDraft, WrittenAgent } from '../folder.ts';
 import type { Site } from '../report.ts';
 import { checkFit } from './arguments.ts';
 import { type Catalog, entriesAt } from './catalog.ts';
-import { checkCel, checkReader, checkText } from './expressions.ts';
+import { checkCel, checkNamedRead, checkText } from './expressions.ts';
 import { checkOneOf, refuseFields } from './fields.ts';
 
 const CRON_FIX =
@@ -34,7 +34,7 @@ export function checkTriggers(agent: WrittenAgent, catalog: Catalog): void {
 }
 
 function checkForEach(draft: NonNullable<TriggerDraft['forEach']>, site: Site, catalog: Catalog): void {
-  checkReader(draft, site, { variables: SCOPES.trigger }, catalog);
+  checkNamedRead(draft, site, { variables: SCOPES.trigger }, catalog);
   checkCel(draft.items, site.at('items'), { variables: SCOPES.items });
   checkCel(draft.id, site.at('id'), { variables: SCOPES.item });
   checkText(draft.input, site.at('input'), { variables: SCOPES.item });

@@ -4,7 +4,7 @@ import type { CheckDraft, WrittenAgent } from '../folder.ts';
 import { expandWildcards } from '../mcp/wildcards.ts';
 import type { Site } from '../report.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
-import { checkCel, checkProse, checkReader, type Place } from './expressions.ts';
+import { checkCel, checkProse, checkNamedRead, type Place } from './expressions.ts';
 import { checkListedOnce } from './fields.ts';
 
 /** The names that an agent defines, where all of them are known. */
@@ -43,7 +43,7 @@ function checkCheck(draft: CheckDraft, site: Site, sources: Place['sources'], ca
     site.at('tool').error('The check has args, but no tool to take them.', 'Add tool, or remove args.');
   }
   const reads = draft.tool !== undefined || site.at('tool').flawed;
-  const tool = checkReader(draft, site, before, catalog);
+  const tool = checkNamedRead(draft, site, before, catalog);
   checkCel(
     draft.expect,
     site.at('expect'),

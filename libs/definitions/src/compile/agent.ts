@@ -1,5 +1,5 @@
 import {
-  readersOf,
+  namedReadsOf,
   type Check,
   type ContextSource,
   type Definition,
@@ -221,7 +221,10 @@ function compileWorkspace(workspace: Agent['workspace'], dir: string): Workspace
 }
 
 function toolsReached(own: OwnFields, tools: Parts['tools']): Set<string> {
-  const names = new Set([...own.grants.map(({ name }) => name), ...readersOf(own).map(({ tool }) => tool)]);
+  const names = new Set([
+    ...own.grants.map(({ name }) => name),
+    ...namedReadsOf(own).map(({ tool }) => tool),
+  ]);
   for (const name of names) {
     const { fallback, reconcile } = checked(tools.get(name));
     if (fallback !== undefined) names.add(fallback);

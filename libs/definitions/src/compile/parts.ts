@@ -1,4 +1,4 @@
-import type { BudgetSpec, ModelConfig, Reader, ToolSpec } from '@belay/contracts';
+import type { BudgetSpec, ModelConfig, NamedRead, ToolSpec } from '@belay/contracts';
 import type { Folder } from '../folder.ts';
 import type { Servers } from '../mcp/wildcards.ts';
 import { compareText } from '../report.ts';
@@ -33,9 +33,9 @@ export function unlessEmpty<Item>(items: Item[] | null | undefined): Item[] | un
   return items?.length ? items : undefined;
 }
 
-export function withArgs<Written extends { args?: Reader['args'] | null }>(
+export function withArgs<Written extends { args?: NamedRead['args'] | null }>(
   reader: Written,
-): Written & Pick<Reader, 'args'> {
+): Written & Pick<NamedRead, 'args'> {
   return { ...reader, args: reader.args ?? {} };
 }
 

@@ -142,29 +142,29 @@ class Backtest {
     const { event, first, last, releasedAt } = trip;
     // A later trip matters only where the call is still unpaid, since a person may have approved it.
     if (!first && !this.#inReview.delete(useOf(event))) return;
-    const { outcome, refund } = this.#fund(trip);
+    const { verdict, refund } = this.#fund(trip);
     if (refund && releasedAt !== undefined) this.#refunds.set(`${event.runId} ${releasedAt}`, refund);
-    if (!last && (outcome.now ?? event.result) === 'review') this.#inReview.add(useOf(event));
-    if (first && reported) this.#report(trip, outcome);
+    if (!last && (verdict.now ?? event.result) === 'review') this.#inReview.add(useOf(event));
+    if (first && reported) this.#report(trip, verdict);
   }
 
   /** A call that cannot be judged spends what it really did. */
-  #fund({ event, judged }: Trip): { outcome: Outcome; refund?: Refund } {
+  #fund({ event, judged }: Trip): { verdict: NewVerdict; refund?: Refund } {
     const now = Date.parse(event.judgedAt);
     if ('gap' in judged)
       return {
-        outcome: { reason: judged.gap },
+        verdict: { reason: judged.gap },
         refund: event.holds && this.#budgets.count(event.holds, now),
       };
-    const outcome = { now: judged.result, reason: judged.reason };
-    if (judged.spend.length === 0) return { outcome };
+    const verdict = { now: judged.result, reason: judged.reason };
+    if (judged.spend.length === 0) return { verdict };
     const taken = this.#budgets.take(judged.spend, now);
     return typeof taken === 'string'
-      ? { outcome: { now: 'denied', reason: taken } }
-      : { outcome, refund: taken };
+      ? { verdict: { now: 'denied', reason: taken } }
+      : { verdict, refund: taken };
   }
 
-  #report({ event }: Trip, { now, reason }: Outcome): void {
+  #report({ event }: Trip, { now, reason }: NewVerdict): void {
     const { runId, callId, tool, result: was } = event;
     const totals = this.#totals;
     totals.calls++;
@@ -178,7 +178,7 @@ class Backtest {
 }
 
 /** Without `now`, the reason is why there is no verdict. */
-interface Outcome {
+interface NewVerdict {
   readonly now?: VerdictResult;
   readonly reason: string;
 }

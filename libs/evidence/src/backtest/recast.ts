@@ -6,7 +6,7 @@ import {
   type Definition,
   type DefinitionVersion,
   type JsonObject,
-  type Reader,
+  type NamedRead,
   type ToolGrant,
 } from '@belay/contracts';
 import {
@@ -123,7 +123,7 @@ function recordedLookup(
   { seen, now, lookupArgs }: Recorded,
   state: RunState,
   call: Call,
-  lookup: Reader & { name: string },
+  lookup: NamedRead & { name: string },
 ): Lookup | undefined {
   const was = seen.pinned.definition;
   // It is then the same read, though the time or the other calls moved on before the guard looked.

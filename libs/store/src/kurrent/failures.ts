@@ -16,15 +16,15 @@ export class StoreDeniedError extends StoreUnavailableError {
   override readonly name: string = 'StoreDeniedError';
 }
 
-/** Whether the server itself gave this verdict, so that the connection is known to be sound. */
-export function isVerdict(error: unknown): boolean {
+/** Whether the server itself gave this answer, so that the connection is known to be sound. */
+export function isServerAnswer(error: unknown): boolean {
   return [
     AccessDeniedError,
     DeadlineExceededError,
     MaxAppendSizeExceededError,
     StreamDeletedError,
     TimeoutError,
-  ].some((verdict) => error instanceof verdict);
+  ].some((kind) => error instanceof kind);
 }
 
 /** The port's error for one of the client's. Whatever is not known to be final may have committed. */

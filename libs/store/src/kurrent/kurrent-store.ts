@@ -1,7 +1,7 @@
 import { UserError } from '@belay/contracts';
 import { NO_STREAM, WrongExpectedVersionError } from '@kurrent/kurrentdb-client';
 import { assertAppend, assertInteger } from '../arguments.ts';
-import type { Verdict } from '../commit.ts';
+import type { AppendResult } from '../commit.ts';
 import {
   StoreUnavailableError,
   type EventStore,
@@ -37,14 +37,14 @@ export class KurrentStore implements EventStore {
     });
   }
 
-  async append(stream: string, expected: number, records: readonly NewRecord[]): Promise<Verdict> {
+  async append(stream: string, expected: number, records: readonly NewRecord[]): Promise<AppendResult> {
     assertAppend(stream, expected, records);
     const events = records.map((record) => encode(stream, record));
     const options = {
       ...ON_THE_LEADER,
       streamState: expected === -1 ? NO_STREAM : BigInt(expected),
     } as const;
-    const send = (): Promise<Verdict> =>
+    const send = (): Promise<AppendResult> =>
       this.#link.run(async (client) => {
         try {
           await client.appendToStream(this.#address.streamPrefix + stream, events, options);

@@ -3,7 +3,7 @@ import { messageOf } from '@belay/contracts';
 import { KurrentDBClient, NotLeaderError } from '@kurrent/kurrentdb-client';
 import { StoreUnavailableError } from '../event-store.ts';
 import { invalid, type Address } from './address.ts';
-import { explain, isVerdict } from './failures.ts';
+import { explain, isServerAnswer } from './failures.ts';
 
 type Call<Result> = (client: KurrentDBClient) => Promise<Result>;
 
@@ -62,7 +62,7 @@ export class Link {
     try {
       return await this.#inTime(call(session.client));
     } catch (error) {
-      if (session === this.#session && !this.#spent && !isVerdict(error)) {
+      if (session === this.#session && !this.#spent && !isServerAnswer(error)) {
         this.#spent = true;
         this.#leader =
           error instanceof NotLeaderError ? `${error.leader.address}:${error.leader.port}` : undefined;

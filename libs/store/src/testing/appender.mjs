@@ -25,8 +25,8 @@ async function fill(store, stream) {
 async function appendUntilAnswered(store, stream, revision, records) {
   for (let attempt = 0; attempt < 1000; attempt += 1) {
     try {
-      const verdict = await store.append(stream, revision - 1, records);
-      if (verdict === 'appended') report({ stream, revision, ids: records.map(({ id }) => id) });
+      const result = await store.append(stream, revision - 1, records);
+      if (result === 'appended') report({ stream, revision, ids: records.map(({ id }) => id) });
       return revision + records.length;
     } catch (error) {
       report({ failure: error.name });

@@ -116,10 +116,10 @@ export function describeEventStore(name: string, createFixture: () => Promise<St
       it('lets exactly one win a revision, whole', async () => {
         const other = await open();
         const batches = Array.from({ length: 20 }, (_, writer) => [record([writer, 0]), record([writer, 1])]);
-        const verdicts = await Promise.all(
+        const results = await Promise.all(
           batches.map((batch, writer) => (writer % 2 === 0 ? store : other).append('run-a', -1, batch)),
         );
-        const winners = batches.filter((_, writer) => verdicts[writer] === 'appended');
+        const winners = batches.filter((_, writer) => results[writer] === 'appended');
         expect(winners).toHaveLength(1);
         expect(await store.read('run-a', 0, 100)).toEqual(texts(winners.flat()));
       });
@@ -127,8 +127,8 @@ export function describeEventStore(name: string, createFixture: () => Promise<St
       it('keeps a conflict from affecting the appends beside it', async () => {
         await store.append('run-taken', -1, [record(0)]);
         const streams = ['run-a', 'run-taken', 'run-b'];
-        const verdicts = await Promise.all(streams.map((stream) => store.append(stream, -1, [record(1)])));
-        expect(verdicts).toEqual(['appended', 'conflict', 'appended']);
+        const results = await Promise.all(streams.map((stream) => store.append(stream, -1, [record(1)])));
+        expect(results).toEqual(['appended', 'conflict', 'appended']);
         expect(await Promise.all(streams.map((stream) => store.read(stream, 0, 9)))).toEqual([
           ['1'],
           ['0'],

@@ -21,7 +21,7 @@ interface Scan {
 }
 
 /** The store's queries. In WAL mode they never wait for a writer. */
-export class Reader {
+export class Queries {
   readonly #stream: Statement<[string, number, number], string>;
   readonly #lastPosition: Statement<[], number | null>;
   readonly #feed: Statement<[FeedWindow], FeedRow>;
