@@ -23,13 +23,13 @@ export const CONTROL_STREAM = 'control';
 
 export interface ControlState extends KeysState {
   readonly halts: readonly Halt[];
-  /** Lifted ones too, so that lifting one twice is no mistake. */
+  /** Includes lifted halts, so that lifting one twice is not an error. */
   readonly haltsPlaced: readonly Halt[];
   readonly settings: Settings;
   readonly settingsHash?: string;
   /** The hash of every budget and list of alerts that was ever published. */
   readonly publishedParts: ReadonlySet<string>;
-  /** Since when each webhook URL has been in the settings without a break. Older events are not its business. */
+  /** Since when each webhook URL has been in the settings without a break. It gets no alerts for older events. */
   readonly webhooksSince: ReadonlyMap<string, string>;
 }
 
@@ -162,7 +162,10 @@ function nextHaltId({ haltsPlaced }: ControlState): string {
   return `halt_${haltsPlaced.length + 1}`;
 }
 
-/** Lifted or not. Each ledger misses its own last seal, so one halt stands for every seal made before it. */
+/**
+ * The halt, lifted or not, that already covers this loss. After a restore each ledger misses a different seal, so one
+ * halt covers every seal that was made before it.
+ */
 export function haltForLoss({ haltsPlaced }: ControlState, lost: LostSeal): Halt | undefined {
   return haltsPlaced.findLast(
     ({ lostSeal, at }) => lostSeal !== undefined && (lostSeal === lost.hash || (lost.at ?? at) < at),

@@ -107,7 +107,7 @@ function freeName(state: KeysState, wanted: string, numbered: boolean): string |
   return name;
 }
 
-/** Whoever reads the log would not tell `Ana` from `ana`. */
+/** Names are compared loosely, because a reader of the log could mistake `Ana` for `ana`. */
 function comparable(name: string): string {
   return name.toWellFormed().normalize('NFKC').trim().toLowerCase();
 }

@@ -20,7 +20,10 @@ export function ownerOf({ origin, summary }: RunState): string {
   return identityOf({ keyId: origin.keyId, name: summary.requester });
 }
 
-/** The same for another's run as for another body, so that nobody can test a guess at the body. */
+/**
+ * The refusal is the same whether the id is another caller's or has another body, so that nobody can test a guess at
+ * the body.
+ */
 export function idTaken(id: string): Refusal {
   return refuse(
     'conflict',
@@ -41,7 +44,10 @@ export function refuseDerivedId(definition: Definition, id: string): Refusal | u
   return refuse('invalid', `Belay keeps the id ${JSON.stringify(id)} for ${use}; choose another.`);
 }
 
-/** What a triggered run goes by if a caller holds its id, as one can that came before the trigger did. */
+/**
+ * The id that a triggered run uses if a caller already has its usual one. A caller can have taken that before the
+ * trigger was published.
+ */
 export function spareIdOf(id: string): string {
   return `trigger:${sha256(id)}`;
 }

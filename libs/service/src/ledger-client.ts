@@ -34,7 +34,7 @@ const RETRIES = { firstMs: 25, longestMs: 1000 };
 /** An internal error may be one ledger's alone, or may not come again. */
 const INTERNAL_TRIES = 3;
 
-/** A worker holds what it has learnt until a ledger takes it, or its own process closes. */
+/** A worker keeps offering its result until a ledger takes it, or its own process closes. */
 export function asWorker({ ledger }: Pick<Announcement, 'ledger'>): AskOptions {
   return { prefer: ledger, patienceMs: Infinity };
 }

@@ -3,7 +3,10 @@ import type { Clock, Logger } from '@belay/contracts';
 import type { Members } from './members.ts';
 import type { Tracer } from './tracer.ts';
 
-/** What every service runs on. Nothing else of the outside world reaches a handler, but for its own port. */
+/**
+ * What every service runs on. A handler reaches the outside world only through this and its own port, such as models or
+ * tools.
+ */
 export interface Platform {
   readonly bus: Bus;
   readonly clock: Clock;

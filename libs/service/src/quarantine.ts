@@ -4,8 +4,8 @@ import type { Slot } from '@belay/bus';
 const SUSPECT_AFTER = 2;
 
 /**
- * Runs suspects one at a time. A crash takes down all the work in a process, so without this the work beside a
- * killer would be counted with it each time, and end with it.
+ * Runs suspects one at a time. A crash ends all the work in a process. Without this, work that ran beside the cause
+ * would be blamed for each crash too, and its run would be ended.
  */
 export class Quarantine {
   #last: Promise<unknown> = Promise.resolve();

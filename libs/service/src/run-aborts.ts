@@ -24,7 +24,7 @@ export class RunAborts {
     return this.#ended.has(runId);
   }
 
-  /** Enter this before asking whether the work is due, so that no ending can slip in between. */
+  /** Call this before asking whether the work is still due, so that an abort that comes in between is not missed. */
   async during<T>(runId: string, work: (controller: AbortController) => Promise<T>): Promise<T> {
     const controller = new AbortController();
     const controllers = this.#inHand.get(runId) ?? new Set();

@@ -8,7 +8,7 @@ export interface SpanStart {
   readonly attributes?: SpanAttributes;
 }
 
-/** A span that no process held open, told afterwards from the log. */
+/** A span that no process kept open. It is recorded afterwards, from the log. */
 export interface PastSpan extends SpanStart {
   readonly spanId: string;
   readonly startedAt: number;

@@ -64,7 +64,10 @@ export class Admission {
     );
   }
 
-  /** A caller's run that holds the id does not count as the trigger's work. */
+  /**
+   * A caller's run may already have the trigger's intent id. That is not the trigger's run, which then takes a spare
+   * id.
+   */
   async #admitTriggered(applicant: Applicant): Promise<RunState> {
     const { intent } = applicant;
     try {
@@ -82,7 +85,8 @@ export class Admission {
     const { intent, actor, version } = applicant;
     const runId = runIdOf(intent.definition, intent.id);
     const latest = await definitions.read({ name: intent.definition }).catch(async (error: unknown) => {
-      // The runs of a retired definition still answer resends, and their parents.
+      // A retired definition starts no run, but a resend for an existing run, or from its parent, must still be
+      // answered.
       if (await runs.exists(runId)) return (await runs.load(runId)).state.pinned;
       throw error;
     });
@@ -99,12 +103,15 @@ export class Admission {
     const { state } = await runs.execute(runId, { type: 'start', ...applicant, memoryKey, call }, { pinned });
     if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'runs:read')))
       throw new RefusedError(idTaken(intent.id));
-    // Before answering, so that messages sent one after another keep their order.
+    // Join the thread before answering, so that messages sent one after another keep their order.
     if (state.stage === 'queued' && !isOver(state)) await turns.join(state);
     return state;
   }
 
-  /** Gives the memory's key. The thread is entered last, so an intent that is refused claims nothing. */
+  /**
+   * Checks the intent, and returns the run's memory key. The thread is entered last, so that a refused intent does not
+   * become its owner.
+   */
   async #screen(
     definition: Definition,
     runId: string,

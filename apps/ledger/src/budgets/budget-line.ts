@@ -76,7 +76,10 @@ export class BudgetLine {
     }
   }
 
-  /** A tool's holds are many, and seldom in a model's budget, so they cost a read only if runs were seen to wait. */
+  /**
+   * Tools settle many holds, and seldom in a model's budget. So a tool's hold causes a read of the line only if this
+   * ledger has seen runs waiting in it.
+   */
   #settled(hold: OpenHold): void {
     const { background, queues } = this.#deps;
     const { budget, key, runId } = hold;
@@ -97,7 +100,7 @@ export class BudgetLine {
       const { state } = await runs.load(runId);
       const wait = awaitsBudget(state) && state.billing.round === round ? state.billing.wait : undefined;
       const reserved = wait ? await this.#hold(state, budget, wait.amount) : [];
-      // One that can never fit is woken too, to ask for a shorter reply or to stop.
+      // A run whose estimate can never fit is woken too, so that it can ask for a shorter reply or stop.
       if (Array.isArray(reserved) || !reserved.mayFitLater) done.push(entry);
       // A tool's hold may stay for days, so with only those in the way, smaller estimates may pass.
       else isBlocked = reserved.hasModelHolds;

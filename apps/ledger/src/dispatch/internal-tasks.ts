@@ -45,7 +45,7 @@ export class InternalTasks {
       case 'await_budget':
         return budgetLine.join(run);
       case 'check_halt': {
-        // From the store: this ledger may not have heard of the halt yet, and would take that for its end.
+        // Read the store. A cache that has not seen the halt yet would make it look lifted.
         const inForce = (await control.read()).halts.some(({ haltId }) => haltId === errand.haltId);
         return inForce || runs.execute(runId, { type: 'unpark', haltId: errand.haltId });
       }

@@ -29,7 +29,7 @@ export class Intake {
   readonly #bus: PublicBus;
   readonly #submit: Submit;
   readonly #stopping = new AbortController();
-  /** The last intent in hand of each thread. */
+  /** For each thread, the last of its intents that is being handled. */
   readonly #threads = new Map<string, Promise<unknown>>();
   readonly #subscription: Subscription;
 
@@ -59,7 +59,10 @@ export class Intake {
     if (token !== undefined) this.#bus.notify(SUBJECTS.receipt(token), json);
   }
 
-  /** Whoever sends the id of an ended run has missed its outcome. */
+  /**
+   * Returns the receipt. A producer that resends the intent of an ended run has missed its outcome, so that is
+   * published again.
+   */
   async #accept({ id }: Incoming, summary: Summary): Promise<string> {
     const json = summaryJson(summary, this.#bus.maxBytes);
     const subject = SUBJECTS.outcome(summary.definition, summary.runId);
@@ -87,7 +90,10 @@ export class Intake {
     });
   }
 
-  /** The run, or why there will be none. Waiting here keeps the intent's place, and stops more being taken. */
+  /**
+   * Returns the run, or the reason for rejecting the intent. Waiting here in an overload keeps the intent's place, and
+   * stops more from being taken.
+   */
   async #start(applicant: Applicant): Promise<Summary | string> {
     const submit = (): Promise<Summary | string> =>
       this.#submit(applicant).catch((error: unknown) => stepAside(error, applicant.intent.thread));
@@ -101,8 +107,9 @@ export class Intake {
 }
 
 /**
- * An intent that waited here for one full queue would hold up those of every other. It goes back to the bus, unless
- * it is in a thread, whose order that would lose. A full thread may stay so for days, so its intent is rejected.
+ * Handles an intent whose queue is full. Waiting here would hold up the intents of every other queue, so it goes back
+ * to the bus. An intent in a thread would lose its order that way, and a thread may stay full for days, so it is
+ * rejected.
  */
 function stepAside(error: unknown, thread: unknown): string {
   if (!(error instanceof QueueFullError)) throw error;

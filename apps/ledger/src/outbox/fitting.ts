@@ -4,7 +4,7 @@ import { eventStub, shorten, type PublishedSummary, type RunEvent, type Summary 
 /** JSON may take six bytes for one unit of text, so this leaves half of the message for the rest. */
 const BYTES_PER_UNIT = 12;
 
-/** Gives up, in this order: the end of `outcome`, `output`, and then `unmet`, `metadata` and `title`. */
+/** To fit, it drops in this order: the end of `outcome`, then `output`, then `unmet`, `metadata` and `title`. */
 export function summaryJson(summary: Summary, maxBytes: number): string {
   const outcome = summary.outcome && shorten(summary.outcome, Math.floor(maxBytes / BYTES_PER_UNIT));
   const cut: PublishedSummary = { ...summary, outcome, truncated: true };

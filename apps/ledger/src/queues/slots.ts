@@ -15,13 +15,16 @@ export class Slots {
     this.#runs = runs;
   }
 
-  /** With `mayBeStuck`, it also clears places whose release was lost in a crash: all if it is near the front, else one. */
+  /**
+   * Joins the line, and takes a place if one is free. With `mayBeStuck`, it also clears places whose release was lost.
+   */
   async take(run: RunState, mayBeStuck: boolean): Promise<void> {
     const entry = entryOf(run);
     const { line } = await this.#queues.execute(streamOf(run), { type: 'join', entry });
     const [place, limit] = [line.indexOf(entry), limitOf(run)];
     if (place < limit) return this.#offer(run, entry);
-    // Those near the front may all have ended unseen too, so no run leaves this to others.
+    // A crash can leave an ended run holding a place. The next `limit` runs in line check every holder. Those further
+    // back check one each, so that a long line does not reload them all.
     const holders = line.slice(0, limit).filter((_it, index) => place < 2 * limit || index === place % limit);
     if (mayBeStuck) await Promise.all(holders.map((it) => this.#offer(run, it)));
   }

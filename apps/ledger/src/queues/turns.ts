@@ -27,8 +27,8 @@ export class Turns {
   }
 
   /**
-   * Of a thread that has runs but names no owner. Keys could not be rotated when such threads were stored, so one
-   * whose first key is revoked goes to the key that last used it.
+   * The owner of a thread that has runs but no recorded owner: whoever began it. Keys could not be rotated when such
+   * threads were stored, so if that key is revoked, the thread goes to the key that last used it.
    */
   async #earlierOwner({ first, line, last }: QueueState): Promise<string | undefined> {
     if (first === undefined) return undefined;

@@ -48,7 +48,7 @@ class RelayService implements RoleService {
 
   async stop(): Promise<void> {
     const { background, outbox, sealer } = this.#deps;
-    // What those tasks store must still be sent and sealed.
+    // Background tasks may still append events, which must then be sent and sealed.
     await background.finish();
     await outbox.stop();
     await sealer?.stop();

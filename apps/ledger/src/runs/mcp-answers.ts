@@ -2,7 +2,10 @@ import { json, refuse, RefusedError, type McpAnswer, type RequestOf, type RunEve
 import { clientAnswer, successIn } from '@belay/core';
 import type { LoadedRun, Runs } from './runs.ts';
 
-/** A holder merges in its turn only if it was judged anew, so even two in a row are rare. */
+/**
+ * A call may be merged into another run's review, and that run into a third only if it was judged again. Long chains
+ * are rare.
+ */
 const MOST_MERGES = 16;
 
 /** How a call on the MCP surface stands now. For any key but its own, it does not exist. */

@@ -4,7 +4,10 @@ import { judge, type Successor } from '@belay/policy';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Runs } from './runs.ts';
 
-/** Holds runs on older versions to what the latest forbids. Like a budget, that is in a stream which no guard sees. */
+/**
+ * Applies the latest version's denials to runs on older versions. The ledger does this because, as with budgets, the
+ * guard sees only the run's own stream.
+ */
 export class Successors {
   readonly #catalog: Catalog;
   readonly #runs: Runs;

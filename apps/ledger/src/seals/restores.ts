@@ -1,4 +1,5 @@
-// A store that has lost its end would make the lost writes again, so nothing runs until a person has looked.
+// If a store has lost its latest events, open runs would repeat their writes. So nothing runs until a person has
+// looked.
 import type { Logger } from '@belay/contracts';
 import { haltForLoss } from '@belay/core';
 import { isWitnessed, type Witness } from '@belay/evidence';
@@ -41,13 +42,13 @@ export class Restores {
     return halt && state.halts.includes(halt) ? reason : undefined;
   }
 
-  /** The same, for a ledger that has yet to answer anyone. */
+  /** Runs `check` before the ledger answers any request, and logs a loss. */
   async checkAtOpen(witness: Witness | undefined): Promise<void> {
     const reason = await this.check(witness);
     if (reason !== undefined) this.#logger.error({}, `Everything is halted. ${reason}`);
   }
 
-  /** At once, unless a restore has yet to be accepted. */
+  /** Runs `action` now, or, after a restore, once a person has lifted the halt. */
   whenAccepted(action: () => void): void {
     if (this.halted) this.#waiting.push(action);
     else action();

@@ -42,7 +42,7 @@ export function planItem(
       definition: definition.name,
       intent: asText(render(trigger.intent, scope)),
       input: templates ? render(templates, scope) : cause.input,
-      // With the index, only this very item can repeat the intent. Any other use of its id is a conflict.
+      // The item's index is part of the intent, so two items with the same id conflict and do not count as a resend.
       metadata: { trigger: cause.trigger, firingId, ...(forEach && { item: index }) },
     });
     return data

@@ -3,7 +3,10 @@ import type { Control } from '../control/control.ts';
 import type { Runs } from '../runs/runs.ts';
 import { overruledGrant, type Successors } from '../runs/successors.ts';
 
-/** Every claim passes here, and meets whatever outside its own stream forbids it. */
+/**
+ * Makes every claim, after checking what outside the run's stream may forbid it: a halt, a revoked key, an ended parent
+ * or a newer version.
+ */
 export class Claims {
   readonly #runs: Runs;
   readonly #control: Control;
@@ -15,7 +18,10 @@ export class Claims {
     this.#successors = successors;
   }
 
-  /** The state after the claim, or after the run was parked or cancelled, or the grant taken back, instead. */
+  /**
+   * Returns the state after the claim. If it is forbidden, the run is parked or cancelled, or its grant is taken back,
+   * instead.
+   */
   async make(
     runId: string,
     claim: RunCommand,
@@ -33,7 +39,7 @@ export class Claims {
     return (await this.#runs.execute(runId, choose)).state;
   }
 
-  /** A cancellation, if a run above this one has ended. */
+  /** The command that cancels this run, if its parent or another ancestor has ended. */
   async orphaned(run: RunState): Promise<RunCommand | undefined> {
     for (let { parent } = run.origin; parent !== undefined;) {
       const { state } = await this.#runs.load(parent.runId);

@@ -91,7 +91,9 @@ function fairShare(messages: readonly Message[], tokens: number): number {
   return Math.max(SMALLEST_CLIP, sizes.at(-1) ?? 0);
 }
 
-/** A count of all that was called, so that nothing is done twice for lack of memory, then the latest lines. */
+/**
+ * Summarises dropped messages: a count of every call, so that the model does not repeat one, and then the latest lines.
+ */
 function digestOf(gone: readonly Message[], tokens: number): string {
   const counts = new Map<string, number>();
   for (const message of gone) {

@@ -9,7 +9,7 @@ import {
 } from '@belay/contracts';
 import { toolOf, type RunState } from '../run/state.ts';
 
-// Keyed by values that never change, and dies with them.
+// A cache. Its keys are immutable, and each entry is collected with its key.
 const offers = new WeakMap<Definition | Stage, readonly ToolOffer[]>();
 
 /** The tools as the model sees them: none that it could not use, and no bound argument. */
@@ -38,7 +38,7 @@ export function writtenOffersOf(state: RunState): readonly ToolOffer[] {
   return made;
 }
 
-/** Outside every stage of a workflow, no tool is. */
+/** Whether the current stage allows the tool. Between the stages of a workflow, no tool is allowed. */
 export function isInStage({ pinned, workflow: { current } }: RunState, tool: string): boolean {
   if (current === undefined) return pinned.definition.workflow === undefined;
   return current.tools?.includes(tool) ?? true;

@@ -26,7 +26,7 @@ export function clipText(text: string, tokens: number): string {
   return `${text.slice(0, end)}\n[Truncated: ${text.length - end} more characters did not fit.]`;
 }
 
-// Keyed by values that never change, and dies with them.
+// A cache. Its keys are immutable, and each entry is collected with its key.
 const sizes = new WeakMap<object, number>();
 
 function cached(part: object, measure: () => number): number {

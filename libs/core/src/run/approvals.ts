@@ -83,7 +83,7 @@ function misfit({ phase }: Call, { decision, args, force }: Deciding): Refusal |
     : undefined;
 }
 
-/** `retry` counts as approving: it too lets an effect happen. */
+/** Refuses people who approve their own request. `retry` counts as approving, because it also lets an effect happen. */
 function selfApproval(
   { state, definition }: Draft,
   editor: Person | undefined,

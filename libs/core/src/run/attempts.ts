@@ -81,9 +81,11 @@ export function recordOutcome(draft: Draft, command: CommandOf<'record_outcome'>
     return refuse('conflict', `Attempt ${attempt} at call ${callId} was not claimed by ${claimant}.`);
   }
   if (claimed.fate === 'ok' || claimed.fate === 'failed') return;
-  // The ledger first charges for such a success, and then sends it again with the holds.
+  // A success that is not paid for is not recorded yet. The ledger charges the budgets, and sends the command again
+  // with the holds.
   if (command.holds === undefined && unpaidHolds(draft.state, command).length > 0) return;
-  // A success makes a fallback needless, unless that may have acted too.
+  // The call has moved on to its fallback. A late success of the first tool still answers it, unless the fallback may
+  // have acted too.
   const superseded = claimed.tool !== call.tool && (outcome.status !== 'ok' || mayHaveActed(call));
   const late = !isOpen(call) || superseded;
   if (late && toolOf(draft.definition, claimed.tool).effect === 'read') return;
@@ -140,7 +142,9 @@ function isLastDoubt({ phase, attempts }: Call, claimed: Attempt): boolean {
   );
 }
 
-/** The model has its answer, or the run is over. What the tool did still belongs in the log. */
+/**
+ * Records a result that came after the call was answered or the run ended. What the tool did still belongs in the log.
+ */
 function recordLateSetback(
   draft: Draft,
   call: Call,

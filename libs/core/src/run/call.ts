@@ -15,7 +15,7 @@ export type Phase =
   | { readonly is: 'uncertain'; readonly approvalId: string }
   /** A person has said `retry`, and the earlier request may still land. */
   | { readonly is: 'settling'; readonly readyAt: number }
-  /** Between two events of one decision. No stored run rests here. */
+  /** Only between two events of one decision. A stored run never stays in this phase. */
   | { readonly is: 'deciding' }
   | {
       readonly is: 'answered';
@@ -41,7 +41,7 @@ export interface Attempt {
   readonly settlesAt?: number;
   /** The call's holds when it was claimed. */
   readonly holds: readonly Hold[];
-  /** What pays for it instead, if it succeeded after it had been ruled out. */
+  /** The holds that pay for it if it succeeded after being ruled out, when its first holds were already given up. */
   readonly lateHolds?: readonly Hold[];
   /** `ruled_out`: it was unknown until a reconciler or a person found no effect, or it was only a read. */
   readonly fate: 'running' | 'ok' | 'failed' | 'unknown' | 'ruled_out';
@@ -86,7 +86,7 @@ export interface Call {
   readonly parsed?: { readonly given: JsonObject; readonly args: JsonObject };
   readonly holds: readonly Hold[];
   readonly attempts: readonly Attempt[];
-  /** How many of them can no longer land. */
+  /** How many of the attempts can no longer take effect. */
   readonly settled: number;
   /** Counts requests to the reconciler, so that a reading for an earlier one is known as stale. */
   readonly readings: number;

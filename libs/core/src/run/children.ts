@@ -60,7 +60,8 @@ function recordEnd(draft: Draft, call: Call, { child, inDoubt, settlesAt }: Comm
     LIMITS.errorLength,
   );
   if (inDoubt && isOpen(call)) {
-    // Its parent must not complete over an effect that nobody has seen.
+    // The child ended with an unknown effect. The parent's call becomes unknown too, so that the parent cannot complete
+    // as if all were well.
     const settling = settlesAt !== undefined && { settlesAt: iso(settlesAt) };
     draft.emit({
       type: 'tool_attempt_failed',

@@ -5,7 +5,10 @@ import type { Draft } from './draft.ts';
 import { end } from './ending.ts';
 import { plannedTasks } from './tasks.ts';
 
-/** A delayed task first reaches its worker through the sweep, as lost work does, but this soon. */
+/**
+ * The sweep announces both delayed and lost tasks. One that arrives this soon after it is ready is a first delivery,
+ * not a crash.
+ */
 const FIRST_DELIVERY_MS = 1000;
 
 /** The first start of a task is not logged, so the nth retake follows the nth crash. */

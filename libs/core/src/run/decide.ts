@@ -67,7 +67,7 @@ function apply(draft: Draft, command: RunCommand): Refusal | void {
   }
 }
 
-/** It may come long after the end. */
+/** A business outcome may come long after the run's end. */
 function recordBusinessOutcome(draft: Draft, { outcome, by }: CommandOf<'record_business_outcome'>): void {
   if (!draft.state.answerIds.includes(outcomeKey(outcome.id)))
     draft.emit({ type: 'business_outcome', ...outcome, by });

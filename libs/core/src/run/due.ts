@@ -88,12 +88,15 @@ function errands(state: RunState): Errand[] {
   return found;
 }
 
-/** Whether only a decision or an expiry can move the run on. A parent or a child has another run to watch. */
+/**
+ * Whether only a person's decision or an expiry can move the run on. A parent or a child is never idle: it must watch
+ * the other run.
+ */
 export function isIdle({ summary, calls, origin }: RunState): boolean {
   return summary.waitingFor === 'approval' && !calls.some(isDelegated) && origin.parent === undefined;
 }
 
-/** Whether the run needs nobody's memory for now: it waits for a person, a place or its children. */
+/** Whether the run can be dropped from memory for now, because it waits for a person, a place or its children. */
 export function isDormant(state: RunState): boolean {
   const { summary, calls } = state;
   if (summary.status !== 'running' || isQueued(state)) return true;

@@ -91,7 +91,7 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
   }
 }
 
-/** The answer stands. What is learnt afterwards changes only what the call is known to have done. */
+/** The model keeps the answer that it was given. Later events change only what the call is known to have done. */
 function afterAnswer(call: Call, phase: Extract<Phase, { is: 'answered' }>, event: CallEvent): Call {
   if (event.type === 'tool_result') return resulted(call, event);
   if (event.type === 'tool_attempt_failed') return withAttempt(call, event.attempt, { fate: 'unknown' });
@@ -134,7 +134,7 @@ function setBack(
     ...(settlesAt !== undefined && { since: at, settlesAt: Date.parse(settlesAt) }),
   });
   if (retryAt === undefined) return failed;
-  // A pause that outlasts the grant ends at the guard: what was allowed then may not be now.
+  // If the pause outlasts the grant, the call goes back to the guard: what was allowed then may not be allowed now.
   const readyAt = Date.parse(retryAt);
   return { ...failed, phase: { is: 'granted', readyAt, lapsesAt: Math.max(readyAt, at + GRANT_LIFE_MS) } };
 }
@@ -163,7 +163,8 @@ function reparsed(call: Call, { attempt, given, args }: BodyOf<'arguments_parsed
   const attempts = call.attempts.map((it, index): Attempt =>
     index + 1 === attempt ? { ...it, fate: 'failed', unstarted: true } : it,
   );
-  // The amounts may change too, and the old ones must not stand in the way of the new.
+  // New arguments may spend other amounts. The old holds are dropped so that they do not block the new, unless an
+  // attempt may have used them.
   const holds = mayHaveActed({ ...call, attempts }) ? call.holds : [];
   return { ...recheck(call), attempts, holds, parsed: { given, args } };
 }

@@ -26,7 +26,7 @@ export function evolveContext(state: RunState, event: RunEventBody): ContextStat
     case 'memory_loaded':
       return { ...context, notes: event.notes };
     case 'context_loaded':
-      // A fork may have its origin's already.
+      // A fork may already have inherited its origin's grounding.
       return { ...context, grounding: context.grounding ?? groundingOf(state) };
     case 'context_compacted': {
       const { reason, dropped, digest, clip, limit, tokensBefore, tokensAfter } = event;

@@ -60,12 +60,15 @@ function tally(state: RunState, event: CallEvent): Partial<RunState> {
   const crashes = state.crashes[key] ?? 0;
   if (event.type === 'tool_result')
     return event.ok && crashes > 0 ? { crashes: { ...state.crashes, [key]: 0 } } : {};
-  // Calls of one tool that go down together are one crash, counted at the last of them.
+  // If several calls of one tool are lost together, that is one crash. It is counted at the last of them.
   const together = state.calls.filter(({ tool, phase }) => tool === event.tool && phase.is === 'running');
   return event.missed && together.length === 1 ? { crashes: { ...state.crashes, [key]: crashes + 1 } } : {};
 }
 
-/** Waiting for a request to land uses none of `loop.timeout`. Calls that wait together are excused once. */
+/**
+ * The wait for a request to settle does not count toward `loop.timeout`. If several calls wait together, the time is
+ * excused once.
+ */
 function excuseWait(state: RunState, event: CallEvent, at: number): Partial<RunState> | undefined {
   const until =
     event.type === 'tool_settling' ? event.until : event.type === 'approval_decided' && event.notBefore;

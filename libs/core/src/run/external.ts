@@ -35,7 +35,10 @@ export function answerClient(draft: Draft, call: Call): void {
   end(draft, { ...ending, outcome: phase.message.text.replace(/^Error: /m, ''), unmet: [unmet] });
 }
 
-/** The same for calls that may share a review. Undefined for a run that is not at its first, or may have acted. */
+/**
+ * A signature that is equal for calls that may share a review. Undefined if the run is not at its first review, or may
+ * have acted.
+ */
 export function reviewSignature(state: RunState, now: number): string | undefined {
   const [call] = state.calls;
   if (state.pinned.definition.driver !== 'mcp_external' || call === undefined) return undefined;

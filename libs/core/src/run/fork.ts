@@ -81,7 +81,7 @@ function withNewIds(message: Message, runId: string): Message {
   return message.role === 'tool' ? renamed(message) : message;
 }
 
-/** Steps and limits count from nothing. */
+/** The history that a fork inherits. Its steps and limits start again from zero. */
 export function inheritedHistory(
   state: RunState,
   { after, messages, calls }: Inheritance,

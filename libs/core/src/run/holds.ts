@@ -21,7 +21,10 @@ export function latePurpose({ callId, attempt }: { callId: string; attempt: numb
   return `late ${callId} ${attempt}`;
 }
 
-/** It names no planner, so one that takes over from another finds the same hold and does not wait behind it. */
+/**
+ * The purpose does not name the planner. A planner that takes over then finds the same hold, and does not wait behind
+ * it.
+ */
 export function modelPurpose({ step, round }: { step: number; round: number }): string {
   return `model ${step} ${round}`;
 }

@@ -9,7 +9,10 @@ import { plannedTasks, type Planned } from './tasks.ts';
 
 type Limit = Exclude<keyof LoopLimits, 'timeoutMs'> | 'timeout';
 
-/** What is unmet is the checks that fail, or else the limit and all that the run never got to. */
+/**
+ * The ending for a limit. `unmet` lists the failing checks or, if there are none, the limit and all that the run did
+ * not reach.
+ */
 function stopped(state: RunState, limit: Limit, outcome: string, fault: Fault = 'agent'): Ending {
   const inHand = state.workflow.current && state.review.answer === undefined ? [state.workflow.current] : [];
   const stages = [

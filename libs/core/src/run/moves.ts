@@ -9,7 +9,7 @@ import { limitBeforeStep } from './limits.ts';
 import { nextMove, OUTPUT_UNMET, type Move } from './next-move.ts';
 import { isOver, type Call } from './state.ts';
 
-/** Each move uses up a stage or a step's review, so this ends. */
+/** The loop is bounded, because each move uses up a stage or a step's review. */
 export function makeMoves(draft: Draft): void {
   bill(draft);
   while (!isOver(draft.state)) {

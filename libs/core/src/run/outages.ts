@@ -37,7 +37,7 @@ export function nextTryAt({ state, now }: Draft, failures: number, retryAfterMs 
   return lastTry > now + retryAfterMs ? Math.min(at, lastTry) : at;
 }
 
-/** With none of its fields, the run fails. */
+/** What to do after a failed model call. If no field is set, the run fails. */
 export type Recourse = Pick<BodyOf<'model_failed'>, 'retryAt' | 'gaveUp' | 'downUntil' | 'returnsTo'>;
 
 interface FailedCall {

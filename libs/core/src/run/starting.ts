@@ -34,7 +34,7 @@ function intentHashOf({ intent, call, fork, version, reviewWrites }: CommandOf<'
   });
 }
 
-/** For a run that exists: nothing if this is the intent that started it. */
+/** For a run that already exists: a refusal, unless this is a resend of the intent that started it. */
 function refuseOtherIntent(state: RunState, command: CommandOf<'start'>): Refusal | undefined {
   return state.origin.intentHash === intentHashOf(command) ? undefined : idTaken(command.intent.id);
 }

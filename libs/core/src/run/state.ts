@@ -122,7 +122,10 @@ export function awaitsBudget(state: RunState): boolean {
   return state.billing.wait?.hasTurn === false && !isOver(state);
 }
 
-/** Only once it has its turn: a run that held a place while waiting for that could block the run ahead of it. */
+/**
+ * A run asks for a place only once it has its thread's turn. If it held one while it waited, it could block the run
+ * ahead of it.
+ */
 export function needsSlot({ pinned, slot, stage, summary }: RunState): boolean {
   return (
     pinned.definition.concurrency !== undefined &&

@@ -10,7 +10,7 @@ export function commandsRun(state: RunState): CommandRun[] {
     const made = inherited ? [call] : call.attempts.filter(({ fate }) => fate === 'ok');
     return made.flatMap(({ tool }) => {
       const connection = named(tools, tool)?.connection;
-      // A fresh copy serves a fork as long as its origin had changed nothing.
+      // A fork can use a fresh copy of the workspace if its origin ran only read-only commands.
       const counts = connection?.kind === 'command' && !(inherited && connection.readOnly);
       return counts ? { callId: call.callId, tool } : [];
     });

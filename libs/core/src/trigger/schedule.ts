@@ -32,7 +32,7 @@ export function dueSchedule(schedule: Schedule, after: number, now: number): Sch
   const second = next(first);
   if (second > now) return { fire: { at: first }, nextAt: finite(second) };
 
-  // By halves, since a year's outage of a schedule in seconds has millions of times.
+  // A binary search, since a schedule in seconds misses millions of times in a year's outage.
   let [early, late] = [first, now];
   while (late - early > 1000) {
     const middle = Math.floor((early + late) / 2);

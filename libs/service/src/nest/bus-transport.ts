@@ -142,7 +142,7 @@ export class BusTransport extends Server implements CustomTransportStrategy {
     }
   }
 
-  /** Throws to hand the work on. */
+  /** Handles work that threw. Throwing here returns the work to the bus, for another delivery. */
   async #failed(work: WorkOf<WorkKind>, deliveries: number, error: unknown): Promise<void> {
     const { logger, closing } = this.#platform;
     const about = { runId: 'runId' in work ? work.runId : undefined, work: work.id };
