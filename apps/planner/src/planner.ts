@@ -1,7 +1,6 @@
 import {
   hasEnded,
   RefusedError,
-  type ClaimModel,
   type Message,
   type ModelAnswer,
   type ModelConfig,
@@ -21,7 +20,7 @@ import {
 } from '@belay/core';
 import { withCap, type Models } from '@belay/models';
 import { chooseModel, readOutput, screenCall, withInstructions } from '@belay/policy';
-import { asWorker, sleep, type InHand, type WorkerKit } from '@belay/service';
+import { asWorker, type InHand, type WorkerKit } from '@belay/service';
 import { LiveTextSender } from './live-text.ts';
 import { capsFor, type Caps } from './reply-cap.ts';
 
@@ -38,8 +37,6 @@ interface Reserved {
   readonly cap?: ReplyCap | undefined;
   readonly unpayable?: ModelAnswer;
 }
-
-const BUDGET_PAUSE_MS = 250;
 
 /** Makes one model call for one step, and reports what came of it. Whether to try again is the core's decision. */
 export class Planner {
@@ -66,7 +63,7 @@ export class Planner {
 
     const caps = await capsFor(run, config, this.#models);
     const { cap, unpayable }: Reserved = run.pinned.definition.model.budget
-      ? await this.#reserve(work, { ...call, config, prompt }, caps, signal)
+      ? await this.#reserve(work, { ...call, config, prompt }, caps)
       : { cap: caps[0] };
     const startedAt = platform.clock.elapsed();
     const live = new LiveTextSender(platform, work);
@@ -107,7 +104,7 @@ export class Planner {
   }
 
   /** Reserves an upper estimate of the call's cost, under the largest of the caps that the budget can pay for. */
-  async #reserve(work: PlanWork, call: ModelCall, caps: Caps, signal: AbortSignal): Promise<Reserved> {
+  async #reserve(work: PlanWork, call: ModelCall, caps: Caps): Promise<Reserved> {
     const { config, prompt, answerId } = call;
     const [cap, smaller, ...smallest] = caps;
     const estimate = await this.#models.estimateUsd(withCap(config, cap), prompt);
@@ -115,33 +112,14 @@ export class Planner {
       const message = `The price of model ${config.name} is unknown, so it cannot be paid from a budget; set its price.`;
       return { unpayable: { ok: false, model: config.name, failure: { kind: 'setup', message } } };
     }
+    const { runId, step, attempt } = work;
     const claim = { answerId, estimateUsd: decimalOf(estimate), canShrink: smaller !== undefined };
     try {
-      await this.#claim(work, claim, signal);
+      await this.#kit.ledger.ask('claim_model', { runId, step, attempt, ...claim }, asWorker(work));
       return { cap };
     } catch (error) {
       if (smaller === undefined || !isRefusal(error, 'forbidden')) throw error;
-      return this.#reserve(work, call, [smaller, ...smallest], signal);
-    }
-  }
-
-  /** Waits while other calls' holds are in the way. Ends when they settle, or when the run does: its time-out still counts. */
-  async #claim(
-    work: PlanWork,
-    claim: Omit<ClaimModel, 'step' | 'attempt'>,
-    signal: AbortSignal,
-  ): Promise<void> {
-    const { ledger, platform } = this.#kit;
-    const { runId, step, attempt } = work;
-    for (;;) {
-      try {
-        await ledger.ask('claim_model', { runId, step, attempt, ...claim }, asWorker(work));
-        return;
-      } catch (error) {
-        if (!isRefusal(error, 'overloaded')) throw error;
-        platform.closing.throwIfAborted();
-        await sleep(platform.clock, BUDGET_PAUSE_MS, signal);
-      }
+      return this.#reserve(work, call, [smaller, ...smallest]);
     }
   }
 }

@@ -48,6 +48,7 @@ const providers = [
     turns: Turns,
     slots: Slots,
     budgets: Budgets,
+    budgetLine: BudgetLine,
     settlements: Settlements,
     claims: Claims,
     ownCalls: OwnCalls,

@@ -1,3 +1,4 @@
+import type { Queue } from '@belay/bus';
 import { TOPICS, type Announcement, type Task } from '@belay/contracts';
 import {
   due,
@@ -20,6 +21,7 @@ import type { Background } from '../background.ts';
 import type { Control } from '../control/control.ts';
 import type { Turns } from '../queues/turns.ts';
 import type { Slots } from '../queues/slots.ts';
+import type { BudgetLine } from '../budgets/budget-line.ts';
 import type { Budgets } from '../budgets/budgets.ts';
 import type { Settlements } from '../work/settlements.ts';
 import type { Claims } from '../work/claims.ts';
@@ -36,6 +38,7 @@ interface Dependencies {
   readonly turns: Turns;
   readonly slots: Slots;
   readonly budgets: Budgets;
+  readonly budgetLine: BudgetLine;
   readonly settlements: Settlements;
   readonly claims: Claims;
   readonly ownCalls: OwnCalls;
@@ -73,12 +76,14 @@ export class Dispatcher {
   }
 
   async #followUp(followUp: FollowUp, before: RunState, after: RunState): Promise<void> {
-    const { platform, runs, turns, slots, budgets, ownCalls } = this.#deps;
+    const { platform, runs, turns, slots, budgets, budgetLine, ownCalls } = this.#deps;
     switch (followUp.kind) {
       case 'settle_holds':
         return budgets.settleFor(after, followUp.holds);
       case 'release_slot':
         return slots.release(before);
+      case 'move_budget_line':
+        return budgetLine.moveOn(followUp.budget);
       case 'report_to_parent':
         return ownCalls.report(after);
       case 'abort_work':
@@ -130,8 +135,14 @@ export class Dispatcher {
       tail: again ? undefined : tailFor(task, run, bus.spareWorkBytes),
     };
     // The sweep announces lost work again, and then reports why the bus refuses it.
-    return bus.enqueue(task, task.id, work, { confirm: again });
+    return bus.enqueue(queueOf(task, definition), task.id, work, { confirm: again });
   }
+}
+
+/** A check waits for nothing outside, so all agents' checks share one queue. */
+function queueOf(task: Task, agent: string): Queue {
+  const { kind, pool } = task;
+  return { kind, pool, share: kind === 'check_requested' ? undefined : { agent, tool: toolOfTask(task) } };
 }
 
 function toolOfTask(task: Task): string | undefined {

@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { Background } from '../background.ts';
+import { BudgetLine } from '../budgets/budget-line.ts';
 import { BudgetsModule } from '../budgets/budgets.module.ts';
 import { Budgets } from '../budgets/budgets.ts';
 import { DispatchModule } from '../dispatch/dispatch.module.ts';
@@ -22,6 +23,7 @@ const providers = [
       background: Background,
       runs: Runs,
       budgets: Budgets,
+      budgetLine: BudgetLine,
       successors: Successors,
       sharedReviews: SharedReviews,
       claims: Claims,

@@ -7,7 +7,6 @@ import {
   idempotencyKeyOf,
   isFreeToMove,
   latePurpose,
-  modelPurpose,
   unpaidHolds,
   toolOf,
   type Call,
@@ -18,6 +17,7 @@ import type { Platform } from '@belay/service';
 import type { Dispatcher } from '../dispatch/dispatcher.ts';
 import type { Background } from '../background.ts';
 import type { Runs } from '../runs/runs.ts';
+import type { BudgetLine } from '../budgets/budget-line.ts';
 import type { Budgets } from '../budgets/budgets.ts';
 import type { Successors } from '../runs/successors.ts';
 import type { SharedReviews } from './shared-reviews.ts';
@@ -30,6 +30,7 @@ interface Dependencies {
   readonly background: Background;
   readonly runs: Runs;
   readonly budgets: Budgets;
+  readonly budgetLine: BudgetLine;
   readonly successors: Successors;
   readonly sharedReviews: SharedReviews;
   readonly claims: Claims;
@@ -105,7 +106,7 @@ export class WorkerApi {
   }
 
   async claimModel({ runId, ...claim }: RequestOf<'claim_model'>): Promise<Progress> {
-    const { runs, budgets } = this.#deps;
+    const { runs, budgetLine } = this.#deps;
     const { state } = await runs.load(runId);
     const { budget } = state.pinned.definition.model;
     // A run that held an estimate while it queued could keep those ahead of it from ever finishing.
@@ -114,11 +115,10 @@ export class WorkerApi {
       run.billing.claims.some((it) => it.answerId === claim.answerId);
     if (isClaimed(state)) return { status: state.summary.status };
     const round = state.billing.round;
-    const spend = { budget, key: '', amount: claim.estimateUsd };
-    const reserved = await budgets.reserve(state, [spend], modelPurpose({ ...claim, round }), []);
+    const reserved = await budgetLine.reserve(state, budget, claim.estimateUsd);
+    // The planner drops the work, which is announced anew when the run's turn comes.
+    if (reserved === 'waiting') throw blocked(runId);
     if (!Array.isArray(reserved)) {
-      // Estimates run high. Calls in flight will give most of theirs back, so the planner asks again.
-      if (reserved.mayFitLater) throw new RefusedError(refuse('overloaded', reserved.reason));
       if (claim.canShrink) throw new RefusedError(refuse('forbidden', reserved.reason));
       await runs.execute(runId, { type: 'deny_model', step: claim.step, reason: reserved.reason });
       throw blocked(runId);

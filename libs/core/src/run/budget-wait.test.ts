@@ -11,6 +11,7 @@ import {
   start,
   wait,
 } from '../testing/index.ts';
+import { followUps } from './follow-ups.ts';
 import { modelPurpose, spentOf } from './holds.ts';
 
 const queueUp = command({ type: 'await_budget', step: 1, round: 0, amount: '0.5' });
@@ -32,6 +33,18 @@ test('a run that waits for budget has no work for a planner, and then a new task
   const [after] = run.due();
   expect(after).toEqual({ ...before, id: `${before.id}-after-1` });
   expect(run.given(claimModel(hold('0.5'))).due()[0]).toEqual(after);
+});
+
+test.each([
+  ['cancelled', cancel],
+  ['halted', park],
+])('a run that is %s after its turn has come moves the line on', (_, step) => {
+  const run = started().given(queueUp, endWait());
+  const before = run.state;
+  expect(followUps(before, run.given(step).state)).toContainEqual({
+    kind: 'move_budget_line',
+    budget: 'money',
+  });
 });
 
 test('the wait counts toward the time-out', () => {

@@ -9,6 +9,8 @@ export type FollowUp =
   | { readonly kind: 'settle_holds'; readonly holds: readonly Hold[] }
   /** Give up the place in the definition's `concurrency` that the run held or wanted before the change. */
   | { readonly kind: 'release_slot' }
+  /** The run no longer wants its place in the line for this budget, or the room that it was given. */
+  | { readonly kind: 'move_budget_line'; readonly budget: string }
   | { readonly kind: 'report_to_parent' }
   /** Stop the model and tool calls that workers still have under way. */
   | { readonly kind: 'abort_work' }
@@ -29,6 +31,9 @@ export function followUps(before: RunState, after: RunState): FollowUp[] {
   if (holds.length > 0) found.push({ kind: 'settle_holds', holds });
   if (after.pinned.definition.concurrency && (ended || after.slot.ticket > before.slot.ticket))
     found.push({ kind: 'release_slot' });
+  const { budget } = after.pinned.definition.model;
+  if (budget !== undefined && before.billing.wait && (ended || after.haltId !== undefined))
+    found.push({ kind: 'move_budget_line', budget });
   if (after.origin.parent && status !== before.summary.status) found.push({ kind: 'report_to_parent' });
   if (!ended) return found;
 
