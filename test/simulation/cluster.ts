@@ -85,6 +85,7 @@ export class Cluster {
         store: this.#store.connect(process),
         projectionsFile: this.#file(index),
         mostActiveRuns: 1000,
+        checkpointEvery: 2,
         sendWebhook: () => Promise.reject(new Error('The simulated settings name no webhook.')),
         publicSide: { bus: this.bus.connectPublic(process), resendMs: DAY_MS },
       },

@@ -40,6 +40,7 @@ test(
     for (const event of [
       'approval_decided',
       'budget_settled',
+      'checkpoint_taken',
       'turn_started',
       'child_waiting',
       'run_parked',

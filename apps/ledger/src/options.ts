@@ -18,6 +18,8 @@ export interface LedgerOptions {
   readonly mostActiveRuns: number;
   /** The same for the queue of one thread, or of one definition's `concurrency`. */
   readonly mostQueuedRuns?: number | undefined;
+  /** The fewest events between two checkpoints of a stream. Default 256. */
+  readonly checkpointEvery?: number | undefined;
   /** Without it, nothing is sealed and no run can be exported. */
   readonly signing?: Signing;
   readonly publicSide?: PublicSide | undefined;

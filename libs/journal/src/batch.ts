@@ -1,9 +1,10 @@
-import { compiled, RefusedError, type Envelope, type EventBody } from '@belay/contracts';
-import { seal, type Sealed } from '@belay/core';
-import { extend, type Decider, type Executed, type Loaded, type Log, type StreamKind } from './stream.ts';
+import { compiled, RefusedError, type Refusal } from '@belay/contracts';
+import { seal, type Decision, type NewEvent, type Sealed } from '@belay/core';
+import type { Fold, Loaded, StoredEvent } from './fold.ts';
+import type { Executed, Log } from './stream.ts';
 
 export interface Pending<State> {
-  readonly decider: Decider<State>;
+  readonly decide: (state: State, now: number) => NewEvent[] | Decision<State> | Refusal;
   readonly resolve: (executed: Executed<State>) => void;
   readonly reject: (error: unknown) => void;
 }
@@ -12,19 +13,19 @@ export interface Pending<State> {
 const BATCH_BYTES = 128 * 1024;
 
 /** One append in the making: commands decided in order, each on the state that those before it lead to. */
-export class Batch<State, Event extends EventBody & Envelope> {
+export class Batch<State, Event extends StoredEvent> {
   readonly before: Loaded<State, Event>;
   after: Loaded<State, Event>;
-  readonly sealed: Sealed<EventBody & Envelope>[] = [];
+  readonly sealed: Sealed<StoredEvent>[] = [];
   /** One for each command that the batch took from the front of the lane. */
   readonly answers: (() => void)[] = [];
   readonly #log: Log;
-  readonly #kind: StreamKind<State, Event>;
+  readonly #fold: Fold<State, Event>;
   readonly #stream: string;
 
-  constructor(log: Log, kind: StreamKind<State, Event>, stream: string, before: Loaded<State, Event>) {
+  constructor(log: Log, fold: Fold<State, Event>, stream: string, before: Loaded<State, Event>) {
     this.#log = log;
-    this.#kind = kind;
+    this.#fold = fold;
     this.#stream = stream;
     this.before = this.after = before;
   }
@@ -35,16 +36,16 @@ export class Batch<State, Event extends EventBody & Envelope> {
 
   /** Decides the lane's commands, as far as they fit. */
   async take(lane: readonly Pending<State>[]): Promise<void> {
-    for (const { decider, resolve, reject } of lane) {
+    for (const { decide, resolve, reject } of lane) {
       if (this.#full) return;
       try {
-        const { made, state } = this.#seal(decider);
+        const { made, state } = this.#seal(decide);
         for (const { contents } of made)
           for (const content of contents) await this.#log.contents.put(content);
         // Parsing what is about to be stored keeps out any event that could not be read back.
-        const events = made.map(({ event }) => compiled(this.#kind.schema).parse(event));
+        const events = made.map(({ event }) => compiled(this.#fold.decider.schema).parse(event));
         const bytes = made.reduce((sum, { json }) => sum + json.length, 0);
-        this.after = await extend(this.#kind, this.after, { events, bytes }, state);
+        this.after = await this.#fold.extend(this.after, { events, bytes }, state);
         this.sealed.push(...made);
         const executed = { state: this.after.state, changed: made.length > 0 };
         this.answers.push(() => resolve(executed));
@@ -54,11 +55,13 @@ export class Batch<State, Event extends EventBody & Envelope> {
     }
   }
 
-  #seal(decider: Decider<State>): { made: Sealed<EventBody & Envelope>[]; state: State | undefined } {
+  #seal(decide: Pending<State>['decide']): { made: Sealed<StoredEvent>[]; state: State | undefined } {
     const { at: lastEventAt } = this.after;
     const now = Math.max(this.#log.clock.now(), lastEventAt);
-    const { events, state, stamp = { stream: this.#stream } } = decider(this.after.state, now);
-    if ('code' in events) throw new RefusedError(events);
+    const decided = decide(this.after.state, now);
+    if ('code' in decided) throw new RefusedError(decided);
+    const decision: Decision<State> = Array.isArray(decided) ? { events: decided } : decided;
+    const { events, state, stamp = { stream: this.#stream } } = decision;
     const at = new Date(now).toISOString();
     let { head } = this.after;
     const made = events.map((body) => {

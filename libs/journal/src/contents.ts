@@ -1,7 +1,7 @@
 import { contentEvent, head, sha256, type ContentEventBody } from '@belay/contracts';
 import { EMPTY_HEAD, seal, type Content, type Head } from '@belay/core';
 import type { EventStore } from '@belay/store';
-import { appendSealed, READ_PAGE, readEvents } from './stream-io.ts';
+import { appendSealed, READ_PAGE, readEvents, type Readable } from './stream-io.ts';
 
 /** JSON text holds no control characters, so a unit takes at most three bytes when it is escaped again. */
 const CHUNK_LENGTH = 80_000;
@@ -40,19 +40,23 @@ export class Contents {
     return { text: chunk.text, last: chunk.last };
   }
 
-  async get(hash: string): Promise<string> {
-    const stream = streamOf(hash);
-    const texts: string[] = [];
-    for (let more = true; more;) {
-      const { events } = await readEvents(this.#store, contentEvent, { stream, from: texts.length });
-      texts.push(...events.map(({ text }) => text));
-      more = events.length === READ_PAGE;
-    }
-    const json = texts.join('');
-    if (sha256(json) !== hash)
-      throw new Error(`The content ${hash} is missing from the store, or was changed.`);
-    return json;
+  get(hash: string): Promise<string> {
+    return readContent(this.#store, hash);
   }
+}
+
+export async function readContent(store: Readable, hash: string): Promise<string> {
+  const stream = streamOf(hash);
+  const texts: string[] = [];
+  for (let more = true; more;) {
+    const { events } = await readEvents(store, contentEvent, { stream, from: texts.length });
+    texts.push(...events.map(({ text }) => text));
+    more = events.length === READ_PAGE;
+  }
+  const json = texts.join('');
+  if (sha256(json) !== hash)
+    throw new Error(`The content ${hash} is missing from the store, or was changed.`);
+  return json;
 }
 
 function streamOf(hash: string): string {

@@ -1,5 +1,5 @@
 import { envelope, eventBody, refuse, storedEvent } from '@belay/contracts';
-import { restore } from '@belay/core';
+import type { Decider } from '@belay/core';
 import { systemClock } from '@belay/service';
 import { StoreUnavailableError, type EventStore } from '@belay/store';
 import { temporaryStore } from '@belay/store/testing';
@@ -7,45 +7,43 @@ import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { Contents } from './contents.ts';
 import { Journal } from './journal.ts';
-import type { Decider } from './stream.ts';
 
 const schema = storedEvent(eventBody('noted', { text: z.string() }), envelope);
 type Noted = z.infer<typeof schema>;
+
+/** A command is its own decision, so that each test can bring one. */
+type Command = (notes: string[]) => ReturnType<Decider<string[], never, Noted>['decide']>;
+const decider: Decider<string[], Command, Noted> = {
+  schema,
+  initialState: [],
+  evolve: (notes, { text }) => [...notes, text],
+  decide: (notes, command) => command(notes),
+};
 
 /** A ledger's view of streams of notes. `commits` counts the notes after each append that it made. */
 function journalOn(store: EventStore, now = () => 1000) {
   const contents = new Contents(store);
   const commits: number[] = [];
-  const journal = new Journal<string[], Noted>(
-    { store, contents, clock: { ...systemClock, now } },
-    {
-      schema,
-      initial: [],
-      async fold(notes, events) {
-        const whole = await Promise.all(events.map((event) => restore(event, (hash) => contents.get(hash))));
-        return [...notes, ...whole.map(({ text }) => text)];
-      },
-      onCommit: ({ after }) => void commits.push(after.state.length),
-    },
-  );
-  return { journal, commits, execute: (decider: Decider<string[]>) => journal.execute('notes', decider) };
+  const journal = new Journal({ store, contents, clock: { ...systemClock, now } }, decider, {
+    onCommit: ({ after }) => void commits.push(after.state.length),
+  });
+  return { journal, commits, execute: (command: Command) => journal.execute('notes', command) };
 }
 
 /** Safe to repeat, and refused once there are `most` notes. */
-function note(text: string, most = Infinity): Decider<string[]> {
+function note(text: string, most = Infinity): Command {
   return (notes) => {
-    if (notes.includes(text)) return { events: [] };
-    return { events: notes.length < most ? [{ type: 'noted', text }] : refuse('forbidden', 'It is full.') };
+    if (notes.includes(text)) return [];
+    return notes.length < most ? [{ type: 'noted', text }] : refuse('forbidden', 'It is full.');
   };
 }
 
 const needs =
-  (text: string): Decider<string[]> =>
-  (notes) => ({
-    events: notes.includes(text)
+  (text: string): Command =>
+  (notes) =>
+    notes.includes(text)
       ? [{ type: 'noted', text: `after ${text}` }]
-      : refuse('not_found', 'It is not there.'),
-  });
+      : refuse('not_found', 'It is not there.');
 
 const stored = async (store: EventStore): Promise<Noted[]> =>
   (await store.read('notes', 0, 1000)).map((json) => JSON.parse(json));

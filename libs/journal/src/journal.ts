@@ -1,35 +1,53 @@
-import { refuse, RefusedError, type Envelope, type EventBody } from '@belay/contracts';
-import { EMPTY_HEAD } from '@belay/core';
+import { refuse, RefusedError } from '@belay/contracts';
+import type { Decider } from '@belay/core';
 import { Batch, type Pending } from './batch.ts';
+import { Fold, type Loaded, type StoredEvent } from './fold.ts';
+import { SharedReads } from './shared-reads.ts';
 import { StreamCache } from './stream-cache.ts';
 import { appendSealed, READ_PAGE, readEvents } from './stream-io.ts';
-import { extend, type Decider, type Executed, type Loaded, type Log, type StreamKind } from './stream.ts';
+import type { Choose, Executed, Hooks, Log } from './stream.ts';
 
 const MOST_CONFLICTS = 64;
+const LONGEST_BACKOFF_MS = 50;
 const LONGEST_LANE = 10_000;
 
 /**
  * Load, decide, append at the expected revision. Commands for one stream wait in a lane, and all that gathered
  * during one append are decided in order and share the next, so a busy stream costs one sync for many.
  */
-export class Journal<State, Event extends EventBody & Envelope> {
+export class Journal<State, Command, Event extends StoredEvent> {
   readonly #log: Log;
-  readonly #kind: StreamKind<State, Event>;
+  readonly #decider: Decider<State, Command, Event>;
+  readonly #hooks: Hooks<State, Event>;
+  readonly #fold: Fold<State, Event>;
   readonly #cache: StreamCache<Loaded<State, Event>>;
+  readonly #reads = new SharedReads((stream) => this.#read(stream));
   readonly #lanes = new Map<string, Pending<State>[]>();
 
-  constructor(log: Log, kind: StreamKind<State, Event>) {
+  constructor(log: Log, decider: Decider<State, Command, Event>, hooks: Hooks<State, Event> = {}) {
     this.#log = log;
-    this.#kind = kind;
-    this.#cache = new StreamCache(({ state }) => kind.isDormant?.(state) ?? false);
+    this.#decider = decider;
+    this.#hooks = hooks;
+    this.#fold = new Fold(decider, log.contents, hooks.resolve);
+    this.#cache = new StreamCache(
+      ({ state }) => decider.isDormant?.(state) ?? false,
+      (loaded) => this.#fold.weigh(loaded),
+    );
   }
 
   /** Resolves after the sync. Throws `RefusedError`, and only on the strength of the stream as it really is. */
-  execute(stream: string, decider: Decider<State>): Promise<Executed<State>> {
+  execute(stream: string, command: Command): Promise<Executed<State>> {
+    return this.executeChosen(stream, () => command);
+  }
+
+  /** The same, for a command that depends on the state that it meets. */
+  executeChosen(stream: string, choose: Choose<State, Command>): Promise<Executed<State>> {
+    const decide: Pending<State>['decide'] = (state, now) =>
+      this.#decider.decide(state, choose(state, now), now);
     return new Promise((resolve, reject) => {
       const lane = this.#lanes.get(stream);
-      if (lane === undefined) void this.#drain(stream, [{ decider, resolve, reject }]);
-      else if (lane.length < LONGEST_LANE) lane.push({ decider, resolve, reject });
+      if (lane === undefined) void this.#drain(stream, [{ decide, resolve, reject }]);
+      else if (lane.length < LONGEST_LANE) lane.push({ decide, resolve, reject });
       else reject(new RefusedError(refuse('unavailable', `Too many commands are waiting for ${stream}.`)));
     });
   }
@@ -43,22 +61,28 @@ export class Journal<State, Event extends EventBody & Envelope> {
     return this.#cache.get(stream) ?? this.load(stream);
   }
 
-  /** The stream as it is now. */
-  async load(stream: string): Promise<Loaded<State, Event>> {
-    let loaded = this.#cache.get(stream) ?? {
-      state: this.#kind.initial,
-      head: EMPTY_HEAD,
-      at: 0,
-      bytes: 0,
-      recent: [],
-    };
-    for (let more = true; more;) {
-      const page = await readEvents(this.#log.store, this.#kind.schema, {
+  /** The stream with every event that was stored before this call. */
+  load(stream: string): Promise<Loaded<State, Event>> {
+    return this.#reads.get(stream);
+  }
+
+  async #read(stream: string): Promise<Loaded<State, Event>> {
+    const { store, checkpoints } = this.#log;
+    const limit = (this.#decider.checkpoint && checkpoints?.every) ?? READ_PAGE;
+    let loaded = this.#cache.get(stream) ?? this.#fold.empty;
+    for (let pages = 0, more = true; more; pages++) {
+      const page = await readEvents(store, this.#decider.schema, {
         stream,
         from: loaded.head.seq + 1,
+        limit,
       });
-      loaded = await extend(this.#kind, loaded, page);
-      more = page.events.length === READ_PAGE;
+      more = page.events.length === limit;
+      // Most reads end within a page, and are spared the search.
+      const ahead =
+        more && pages === 0
+          ? await checkpoints?.after(this.#fold, stream, loaded.head.seq + limit)
+          : undefined;
+      loaded = ahead ?? (await this.#fold.extend(loaded, page));
     }
     this.#cache.advance(stream, loaded);
     return loaded;
@@ -82,7 +106,7 @@ export class Journal<State, Event extends EventBody & Envelope> {
     const cached = this.#cache.get(stream);
     let before = cached ?? (await this.load(stream));
     for (let conflicts = 0; conflicts < MOST_CONFLICTS; conflicts++) {
-      const batch = new Batch(this.#log, this.#kind, stream, before);
+      const batch = new Batch(this.#log, this.#fold, stream, before);
       await batch.take(waiting);
       if (batch.sealed.length === 0) {
         // No append will show whether the cache was behind, so look before answering.
@@ -92,12 +116,24 @@ export class Journal<State, Event extends EventBody & Envelope> {
         continue;
       }
       if ((await appendSealed(this.#log.store, stream, before.head.seq, batch.sealed)) === 'appended') {
-        this.#cache.advance(stream, batch.after);
-        this.#kind.onCommit?.({ before: before.state, after: batch.after });
+        this.#cache.advance(
+          stream,
+          this.#log.checkpoints?.takeIfDue(this.#fold, stream, batch.after) ?? batch.after,
+        );
+        this.#hooks.onCommit?.({ before: before.state, after: batch.after });
         return batch.answers;
       }
+      // A first conflict most often shows only that the cache was behind.
+      if (conflicts > 0) await this.#backOff(conflicts, batch);
       before = await this.load(stream);
     }
     throw new RefusedError(refuse('unavailable', `Other ledgers kept changing ${stream}.`));
+  }
+
+  /** The jitter comes from the hash of the batch that lost, which differs between rivals and needs no randomness. */
+  #backOff(conflicts: number, { after }: Batch<State, Event>): Promise<void> {
+    const jitter = Number.parseInt(after.head.hash?.slice(0, 4) ?? '0', 16) / 0x1_00_00;
+    const ms = Math.ceil(jitter * Math.min(LONGEST_BACKOFF_MS, 2 ** (conflicts + 1)));
+    return new Promise((resolve) => void this.#log.clock.after(ms, resolve));
   }
 }

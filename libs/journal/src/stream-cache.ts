@@ -4,13 +4,15 @@ import { LRUCache } from 'lru-cache';
 const MIB = 1024 * 1024;
 
 /** Folded streams. Dormant ones get a small corner, so that a crowd of ended or waiting runs holds no memory. */
-export class StreamCache<Entry extends { readonly head: Head; readonly bytes: number }> {
+export class StreamCache<Entry extends { readonly head: Head }> {
   readonly #isDormant: (entry: Entry) => boolean;
-  readonly #busy = lru<Entry>(16_384, 96 * MIB);
-  readonly #dormant = lru<Entry>(128, 8 * MIB);
+  readonly #busy: LRUCache<string, Entry>;
+  readonly #dormant: LRUCache<string, Entry>;
 
-  constructor(isDormant: (entry: Entry) => boolean) {
+  constructor(isDormant: (entry: Entry) => boolean, weigh: (entry: Entry) => number) {
     this.#isDormant = isDormant;
+    this.#busy = lru(16_384, 96 * MIB, weigh);
+    this.#dormant = lru(128, 8 * MIB, weigh);
   }
 
   get(stream: string): Entry | undefined {
@@ -26,10 +28,11 @@ export class StreamCache<Entry extends { readonly head: Head; readonly bytes: nu
   }
 }
 
-function lru<Entry extends { readonly bytes: number }>(
+function lru<Entry extends object>(
   max: number,
   maxSize: number,
+  weigh: (entry: Entry) => number,
 ): LRUCache<string, Entry> {
-  // A stream larger than the cache is kept all the same: a long one may fold to little, and is dear to read again.
-  return new LRUCache({ max, maxSize, sizeCalculation: ({ bytes }) => Math.min(bytes + 1, maxSize / 4) });
+  // A state larger than the cache is kept all the same, since it is dear to read again.
+  return new LRUCache({ max, maxSize, sizeCalculation: (entry) => Math.min(weigh(entry) + 1, maxSize / 4) });
 }

@@ -12,6 +12,8 @@ import type { z } from 'zod';
 
 export const READ_PAGE = 256;
 
+export type Readable = Pick<EventStore, 'read'>;
+
 export async function appendSealed(
   store: EventStore,
   stream: string,
@@ -37,7 +39,7 @@ interface PageQuery {
 }
 
 export async function readEvents<Event>(
-  store: EventStore,
+  store: Readable,
   schema: z.ZodType<Event>,
   { stream, from, limit = READ_PAGE, mostBytes = Infinity }: PageQuery,
 ): Promise<Page<Event>> {

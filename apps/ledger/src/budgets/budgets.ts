@@ -1,5 +1,4 @@
 import {
-  budgetEvent,
   isFinalRefusal,
   named,
   type BudgetEvent,
@@ -10,17 +9,16 @@ import {
 } from '@belay/contracts';
 import {
   awaitingVerdict,
+  budgetDecider,
   budgetStream,
   callPurpose,
   decideBudget,
-  evolveBudget,
   holdFor,
   isModelHold,
   mayFitLater,
   nextLook,
   smallerOf,
   spentOf,
-  UNUSED_BUDGET,
   windowOf,
   type BudgetCommand,
   type BudgetState,
@@ -59,7 +57,7 @@ export class Budgets {
   readonly #log: Log;
   readonly #runs: Runs;
   readonly #control: Control;
-  readonly #journal: Journal<BudgetState, BudgetEvent>;
+  readonly #journal: Journal<BudgetState, BudgetCommand, BudgetEvent>;
   readonly #audits = new Map<string, Promise<unknown>>();
   #onSettled: (hold: OpenHold) => void = () => {};
 
@@ -67,11 +65,7 @@ export class Budgets {
     this.#log = log;
     this.#runs = runs;
     this.#control = control;
-    this.#journal = new Journal<BudgetState, BudgetEvent>(log, {
-      schema: budgetEvent,
-      initial: UNUSED_BUDGET,
-      fold: (state, events) => events.reduce(evolveBudget, state),
-    });
+    this.#journal = new Journal(log, budgetDecider);
   }
 
   onSettled(listener: (hold: OpenHold) => void): void {
@@ -228,9 +222,7 @@ export class Budgets {
   }
 
   async #execute(stream: string, command: BudgetCommand): Promise<BudgetState> {
-    const { state } = await this.#journal.execute(stream, (budget) => ({
-      events: decideBudget(budget, command),
-    }));
+    const { state } = await this.#journal.execute(stream, command);
     return state;
   }
 }

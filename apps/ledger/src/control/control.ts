@@ -1,6 +1,5 @@
 import {
   ADMIN_ACTOR,
-  controlEvent,
   hasScope,
   refuse,
   RefusedError,
@@ -10,12 +9,10 @@ import {
 } from '@belay/contracts';
 import {
   CONTROL_STREAM,
-  decideControl,
+  controlDecider,
   describeHalt,
-  evolveControl,
   haltCovering,
   INITIAL_CONTROL,
-  restore,
   type ControlCommand,
   type ControlState,
   type RunCommand,
@@ -31,22 +28,14 @@ const TRUSTED_FOR_MS = 1000;
 /** Keys, halts and settings, and how recently this ledger has seen them. */
 export class Control {
   readonly #platform: Platform;
-  readonly #journal: Journal<ControlState, ControlEvent>;
+  readonly #journal: Journal<ControlState, ControlCommand, ControlEvent>;
   readonly #listeners: (() => void)[] = [];
   #known = { state: INITIAL_CONTROL, seq: -1 };
   #confirmedAt = -Infinity;
 
   constructor(log: Log, platform: Platform) {
     this.#platform = platform;
-    this.#journal = new Journal<ControlState, ControlEvent>(log, {
-      schema: controlEvent,
-      initial: INITIAL_CONTROL,
-      async fold(state, events) {
-        const whole = await Promise.all(
-          events.map((event) => restore(event, (hash) => log.contents.get(hash))),
-        );
-        return whole.reduce(evolveControl, state);
-      },
+    this.#journal = new Journal(log, controlDecider, {
       onCommit: ({ after }) => {
         this.#learn(after.state, after.head.seq);
         platform.bus.broadcast(TOPICS.control, {});
@@ -64,9 +53,7 @@ export class Control {
   }
 
   async execute(command: ControlCommand): Promise<ControlState> {
-    const { state, changed } = await this.#journal.execute(CONTROL_STREAM, (before) => ({
-      events: decideControl(before, command),
-    }));
+    const { state, changed } = await this.#journal.execute(CONTROL_STREAM, command);
     // A resend of an append that timed out, or of another ledger's: claims here must heed it before it is confirmed.
     if (!changed) await this.read();
     return state;

@@ -10,15 +10,13 @@ import {
   type Published,
 } from '@belay/contracts';
 import {
-  decideRetirement,
-  decideVersions,
   definitionStream,
-  evolveVersions,
   isRecompiled,
   liveVersion,
-  NO_VERSIONS,
   restore,
+  versionsDecider,
   type FolderPast,
+  type VersionsCommand,
   type VersionsState,
 } from '@belay/core';
 import { Journal, readEvents, type Log } from '@belay/journal';
@@ -27,16 +25,12 @@ import { LRUCache } from 'lru-cache';
 /** The published versions of every Definition. */
 export class Catalog {
   readonly #log: Log;
-  readonly #journal: Journal<VersionsState, DefinitionEvent>;
+  readonly #journal: Journal<VersionsState, VersionsCommand, DefinitionEvent>;
   readonly #versions = new LRUCache<string, DefinitionVersion>({ max: 256 });
 
   constructor(log: Log) {
     this.#log = log;
-    this.#journal = new Journal<VersionsState, DefinitionEvent>(log, {
-      schema: definitionEvent,
-      initial: NO_VERSIONS,
-      fold: (state, events) => events.reduce(evolveVersions, state),
-    });
+    this.#journal = new Journal(log, versionsDecider);
   }
 
   /** With `folder`, stale content changes nothing. */
@@ -46,9 +40,13 @@ export class Catalog {
     folder?: FolderPast,
   ): Promise<Published['definitions'][number]> {
     const recompiledFrom = folder && (await this.#recompiledFrom(definition));
-    const { state, changed } = await this.#journal.execute(definitionStream(definition.name), (versions) => ({
-      events: decideVersions(versions, { definition, by, folder, recompiledFrom }),
-    }));
+    const { state, changed } = await this.#journal.execute(definitionStream(definition.name), {
+      type: 'publish',
+      definition,
+      by,
+      folder,
+      recompiledFrom,
+    });
     return { name: definition.name, version: state.versions.length, changed };
   }
 
@@ -58,9 +56,7 @@ export class Catalog {
   }
 
   async retire(name: string, version: number, by: string): Promise<void> {
-    await this.#journal.execute(definitionStream(name), (versions) => ({
-      events: decideRetirement(versions, { name, version, by }),
-    }));
+    await this.#journal.execute(definitionStream(name), { type: 'retire', name, version, by });
   }
 
   /** The first version since the definition was last retired. */

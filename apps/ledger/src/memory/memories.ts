@@ -1,6 +1,5 @@
 import {
   asText,
-  memoryEvent,
   sha256,
   SHARED_MEMORY_KEY,
   type Clock,
@@ -10,9 +9,8 @@ import {
   type Note,
 } from '@belay/contracts';
 import {
-  decideMemory,
-  evolveMemory,
   iso,
+  memoryDecider,
   memoryStream,
   notesAt,
   unexpired,
@@ -26,15 +24,11 @@ import { Journal, type Log } from '@belay/journal';
 /** Notes across runs. The stream is named by the run's own key, so no argument of the model's can reach another. */
 export class Memories {
   readonly #clock: Clock;
-  readonly #journal: Journal<MemoryState, MemoryEvent>;
+  readonly #journal: Journal<MemoryState, MemoryCommand, MemoryEvent>;
 
   constructor(log: Log) {
     this.#clock = log.clock;
-    this.#journal = new Journal<MemoryState, MemoryEvent>(log, {
-      schema: memoryEvent,
-      initial: [],
-      fold: (state, events) => events.reduce(evolveMemory, state),
-    });
+    this.#journal = new Journal(log, memoryDecider);
   }
 
   async notes(run: RunState): Promise<Note[]> {
@@ -75,7 +69,7 @@ export class Memories {
   }
 
   async #execute(stream: string, command: MemoryCommand): Promise<void> {
-    await this.#journal.execute(stream, (notes, now) => ({ events: decideMemory(notes, command, now) }));
+    await this.#journal.execute(stream, command);
   }
 }
 

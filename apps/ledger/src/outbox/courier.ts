@@ -1,11 +1,11 @@
 import { BusUnavailableError } from '@belay/bus';
-import { compiled, messageOf, refusalKind, runEvent, type LogPlace, type RunEvent } from '@belay/contracts';
-import { retryTime } from '@belay/core';
+import { eventIn, messageOf, refusalKind, runEvent, type LogPlace, type RunEvent } from '@belay/contracts';
+import { MOST_SET_ASIDE, placeKey, retryTime, type SetAside } from '@belay/core';
 import { readEvents, type Log } from '@belay/journal';
 import type { Platform } from '@belay/service';
 import { StoreUnavailableError, type FeedRecord } from '@belay/store';
 import pLimit from 'p-limit';
-import { Backlog, keyOf, MOST_SET_ASIDE, type SetAside } from './backlog.ts';
+import { Backlog } from './backlog.ts';
 import { UndeliverableError, type Channel } from './channel.ts';
 
 /** How the events of one line have fared. */
@@ -95,7 +95,7 @@ export class Courier {
 
   /** Events of one line go one after another. */
   #lineOf(place: LogPlace): string {
-    return this.#channel.ordered ? place.source : keyOf(place);
+    return this.#channel.ordered ? place.source : placeKey(place);
   }
 
   #due(): SetAside[] {
@@ -118,7 +118,7 @@ export class Courier {
     const place = { source, revision };
     const line = this.#lineOf(place);
     // One that cannot be read is set aside too, and its retries say why.
-    const { data: event } = compiled(runEvent).safeParse(JSON.parse(json));
+    const event = eventIn(runEvent, json);
     if (event && this.#channel.wants?.(event) === false) return;
     const isHeldUp =
       this.#awaited.size >= MOST_AWAITED ||

@@ -1,8 +1,8 @@
 import { BusUnavailableError } from '@belay/bus';
 import { pin } from '@belay/core/testing';
+import { MOST_SET_ASIDE } from '@belay/core';
 import { expect, it } from 'vitest';
 import { actor, eventually, ledgersAt } from '../testing/running-ledger.ts';
-import { MOST_SET_ASIDE } from './backlog.ts';
 
 const DAY_MS = 86_400_000;
 const alerts = [{ on: ['run_failed'], webhook: { url: 'https://user:password@hooks.invalid/secret' } }];

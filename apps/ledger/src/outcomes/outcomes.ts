@@ -1,5 +1,4 @@
 import {
-  outcomeClaim,
   refuse,
   RefusedError,
   type AttachedOutcome,
@@ -7,24 +6,19 @@ import {
   type OutcomeReport,
   type RequestOf,
 } from '@belay/contracts';
-import { decideOutcomeClaim, outcomeStream } from '@belay/core';
+import { outcomeClaimDecider, outcomeStream, type ClaimOutcome } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 import type { Views } from '@belay/projections';
 import type { Runs } from '../runs/runs.ts';
 
 /** Attaches business outcomes to runs, once for each id. */
 export class Outcomes {
-  readonly #claims: Journal<OutcomeClaim | undefined, OutcomeClaim>;
+  readonly #claims: Journal<OutcomeClaim | undefined, ClaimOutcome, OutcomeClaim>;
   readonly #runs: Runs;
   readonly #views: Views;
 
   constructor(log: Log, runs: Runs, views: Views) {
-    this.#claims = new Journal<OutcomeClaim | undefined, OutcomeClaim>(log, {
-      schema: outcomeClaim,
-      initial: undefined,
-      fold: (claim, [first]) => claim ?? first,
-      isDormant: () => true,
-    });
+    this.#claims = new Journal(log, outcomeClaimDecider);
     this.#runs = runs;
     this.#views = views;
   }
@@ -33,9 +27,7 @@ export class Outcomes {
   async attach({ report, actor, within }: RequestOf<'record_business_outcome'>): Promise<AttachedOutcome> {
     const stream = outcomeStream(report.id.toWellFormed());
     const found = (await this.#claims.load(stream)).state?.runId ?? (await this.#find(report, within));
-    const { state: claim } = await this.#claims.execute(stream, (earlier) => ({
-      events: decideOutcomeClaim(earlier, report, found),
-    }));
+    const { state: claim } = await this.#claims.execute(stream, { report, runId: found });
     const runId = claim?.runId ?? found;
     if (!(await this.#reaches(runId, within))) throw notFound(report);
     const { runId: _given, ...outcome } = report;

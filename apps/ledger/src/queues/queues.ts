@@ -1,18 +1,13 @@
-import { queueEvent, type QueueEvent } from '@belay/contracts';
-import { decideQueue, EMPTY_QUEUE, evolveQueue, type QueueCommand, type QueueState } from '@belay/core';
+import type { QueueEvent } from '@belay/contracts';
+import { queueDecider, type QueueCommand, type QueueState } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 
 /** The streams in which runs wait in line. */
 export class Queues {
-  readonly #journal: Journal<QueueState, QueueEvent>;
+  readonly #journal: Journal<QueueState, QueueCommand, QueueEvent>;
 
   constructor(log: Log) {
-    this.#journal = new Journal<QueueState, QueueEvent>(log, {
-      schema: queueEvent,
-      initial: EMPTY_QUEUE,
-      fold: (state, events) => events.reduce(evolveQueue, state),
-      isDormant: ({ line }) => line.length === 0,
-    });
+    this.#journal = new Journal(log, queueDecider);
   }
 
   async load(stream: string): Promise<QueueState> {
@@ -26,6 +21,6 @@ export class Queues {
   }
 
   async execute(stream: string, command: QueueCommand): Promise<QueueState> {
-    return (await this.#journal.execute(stream, (queue) => ({ events: decideQueue(queue, command) }))).state;
+    return (await this.#journal.execute(stream, command)).state;
   }
 }

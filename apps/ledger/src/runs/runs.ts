@@ -3,16 +3,16 @@ import {
   RefusedError,
   RUN_ID,
   runEvent,
-  shorten,
   type DefinitionVersion,
   type RunEvent,
 } from '@belay/contracts';
 import {
-  decide,
-  foldRun,
   initialRun,
-  isDormant,
+  resolveRunEvents,
+  runDecider,
   runStream,
+  unknownRun,
+  type AddressedCommand,
   type RunCommand,
   type RunSources,
   type RunState,
@@ -34,7 +34,7 @@ const PAGE_EVENTS = 128;
 /** The streams of runs: the one way in for every command, and for every read of events. */
 export class Runs {
   readonly #log: Log;
-  readonly #journal: Journal<RunState | undefined, RunEvent>;
+  readonly #journal: Journal<RunState | undefined, AddressedCommand, RunEvent>;
   readonly #listeners: RunListener[] = [];
 
   constructor(log: Log, catalog: Catalog) {
@@ -43,11 +43,8 @@ export class Runs {
       definition: (name, version) => catalog.version(name, version),
       content: (hash) => log.contents.get(hash),
     };
-    this.#journal = new Journal<RunState | undefined, RunEvent>(log, {
-      schema: runEvent,
-      initial: undefined,
-      fold: (state, events) => foldRun(state, events, sources),
-      isDormant: (state) => state === undefined || isDormant(state),
+    this.#journal = new Journal(log, runDecider, {
+      resolve: (events) => resolveRunEvents(events, sources),
       onCommit: ({ before, after }) => {
         if (exists(after)) for (const listener of this.#listeners) listener(before, after);
       },
@@ -64,14 +61,10 @@ export class Runs {
     choose: RunCommand | ((state: RunState, now: number) => RunCommand),
     { pinned }: Circumstances = {},
   ): Promise<Executed<RunState>> {
-    const { state, changed } = await this.#journal.execute(streamOf(runId), (stored, now) => {
+    const { state, changed } = await this.#journal.executeChosen(streamOf(runId), (stored, now) => {
       const run = stored ?? (pinned && initialRun(runId, pinned));
       if (run === undefined) throw noSuchRun(runId);
-      const command = typeof choose === 'function' ? choose(run, now) : choose;
-      const decision = decide(run, command, now);
-      if ('code' in decision) return { events: decision };
-      const stamp = { runId, definitionVersion: run.pinned.version };
-      return { events: decision.events, state: decision.state, stamp };
+      return { runId, pinned, command: typeof choose === 'function' ? choose(run, now) : choose };
     });
     if (state === undefined) throw noSuchRun(runId);
     return { state, changed };
@@ -141,5 +134,5 @@ function visible(runId: string, loaded: Loaded<RunState | undefined, RunEvent>, 
 }
 
 export function noSuchRun(runId: string): RefusedError {
-  return new RefusedError(refuse('not_found', `There is no run ${JSON.stringify(shorten(runId, 64))}.`));
+  return new RefusedError(unknownRun(runId));
 }

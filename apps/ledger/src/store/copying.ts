@@ -1,21 +1,13 @@
 // Part of a history is worse than none: a run that lacks its last events would perform their calls again.
-import { copyEvent, UserError, type Clock, type CopyEvent } from '@belay/contracts';
+import { UserError, type Clock } from '@belay/contracts';
+import { copyDecider } from '@belay/core';
 import { Contents, Journal, type Log } from '@belay/journal';
 import { copyStore, type CopyOptions, type CopyResult, type EventStore } from '@belay/store';
 
 const COPY_STREAM = 'copy';
 
-/** Its state is whether a copy is unfinished. */
-function copiesOf(log: Log): Journal<boolean, CopyEvent> {
-  return new Journal<boolean, CopyEvent>(log, {
-    schema: copyEvent,
-    initial: false,
-    fold: (_, events) => events.at(-1)?.type === 'copy_started',
-  });
-}
-
 export async function refuseUnfinishedCopy(log: Log): Promise<void> {
-  if ((await copiesOf(log).load(COPY_STREAM)).state) {
+  if ((await new Journal(log, copyDecider).load(COPY_STREAM)).state) {
     throw new UserError('The store holds an unfinished copy: run `belay store copy` again to finish it.');
   }
 }
@@ -26,14 +18,11 @@ export async function copyHistory(
   target: EventStore,
   { clock, onProgress }: Pick<CopyOptions, 'onProgress'> & { readonly clock: Clock },
 ): Promise<CopyResult> {
-  const copies = copiesOf({ store: target, contents: new Contents(target), clock });
+  const copies = new Journal({ store: target, contents: new Contents(target), clock }, copyDecider);
   const beforeWriting = async (): Promise<void> => {
-    await copies.execute(COPY_STREAM, (unfinished) => ({
-      events: unfinished ? [] : [{ type: 'copy_started' }],
-    }));
+    await copies.execute(COPY_STREAM, { type: 'start' });
   };
   const result = await copyStore(source, target, { ignoredStream: COPY_STREAM, beforeWriting, onProgress });
-  const finished = { type: 'copy_finished', records: result.records };
-  await copies.execute(COPY_STREAM, (unfinished) => ({ events: unfinished ? [finished] : [] }));
+  await copies.execute(COPY_STREAM, { type: 'finish', records: result.records });
   return result;
 }

@@ -1,4 +1,4 @@
-import { storeEvent, type StoreEvent } from '@belay/contracts';
+import { storeIdDecider } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 import { refuseUnfinishedCopy } from './copying.ts';
 import { refuseNewerEvents } from './newer-events.ts';
@@ -10,13 +10,5 @@ export async function storeIdOf(log: Log, proposed: string): Promise<string> {
   // A new store has nothing to check, and may share its server with a great deal that is not Belay's.
   if ((await log.store.read(STORE_STREAM, 0, 1)).length > 0) await refuseNewerEvents(log.store);
   await refuseUnfinishedCopy(log);
-  const journal = new Journal<string, StoreEvent>(log, {
-    schema: storeEvent,
-    initial: '',
-    fold: (known, [first]) => known || (first?.storeId ?? ''),
-  });
-  const { state } = await journal.execute(STORE_STREAM, (known) => ({
-    events: known ? [] : [{ type: 'store_created', storeId: proposed }],
-  }));
-  return state;
+  return (await new Journal(log, storeIdDecider).execute(STORE_STREAM, { proposed })).state;
 }

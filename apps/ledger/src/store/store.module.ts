@@ -1,12 +1,12 @@
 import type { PublicBus } from '@belay/bus';
 import type { Clock, Logger } from '@belay/contracts';
-import { Contents, type Log } from '@belay/journal';
+import { Checkpoints, Contents, type Log } from '@belay/journal';
 import { Views } from '@belay/projections';
 import type { Platform, Tracer } from '@belay/service';
 import { Module, type DynamicModule } from '@nestjs/common';
 import { Background } from '../background.ts';
 import type { LedgerOptions } from '../options.ts';
-import { provide, type ValueToken } from '../wiring.ts';
+import type { ValueToken } from '../wiring.ts';
 import { storeIdOf } from './identity.ts';
 
 export const PLATFORM: ValueToken<Platform> = Symbol('Platform');
@@ -25,7 +25,14 @@ export class StoreModule {
     const { clock, logger, tracer, nextTurn } = platform;
     const { store, projectionsFile, publicSide } = options;
     const contents = new Contents(store);
-    const log = { store, contents, clock };
+    const background = new Background(logger);
+    const checkpoints = new Checkpoints(
+      { store, contents, clock },
+      logger,
+      background,
+      options.checkpointEvery,
+    );
+    const log = { store, contents, clock, checkpoints };
     const storeId = await storeIdOf(log, platform.uniqueId());
     await publicSide?.bus.join(storeId);
     const views = await Views.open(projectionsFile, {
@@ -44,7 +51,7 @@ export class StoreModule {
       { provide: STORE_ID, useValue: storeId },
       { provide: PUBLIC_BUS, useValue: publicSide?.bus },
       { provide: Views, useValue: views },
-      provide(Background, LOGGER),
+      { provide: Background, useValue: background },
     ];
     return { module: StoreModule, global: true, providers, exports: providers };
   }

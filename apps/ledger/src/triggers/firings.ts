@@ -1,5 +1,4 @@
 import {
-  firingEvent,
   isFinalRefusal,
   refuse,
   RefusedError,
@@ -9,15 +8,14 @@ import {
   type WorkOf,
 } from '@belay/contracts';
 import {
-  decideFiring,
   dueFiring,
-  evolveFiring,
+  firingDecider,
   firingStream,
   haltCovering,
   nextLook,
-  restore,
   toolOf,
   triggersOf,
+  type AddressedFiringCommand,
   type Admitted,
   type FiringCause,
   type FiringCommand,
@@ -55,19 +53,12 @@ interface Dependencies {
 /** Carries each firing from its start to its last run. Any ledger may take any step, and may repeat it. */
 export class Firings {
   readonly #deps: Dependencies;
-  readonly #journal: Journal<FiringState | undefined, FiringEvent>;
+  readonly #journal: Journal<FiringState | undefined, AddressedFiringCommand, FiringEvent>;
   #moving = false;
 
   constructor(log: Log, deps: Dependencies) {
     this.#deps = deps;
-    this.#journal = new Journal<FiringState | undefined, FiringEvent>(log, {
-      schema: firingEvent,
-      initial: undefined,
-      async fold(state, events) {
-        const whole = await Promise.all(events.map((it) => restore(it, (hash) => log.contents.get(hash))));
-        return whole.reduce<FiringState | undefined>(evolveFiring, state);
-      },
-      isDormant: (state) => state?.ended ?? true,
+    this.#journal = new Journal(log, firingDecider, {
       onCommit: ({ after }) => this.#follow(after.recent.at(-1)),
     });
   }
@@ -146,11 +137,7 @@ export class Firings {
     firingId: string,
     command: FiringCommand,
   ): Promise<{ state: FiringState | undefined; changed: boolean }> {
-    const stream = firingStream(firingId);
-    return this.#journal.execute(stream, (state) => ({
-      events: decideFiring(state, command),
-      stamp: { stream, firingId },
-    }));
+    return this.#journal.execute(firingStream(firingId), { ...command, firingId });
   }
 
   #follow(last: FiringEvent | undefined): void {

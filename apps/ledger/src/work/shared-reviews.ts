@@ -1,12 +1,5 @@
-import {
-  refuse,
-  RefusedError,
-  reviewEvent,
-  type Clock,
-  type ReviewEvent,
-  type Verdict,
-} from '@belay/contracts';
-import { awaitingVerdict, reviewSignature } from '@belay/core';
+import { refuse, RefusedError, type Clock, type ReviewEvent, type Verdict } from '@belay/contracts';
+import { awaitingVerdict, reviewSignature, sharedReviewDecider, type TakeReview } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 import type { Runs } from '../runs/runs.ts';
 
@@ -17,19 +10,14 @@ const MOST_ROUNDS = 16;
  * Nothing is ever released: the holder's own stream says whether it still waits.
  */
 export class SharedReviews {
-  readonly #journal: Journal<string | undefined, ReviewEvent>;
+  readonly #journal: Journal<string | undefined, TakeReview, ReviewEvent>;
   readonly #runs: Runs;
   readonly #clock: Clock;
 
   constructor(log: Log, runs: Runs) {
     this.#runs = runs;
     this.#clock = log.clock;
-    this.#journal = new Journal<string | undefined, ReviewEvent>(log, {
-      schema: reviewEvent,
-      initial: undefined,
-      fold: (holder, events) => events.at(-1)?.runId ?? holder,
-      isDormant: () => true,
-    });
+    this.#journal = new Journal(log, sharedReviewDecider);
   }
 
   /** The other run that holds the review which these verdicts ask for. With none, this run now holds it. */
@@ -56,9 +44,7 @@ export class SharedReviews {
 
   /** Gives the holder afterwards, which is another run if that was quicker. */
   async #replace(stream: string, stale: string | undefined, runId: string): Promise<string | undefined> {
-    const { state } = await this.#journal.execute(stream, (holder) => ({
-      events: holder === stale ? [{ type: 'review_held', runId }] : [],
-    }));
+    const { state } = await this.#journal.execute(stream, { runId, stale });
     return state;
   }
 }

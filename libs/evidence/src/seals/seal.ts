@@ -6,7 +6,7 @@ export const SEAL_STREAM = 'seals';
 
 export type Statement = Pick<SealEventBody, 'storeId' | 'heads' | 'reach'>;
 
-/** Checkpoints and copy marks are no evidence, and content is vouched for by the events that name its hash. */
+/** The outbox's positions and copy marks are no evidence, and content is vouched for by the events that name its hash. */
 export function isSealable(stream: string): boolean {
   return stream !== SEAL_STREAM && stream !== 'copy' && !/^(outbox|content)-/.test(stream);
 }

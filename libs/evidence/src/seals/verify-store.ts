@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { sealEvent, type SealEvent } from '@belay/contracts';
 import { EMPTY_HEAD, eventIdOf, type Head } from '@belay/core';
+import { flawInCheckpoint, isCheckpointStream } from '@belay/journal';
 import type { EventStore, FeedRecord, Position } from '@belay/store';
 import { LRUCache } from 'lru-cache';
 import { brokenLink, isLink, parseObject, type Link } from './chain.ts';
@@ -83,6 +84,7 @@ class StoreCheck {
       if (!(await this.#holdsContent(ref.hash)))
         flaw(`the content that event ${event.seq} refers to is missing or changed`);
     }
+    if (isCheckpointStream(stream)) flaw(await flawInCheckpoint(this.#store, stream, json));
     if (isSealable(stream)) this.#counts.set(hash, ++this.#events);
     if (stream === SEAL_STREAM) await this.#readSeal(event);
   }
