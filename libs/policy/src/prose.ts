@@ -1,10 +1,11 @@
 // Templates in text that is written for a model or a person: instructions, and the reasons of rules.
 import { asText } from '@belay/contracts';
-import { contextOf, type RunState } from '@belay/core';
+import { contextOf, hasTemplates, type RunState } from '@belay/core';
 import { ExpressionError } from './expression/expression-error.ts';
 import { localTime } from './expression/local-time.ts';
 import { render } from './expression/template.ts';
 import type { Scope } from './expression/variables.ts';
+import { withRounding } from './rounding.ts';
 
 /** Prose may hold braces of its own, so whatever cannot be evaluated stays as written. */
 export function fillProse(text: string, scope: Scope): string {
@@ -26,7 +27,7 @@ export function withInstructions(state: RunState): RunState {
   const { pinned, workflow, summary } = state;
   const { current } = workflow;
   const { definition } = pinned;
-  if (!definition.instructions.includes('{{') && !current?.instructions.includes('{{')) return state;
+  if (!hasTemplates(state)) return state;
   const scope = {
     input: state.input,
     context: contextOf(state),
@@ -42,4 +43,9 @@ export function withInstructions(state: RunState): RunState {
     pinned: { ...pinned, definition: filled(definition) },
     workflow: { ...workflow, current: current && filled(current) },
   };
+}
+
+/** As 0.1.0 filled them in, for a replay of its prompts. */
+export function withRoundedInstructions(state: RunState): RunState {
+  return withRounding(() => withInstructions(state));
 }

@@ -1,7 +1,7 @@
 // Release 0.1.0 computed in binary floating point, converted leniently and took a long integer for text. Its
-// verdicts and prompts must still replay, so replay alone may ask for that behaviour.
+// verdicts and prompts must still replay, and nothing else may behave so: only `judge` and
+// `withRoundedInstructions` set this flag, for one synchronous call, and the library does not export it.
 
-// Judging is synchronous, so one flag serves all.
 let rounds = false;
 
 export function isRounding(): boolean {

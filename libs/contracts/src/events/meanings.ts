@@ -33,7 +33,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   model_selected:
     'Which model answered a step, and why. `use` is its entry in belay.yaml. A script is always `stand-in`.',
   prompt_assembled:
-    "The hash of the prompt, which the events before it rebuild. `skill` is the stage's, or the first of `skills`. `cap` is what Belay added to the request to bound the reply.",
+    "The hash of the prompt, which the events before it rebuild. `skill` is the stage's, or the first of `skills`. `cap` is what Belay added to the request to bound the reply. `exactNumbers` says that templates in the instructions were filled in with exact numbers.",
   reasoning:
     "The model's reply, with the calls that it proposes. `estimated` marks a usage that the provider did not report.",
   model_failed:

@@ -16,6 +16,9 @@ const step = z.int().positive();
 const attempt = z.int().positive();
 const call = { callId: z.string(), tool: z.string() };
 
+/** Set where the instructions hold templates. Without it, they were filled in by 0.1.0, which rounded numbers. */
+const exactNumbers = z.literal(true).optional();
+
 const read = { args: jsonObject, ok: z.boolean(), result: json.optional(), error: z.string().optional() };
 
 const lifecycle = [
@@ -109,6 +112,7 @@ const planning = [
     skills: z.array(z.string()).optional(),
     promptHash: z.string(),
     cap: replyCap.optional(),
+    exactNumbers,
   }),
   eventBody('reasoning', {
     step,
@@ -130,6 +134,7 @@ const planning = [
     use: z.string().optional(),
     promptHash: z.string().optional(),
     cap: replyCap.optional(),
+    exactNumbers,
     kind: modelFailure.shape.kind,
     /** The entry of belay.yaml that is set aside, since another takes over. */
     gaveUp: z.string().optional(),

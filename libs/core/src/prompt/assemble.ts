@@ -59,3 +59,7 @@ function cachedHash(part: object): string {
   hashes.set(part, hash);
   return hash;
 }
+
+export function hasTemplates({ pinned, workflow }: RunState): boolean {
+  return [pinned.definition, workflow.current].some((owner) => owner?.instructions.includes('{{'));
+}

@@ -10,6 +10,7 @@ import {
   type Refusal,
   type ReplyCap,
 } from '@belay/contracts';
+import { hasTemplates } from '../prompt/assemble.ts';
 import { skillsOf } from '../prompt/system.ts';
 import type { CommandOf } from './commands.ts';
 import { iso, type Draft } from './draft.ts';
@@ -103,6 +104,7 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
     use,
     promptHash: command.promptHash,
     ...(cap && { cap }),
+    ...(hasTemplates(draft.state) && { exactNumbers: true }),
     kind,
     ...(status !== undefined && { status }),
     error,
@@ -143,6 +145,7 @@ function recordReply(
     ...(skills.length > 1 && { skills }),
     promptHash,
     ...(cap && { cap }),
+    ...(hasTemplates(draft.state) && { exactNumbers: true }),
   });
   draft.emit({
     type: 'reasoning',

@@ -15,7 +15,7 @@ import {
 } from '@belay/contracts';
 import { assemblePrompt, earlierMessages, promptHash, type RunState, type ThreadPart } from '@belay/core';
 import { requestOf, withCap } from '@belay/models';
-import { withInstructions, withRounding } from '@belay/policy';
+import { withInstructions, withRoundedInstructions } from '@belay/policy';
 import { LRUCache } from 'lru-cache';
 import { GuardViews } from '../guard-views.ts';
 import { BrokenLogError, requireRun, walkRun, type History, type Moment } from '../history.ts';
@@ -132,21 +132,20 @@ export class Replayer {
   }
 
   async #checkPrompt(
-    logged: Pick<ModelCall, 'step' | 'model' | 'use' | 'cap'> & { seq: number; promptHash: string },
+    logged: Pick<ModelCall, 'step' | 'model' | 'use' | 'cap'> & {
+      seq: number;
+      promptHash: string;
+      exactNumbers?: true;
+    },
     run: RunState,
     progress: Progress,
   ): Promise<Difference | undefined> {
     const { seq, step, model, use, cap, promptHash: recorded } = logged;
     progress.earlier ??= await earlierMessages(run, (runId) => this.#threadPart(runId));
-    let prompt = assemblePrompt(withInstructions(run), progress.earlier);
+    const filled = logged.exactNumbers ? withInstructions(run) : withRoundedInstructions(run);
+    const prompt = assemblePrompt(filled, progress.earlier);
     const derived = promptHash(prompt);
-    // 0.1.0 may have filled in the instructions.
-    if (derived !== recorded)
-      prompt = assemblePrompt(
-        withRounding(() => withInstructions(run)),
-        progress.earlier,
-      );
-    if (derived !== recorded && promptHash(prompt) !== recorded) {
+    if (derived !== recorded) {
       const message = `The prompt of step ${step} is not the one that the log leads to.`;
       return { seq, kind: 'prompt', message, recorded, derived };
     }

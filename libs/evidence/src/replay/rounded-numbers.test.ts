@@ -1,5 +1,5 @@
 import { assemblePrompt, promptHash } from '@belay/core';
-import { reply, runOf, start } from '@belay/core/testing';
+import { modelFails, reply, runOf, start } from '@belay/core/testing';
 import { expect, test } from 'vitest';
 import { forge, guard, historyOf, pay, plan } from '../testing/runs.ts';
 import { Replayer } from './replayer.ts';
@@ -51,10 +51,19 @@ test('an amount replays only as the release that judged it works it out', async 
   expect(await spending('3.3')).toMatchObject({ kind: 'verdict' });
 });
 
-test('a prompt in which 0.1.0 rounded a number replays', async () => {
+test.each([
+  ['prompt_assembled', (fields) => reply({ text: 'Done.' }, fields)],
+  ['model_failed', (fields) => modelFails({}, fields)],
+])('a rounded number in the prompt of a %s replays only if 0.1.0 wrote it', async (type, answer) => {
   const told = (instructions) => runOf({ instructions }).given(start());
-  const hash = promptHash(assemblePrompt(told('Offer 3.3000000000000003.').state, []));
-  const run = told('Offer {{ 1.1 * 3 }}.').given(reply({ text: 'Done.' }, { promptHash: hash }));
-  expect(run.state.pinned.definition.instructions).toContain('{{');
-  expect(await differenceIn(run)).toBeNull();
+  const offering = (amount) => {
+    const hash = promptHash(assemblePrompt(told(`Offer ${amount}.`).state, []));
+    return told('Offer {{ 1.1 * 3 }}.').given(answer({ promptHash: hash }));
+  };
+  expect(await differenceIn(offering('3.3'))).toBeNull();
+  const rounded = offering('3.3000000000000003');
+  expect(await differenceIn(rounded)).toMatchObject({ kind: 'prompt' });
+
+  forge(rounded, type, { exactNumbers: undefined });
+  expect(await differenceIn(rounded)).toBeNull();
 });
