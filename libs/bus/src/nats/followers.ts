@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DeliverPolicy, JetStreamApiError, type JetStreamManager } from '@nats-io/jetstream';
-import { type Msg, MsgHdrsImpl, type Subscription as NatsSubscription } from '@nats-io/transport-node';
+import type { Msg, Subscription as NatsSubscription } from '@nats-io/transport-node';
 import type { Subscription } from '../bus.ts';
 import type { Follower } from '../public-bus.ts';
 import { reasonOf } from '../reason.ts';
 import { DurableConsumer, type DurableOptions } from './durable-consumer.ts';
 import { keyOf, listSources, type Source, sourcesFor } from './follower-sources.ts';
 import { capture, type Holder, holdersOf, holdsAll, listHolders } from './follower-streams.ts';
-import type { Link } from './link.ts';
+import { headersWithId, type Link } from './link.ts';
 import { subjects } from './subjects.ts';
 
 export interface FollowersOptions {
@@ -198,8 +198,7 @@ export class Followers implements Subscription {
   #forward(follower: string, { subject, data, headers }: Msg): void {
     if (this.#isStored(subject)) return;
     const id = headers?.get('Nats-Msg-Id');
-    const kept = id ? MsgHdrsImpl.fromRecord({ 'Nats-Msg-Id': [id] }) : undefined;
-    this.#link.send(subjects.forwarded(follower), data, { headers: kept });
+    this.#link.send(subjects.forwarded(follower), data, { headers: id ? headersWithId(id) : undefined });
   }
 
   /** True if it stopped a consumer, which may have made itself again since the list, so another look is needed. */

@@ -1,9 +1,11 @@
 import type { Logger } from '@belay/contracts';
-import { jetstream, type JetStreamClient } from '@nats-io/jetstream';
+import { jetstream, type JetStreamClient, type PubAck } from '@nats-io/jetstream';
 import {
   createInbox,
   errors,
+  headers as newHeaders,
   type Msg,
+  type MsgHdrs,
   type NatsConnection,
   type RequestOptions,
   type Subscription as NatsSubscription,
@@ -99,10 +101,16 @@ export class Link {
   }
 
   /** Resolves once a stream holds the message. One with an `id` that the stream has just seen is not stored again. */
-  async publish(subject: string, payload: Uint8Array | string, id?: string): Promise<void> {
+  async publish(subject: string, payload: Uint8Array | string, id?: string): Promise<PubAck> {
     this.assertUp();
     this.#assertFits(payload);
-    await this.#jetstream.publish(subject, payload, { msgID: id });
+    return await this.#jetstream.publish(subject, payload, { msgID: id });
+  }
+
+  /** Keeps its place among the messages of `publish`, which those of `send` do not. */
+  publishUnacknowledged(subject: string, payload: string, id: string): undefined {
+    this.assertUp();
+    this.connection.publish(subject, payload, { headers: headersWithId(id) });
   }
 
   /** Fails as soon as the connection is lost. */
@@ -197,6 +205,12 @@ export class Link {
     else this.logger.warn({}, `Lost the connection to ${this.where}; reconnecting.`);
     for (const listener of this.#changeListeners) listener(up);
   }
+}
+
+export function headersWithId(id: string): MsgHdrs {
+  const headers = newHeaders();
+  headers.set('Nats-Msg-Id', id);
+  return headers;
 }
 
 /** NATS does not check a reply subject against permissions, so an asker could have the answer published anywhere. */

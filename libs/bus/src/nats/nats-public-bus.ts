@@ -10,6 +10,7 @@ import { errors } from '@nats-io/transport-node';
 import { BusUnavailableError, type Subscription } from '../bus.ts';
 import type { Follower, IncomingHandler, Inlet, Outgoing, PublicBus } from '../public-bus.ts';
 import { reasonOf } from '../reason.ts';
+import { BatchPublisher } from './batch-publisher.ts';
 import { DurableConsumer } from './durable-consumer.ts';
 import { Followers } from './followers.ts';
 import { HEADER_BYTES, Link } from './link.ts';
@@ -28,6 +29,7 @@ type Keepers = Readonly<Record<'store' | 'intents' | 'outcomes' | 'events', Stre
 
 class NatsPublicBus implements PublicBus {
   readonly #link: Link;
+  readonly #publisher: BatchPublisher;
   readonly #manager: JetStreamManager;
   readonly #keepers: Keepers;
   readonly #options: NatsPublicBusOptions;
@@ -38,6 +40,7 @@ class NatsPublicBus implements PublicBus {
 
   constructor(link: Link, manager: JetStreamManager, keepers: Keepers, options: NatsPublicBusOptions) {
     this.#link = link;
+    this.#publisher = new BatchPublisher(link);
     this.#manager = manager;
     this.#keepers = keepers;
     this.#options = options;
@@ -82,10 +85,10 @@ class NatsPublicBus implements PublicBus {
     return this.#watch(new Followers(this.#link, this.#manager, { read, ackWaitMs, replicas, check }));
   }
 
-  async publish({ subject, json, id }: Outgoing): Promise<void> {
+  async publish(outgoing: Outgoing): Promise<void> {
     this.#assertJoined();
     try {
-      await this.#link.publish(subject, json, id);
+      await this.#publisher.publish(outgoing);
     } catch (error) {
       const message = `${this.#link.where} did not store a message (${reasonOf(error)}).`;
       throw isAboutOneMessage(error) ? new Error(message) : new BusUnavailableError(message);

@@ -42,7 +42,7 @@ it('lets the guard send a verdict, and no other worker', async () => {
   expect(verdicts.mock.calls).toEqual([['guard'], ['guard']]);
 });
 
-it("gives the guard its work, and hides its replies from other workers", async () => {
+it('gives the guard its work, and hides its replies from other workers', async () => {
   const { ledger, guard, worker, bare } = await documented();
   const listener = await bare('worker');
   const heard = [];
