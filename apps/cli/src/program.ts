@@ -16,6 +16,7 @@ import { addServe } from './commands/serve.ts';
 import { addStore } from './commands/store.ts';
 import { addUsage } from './commands/usage.ts';
 import { loadDotEnv } from './environment.ts';
+import { limitYoungGeneration } from './runtime/heap.ts';
 import { safeText } from './terminal/safe-text.ts';
 import { packageVersion } from './version.ts';
 
@@ -47,6 +48,9 @@ export function createProgram(): Command {
     .addHelpText('after', '\nStart with:\n  belay init\n  belay run assistant hello')
     .configureOutput({ outputError: (text, write) => write(safeText(text)) })
     .exitOverride()
+    .hook('preAction', (_, command) => {
+      if (command.name() === 'serve') limitYoungGeneration();
+    })
     .hook('preAction', loadDotEnv)
     .hook('preAction', passOnJson);
   for (const add of COMMANDS) add(program);

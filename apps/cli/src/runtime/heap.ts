@@ -9,3 +9,18 @@ const FLAG = '--heap-growing-percent';
 export function keepHeapSmall(): void {
   if (!process.execArgv.some((flag) => flag.startsWith(FLAG))) setFlagsFromString(`${FLAG}=50`);
 }
+
+/**
+ * Node 24's young generation grows four times as large as Node 20's, which costs a server about 100 MiB. Its size can
+ * be set only as Node starts, so the process starts over in place. Call this before anything changes the environment.
+ */
+export function limitYoungGeneration(): void {
+  const { execPath, execArgv, argv, env, platform, channel } = process;
+  const hasOwnFlags = /max[-_]semi[-_]space|--inspect|--permission/.test(
+    `${execArgv.join()} ${env['NODE_OPTIONS']}`,
+  );
+  // A channel to the parent process would be closed.
+  if (hasOwnFlags || channel !== undefined || platform === 'win32') return;
+  if (!('execve' in process) || typeof process.execve !== 'function') return;
+  process.execve(execPath, [execPath, '--max-semi-space-size=16', ...execArgv, ...argv.slice(1)], env);
+}
