@@ -92,7 +92,8 @@ export class Budgets {
     const reused = (it: Wanted): Hold | undefined =>
       held.find((hold) => budgetStream(hold) === it.stream && hold.amount === it.reservation.amount);
     const fresh = wanted.filter((it) => !reused(it));
-    // Look at all before taking any, so that a call that cannot be paid seldom stands in another's way.
+    // Check every budget before reserving in any. A call that cannot be paid for then seldom holds an amount that
+    // another call needs.
     for (const it of fresh.length > 1 ? fresh : []) {
       const shortfall = await this.#shortfall(it);
       if (shortfall) return shortfall;
@@ -194,7 +195,10 @@ export class Budgets {
     return { budget, key, window, amount, holdId };
   }
 
-  /** Nobody is refused on account of a hold that could be freed. */
+  /**
+   * Why the amount does not fit, if it does not. Holds that are no longer needed are freed first, so that they cause no
+   * refusal.
+   */
   async #shortfall(wanted: Wanted): Promise<Shortfall | undefined> {
     const first = await this.#look(wanted);
     if (!first?.mayFitLater) return first;
@@ -214,7 +218,7 @@ export class Budgets {
     };
   }
 
-  /** When a budget runs out, a crowd is refused at once. One audit serves them all. */
+  /** When a budget runs out, many calls are refused at once. They share one audit. */
   #sharedAudit(stream: string): Promise<unknown> {
     const audit = this.#audits.get(stream) ?? this.audit(stream).finally(() => this.#audits.delete(stream));
     this.#audits.set(stream, audit);

@@ -54,7 +54,8 @@ export class Control {
 
   async execute(command: ControlCommand): Promise<ControlState> {
     const { state, changed } = await this.#journal.execute(CONTROL_STREAM, command);
-    // A resend of an append that timed out, or of another ledger's: claims here must heed it before it is confirmed.
+    // The change is already stored, by an append that timed out or by another ledger. Read it before answering, so that
+    // this ledger's claims obey it from then on.
     if (!changed) await this.read();
     return state;
   }
@@ -72,13 +73,19 @@ export class Control {
     if (this.#ageMs() > REFRESH_AFTER_MS) await this.read();
   }
 
-  /** Of the actors that no stream holds, only the admin key has any scope. */
+  /**
+   * Whether the actor has the scope. The admin key is not in the log, and has every scope. An actor without a key has
+   * none.
+   */
   async holds({ keyId }: Actor, scope: 'admin' | 'runs:read'): Promise<boolean> {
     if (keyId === undefined) return false;
     return keyId === ADMIN_ACTOR.keyId || hasScope((await this.read()).keys.get(keyId)?.scopes ?? [], scope);
   }
 
-  /** What must happen to the run instead of work on `tools`, where undefined stands for the model or the guard. */
+  /**
+   * The command that parks or cancels the run, if a halt or a revocation forbids work on `tools`. Among them, undefined
+   * stands for the model or the guard.
+   */
   obstacle({ origin, summary }: RunState, tools: readonly (string | undefined)[]): RunCommand | undefined {
     const key = origin.keyId === undefined ? undefined : this.known.keys.get(origin.keyId);
     if (key?.revokedAt)
@@ -87,7 +94,7 @@ export class Control {
     return halt && { type: 'park', haltId: halt.haltId, reason: describeHalt(halt) };
   }
 
-  /** The same for a claim, which may not rest on old news. */
+  /** Like `obstacle`, for a claim. It throws unless this ledger has read the halts and keys recently. */
   confirmedObstacle(run: RunState, tool: string | undefined): RunCommand | undefined {
     if (this.#ageMs() <= TRUSTED_FOR_MS) return this.obstacle(run, [tool]);
     throw new RefusedError(refuse('unavailable', 'This ledger cannot confirm that no halt is in force.'));

@@ -33,7 +33,7 @@ export class Catalog {
     this.#journal = new Journal(log, versionsDecider);
   }
 
-  /** With `folder`, stale content changes nothing. */
+  /** `folder` is given when a folder publishes by itself. Content that would undo a later change is then ignored. */
   async publish(
     definition: Definition,
     by: string,
@@ -50,7 +50,7 @@ export class Catalog {
     return { name: definition.name, version: state.versions.length, changed };
   }
 
-  /** Retired or not. 0 if there is none. */
+  /** The number of the last version, even if it is retired. 0 if there is none. */
   async lastVersion(name: string): Promise<number> {
     return (await this.#journal.load(definitionStream(name))).state.versions.length;
   }

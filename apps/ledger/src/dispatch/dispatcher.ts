@@ -95,7 +95,7 @@ export class Dispatcher {
     }
   }
 
-  /** What is due now. When to look again goes to the index. */
+  /** Returns what is due now, and records the run's next wake-up in the index. */
   #due({ state, head, at: lastEventAt }: LoadedRun): (Task | Errand)[] {
     const now = Math.max(this.#deps.platform.clock.now(), lastEventAt);
     this.#deps.settlements.notice(state);

@@ -8,13 +8,16 @@ import pLimit from 'p-limit';
 import { Backlog } from './backlog.ts';
 import { UndeliverableError, type Channel } from './channel.ts';
 
-/** How the events of one line have fared. */
+/** The failures of one line. A line is a sequence of events that must be sent in order. */
 interface Trouble {
   readonly failures: number;
   readonly retryAt: number;
   /** How many events the receiver had taken at the first failure. */
   readonly takenBefore: number;
-  /** It has failed although the receiver has taken others since, so the fault is with it and not an outage. */
+  /**
+   * The line has failed although the receiver has taken other events since. So the event is at fault, and there is no
+   * outage.
+   */
   readonly singledOut: boolean;
 }
 
@@ -22,7 +25,9 @@ const MOST_AWAITED = 256;
 /** Fewer, so that requests that hang leave room for new events. */
 const MOST_AWAITED_FOR_RETRIES = 32;
 const RETRIES_AT_ONCE = 8;
-/** Spares a receiver that is down a request for every event that is set aside. */
+/**
+ * A pause for all retries, so that a receiver that is down does not get a request for every event that is set aside.
+ */
 const REST_AFTER_FAILURE_MS = 1000;
 const GIVE_UP_AFTER_MS = 3 * 86_400_000;
 

@@ -35,7 +35,7 @@ export class Outcomes {
     return { ...outcome, runId };
   }
 
-  /** Of several runs with one ref, the first made the thing and the others only met it. */
+  /** If several runs have the same ref, the first is chosen: it created the record, and the others only found it. */
   async #find(report: OutcomeReport, within: string | undefined): Promise<string> {
     const { runId, ref = '' } = report;
     for (const candidate of runId === undefined ? await this.#views.runsWithRef(ref) : [runId]) {

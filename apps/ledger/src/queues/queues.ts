@@ -14,7 +14,7 @@ export class Queues {
     return (await this.#journal.load(stream)).state;
   }
 
-  /** Whether the line has this many entries. It is read only if it had when this ledger last saw it. */
+  /** Whether the line has at least this many entries. The store is read only if the cached line is that long. */
   async holds(stream: string, entries: number): Promise<boolean> {
     const seen = this.#journal.inMemory(stream)?.state.line.length ?? 0;
     return seen >= entries && (await this.load(stream)).line.length >= entries;

@@ -36,7 +36,7 @@ const ACTOR = { name: 'trigger' };
 /** A halt may hold back a firing for each of very many messages. Lifting it wakes them all at once. */
 const LONGEST_HALTED_MS = 300_000;
 const LONGEST_OVERLOADED_MS = 30_000;
-/** The ledger that got this far goes on by itself. The index is for when it dies. */
+/** The ledger that takes a step also takes the next. The wake-up comes this much later, in case that ledger dies. */
 const HEAD_START_MS = 2000;
 
 interface Dependencies {

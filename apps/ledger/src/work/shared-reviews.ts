@@ -29,7 +29,7 @@ export class SharedReviews {
 
     const stream = `review-${signature.slice(0, 32)}`;
     let holder = (await this.#journal.load(stream)).state;
-    // Another round means that one more identical call took the review, and has already left it.
+    // It goes round again only if another identical call took the review meanwhile, and no longer waits on it.
     for (let round = 0; round < MOST_ROUNDS; round++) {
       if (holder === runId) return undefined;
       if (holder !== undefined && (await this.#stillWaits(holder, signature))) return holder;
@@ -42,7 +42,7 @@ export class SharedReviews {
     return reviewSignature((await this.#runs.load(runId)).state, this.#clock.now()) === signature;
   }
 
-  /** Gives the holder afterwards, which is another run if that was quicker. */
+  /** Tries to take the review from `stale`. Returns the new holder, which is another run if that one was quicker. */
   async #replace(stream: string, stale: string | undefined, runId: string): Promise<string | undefined> {
     const { state } = await this.#journal.execute(stream, { runId, stale });
     return state;

@@ -46,7 +46,10 @@ export class WorkerApi {
     this.#dispatcher = dispatcher;
   }
 
-  /** A repeat may mean that the ledger which first took it died before announcing what follows. */
+  /**
+   * Executes a worker's command. If it is a repeat, the ledger that first took it may have died, so what is due is
+   * announced again.
+   */
   async record(runId: string, command: RunCommand): Promise<Progress> {
     return { status: (await this.#record(runId, command)).summary.status };
   }

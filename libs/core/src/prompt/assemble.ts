@@ -25,7 +25,7 @@ export function assemblePrompt(
   };
 }
 
-/** The grounding and the run's intent are never cut. The digest stands where the messages were. */
+/** The grounding and the run's intent are never cut. The digest takes the place of the dropped messages. */
 function compacted(
   earlier: readonly Message[],
   grounding: Message[],
@@ -51,7 +51,7 @@ export function promptHash({ system, tools, messages }: Prompt): string {
   return sha256([sha256(system), cachedHash(tools), ...messages.map(cachedHash)].join(''));
 }
 
-// Keyed by values that never change, and dies with them.
+// A cache. Its keys are immutable, and each entry is collected with its key.
 const hashes = new WeakMap<object, string>();
 
 function cachedHash(part: object): string {
