@@ -126,9 +126,9 @@ describe('loyalty-manager', () => {
       args: { memberId: 'M-1004', value },
       note: 'Two\nlines',
     });
-    const tooMuch = await decide(await run('win back M-1004'), edit(60));
-    expect(tooMuch.outcome).toContain('no coupon may be above $50');
-    const edited = await decide(await run('win back M-1004'), edit(25));
+    const waiting = await run('win back M-1004');
+    await expect(decide(waiting, edit(60))).rejects.toThrow(/422 .*no coupon may be above \$50/);
+    const edited = await decide(waiting, edit(25));
     expect(edited.outcome).toBe('M-1004: issued coupon C-3 for $25.');
   });
 

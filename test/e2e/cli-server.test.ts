@@ -213,13 +213,13 @@ describe('governance', () => {
   });
 
   it.each([
-    ['--json budgets', 'budgets'],
-    ['--json keys list', 'keys'],
-    ['keys --json list', 'keys'],
-    ['projections --json status', 'projections'],
-  ])('takes `belay %s`', async (line, field) => {
+    ['--json budgets', ['budgets', 'nextCursor']],
+    ['--json keys list', ['keys']],
+    ['keys --json list', ['keys']],
+    ['projections --json status', ['projections']],
+  ])('takes `belay %s`', async (line, fields) => {
     const { code, stdout } = await project.belay(line.split(' '));
-    expect([code, Object.keys(JSON.parse(stdout))]).toEqual([0, [field]]);
+    expect([code, Object.keys(JSON.parse(stdout))]).toEqual([0, fields]);
   });
 
   it('shows what is left of a budget', async () => {
