@@ -10,7 +10,7 @@ import {
   newlyDue,
   runStream,
   traceparentOf,
-  type Errand,
+  type InternalTask,
   type FollowUp,
   type RunState,
 } from '@belay/core';
@@ -96,7 +96,7 @@ export class Dispatcher {
   }
 
   /** Returns what is due now, and records the run's next wake-up in the index. */
-  #due({ state, head, at: lastEventAt }: LoadedRun): (Task | Errand)[] {
+  #due({ state, head, at: lastEventAt }: LoadedRun): (Task | InternalTask)[] {
     const now = Math.max(this.#deps.platform.clock.now(), lastEventAt);
     this.#deps.settlements.notice(state);
     const work = due(state, now);
@@ -107,7 +107,7 @@ export class Dispatcher {
     return work.filter((it) => it.kind !== 'wake');
   }
 
-  async #perform(loaded: LoadedRun, work: readonly (Task | Errand)[], again: boolean): Promise<void> {
+  async #perform(loaded: LoadedRun, work: readonly (Task | InternalTask)[], again: boolean): Promise<void> {
     const { runs, control, internalTasks } = this.#deps;
     const run = loaded.state;
     if (isOver(run)) return;

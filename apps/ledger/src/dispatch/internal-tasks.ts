@@ -1,4 +1,4 @@
-import type { Errand, RunState } from '@belay/core';
+import type { InternalTask, RunState } from '@belay/core';
 import { scopeOf, tryHolds } from '@belay/policy';
 import type { Platform } from '@belay/service';
 import type { BudgetLine } from '../budgets/budget-line.ts';
@@ -31,10 +31,10 @@ export class InternalTasks {
   }
 
   /** `again`: the task was due before, and has not got done. */
-  async perform(run: RunState, errand: Errand, again: boolean): Promise<unknown> {
+  async perform(run: RunState, task: InternalTask, again: boolean): Promise<unknown> {
     const { platform, runs, control, turns, slots, budgetLine, memories, ownCalls, settlements } = this.#deps;
     const { runId } = run.summary;
-    switch (errand.kind) {
+    switch (task.kind) {
       case 'tick':
         return runs.execute(runId, { type: 'tick' });
       case 'take_turn':
@@ -46,21 +46,21 @@ export class InternalTasks {
         return budgetLine.join(run);
       case 'check_halt': {
         // Read the store. A cache that has not seen the halt yet would make it look lifted.
-        const inForce = (await control.read()).halts.some(({ haltId }) => haltId === errand.haltId);
-        return inForce || runs.execute(runId, { type: 'unpark', haltId: errand.haltId });
+        const inForce = (await control.read()).halts.some(({ haltId }) => haltId === task.haltId);
+        return inForce || runs.execute(runId, { type: 'unpark', haltId: task.haltId });
       }
       case 'load_memory':
         return runs.execute(runId, { type: 'load_memory', notes: await memories.notes(run) });
       case 'choose_stage': {
-        const applies = tryHolds(errand.when, scopeOf(run, undefined, platform.clock.now()));
-        return runs.execute(runId, { type: 'choose_stage', stage: errand.stage, applies });
+        const applies = tryHolds(task.when, scopeOf(run, undefined, platform.clock.now()));
+        return runs.execute(runId, { type: 'choose_stage', stage: task.stage, applies });
       }
       case 'settle_call':
-        return settlements.settle(run, errand.callId, errand.attempt);
+        return settlements.settle(run, task.callId, task.attempt);
       case 'claim_own':
-        return ownCalls.claim(run, errand.callId);
+        return ownCalls.claim(run, task.callId);
       case 'follow_own':
-        return ownCalls.follow(run, errand.callId);
+        return ownCalls.follow(run, task.callId);
     }
   }
 }

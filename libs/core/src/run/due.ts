@@ -20,7 +20,7 @@ import { isFreeToMove, plannedTasks } from './tasks.ts';
 import { nextLook } from './timing.ts';
 
 /** What the ledger does itself, because it needs another stream, an expression or only the time. */
-export type Errand =
+export type InternalTask =
   | { readonly kind: 'tick' }
   | { readonly kind: 'take_turn' }
   | { readonly kind: 'take_slot' }
@@ -32,12 +32,12 @@ export type Errand =
   /** Claim a call of a tool that the ledger performs, then see it through. */
   | { readonly kind: 'claim_own' | 'follow_own'; readonly callId: string; readonly tool: string };
 
-export type Work = Task | Errand | { readonly kind: 'wake'; readonly at: number };
+export type Work = Task | InternalTask | { readonly kind: 'wake'; readonly at: number };
 
 /** The longest that work lost by the bus, or by a ledger that crashed, stays lost. */
 const LONGEST_SILENCE_MS = 30_000;
 /** The same for a lost notice that a turn has come, a halt is lifted or a child has moved. */
-const LONGEST_DOZE_MS = 120_000;
+const LONGEST_DORMANT_MS = 120_000;
 
 export function due(state: RunState, now: number): Work[] {
   if (state.stage === 'new' || isOver(state)) return [];
@@ -56,7 +56,7 @@ export function due(state: RunState, now: number): Work[] {
       work.push({ kind: 'settle_call', callId: call.callId, attempt: call.attempts.length });
     else at = Math.min(at, settlesAt);
   }
-  work.push(...errands(state));
+  work.push(...internalTasks(state));
   if (at !== Infinity) work.push({ kind: 'wake', at });
   return work;
 }
@@ -68,8 +68,8 @@ function firstDeadline(state: RunState): number {
   );
 }
 
-function errands(state: RunState): Errand[] {
-  const found: Errand[] = [];
+function internalTasks(state: RunState): InternalTask[] {
+  const found: InternalTask[] = [];
   if (state.stage === 'queued') found.push({ kind: 'take_turn' });
   if (needsSlot(state)) found.push({ kind: 'take_slot' });
   if (awaitsBudget(state)) found.push({ kind: 'await_budget' });
@@ -109,7 +109,7 @@ function isDelegated({ phase }: Call): boolean {
 
 function lookAgainAt(state: RunState, now: number): number {
   if (isIdle(state)) return Infinity;
-  return nextLook(now, state.changedAt, isDormant(state) ? LONGEST_DOZE_MS : LONGEST_SILENCE_MS);
+  return nextLook(now, state.changedAt, isDormant(state) ? LONGEST_DORMANT_MS : LONGEST_SILENCE_MS);
 }
 
 /** When the call moves on by itself if nobody else moves it. */

@@ -1,6 +1,6 @@
 import type { Hold, Task } from '@belay/contracts';
 import { childRunIdOf } from './children.ts';
-import { announcedTasks, isTask, type Errand } from './due.ts';
+import { announcedTasks, isTask, type InternalTask } from './due.ts';
 import { isOpen, isOver, pendingApprovalOf, type RunState } from './state.ts';
 
 /** What a change to one run means for another stream, or for the workers. */
@@ -48,10 +48,10 @@ export function followUps(before: RunState, after: RunState): FollowUp[] {
 
 /** Of the work that is due after a commit, the part that an earlier commit has not already started. */
 export function newlyDue(
-  work: readonly (Task | Errand)[],
+  work: readonly (Task | InternalTask)[],
   before: RunState | undefined,
   after: RunState,
-): readonly (Task | Errand)[] {
+): readonly (Task | InternalTask)[] {
   if (before === undefined) return work;
   const announced = new Set(work.some(isTask) ? announcedTasks(before).map(({ id }) => id) : []);
   return work.filter((it) => {
