@@ -37,7 +37,7 @@ export function checkArguments(
 
 /** `args` with the schema's defaults. They come back as they are if it has none to add, or would then refuse them. */
 export function withDefaults(schema: JsonObject, args: JsonObject): JsonObject {
-  if (validateAgainst(schema, args) !== undefined) return args;
+  if (!mayHaveDefaults(schema) || validateAgainst(schema, args) !== undefined) return args;
   let filled = args;
   for (let level = 0; level < MOST_LEVELS_FILLED; level++) {
     const found = surveyOf(schema, filled);
@@ -47,6 +47,15 @@ export function withDefaults(schema: JsonObject, args: JsonObject): JsonObject {
     filled = next;
   }
   return filled;
+}
+
+const mentionsDefault = new WeakMap<JsonObject, boolean>();
+
+/** Most schemas have none, and looking for them in the arguments would slow every verdict. */
+function mayHaveDefaults(schema: JsonObject): boolean {
+  const mentions = mentionsDefault.get(schema) ?? JSON.stringify(schema).includes('"default"');
+  mentionsDefault.set(schema, mentions);
+  return mentions;
 }
 
 function fillObject(object: JsonObject, found: Survey): JsonObject {
