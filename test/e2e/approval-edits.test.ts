@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { until } from '../support/belay.ts';
+import { eventsOf, until } from '../support/belay.ts';
 import { json } from '../support/tool-server.ts';
 import { auto, call, createWorld, decide, decideAndEnd, pending } from './governance-fixture.ts';
 import { rule, script, told, tool } from './governance-fixture.ts';
@@ -27,9 +27,14 @@ let world, belay;
 beforeAll(async () => {
   world = await createWorld({
     settings: { budgets: { payments: { limit: 100_000, per: 'total' } } },
-    tools: [tool('pay', { input }), tool('payee', { input, effect: 'read' })],
+    tools: [
+      tool('pay', { input }),
+      tool('payee', { input, effect: 'read' }),
+      { name: 'ask', agent: 'clerk' },
+    ],
     agents: [
       { name: 'clerk', tools: [policy] },
+      { name: 'manager', tools: [auto('ask')] },
       { name: 'checker', tools: [checking] },
       { name: 'four-eyes', tools: [policy], approvals: { separate: true } },
     ],
@@ -120,5 +125,13 @@ describe.concurrent('a review', () => {
     expect(told(run)[1]).toMatch(/denied: .*already rejected.*Ask the member first\./);
 
     expect(await waiting('clerk', pay('again'))).toMatchObject({ status: 'pending' });
+  });
+
+  test('is not asked for again by a later child of the same run', async () => {
+    const ask = call('ask', { intent: script('clerk', [pay('child')]).intent });
+    const { runId } = await belay.run(script('manager', [ask, ask]));
+    const [{ childRunId }] = eventsOf(await belay.trajectory(runId), 'tool_called');
+    await decideAndEnd(belay, childRunId, { decision: 'reject', note: 'Not today.' });
+    expect(told(await belay.ended(runId))[1]).toMatch(/already rejected.*Not today\./);
   });
 });

@@ -37,6 +37,18 @@ export const intent = z.strictObject({
 });
 export type Intent = z.infer<typeof intent>;
 
+/** A call that was rejected, left to expire or left in doubt, and so is not simply made or asked about again. */
+export const precedent = z.object({
+  tool: z.string(),
+  /** The hash of its arguments as they were judged. */
+  judged: z.string(),
+  /** The hash of those proposed, where a code tool's schema changed them. */
+  proposed: z.string().optional(),
+  fate: z.enum(['rejected', 'expired', 'unknown']),
+  note: z.string().optional(),
+});
+export type Precedent = z.infer<typeof precedent>;
+
 /** The call that a child run answers. A child of a run without a parent has `depth` 1. */
 export const parent = z.object({
   runId: z.string(),
@@ -44,6 +56,7 @@ export const parent = z.object({
   depth: z.int().positive(),
   /** The call's own, from which the child's are derived. */
   idempotencyKey: z.string().optional(),
+  precedents: z.array(precedent).optional(),
 });
 export type Parent = z.infer<typeof parent>;
 

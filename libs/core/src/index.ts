@@ -39,6 +39,7 @@ export { idempotencyKeyOf } from './run/idempotency.ts';
 export { spent } from './run/limits.ts';
 export { isReadOutage } from './run/outages.ts';
 export { awaitsStep } from './run/planning.ts';
+export * from './run/precedents.ts';
 export { checksOf, type ToolSource } from './run/next-move.ts';
 export { lastSettlesAt, settlingOf } from './run/settling.ts';
 export * from './run/state.ts';

@@ -6,18 +6,18 @@ import {
   named,
   type Definition,
   type JsonObject,
+  type Precedent,
   type Spend,
   type ToolGrant,
   type ToolSpec,
   type Verdict,
 } from '@belay/contracts';
 import {
-  allCalls,
   boundNames,
   callsInTurn,
   decimalOf,
-  hadEffect,
   isInStage,
+  precedentsOf,
   sumOf,
   type Call,
   type RunState,
@@ -116,7 +116,8 @@ function judgement(
   const bound = args === call.args ? {} : { args };
   const problem = lenient ? validateAgainst(tool.input, args) : problemWith(state, call, tool, args);
   if (problem !== undefined) return { ...denied(`the arguments are not valid: ${problem}`), ...bound };
-  const rejected = lenient ? undefined : rejectedBefore(state, call, args);
+  const precedents = lenient ? [] : precedentsFor(state, call, args);
+  const rejected = rejectedBefore(precedents, call);
   if (rejected) return { ...rejected, ...bound };
   const lookup: JsonObject = {};
   for (const { name } of grant.lookup) {
@@ -128,12 +129,9 @@ function judgement(
 
   const scope = { ...runScope, args, lookup };
   const matches = matchingRules(grant.rules, scope).slice(0, lenient ? 1 : undefined);
-  const own = satisfied(
-    strictest(standing, [...matches, ...doubtedBefore(state, call, args)], call),
-    call,
-    args,
-  );
-  const finding = (successor && own.result !== 'denied' && overrule(successor, state, call, scope)) || own;
+  const own = satisfied(strictest(standing, [...matches, ...doubtedBefore(precedents)], call), call, args);
+  const finding =
+    (successor && overrule(successor, state, call, own.result === 'denied' ? undefined : scope)) ?? own;
   return { ...withSpend(finding, grant, scope), ...bound, ...evidence(grant, scope) };
 }
 
@@ -142,34 +140,29 @@ function problemWith({ pinned }: RunState, call: Call, tool: ToolSpec, args: Jso
   return call.parsed ? undefined : checkArguments(tool.input, args, boundNames(pinned.definition, call));
 }
 
+function precedentsFor(state: RunState, call: Call, args: JsonObject): Precedent[] {
+  return precedentsOf(state).filter(
+    ({ tool, judged, proposed }) =>
+      tool === call.tool && (judged === hashOf(args) || proposed === hashOf(call.args)),
+  );
+}
+
 /** A run answers one message, so a rejection stands until the next. A person may still approve or ask for the call. */
-function rejectedBefore(state: RunState, call: Call, args: JsonObject): Finding | undefined {
-  if (call.approval ?? call.editor) return undefined;
-  const rejection = allCalls(state).findLast((it) => it.rejection && isSameCall(it, call, args))?.rejection;
-  return (
-    rejection &&
-    denied(
-      `a person has already rejected the same call.${rejection.note ? ` Their note: ${rejection.note}` : ''}`,
-    )
+function rejectedBefore(precedents: readonly Precedent[], { approval, editor }: Call): Finding | undefined {
+  const rejection = precedents.findLast(({ fate }) => fate !== 'unknown');
+  if (rejection === undefined || (approval ?? editor)) return undefined;
+  if (rejection.fate === 'expired')
+    return denied('a request to approve the same call has already expired unanswered');
+  return denied(
+    `a person has already rejected the same call.${rejection.note ? ` Their note: ${rejection.note}` : ''}`,
   );
 }
 
 /** A model that reads an error is likely to try again, though the first call may have acted. */
-function doubtedBefore(state: RunState, call: Call, args: JsonObject): Finding[] {
-  const doubted = allCalls(state).some(
-    (it) => it.phase.is === 'answered' && it.phase.inDoubt && hadEffect(it) && isSameCall(it, call, args),
-  );
-  return doubted
+function doubtedBefore(precedents: readonly Precedent[]): Finding[] {
+  return precedents.some(({ fate }) => fate === 'unknown')
     ? [{ result: 'review', reason: 'the same call was made before, and may have taken effect' }]
     : [];
-}
-
-function isSameCall(other: Call, call: Call, args: JsonObject): boolean {
-  if (other.tool !== call.tool) return false;
-  return (
-    hashOf(other.judgedArgs) === hashOf(args) ||
-    (other.parsed !== undefined && hashOf(other.args) === hashOf(call.args))
-  );
 }
 
 /** A fork may propose again what its origin has already done. */

@@ -7,11 +7,12 @@ import { denied, grantOf, matchingRules, standingAuthority, type Finding } from 
 /** What has taken the place of a run's version. */
 export type Successor = DefinitionVersion | 'retirement';
 
+/** Without a `scope` no rule is read: a grant that its own rules would no longer give must not fall to their copies. */
 export function overrule(
   successor: Successor,
   state: RunState,
   call: Call,
-  scope: Scope,
+  scope: Scope | undefined,
 ): Finding | undefined {
   const { name } = state.pinned.definition;
   if (successor === 'retirement') return { ...denied(`${name} is retired`), overruledBy: successor };
@@ -25,13 +26,13 @@ function findingOf(
   { definition }: DefinitionVersion,
   state: RunState,
   call: Call,
-  scope: Scope,
+  scope: Scope | undefined,
 ): Finding | undefined {
   const tool = named(definition.tools, call.tool);
   const grant = call.isFallback ? tool && grantOf(definition, tool) : named(definition.grants, call.tool);
   if (tool === undefined || grant === undefined) return denied(`${call.tool} has been removed`);
   const standing = standingAuthority(definition.autonomy, grant, tool);
-  if (standing.result === 'denied') return standing;
+  if (standing.result === 'denied' || scope === undefined) return standing;
 
   const rules = grant.rules.filter(({ outcome }) => outcome === 'forbidden');
   // The run's own version did not hold the call back for these rules, so they would see too little.

@@ -6,6 +6,7 @@ import {
   idempotencyKeyOf,
   lastSettlesAt,
   LEDGER,
+  precedentsToPass,
   toolOf,
   traceparentOf,
   type Call,
@@ -67,6 +68,7 @@ export class OwnCalls {
         child: summary,
         inDoubt: endedInDoubt,
         settlesAt: lastSettlesAt(run),
+        precedents: precedentsToPass(run),
       });
   }
 
@@ -77,6 +79,7 @@ export class OwnCalls {
       callId: call.callId,
       depth: (origin.parent?.depth ?? 0) + 1,
       idempotencyKey: idempotencyKeyOf(call),
+      precedents: precedentsToPass(run),
     };
     const refuse = (error: string): Promise<void> =>
       this.#record(run, call, { status: 'failed', error, transient: false });

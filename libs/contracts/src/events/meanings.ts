@@ -62,6 +62,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   tool_settled: "The tool's `settlesWithin` has passed, so no earlier request of the call can still land.",
   tool_reconciled: 'What the reconciler found.',
   fallback_selected: 'After a sure failure, the fallback tool goes to the guard.',
-  tool_result: "The call's one answer. A `late` one came after that, and is for the record only.",
+  tool_result:
+    "The call's one answer. A `late` one came after that, and is for the record only. `precedents` are a child run's calls that were rejected, expired or left in doubt.",
   effect_repeated: 'This attempt succeeded, and so had another at the same call.',
 };

@@ -8,7 +8,7 @@ import { isJsonObject, json, jsonObject } from '../json.ts';
 import { charge, compaction, finish, modelFailure, outputReading, proposedCall, replyCap } from '../model.ts';
 import { note } from '../memory.ts';
 import { businessOutcome } from '../outcome.ts';
-import { allowance, endStatus, fault, forkedFrom, parent, waitingFor } from '../run.ts';
+import { allowance, endStatus, fault, forkedFrom, parent, precedent, waitingFor } from '../run.ts';
 import { overruledBy, verdictResult } from '../verdict.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 
@@ -261,6 +261,8 @@ const calling = [
     late: z.literal(true).optional(),
     /** The model got an error, though the call may have acted. */
     effect: z.literal('unknown').optional(),
+    /** What a child run hands back to its parent. */
+    precedents: z.array(precedent).optional(),
     /** What pays for an attempt that succeeded after it had been ruled out. */
     holds: z.array(hold).optional(),
   }),

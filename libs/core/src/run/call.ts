@@ -1,5 +1,5 @@
 // One tool call, as a run's state holds it.
-import type { Hold, Json, JsonObject, ToolMessage, WaitingFor } from '@belay/contracts';
+import type { Hold, Json, JsonObject, Precedent, ToolMessage, WaitingFor } from '@belay/contracts';
 
 export type CallStatus = 'pending' | 'ok' | 'failed' | 'denied' | 'unknown';
 
@@ -81,7 +81,9 @@ export interface Call {
   };
   /** Why the last edit was undone. Nobody has approved what is left. */
   readonly undone?: string;
-  readonly rejection?: { readonly note: string | undefined };
+  readonly rejection?: Pick<Precedent, 'fate' | 'note'>;
+  /** What its child run handed back. */
+  readonly precedents?: readonly Precedent[];
   /** What a code tool's schema made of the arguments. From then on, these are judged. */
   readonly parsed?: { readonly given: JsonObject; readonly args: JsonObject };
   readonly holds: readonly Hold[];

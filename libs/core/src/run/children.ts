@@ -45,15 +45,19 @@ export function recordChild(draft: Draft, command: CommandOf<'record_child'>): v
   }
 }
 
-function recordEnd(draft: Draft, call: Call, { child, inDoubt, settlesAt }: CommandOf<'record_child'>): void {
+function recordEnd(
+  draft: Draft,
+  call: Call,
+  { child, inDoubt, settlesAt, precedents }: CommandOf<'record_child'>,
+): void {
   const { runId, status, outcome, output, unmet, tokens, usd } = child;
   if (draft.state.answerIds.includes(runId)) return;
   draft.emit({ type: 'cost', step: draft.state.step, tokens, usd, childRunId: runId });
   const attempt = call.attempts.length;
-  const late = isOpen(call) ? {} : { late: true as const };
+  const rest = isOpen(call) ? precedents && { precedents } : { late: true as const };
   if (status === 'completed' || status === 'handed_off') {
     const result = { runId, status, outcome, output };
-    return draft.emit({ type: 'tool_result', ...about(call), ok: true, result, attempt, ...late });
+    return draft.emit({ type: 'tool_result', ...about(call), ok: true, result, attempt, ...rest });
   }
   const error = shorten(
     `The run ${runId} of ${child.definition} ended ${status}: ${outcome} Unmet: ${unmet.join('; ')}`,
@@ -74,5 +78,5 @@ function recordEnd(draft: Draft, call: Call, { child, inDoubt, settlesAt }: Comm
     return askAboutEffect(draft, call, error);
   }
   // No `attempt`: this is no sure failure, since the child may have acted before it ended.
-  draft.emit({ type: 'tool_result', ...about(call), ok: false, error, cause: 'failed', ...late });
+  draft.emit({ type: 'tool_result', ...about(call), ok: false, error, cause: 'failed', ...rest });
 }

@@ -11,6 +11,7 @@ import type {
   ModelCall,
   Note,
   Parent,
+  Precedent,
   RecordAnswer,
   RecordCompaction,
   RecordOutcome,
@@ -61,6 +62,7 @@ export type RunCommand =
       readonly callId: string;
       readonly child: Summary;
       readonly inDoubt: boolean;
+      readonly precedents?: Precedent[] | undefined;
       /** Until when one of its writes may still land. */
       readonly settlesAt?: number | undefined;
     }

@@ -87,7 +87,7 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'fallback_selected':
       return fellBack(call, event);
     case 'tool_result':
-      return resulted(call, event);
+      return resulted(event.precedents ? { ...call, precedents: event.precedents } : call, event);
   }
 }
 
@@ -173,7 +173,12 @@ function decided(call: Call, event: BodyOf<'approval_decided'>): Call {
   const { decision, notBefore, by, keyId, onBehalfOf, args, note, needsAnother } = event;
   if (notBefore !== undefined) return { ...call, phase: { is: 'settling', readyAt: Date.parse(notBefore) } };
   if (decision === 'retry') return recheck(ruleOut(call));
-  if (decision === 'reject' && by !== null) return { ...call, phase: DECIDING, rejection: { note } };
+  if (decision === 'reject')
+    return {
+      ...call,
+      phase: DECIDING,
+      rejection: { fate: by === null ? 'expired' : 'rejected', ...(note && { note }) },
+    };
   if (decision !== 'approve') return { ...call, phase: DECIDING };
   const notices = [
     ...call.notices,
