@@ -1,5 +1,5 @@
 // What a definitions folder may change by itself, at a start or an edit. `belay publish` may change anything.
-import { hashOf, type AlertSpec, type BudgetSpec, type Bundle } from '@belay/contracts';
+import { hashOf, type AlertSpec, type BudgetSpec, type Bundle, type Definition } from '@belay/contracts';
 
 export interface Settings {
   readonly budgets: readonly BudgetSpec[];
@@ -29,6 +29,7 @@ const AGENT = 'agent ';
 export const agentPart = (name: string): string => AGENT + name;
 const budgetPart = (name: string): string => `budget ${name}`;
 const ALERTS_PART = 'alerts';
+const OWN_PIECE = 'own';
 
 export function partHashes({
   definitions = [],
@@ -53,6 +54,43 @@ export function folderMayChange(
   if (isNew) return true;
   if (before === undefined || before[part] === wanted) return false;
   return watched || before[part] === live;
+}
+
+/**
+ * Whether `wanted` holds old content that the folder may not bring back. An agent is pinned together with what it
+ * reaches, so an edit to one of those makes a stale agent look new, and the other way round.
+ */
+export function holdsStaleContent(
+  wanted: Definition,
+  live: Definition | undefined,
+  versions: readonly Definition[],
+  { before, watched }: FolderPast,
+): boolean {
+  const [published, livePieces] = [versions.map(piecesOf), live && piecesOf(live)];
+  const whole = before?.[agentPart(wanted.name)];
+  const folder = { before: published[versions.findIndex((it) => hashOf(it) === whole)], watched };
+  return Object.entries(piecesOf(wanted)).some(([part, hash]) => {
+    const liveHash = livePieces?.[part];
+    // A piece that the live version lacks comes in only because another piece has changed.
+    if (liveHash === hash || (liveHash === undefined && part !== OWN_PIECE)) return false;
+    const isNew = !published.some((pieces) => pieces[part] === hash);
+    return !folderMayChange(folder, { part, live: liveHash, wanted: hash, isNew });
+  });
+}
+
+/** The agent's own file, and each thing that it takes from another. */
+function piecesOf(definition: Definition): PartHashes {
+  const { models, tools, budgets, skills = [], context = [], timezone, ...own } = definition;
+  const files = context.filter((source) => source.kind === 'file');
+  const sources = context.map((source) => (source.kind === 'file' ? { ...source, text: '' } : source));
+  return Object.fromEntries([
+    [OWN_PIECE, hashOf({ ...own, sources, skills: skills.map(({ name }) => name) })],
+    ['timezone', timezone],
+    ...files.map(({ file, text }) => [`file ${file}`, text]),
+    ...Object.entries({ models, tools, budgets, skills }).flatMap(([kind, pieces]) =>
+      pieces.map((piece) => [`${kind} ${piece.name}`, hashOf(piece)]),
+    ),
+  ]);
 }
 
 /** The live settings, with those parts of the folder's that it may change. */

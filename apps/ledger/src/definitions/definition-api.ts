@@ -1,10 +1,12 @@
 import {
   definitionName,
+  hashOf,
   named,
   refuse,
   RefusedError,
   shorten,
   type Bundle,
+  type Definition,
   type DefinitionInfo,
   type DefinitionVersion,
   type Published,
@@ -16,6 +18,7 @@ import {
   agentsIn,
   differingParts,
   folderMayChange,
+  holdsStaleContent,
   partHashes,
   type FolderPast,
 } from '@belay/core';
@@ -51,7 +54,9 @@ export class DefinitionApi {
 
   /** Publishes and retires only what the folder may change by itself. */
   async publishFolder(bundle: Bundle, folder: FolderPast): Promise<FolderChanges> {
-    const results = await this.#publish(bundle, FOLDER, folder);
+    const stale = await Promise.all(bundle.definitions.map((it) => this.#isStale(it, folder)));
+    const definitions = bundle.definitions.filter((_, index) => !stale[index]);
+    const results = await this.#publish({ ...bundle, definitions }, FOLDER, folder);
     const wanted = partHashes(bundle);
     const retired: string[] = [];
     for (const name of agentsIn(folder.before ?? {})) {
@@ -62,7 +67,7 @@ export class DefinitionApi {
       await this.#catalog.retire(name, last.version, FOLDER);
       retired.push(name);
     }
-    const agents = await this.#catalog.describe(results.map(({ name }) => name));
+    const agents = await this.#catalog.describe(bundle.definitions.map(({ name }) => name));
     const live = {
       ...Object.fromEntries(agents.map(({ name, hash }) => [agentPart(name), hash])),
       ...partHashes((await this.#control.read()).settings),
@@ -102,6 +107,15 @@ export class DefinitionApi {
     const { definitions, budgets, alerts } = bundle;
     await this.#control.execute({ type: 'publish_settings', settings: { budgets, alerts }, folder, by });
     return Promise.all(definitions.map((it) => this.#catalog.publish(it, by, folder)));
+  }
+
+  async #isStale(wanted: Definition, folder: FolderPast): Promise<boolean> {
+    const live = await this.#catalog.latest(wanted.name);
+    if (live?.hash === hashOf(wanted)) return false;
+    const versions: Definition[] = [];
+    for (let version = await this.#catalog.lastVersion(wanted.name); version > 0; version--)
+      versions.push((await this.#catalog.version(wanted.name, version)).definition);
+    return holdsStaleContent(wanted, live?.definition, versions, folder);
   }
 
   async #unknown(name: string): Promise<RefusedError> {
