@@ -29,9 +29,11 @@ export interface ControlState extends KeysState {
   readonly settingsHash?: string;
   /** The hash of every budget and list of alerts that was ever published. */
   readonly publishedParts: ReadonlySet<string>;
-  /** Since when each webhook URL has been in the settings without a break. It gets no alerts for older events. */
-  readonly webhooksSince: ReadonlyMap<string, string>;
+  /** The event since which each webhook URL has been in the settings. It gets no alerts for earlier events. */
+  readonly webhooksSince: ReadonlyMap<string, Addition>;
 }
+
+export type Addition = Pick<ControlEvent, 'hash' | 'at'>;
 
 /** A seal that a ledger made, and that the store no longer holds. */
 export interface LostSeal {
@@ -57,7 +59,7 @@ export const INITIAL_CONTROL: ControlState = {
   webhooksSince: new Map(),
 };
 
-type TimedControlEvent = ControlEventBody & { at: string };
+type TimedControlEvent = ControlEventBody & Addition;
 
 function mapOf<Value>(value: z.ZodType<Value>): z.ZodType<Map<string, Value>> {
   return z.array(z.tuple([z.string(), value])).transform((entries) => new Map(entries));
@@ -70,7 +72,7 @@ export const controlDecider: Decider<ControlState, ControlCommand, ControlEvent>
   evolveAll: evolveControlAll,
   decide: decideControl,
   checkpoint: {
-    fold: 'control.1',
+    fold: 'control.2',
     schema: z.object({
       keys: mapOf(keyInfo.extend({ keyHash: z.string() })),
       keyIds: mapOf(z.string()),
@@ -79,7 +81,7 @@ export const controlDecider: Decider<ControlState, ControlCommand, ControlEvent>
       settings: z.object({ budgets: z.array(budgetSpec), alerts: z.array(alertSpec) }),
       settingsHash: z.string().optional(),
       publishedParts: z.array(z.string()).transform((parts) => new Set(parts)),
-      webhooksSince: mapOf(z.string()),
+      webhooksSince: mapOf(z.object({ hash: z.string(), at: z.string() })),
     }),
     weigh: ({ keyIds, haltsPlaced, publishedParts }) =>
       400 * (keyIds.size + haltsPlaced.length + publishedParts.size),
@@ -110,14 +112,14 @@ function evolveHaltsAndSettings(state: ControlState, event: TimedControlEvent): 
     case 'halt_lifted':
       return { ...state, halts: state.halts.filter(({ haltId }) => haltId !== event.haltId) };
     case 'settings_published': {
-      const { budgets, alerts, settingsHash } = event;
+      const { budgets, alerts, settingsHash, hash } = event;
       return {
         ...state,
         settings: { budgets, alerts },
         settingsHash,
         publishedParts: new Set([...state.publishedParts, ...Object.values(partHashes(event))]),
         webhooksSince: new Map(
-          alerts.map(({ webhook: { url } }) => [url, state.webhooksSince.get(url) ?? at]),
+          alerts.map(({ webhook: { url } }) => [url, state.webhooksSince.get(url) ?? { hash, at }]),
         ),
       };
     }

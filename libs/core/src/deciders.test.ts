@@ -28,15 +28,15 @@ const HISTORIES = {
       { type: 'budget_settled', holdId: 0, held: '2.5', spent: '0.1' },
     ],
   ],
-  'control.1': [
-    'd9b4949ee39a',
+  'control.2': [
+    '19cfddd83a94',
     [
       { type: 'key_created', ...key },
       { type: 'halt_placed', haltId: 'halt_1', tool: 'pay', definition: 'shop', reason: 'Why not.' },
       { type: 'key_rotated', keyId: 'k', keyHash: 'two' },
       { type: 'halt_placed', haltId: 'halt_2', lostSeal: 'seal' },
       { type: 'halt_lifted', haltId: 'halt_1' },
-      { type: 'settings_published', settingsHash: 's', budgets, alerts },
+      { type: 'settings_published', hash: 'h', settingsHash: 's', budgets, alerts },
       { type: 'key_revoked', keyId: 'k' },
     ],
   ],

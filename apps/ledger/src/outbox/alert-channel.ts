@@ -1,5 +1,5 @@
 import { sha256, shorten, type AlertSpec, type RunEvent, type RunEventType } from '@belay/contracts';
-import { ALERT_SOURCES, alertsOf, type Alert } from '@belay/core';
+import { ALERT_SOURCES, alertsOf, type Addition, type Alert } from '@belay/core';
 import type { Platform } from '@belay/service';
 import { LRUCache } from 'lru-cache';
 import type { Control } from '../control/control.ts';
@@ -46,6 +46,13 @@ export class AlertChannel implements Channel {
     this.#deps = deps;
   }
 
+  async addition(last: string | null): Promise<Addition | undefined> {
+    const { control } = this.#deps;
+    const known = control.known.webhooksSince.get(this.#url);
+    // Another ledger may have gone by later settings than this one has seen.
+    return known?.hash === last ? known : (await control.read()).webhooksSince.get(this.#url);
+  }
+
   types(): RunEventType[] {
     return [...new Set(this.#specs().flatMap(({ on }) => on.flatMap((kind) => ALERT_SOURCES[kind])))];
   }
@@ -64,7 +71,6 @@ export class AlertChannel implements Channel {
   }
 
   #unsent(event: RunEvent): Addressed[] {
-    if (event.at < (this.#deps.control.known.webhooksSince.get(this.#url) ?? '')) return [];
     return alertsOf(event).flatMap((alert) => {
       const id = `${alert.type}-${event.hash.slice(0, 32)}`;
       const spec = this.#specs().find(({ on }) => on.includes(alert.type));

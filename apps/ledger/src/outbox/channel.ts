@@ -1,4 +1,5 @@
 import type { RunEvent, RunEventType } from '@belay/contracts';
+import type { Addition } from '@belay/core';
 
 /** Somewhere that events of runs must reach, at least once. */
 export interface Channel {
@@ -16,6 +17,11 @@ export interface Channel {
   readonly longestRetryMs?: number;
   /** For a receiver that can lose what it was sent: when `epoch` changes, the last `resendMs` are sent again. */
   readonly memory?: { epoch(): Promise<string>; readonly resendMs: number };
+  /**
+   * For a channel that the settings name: the event that added it, after which it begins in the log.
+   * `last` is the hash of the one by which the channel's place was found.
+   */
+  addition?(last: string | null): Promise<Addition | undefined>;
   types(): readonly RunEventType[];
   /** Whether there is anything left to send for an event of those types. */
   wants?(event: RunEvent): boolean;

@@ -102,7 +102,7 @@ export class Relay {
   /** Returns whether more is waiting. */
   async #pass(): Promise<boolean> {
     if (!(await this.#mayLead())) return false;
-    await this.#followEpoch();
+    await (this.#channel.addition ? this.#followAddition() : this.#followEpoch());
     const page = await this.#read();
     const records = ofRuns(page);
     if (records.length > 0 || this.#courier.isBusy) {
@@ -145,6 +145,26 @@ export class Relay {
       this.#place = (await this.#checkpoints.lastBefore(this.#log.clock.now() - memory.resendMs)) ?? START;
     }
     this.#epoch = epoch;
+  }
+
+  /** Goes by the order of the log, since the clock may have been wrong. */
+  async #followAddition(): Promise<void> {
+    const addition = await this.#channel.addition?.(this.#epoch);
+    if (addition === undefined || addition.hash === this.#epoch) return;
+    // A checkpoint that names no addition, as those of release 0.1.0 do not, can only be dated.
+    const isPast = this.#epoch === null && (this.#saved?.at ?? '') >= addition.at;
+    if (!isPast) this.#place = await this.#placeOfSettings(addition.hash);
+    this.#epoch = addition.hash;
+  }
+
+  async #placeOfSettings(hash: string): Promise<Place> {
+    for (let after: string | undefined; ;) {
+      const page = await this.#log.store.readAll({ after, types: ['settings_published'], limit: 1 });
+      const [settings] = page.records.map(envelopeOf);
+      if (settings?.hash === hash) return { position: page.position ?? null, lastHash: hash };
+      if (page.atEnd) throw new Error(`The log has no settings with the hash ${hash}.`);
+      after = page.position;
+    }
   }
 
   async #read(): Promise<FeedPage> {
