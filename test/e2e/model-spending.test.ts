@@ -61,6 +61,36 @@ test.each([
   expect(await belay.get(`/api/agent-runs/${run.runId}/prompts/1`)).toEqual(requests[0]);
 });
 
+test.each([
+  [
+    400,
+    "This model's maximum context length is 4096 tokens. You requested 10 in the messages, CAP in the completion.",
+  ],
+  [400, '`max_tokens` must be less than or equal to `4000`'],
+  [422, '`inputs` tokens + `max_new_tokens` must be <= 4096'],
+])('a cap that the server refuses is halved until it fits: %s %s', async (status, words) => {
+  const small = ({ max_tokens: cap }) =>
+    cap > 4000 ? errorReply(status, words.replace('CAP', cap)) : { text: 'Done.' };
+  const { run, requests } = await play('rich', [small, small, small]);
+
+  expect(run.status).toBe('completed');
+  expect(requests.map((it) => it.max_tokens)).toEqual([8192, 4096, 2048]);
+  expect(await belay.get(`/api/agent-runs/${run.runId}/prompts/1`)).toEqual(requests[2]);
+});
+
+test('a cap goes under the newer name where the server asks for that', async () => {
+  const refusal = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.";
+  const { run, requests } = await play('rich', [errorReply(400, refusal)]);
+
+  expect(run.status).toBe('completed');
+  expect([requests[1].max_tokens, requests[1].max_completion_tokens]).toEqual([undefined, 8192]);
+});
+
+test('a refusal that has nothing to do with the cap is not asked again', async () => {
+  const { run, requests } = await play('rich', [errorReply(400, 'No such tool type.')]);
+  expect([run.status, requests.length]).toEqual(['failed', 1]);
+});
+
 test('a small budget pays for shorter replies, and is never overspent', async () => {
   const played = [];
   for (let runs = 0; runs < 4; runs++) played.push(await play('poor', [rambling]));

@@ -22,7 +22,7 @@ import { withCap, type Models } from '@belay/models';
 import { chooseModel, readOutput, screenCall, withInstructions } from '@belay/policy';
 import { asWorker, type InHand, type WorkerKit } from '@belay/service';
 import { LiveTextSender } from './live-text.ts';
-import { capsFor, type Caps } from './reply-cap.ts';
+import { askWithin, capsFor, type Caps } from './reply-cap.ts';
 
 type PlanWork = InHand<'plan_requested'>;
 
@@ -62,14 +62,16 @@ export class Planner {
     const call = { runId: work.runId, step: work.step, attempt: work.attempt, answerId: platform.uniqueId() };
 
     const caps = await capsFor(run, config, this.#models);
-    const { cap, unpayable }: Reserved = run.pinned.definition.model.budget
+    const { cap: reserved, unpayable }: Reserved = run.pinned.definition.model.budget
       ? await this.#reserve(work, { ...call, config, prompt }, caps)
       : { cap: caps[0] };
     const startedAt = platform.clock.elapsed();
     const live = new LiveTextSender(platform, work);
-    const answer =
-      unpayable ??
-      (await this.#models.complete(config, prompt, { signal, cap, onText: (text) => live.add(text) }));
+    const onText = (text: string): void => live.add(text);
+    const { answer, cap } = await askWithin(
+      reserved,
+      async (tried) => unpayable ?? this.#models.complete(config, prompt, { signal, cap: tried, onText }),
+    );
     live.end();
     // A call cut off by a shutdown is no failure of the model's. Another planner will make it.
     if (!answer.ok) platform.closing.throwIfAborted();

@@ -1,5 +1,5 @@
 // How long a reply may be, so that it keeps within the run's limits and its budget.
-import type { ModelConfig, ReplyCap } from '@belay/contracts';
+import type { ModelAnswer, ModelConfig, ReplyCap } from '@belay/contracts';
 import { spent, type RunState } from '@belay/core';
 import type { Models } from '@belay/models';
 
@@ -9,6 +9,8 @@ const SHORTEST_REPLY = 256;
 const LONGEST_REPLY = 400_000;
 /** What compaction leaves free. Some servers refuse a request whose prompt and cap together pass the window. */
 const WINDOW_SHARE = 0.2;
+const CAP_FIELD = /max_(\w+_)?tokens/;
+const WANTS_NEWER_NAME = /use\W+max_completion_tokens/i;
 
 /** `undefined` leaves the request as `params` has it. */
 export type Caps = readonly [ReplyCap | undefined, ...ReplyCap[]];
@@ -34,4 +36,29 @@ export async function capsFor(run: RunState, config: ModelConfig, models: Models
   const smaller: ReplyCap[] = [];
   for (let length = most >> 1; length >= SHORTEST_REPLY; length >>= 1) smaller.push(capAt(length));
   return [capAt(most), ...smaller];
+}
+
+/**
+ * Asks under `cap`, and under another for as long as the server refuses the cap itself, as one with a small window
+ * does. A refusal costs nothing and no cap grows, so what was reserved covers them all.
+ */
+export async function askWithin(
+  cap: ReplyCap | undefined,
+  ask: (cap: ReplyCap | undefined) => Promise<ModelAnswer>,
+): Promise<{ answer: ModelAnswer; cap: ReplyCap | undefined }> {
+  const answer = await ask(cap);
+  const next = cap && capAfter(answer, cap);
+  return next ? askWithin(next, ask) : { answer, cap };
+}
+
+function capAfter(answer: ModelAnswer, cap: ReplyCap): ReplyCap | undefined {
+  if (answer.ok || ![400, 422].includes(answer.failure.status ?? 0)) return undefined;
+  const { message } = answer.failure;
+  const { max_tokens: older, ...others } = cap;
+  if (older && WANTS_NEWER_NAME.test(message) && Object.keys(others).length === 0)
+    return { max_completion_tokens: older };
+  const length = Math.min(...Object.values(cap));
+  const namesCap = CAP_FIELD.test(message) || new RegExp(`\\b${length}\\b`).test(message);
+  if (!namesCap || length >> 1 < SHORTEST_REPLY) return undefined;
+  return Object.fromEntries(Object.keys(cap).map((field) => [field, length >> 1]));
 }
