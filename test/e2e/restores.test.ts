@@ -76,6 +76,24 @@ test('each restore halts `belay run` too, and can be accepted with no server up'
   expect(await halts()).toHaveLength(1);
 });
 
+test('an intent that is sent again after a restore makes its write with the same Idempotency-Key', async () => {
+  const shop = scripted.endpoint();
+  const pay = { calls: [shop.call('write')] };
+  const { intent } = scripted.script([pay, { text: 'Done.' }, pay], { id: 'order-1' });
+
+  for (let restores = 0; restores < 2; restores++) {
+    restore();
+    const belay = await project.serve();
+    await belay.post(`/api/agent-runs/${runId}/cancel`);
+    await project.belay(['resume']);
+    expect(await belay.run(intent)).toMatchObject({ status: 'completed' });
+    await belay.stop();
+  }
+
+  const [first, second] = shop.requests.map(({ headers }) => headers['idempotency-key']);
+  expect([first, second]).toEqual([expect.any(String), first]);
+});
+
 test('on NATS, a restored store sends nothing until the halt is lifted', async () => {
   const nats = await startNats();
   onTestFinished(() => nats.stop());
