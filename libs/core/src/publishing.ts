@@ -44,8 +44,8 @@ export function partHashes({
 }
 
 /**
- * Going back to old content, or removing a part, takes an edit of this very folder. An edit that no server saw counts
- * only if it began from what is live, since it may be a deployment that reached this replica late.
+ * A folder may go back to old content, or remove a part, only through an edit of this same folder. If no server saw the
+ * edit, it counts only if it began from what is live, since it may be an old deployment that reached this replica late.
  */
 export function folderMayChange(
   { before, watched }: FolderPast,

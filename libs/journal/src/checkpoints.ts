@@ -22,7 +22,10 @@ interface Background {
 /** A large state waits for events of this share of its size, so that checkpoints grow no faster than the log. */
 const LEAST_SHARE_OF_STATE = 0.5;
 
-/** Spares a ledger folding a stream that never ends from its first event. Nothing is lost if one is missing or unfit. */
+/**
+ * Saves the state of a stream that never ends, so that a ledger need not fold it from its first event. A checkpoint
+ * that is missing or damaged only costs time.
+ */
 export class Checkpoints {
   /** The fewest events between two checkpoints of a stream. */
   readonly every: number;

@@ -32,7 +32,7 @@ export class Contents {
     }
   }
 
-  /** One piece of what `get` gives, which says nothing about the hash. */
+  /** One piece of what `get` returns. A single piece cannot be checked against the hash. */
   async chunk(hash: string, index: number): Promise<{ text: string; last: boolean }> {
     const page = { stream: streamOf(hash), from: index, limit: 1 };
     const [chunk] = (await readEvents(this.#store, contentEvent, page)).events;

@@ -35,7 +35,7 @@ export class Journal<State, Command, Event extends StoredEvent> {
     );
   }
 
-  /** Resolves after the sync. Throws `RefusedError`, and only on the strength of the stream as it really is. */
+  /** Resolves after the sync. It throws `RefusedError` only after reading the store, never because of a stale cache. */
   execute(stream: string, command: Command): Promise<Executed<State>> {
     return this.executeChosen(stream, () => command);
   }
@@ -77,7 +77,7 @@ export class Journal<State, Command, Event extends StoredEvent> {
         limit,
       });
       more = page.events.length === limit;
-      // Most reads end within a page, and are spared the search.
+      // Most reads end within one page, and then there is no need to search for a checkpoint.
       const ahead =
         more && pages === 0
           ? await checkpoints?.after(this.#fold, stream, loaded.head.seq + limit)

@@ -3,7 +3,10 @@ import { LRUCache } from 'lru-cache';
 
 const MIB = 1024 * 1024;
 
-/** Folded streams. Dormant ones get a small corner, so that a crowd of ended or waiting runs holds no memory. */
+/**
+ * Folded streams. Dormant ones have a small cache of their own, so that many ended or waiting runs cannot evict active
+ * ones.
+ */
 export class StreamCache<Entry extends { readonly head: Head }> {
   readonly #isDormant: (entry: Entry) => boolean;
   readonly #busy: LRUCache<string, Entry>;
@@ -33,6 +36,6 @@ function lru<Entry extends object>(
   maxSize: number,
   weigh: (entry: Entry) => number,
 ): LRUCache<string, Entry> {
-  // A state larger than the cache is kept all the same, since it is dear to read again.
+  // A state larger than the cache is kept all the same, since reading it again is costly.
   return new LRUCache({ max, maxSize, sizeCalculation: (entry) => Math.min(weigh(entry) + 1, maxSize / 4) });
 }

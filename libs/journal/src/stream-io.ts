@@ -53,7 +53,7 @@ export async function readEvents<Event>(
   };
 }
 
-/** At least one, so that a reader always gets on. */
+/** Returns at least one item, so that a reader always makes progress. */
 export function firstThatFit<Item>(
   items: Item[],
   mostBytes: number,

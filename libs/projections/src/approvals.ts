@@ -84,7 +84,7 @@ export function findApproval({ database, table }: Table, approvalId: string): Ap
   return json === undefined ? undefined : approval.parse(JSON.parse(json));
 }
 
-/** Oldest first, as an inbox is worked. */
+/** Oldest first, the order in which people work through an inbox. */
 export function listApprovals(from: Table, query: ApprovalQuery): ApprovalPage {
   const { items, nextCursor } = readPage(from, {
     order: 'ASC',

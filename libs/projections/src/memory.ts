@@ -1,7 +1,10 @@
 import { memoryStream } from '@belay/core';
 import type { Projection, Table } from './projection.ts';
 
-/** The keys under which each definition has kept notes. A memory's stream is named by a hash, and only runs tell of what. */
+/**
+ * The keys under which each definition has kept notes. A memory's stream is named by a hash, so the keys come from
+ * runs' events.
+ */
 export const memory: Projection = {
   name: 'memory',
   schema: (table) => `

@@ -57,7 +57,7 @@ export class Rebuilds {
   /** Gives the number of events that the new copy has passed. */
   async #finish(name: string): Promise<number> {
     const projector = this.#projector;
-    // A further round follows a later rebuild that took this one's place.
+    // It goes round again only if a later rebuild has taken this one's place.
     for (;;) {
       if (await projector.follow(projector.next(name) ?? projector.live(name)))
         return projector.live(name).events;

@@ -48,14 +48,14 @@ export class Relay {
     this.#channel = channel;
     this.#checkpoints = new Checkpoints(log, channel.name);
     this.#loop = new Loop(platform.clock);
-    // Every request that is under way listens.
+    // Each request that is under way adds a listener to this signal.
     setMaxListeners(0, this.#loop.stopping);
     const complain = (error: unknown): void => this.#complain(error);
     this.#courier = new Courier(log, platform, channel, { stopping: this.#loop.stopping, complain });
     this.#loop.start(() => this.#tryPass(), { finish: () => this.#finish() });
   }
 
-  /** Any ledger can tell, whichever holds the lease. */
+  /** Works on any ledger, whether or not it holds the lease. */
   async status(): Promise<ChannelStatus> {
     const { name: channel, receiver } = this.#channel;
     const { entries, dropped } = await this.#courier.backlog.read();
@@ -119,7 +119,10 @@ export class Relay {
     return !page.atEnd;
   }
 
-  /** After a rewind the last event is the same as before, and only the epoch shows that it is done. */
+  /**
+   * Whether there is progress to save. After sending lost events again the last event is unchanged, so the epoch is
+   * compared too.
+   */
   #unsaved(): boolean {
     const saved = this.#saved;
     if (saved === undefined) return this.#place.lastHash !== null;
