@@ -13,7 +13,7 @@ import { Loop, type Platform } from '@belay/service';
 import { UnknownPositionError, type FeedPage, type FeedRecord } from '@belay/store';
 import type { Channel } from './channel.ts';
 import { Checkpoints } from './checkpoints.ts';
-import { Courier } from './courier.ts';
+import { Sender } from './sender.ts';
 
 type Place = Pick<OutboxEventBody, 'position' | 'lastHash'>;
 
@@ -33,7 +33,7 @@ export class Relay {
   readonly #platform: Platform;
   readonly #channel: Channel;
   readonly #checkpoints: Checkpoints;
-  readonly #courier: Courier;
+  readonly #sender: Sender;
   readonly #loop: Loop;
   #failures = 0;
   #saved: OutboxEvent | undefined;
@@ -51,14 +51,14 @@ export class Relay {
     // Each request that is under way adds a listener to this signal.
     setMaxListeners(0, this.#loop.stopping);
     const complain = (error: unknown): void => this.#complain(error);
-    this.#courier = new Courier(log, platform, channel, { stopping: this.#loop.stopping, complain });
+    this.#sender = new Sender(log, platform, channel, { stopping: this.#loop.stopping, complain });
     this.#loop.start(() => this.#tryPass(), { finish: () => this.#finish() });
   }
 
   /** Works on any ledger, whether or not it holds the lease. */
   async status(): Promise<ChannelStatus> {
     const { name: channel, receiver } = this.#channel;
-    const { entries, dropped } = await this.#courier.backlog.read();
+    const { entries, dropped } = await this.#sender.backlog.read();
     const [setAside] = entries.values();
     const [unsent] = ofRuns(await this.#pageAfter(this.#place));
     const now = this.#log.clock.now();
@@ -86,7 +86,7 @@ export class Relay {
 
   async #finish(): Promise<void> {
     await this.#tryPass();
-    await this.#courier.finish();
+    await this.#sender.finish();
     if (this.#leaseLeftMs() > 0) await this.#save(0).catch((error: unknown) => this.#complain(error));
   }
 
@@ -105,10 +105,10 @@ export class Relay {
     await (this.#channel.addition ? this.#followAddition() : this.#followEpoch());
     const page = await this.#read();
     const records = ofRuns(page);
-    if (records.length > 0 || this.#courier.isBusy) {
+    if (records.length > 0 || this.#sender.isBusy) {
       if (this.#leaseLeftMs() < LEASE_MS / 2 && !(await this.#save(LEASE_MS))) return false;
-      await this.#courier.retry();
-      await this.#courier.deliver(records);
+      await this.#sender.retry();
+      await this.#sender.deliver(records);
     }
     const last = records.at(-1);
     this.#place = {
@@ -133,7 +133,7 @@ export class Relay {
     if (this.#leaseLeftMs() > 0) return true;
     const last = await this.#checkpoints.last();
     if (last !== undefined && last.seq !== this.#saved?.seq) {
-      await this.#courier.backlog.read();
+      await this.#sender.backlog.read();
       this.#saved = last;
       this.#place = last;
       this.#epoch = last.epoch;

@@ -32,7 +32,7 @@ const REST_AFTER_FAILURE_MS = 1000;
 const GIVE_UP_AFTER_MS = 3 * 86_400_000;
 
 /** Sends a channel's events. One that fails or is slow is set aside in the store and sent again, while the rest go on. */
-export class Courier {
+export class Sender {
   readonly backlog: Backlog;
   readonly #log: Log;
   readonly #platform: Platform;
