@@ -87,7 +87,11 @@ export const library = defineConfig({
 
 export const command = defineConfig({
   ...shared,
-  input: { belay: 'apps/cli/src/main.ts', 'store-worker': 'libs/store/src/worker.ts' },
+  input: {
+    belay: 'apps/cli/src/main.ts',
+    'store-worker': 'libs/store/src/worker.ts',
+    'projection-host': 'libs/definitions/src/projections/host.ts',
+  },
   external: (id) =>
     NEST_OPTIONAL_PEERS.has(packageOf(id)) || (isDependency(id) && !INLINED.has(packageOf(id))),
   plugins: [shebang, licences],

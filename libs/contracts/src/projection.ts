@@ -17,14 +17,35 @@ export const BUILT_IN_PROJECTIONS = [
   'triggers',
 ] as const;
 
-/** A user's projection once the folder has been checked. Its functions are still the user's, and may give anything. */
+/** A user's projection as the ledger sees it. Its code runs in another process. */
 export interface CustomProjection {
   readonly name: string;
   readonly version: number;
   readonly events: readonly RunEventType[];
-  readonly initial: unknown;
-  key(event: RunEvent): unknown;
-  evolve(state: unknown, event: RunEvent): unknown;
+  /** The state after `events` of each key that they touch. States are JSON text. */
+  fold(
+    events: readonly RunEvent[],
+    stateOf: (key: string) => string | undefined,
+  ): Promise<Map<string, string>>;
+}
+
+/** What a definitions folder has in `projections/`. */
+export interface CustomProjections {
+  readonly loaded: readonly CustomProjection[];
+  /** Why each of the others could not be loaded, by its name, or by its file's where that is unknown. */
+  readonly failed: ReadonlyMap<string, string>;
+}
+
+/** Projection code threw, hung or died. */
+export class FoldError extends Error {
+  override readonly name: string = 'FoldError';
+  /** At which of the events or files that it was given, if at any. */
+  readonly index: number | undefined;
+
+  constructor(message: string, index?: number) {
+    super(message);
+    this.index = index;
+  }
 }
 
 export const projectionStatus = z.object({

@@ -15,6 +15,20 @@ export const FOLDER_LIMITS = {
   importMs: 30_000,
 } as const;
 
+/** For each process that runs projection code. */
+export const PROJECTION_LIMITS = {
+  /** To start, or to take up a request. */
+  startMs: 30_000,
+  /** To import one file. */
+  importMs: 10_000,
+  /** For one call of `key` or `evolve`. */
+  eventMs: 5000,
+  heapMiB: 512,
+  /** The heap, buffers and Node itself together. */
+  memoryMiB: 1536,
+};
+export type ProjectionLimits = Readonly<typeof PROJECTION_LIMITS>;
+
 export function mebibytes(bytes: number): string {
   return `${bytes / MIB} MiB`;
 }

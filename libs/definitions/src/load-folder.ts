@@ -3,10 +3,11 @@ import { checkAgents } from './checks/agents.ts';
 import { Catalog } from './checks/catalog.ts';
 import { checkSettings } from './checks/settings.ts';
 import { checkTools } from './checks/tools.ts';
-import { readProjections } from './code/code-projections.ts';
 import { compile } from './compile.ts';
 import { bringInServers } from './mcp/servers.ts';
 import type { Problem } from './problem.ts';
+import type { HostOptions } from './projections/host-process.ts';
+import { inspectProjections } from './projections/inspect.ts';
 import { readFolder } from './read-folder.ts';
 import { Report } from './report.ts';
 
@@ -15,6 +16,8 @@ export interface LoadOptions {
   readonly environment: Environment;
   /** Asks every MCP server for its tools. Otherwise only those are asked that the lock file lacks. */
   readonly askServers?: boolean;
+  /** Checks the projections too, in a process of their own. They are no part of the bundle. */
+  readonly projections?: HostOptions;
 }
 
 export interface LoadResult {
@@ -28,7 +31,7 @@ export interface LoadResult {
 /** Reads a definitions folder, imports its code tools, and reports every mistake in one pass. */
 export async function loadFolder(
   dir: string,
-  { environment, askServers = false }: LoadOptions,
+  { environment, askServers = false, projections }: LoadOptions,
 ): Promise<LoadResult> {
   const report = new Report();
   const folder = await readFolder(dir, report);
@@ -38,7 +41,7 @@ export async function loadFolder(
   checkSettings(catalog);
   checkTools(catalog);
   await checkAgents(catalog);
-  await readProjections(dir, report);
+  if (projections) await inspectProjections(dir, report, projections);
   const problems = report.problems();
   return report.failed ? { bundle: undefined, problems } : { bundle: compile(catalog), problems, pin };
 }

@@ -1,6 +1,7 @@
-import { messageOf, shorten } from '@belay/contracts';
+import { FoldError, messageOf, shorten, type RunEvent } from '@belay/contracts';
 import { restore } from '@belay/core';
 import { StoreUnavailableError, type FeedRecord } from '@belay/store';
+import { isRemote, type AnyProjection, type RemoteProjection } from './custom.ts';
 import { sqliteCodeOf } from './file.ts';
 import {
   parseProjected,
@@ -43,7 +44,7 @@ export class Batch {
 
   static async of(
     records: readonly FeedRecord[],
-    projections: readonly Projection[],
+    projections: readonly AnyProjection[],
     readContent: (hash: string) => Promise<string>,
   ): Promise<Batch> {
     const wanted = new Set<string>(projections.flatMap(({ whole = [] }) => whole));
@@ -57,32 +58,72 @@ export class Batch {
     return new Batch(items);
   }
 
-  /** Throws `ProjectionStoppedError`, and leaves it to the caller to undo what was written. */
-  fold(projection: Projection, table: Table): void {
+  /**
+   * Gives the function that writes the page's rows. That throws `ProjectionStoppedError`, and leaves it to the caller
+   * to undo what was written.
+   */
+  async prepare(projection: AnyProjection, table: Table): Promise<() => void> {
     const types = new Set<string>(projection.types);
     const wantsWhole = new Set<string>(projection.whole);
-    const items = this.#items.filter(({ record }) => types.has(record.type));
-    let inHand: FeedRecord | undefined;
-    function* events(): Generator<Folded> {
-      for (const { record, event, whole } of items) {
-        inHand = record;
-        const given = whole && wantsWhole.has(record.type) ? whole : event;
-        if (given instanceof Error) throw given;
-        yield [given, record.stream];
-      }
-      inHand = undefined;
-    }
-    try {
-      if (items.length > 0) projection.fold(table, events());
-    } catch (error) {
-      if (!FOLD_FAULTS.has(sqliteCodeOf(error))) throw error;
-      const place = inHand ? ` at event ${inHand.revision} (${inHand.type}) of ${inHand.stream}` : '';
-      const reason = shorten(messageOf(error), ERROR_LENGTH);
-      throw new ProjectionStoppedError(`The projection ${projection.name} stopped${place}: ${reason}`, {
-        cause: error,
-      });
-    }
+    const items = this.#items
+      .filter(({ record }) => types.has(record.type))
+      .map(({ record, event, whole }) => ({
+        record,
+        event: whole && wantsWhole.has(record.type) ? whole : event,
+      }));
+    if (items.length === 0) return () => {};
+    if (!isRemote(projection)) return () => foldHere(projection, table, items);
+    // Thrown only when the rows are wanted: a copy that has gone meanwhile fails for that reason alone.
+    return foldElsewhere(projection, table, items).catch((error: unknown) => () => {
+      throw error;
+    });
   }
+}
+
+function foldHere(projection: Projection, table: Table, items: readonly Parsed[]): void {
+  let inHand: FeedRecord | undefined;
+  function* events(): Generator<Folded> {
+    for (const { record, event } of items) {
+      inHand = record;
+      if (event instanceof Error) throw event;
+      yield [event, record.stream];
+    }
+    inHand = undefined;
+  }
+  try {
+    projection.fold(table, events());
+  } catch (error) {
+    throw FOLD_FAULTS.has(sqliteCodeOf(error)) ? stopped(projection, inHand, error) : error;
+  }
+}
+
+async function foldElsewhere(
+  projection: RemoteProjection,
+  table: Table,
+  items: readonly Parsed[],
+): Promise<() => void> {
+  const ofRuns = items.flatMap(({ record, event }): { record: FeedRecord; event: RunEvent }[] => {
+    if (event instanceof Error) throw stopped(projection, record, event);
+    return 'definitionVersion' in event ? [{ record, event }] : [];
+  });
+  try {
+    return await projection.prepare(
+      table,
+      ofRuns.map(({ event }) => event),
+    );
+  } catch (error) {
+    throw error instanceof FoldError ? stopped(projection, ofRuns[error.index ?? -1]?.record, error) : error;
+  }
+}
+
+function stopped(
+  { name }: AnyProjection,
+  at: FeedRecord | undefined,
+  cause: unknown,
+): ProjectionStoppedError {
+  const place = at ? ` at event ${at.revision} (${at.type}) of ${at.stream}` : '';
+  const reason = shorten(messageOf(cause), ERROR_LENGTH);
+  return new ProjectionStoppedError(`The projection ${name} stopped${place}: ${reason}`, { cause });
 }
 
 function parse({ stream, json }: FeedRecord): ProjectedEvent | Error {

@@ -3,7 +3,8 @@
 import { hashOf } from '@belay/contracts';
 import type { Connection, Position } from '@belay/store';
 import type { Statement } from 'better-sqlite3';
-import type { Projection, Table } from './projection.ts';
+import type { AnyProjection } from './custom.ts';
+import type { Table } from './projection.ts';
 
 export const COPIES_SCHEMA = `
   CREATE TABLE copies (
@@ -31,7 +32,7 @@ export interface Copy extends Checkpoint {
 
 const ROWS_DELETED_AT_ONCE = 500;
 
-export function layoutOf({ name, version = 0, schema, types, whole = [] }: Projection): string {
+export function layoutOf({ name, version = 0, schema, types, whole = [] }: AnyProjection): string {
   return hashOf([name, version, schema('t'), types, whole]);
 }
 
@@ -75,7 +76,7 @@ export class Copies {
     return { database: this.#database, table: `c${id}_${name.replaceAll('-', '_')}` };
   }
 
-  create(projection: Projection, role: 'live' | 'next', rebuildId: string | null): Copy {
+  create(projection: AnyProjection, role: 'live' | 'next', rebuildId: string | null): Copy {
     const copy = this.#database
       .prepare<unknown[], Copy>(
         'INSERT INTO copies (name, layout, role, rebuildId) VALUES (?, ?, ?, ?) RETURNING *',

@@ -1,5 +1,6 @@
 import { refuse, RefusedError, shorten, type ProjectionStatus, type Rebuild } from '@belay/contracts';
 import type { Connection } from '@belay/store';
+import type { AnyProjection } from './custom.ts';
 import { openProjectionsFile } from './file.ts';
 import type { Projection } from './projection.ts';
 import { Projector, type ProjectorSources } from './projector.ts';
@@ -53,7 +54,8 @@ export class ProjectionSet {
   /** For a ledger at work to call often: keeps every copy near the end of the log, and clears away old ones. */
   tend(): void {
     const { projector } = this;
-    if (!this.#unusedRetired) this.#unusedRetired = projector.tryWrite(() => projector.retireUnused());
+    if (!this.#unusedRetired && this.knowsAll())
+      this.#unusedRetired = projector.tryWrite(() => projector.retireUnused());
     projector.keepUp();
     if (projector.copies.old().length > 0) projector.tryWrite(() => projector.copies.shrinkOld());
   }
@@ -93,9 +95,14 @@ export class ProjectionSet {
     }
   }
 
+  /** Whether a copy that no projection here folds is surely unwanted. */
+  protected knowsAll(): boolean {
+    return true;
+  }
+
   protected beforeClosing(): void {}
 
-  protected use(projections: readonly Projection[]): void {
+  protected use(projections: readonly AnyProjection[]): void {
     this.projector.use(projections);
     this.#unusedRetired = false;
   }

@@ -5,33 +5,21 @@ import {
   StoreUnavailableError,
   type Connection,
   type EventStore,
-  type FeedPage,
   type Position,
 } from '@belay/store';
 import { anchorOf, safeCheckpoint } from './anchor.ts';
 import { Batch, ProjectionStoppedError } from './batch.ts';
 import { Copies, layoutOf, type Copy } from './copies.ts';
+import type { AnyProjection } from './custom.ts';
 import { sqliteCodeOf } from './file.ts';
-import type { Projection, Table } from './projection.ts';
+import type { Table } from './projection.ts';
+import { turnKeyOf, type Reach, type Turn } from './turn.ts';
 
 export interface ProjectorSources {
   readonly store: EventStore;
   readonly logger?: Logger;
   readonly nextTurn?: () => Promise<void>;
   readContent(hash: string): Promise<string>;
-}
-
-/** How a copy stood after a page. `remaining` is undefined where the store cannot count. */
-export type Reach = Pick<FeedPage, 'atEnd' | 'remaining'>;
-
-/** The reading of one page, on behalf of every copy that stands at its start. */
-interface Turn {
-  /** Its place among all turns, once it has begun to read. */
-  number?: number;
-  /** Copies that someone waits for. A copy that has stopped is tried again only then. */
-  readonly wanted: Set<number>;
-  /** Has no entry for a copy that another process moved first. */
-  readonly outcomes: Promise<Map<number, Reach | ProjectionStoppedError>>;
 }
 
 const PAGE_RECORDS = 2000;
@@ -45,11 +33,11 @@ export class Projector {
   readonly copies: Copies;
   readonly #database: Connection;
   readonly #sources: ProjectorSources;
-  readonly #turns = new Map<Position | null, Turn>();
+  readonly #turns = new Map<string, Turn>();
   readonly #stopped = new Map<number, string>();
   readonly #following = new Set<number>();
   /** By layout. */
-  #projections = new Map<string, Projection>();
+  #projections = new Map<string, AnyProjection>();
   #layouts = new Map<string, string>();
   #turnsBegun = 0;
   #logLength = 0;
@@ -65,7 +53,7 @@ export class Projector {
   static async open(
     database: Connection,
     sources: ProjectorSources,
-    projections: readonly Projection[],
+    projections: readonly AnyProjection[],
   ): Promise<Projector> {
     const projector = new Projector(database, sources);
     const { copies } = projector;
@@ -92,7 +80,7 @@ export class Projector {
   }
 
   /** Sets which projections are folded. One that is new or changed starts from nothing, and no other does. */
-  use(projections: readonly Projection[]): void {
+  use(projections: readonly AnyProjection[]): void {
     this.#projections = new Map(projections.map((projection) => [layoutOf(projection), projection]));
     this.#layouts = new Map([...this.#projections].map(([layout, { name }]) => [name, layout]));
     this.#stopped.clear();
@@ -159,7 +147,7 @@ export class Projector {
       const copy = this.copies.get(id);
       if (copy === undefined || !this.#projections.has(copy.layout)) return undefined;
       if (reach && copy.events - events >= mostEvents) return reach;
-      const turn = this.#turnAt(copy.position);
+      const turn = this.#turnOf(copy);
       turn.wanted.add(id);
       const outcome = (await turn.outcomes).get(id);
       if (outcome instanceof Error) throw outcome;
@@ -211,7 +199,7 @@ export class Projector {
     await Promise.allSettled([...this.#turns.values()].map(({ outcomes }) => outcomes));
   }
 
-  #named(name: string): [layout: string, projection: Projection] {
+  #named(name: string): [layout: string, projection: AnyProjection] {
     const layout = this.#layouts.get(name) ?? '';
     const projection = this.#projections.get(layout);
     if (projection === undefined) throw new Error(`The projection ${name} has been removed.`);
@@ -222,8 +210,9 @@ export class Projector {
     return this.copies.all().filter(({ role, layout }) => role !== 'old' && this.#projections.has(layout));
   }
 
-  #turnAt(position: Position | null): Turn {
-    const known = this.#turns.get(position);
+  #turnOf(copy: Copy): Turn {
+    const key = turnKeyOf(copy, this.#projections.get(copy.layout));
+    const known = this.#turns.get(key);
     if (known) return known;
     const wanted = new Set<number>();
     const { nextTurn = setImmediate } = this.#sources;
@@ -231,18 +220,19 @@ export class Projector {
     const outcomes = nextTurn()
       .then(() => {
         turn.number = ++this.#turnsBegun;
-        return this.#takeTurn(position, wanted);
+        return this.#takeTurn(key, copy.position, wanted);
       })
-      .finally(() => this.#turns.delete(position));
+      .finally(() => this.#turns.delete(key));
     const turn: Turn = { wanted, outcomes };
-    this.#turns.set(position, turn);
+    this.#turns.set(key, turn);
     return turn;
   }
 
-  async #takeTurn(position: Position | null, wanted: ReadonlySet<number>): Turn['outcomes'] {
+  async #takeTurn(key: string, position: Position | null, wanted: ReadonlySet<number>): Turn['outcomes'] {
     const riders = this.#inUse().flatMap((copy) => {
       const projection = this.#projections.get(copy.layout);
-      const rides = copy.position === position && (wanted.has(copy.id) || !this.#stopped.has(copy.id));
+      const rides =
+        turnKeyOf(copy, projection) === key && (wanted.has(copy.id) || !this.#stopped.has(copy.id));
       return rides && projection ? [{ copy, projection }] : [];
     });
     const outcomes: Awaited<Turn['outcomes']> = new Map();
@@ -261,10 +251,18 @@ export class Projector {
       return new Map(riders.map(({ copy }) => [copy.id, reach]));
 
     const batch = await Batch.of(page.records, projections, (hash) => this.#sources.readContent(hash));
+    const prepared = await Promise.all(
+      riders.map(async (it) => ({
+        ...it,
+        writeRows: await batch.prepare(it.projection, this.copies.tableOf(it.copy)),
+      })),
+    );
     await this.writeWhenFree(() => {
-      for (const { copy, projection } of riders) {
+      for (const { copy, projection, writeRows } of prepared) {
+        // Its code has been loaded again meanwhile, and the new code folds this page.
+        if (this.#projections.get(copy.layout) !== projection) continue;
         if (this.copies.get(copy.id)?.position !== position) continue;
-        const stopped = this.#fold(batch, projection, copy);
+        const stopped = this.#fold(copy, writeRows);
         outcomes.set(copy.id, stopped ?? reach);
         if (stopped) continue;
         const events = copy.events + page.passed;
@@ -275,10 +273,10 @@ export class Projector {
     return outcomes;
   }
 
-  #fold(batch: Batch, projection: Projection, copy: Copy): ProjectionStoppedError | undefined {
+  #fold(copy: Copy, writeRows: () => void): ProjectionStoppedError | undefined {
     try {
       // Nested, this is a savepoint: a fold that throws takes back only its own rows.
-      this.write(() => batch.fold(projection, this.copies.tableOf(copy)));
+      this.write(writeRows);
       this.#stopped.delete(copy.id);
       return undefined;
     } catch (error) {

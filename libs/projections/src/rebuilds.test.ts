@@ -1,6 +1,6 @@
 import { closeSync, openSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { entryQuery, runQuery, type CustomProjection } from '@belay/contracts';
+import { FoldError, runQuery, type CustomProjection } from '@belay/contracts';
 import { eventIdOf, runStream } from '@belay/core';
 import { pin, reply, Scenario, start } from '@belay/core/testing';
 import { openDatabase, type EventStore } from '@belay/store';
@@ -11,15 +11,15 @@ import { Views } from './views.ts';
 const PINNED = pin();
 const eventually = (check: () => unknown) => vi.waitFor(check, { timeout: 50_000, interval: 5 });
 
-const counter = (rest: Partial<CustomProjection> = {}): CustomProjection => ({
+/** Counts runs in this process, where a real one would ask another. */
+const counter = ({ evolve = (count: number) => count + 1 } = {}): CustomProjection => ({
   name: 'counter',
   version: 1,
   events: ['run_started'],
-  initial: 0,
-  key: () => 'all',
-  evolve: (count) => Number(count) + 1,
-  ...rest,
+  fold: async (events, stateOf) =>
+    new Map([['all', String(events.reduce((count) => evolve(count), Number(stateOf('all') ?? 0)))]]),
 });
+const only = (...loaded: CustomProjection[]) => ({ loaded, failed: new Map() });
 
 /** Three ended runs, in a store whose pages are short, and whose reads from one position can be held up. */
 async function setUp() {
@@ -43,7 +43,7 @@ async function setUp() {
 
   async function open(...custom: CustomProjection[]) {
     const views = await Views.open(file, { store: paged, readContent: async () => '' });
-    views.define(custom);
+    views.define(only(...custom));
     onTestFinished(() => views.close());
     return views;
   }
@@ -112,7 +112,7 @@ describe('a rebuild', () => {
     release();
     await closed;
 
-    const evolve = vi.fn(counter().evolve);
+    const evolve = vi.fn((count: number) => count + 1);
     const second = await open(counter({ evolve }));
     expect(await statusOf(second, 'counter')).toMatchObject({ state: 'rebuilding', events: log.length });
     second.tend();
@@ -124,7 +124,7 @@ describe('a rebuild', () => {
 
   test('is done once by ledgers that share the file', async () => {
     const { open } = await setUp();
-    const evolve = vi.fn(counter().evolve);
+    const evolve = vi.fn((count: number) => count + 1);
     const [one, other] = [await open(counter({ evolve })), await open(counter({ evolve }))];
     await one.status();
     evolve.mockClear();
@@ -138,16 +138,20 @@ describe('a rebuild', () => {
   test('whose fold throws keeps the old copy, and a second one starts over', async () => {
     const views = await (await setUp()).open(counter());
     await views.status();
-    views.define([counter({ evolve: (count) => (count === 202 ? undefined : Number(count) + 101) })]);
+    const evolve = (count: number) => {
+      if (count === 202) throw new FoldError('No such luck.');
+      return count + 101;
+    };
+    views.define(only(counter({ evolve })));
     views.startRebuild('first', undefined);
 
     expect(await ending(views, 'first')).toMatchObject({
       state: 'failed',
-      error: expect.stringContaining('returned nothing'),
+      error: expect.stringContaining('No such luck.'),
     });
     expect([await counted(views), (await statusOf(views, 'counter'))?.state]).toEqual([3, 'failed']);
 
-    views.define([counter({ evolve: (count) => Number(count) + 2 })]);
+    views.define(only(counter({ evolve: (count) => count + 2 })));
     views.startRebuild('second', 'counter');
     expect((await ending(views, 'second'))?.state).toBe('done');
     expect(await counted(views)).toBe(6);
@@ -159,7 +163,7 @@ test('a new projection is folded alone, and holds up no other', async () => {
   const views = await open();
   await views.status();
   const release = holdReads();
-  views.define([counter()]);
+  views.define(only(counter()));
   views.tend();
   await addRun('d');
 
@@ -213,30 +217,45 @@ test.each([
   expect(log.readsFromStart).toBe(1);
 });
 
-describe("a user's fold", () => {
-  test.each([
-    [{ evolve: () => ({ seen: new Set() }) }, 'this Set is not JSON'],
-    [{ evolve: () => [NaN] }, 'NaN is not JSON'],
-    [{ evolve: () => Promise.reject(new Error('late')) }, 'returned a promise'],
-    [{ evolve: () => 'x'.repeat(300_000) }, 'larger than the limit'],
-    [{ key: () => 7 }, 'key must return text'],
-  ])('stops alone on a value that could not be kept (%#)', async (rest, reason) => {
-    const views = await (await setUp()).open(counter(rest));
+describe("a user's projection", () => {
+  test("that is slow holds up none of Belay's own, and its mended code takes over the page", async () => {
+    const { addRun, open } = await setUp();
+    let stop;
+    const fold = vi.fn(() => new Promise((_, reject) => (stop = reject)));
+    const views = await open({ ...counter(), fold });
+    views.tend();
+    const count = counted(views);
+    await eventually(() => expect(fold).toHaveBeenCalled());
+    await addRun('d');
 
-    await expect(counted(views)).rejects.toThrow(reason);
-    expect(await runsOf(views)).toHaveLength(3);
+    expect(await runsOf(views)).toHaveLength(4);
+    expect(await views.problems()).toEqual([]);
+    views.define(only(counter()));
+    stop(new Error('It has been closed.'));
+    expect(await count).toBe(4);
   });
 
-  test('cannot change the event that another folds, and passes over those without a key', async () => {
-    const meddler = counter({
-      name: 'meddler',
-      key: (event) => void Object.assign(event, { intentId: 'x' }),
-    });
-    const byIntent = counter({ key: (event) => ('intentId' in event ? event.intentId : null) });
-    const views = await (await setUp()).open(meddler, byIntent);
-    const keysOf = async (name) =>
-      (await views.entries(name, entryQuery.parse({}))).entries.map(({ key }) => key);
+  test('keeps its rows while it is being loaded, and while it cannot be', async () => {
+    const { addRun, open } = await setUp();
+    const first = await open(counter());
+    await first.status();
+    await first.close();
+    await addRun('d');
+    const views = await open();
+    let loaded;
+    views.defineWith(() => new Promise((resolve) => (loaded = resolve)));
 
-    expect([await keysOf('meddler'), await keysOf('counter')]).toEqual([[], ['a', 'b', 'c']]);
+    views.tend();
+    expect(await runsOf(views)).toHaveLength(4);
+    views.define({ loaded: [], failed: new Map([['counter', 'It hangs.']]) });
+    loaded();
+    views.tend();
+    expect(await statusOf(views, 'counter')).toMatchObject({ state: 'failed', error: 'It hangs.' });
+    await expect(counted(views)).rejects.toThrow('It hangs.');
+    expect(() => views.startRebuild('first', 'counter')).toThrow('It hangs.');
+
+    const evolve = vi.fn((count: number) => count + 1);
+    views.define(only(counter({ evolve })));
+    expect([await counted(views), evolve.mock.calls.length]).toEqual([4, 1]);
   });
 });

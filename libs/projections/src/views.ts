@@ -5,10 +5,12 @@ import {
   type ApprovalPage,
   type ApprovalQuery,
   type BudgetPageQuery,
-  type CustomProjection,
+  type CustomProjections,
   type EntryPage,
   type EntryQuery,
   type ProjectionEntry,
+  type ProjectionStatus,
+  type Rebuild,
   type RunPage,
   type RunQuery,
   type TriggerHistory,
@@ -27,7 +29,7 @@ import type { ProjectorSources } from './projector.ts';
 import { refs, runsWithRef } from './refs.ts';
 import { seals, sealsOf } from './seals.ts';
 import { listRuns, runs } from './runs.ts';
-import { liveStatus, problemOf } from './status.ts';
+import { liveStatus, problemOf, statusInTime, statusOf, unloadedStatus } from './status.ts';
 import { historyOf, triggers } from './triggers.ts';
 import { readUsage, usage } from './usage.ts';
 import {
@@ -46,7 +48,9 @@ const BUILT_IN = [runs, approvals, budgets, definitions, wakeups, triggers, refs
 
 /** The projections beside one ledger. Every query catches up first, so a caller reads its own writes. */
 export class Views extends ProjectionSet {
-  #customNames: readonly string[] = [];
+  #custom: CustomProjections | undefined = { loaded: [], failed: new Map() };
+  #load: (() => Promise<void>) | undefined;
+  #loading: Promise<void> | undefined;
   #unsaved = new Map<string, Wakeup>();
 
   static async open(file: string | Connection, sources: ProjectorSources): Promise<Views> {
@@ -54,9 +58,41 @@ export class Views extends ProjectionSet {
   }
 
   /** Sets the users' own projections. */
-  define(custom: readonly CustomProjection[]): void {
-    this.use([...BUILT_IN, ...custom.map(fromCustom)]);
-    this.#customNames = custom.map(({ name }) => name);
+  define(custom: CustomProjections): void {
+    this.use([...BUILT_IN, ...custom.loaded.map(fromCustom)]);
+    this.#custom = custom;
+  }
+
+  /** `load` calls `define`. It starts when a user's projection is first needed, and Belay's own do not wait for it. */
+  defineWith(load: () => Promise<void>): void {
+    this.#custom = undefined;
+    this.#load = load;
+  }
+
+  /** Resolves once the users' projections are known. */
+  async defined(): Promise<void> {
+    if (this.#custom === undefined)
+      await (this.#loading ??= this.#load?.().finally(() => (this.#loading = undefined)));
+  }
+
+  override tend(): void {
+    // A failure meets the next query too, which reports it.
+    this.defined().catch(() => {});
+    super.tend();
+  }
+
+  override async status(): Promise<ProjectionStatus[]> {
+    await this.defined();
+    const unloaded = [...(this.#custom?.failed ?? [])].map(([name, error]) => unloadedStatus(name, error));
+    const loaded = this.names.map((name) =>
+      (this.#isCustom(name) ? statusInTime : statusOf)(this.projector, name),
+    );
+    return [...(await Promise.all(loaded)), ...unloaded];
+  }
+
+  override startRebuild(rebuildId: string, name: string | undefined): Rebuild {
+    if (name !== undefined) this.#refuseUnloaded(name);
+    return super.startRebuild(rebuildId, name);
   }
 
   runs(query: RunQuery): Promise<RunPage> {
@@ -156,10 +192,26 @@ export class Views extends ProjectionSet {
     this.#saveWakeups();
   }
 
+  /** A projection that cannot be loaded keeps its rows, to go on from once it is mended. */
+  protected override knowsAll(): boolean {
+    return this.#custom?.failed.size === 0;
+  }
+
+  #isCustom(name: string): boolean {
+    return this.#custom?.loaded.some((it) => it.name === name) ?? false;
+  }
+
+  #refuseUnloaded(name: string): void {
+    const error = this.#custom?.failed.get(name);
+    if (error !== undefined) throw new RefusedError(refuse('conflict', error));
+  }
+
   /** Refuses, where Belay's own would wait: the ledger is ready however far behind this one is. */
   async #readCustom<Result>(name: string, query: (table: Table) => Result): Promise<Result> {
-    if (!this.#customNames.includes(name)) {
-      const known = this.#customNames.join(', ') || 'none';
+    await this.defined();
+    this.#refuseUnloaded(name);
+    if (!this.#isCustom(name)) {
+      const known = this.#custom?.loaded.map((it) => it.name).join(', ') || 'none';
       throw unknownProjection(
         name,
         `Only those from the definitions folder can be read, and it has ${known}.`,

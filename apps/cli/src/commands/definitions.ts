@@ -6,6 +6,7 @@ import type { LoadResult, Problem } from '@belay/definitions';
 import { addCommand, type JsonOption } from '../command.ts';
 import { withLedger } from '../connection.ts';
 import { EXIT, NegativeResult } from '../exit.ts';
+import { secretPaths } from '../runtime/secret-paths.ts';
 import { readSettings } from '../runtime/settings.ts';
 import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine } from '../terminal/safe-text.ts';
@@ -72,9 +73,11 @@ async function retire(name: string, { json }: JsonOption): Promise<void> {
 }
 
 export async function load(given: string | undefined): Promise<Loaded> {
-  const dir = locate(given ?? readSettings(process.env).definitionsDir);
+  const settings = readSettings(process.env);
+  const dir = locate(given ?? settings.definitionsDir);
   const { formatProblem, loadFolder } = await import('../folder-reading.ts');
-  const loaded = await loadFolder(dir, { environment: process.env, askServers: true });
+  const projections = { secrets: secretPaths(settings) };
+  const loaded = await loadFolder(dir, { environment: process.env, askServers: true, projections });
   const lines = loaded.problems.map((problem) => {
     const file = problem.file === '.' ? problem.file : shortPath(join(dir, problem.file));
     return safeLine(formatProblem({ ...problem, file }));

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { messageOf, UserError, type Bundle, type Environment, type Logger } from '@belay/contracts';
 import { partHashes, type PartHashes } from '@belay/core';
-import { formatProblem, loadFolder, loadProjections, watchFolder, type LoadResult } from '@belay/definitions';
+import { formatProblem, loadFolder, watchFolder, type LoadResult } from '@belay/definitions';
 import type { Ledger } from '@belay/ledger';
 import { readLastFolder, writeLastFolder } from './last-folder.ts';
 import type { Settings } from './settings.ts';
@@ -16,6 +16,7 @@ export class FolderPublisher {
   /** What the folder held when this process last published it. */
   #before: PartHashes | undefined;
   #follower: Ledger | undefined;
+  #onEdit: (() => void) | undefined;
   #editWaits = false;
   #lastEdit = Promise.resolve();
 
@@ -96,16 +97,17 @@ export class FolderPublisher {
   }
 
   /** Publishes each edit since `watch`, one at a time. A broken edit leaves the last good version serving. */
-  follow(ledger: Ledger): void {
+  follow(ledger: Ledger, onEdit?: () => void): void {
+    this.#onEdit = onEdit;
     this.#follower = ledger;
     if (this.#editWaits) this.#lastEdit = this.#publishEdit(ledger);
   }
 
   async #publishEdit(ledger: Ledger): Promise<void> {
     this.#editWaits = false;
+    this.#onEdit?.();
     try {
       await this.publish(ledger, await this.read());
-      ledger.views.define(await loadProjections(this.#settings.definitionsDir));
     } catch (error) {
       this.#logger.error({}, `The changed definitions were not published: ${messageOf(error)}`);
     }

@@ -3,7 +3,6 @@ import 'reflect-metadata';
 import { InFlight } from '@belay/bus';
 import { EventEmitter, once } from 'node:events';
 import { refuse, RefusedError, UserError, type Environment, type Logger } from '@belay/contracts';
-import { loadProjections } from '@belay/definitions';
 import { BusTransport, PlatformModule } from '@belay/service';
 import { Metrics, startTracing } from '@belay/telemetry';
 import { destination, pino } from 'pino';
@@ -12,6 +11,7 @@ import { ensureAdminKey } from './admin-key.ts';
 import { startApplication } from './application.ts';
 import { drain } from './drain.ts';
 import { requireFreePort } from './listen.ts';
+import { hostProjections } from './projections.ts';
 import { FolderPublisher } from './publishing.ts';
 import { writeServerFile } from './server-file.ts';
 import { openLedger, workerModules, type Outside, type Surroundings } from './services.ts';
@@ -108,7 +108,7 @@ async function start(
   // Beside a cluster, a ledger that only inspects would take requests from the ledgers that do the work.
   const withLedger = services.includes('ledger') && (embedded || mode !== 'inspect');
   const { ledger, module } = withLedger ? await openLedger(surroundings) : {};
-  const projections = ledger ? await loadProjections(settings.definitionsDir) : [];
+  const reloadProjections = ledger && hostProjections(ledger, surroundings);
 
   const modules = [
     PlatformModule.register(
@@ -129,13 +129,12 @@ async function start(
 
   // Until here nothing has changed and no work is done, so all else that can fail belongs above.
   const warnings = ledger && folder ? await publisher?.publish(ledger, folder) : undefined;
-  ledger?.views.define(projections);
   teardown.add(() => drain(transport, platform, closing, settings.drainMs));
 
   if (mode !== 'inspect') ledger?.start();
   if (serving) ledger?.triggers.start();
   teardown.add(() => ledger?.stopIntake());
-  if (ledger) publisher?.follow(ledger);
+  if (ledger) publisher?.follow(ledger, reloadProjections);
   teardown.add(() => stopWatching?.());
   if (ledger && folder && serving) void publisher?.warnOfLeftOvers(ledger, folder.bundle);
   if (serving && url !== undefined && adminKey !== undefined)

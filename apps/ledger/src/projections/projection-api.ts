@@ -20,12 +20,13 @@ export class ProjectionApi {
   constructor(platform: Platform, views: Views) {
     this.#platform = platform;
     this.#views = views;
-    platform.bus.listen(TOPICS.rebuild, (data) => this.#join(data));
+    platform.bus.listen(TOPICS.rebuild, (data) => void this.#join(data));
   }
 
   async startRebuild({ name }: RequestOf<'start_rebuild'>): Promise<Rebuild> {
     const { bus, uniqueId } = this.#platform;
     const rebuildId = `${bus.id}.${uniqueId()}`;
+    await this.#views.defined();
     const begun = this.#views.startRebuild(rebuildId, name);
     bus.broadcast(TOPICS.rebuild, { rebuildId, name });
     return begun;
@@ -47,9 +48,10 @@ export class ProjectionApi {
   }
 
   /** Another ledger was asked, and this one may have a projections file of its own. */
-  #join(data: unknown): void {
+  async #join(data: unknown): Promise<void> {
     try {
       const { rebuildId, name } = rebuildStarted.parse(data);
+      await this.#views.defined();
       this.#views.startRebuild(rebuildId, name);
     } catch (error) {
       this.#platform.logger.warn({}, `This ledger takes no part in a rebuild: ${messageOf(error)}`);

@@ -24,11 +24,14 @@ interface Source {
 export class CodeExports {
   readonly #found = new Map<Exported, Source>();
   readonly #dir: string;
+  readonly #root: string;
   readonly #report: Report;
   readonly #maker: Maker;
   readonly #load: ModuleLoader;
 
-  constructor(dir: string, report: Report, maker: Maker) {
+  /** `root` is the real path of `dir`, for a process that may not look it up. */
+  constructor(dir: string, report: Report, maker: Maker, root = realpathSync.native(dir)) {
+    this.#root = root;
     this.#dir = dir;
     this.#report = report;
     this.#maker = maker;
@@ -63,7 +66,7 @@ export class CodeExports {
   }
 
   #reportImport(file: string, error: unknown): void {
-    const root = realpathSync.native(this.#dir);
+    const root = this.#root;
     const { path = file, position = START } = error instanceof SourceError ? error : frameIn(root, error);
     const inside = pathInside(root, path);
     const reason = messageOf(error).replaceAll(`${root}/`, '');

@@ -1,5 +1,14 @@
 import { expect, test } from 'vitest';
-import { problemsOf } from '../testing/temp-folder.ts';
+import { formatProblem } from '../problem.ts';
+import { Report } from '../report.ts';
+import { tempFolder } from '../testing/temp-folder.ts';
+import { readProjections } from './code-projections.ts';
+
+async function problemsOf(files: Record<string, string>) {
+  const report = new Report();
+  await readProjections(tempFolder(files), Object.keys(files), report);
+  return report.problems().map(formatProblem);
+}
 
 const GOOD = {
   name: `'a'`,

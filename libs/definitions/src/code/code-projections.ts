@@ -4,13 +4,12 @@ import {
   messageOf,
   PROJECTION_MARK,
   RUN_EVENT_TYPES,
-  type CustomProjection,
   type JsonObject,
+  type RunEvent,
 } from '@belay/contracts';
 import { z } from 'zod';
-import { CODE_FILE } from '../files/layout.ts';
-import { listFiles } from '../files/list-files.ts';
-import { Report, type Site } from '../report.ts';
+import type { FoundProjection } from '../projections/protocol.ts';
+import type { Report, Site } from '../report.ts';
 import { plainName } from '../schemas/common.ts';
 import { validate } from '../schemas/validate.ts';
 import { CodeExports, type Exported } from './code-exports.ts';
@@ -34,16 +33,29 @@ const settingsSchema = z.strictObject({
   evolve: z.unknown().optional(),
 });
 
-/** The folder's projections that have no mistake. `loadFolder` reports the others. */
-export function loadProjections(dir: string): Promise<CustomProjection[]> {
-  return readProjections(dir, new Report());
+/** A projection once it has been checked. Its functions are still the user's, and may give anything. */
+export interface CodeProjection extends FoundProjection {
+  readonly initial: unknown;
+  key(event: RunEvent): unknown;
+  evolve(state: unknown, event: RunEvent): unknown;
 }
 
-export async function readProjections(dir: string, report: Report): Promise<CustomProjection[]> {
-  const code = new CodeExports(dir, report, MAKER);
-  const files = (await listFiles(dir, 'projections', report)) ?? [];
-  for (const file of files.filter((name) => CODE_FILE.test(name))) await code.read(file);
-  const named = new Map<string, { projection: CustomProjection; site: Site }>();
+/**
+ * Gives the projections that have no mistake. It runs their code in this process, so a ledger never calls it.
+ * `dir` is a real path.
+ */
+export async function readProjections(
+  dir: string,
+  files: readonly string[],
+  report: Report,
+  beforeFile?: (index: number) => Promise<void>,
+): Promise<CodeProjection[]> {
+  const code = new CodeExports(dir, report, MAKER, dir);
+  for (const [index, file] of files.entries()) {
+    await beforeFile?.(index);
+    await code.read(file);
+  }
+  const named = new Map<string, { projection: CodeProjection; site: Site }>();
   for (const { exported, site } of code.found()) {
     const projection = check(exported, site);
     const earlier = projection && named.get(projection.name);
@@ -53,7 +65,7 @@ export async function readProjections(dir: string, report: Report): Promise<Cust
   return [...named.values()].map(({ projection }) => projection);
 }
 
-function check(exported: Exported, site: Site): CustomProjection | undefined {
+function check(exported: Exported, site: Site): CodeProjection | undefined {
   const { parsed } = validate(settingsSchema, writtenForm(exported, site), site);
   for (const [field, signature] of Object.entries(SIGNATURES)) {
     const value = exported[field];
@@ -64,7 +76,7 @@ function check(exported: Exported, site: Site): CustomProjection | undefined {
   }
   const { key, evolve } = exported;
   if (!parsed || site.flawed || typeof key !== 'function' || typeof evolve !== 'function') return undefined;
-  return { ...parsed, key: key.bind(exported), evolve: evolve.bind(exported) };
+  return { ...parsed, file: site.file, key: key.bind(exported), evolve: evolve.bind(exported) };
 }
 
 /** The settings as JSON, with `true` in place of each function. */
