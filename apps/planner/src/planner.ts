@@ -14,9 +14,11 @@ import {
   compactAfterOverflow,
   compactToFit,
   decimalOf,
-  earlierMessages,
   promptHash,
+  threadHistory,
+  withCarried,
   type RunState,
+  type ThreadHistory,
 } from '@belay/core';
 import { withCap, type Models } from '@belay/models';
 import { chooseModel, readOutput, screenCall, withInstructions } from '@belay/policy';
@@ -55,9 +57,10 @@ export class Planner {
   async #plan(work: PlanWork, found: RunState, signal: AbortSignal): Promise<void> {
     const { runs, ledger, platform } = this.#kit;
     const { config, reason } = chooseModel(found, platform.clock.now());
-    const earlier = await earlierMessages(found, (runId) => runs.ended(runId, asWorker(work)));
-    const run = await this.#fitted(work, found, earlier, config);
+    const thread = await threadHistory(found, (runId) => runs.ended(runId, asWorker(work)));
+    const run = await this.#fitted(work, withCarried(found, thread), thread, config);
     if (run === undefined) return;
+    const { earlier } = thread;
     const prompt = assemblePrompt(withInstructions(run), earlier);
     const call = { runId: work.runId, step: work.step, attempt: work.attempt, answerId: platform.uniqueId() };
 
@@ -95,14 +98,15 @@ export class Planner {
   async #fitted(
     work: PlanWork,
     run: RunState,
-    earlier: Message[],
+    thread: ThreadHistory,
     config: ModelConfig,
   ): Promise<RunState | undefined> {
-    const compaction = compactToFit(withInstructions(run), earlier, config.contextWindow);
+    const compaction = compactToFit(withInstructions(run), thread.earlier, config.contextWindow);
     if (compaction === undefined) return run;
     const request = { runId: work.runId, step: work.step, compactions: run.context.compactions, compaction };
     await this.#kit.ledger.ask('record_compaction', request, asWorker(work));
-    return this.#kit.runs.awaiting({ ...work, again: true });
+    const after = await this.#kit.runs.awaiting({ ...work, again: true });
+    return after && withCarried(after, thread);
   }
 
   /** Reserves an upper estimate of the call's cost, under the largest of the caps that the budget can pay for. */

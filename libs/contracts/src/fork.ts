@@ -41,6 +41,8 @@ const source = z.discriminatedUnion('ok', [
 export const inheritance = z.object({
   /** The run of the origin's thread that came before the origin. */
   after: z.string().nullable(),
+  /** As in the origin's `turn_started`. */
+  wholeThread: z.literal(true).optional(),
   /** The conversation after the intent, with new call ids. */
   messages: z.array(message),
   /** What `run.calls` shows of the origin's calls. */

@@ -107,7 +107,15 @@ export type ModelAnswer = z.infer<typeof modelAnswer>;
 export const outputReading = z.object({ output: json.optional(), outputProblem: z.string().optional() });
 export type OutputReading = z.infer<typeof outputReading>;
 
-/** How a conversation was cut to fit. Messages are counted from the start of the thread. Tokens are estimates. */
+/** What a digest is made of: how many messages it stands for, their calls by tool, and a line for each of the latest. */
+const leftOut = z.object({
+  messages: count,
+  calls: z.array(z.object({ label: z.string(), count })),
+  lines: z.array(z.string()),
+});
+export type LeftOut = z.infer<typeof leftOut>;
+
+/** How a conversation was cut to fit. Messages are counted from the first that the run began with. Tokens are estimates. */
 export const compaction = z.object({
   reason: z.enum(['window', 'overflow']),
   /** This many messages are left out, and `digest` stands in for them. */
@@ -119,6 +127,16 @@ export const compaction = z.object({
   limit: count,
   tokensBefore: count,
   tokensAfter: count,
+  /** In a thread: what later turns need to go on from this cut. */
+  carry: z
+    .object({
+      /** How many messages of earlier runs this run began with. */
+      earlier: count,
+      leftOut,
+      /** The limit that an overflow taught, and the models that it holds for. */
+      learnt: z.object({ limit: count, modelsHash: z.string() }).optional(),
+    })
+    .optional(),
 });
 export type Compaction = z.infer<typeof compaction>;
 

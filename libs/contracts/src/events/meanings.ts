@@ -5,7 +5,8 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   run_started: 'The intent was accepted, and the run pinned to a version of its definition.',
   user_intent: 'What was asked.',
   history_inherited: 'The conversation, context and stage that a fork takes over from its origin.',
-  turn_started: "The run's turn in its thread has come. It goes on from the conversation of the run `after`.",
+  turn_started:
+    "The run's turn in its thread has come. It goes on from the conversation of the run `after`. With `wholeThread`, that is the whole thread as its compactions left it; without, the last 1,000 runs.",
   slot_taken: "The run has one of its definition's `concurrency` places.",
   work_retaken: 'Work was handed out again, since no worker had reported on it. The tenth time ends the run.',
   business_outcome: 'Something happened in the world because of the run. It may come long after the end.',

@@ -48,7 +48,7 @@ const lifecycle = [
   }),
   eventBody('user_intent', { intent: z.string(), input: jsonObject }),
   eventBody('history_inherited', inheritance.shape),
-  eventBody('turn_started', { after: z.string().nullable() }),
+  eventBody('turn_started', { after: z.string().nullable(), wholeThread: z.literal(true).optional() }),
   eventBody('slot_taken', { ticket: z.int().nonnegative() }),
   eventBody('work_retaken', { taskId: z.string(), takeId: z.string() }),
   eventBody('business_outcome', { ...businessOutcome.shape, by: z.string() }),

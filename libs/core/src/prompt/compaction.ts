@@ -1,9 +1,11 @@
 // Makes a long conversation fit. It calls no model, so it costs nothing, cannot fail and cannot invent.
-import { shorten, type Compaction, type Message } from '@belay/contracts';
+import type { Compaction, Message } from '@belay/contracts';
 import type { RunState } from '../run/state.ts';
 import { assemblePrompt, type Cut } from './assemble.ts';
-import { asData, groundingOf } from './grounding.ts';
-import { promptTokens, tokensIn, tokensOf } from './tokens.ts';
+import { digestOf, leaveOut, NOTHING_LEFT_OUT } from './digest.ts';
+import { groundingOf } from './grounding.ts';
+import { modelsHashOf } from './thread-history.ts';
+import { promptTokens, tokensOf } from './tokens.ts';
 
 /** The rest of a window is for the reply, and for error in the estimate. */
 const USABLE_SHARE = 0.8;
@@ -13,7 +15,6 @@ const KEPT_SHARE = 0.5;
 const DIGEST_SHARE = 0.15;
 const LARGEST_DIGEST = 2000;
 const SMALLEST_CLIP = 32;
-const LINE_LENGTH = 160;
 
 /** A cut for a prompt that has outgrown the model's window, or what an earlier overflow showed of it. */
 export function compactToFit(
@@ -52,16 +53,29 @@ function compact(
     earlier.length,
     all.findLastIndex(({ role }) => role === 'assistant'),
   );
-  const dropped = firstKept(all, state.context.compaction?.dropped ?? 0, unread, room * KEPT_SHARE);
-  const gone = all.slice(0, dropped).filter((_message, index) => index !== earlier.length);
-  const digest = gone.length > 0 ? digestOf(gone, Math.min(LARGEST_DIGEST, room * DIGEST_SHARE)) : '';
+  const last = state.context.compaction;
+  const dropped = firstKept(all, last?.dropped ?? 0, unread, room * KEPT_SHARE);
+  // In a thread, what earlier cuts left out may no longer be at hand, so each digest builds on the last.
+  const from = last?.carry ? last.dropped : 0;
+  const gone = all.filter((_message, index) => index >= from && index < dropped && index !== earlier.length);
+  const digestTokens = Math.min(LARGEST_DIGEST, room * DIGEST_SHARE);
+  const leftOut = leaveOut(last?.carry?.leftOut ?? NOTHING_LEFT_OUT, gone, digestTokens);
 
-  let cut: Cut = { dropped, digest };
+  let cut: Cut = { dropped, digest: digestOf(leftOut) };
   if (promptTokens(assemblePrompt(state, earlier, cut)) > need.limit) {
     cut = { ...cut, clip: { through: all.length, tokens: fairShare(all.slice(dropped), room * KEPT_SHARE) } };
   }
   const tokensAfter = promptTokens(assemblePrompt(state, earlier, cut));
-  return tokensAfter < need.tokensBefore * 0.95 ? { ...need, ...cut, tokensAfter } : undefined;
+  if (tokensAfter >= need.tokensBefore * 0.95) return undefined;
+  if (state.summary.thread === null && state.after === null) return { ...need, ...cut, tokensAfter };
+  const learnt =
+    need.reason === 'overflow' ? { limit: need.limit, modelsHash: modelsHashOf(state) } : last?.carry?.learnt;
+  return {
+    ...need,
+    ...cut,
+    tokensAfter,
+    carry: { earlier: earlier.length, leftOut, ...(learnt && { learnt }) },
+  };
 }
 
 /** The earliest start that fits `tokens`. It is never a tool's answer, which would be parted from its call. */
@@ -89,36 +103,4 @@ function fairShare(messages: readonly Message[], tokens: number): number {
     left -= size;
   }
   return Math.max(SMALLEST_CLIP, sizes.at(-1) ?? 0);
-}
-
-/**
- * Summarises dropped messages: a count of every call, so that the model does not repeat one, and then the latest lines.
- */
-function digestOf(gone: readonly Message[], tokens: number): string {
-  const counts = new Map<string, number>();
-  for (const message of gone) {
-    if (message.role !== 'tool') continue;
-    const label = `${shorten(message.tool, 64)}${message.ok ? '' : ' (failed)'}`;
-    counts.set(label, (counts.get(label) ?? 0) + 1);
-  }
-  const totals = shorten(
-    [...counts].map(([label, count]) => `${label} x${count}`).join(', '),
-    4 * LINE_LENGTH,
-  );
-  const lines: string[] = [];
-  let left = tokens - tokensIn(totals);
-  for (const message of gone.toReversed()) {
-    const line = shorten(lineOf(message), LINE_LENGTH).replace(/\s+/g, ' ');
-    left -= tokensIn(line) + 1;
-    if (left < 0) break;
-    lines.push(line);
-  }
-  const body = [...(totals ? [`Calls made: ${totals}`] : []), ...lines.toReversed()].join('\n');
-  return `[${gone.length} earlier messages were left out to save room. This is a digest of them.]\n${asData('history', 'digest', body)}`;
-}
-
-function lineOf(message: Message): string {
-  if (message.role === 'user') return `User: ${message.text}`;
-  if (message.role === 'tool') return `${message.tool} gave: ${message.text}`;
-  return `You: ${[message.text, ...message.calls.map(({ tool, args }) => `${tool}(${JSON.stringify(args)})`)].join(' ').trim()}`;
 }

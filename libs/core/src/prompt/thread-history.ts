@@ -1,21 +1,59 @@
-import type { Message } from '@belay/contracts';
+// What a run takes over from the runs before it in its thread.
+import { hashOf, type Compaction, type Message } from '@belay/contracts';
 import type { RunState } from '../run/state.ts';
 
-/** A run sees this many of the runs before it. Few models could read more. */
-const MOST_EARLIER_RUNS = 1000;
+/** A turn without `wholeThread` was started by 0.1.0, which read this many runs and none of their compactions. */
+const RUNS_READ_WITHOUT_WHOLE_THREAD = 1000;
 
-export type ThreadPart = Pick<RunState, 'after' | 'messages'>;
+export interface ThreadPart extends Pick<RunState, 'after' | 'messages'> {
+  readonly context: Pick<RunState['context'], 'compaction'>;
+}
 
-/** The conversation of the runs before this one in its thread, oldest first. */
-export async function earlierMessages(
-  run: Pick<RunState, 'after'>,
+export interface ThreadHistory {
+  /** The messages that no compaction has left out, oldest first. */
+  readonly earlier: Message[];
+  /** The thread's last compaction, as the run starts with it: its digest, and the limit that an overflow taught. */
+  readonly carried: Compaction | undefined;
+}
+
+/** Reads back only as far as the messages that are still kept, so its cost is that of the prompt, not of the thread. */
+export async function threadHistory(
+  run: Pick<RunState, 'after' | 'wholeThread' | 'pinned'>,
   readEnded: (runId: string) => Promise<ThreadPart>,
-): Promise<Message[]> {
+): Promise<ThreadHistory> {
+  const mostRuns = run.wholeThread ? Infinity : RUNS_READ_WITHOUT_WHOLE_THREAD;
   const parts: (readonly Message[])[] = [];
-  for (let { after } = run; after !== null && parts.length < MOST_EARLIER_RUNS;) {
-    const earlier = await readEnded(after);
-    parts.push(earlier.messages);
-    ({ after } = earlier);
+  let last: Compaction | undefined;
+  let wanted = Infinity;
+  for (let { after } = run; after !== null && wanted > 0 && parts.length < mostRuns;) {
+    const part = await readEnded(after);
+    const { compaction } = part.context;
+    const carry = run.wholeThread && compaction?.carry;
+    // Positive where the cut fell within the run's own messages, and negative where it kept some from before.
+    const cutAt = carry ? compaction.dropped - carry.earlier : -Infinity;
+    const kept = part.messages.filter((_message, index) => index === 0 || index >= cutAt).slice(-wanted);
+    parts.push(kept);
+    wanted = Math.min(wanted - kept.length, -cutAt);
+    if (carry) last ??= compaction;
+    ({ after } = part);
   }
-  return parts.toReversed().flat();
+  return { earlier: parts.toReversed().flat(), carried: last && carriedOver(last, run) };
+}
+
+/** The run as its prompt sees it. The thread's compaction stands until the run makes one of its own. */
+export function withCarried(run: RunState, { carried }: ThreadHistory): RunState {
+  if (carried === undefined || run.context.compaction !== undefined) return run;
+  return { ...run, context: { ...run.context, compaction: carried } };
+}
+
+/** What an overflow taught holds only for the models that it was learnt on. */
+export function modelsHashOf({ pinned }: Pick<RunState, 'pinned'>): string {
+  return hashOf(pinned.definition.models);
+}
+
+function carriedOver(last: Compaction, run: Pick<RunState, 'pinned'>): Compaction {
+  const { carry } = last;
+  const learnt = carry?.learnt && carry.learnt.modelsHash === modelsHashOf(run) ? carry.learnt : undefined;
+  const limit = learnt?.limit ?? Infinity;
+  return { ...last, dropped: 0, clip: undefined, limit, carry: carry && { ...carry, learnt } };
 }

@@ -29,8 +29,17 @@ export function evolveContext(state: RunState, event: RunEventBody): ContextStat
       // A fork may already have inherited its origin's grounding.
       return { ...context, grounding: context.grounding ?? groundingOf(state) };
     case 'context_compacted': {
-      const { reason, dropped, digest, clip, limit, tokensBefore, tokensAfter } = event;
-      const compaction = { reason, dropped, digest, clip, limit, tokensBefore, tokensAfter };
+      const { reason, dropped, digest, clip, limit, tokensBefore, tokensAfter, carry } = event;
+      const compaction = {
+        reason,
+        dropped,
+        digest,
+        clip,
+        limit,
+        tokensBefore,
+        tokensAfter,
+        ...(carry && { carry }),
+      };
       // Refreshed values may be among what was dropped, so the grounding is brought up to date.
       return { ...context, compaction, compactions: context.compactions + 1, grounding: groundingOf(state) };
     }

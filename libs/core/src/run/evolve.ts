@@ -51,7 +51,7 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'history_inherited':
       return inheritedHistory(state, event);
     case 'turn_started':
-      return { stage: 'loading', after: event.after };
+      return { stage: 'loading', after: event.after, wholeThread: event.wholeThread };
     case 'slot_taken':
       return { slot: { ticket: event.ticket, held: true } };
     case 'work_retaken':

@@ -51,6 +51,7 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
     hashOf([was.context, Boolean(was.memory)]) === hashOf([is.context, Boolean(is.memory)]);
   return {
     after: origin.after,
+    ...(origin.wholeThread && { wholeThread: true }),
     messages: origin.messages.slice(1).map((message) => withNewIds(message, fork.summary.runId)),
     calls: allCalls(origin).flatMap(({ tool, judgedArgs: args, phase }) =>
       phase.is === 'answered' ? { tool, args, status: phase.status, result: phase.result } : [],
@@ -84,10 +85,11 @@ function withNewIds(message: Message, runId: string): Message {
 /** The history that a fork inherits. Its steps and limits start again from zero. */
 export function inheritedHistory(
   state: RunState,
-  { after, messages, calls }: Inheritance,
+  { after, wholeThread, messages, calls }: Inheritance,
 ): Partial<RunState> {
   return {
     after,
+    wholeThread,
     messages: [...state.messages, ...messages],
     pastSteps: calls.length > 0 ? [calls.map(pastCall)] : [],
   };

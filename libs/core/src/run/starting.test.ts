@@ -84,7 +84,7 @@ test('a run of a thread waits for its turn, off the clock, and takes it once', (
     .when(tickAfter(HOUR))
     .thenNothing()
     .when(turn)
-    .then({ type: 'turn_started', after: 'earlier' }, 'context_loaded')
+    .then({ type: 'turn_started', after: 'earlier', wholeThread: true }, 'context_loaded')
     .when(turn)
     .thenNothing();
 });

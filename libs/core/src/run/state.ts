@@ -43,6 +43,8 @@ export interface RunState {
 
   /** The run before this one in its thread. */
   readonly after: string | null;
+  /** Whether it goes on from the whole thread, as its compactions left it. */
+  readonly wholeThread: true | undefined;
   /** This run's part of the conversation, as far as every call in it has its answer. */
   readonly messages: readonly Message[];
   /** Model replies so far. */
@@ -84,6 +86,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     haltId: undefined,
     endedInDoubt: false,
     after: null,
+    wholeThread: undefined,
     messages: [],
     step: 0,
     calls: [],

@@ -27,7 +27,12 @@ export function steer(draft: Draft, command: Steering): void {
   const { notes } = draft.state.context;
   switch (command.type) {
     case 'start_turn':
-      if (stage === 'queued') draft.emit({ type: 'turn_started', after: command.after });
+      if (stage === 'queued')
+        draft.emit({
+          type: 'turn_started',
+          after: command.after,
+          ...(command.after !== null && { wholeThread: true }),
+        });
       return;
     case 'take_slot':
       if (needsSlot(draft.state) && slot.ticket === command.ticket)

@@ -8,12 +8,19 @@ import {
   STAND_IN,
   type Difference,
   type JsonObject,
-  type Message,
   type Prompt,
   type Replay,
   type ReplyCap,
 } from '@belay/contracts';
-import { assemblePrompt, earlierMessages, promptHash, type RunState, type ThreadPart } from '@belay/core';
+import {
+  assemblePrompt,
+  promptHash,
+  threadHistory,
+  withCarried,
+  type RunState,
+  type ThreadHistory,
+  type ThreadPart,
+} from '@belay/core';
 import { requestOf, withCap } from '@belay/models';
 import { withInstructions, withRoundedInstructions } from '@belay/policy';
 import { LRUCache } from 'lru-cache';
@@ -38,7 +45,7 @@ interface Progress {
   readonly rejudging: Rejudging;
   readonly onModelCall: ((call: ModelCall) => void) | undefined;
   use: string;
-  earlier?: Message[];
+  thread?: ThreadHistory;
 }
 
 const CACHED_TEXT = 32 * 1024 * 1024;
@@ -141,9 +148,9 @@ export class Replayer {
     progress: Progress,
   ): Promise<Difference | undefined> {
     const { seq, step, model, use, cap, promptHash: recorded } = logged;
-    progress.earlier ??= await earlierMessages(run, (runId) => this.#threadPart(runId));
+    progress.thread ??= await threadHistory(run, (runId) => this.#threadPart(runId));
     const filled = logged.exactNumbers ? withInstructions(run) : withRoundedInstructions(run);
-    const prompt = assemblePrompt(filled, progress.earlier);
+    const prompt = assemblePrompt(withCarried(filled, progress.thread), progress.thread.earlier);
     const derived = promptHash(prompt);
     if (derived !== recorded) {
       const message = `The prompt of step ${step} is not the one that the log leads to.`;
@@ -161,7 +168,11 @@ export class Replayer {
     for await (const { after } of walkRun(this.#history, runId)) run = after;
     if (run === undefined)
       throw new BrokenLogError(runId, 0, 'is missing, and the thread goes on from that run');
-    const part = { after: run.after, messages: run.messages };
+    const part = {
+      after: run.after,
+      messages: run.messages,
+      context: { compaction: run.context.compaction },
+    };
     this.#threadParts.set(runId, part);
     return part;
   }
