@@ -134,7 +134,7 @@ function parse({ stream, json }: FeedRecord): ProjectedEvent | Error {
   }
 }
 
-/** An outage is no projection's fault, so it is thrown on. */
+/** An outage is not the projection's fault, so it is rethrown. */
 function lasting(error: unknown): Error {
   if (error instanceof StoreUnavailableError) throw error;
   return error instanceof Error ? error : new Error(messageOf(error));

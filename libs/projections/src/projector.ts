@@ -124,7 +124,7 @@ export class Projector {
 
   /** Runs `query` on a copy that holds everything committed before this call. */
   async read<Result>(name: string, query: (table: Table) => Result): Promise<Result> {
-    // Each round but the first follows a switch, after which the new copy may be a little behind the old.
+    // It goes round again only after a rebuild has switched copies, since the new copy may be a little behind the old.
     for (;;) {
       const copy = this.live(name);
       await this.follow(copy);

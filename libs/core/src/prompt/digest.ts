@@ -9,7 +9,9 @@ const MOST_COUNTED_TOOLS = 200;
 
 export const NOTHING_LEFT_OUT: LeftOut = { messages: 0, calls: [], lines: [] };
 
-/** A count of all that was called, so that nothing is done twice for lack of memory, then the latest lines that fit. */
+/**
+ * Summarises dropped messages: a count of every call, so that the model does not repeat one, and then the latest lines.
+ */
 export function leaveOut(before: LeftOut, gone: readonly Message[], tokens: number): LeftOut {
   const counts = new Map(before.calls.map(({ label, count }) => [label, count]));
   for (const message of gone) {
