@@ -8,7 +8,7 @@ import {
   type Position,
 } from '@belay/store';
 import { anchorOf, safeCheckpoint } from './anchor.ts';
-import { Batch, ProjectionStoppedError } from './batch.ts';
+import { ParsedPage, ProjectionStoppedError } from './parsed-page.ts';
 import { Copies, layoutOf, type Copy } from './copies.ts';
 import type { AnyProjection } from './custom.ts';
 import { sqliteCodeOf } from './file.ts';
@@ -229,16 +229,16 @@ export class Projector {
   }
 
   async #takeTurn(key: string, position: Position | null, wanted: ReadonlySet<number>): Turn['outcomes'] {
-    const riders = this.#inUse().flatMap((copy) => {
+    const following = this.#inUse().flatMap((copy) => {
       const projection = this.#projections.get(copy.layout);
       const rides =
         turnKeyOf(copy, projection) === key && (wanted.has(copy.id) || !this.#stopped.has(copy.id));
       return rides && projection ? [{ copy, projection }] : [];
     });
     const outcomes: Awaited<Turn['outcomes']> = new Map();
-    const [first] = riders;
+    const [first] = following;
     if (first === undefined) return outcomes;
-    const projections = riders.map(({ projection }) => projection);
+    const projections = following.map(({ projection }) => projection);
     const types = [...new Set(projections.flatMap((projection) => projection.types))];
     const page = await this.#sources.store.readAll({
       after: position ?? undefined,
@@ -247,14 +247,14 @@ export class Projector {
     });
     const reach = { atEnd: page.atEnd, remaining: page.remaining };
     this.#logLength = Math.max(this.#logLength, first.copy.events + page.passed + (page.remaining ?? 0));
-    if ((page.position ?? null) === position && riders.every(({ copy }) => copy.role === 'live'))
-      return new Map(riders.map(({ copy }) => [copy.id, reach]));
+    if ((page.position ?? null) === position && following.every(({ copy }) => copy.role === 'live'))
+      return new Map(following.map(({ copy }) => [copy.id, reach]));
 
-    const batch = await Batch.of(page.records, projections, (hash) => this.#sources.readContent(hash));
+    const parsed = await ParsedPage.of(page.records, projections, (hash) => this.#sources.readContent(hash));
     const prepared = await Promise.all(
-      riders.map(async (it) => ({
+      following.map(async (it) => ({
         ...it,
-        writeRows: await batch.prepare(it.projection, this.copies.tableOf(it.copy)),
+        writeRows: await parsed.prepare(it.projection, this.copies.tableOf(it.copy)),
       })),
     );
     await this.writeWhenFree(() => {

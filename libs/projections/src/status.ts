@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import type { ProjectionStatus } from '@belay/contracts';
-import { ProjectionStoppedError } from './batch.ts';
+import { ProjectionStoppedError } from './parsed-page.ts';
 import type { Projector } from './projector.ts';
 
 /** A copy that is no further behind than this catches up before it is judged, as it would for any query. */

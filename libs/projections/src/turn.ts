@@ -1,5 +1,5 @@
 import type { FeedPage } from '@belay/store';
-import type { ProjectionStoppedError } from './batch.ts';
+import type { ProjectionStoppedError } from './parsed-page.ts';
 import type { Copy } from './copies.ts';
 import { isRemote, type AnyProjection } from './custom.ts';
 

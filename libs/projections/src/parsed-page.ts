@@ -35,7 +35,7 @@ const FOLD_FAULTS = new Set([
 ]);
 
 /** One page of the feed, parsed once for all the projections that fold it. */
-export class Batch {
+export class ParsedPage {
   readonly #items: readonly Parsed[];
 
   private constructor(items: readonly Parsed[]) {
@@ -46,7 +46,7 @@ export class Batch {
     records: readonly FeedRecord[],
     projections: readonly AnyProjection[],
     readContent: (hash: string) => Promise<string>,
-  ): Promise<Batch> {
+  ): Promise<ParsedPage> {
     const wanted = new Set<string>(projections.flatMap(({ whole = [] }) => whole));
     const items: Parsed[] = [];
     for (const record of records) {
@@ -55,7 +55,7 @@ export class Batch {
         items.push({ record, event });
       else items.push({ record, event, whole: await restore(event, readContent).catch(lasting) });
     }
-    return new Batch(items);
+    return new ParsedPage(items);
   }
 
   /**
