@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { decideQueue, EMPTY_QUEUE, evolveQueue, threadStream, type QueueCommand } from './queue.ts';
+import { decideQueue, EMPTY_QUEUE, evolveQueue, threadStream, type QueueCommand, placeIn } from './queue.ts';
 
 const join = (runId: string): QueueCommand => ({ type: 'join', entry: runId });
 const leave = (runId: string, startedAfter: string | null | undefined): QueueCommand => ({
@@ -27,4 +27,12 @@ test('a run put back in line by a slow ledger does not cut later runs out of the
 
 test('threads of one name in two definitions are apart', () => {
   expect(threadStream('shop', 't')).not.toBe(threadStream('bank', 't'));
+});
+
+test('a line that every entry searches is read a few times, not once for each', () => {
+  const entries = Array.from({ length: 1000 }, (_, place) => `run-${place}`);
+  let reads = 0;
+  const line = new Proxy(entries, { get: (target, key) => (reads++, target[key]) });
+  expect([...entries, 'stranger'].map((entry) => placeIn(line, entry))).toEqual([...entries.keys(), -1]);
+  expect(reads).toBeLessThan(10 * entries.length);
 });

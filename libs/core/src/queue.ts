@@ -94,13 +94,31 @@ function evolveQueueAll(state: QueueState, events: readonly QueueEventBody[]): Q
   return next;
 }
 
+/** An index costs about as much as this many searches. */
+const SEARCHES_BEFORE_INDEXING = 8;
+// Keyed by values that never change, and dies with them.
+const searched = new WeakMap<readonly string[], number | ReadonlyMap<string, number>>();
+
+/** -1 if the entry is not in line. After a restart every run of a long line asks, so such a line gets an index. */
+export function placeIn(line: readonly string[], entry: string): number {
+  const known = searched.get(line) ?? 0;
+  if (typeof known !== 'number') return known.get(entry) ?? -1;
+  searched.set(
+    line,
+    known < SEARCHES_BEFORE_INDEXING ? known + 1 : new Map(line.map((it, place) => [it, place])),
+  );
+  return line.indexOf(entry);
+}
+
 export function decideQueue(state: QueueState, command: QueueCommand): QueueEventBody[] | Refusal {
   if (command.type === 'enter') return enter(state, command);
   const { line, last } = state;
   const { entry } = command;
-  if (command.type === 'join') return line.includes(entry) ? [] : [{ type: 'queue_joined', entry }];
+  if (command.type === 'join') return placeIn(line, entry) !== -1 ? [] : [{ type: 'queue_joined', entry }];
   // A slow ledger may put a run back in line after its turn. It must not become the last one again.
-  return line.includes(entry) ? [{ type: 'queue_left', entry, hadTurn: command.startedAfter === last }] : [];
+  return placeIn(line, entry) !== -1
+    ? [{ type: 'queue_left', entry, hadTurn: command.startedAfter === last }]
+    : [];
 }
 
 /** The owner is checked first, so that a stranger learns nothing of the thread's key. */

@@ -1,4 +1,4 @@
-import { isOver, slotStream, type RunState } from '@belay/core';
+import { isOver, placeIn, slotStream, type RunState } from '@belay/core';
 import type { Queues } from './queues.ts';
 import type { Runs } from '../runs/runs.ts';
 
@@ -21,7 +21,7 @@ export class Slots {
   async take(run: RunState, mayBeStuck: boolean): Promise<void> {
     const entry = entryOf(run);
     const { line } = await this.#queues.execute(streamOf(run), { type: 'join', entry });
-    const [place, limit] = [line.indexOf(entry), limitOf(run)];
+    const [place, limit] = [placeIn(line, entry), limitOf(run)];
     if (place < limit) return this.#offer(run, entry);
     // A crash can leave an ended run holding a place. The next `limit` runs in line check every holder. Those further
     // back check one each, so that a long line does not reload them all.
