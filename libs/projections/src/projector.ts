@@ -149,10 +149,10 @@ export class Projector {
       if (reach && copy.events - events >= mostEvents) return reach;
       const turn = this.#turnOf(copy);
       turn.wanted.add(id);
-      const outcome = (await turn.outcomes).get(id);
-      if (outcome instanceof Error) throw outcome;
-      if (outcome?.atEnd && (turn.number ?? 0) > turnsBefore) return outcome;
-      reach = outcome ?? reach;
+      const result = (await turn.results).get(id);
+      if (result instanceof Error) throw result;
+      if (result?.atEnd && (turn.number ?? 0) > turnsBefore) return result;
+      reach = result ?? reach;
     }
   }
 
@@ -196,7 +196,7 @@ export class Projector {
 
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.allSettled([...this.#turns.values()].map(({ outcomes }) => outcomes));
+    await Promise.allSettled([...this.#turns.values()].map(({ results }) => results));
   }
 
   #named(name: string): [layout: string, projection: AnyProjection] {
@@ -217,27 +217,27 @@ export class Projector {
     const wanted = new Set<number>();
     const { nextTurn = setImmediate } = this.#sources;
     // One page for each turn of the event loop, so that a long catch-up does not hold up appends and requests.
-    const outcomes = nextTurn()
+    const results = nextTurn()
       .then(() => {
         turn.number = ++this.#turnsBegun;
         return this.#takeTurn(key, copy.position, wanted);
       })
       .finally(() => this.#turns.delete(key));
-    const turn: Turn = { wanted, outcomes };
+    const turn: Turn = { wanted, results };
     this.#turns.set(key, turn);
     return turn;
   }
 
-  async #takeTurn(key: string, position: Position | null, wanted: ReadonlySet<number>): Turn['outcomes'] {
+  async #takeTurn(key: string, position: Position | null, wanted: ReadonlySet<number>): Turn['results'] {
     const following = this.#inUse().flatMap((copy) => {
       const projection = this.#projections.get(copy.layout);
       const rides =
         turnKeyOf(copy, projection) === key && (wanted.has(copy.id) || !this.#stopped.has(copy.id));
       return rides && projection ? [{ copy, projection }] : [];
     });
-    const outcomes: Awaited<Turn['outcomes']> = new Map();
+    const results: Awaited<Turn['results']> = new Map();
     const [first] = following;
-    if (first === undefined) return outcomes;
+    if (first === undefined) return results;
     const projections = following.map(({ projection }) => projection);
     const types = [...new Set(projections.flatMap((projection) => projection.types))];
     const page = await this.#sources.store.readAll({
@@ -263,14 +263,14 @@ export class Projector {
         if (this.#projections.get(copy.layout) !== projection) continue;
         if (this.copies.get(copy.id)?.position !== position) continue;
         const stopped = this.#fold(copy, writeRows);
-        outcomes.set(copy.id, stopped ?? reach);
+        results.set(copy.id, stopped ?? reach);
         if (stopped) continue;
         const events = copy.events + page.passed;
         this.copies.move(copy, { position: page.position ?? null, events }, anchorOf(copy, types, page));
         if (copy.role === 'next' && page.atEnd) this.copies.promote(copy);
       }
     });
-    return outcomes;
+    return results;
   }
 
   #fold(copy: Copy, writeRows: () => void): ProjectionStoppedError | undefined {

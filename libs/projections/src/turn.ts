@@ -13,7 +13,7 @@ export interface Turn {
   /** Copies that someone waits for. A copy that has stopped is tried again only then. */
   readonly wanted: Set<number>;
   /** Has no entry for a copy that another process moved first. */
-  readonly outcomes: Promise<Map<number, Reach | ProjectionStoppedError>>;
+  readonly results: Promise<Map<number, Reach | ProjectionStoppedError>>;
 }
 
 /** Copies with the same key share a turn. A user's takes its own, so that nothing waits for its code. */

@@ -2,7 +2,7 @@ import type { BacklogEvent, BacklogEventBody, LogPlace } from '@belay/contracts'
 import { backlogDecider, placeKey, type BacklogState } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 
-/** The events that one channel's checkpoint has passed and that have not arrived yet. */
+/** The events that one channel's saved position has passed and that have not arrived yet. */
 export class Backlog {
   readonly #journal: Journal<BacklogState, BacklogEventBody, BacklogEvent>;
   readonly #stream: string;

@@ -6,7 +6,7 @@ import { EMPTY_HEAD, seal } from '@belay/core';
 import { appendSealed, Contents } from '@belay/journal';
 import { openSqliteStore } from '@belay/store';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { Checkpoints } from './checkpoints.ts';
+import { Positions } from './positions.ts';
 import { Relay } from './relay.ts';
 
 const HOUR_MS = 3_600_000;
@@ -27,7 +27,7 @@ async function world() {
   const log = { store, contents: new Contents(store), clock: time };
 
   return {
-    checkpoints: new Checkpoints(log, 'test'),
+    positions: new Positions(log, 'test'),
     pass: (ms) => (now += ms),
     async add(runId, type = 'run_resumed') {
       const sealed = seal({ type }, { runId, definitionVersion: 1 }, EMPTY_HEAD, new Date(now).toISOString());
@@ -63,12 +63,12 @@ async function world() {
 const refuse = () => Promise.reject(new BusUnavailableError('down'));
 
 it('writes nothing while there is nothing to send', async () => {
-  const { add, start, checkpoints } = await world();
+  const { add, start, positions } = await world();
   await add('other', 'run_unparked');
   const relay = start('a', { memory: { epoch: async () => 'one', resendMs: HOUR_MS } });
   await relay.looked();
   await relay.stop();
-  expect(await checkpoints.last()).toBeUndefined();
+  expect(await positions.last()).toBeUndefined();
 });
 
 it('keeps others off while it holds the lease, and hands over at once when it stops', async () => {
@@ -85,13 +85,13 @@ it('keeps others off while it holds the lease, and hands over at once when it st
 });
 
 it('takes over from a holder that hangs, once the lease is over, and loses nothing', async () => {
-  const { add, start, pass, checkpoints } = await world();
+  const { add, start, pass, positions } = await world();
   let wake;
   const hung = new Promise((resolve) => (wake = resolve));
   onTestFinished(() => wake());
   await add('r1');
   const first = start('a', { send: () => hung });
-  await eventually(async () => expect((await checkpoints.last())?.holder).toBe('a'));
+  await eventually(async () => expect((await positions.last())?.holder).toBe('a'));
   const second = start('b');
   await second.looked();
   expect(second.got).toEqual([]);
@@ -100,7 +100,7 @@ it('takes over from a holder that hangs, once the lease is over, and loses nothi
   await eventually(() => expect(second.got).toEqual(['r1']));
   wake();
   await first.looked();
-  expect((await checkpoints.last()).holder).toBe('b');
+  expect((await positions.last()).holder).toBe('b');
 });
 
 it('reports an outage once, and gives up its lease even if its last pass fails', async () => {
@@ -115,7 +115,7 @@ it('reports an outage once, and gives up its lease even if its last pass fails',
 });
 
 it('sends the last hour again on a new epoch, and records that it has', async () => {
-  const { add, start, pass, checkpoints } = await world();
+  const { add, start, pass, positions } = await world();
   let epoch = 'one';
   const relay = start('a', { memory: { epoch: async () => epoch, resendMs: HOUR_MS } });
   for (const [runId, laterMs] of [
@@ -131,19 +131,19 @@ it('sends the last hour again on a new epoch, and records that it has', async ()
   epoch = 'two';
   await eventually(() => expect(relay.got).toEqual(['old', 'recent', 'recent']));
   pass(1000);
-  await eventually(async () => expect((await checkpoints.last()).epoch).toBe('two'));
+  await eventually(async () => expect((await positions.last()).epoch).toBe('two'));
 });
 
 it.each([
   ['an event of its own types', 'run_resumed'],
   ['an event of a type that it no longer takes', 'run_unparked'],
 ])('finds its place in a copied store by the hash of %s', async (_case, type) => {
-  const { add, start, checkpoints } = await world();
+  const { add, start, positions } = await world();
   await Promise.all(Array.from({ length: 600 }, (_, n) => add(`sent-${n}`)));
   const { hash } = await add('last-sent', type);
   await add('unsent');
   const lease = { holder: 'gone', leaseUntil: new Date(0).toISOString(), epoch: null };
-  await checkpoints.append(undefined, {
+  await positions.append(undefined, {
     type: 'outbox_moved',
     ...lease,
     position: 'C:9/P:9',

@@ -12,7 +12,7 @@ import type { Log } from '@belay/journal';
 import { Loop, type Platform } from '@belay/service';
 import { UnknownPositionError, type FeedPage, type FeedRecord } from '@belay/store';
 import type { Channel } from './channel.ts';
-import { Checkpoints } from './checkpoints.ts';
+import { Positions } from './positions.ts';
 import { Sender } from './sender.ts';
 
 type Place = Pick<OutboxEventBody, 'position' | 'lastHash'>;
@@ -21,18 +21,18 @@ const START: Place = { position: null, lastHash: null };
 const PAGE_EVENTS = 512;
 const IDLE_MS = 50;
 const LEASE_MS = 5000;
-const CHECKPOINT_EVERY_MS = 1000;
+const SAVE_EVERY_MS = 1000;
 const RETRIES = { firstMs: 250, longestMs: 30_000 };
 
 /**
- * Feeds one channel from the log. A lease in the checkpoint keeps other ledgers off it. It is taken only when there
+ * Feeds one channel from the log. A lease in the saved position keeps other ledgers off it. It is taken only when there
  * is something to send, so an idle store does not grow; and should two ledgers overlap, events only arrive twice.
  */
 export class Relay {
   readonly #log: Log;
   readonly #platform: Platform;
   readonly #channel: Channel;
-  readonly #checkpoints: Checkpoints;
+  readonly #positions: Positions;
   readonly #sender: Sender;
   readonly #loop: Loop;
   #failures = 0;
@@ -46,7 +46,7 @@ export class Relay {
     this.#log = log;
     this.#platform = platform;
     this.#channel = channel;
-    this.#checkpoints = new Checkpoints(log, channel.name);
+    this.#positions = new Positions(log, channel.name);
     this.#loop = new Loop(platform.clock);
     // Each request that is under way adds a listener to this signal.
     setMaxListeners(0, this.#loop.stopping);
@@ -115,7 +115,7 @@ export class Relay {
       position: page.position ?? null,
       lastHash: last ? envelopeOf(last).hash : this.#place.lastHash,
     };
-    if (this.#unsaved() && this.#leaseLeftMs() <= LEASE_MS - CHECKPOINT_EVERY_MS) await this.#save(LEASE_MS);
+    if (this.#unsaved() && this.#leaseLeftMs() <= LEASE_MS - SAVE_EVERY_MS) await this.#save(LEASE_MS);
     return !page.atEnd;
   }
 
@@ -131,7 +131,7 @@ export class Relay {
 
   async #mayLead(): Promise<boolean> {
     if (this.#leaseLeftMs() > 0) return true;
-    const last = await this.#checkpoints.last();
+    const last = await this.#positions.last();
     if (last !== undefined && last.seq !== this.#saved?.seq) {
       await this.#sender.backlog.read();
       this.#saved = last;
@@ -145,7 +145,7 @@ export class Relay {
     const { memory } = this.#channel;
     const epoch = (await memory?.epoch()) ?? null;
     if (memory && this.#epoch !== null && epoch !== this.#epoch) {
-      this.#place = (await this.#checkpoints.lastBefore(this.#log.clock.now() - memory.resendMs)) ?? START;
+      this.#place = (await this.#positions.lastBefore(this.#log.clock.now() - memory.resendMs)) ?? START;
     }
     this.#epoch = epoch;
   }
@@ -154,7 +154,7 @@ export class Relay {
   async #followAddition(): Promise<void> {
     const addition = await this.#channel.addition?.(this.#epoch);
     if (addition === undefined || addition.hash === this.#epoch) return;
-    // A checkpoint that names no addition, as those of release 0.1.0 do not, can only be dated.
+    // A saved position that names no addition, as those of release 0.1.0 do not, can only be dated.
     const isPast = this.#epoch === null && (this.#saved?.at ?? '') >= addition.at;
     if (!isPast) this.#place = await this.#placeOfSettings(addition.hash);
     this.#epoch = addition.hash;
@@ -229,7 +229,7 @@ export class Relay {
       epoch: this.#epoch,
     } as const;
     // After losing the race nothing is saved, which makes the next pass read what the winner wrote.
-    this.#saved = await this.#checkpoints.append(this.#saved, body);
+    this.#saved = await this.#positions.append(this.#saved, body);
     return this.#saved !== undefined;
   }
 }

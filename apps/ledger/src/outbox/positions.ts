@@ -2,8 +2,8 @@ import { outboxEvent, type OutboxEvent, type OutboxEventBody } from '@belay/cont
 import { EMPTY_HEAD, seal } from '@belay/core';
 import { appendSealed, lastEvent, type Log } from '@belay/journal';
 
-/** One channel's checkpoints. Only the last counts, so the stream is searched, never read through. */
-export class Checkpoints {
+/** One channel's positions. Only the last counts, so the stream is searched, never read through. */
+export class Positions {
   readonly #log: Log;
   readonly #stream: string;
   #last: OutboxEvent | undefined;
