@@ -17,14 +17,10 @@ export const refs: Projection = {
   },
 };
 
-const MOST_RUNS = 100;
-
 /** The earliest first. */
 export function runsWithRef({ database, table }: Table, ref: string): string[] {
   return database
-    .prepare<[string], string>(
-      `SELECT run_id FROM ${table} WHERE ref = ? ORDER BY at, run_id LIMIT ${MOST_RUNS}`,
-    )
+    .prepare<[string], string>(`SELECT run_id FROM ${table} WHERE ref = ? ORDER BY at, run_id`)
     .pluck()
     .all(ref);
 }
