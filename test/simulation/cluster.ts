@@ -2,11 +2,11 @@
 import { setMaxListeners } from 'node:events';
 import 'reflect-metadata';
 import { BusUnavailableError } from '@belay/bus';
-import { messageOf, type Logger } from '@belay/contracts';
+import { LEDGER_ROLES, messageOf, type LedgerRole, type Logger } from '@belay/contracts';
 import { Guard, GuardModule } from '@belay/guard';
 import { Ledger } from '@belay/ledger';
 import { Planner, PlannerModule } from '@belay/planner';
-import { LedgerClient, WorkerKit, type Platform } from '@belay/service';
+import { LedgerClient, Members, WorkerKit, type Platform } from '@belay/service';
 import { StoreUnavailableError, type Connection } from '@belay/store';
 import { Executor, Lister, Reader, ToolExecutorModule } from '@belay/tool-executor';
 import Database from 'better-sqlite3';
@@ -23,6 +23,7 @@ const DAY_MS = 24 * 3_600_000;
 
 export class Cluster {
   readonly bus: SimulatedBus;
+  /** Of those with the role `runs`. */
   readonly ledgerCount: number;
   /** The latest life of each ledger. */
   readonly ledgers: Ledger[] = [];
@@ -35,7 +36,9 @@ export class Cluster {
   readonly #skewed: boolean;
   readonly #sharesFile: boolean;
   readonly #pollMs: number;
-  readonly #files: Connection[] = [];
+  readonly #files = new Map<string, Connection>();
+  /** What the latest life of each ledger with the role `runs` believes. */
+  readonly #beliefs: { process: Process; members: Members }[] = [];
   readonly #closers: (() => void)[] = [];
   #lives = 0;
 
@@ -44,7 +47,13 @@ export class Cluster {
     this.#world = world;
     this.#history = history;
     this.#outside = outside;
-    this.#store = new SimulatedStore(world, history);
+    this.#store = new SimulatedStore(world, {
+      offered: (records) => history.offered(records),
+      committed: (record) => {
+        history.committed(record);
+        this.#countOwners(record.stream);
+      },
+    });
     this.bus = new SimulatedBus(world);
     this.ledgerCount = random.pick([1, 1, 2, 2, 3]);
     this.#skewed = random.chance(0.6);
@@ -52,8 +61,20 @@ export class Cluster {
     // Far longer than in production, since idle polls would be most of a seed's cost.
     this.#pollMs = random.pick([500, 1000, 2000]);
     this.client = new LedgerClient(this.#platform(new Process(world, 'gateway', 0)));
-    for (let index = 0; index < this.ledgerCount; index++)
-      this.#keepRunning('ledger', (process) => this.#ledger(process, index));
+    const apart: LedgerRole[][] = random.pick([
+      [],
+      [],
+      [],
+      [],
+      [['projector', 'relay']],
+      [['projector'], ['relay']],
+    ]);
+    if (apart.length > 0) world.count('roles apart');
+    const main = Array.from({ length: this.ledgerCount }, () =>
+      apart.length > 0 ? (['runs'] as const) : LEDGER_ROLES,
+    );
+    for (const [index, roles] of [...main, ...apart].entries())
+      this.#keepRunning('ledger', (process) => this.#ledger(process, index, roles));
     for (let left = random.between(2, 3); left > 0; left--)
       this.#keepRunning('worker', (process) => this.#worker(process));
   }
@@ -77,13 +98,15 @@ export class Cluster {
     });
   }
 
-  async #ledger(process: Process, index: number): Promise<void> {
+  async #ledger(process: Process, index: number, roles: readonly LedgerRole[]): Promise<void> {
     const platform = this.#platform(process);
     const ledger = await Ledger.open(
       platform,
       {
         store: this.#store.connect(process),
-        projectionsFile: this.#file(index),
+        roles,
+        projectionsFile: this.#file('projections', index),
+        wakeupsFile: this.#file('wakeups', index),
         mostActiveRuns: 1000,
         checkpointEvery: 2,
         sendWebhook: () => Promise.reject(new Error('The simulated settings name no webhook.')),
@@ -93,8 +116,18 @@ export class Cluster {
     );
     await serve(platform, [ledger.module]);
     ledger.start();
-    ledger.triggers.start();
     this.ledgers[index] = ledger;
+    if (!ledger.has('runs')) return;
+    ledger.triggers.start();
+    this.#beliefs[index] = { process, members: platform.members! };
+  }
+
+  /** Lost heartbeats and pauses make ledgers disagree, and every guarantee must hold all the same. */
+  #countOwners(stream: string): void {
+    const owners = this.#beliefs.filter(
+      ({ process, members }) => process.alive && members.ownerOf(stream) === process.name,
+    );
+    if (owners.length > 1) this.#world.count('append to a stream with two owners');
   }
 
   #worker(process: Process): Promise<void> {
@@ -112,10 +145,11 @@ export class Cluster {
   }
 
   /** A ledger's projections outlive its crash, unless they are lost with it. */
-  #file(index: number): Connection {
-    if (this.#sharesFile) return (this.#files[0] ??= this.#newFile());
-    if (this.#world.random.chance(0.3)) return (this.#files[index] = this.#newFile());
-    return (this.#files[index] ??= this.#newFile());
+  #file(kind: string, index: number): Connection {
+    const name = this.#sharesFile ? kind : `${kind} ${index}`;
+    const lost = !this.#sharesFile && this.#world.random.chance(0.3);
+    if (lost || !this.#files.has(name)) this.#files.set(name, this.#newFile());
+    return this.#files.get(name)!;
   }
 
   #newFile(): Connection {
@@ -142,8 +176,10 @@ export class Cluster {
     let ids = 0;
     const closing = new AbortController().signal;
     setMaxListeners(0, closing);
+    const bus = this.bus.connect(process);
     return {
-      bus: this.bus.connect(process),
+      bus,
+      members: new Members({ bus, clock: process.clock }),
       clock: process.clock,
       logger,
       pollMs: this.#pollMs,

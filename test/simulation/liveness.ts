@@ -29,8 +29,9 @@ export async function projectionsAreDisposable(stage: Stage): Promise<string[]> 
   const { world, history, cluster } = stage;
   const effects = () => history.starts.length + history.modelCalls.length;
   const [effectsBefore, recordsBefore] = [effects(), history.records];
-  const before = await Promise.all(cluster.ledgers.map(answersOf));
-  const ledger = world.random.pick(cluster.ledgers);
+  const projectors = cluster.ledgers.filter((it) => it.has('projector'));
+  const before = await Promise.all(projectors.map(answersOf));
+  const ledger = world.random.pick(projectors);
   const rebuildId = `at-${world.now}`;
   ledger.views.startRebuild(rebuildId, undefined);
   while (ledger.views.readRebuild(rebuildId)?.state === 'running') await world.sleep(50);
@@ -68,16 +69,15 @@ async function answersOf({ views }: Ledger) {
         { order: 'key', limit: 1000 },
       )
     ).uses;
-  const [pages, { approvals }, usage, money, model, definitions] = await Promise.all([
+  const [pages, { approvals }, usage, money, model] = await Promise.all([
     Promise.all(runStatus.options.map((status) => views.runs({ status, limit: 1000 }))),
     views.approvals({ status: 'all', limit: 1000 }),
     views.usage({}),
     usesOf('money'),
     usesOf('model'),
-    views.latestVersions(),
   ]);
   const counts = pages.map(({ runs }) => runs.length);
-  return { runs: pages.flatMap(({ runs }) => runs), counts, approvals, usage, money, model, definitions };
+  return { runs: pages.flatMap(({ runs }) => runs), counts, approvals, usage, money, model };
 }
 
 function isWaiting(history: History, runId: string): boolean {

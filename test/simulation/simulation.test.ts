@@ -49,7 +49,8 @@ test(
       'list_read',
     ])
       expect(output).toContain(`event: ${event}`);
-    expect(output).toContain('paid in two windows');
+    for (const moment of ['paid in two windows', 'roles apart', 'append to a stream with two owners'])
+      expect(output).toContain(moment);
     const [trace] = /trace [0-9a-f]{16}/.exec(output)!;
     expect((await simulate('--seed', `${SEEDS}`)).output).toContain(trace);
   },

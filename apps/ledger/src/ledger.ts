@@ -1,4 +1,4 @@
-import { LEDGER_ROLES, messageOf, type LedgerRole } from '@belay/contracts';
+import { messageOf, type LedgerRole } from '@belay/contracts';
 import { Views } from '@belay/projections';
 import { controllerFor, type Platform } from '@belay/service';
 import { Module, type DynamicModule } from '@nestjs/common';
@@ -7,10 +7,12 @@ import { Background } from './background.ts';
 import { ControlApi } from './control/control-api.ts';
 import { Control } from './control/control.ts';
 import { DefinitionApi } from './definitions/definition-api.ts';
+import { Ownership } from './dispatch/ownership.ts';
 import { KeyApi } from './keys/key-api.ts';
 import { NoteApi } from './memory/note-api.ts';
-import type { LedgerOptions } from './options.ts';
+import { rolesOf, type LedgerOptions } from './options.ts';
 import { Outbox } from './outbox/outbox.ts';
+import { ProjectionFiles } from './projections/projection-files.ts';
 import { PROJECTOR_ROLE } from './roles/projector.role.ts';
 import { RELAY_ROLE } from './roles/relay.role.ts';
 import type { Role, RoleService } from './roles/role.ts';
@@ -58,9 +60,7 @@ export class Ledger {
   }
 
   static async open(platform: Platform, options: LedgerOptions, build = nestContainer): Promise<Ledger> {
-    const roles = LEDGER_ROLES.filter((name) => options.roles?.includes(name) ?? true).map(
-      (name) => ROLES[name],
-    );
+    const roles = rolesOf(options).map((name) => ROLES[name]);
     const container = await build({
       module: LedgerModule,
       imports: [
@@ -72,7 +72,7 @@ export class Ledger {
     });
     const ledger = new Ledger(container, roles);
     await container.get(Control).read();
-    await container.get(Restores).checkAtOpen(options.signing?.readWitness());
+    await container.get(Restores).checkAtOpen((options.signing ?? options.witnessFile)?.readWitness());
     for (const service of ledger.#services) service.open?.();
     return ledger;
   }
@@ -83,9 +83,18 @@ export class Ledger {
     const providers = controllers.map(({ api }) => ({ provide: api, useValue: this.get(api) }));
     return {
       module: LedgerRequestsModule,
-      controllers: [...controllers, HealthController],
+      controllers: this.has('runs') ? [...controllers, HealthController] : controllers,
       providers: [...providers, { provide: Ledger, useValue: this }],
     };
+  }
+
+  has(role: LedgerRole): boolean {
+    return rolesOf(this.get(OPTIONS)).includes(role);
+  }
+
+  /** Undefined without the role `runs`. */
+  get ownedPartitions(): number | undefined {
+    return this.has('runs') ? this.get(Ownership).partitions().length : undefined;
   }
 
   /** Throws if none of its roles needs what `token` names. */
@@ -143,8 +152,7 @@ export class Ledger {
     const store = await this.get(Control)
       .read()
       .then(() => undefined, messageOf);
-    const lagging =
-      store === undefined ? await this.views.problems().catch((error: unknown) => [messageOf(error)]) : [];
+    const lagging = store === undefined ? await this.get(ProjectionFiles).problems() : [];
     const ofRoles = this.#services.map(({ problem }) => problem);
     const bus = this.get(OPTIONS).publicSide?.bus.problem();
     return [store, ...lagging, ...ofRoles, bus].filter((problem) => problem !== undefined);
@@ -155,8 +163,9 @@ export class Ledger {
     await this.stopIntake();
     for (const service of this.#services) await service.stop();
     await this.get(Background).finish();
-    await this.views.close();
+    await this.get(ProjectionFiles).close();
   }
 }
 
+/** Other processes take their readiness from a ledger that can move runs on. */
 const HealthController = controllerFor(Ledger, { read_problems: (ledger) => ledger.problems() });

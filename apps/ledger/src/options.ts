@@ -1,8 +1,9 @@
 import type { PublicBus } from '@belay/bus';
-import type { LedgerRole } from '@belay/contracts';
+import { LEDGER_ROLES, type LedgerRole } from '@belay/contracts';
 import type { Connection, EventStore } from '@belay/store';
 import type { SendWebhook } from './outbox/webhook.ts';
 import type { Signing } from './seals/sealer.ts';
+import type { WitnessFile } from './seals/witness-keeper.ts';
 
 export interface PublicSide {
   readonly bus: PublicBus;
@@ -13,6 +14,7 @@ export interface PublicSide {
 export interface LedgerOptions {
   readonly store: EventStore;
   readonly projectionsFile: string | Connection;
+  readonly wakeupsFile: string | Connection;
   readonly sendWebhook: SendWebhook;
   /** At this many runs that neither wait nor queue, new intents are refused. */
   readonly mostActiveRuns: number;
@@ -21,8 +23,14 @@ export interface LedgerOptions {
   /** The fewest events between two checkpoints of a stream. Default 256. */
   readonly checkpointEvery?: number | undefined;
   /** Without it, nothing is sealed and no run can be exported. */
-  readonly signing?: Signing;
+  readonly signing?: Signing | undefined;
+  /** For a ledger that does not sign. Without this or `signing`, it cannot notice a restore. */
+  readonly witnessFile?: WitnessFile | undefined;
   readonly publicSide?: PublicSide | undefined;
   /** Default: all. */
   readonly roles?: readonly LedgerRole[] | undefined;
+}
+
+export function rolesOf({ roles = LEDGER_ROLES }: LedgerOptions): LedgerRole[] {
+  return LEDGER_ROLES.filter((role) => roles.includes(role));
 }

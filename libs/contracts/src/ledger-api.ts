@@ -206,6 +206,17 @@ const projectionRequests = {
   read_rebuild: { request: z.object({ rebuildId: z.string() }), reply: rebuild },
 } as const;
 
+/** What a ledger without the role `projector` asks one that has it. */
+const lookupRequests = {
+  find_approval: { request: z.object({ approvalId: z.string() }), reply: approval.nullable() },
+  find_runs_with_ref: { request: z.object({ ref: z.string() }), reply: z.array(z.string()) },
+  find_memory_keys: {
+    request: z.object({ definition: z.string(), after: z.string(), limit: z.int().positive().max(1000) }),
+    reply: z.array(z.string()),
+  },
+  find_seals: { request: z.object({ stream: z.string() }), reply: z.array(z.int()) },
+} as const;
+
 const triggerRequests = {
   list_triggers: { request: z.object({ name: z.string() }), reply: z.array(triggerStatus) },
   take_list: { request: z.object({ firingId: z.string(), takeId: z.string() }), reply: listOrder },
@@ -233,6 +244,7 @@ export const LEDGER_API = {
   ...runRequests,
   ...adminRequests,
   ...projectionRequests,
+  ...lookupRequests,
   ...evidenceRequests,
   ...triggerRequests,
 } as const;

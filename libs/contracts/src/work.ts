@@ -47,6 +47,8 @@ const announcement = z.object({
   definitionVersion: z.int().positive(),
   /** The bus id of the ledger that announced it, which has the run in its cache. */
   ledger: z.string(),
+  /** The ledger that owns the run, if it is another. Workers report there, which moves the run to it. */
+  owner: z.string().optional(),
   /** It may have been handed out before, so it may be done already. */
   again: z.boolean(),
   /** The run's last events, which may save the worker from asking for them. */

@@ -70,6 +70,11 @@ export class ProjectionSet {
     return statuses.flatMap((status) => problemOf(status) ?? []);
   }
 
+  /** Whether a rebuild of one projection, or of all, concerns this set. */
+  async covers(name: string | undefined): Promise<boolean> {
+    return name === undefined || this.names.includes(name);
+  }
+
   /** Begins to rebuild one projection, or all. */
   startRebuild(rebuildId: string, name: string | undefined): Rebuild {
     const { names } = this;

@@ -1,5 +1,12 @@
 import { join } from 'node:path';
-import { approvalQuery, runQuery, type Envelope, type EventBody } from '@belay/contracts';
+import {
+  approvalQuery,
+  partitionOf,
+  PARTITIONS,
+  runQuery,
+  type Envelope,
+  type EventBody,
+} from '@belay/contracts';
 import { EMPTY_HEAD, eventIdOf, runStream, seal } from '@belay/core';
 import {
   allow,
@@ -29,6 +36,7 @@ import type { EventStore } from '@belay/store';
 import { temporaryStore } from '@belay/store/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Views } from './views.ts';
+import { WakeupIndex } from './wakeup-index.ts';
 
 const PINNED = pin();
 const contents = new Map<string, string>();
@@ -145,29 +153,49 @@ test('a budget shows what is spent or held, exactly', async () => {
 });
 
 describe('the index of open runs', () => {
-  const dueAt = async (views: Views, ms: number) =>
-    (await views.dueStreams(START + ms, 10)).map(({ stream }) => stream);
+  const ALL = [...Array(PARTITIONS).keys()];
+  async function setUpIndex(...runs: Scenario[]) {
+    const { folder, store } = await temporaryStore();
+    await save(store, ...runs);
+    const index = await WakeupIndex.open(join(folder, 'wakeups.db'), { store, readContent: async () => '' });
+    onTestFinished(() => index.close());
+    return { store, index };
+  }
+  const dueAt = async (index: WakeupIndex, ms: number, partitions = ALL) =>
+    (await index.dueStreams({ now: START + ms, limit: 10, partitions, withTriggers: false })).map(
+      ({ stream }) => stream,
+    );
 
   test('holds a run from its start to its end, at the time that the latest look chose', async () => {
     const going = run('a');
-    const { store, views } = await setUp(going, run('b', 0, reply()));
-    expect(await dueAt(views, 2000)).toEqual([streamOf(going)]);
-    views.setWakeup(streamOf(going), { seq: 2, at: START + 9000 });
-    expect(await dueAt(views, 8999)).toEqual([]);
-    views.setWakeup(streamOf(going), { seq: 1, at: null });
-    expect(await dueAt(views, 9000)).toEqual([streamOf(going)]);
+    const { store, index } = await setUpIndex(going, run('b', 0, reply()));
+    expect(await dueAt(index, 2000)).toEqual([streamOf(going)]);
+    index.setWakeup(streamOf(going), { seq: 2, at: START + 9000 });
+    expect(await dueAt(index, 8999)).toEqual([]);
+    index.setWakeup(streamOf(going), { seq: 1, at: null });
+    expect(await dueAt(index, 9000)).toEqual([streamOf(going)]);
     await save(store, going.given(cancel));
-    expect(await dueAt(views, HOUR)).toEqual([]);
+    expect(await dueAt(index, HOUR)).toEqual([]);
+  });
+
+  test('gives, counts and wakes only the streams of the partitions asked for', async () => {
+    const [mine, other] = [run('a'), run('b')];
+    const { index } = await setUpIndex(mine, other);
+    const own = [partitionOf(streamOf(mine))];
+    expect(await dueAt(index, 2000, own)).toEqual([streamOf(mine)]);
+    expect(index.activeRuns(own)).toBe(1);
+    await index.wakeBusy(own);
+    expect(await dueAt(index, 0)).toEqual([streamOf(mine)]);
   });
 
   test('counts the runs that are active, by their events and then by what a look found', async () => {
     const [going, queued] = [run('a'), run('b')];
     const asleep = run('c', 0, propose('pay'), allow(), claim(), report(LOST));
-    const { store, views } = await setUp(going, queued, asleep, run('d', 0, park), run('e', 0, reply()));
-    const active = async () => (await dueAt(views, 0), views.activeRuns());
+    const { store, index } = await setUpIndex(going, queued, asleep, run('d', 0, park), run('e', 0, reply()));
+    const active = async () => (await dueAt(index, 0), index.activeRuns(ALL));
     expect(await active()).toBe(2);
-    views.setWakeup(streamOf(queued), { seq: 2, at: START + 9000, active: false });
-    views.retryAt(streamOf(going), 2, START);
+    index.setWakeup(streamOf(queued), { seq: 2, at: START + 9000, active: false });
+    index.retryAt(streamOf(going), 2, START);
     expect(await active()).toBe(1);
     await save(store, asleep.given(person('retry')));
     expect(await active()).toBe(2);
@@ -177,13 +205,13 @@ describe('the index of open runs', () => {
 
   test('counts a run that became active during a look that failed', async () => {
     const starting = run('a');
-    const { views } = await setUp(starting);
-    views.setWakeup(streamOf(starting), { seq: 2, at: START + 9000, active: false });
-    await dueAt(views, 0);
-    views.setWakeup(streamOf(starting), { seq: 3, at: START + 9000, active: true });
-    views.retryAt(streamOf(starting), 2, START);
-    await dueAt(views, 0);
-    expect(views.activeRuns()).toBe(1);
+    const { index } = await setUpIndex(starting);
+    index.setWakeup(streamOf(starting), { seq: 2, at: START + 9000, active: false });
+    await dueAt(index, 0);
+    index.setWakeup(streamOf(starting), { seq: 3, at: START + 9000, active: true });
+    index.retryAt(streamOf(starting), 2, START);
+    await dueAt(index, 0);
+    expect(index.activeRuns(ALL)).toBe(1);
   });
 
   test.each([
@@ -191,26 +219,26 @@ describe('the index of open runs', () => {
     ['parked', park],
   ])('wakes a sleeping run that another ledger %s', async (_, step) => {
     const asleep = run('a', 0, propose('pay'), allow(), claim(), report(LOST));
-    const { store, views } = await setUp(asleep);
-    views.setWakeup(streamOf(asleep), { seq: asleep.events.length - 1, at: null, idle: true });
-    await views.wakeAllBusy();
-    expect(await dueAt(views, HOUR)).toEqual([]);
+    const { store, index } = await setUpIndex(asleep);
+    index.setWakeup(streamOf(asleep), { seq: asleep.events.length - 1, at: null, idle: true });
+    await index.wakeBusy(ALL);
+    expect(await dueAt(index, HOUR)).toEqual([]);
     await save(store, asleep.given(step));
-    expect(await dueAt(views, HOUR)).toEqual([streamOf(asleep)]);
+    expect(await dueAt(index, HOUR)).toEqual([streamOf(asleep)]);
   });
 
   test('keeps a run due that a revocation woke, until a later look than the one before it', async () => {
     const asleep = run('a', 0, propose('pay'), review());
-    const { store, views } = await setUp(asleep);
+    const { store, index } = await setUpIndex(asleep);
     const found = { seq: asleep.events.length - 1, at: null, idle: true };
-    views.setWakeup(streamOf(asleep), found);
+    index.setWakeup(streamOf(asleep), found);
     await append(store, 'control', chain('control', { type: 'key_revoked', keyId: 'key_ann', by: 'bob' }));
     // Any query folds the revocation, here before the look is saved.
-    await page(views);
-    expect(await dueAt(views, 0)).toEqual([streamOf(asleep)]);
-    expect(await dueAt(views, 0)).toEqual([streamOf(asleep)]);
-    views.setWakeup(streamOf(asleep), found);
-    expect(await dueAt(views, HOUR)).toEqual([]);
+    await index.latestVersions();
+    expect(await dueAt(index, 0)).toEqual([streamOf(asleep)]);
+    expect(await dueAt(index, 0)).toEqual([streamOf(asleep)]);
+    index.setWakeup(streamOf(asleep), found);
+    expect(await dueAt(index, HOUR)).toEqual([]);
   });
 });
 

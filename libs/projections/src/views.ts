@@ -13,7 +13,6 @@ import {
   type Rebuild,
   type RunPage,
   type RunQuery,
-  type TriggerHistory,
   type VersionUsage,
   type UsageQuery,
 } from '@belay/contracts';
@@ -21,7 +20,6 @@ import type { Connection } from '@belay/store';
 import { approvals, findApproval, listApprovals } from './approvals.ts';
 import { budgets, budgetUses, type BudgetWindow, type KeyUsePage } from './budgets.ts';
 import { findEntry, fromCustom, listEntries } from './custom.ts';
-import { definitions, latestVersions, type LatestVersion } from './definitions.ts';
 import { memory, memoryKeys } from './memory.ts';
 import type { Table } from './projection.ts';
 import { openFile, ProjectionSet, unknownProjection } from './projection-set.ts';
@@ -30,28 +28,16 @@ import { refs, runsWithRef } from './refs.ts';
 import { seals, sealsOf } from './seals.ts';
 import { listRuns, runs } from './runs.ts';
 import { liveStatus, problemOf, statusInTime, statusOf, unloadedStatus } from './status.ts';
-import { historyOf, triggers } from './triggers.ts';
 import { readUsage, usage } from './usage.ts';
-import {
-  countActive,
-  dueWakeups,
-  markNoticed,
-  openRunsOfKey,
-  saveWakeups,
-  wakeAllBusy,
-  wakeups,
-  type Wakeup,
-} from './wakeups.ts';
 
 /** A new one also needs its name in `BUILT_IN_PROJECTIONS`, so that no user's projection takes it. */
-const BUILT_IN = [runs, approvals, budgets, definitions, wakeups, triggers, refs, usage, seals, memory];
+const BUILT_IN = [runs, approvals, budgets, refs, usage, seals, memory];
 
-/** The projections beside one ledger. Every query catches up first, so a caller reads its own writes. */
+/** The lists, and users' projections. Every query catches up first, so a caller reads its own writes. */
 export class Views extends ProjectionSet {
   #custom: CustomProjections | undefined = { loaded: [], failed: new Map() };
   #load: (() => Promise<void>) | undefined;
   #loading: Promise<void> | undefined;
-  #unsaved = new Map<string, Wakeup>();
 
   static async open(file: string | Connection, sources: ProjectorSources): Promise<Views> {
     return new Views(await openFile(file, sources, BUILT_IN));
@@ -90,6 +76,11 @@ export class Views extends ProjectionSet {
     return [...(await Promise.all(loaded)), ...unloaded];
   }
 
+  override async covers(name: string | undefined): Promise<boolean> {
+    await this.defined();
+    return (name !== undefined && this.#custom?.failed.has(name)) || super.covers(name);
+  }
+
   override startRebuild(rebuildId: string, name: string | undefined): Rebuild {
     if (name !== undefined) this.#refuseUnloaded(name);
     return super.startRebuild(rebuildId, name);
@@ -111,18 +102,6 @@ export class Views extends ProjectionSet {
     return this.projector.read(budgets.name, (table) => budgetUses(table, current, query));
   }
 
-  latestVersions(): Promise<LatestVersion[]> {
-    return this.projector.read(definitions.name, latestVersions);
-  }
-
-  async definitionNames(): Promise<string[]> {
-    return (await this.latestVersions()).map(({ name }) => name);
-  }
-
-  triggerHistory(definition: string, trigger: string): Promise<TriggerHistory> {
-    return this.projector.read(triggers.name, (table) => historyOf(table, definition, trigger));
-  }
-
   runsWithRef(ref: string): Promise<string[]> {
     return this.projector.read(refs.name, (table) => runsWithRef(table, ref));
   }
@@ -135,10 +114,6 @@ export class Views extends ProjectionSet {
     return this.projector.read(memory.name, (table) => memoryKeys(table, definition, after, limit));
   }
 
-  openRunsOfKey(keyId: string): Promise<string[]> {
-    return this.projector.read(wakeups.name, (table) => openRunsOfKey(table, keyId));
-  }
-
   sealsOf(stream: string): Promise<number[]> {
     return this.projector.read(seals.name, (table) => sealsOf(table, stream));
   }
@@ -149,47 +124,6 @@ export class Views extends ProjectionSet {
 
   entry(name: string, key: string): Promise<ProjectionEntry | undefined> {
     return this.#readCustom(name, (table) => findEntry(table, key));
-  }
-
-  async dueStreams(
-    now: number,
-    limit: number,
-    withTriggers = false,
-  ): Promise<{ stream: string; seq: number }[]> {
-    this.#saveWakeups();
-    const due = await this.projector.read(wakeups.name, (table) =>
-      dueWakeups(table, now, limit, withTriggers),
-    );
-    if (due.length > 0) this.#writeWakeups((table) => markNoticed(table, due));
-    return due;
-  }
-
-  /** How many runs neither wait nor queue, as of the last `dueStreams`. */
-  activeRuns(): number {
-    const projector = this.projector;
-    return countActive(projector.copies.tableOf(projector.live(wakeups.name)));
-  }
-
-  /** Kept in memory until the next sweep, since a busy run changes its wake-up many times a second. */
-  setWakeup(stream: string, wakeup: Wakeup): void {
-    if (wakeup.seq >= (this.#unsaved.get(stream)?.seq ?? -1)) this.#unsaved.set(stream, wakeup);
-  }
-
-  /** For a look that failed, perhaps after it had set a later wake-up. */
-  retryAt(stream: string, seq: number, at: number): void {
-    const unsaved = this.#unsaved.get(stream);
-    this.#unsaved.set(stream, { seq: Math.max(seq, unsaved?.seq ?? -1), at, active: unsaved?.active });
-  }
-
-  /** For when announced work may have been lost. */
-  async wakeAllBusy(): Promise<void> {
-    this.#saveWakeups();
-    await this.projector.read(wakeups.name, () => {});
-    this.#writeWakeups(wakeAllBusy);
-  }
-
-  protected override beforeClosing(): void {
-    this.#saveWakeups();
   }
 
   /** A projection that cannot be loaded keeps its rows, to go on from once it is mended. */
@@ -221,16 +155,5 @@ export class Views extends ProjectionSet {
     const problem = problemOf(status);
     if (problem === undefined) return this.projector.read(name, query);
     throw new RefusedError(refuse(status.state === 'failed' ? 'conflict' : 'unavailable', problem));
-  }
-
-  #saveWakeups(): void {
-    if (this.#unsaved.size === 0) return;
-    this.#writeWakeups((table) => saveWakeups(table, this.#unsaved));
-    this.#unsaved = new Map();
-  }
-
-  #writeWakeups(change: (table: Table) => void): void {
-    const projector = this.projector;
-    projector.write(() => change(projector.copies.tableOf(projector.live(wakeups.name))));
   }
 }

@@ -1,7 +1,8 @@
 // The index of open streams, by when the ledger should next look at each. Looking early is always harmless.
+import { partitionOf } from '@belay/contracts';
 import type { Projection, Table } from './projection.ts';
 
-/** Time for the ledger that wrote an event to act on it, before any other looks. */
+/** Time for the ledger that wrote an event to act on it, before the sweep looks. */
 const HEAD_START_MS = 2000;
 /** After these a run counts as active, until a look finds that it is queued. */
 const ACTIVATING: ReadonlySet<string> = new Set([
@@ -11,17 +12,18 @@ const ACTIVATING: ReadonlySet<string> = new Set([
   'run_unparked',
 ]);
 
+const IN_PARTITIONS = 'part IN (SELECT value FROM json_each(?))';
 const ENDINGS = new Set(['run_ended', 'firing_ended']);
 
 export const wakeups: Projection = {
   name: 'wakeups',
   schema: (table) => `
     CREATE TABLE ${table} (
-      stream TEXT PRIMARY KEY, seq INTEGER NOT NULL, wake_at INTEGER, idle INTEGER NOT NULL DEFAULT 0,
-      active INTEGER, key_id TEXT
+      stream TEXT PRIMARY KEY, part INTEGER NOT NULL, seq INTEGER NOT NULL, wake_at INTEGER,
+      idle INTEGER NOT NULL DEFAULT 0, active INTEGER, key_id TEXT
     ) WITHOUT ROWID;
-    CREATE INDEX ${table}_by_time ON ${table} (wake_at) WHERE wake_at IS NOT NULL;
-    CREATE INDEX ${table}_active ON ${table} (active) WHERE active = 1;`,
+    CREATE INDEX ${table}_by_time ON ${table} (part, wake_at) WHERE wake_at IS NOT NULL;
+    CREATE INDEX ${table}_active ON ${table} (part) WHERE active = 1;`,
   types: [
     'run_started',
     'turn_started',
@@ -39,7 +41,7 @@ export const wakeups: Projection = {
   ],
   fold({ database, table }, events) {
     const poke = database.prepare(`
-      INSERT INTO ${table} (stream, seq, wake_at, active) VALUES (:stream, :seq, :at, :active)
+      INSERT INTO ${table} (stream, part, seq, wake_at, active) VALUES (:stream, :part, :seq, :at, :active)
       ON CONFLICT DO UPDATE SET seq = :seq, idle = 0, active = :active, wake_at = min(coalesce(wake_at, :at), :at)
       WHERE seq < :seq`);
     const noteKey = database.prepare(`UPDATE ${table} SET key_id = ? WHERE stream = ?`);
@@ -51,13 +53,13 @@ export const wakeups: Projection = {
     for (const stream of ended) remove.run(stream);
     for (const [event, stream] of page) {
       if (ended.has(stream)) continue;
-      if (event.type === 'halt_lifted') wakeAllBusy({ database, table });
+      if (event.type === 'halt_lifted') database.exec(`UPDATE ${table} SET wake_at = 0 WHERE NOT idle`);
       else if (event.type === 'key_revoked') wakeRunsOfKey.run(event.keyId);
       else {
         const active = Number(ACTIVATING.has(event.type));
         // Only the sweep acts on a new version's schedules.
         const at = event.type === 'definition_published' ? 0 : Date.parse(event.at) + HEAD_START_MS;
-        poke.run({ stream, seq: event.seq, at, active });
+        poke.run({ stream, part: partitionOf(stream), seq: event.seq, at, active });
       }
       if (event.type === 'run_started') noteKey.run(event.keyId, stream);
     }
@@ -70,9 +72,9 @@ export interface Wakeup {
   /** Null if only a person can move it on, and `never` if it is done. */
   readonly at: number | null | 'never';
   /** It waits for an approval, so neither a lost message nor a lifted halt concerns it. */
-  readonly idle?: boolean;
+  readonly idle?: boolean | undefined;
   /** It is a run with work for workers. Undefined leaves that as it was. */
-  readonly active?: boolean;
+  readonly active?: boolean | undefined;
 }
 
 /**
@@ -81,7 +83,8 @@ export interface Wakeup {
  */
 export function saveWakeups({ database, table }: Table, found: ReadonlyMap<string, Wakeup>): void {
   const save = database.prepare(`
-    INSERT INTO ${table} (stream, seq, wake_at, idle, active) VALUES (:stream, :seq, :at, :idle, :active)
+    INSERT INTO ${table} (stream, part, seq, wake_at, idle, active)
+    VALUES (:stream, :part, :seq, :at, :idle, :active)
     ON CONFLICT DO UPDATE SET
       seq = :seq, wake_at = iif(wake_at = 0, 0, :at), idle = :idle, active = coalesce(:active, active)
     WHERE seq <= :seq`);
@@ -89,7 +92,14 @@ export function saveWakeups({ database, table }: Table, found: ReadonlyMap<strin
   for (const [stream, { seq, at, idle, active }] of found) {
     if (at === 'never') remove.run(stream, seq);
     else
-      save.run({ stream, seq, at, idle: idle ? 1 : 0, active: active === undefined ? null : Number(active) });
+      save.run({
+        stream,
+        part: partitionOf(stream),
+        seq,
+        at,
+        idle: idle ? 1 : 0,
+        active: active === undefined ? null : Number(active),
+      });
   }
 }
 
@@ -99,12 +109,17 @@ export function markNoticed({ database, table }: Table, streams: readonly { stre
   for (const { stream } of streams) mark.run(stream);
 }
 
-export function wakeAllBusy({ database, table }: Table): void {
-  database.prepare(`UPDATE ${table} SET wake_at = 0 WHERE NOT idle`).run();
+export function wakeBusy({ database, table }: Table, partitions: readonly number[]): void {
+  database
+    .prepare(`UPDATE ${table} SET wake_at = 0 WHERE NOT idle AND ${IN_PARTITIONS}`)
+    .run(JSON.stringify(partitions));
 }
 
-export function countActive({ database, table }: Table): number {
-  return database.prepare<[], number>(`SELECT count(*) FROM ${table} WHERE active = 1`).pluck().get() ?? 0;
+export function countActive({ database, table }: Table, partitions: readonly number[]): number {
+  const count = database.prepare<[string], number>(
+    `SELECT count(*) FROM ${table} WHERE active = 1 AND ${IN_PARTITIONS}`,
+  );
+  return count.pluck().get(JSON.stringify(partitions)) ?? 0;
 }
 
 /** The runs that a revocation of the key wakes. */
@@ -115,16 +130,26 @@ export function openRunsOfKey({ database, table }: Table, keyId: string): string
     .all(keyId);
 }
 
+export interface DueQuery {
+  readonly now: number;
+  readonly limit: number;
+  readonly partitions: readonly number[];
+  readonly withTriggers: boolean;
+}
+
+export interface DueStream {
+  readonly stream: string;
+  readonly seq: number;
+}
+
 export function dueWakeups(
   { database, table }: Table,
-  now: number,
-  limit: number,
-  withTriggers: boolean,
-): { stream: string; seq: number }[] {
+  { now, limit, partitions, withTriggers }: DueQuery,
+): DueStream[] {
   const only = withTriggers ? '' : `AND stream NOT GLOB 'definition-*' AND stream NOT GLOB 'firing-*'`;
   return database
-    .prepare<[number, number], { stream: string; seq: number }>(
-      `SELECT stream, seq FROM ${table} WHERE wake_at <= ? ${only} ORDER BY wake_at LIMIT ?`,
+    .prepare<[string, number, number], DueStream>(
+      `SELECT stream, seq FROM ${table} WHERE ${IN_PARTITIONS} AND wake_at <= ? ${only} ORDER BY wake_at LIMIT +?`,
     )
-    .all(now, limit);
+    .all(JSON.stringify(partitions), now, limit);
 }

@@ -35,8 +35,8 @@ const RETRIES = { firstMs: 25, longestMs: 1000 };
 const INTERNAL_TRIES = 3;
 
 /** A worker keeps offering its result until a ledger takes it, or its own process closes. */
-export function asWorker({ ledger }: Pick<Announcement, 'ledger'>): AskOptions {
-  return { prefer: ledger, patienceMs: Infinity };
+export function asWorker({ ledger, owner }: Pick<Announcement, 'ledger' | 'owner'>): AskOptions {
+  return { prefer: owner ?? ledger, patienceMs: Infinity };
 }
 
 /** The typed way to ask a ledger. Every request is safe to repeat, so this repeats it. */

@@ -33,6 +33,11 @@ export class Members {
     });
   }
 
+  get count(): number {
+    this.#forgetSilent();
+    return this.#live.size;
+  }
+
   note({ ledger, validMs, activeRuns }: Heartbeat): void {
     this.#forgetSilent();
     if (!this.#live.has(ledger)) {

@@ -41,8 +41,9 @@ export class RunReader {
 
   /** The run, unless it no longer waits for this work. */
   async awaiting(work: Announcement & Task): Promise<RunState | undefined> {
+    const fromStore = work.again || work.owner !== undefined;
     const state =
-      (await this.#withoutAsking(work)) ?? (await this.#read(work.runId, work.again, asWorker(work)));
+      (await this.#withoutAsking(work)) ?? (await this.#read(work.runId, fromStore, asWorker(work)));
     return awaitedTask(state, work.id) ? state : undefined;
   }
 
@@ -80,9 +81,9 @@ export class RunReader {
     return (await this.#fold(runId, known, tail, asWorker(work))).state;
   }
 
-  async #read(runId: string, again: boolean, options: AskOptions): Promise<RunState> {
+  async #read(runId: string, fromStore: boolean, options: AskOptions): Promise<RunState> {
     // Only the ledger that announced the work is sure to have it in its cache.
-    const cachedBy = again ? undefined : options.prefer;
+    const cachedBy = fromStore ? undefined : options.prefer;
     for (let run = this.#runs.get(runId); ;) {
       const page = await this.#ledger.ask(
         'read_events',

@@ -1,5 +1,5 @@
 import type { QueueLoad } from '@belay/bus';
-import { DEFAULT_POOL, type ChannelStatus, type VersionUsage } from '@belay/contracts';
+import { DEFAULT_POOL, type ChannelStatus, type LedgerRole, type VersionUsage } from '@belay/contracts';
 import { SERVICE_OF_WORK } from '@belay/service';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 
@@ -24,6 +24,20 @@ export class Metrics {
 
   observeWork(service: string, ms: number): void {
     this.#work.observe({ service }, ms / 1000);
+  }
+
+  observeLedger(roles: readonly LedgerRole[], ownedPartitions: () => number | undefined): void {
+    const registers = [this.#registry];
+    const help = 'The roles of the ledger in this process.';
+    const byRole = new Gauge({ name: 'belay_ledger_role', help, labelNames: ['role'], registers });
+    for (const role of roles) byRole.set({ role }, 1);
+    if (!roles.includes('runs')) return;
+    const owned: Gauge = new Gauge({
+      name: 'belay_ledger_partitions',
+      help: 'The partitions of the streams that this ledger owns.',
+      registers,
+      collect: (): void => owned.set(ownedPartitions() ?? 0),
+    });
   }
 
   async render(system?: SystemState): Promise<string> {

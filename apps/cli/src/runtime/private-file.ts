@@ -1,8 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { existsSync, linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 
 function draftOf(file: string, text: string, flush: boolean): string {
-  const draft = `${file}.${process.pid}`;
+  // Not the pid, which containers that share a volume may have in common.
+  const draft = `${file}.${randomUUID()}`;
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   writeFileSync(draft, text, { mode: 0o600, flush });
   return draft;

@@ -29,7 +29,12 @@ async function services(sketch = {}) {
   const bus = createLocalBus({ logger });
   const closing = new AbortController();
   const platform = { bus, logger, clock: systemClock, closing: closing.signal, uniqueId: randomUUID };
-  const options = { store, projectionsFile: join(folder, 'p.db'), mostActiveRuns: 9 };
+  const options = {
+    store,
+    projectionsFile: join(folder, 'p.db'),
+    wakeupsFile: join(folder, 'w.db'),
+    mostActiveRuns: 9,
+  };
   const ledger = await Ledger.open(platform, options);
   onTestFinished(async () => {
     closing.abort();

@@ -50,13 +50,19 @@ export async function openLedger({
   teardown.add(() => store.close());
   const publicSide = await openPublicSide(settings, { logger: platform.logger, signal, onDisplaced });
   teardown.add(() => publicSide?.bus.close());
+  const { signingFor, witnessFileOf } = await import('./signing.ts');
+  const roles = settings.ledgerRoles;
   const ledger = await Ledger.open(platform, {
+    roles,
     store,
     projectionsFile: join(settings.dataDir, 'projections.db'),
+    wakeupsFile: join(settings.dataDir, 'wakeups.db'),
     mostActiveRuns: settings.mostActiveRuns,
     mostQueuedRuns: settings.mostQueuedRuns,
     sendWebhook: outside?.sendWebhook ?? webhookSender(environment),
-    signing: (await import('./signing.ts')).signingFor(settings),
+    ...(roles.includes('relay')
+      ? { signing: signingFor(settings) }
+      : { witnessFile: witnessFileOf(settings) }),
     publicSide,
   });
   teardown.add(() => ledger.close());

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { natsFilesIn, type NatsFiles, type Retention } from '@belay/bus';
-import { duration, UserError, type Environment } from '@belay/contracts';
+import { duration, LEDGER_ROLES, UserError, type Environment, type LedgerRole } from '@belay/contracts';
 import { z } from 'zod';
 
 export const SERVICES = ['ledger', 'planner', 'guard', 'tool-executor', 'gateway'] as const;
@@ -27,6 +27,7 @@ export interface Settings {
   readonly retention: Retention;
   readonly resendMs: number;
   readonly storeUrl: string | undefined;
+  readonly ledgerRoles: readonly LedgerRole[];
   readonly pools: readonly string[] | 'all';
   readonly unsandboxed: readonly string[];
   readonly workspaceRetentionMs: number;
@@ -69,6 +70,13 @@ const hostNames = z
     ),
   );
 
+const ledgerRoles = z
+  .string()
+  .transform((text) => text.split(',').map((name) => name.trim()))
+  .pipe(
+    z.array(z.enum(LEDGER_ROLES, `expected some of ${LEDGER_ROLES.join(', ')}, with commas between them`)),
+  );
+
 const retention = duration.pipe(z.number().min(1000, 'expected at least 1s'));
 
 const variables = z.object({
@@ -89,6 +97,7 @@ const variables = z.object({
   BELAY_EVENTS_RETENTION: retention.optional(),
   BELAY_EVENTS_LIMIT: wholeNumber(1, 1_000_000_000_000).optional(),
   BELAY_STORE_URL: z.string().optional(),
+  BELAY_LEDGER_ROLES: ledgerRoles.default([...LEDGER_ROLES]),
   BELAY_POOLS: names('pool', /^[\w-]+$/).optional(),
   BELAY_UNSANDBOXED: names('tool', /^[\w.-]+$/).default([]),
   BELAY_WORKSPACE_RETENTION: retention.default(7 * 86_400_000),
@@ -135,6 +144,7 @@ export function readSettings(environment: Environment): Settings {
     },
     resendMs: set.BELAY_OUTCOMES_RESEND,
     storeUrl: set.BELAY_STORE_URL,
+    ledgerRoles: LEDGER_ROLES.filter((role) => set.BELAY_LEDGER_ROLES.includes(role)),
     pools: set.BELAY_POOLS ?? 'all',
     unsandboxed: set.BELAY_UNSANDBOXED,
     workspaceRetentionMs: set.BELAY_WORKSPACE_RETENTION,

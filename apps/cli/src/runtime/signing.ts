@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UserError } from '@belay/contracts';
 import { newPrivateKeyPem, parseKeyring, parseObject, type Keyring, type Witness } from '@belay/evidence';
-import type { Signing } from '@belay/ledger';
+import type { Signing, WitnessFile } from '@belay/ledger';
 import { z } from 'zod';
 import { createOnce, replaceWhole } from './private-file.ts';
 import type { Settings } from './settings.ts';
@@ -39,12 +39,18 @@ export function rotateKey(settings: Settings): Keyring {
   return openKeyring(settings);
 }
 
+export function witnessFileOf(settings: Settings): WitnessFile {
+  return {
+    readWitness: () => readWitness(settings),
+    writeWitness: (seal) => replaceWhole(witnessFile(settings), JSON.stringify(seal)),
+  };
+}
+
 export function signingFor(settings: Settings): Signing {
   openKeyring(settings);
   return {
     everyMs: settings.sealEveryMs,
     keyring: () => openKeyring(settings),
-    readWitness: () => readWitness(settings),
-    writeWitness: (seal) => replaceWhole(witnessFile(settings), JSON.stringify(seal)),
+    ...witnessFileOf(settings),
   };
 }

@@ -35,7 +35,13 @@ async function largeRun() {
     signingKeyFile: join(folder, 'key.pem'),
     sealEveryMs: 60_000,
   });
-  const options = { store, signing, projectionsFile: join(folder, 'p.db'), mostActiveRuns: 9 };
+  const options = {
+    store,
+    signing,
+    projectionsFile: join(folder, 'p.db'),
+    wakeupsFile: join(folder, 'w.db'),
+    mostActiveRuns: 9,
+  };
   const ledger = await Ledger.open(platform, options);
   onTestFinished(() => ledger.close());
   await serve(platform, [ledger.module]);

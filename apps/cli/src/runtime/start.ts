@@ -2,8 +2,15 @@
 import 'reflect-metadata';
 import { InFlight } from '@belay/bus';
 import { EventEmitter, once } from 'node:events';
-import { refuse, RefusedError, UserError, type Environment, type Logger } from '@belay/contracts';
-import { BusTransport, PlatformModule } from '@belay/service';
+import {
+  LEDGER_ROLES,
+  refuse,
+  RefusedError,
+  UserError,
+  type Environment,
+  type Logger,
+} from '@belay/contracts';
+import { BusTransport, Members, PlatformModule } from '@belay/service';
 import { Metrics, startTracing } from '@belay/telemetry';
 import { destination, pino } from 'pino';
 import { openBus, systemPlatform } from './adapters.ts';
@@ -48,13 +55,11 @@ export interface Runtime {
 /** A command's own ledger is surely there, but may first have a long log to project or seal. */
 const OWN_LEDGER_TIMEOUT_MS = 3_600_000;
 
-export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
-  const { settings, services, mode } = options;
-  if (mode === 'serve' && settings.natsUrl === undefined && services.length < SERVICES.length) {
-    throw new UserError(
-      `Running ${services.join(' and ')} apart from the other services needs BELAY_NATS_URL.`,
-    );
-  }
+export async function startRuntime(given: RuntimeOptions): Promise<Runtime> {
+  // A command has no other ledger to count on, whatever its environment says.
+  const options =
+    given.mode === 'serve' ? given : { ...given, settings: { ...given.settings, ledgerRoles: LEDGER_ROLES } };
+  if (options.mode === 'serve' && options.settings.natsUrl === undefined) requireWhole(options);
   const logger = createLogger(options);
   const teardown = new Teardown(logger);
   const outcome = new EventEmitter();
@@ -69,6 +74,18 @@ export async function startRuntime(options: RuntimeOptions): Promise<Runtime> {
     await teardown.run();
     throw error;
   }
+}
+
+/** Without NATS, no other process can do what this one leaves out. */
+function requireWhole({ services, settings: { ledgerRoles } }: RuntimeOptions): void {
+  if (services.length < SERVICES.length)
+    throw new UserError(
+      `Running ${services.join(' and ')} apart from the other services needs BELAY_NATS_URL.`,
+    );
+  if (ledgerRoles.length < LEDGER_ROLES.length)
+    throw new UserError(
+      `A ledger with only some roles (BELAY_LEDGER_ROLES=${ledgerRoles.join()}) needs BELAY_NATS_URL.`,
+    );
 }
 
 function createLogger({ settings, services, mode }: RuntimeOptions): Logger {
@@ -94,7 +111,7 @@ async function start(
   const embedded = settings.natsUrl === undefined;
   const serving = mode === 'serve';
   const publisher =
-    services.includes('ledger') && mode !== 'inspect'
+    services.includes('ledger') && settings.ledgerRoles.includes('runs') && mode !== 'inspect'
       ? new FolderPublisher(settings, environment, logger)
       : undefined;
   const stopWatching = embedded && serving ? publisher?.watch() : undefined;
@@ -108,17 +125,19 @@ async function start(
   // Beside a cluster, a ledger that only inspects would take requests from the ledgers that do the work.
   const withLedger = services.includes('ledger') && (embedded || mode !== 'inspect');
   const { ledger, module } = withLedger ? await openLedger(surroundings) : {};
-  const reloadProjections = ledger && hostProjections(ledger, surroundings);
+  const runsLedger = ledger?.has('runs') ? ledger : undefined;
+  const reloadProjections = ledger?.has('projector') ? hostProjections(ledger, surroundings) : undefined;
 
   const modules = [
     PlatformModule.register(
       platform,
-      ledger && { id: platform.bus.id, folded: (...run) => ledger.runs.folded(...run) },
+      runsLedger && { id: platform.bus.id, folded: (...run) => runsLedger.runs.folded(...run) },
     ),
     ...(module ? [module] : []),
     ...(await workerModules(services, surroundings)),
   ];
   const metrics = new Metrics();
+  if (ledger) metrics.observeLedger(settings.ledgerRoles, () => ledger.ownedPartitions);
   const transport = new BusTransport(platform, {
     ...settings,
     started,
@@ -132,7 +151,7 @@ async function start(
   teardown.add(() => drain(transport, platform, closing, settings.drainMs));
 
   if (mode !== 'inspect') ledger?.start();
-  if (serving) ledger?.triggers.start();
+  if (serving) runsLedger?.triggers.start();
   teardown.add(() => ledger?.stopIntake());
   if (ledger) publisher?.follow(ledger, reloadProjections);
   teardown.add(() => stopWatching?.());
@@ -156,8 +175,10 @@ async function connect(
   teardown.add(() => bus.close());
   const requestTimeoutMs =
     settings.natsUrl === undefined && mode !== 'serve' ? OWN_LEDGER_TIMEOUT_MS : undefined;
+  const system = systemPlatform(bus, logger, closing);
   const platform = {
-    ...systemPlatform(bus, logger, closing),
+    ...system,
+    members: settings.natsUrl === undefined ? undefined : new Members(system),
     tracer: tracing,
     requestTimeoutMs,
     writes: new InFlight(),

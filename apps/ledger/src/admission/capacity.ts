@@ -6,7 +6,7 @@ const MOST_IN_HAND = 2048;
 
 /**
  * Whether there is room for another run. The sweep counts active runs and this adds those that became active since,
- * so asking costs no query. Other ledgers' runs are seen only at the next count.
+ * so asking costs no query. Other ledgers' runs are seen only in their heartbeats.
  */
 export class Capacity {
   readonly #mostActive: number;

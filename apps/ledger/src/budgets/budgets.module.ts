@@ -16,8 +16,12 @@ import { Budgets } from './budgets.ts';
 const providers = [
   provide(Budgets, LOG, Runs, Control),
   provide(BudgetLine, { background: Background, budgets: Budgets, queues: Queues, runs: Runs }),
-  provide(BudgetApi, Control, Views, CLOCK),
 ];
 
 @Module({ imports: [ControlModule, QueuesModule, RunsModule], providers, exports: providers })
 export class BudgetsModule {}
+
+const forLists = [provide(BudgetApi, Control, Views, CLOCK)];
+
+@Module({ imports: [ControlModule], providers: forLists, exports: forLists })
+export class BudgetListModule {}

@@ -22,7 +22,7 @@ import {
   partHashes,
   type FolderPast,
 } from '@belay/core';
-import type { Views } from '@belay/projections';
+import type { WakeupIndex } from '@belay/projections';
 import type { Catalog } from './catalog.ts';
 import type { Control } from '../control/control.ts';
 
@@ -40,12 +40,12 @@ export interface FolderChanges {
 export class DefinitionApi {
   readonly #catalog: Catalog;
   readonly #control: Control;
-  readonly #views: Views;
+  readonly #index: WakeupIndex;
 
-  constructor(catalog: Catalog, control: Control, views: Views) {
+  constructor(catalog: Catalog, control: Control, index: WakeupIndex) {
     this.#catalog = catalog;
     this.#control = control;
-    this.#views = views;
+    this.#index = index;
   }
 
   async publish({ bundle, actor }: RequestOf<'publish'>): Promise<Published> {
@@ -100,7 +100,7 @@ export class DefinitionApi {
   }
 
   async list(): Promise<DefinitionInfo[]> {
-    return this.#catalog.describe(await this.#views.definitionNames());
+    return this.#catalog.describe(await this.#index.definitionNames());
   }
 
   async #publish(bundle: Bundle, by: string, folder?: FolderPast): Promise<Published['definitions']> {
@@ -119,7 +119,7 @@ export class DefinitionApi {
   }
 
   async #unknown(name: string): Promise<RefusedError> {
-    const names = await this.#views.definitionNames();
+    const names = await this.#index.definitionNames();
     const known =
       names.length > 0
         ? `the definitions are ${names.slice(0, MOST_NAMES_SUGGESTED).join(', ')}`

@@ -1,13 +1,13 @@
-import { Views } from '@belay/projections';
+import { WakeupIndex } from '@belay/projections';
 import { Module } from '@nestjs/common';
 import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
-import { LOG } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
+import { CatalogModule } from './catalog.module.ts';
 import { Catalog } from './catalog.ts';
 import { DefinitionApi } from './definition-api.ts';
 
-const providers = [provide(Catalog, LOG), provide(DefinitionApi, Catalog, Control, Views)];
+const providers = [provide(DefinitionApi, Catalog, Control, WakeupIndex)];
 
-@Module({ imports: [ControlModule], providers, exports: providers })
+@Module({ imports: [CatalogModule, ControlModule], providers, exports: providers })
 export class DefinitionsModule {}

@@ -1,4 +1,4 @@
-import { Views } from '@belay/projections';
+import { WakeupIndex } from '@belay/projections';
 import { Module } from '@nestjs/common';
 import { AdmissionModule } from '../admission/admission.module.ts';
 import { Capacity } from '../admission/capacity.ts';
@@ -25,9 +25,11 @@ import { Settlements } from '../work/settlements.ts';
 import { WorkModule } from '../work/work.module.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { InternalTasks } from './internal-tasks.ts';
+import { Ownership } from './ownership.ts';
 import { Sweeper } from './sweeper.ts';
 
 const providers = [
+  provide(Ownership, PLATFORM, WakeupIndex),
   provide(InternalTasks, {
     platform: PLATFORM,
     control: Control,
@@ -41,7 +43,7 @@ const providers = [
   }),
   provide(Dispatcher, {
     platform: PLATFORM,
-    views: Views,
+    ownership: Ownership,
     background: Background,
     control: Control,
     runs: Runs,
@@ -56,7 +58,14 @@ const providers = [
   }),
   provide(
     Sweeper,
-    { platform: PLATFORM, views: Views, control: Control, budgets: Budgets, capacity: Capacity },
+    {
+      platform: PLATFORM,
+      index: WakeupIndex,
+      ownership: Ownership,
+      control: Control,
+      budgets: Budgets,
+      capacity: Capacity,
+    },
     Dispatcher,
     Triggers,
   ),

@@ -15,7 +15,7 @@ import {
   type RunState,
 } from '@belay/core';
 import type { Platform } from '@belay/service';
-import type { Views } from '@belay/projections';
+import type { Ownership } from './ownership.ts';
 import type { LoadedRun, Runs } from '../runs/runs.ts';
 import type { Background } from '../background.ts';
 import type { Control } from '../control/control.ts';
@@ -31,7 +31,7 @@ import { tailFor } from './recent-events.ts';
 
 interface Dependencies {
   readonly platform: Platform;
-  readonly views: Views;
+  readonly ownership: Ownership;
   readonly background: Background;
   readonly control: Control;
   readonly runs: Runs;
@@ -103,7 +103,7 @@ export class Dispatcher {
     const wake = work.find(({ kind }) => kind === 'wake' || kind === 'tick');
     const at = isOver(state) ? 'never' : wake === undefined ? null : wake.kind === 'wake' ? wake.at : now;
     const wakeup = { seq: head.seq, at, idle: isIdle(state), active: !isDormant(state) } as const;
-    this.#deps.views.setWakeup(runStream(state.summary.runId), wakeup);
+    this.#deps.ownership.setWakeup(runStream(state.summary.runId), wakeup);
     return work.filter((it) => it.kind !== 'wake');
   }
 
@@ -130,6 +130,7 @@ export class Dispatcher {
       definition,
       definitionVersion,
       ledger: bus.id,
+      owner: this.#deps.ownership.otherOwner(runStream(runId)),
       traceparent: traceparentOf(run.state),
       again,
       tail: again ? undefined : tailFor(task, run, bus.spareWorkBytes),

@@ -1,7 +1,8 @@
 import { messageOf } from '@belay/contracts';
 import { Loop, type Platform } from '@belay/service';
-import type { Views } from '@belay/projections';
+import type { WakeupIndex } from '@belay/projections';
 import type { Dispatcher } from './dispatcher.ts';
+import type { Ownership } from './ownership.ts';
 import type { Triggers } from '../triggers/triggers.ts';
 import type { Control } from '../control/control.ts';
 import type { Budgets } from '../budgets/budgets.ts';
@@ -17,19 +18,22 @@ const CLOCK_STEP_MS = 1000;
 
 interface Dependencies {
   readonly platform: Platform;
-  readonly views: Views;
+  readonly index: WakeupIndex;
+  readonly ownership: Ownership;
   readonly control: Control;
   readonly budgets: Budgets;
   readonly capacity: Capacity;
 }
 
-/** Looks at each open stream when its time comes. All recovery, after any kind of crash, is this. */
+/** Looks at each open stream that this ledger owns, when its time comes. All recovery, after any kind of crash, is this. */
 export class Sweeper {
   readonly #deps: Dependencies;
   readonly #dispatcher: Dispatcher;
   readonly #triggers: Triggers;
   readonly #loop: Loop;
-  #workMayBeLost = true;
+  #workMayBeLost = false;
+  /** The partitions of the last sweep. */
+  #swept: ReadonlySet<number> = new Set();
   /** The clock's reading less the time elapsed, at the last sweep. It moves only when the clock is set. */
   #clockOrigin = -Infinity;
   #problem: string | undefined = 'The ledger has not swept its open runs yet.';
@@ -57,13 +61,15 @@ export class Sweeper {
   }
 
   async #pass(): Promise<number> {
-    const { clock, logger, pollMs = INTERVAL_MS } = this.#deps.platform;
+    const { clock, logger, members, pollMs = INTERVAL_MS } = this.#deps.platform;
     try {
       const startedAt = clock.elapsed();
       const looked = await this.#sweep();
       this.#problem = undefined;
-      const restMs = Math.min(LONGEST_INTERVAL_MS, (clock.elapsed() - startedAt) * PAUSE_FOR_EACH_MS_SWEPT);
-      return looked === STREAMS_AT_ONCE ? 0 : Math.max(pollMs, restMs);
+      const restMs = Math.max(INTERVAL_MS, (clock.elapsed() - startedAt) * PAUSE_FOR_EACH_MS_SWEPT);
+      // Ledgers that share the streams sweep, between them, about as often as one would alone.
+      const sharedMs = Math.min(LONGEST_INTERVAL_MS, restMs * Math.max(1, members?.count ?? 1));
+      return looked === STREAMS_AT_ONCE ? 0 : Math.max(pollMs, sharedMs);
     } catch (error) {
       this.#problem = `The ledger cannot sweep its open runs: ${messageOf(error)}`;
       logger.error({}, this.#problem);
@@ -72,35 +78,50 @@ export class Sweeper {
   }
 
   async #sweep(): Promise<number> {
-    const { views, capacity, control, platform } = this.#deps;
-    views.tend();
+    const { index, ownership, capacity, control, platform } = this.#deps;
+    index.tend();
     const clockOrigin = platform.clock.now() - platform.clock.elapsed();
     // Every wake-up that was set before the clock went back would come late.
     if (clockOrigin < this.#clockOrigin - CLOCK_STEP_MS) this.#workMayBeLost = true;
     this.#clockOrigin = clockOrigin;
-    if (this.#workMayBeLost) {
-      await views.wakeAllBusy();
-      this.#workMayBeLost = false;
-    }
+    const partitions = ownership.partitions();
+    await this.#takeOver(partitions);
     const endCount = capacity.beginCount();
-    const streams = await views.dueStreams(platform.clock.now(), STREAMS_AT_ONCE, this.#triggers.started);
-    endCount(views.activeRuns());
+    const withTriggers = this.#triggers.started;
+    const streams = await index.dueStreams({
+      now: platform.clock.now(),
+      limit: STREAMS_AT_ONCE,
+      partitions,
+      withTriggers,
+    });
+    const activeRuns = index.activeRuns(partitions);
+    endCount(activeRuns + ownership.activeRunsOfOthers());
     // After the index, so that a run woken by a revocation meets a ledger that knows of it.
     await (streams.length > 0 ? control.read() : control.refresh());
     await Promise.all(streams.map(({ stream, seq }) => this.#look(stream, seq)));
+    // A ledger that fires no triggers, such as a command's or one that drains, must not be given their streams.
+    if (this.#triggers.started) ownership.beat(activeRuns);
     return streams.length;
+  }
+
+  /** Whoever had a partition before, be it this ledger before a restart, may have died with its work unannounced. */
+  async #takeOver(partitions: readonly number[]): Promise<void> {
+    if (this.#workMayBeLost) [this.#swept, this.#workMayBeLost] = [new Set(), false];
+    const gained = partitions.filter((it) => !this.#swept.has(it));
+    if (gained.length > 0) await this.#deps.index.wakeBusy(gained);
+    if (gained.length > 0 || partitions.length < this.#swept.size) this.#swept = new Set(partitions);
   }
 
   /** One stream that cannot be read or announced must not keep the others waiting. */
   async #look(stream: string, seq: number): Promise<void> {
-    const { views, budgets, platform } = this.#deps;
+    const { index, budgets, platform } = this.#deps;
     try {
-      if (stream.startsWith('budget-')) views.setWakeup(stream, await budgets.audit(stream));
+      if (stream.startsWith('budget-')) index.setWakeup(stream, await budgets.audit(stream));
       else if (stream.startsWith('run-')) await this.#dispatcher.look(stream.slice('run-'.length));
       else await this.#triggers.look(stream, seq);
     } catch (error) {
       platform.logger.warn({ stream }, `This will be tried again: ${messageOf(error)}`);
-      views.retryAt(stream, seq, platform.clock.now() + AFTER_FAILURE_MS);
+      index.retryAt(stream, seq, platform.clock.now() + AFTER_FAILURE_MS);
     }
   }
 }

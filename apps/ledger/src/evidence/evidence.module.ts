@@ -5,9 +5,15 @@ import { RunApiModule } from '../runs/run-api.module.ts';
 import { RunApi } from '../runs/run-api.ts';
 import { LOG } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
-import { EvidenceApi } from './evidence-api.ts';
+import { ForkApi } from './fork-api.ts';
+import { ReplayApi } from './replay-api.ts';
 
-const providers = [provide(EvidenceApi, { definitions: DefinitionApi }, LOG, RunApi)];
+const providers = [provide(ForkApi, { definitions: DefinitionApi }, LOG, RunApi)];
 
 @Module({ imports: [DefinitionsModule, RunApiModule], providers, exports: providers })
-export class EvidenceModule {}
+export class ForkModule {}
+
+const forReplay = [provide(ReplayApi, LOG)];
+
+@Module({ providers: forReplay, exports: forReplay })
+export class ReplayModule {}

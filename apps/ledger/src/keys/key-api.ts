@@ -1,13 +1,13 @@
 import { keyInfo, RefusedError, type KeyDetails, type KeyInfo, type RequestOf } from '@belay/contracts';
 import { keyIdOf, keyWithHash, liveKeys, noSuchKey } from '@belay/core';
-import type { Views } from '@belay/projections';
+import type { WakeupIndex } from '@belay/projections';
 import type { Control } from '../control/control.ts';
 import type { Runs } from '../runs/runs.ts';
 
 const MOST_RUNS_SHOWN = 20;
 
 interface Dependencies {
-  readonly views: Views;
+  readonly index: WakeupIndex;
   readonly control: Control;
   readonly runs: Runs;
 }
@@ -62,8 +62,8 @@ export class KeyApi {
   }
 
   async #openRuns(keyId: string): Promise<KeyDetails['openRuns']> {
-    const { views, runs } = this.#deps;
-    const runIds = await views.openRunsOfKey(keyId);
+    const { index, runs } = this.#deps;
+    const runIds = await index.openRunsOfKey(keyId);
     const shown = await Promise.all(runIds.slice(0, MOST_RUNS_SHOWN).map((runId) => runs.load(runId)));
     return { count: runIds.length, runs: shown.map(({ state }) => state.summary) };
   }

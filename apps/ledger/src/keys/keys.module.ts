@@ -1,4 +1,4 @@
-import { Views } from '@belay/projections';
+import { WakeupIndex } from '@belay/projections';
 import { Module } from '@nestjs/common';
 import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
@@ -7,7 +7,7 @@ import { Runs } from '../runs/runs.ts';
 import { provide } from '../wiring.ts';
 import { KeyApi } from './key-api.ts';
 
-const providers = [provide(KeyApi, { views: Views, control: Control, runs: Runs })];
+const providers = [provide(KeyApi, { index: WakeupIndex, control: Control, runs: Runs })];
 
 @Module({ imports: [ControlModule, RunsModule], providers, exports: providers })
 export class KeysModule {}

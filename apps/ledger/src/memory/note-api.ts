@@ -7,7 +7,7 @@ import {
   type NotePage,
   type RequestOf,
 } from '@belay/contracts';
-import type { Views } from '@belay/projections';
+import type { Lookups } from '../projections/lookups.ts';
 import type { DefinitionApi } from '../definitions/definition-api.ts';
 import type { Memories } from './memories.ts';
 
@@ -15,7 +15,7 @@ import type { Memories } from './memories.ts';
 const PAGE = { keys: 200, notes: 1000 };
 
 interface Dependencies {
-  readonly views: Views;
+  readonly lookups: Lookups;
   readonly definitions: DefinitionApi;
   readonly memories: Memories;
 }
@@ -59,9 +59,9 @@ export class NoteApi {
   }
 
   async #acrossKeys({ definition, cursor }: RequestOf<'list_notes'>): Promise<NotePage> {
-    const { views, memories } = this.#deps;
+    const { lookups, memories } = this.#deps;
     const after = cursor === undefined ? SHARED_MEMORY_KEY : Buffer.from(cursor, 'base64url').toString();
-    const keys = await views.memoryKeys(definition, after, PAGE.keys);
+    const keys = await lookups.memoryKeys(definition, after, PAGE.keys);
     const notes = cursor === undefined ? await memories.kept(definition, SHARED_MEMORY_KEY) : [];
     for (const [index, key] of keys.entries()) {
       notes.push(...(await memories.kept(definition, key)));

@@ -8,19 +8,19 @@ import {
 } from '@belay/contracts';
 import { outcomeClaimDecider, outcomeStream, type ClaimOutcome } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
-import type { Views } from '@belay/projections';
+import type { Lookups } from '../projections/lookups.ts';
 import type { Runs } from '../runs/runs.ts';
 
 /** Attaches business outcomes to runs, once for each id. */
 export class Outcomes {
   readonly #claims: Journal<OutcomeClaim | undefined, ClaimOutcome, OutcomeClaim>;
   readonly #runs: Runs;
-  readonly #views: Views;
+  readonly #lookups: Lookups;
 
-  constructor(log: Log, runs: Runs, views: Views) {
+  constructor(log: Log, runs: Runs, lookups: Lookups) {
     this.#claims = new Journal(log, outcomeClaimDecider);
     this.#runs = runs;
-    this.#views = views;
+    this.#lookups = lookups;
   }
 
   /** The id is claimed first. A crash after that leaves the sender without an answer, and its resend finishes the job. */
@@ -38,7 +38,7 @@ export class Outcomes {
   /** If several runs have the same ref, the first is chosen: it created the record, and the others only found it. */
   async #find(report: OutcomeReport, within: string | undefined): Promise<string> {
     const { runId, ref = '' } = report;
-    for (const candidate of runId === undefined ? await this.#views.runsWithRef(ref) : [runId]) {
+    for (const candidate of runId === undefined ? await this.#lookups.runsWithRef(ref) : [runId]) {
       if (await this.#reaches(candidate, within)) return candidate;
     }
     throw notFound(report);

@@ -2,7 +2,7 @@ import { Module } from '@nestjs/common';
 import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
 import { Catalog } from '../definitions/catalog.ts';
-import { DefinitionsModule } from '../definitions/definitions.module.ts';
+import { CatalogModule } from '../definitions/catalog.module.ts';
 import type { LedgerOptions } from '../options.ts';
 import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
@@ -25,5 +25,5 @@ const providers = [
   },
 ];
 
-@Module({ imports: [ControlModule, DefinitionsModule, RunsModule], providers, exports: providers })
+@Module({ imports: [ControlModule, CatalogModule, RunsModule], providers, exports: providers })
 export class QueuesModule {}

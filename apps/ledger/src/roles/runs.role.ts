@@ -6,8 +6,9 @@ import { DefinitionsController } from '../definitions/definitions.controller.ts'
 import { DefinitionsModule } from '../definitions/definitions.module.ts';
 import { DispatchModule } from '../dispatch/dispatch.module.ts';
 import { Sweeper } from '../dispatch/sweeper.ts';
+import { Ownership } from '../dispatch/ownership.ts';
 import { ForkController } from '../evidence/evidence.controller.ts';
-import { EvidenceModule } from '../evidence/evidence.module.ts';
+import { ForkModule } from '../evidence/evidence.module.ts';
 import { Intake } from '../intake/intake.ts';
 import { takeOutcomes } from '../intake/outcome-intake.ts';
 import { KeysController } from '../keys/keys.controller.ts';
@@ -23,6 +24,8 @@ import { RunApi } from '../runs/run-api.ts';
 import { RunsController } from '../runs/runs.controller.ts';
 import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
+import { SealsModule, WITNESS_KEEPER } from '../seals/seals.module.ts';
+import type { WitnessKeeper } from '../seals/witness-keeper.ts';
 import { PLATFORM, PUBLIC_BUS } from '../store/store.module.ts';
 import { TriggersController } from '../triggers/triggers.controller.ts';
 import { TriggersModule } from '../triggers/triggers.module.ts';
@@ -38,8 +41,10 @@ interface Dependencies {
   readonly runs: Runs;
   readonly runApi: RunApi;
   readonly outcomes: Outcomes;
+  readonly ownership: Ownership;
   readonly sweeper: Sweeper;
   readonly triggers: Triggers;
+  readonly witnessKeeper: WitnessKeeper | undefined;
 }
 
 class RunsService implements RoleService {
@@ -56,8 +61,9 @@ class RunsService implements RoleService {
   }
 
   start(): void {
-    const { platform, publicBus, runApi, outcomes, sweeper } = this.#deps;
+    const { platform, publicBus, runApi, outcomes, sweeper, witnessKeeper } = this.#deps;
     sweeper.start();
+    witnessKeeper?.start();
     if (publicBus === undefined) return;
     this.#intakes = [
       new Intake(platform, publicBus, (request) => runApi.submit(request)),
@@ -66,11 +72,13 @@ class RunsService implements RoleService {
   }
 
   async stopIntake(): Promise<void> {
+    this.#deps.ownership.leave();
     await Promise.all([this.#deps.triggers, ...this.#intakes].map((intake) => intake.stop()));
   }
 
-  stop(): Promise<void> {
-    return this.#deps.sweeper.stop();
+  async stop(): Promise<void> {
+    await this.#deps.sweeper.stop();
+    await this.#deps.witnessKeeper?.stop();
   }
 }
 
@@ -80,12 +88,13 @@ export const RUNS_ROLE: Role = {
     ControlModule,
     DefinitionsModule,
     DispatchModule,
-    EvidenceModule,
+    ForkModule,
     KeysModule,
     MemoryModule,
     OutcomesModule,
     RunApiModule,
     RunsModule,
+    SealsModule,
     TriggersModule,
     WorkerApiModule,
   ],
@@ -106,7 +115,9 @@ export const RUNS_ROLE: Role = {
     runs: Runs,
     runApi: RunApi,
     outcomes: Outcomes,
+    ownership: Ownership,
     sweeper: Sweeper,
     triggers: Triggers,
+    witnessKeeper: WITNESS_KEEPER,
   }),
 };

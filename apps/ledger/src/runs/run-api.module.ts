@@ -1,4 +1,3 @@
-import { Views } from '@belay/projections';
 import { Module } from '@nestjs/common';
 import { AdmissionModule } from '../admission/admission.module.ts';
 import { Admission } from '../admission/admission.ts';
@@ -7,7 +6,7 @@ import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
 import { QueueLimit } from '../queues/queue-limit.ts';
 import { QueuesModule } from '../queues/queues.module.ts';
-import { PLATFORM } from '../store/store.module.ts';
+import { PLATFORM, LOOKUPS } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
 import { RunApi } from './run-api.ts';
 import { RunsModule } from './runs.module.ts';
@@ -17,7 +16,7 @@ import { Successors } from './successors.ts';
 const providers = [
   provide(RunApi, {
     platform: PLATFORM,
-    views: Views,
+    lookups: LOOKUPS,
     control: Control,
     runs: Runs,
     successors: Successors,

@@ -12,7 +12,7 @@ import {
 import { findCall, identityOf, ownerOf, type RunState } from '@belay/core';
 import { judgeEdit } from '@belay/policy';
 import type { Platform } from '@belay/service';
-import type { Views } from '@belay/projections';
+import type { Lookups } from '../projections/lookups.ts';
 import type { Applicant, Admission } from '../admission/admission.ts';
 import { noSuchRun, type Runs } from './runs.ts';
 import { readCall } from './mcp-answers.ts';
@@ -23,7 +23,7 @@ import type { QueueLimit } from '../queues/queue-limit.ts';
 
 interface Dependencies {
   readonly platform: Platform;
-  readonly views: Views;
+  readonly lookups: Lookups;
   readonly control: Control;
   readonly runs: Runs;
   readonly successors: Successors;
@@ -110,7 +110,7 @@ export class RunApi {
   }
 
   async approval({ approvalId, within }: RequestOf<'read_approval'>): Promise<Approval> {
-    const approval = await this.#deps.views.approval(approvalId);
+    const approval = await this.#deps.lookups.approval(approvalId);
     if (approval && (within === undefined || approval.definition === within)) return approval;
     throw new RefusedError(
       refuse('not_found', `There is no approval ${JSON.stringify(shorten(approvalId, 64))}.`),

@@ -1,6 +1,6 @@
 import { Module } from '@nestjs/common';
 import { Catalog } from '../definitions/catalog.ts';
-import { DefinitionsModule } from '../definitions/definitions.module.ts';
+import { CatalogModule } from '../definitions/catalog.module.ts';
 import { LOG } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
 import { Runs } from './runs.ts';
@@ -8,5 +8,5 @@ import { Successors } from './successors.ts';
 
 const providers = [provide(Runs, LOG, Catalog), provide(Successors, Catalog, Runs)];
 
-@Module({ imports: [DefinitionsModule], providers, exports: providers })
+@Module({ imports: [CatalogModule], providers, exports: providers })
 export class RunsModule {}

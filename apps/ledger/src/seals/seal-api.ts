@@ -3,12 +3,12 @@ import { EMPTY_HEAD, runStream, type Head } from '@belay/core';
 import { brokenLink, hasValidSignature, isLink, parseObject, SEAL_STREAM } from '@belay/evidence';
 import { READ_PAGE, readEvents, type Log } from '@belay/journal';
 import { StoreUnavailableError } from '@belay/store';
-import type { Views } from '@belay/projections';
+import type { Lookups } from '../projections/lookups.ts';
 import type { Sealer } from './sealer.ts';
 import type { Runs } from '../runs/runs.ts';
 
 interface Dependencies {
-  readonly views: Views;
+  readonly lookups: Lookups;
   readonly runs: Runs;
 }
 
@@ -54,7 +54,7 @@ export class SealApi {
 
   async #sealsOf(stream: string): Promise<SealEvent[]> {
     const seals: SealEvent[] = [];
-    for (const from of await this.#deps.views.sealsOf(stream)) {
+    for (const from of await this.#deps.lookups.sealsOf(stream)) {
       seals.push(
         ...(await readEvents(this.#log.store, sealEvent, { stream: SEAL_STREAM, from, limit: 1 })).events,
       );

@@ -1,25 +1,17 @@
 import { messageOf, sealEvent, type SealedHead, type SealEvent, type SealEventBody } from '@belay/contracts';
 import { EMPTY_HEAD, seal as chain } from '@belay/core';
-import {
-  hasValidSignature,
-  isSealable,
-  SEAL_STREAM,
-  signSeal,
-  type Keyring,
-  type Witness,
-} from '@belay/evidence';
+import { hasValidSignature, isSealable, SEAL_STREAM, signSeal, type Keyring } from '@belay/evidence';
 import { appendSealed, lastEvent, type Log } from '@belay/journal';
 import { Loop, sleep, type Platform } from '@belay/service';
 import { UnknownPositionError } from '@belay/store';
 import type { Restores } from './restores.ts';
+import type { WitnessFile } from './witness-keeper.ts';
 
 /** What a ledger keeps outside its store. */
-export interface Signing {
+export interface Signing extends WitnessFile {
   readonly everyMs: number;
   /** Read anew for each seal, so that a rotation needs no restart. */
   keyring(): Keyring;
-  readWitness(): Witness | undefined;
-  writeWitness(witness: Witness): void;
 }
 
 type Reach = SealEventBody['reach'];

@@ -1,6 +1,5 @@
 import type { Logger } from '@belay/contracts';
 import type { Log } from '@belay/journal';
-import { Views } from '@belay/projections';
 import type { Platform } from '@belay/service';
 import { Module } from '@nestjs/common';
 import { ControlModule } from '../control/control.module.ts';
@@ -8,14 +7,16 @@ import { Control } from '../control/control.ts';
 import type { LedgerOptions } from '../options.ts';
 import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
-import { LOG, LOGGER, OPTIONS, PLATFORM, STORE_ID } from '../store/store.module.ts';
+import { LOG, LOGGER, OPTIONS, PLATFORM, STORE_ID, LOOKUPS } from '../store/store.module.ts';
 import { provide, type ValueToken } from '../wiring.ts';
 import { Restores } from './restores.ts';
 import { SealApi } from './seal-api.ts';
 import { Sealer } from './sealer.ts';
+import { WitnessKeeper } from './witness-keeper.ts';
 
 /** Only a ledger with a signing key has one. */
 export const SEALER: ValueToken<Sealer | undefined> = Symbol('Sealer');
+export const WITNESS_KEEPER: ValueToken<WitnessKeeper | undefined> = Symbol('WitnessKeeper');
 
 const providers = [
   {
@@ -35,7 +36,17 @@ const providers = [
       restores: Restores,
     ): Sealer | undefined => signing && new Sealer(log, platform, signing, storeId, restores),
   },
-  provide(SealApi, LOG, { views: Views, runs: Runs }, SEALER),
+  {
+    provide: WITNESS_KEEPER,
+    inject: [LOG, PLATFORM, OPTIONS, Restores],
+    useFactory: (
+      log: Log,
+      platform: Platform,
+      { witnessFile }: LedgerOptions,
+      restores: Restores,
+    ): WitnessKeeper | undefined => witnessFile && new WitnessKeeper(log, platform, witnessFile, restores),
+  },
+  provide(SealApi, LOG, { lookups: LOOKUPS, runs: Runs }, SEALER),
 ];
 
 @Module({ imports: [ControlModule, RunsModule], providers, exports: providers })

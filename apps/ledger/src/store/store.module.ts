@@ -1,11 +1,13 @@
 import type { PublicBus } from '@belay/bus';
 import type { Clock, Logger } from '@belay/contracts';
 import { Checkpoints, Contents, type Log } from '@belay/journal';
-import { Views } from '@belay/projections';
-import type { Platform, Tracer } from '@belay/service';
+import { Views, WakeupIndex } from '@belay/projections';
+import { LedgerClient, type Platform, type Tracer } from '@belay/service';
 import { Module, type DynamicModule } from '@nestjs/common';
 import { Background } from '../background.ts';
-import type { LedgerOptions } from '../options.ts';
+import { rolesOf, type LedgerOptions } from '../options.ts';
+import { lookupsThrough, type Lookups } from '../projections/lookups.ts';
+import { ProjectionFiles } from '../projections/projection-files.ts';
 import type { ValueToken } from '../wiring.ts';
 import { storeIdOf } from './identity.ts';
 
@@ -16,14 +18,15 @@ export const TRACER: ValueToken<Tracer | undefined> = Symbol('Tracer');
 export const OPTIONS: ValueToken<LedgerOptions> = Symbol('LedgerOptions');
 export const LOG: ValueToken<Log> = Symbol('Log');
 export const STORE_ID: ValueToken<string> = Symbol('StoreId');
+export const LOOKUPS: ValueToken<Lookups> = Symbol('Lookups');
 export const PUBLIC_BUS: ValueToken<PublicBus | undefined> = Symbol('PublicBus');
 
-/** Offers the platform, the log and its views to every other module. Their factories then need no I/O. */
+/** Offers the platform, the log and the roles' projections to every other module. Their factories then need no I/O. */
 @Module({})
 export class StoreModule {
   static async open(platform: Platform, options: LedgerOptions): Promise<DynamicModule> {
     const { clock, logger, tracer, nextTurn } = platform;
-    const { store, projectionsFile, publicSide } = options;
+    const { store, projectionsFile, wakeupsFile, publicSide } = options;
     const contents = new Contents(store);
     const background = new Background(logger);
     const checkpoints = new Checkpoints(
@@ -35,12 +38,11 @@ export class StoreModule {
     const log = { store, contents, clock, checkpoints };
     const storeId = await storeIdOf(log, platform.uniqueId());
     await publicSide?.bus.join(storeId);
-    const views = await Views.open(projectionsFile, {
-      store,
-      logger,
-      nextTurn,
-      readContent: (hash) => contents.get(hash),
-    });
+    const sources = { store, logger, nextTurn, readContent: (hash: string) => contents.get(hash) };
+    const roles = rolesOf(options);
+    const views = roles.includes('projector') ? await Views.open(projectionsFile, sources) : undefined;
+    const index = roles.includes('runs') ? await WakeupIndex.open(wakeupsFile, sources) : undefined;
+    const sets = [views, index].filter((set) => set !== undefined);
     const providers = [
       { provide: PLATFORM, useValue: platform },
       { provide: CLOCK, useValue: clock },
@@ -50,7 +52,9 @@ export class StoreModule {
       { provide: LOG, useValue: log },
       { provide: STORE_ID, useValue: storeId },
       { provide: PUBLIC_BUS, useValue: publicSide?.bus },
-      { provide: Views, useValue: views },
+      ...sets.map((set) => ({ provide: set.constructor, useValue: set })),
+      { provide: ProjectionFiles, useValue: new ProjectionFiles(platform, sets) },
+      { provide: LOOKUPS, useValue: views ?? lookupsThrough(new LedgerClient(platform)) },
       { provide: Background, useValue: background },
     ];
     return { module: StoreModule, global: true, providers, exports: providers };

@@ -11,7 +11,12 @@ export async function ledgerOn(store, folder, name, mostActiveRuns = 10) {
   const announced = vi.spyOn(bus, 'enqueue').mockResolvedValue();
   const clock = { now: Date.now, elapsed: () => 0, after: () => () => {} };
   const platform = { bus, clock, logger, closing: new AbortController().signal, uniqueId: () => name };
-  const options = { store, projectionsFile: join(folder, `${name}.db`), mostActiveRuns };
+  const options = {
+    store,
+    projectionsFile: join(folder, `${name}.db`),
+    wakeupsFile: join(folder, `${name}-wakeups.db`),
+    mostActiveRuns,
+  };
   const ledger = await Ledger.open(platform, options);
   onTestFinished(() => ledger.close());
   await bus.serve('read_events', async (it) => ({ ok: true, value: await ledger.runs.events(it) }));

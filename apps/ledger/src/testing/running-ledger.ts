@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createLocalBus } from '@belay/bus';
+import { Members } from '@belay/service';
 import { openSqliteStore } from '@belay/store';
 import { onTestFinished, vi } from 'vitest';
 import { Ledger } from '../ledger.ts';
@@ -49,14 +50,25 @@ export async function ledgersAt(time: string) {
     const logger = { debug() {}, info() {}, warn: log, error: log };
     const clock = { now: () => now, elapsed: () => elapsed, after };
     const closing = new AbortController().signal;
-    const platform = { bus: createLocalBus({ logger }), clock, logger, closing, uniqueId: randomUUID };
-    const projectionsFile = join(folder, 'projections.db');
-    const ledger = await Ledger.open(platform, { store, projectionsFile, mostActiveRuns: 5000, ...options });
+    const bus = createLocalBus({ logger });
+    const platform = {
+      bus,
+      members: new Members({ bus, clock }),
+      clock,
+      logger,
+      closing,
+      uniqueId: randomUUID,
+    };
+    const files = {
+      projectionsFile: join(folder, 'projections.db'),
+      wakeupsFile: join(folder, 'wakeups.db'),
+    };
+    const ledger = await Ledger.open(platform, { store, ...files, mostActiveRuns: 5000, ...options });
     ledgers.add(ledger);
     ledger.start();
-    ledger.triggers.start();
+    if (ledger.has('runs')) ledger.triggers.start();
     return ledger;
   }
 
-  return { store, lines, start, stop, pass, setClock: (to) => (now = Date.parse(to)) };
+  return { folder, store, lines, start, stop, pass, setClock: (to) => (now = Date.parse(to)) };
 }

@@ -23,7 +23,7 @@ import {
 } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 import type { Platform } from '@belay/service';
-import type { Views } from '@belay/projections';
+import type { WakeupIndex } from '@belay/projections';
 import { planItem, triggerScope, type LiveTrigger, type Planned } from './intents.ts';
 import type { Background } from '../background.ts';
 import type { Catalog } from '../definitions/catalog.ts';
@@ -41,7 +41,7 @@ const HEAD_START_MS = 2000;
 
 interface Dependencies {
   readonly platform: Platform;
-  readonly views: Views;
+  readonly index: WakeupIndex;
   readonly background: Background;
   readonly catalog: Catalog;
   readonly control: Control;
@@ -90,11 +90,11 @@ export class Firings {
 
   /** Takes the one step that is due. */
   async look(firingId: string): Promise<void> {
-    const { platform, views } = this.#deps;
+    const { platform, index } = this.#deps;
     const stream = firingStream(firingId);
     const { state, head } = await this.#journal.load(stream);
     const now = platform.clock.now();
-    const wake = (at: number | 'never'): void => views.setWakeup(stream, { seq: head.seq, at });
+    const wake = (at: number | 'never'): void => index.setWakeup(stream, { seq: head.seq, at });
     const work = state && dueFiring(state, now);
     if (!work) return wake('never');
     const live = await this.#liveOrAbandon(firingId, state);

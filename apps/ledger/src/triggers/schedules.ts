@@ -11,7 +11,7 @@ import {
 } from '@belay/core';
 import { LRUCache } from 'lru-cache';
 import type { Platform } from '@belay/service';
-import type { Views } from '@belay/projections';
+import type { WakeupIndex } from '@belay/projections';
 import type { Firings } from './firings.ts';
 import type { LiveTrigger } from './intents.ts';
 import { publishedSince } from './published.ts';
@@ -27,7 +27,7 @@ const MOST_FIRED_EARLY = 64;
 
 interface Dependencies {
   readonly platform: Platform;
-  readonly views: Views;
+  readonly index: WakeupIndex;
   readonly catalog: Catalog;
   readonly control: Control;
   readonly definitions: DefinitionApi;
@@ -47,7 +47,7 @@ export class Schedules {
 
   /** Fires what is due of one definition. `seq` is how far the index had seen its stream. */
   async look(name: string, seq: number): Promise<void> {
-    const { catalog, views, platform } = this.#deps;
+    const { catalog, index, platform } = this.#deps;
     const pinned = await catalog.latest(name);
     const wakes: number[] = [];
     for (const [triggerName, trigger] of pinned ? triggersOf(pinned.definition) : []) {
@@ -55,11 +55,11 @@ export class Schedules {
         wakes.push(await this.#fire(pinned, triggerName, { definition: pinned.definition, trigger }));
     }
     const at = wakes.length === 0 ? 'never' : Math.min(platform.clock.now() + LONGEST_SLEEP_MS, ...wakes);
-    views.setWakeup(definitionStream(name), { seq, at });
+    index.setWakeup(definitionStream(name), { seq, at });
   }
 
   async status(name: string, hasSubjects: boolean): Promise<TriggerStatus[]> {
-    const { definitions, views, control, platform } = this.#deps;
+    const { definitions, index, control, platform } = this.#deps;
     const { definition } = await definitions.read({ name });
     await control.read();
     const now = platform.clock.now();
@@ -74,7 +74,7 @@ export class Schedules {
         kind,
         state: schedule || hasSubjects ? active : 'idle',
         nextAt: nextAt === null ? null : iso(nextAt),
-        ...(await views.triggerHistory(name, triggerName)),
+        ...(await index.triggerHistory(name, triggerName)),
       });
     }
     return statuses;
@@ -86,9 +86,9 @@ export class Schedules {
     name: string,
     live: LiveTrigger & { trigger: { schedule: string } },
   ): Promise<number> {
-    const { views, platform } = this.#deps;
+    const { index, platform } = this.#deps;
     const definition = pinned.definition.name;
-    const { lastFiring } = await views.triggerHistory(definition, name);
+    const { lastFiring } = await index.triggerHistory(definition, name);
     const firedAt = lastFiring ? Date.parse(lastFiring.dueAt) : 0;
     const now = platform.clock.now();
     const { fire, nextAt } = await this.#due(pinned, name, live.trigger.schedule, firedAt);

@@ -13,7 +13,7 @@ import {
 import { firingIdOf, iso, MOST_SKEW_MS, triggeredId, triggersOf } from '@belay/core';
 import { keyOf } from '@belay/policy';
 import { Loop, type Platform } from '@belay/service';
-import type { Views } from '@belay/projections';
+import type { WakeupIndex } from '@belay/projections';
 import { untilAnswered } from '../intake/patience.ts';
 import { readMessage } from '../intake/read-message.ts';
 import type { Firings } from './firings.ts';
@@ -28,7 +28,7 @@ const messageBody = boundedObject(LIMITS.intentBytes);
 
 interface Dependencies {
   readonly platform: Platform;
-  readonly views: Views;
+  readonly index: WakeupIndex;
   readonly catalog: Catalog;
   readonly capacity: Capacity;
   readonly queueLimit: QueueLimit;
@@ -79,8 +79,8 @@ export class Subjects {
   }
 
   async #followers(): Promise<readonly Follower[]> {
-    const { views, catalog } = this.#deps;
-    const latest = await views.latestVersions();
+    const { index, catalog } = this.#deps;
+    const latest = await index.latestVersions();
     const versions = JSON.stringify(latest);
     if (versions === this.#known?.versions) return this.#known.followers;
     const followers: Follower[] = [];
@@ -109,8 +109,8 @@ export class Subjects {
    * runs, and those heard outside a stream, as release 0.1.0 heard all, left no id by which to know them again.
    */
   async #startIn(pinned: DefinitionVersion, trigger: string, streamMadeAtMs: number): Promise<number> {
-    const { views, catalog } = this.#deps;
-    const { lastFiring } = await views.triggerHistory(pinned.definition.name, trigger);
+    const { index, catalog } = this.#deps;
+    const { lastFiring } = await index.triggerHistory(pinned.definition.name, trigger);
     const firedAt = lastFiring ? Date.parse(lastFiring.dueAt) : 0;
     const keeps = (earlier: Definition): boolean => triggersOf(earlier).has(trigger);
     return publishedSince(catalog, pinned, streamMadeAtMs > firedAt ? 0 : firedAt + MOST_SKEW_MS, keeps);

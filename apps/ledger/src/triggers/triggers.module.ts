@@ -1,4 +1,4 @@
-import { Views } from '@belay/projections';
+import { WakeupIndex } from '@belay/projections';
 import { Module } from '@nestjs/common';
 import { AdmissionModule } from '../admission/admission.module.ts';
 import { Admission } from '../admission/admission.ts';
@@ -6,6 +6,7 @@ import { Capacity } from '../admission/capacity.ts';
 import { Background } from '../background.ts';
 import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
+import { CatalogModule } from '../definitions/catalog.module.ts';
 import { Catalog } from '../definitions/catalog.ts';
 import { DefinitionApi } from '../definitions/definition-api.ts';
 import { DefinitionsModule } from '../definitions/definitions.module.ts';
@@ -21,7 +22,7 @@ import { Triggers } from './triggers.ts';
 const providers = [
   provide(Firings, LOG, {
     platform: PLATFORM,
-    views: Views,
+    index: WakeupIndex,
     background: Background,
     catalog: Catalog,
     control: Control,
@@ -31,14 +32,20 @@ const providers = [
   }),
   provide(
     Schedules,
-    { platform: PLATFORM, views: Views, catalog: Catalog, control: Control, definitions: DefinitionApi },
+    {
+      platform: PLATFORM,
+      index: WakeupIndex,
+      catalog: Catalog,
+      control: Control,
+      definitions: DefinitionApi,
+    },
     Firings,
   ),
   provide(
     Subjects,
     {
       platform: PLATFORM,
-      views: Views,
+      index: WakeupIndex,
       catalog: Catalog,
       capacity: Capacity,
       queueLimit: QueueLimit,
@@ -50,7 +57,7 @@ const providers = [
 ];
 
 @Module({
-  imports: [AdmissionModule, ControlModule, DefinitionsModule, QueuesModule],
+  imports: [AdmissionModule, CatalogModule, ControlModule, DefinitionsModule, QueuesModule],
   providers,
   exports: providers,
 })

@@ -1,6 +1,6 @@
 import type { Clock } from '@belay/contracts';
 import { isOpen, runStream, settlingOf, type Call, type RunState } from '@belay/core';
-import type { Views } from '@belay/projections';
+import type { WakeupIndex } from '@belay/projections';
 import { LRUCache } from 'lru-cache';
 import type { Runs } from '../runs/runs.ts';
 
@@ -16,13 +16,13 @@ const MOST_TIMED = 16_384;
 export class Settlements {
   readonly #clock: Clock;
   readonly #runs: Runs;
-  readonly #views: Views;
+  readonly #index: WakeupIndex;
   readonly #ends = new LRUCache<string, number>({ max: MOST_TIMED });
 
-  constructor(clock: Clock, runs: Runs, views: Views) {
+  constructor(clock: Clock, runs: Runs, index: WakeupIndex) {
     this.#clock = clock;
     this.#runs = runs;
-    this.#views = views;
+    this.#index = index;
   }
 
   /** Starts timing the run's requests, and stops for those that have their answer. */
@@ -39,7 +39,7 @@ export class Settlements {
     const leftMs = Math.ceil((call ? this.#endOf(run, call) : 0) - this.#clock.elapsed());
     // The run's other calls may be due sooner, so the next look is not put off for long.
     if (leftMs > 0)
-      this.#views.retryAt(runStream(runId), run.lastSeq, this.#clock.now() + Math.min(leftMs, 1000));
+      this.#index.retryAt(runStream(runId), run.lastSeq, this.#clock.now() + Math.min(leftMs, 1000));
     else await this.#runs.execute(runId, { type: 'settle_call', callId, attempt });
   }
 

@@ -1,4 +1,4 @@
-import { Views } from '@belay/projections';
+import { WakeupIndex } from '@belay/projections';
 import { Module } from '@nestjs/common';
 import { AdmissionModule } from '../admission/admission.module.ts';
 import { Admission } from '../admission/admission.ts';
@@ -18,7 +18,7 @@ import { SharedReviews } from './shared-reviews.ts';
 
 const providers = [
   provide(Claims, Runs, Control, Successors),
-  provide(Settlements, CLOCK, Runs, Views),
+  provide(Settlements, CLOCK, Runs, WakeupIndex),
   provide(SharedReviews, LOG, Runs),
   provide(OwnCalls, { runs: Runs, claims: Claims, admission: Admission, memories: Memories }),
 ];

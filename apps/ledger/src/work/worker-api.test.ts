@@ -13,6 +13,7 @@ test('a run that queues for a place holds none of the model budget that the run 
   const ledger = await Ledger.open(platform, {
     store,
     projectionsFile: join(folder, 'p.db'),
+    wakeupsFile: join(folder, 'w.db'),
     mostActiveRuns: 9,
   });
   onTestFinished(() => ledger.close());

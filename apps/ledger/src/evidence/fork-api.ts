@@ -1,13 +1,5 @@
-import {
-  refuse,
-  RefusedError,
-  type Actor,
-  type JsonObject,
-  type Replay,
-  type RequestOf,
-  type Summary,
-} from '@belay/contracts';
-import { findForkPoint, Replayer, type History } from '@belay/evidence';
+import { refuse, RefusedError, type Actor, type RequestOf, type Summary } from '@belay/contracts';
+import { findForkPoint } from '@belay/evidence';
 import type { Log } from '@belay/journal';
 import { historyOf } from './history.ts';
 import type { RunApi } from '../runs/run-api.ts';
@@ -17,8 +9,8 @@ interface Dependencies {
   readonly definitions: DefinitionApi;
 }
 
-/** What people ask of a run's past. */
-export class EvidenceApi {
+/** Starts a run from a moment of another's past. */
+export class ForkApi {
   readonly #deps: Dependencies;
   readonly #log: Log;
   readonly #runs: RunApi;
@@ -29,17 +21,13 @@ export class EvidenceApi {
     this.#runs = runs;
   }
 
-  replay({ runId, within }: RequestOf<'replay_run'>): Promise<Replay> {
-    return new Replayer(this.#history(), within).replay(runId);
-  }
-
-  prompt({ runId, within, step }: RequestOf<'read_prompt'>): Promise<JsonObject> {
-    return new Replayer(this.#history(), within).request(runId, step);
-  }
-
   async fork({ runId, within, actor, anyVersion, fork }: RequestOf<'fork_run'>): Promise<Summary> {
     const { at, id, model, live = false } = fork;
-    const { origin, intent } = await findForkPoint(this.#history(), { runId, within, at });
+    const { origin, intent } = await findForkPoint(historyOf(this.#log.store, this.#log.clock), {
+      runId,
+      within,
+      at,
+    });
     const { definition } = origin.summary;
     const version = fork.version ?? origin.pinned.version;
     if (!anyVersion) await this.#refuseSuperseded(definition, version, actor);
@@ -58,9 +46,5 @@ export class EvidenceApi {
     if (version >= latest.version) return;
     const why = `Version ${version} of ${name} is superseded, and the key ${actor.name} lacks the scope admin`;
     throw new RefusedError(refuse('forbidden', `${why}; fork on version ${latest.version}.`));
-  }
-
-  #history(): History {
-    return historyOf(this.#log.store, this.#log.clock);
   }
 }

@@ -1,0 +1,25 @@
+import type { JsonObject, Replay, RequestOf } from '@belay/contracts';
+import { Replayer } from '@belay/evidence';
+import type { Log } from '@belay/journal';
+import { historyOf } from './history.ts';
+
+/** What people ask of a run's past. */
+export class ReplayApi {
+  readonly #log: Log;
+
+  constructor(log: Log) {
+    this.#log = log;
+  }
+
+  replay({ runId, within }: RequestOf<'replay_run'>): Promise<Replay> {
+    return this.#replayer(within).replay(runId);
+  }
+
+  prompt({ runId, within, step }: RequestOf<'read_prompt'>): Promise<JsonObject> {
+    return this.#replayer(within).request(runId, step);
+  }
+
+  #replayer(within: string | undefined): Replayer {
+    return new Replayer(historyOf(this.#log.store, this.#log.clock), within);
+  }
+}
