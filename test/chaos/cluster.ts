@@ -1,9 +1,16 @@
-// NATS and the five services, each a process that can be killed and paused.
+// NATS, three ledgers and the other four services, each a process that can be killed and paused.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SERVICES } from '../support/belay.ts';
 import { startNats } from '../support/nats.ts';
+
+/** By name. Every ledger has the role `runs`, so streams change owner whenever one is killed or paused. */
+export const PROCESSES = {
+  ...Object.fromEntries(SERVICES.map((service) => [service, { service }])),
+  'ledger-2': { service: 'ledger', roles: 'runs,projector' },
+  'ledger-3': { service: 'ledger', roles: 'runs' },
+};
 
 export async function startCluster(project) {
   const pidFile = join(project.dir, 'nats.pid');
@@ -15,19 +22,23 @@ export async function startCluster(project) {
   const pidOf = (target) =>
     target === 'nats' ? Number(readFileSync(pidFile, 'utf8')) : up[target].child.pid;
 
-  async function serve(service) {
-    const started = project.launch([service], { BELAY_NATS_URL: nats.url, BELAY_ACK_WAIT: '2s' });
-    lives.push({ service, ...started });
-    up[service] = await project.ready(started);
+  async function serve(name) {
+    const { service, roles } = PROCESSES[name];
+    const started = project.launch([service], {
+      BELAY_NATS_URL: nats.url,
+      BELAY_ACK_WAIT: '2s',
+      BELAY_LEDGER_ROLES: roles,
+    });
+    lives.push({ service: name, ...started });
+    up[name] = await project.ready(started);
   }
 
-  await Promise.all(SERVICES.map(serve));
+  await Promise.all(Object.keys(PROCESSES).map(serve));
 
   return {
     natsUrl: nats.url,
     killed,
     gateway: () => up.gateway,
-    ledgerLog: (): string => up.ledger.output.stderr,
     logs: () => lives.map(({ output }) => output.stderr).join(''),
 
     /** The services that ended with no signal from here, with their last words. */
@@ -51,9 +62,11 @@ export async function startCluster(project) {
       process.kill(pidOf(target), 'SIGCONT');
     },
 
-    /** In order, so that the ledger seals all that it has stored. */
+    /** In order, and the ledger that seals last, so that it seals all that is stored. */
     async stop() {
-      await Promise.all(Object.values(up).map((service) => service.stop()));
+      const { ledger, ...others } = up;
+      await Promise.all(Object.values(others).map((service) => service.stop()));
+      await ledger.stop();
       await nats.stop();
     },
   };

@@ -1,8 +1,8 @@
 // All that a seed decides: what each run asks for, the budget, and the faults in their order.
 import { Random } from '../simulation/random.ts';
-import { SERVICES } from '../support/belay.ts';
+import { PROCESSES } from './cluster.ts';
 
-const TARGETS = [...SERVICES, 'nats'];
+const TARGETS = [...Object.keys(PROCESSES), 'nats'];
 /** Of all that the runs ask for, so that the budget runs out while faults still strike. */
 const BUDGET_SHARE = 0.7;
 /** Longer than a write's deadline, and than SQLite waits for a lock. */
@@ -44,6 +44,7 @@ function planFaults(random: Random, kills: number) {
   const onDisk = Array.from({ length: Math.max(1, Math.ceil(kills / 100)) }, () => [
     { kind: 'lock', file: 'events.db', ms: STORE_LOCK_MS },
     { kind: 'lock', file: 'projections.db', ms: LONG_MS },
+    { kind: 'lock', file: 'wakeups.db', ms: LONG_MS },
     { kind: 'fill', ms: random.between(500, 2000) },
     { kind: 'fill', ms: LONG_MS },
   ]);

@@ -22,7 +22,9 @@ const { runs, kills, seed, disk } = JSON.parse(process.argv[2]);
 const { BelayNats } = await import(join(dirname(BELAY), 'nats.js'));
 const plan = planTrial({ runs, kills, seed });
 const dataDir = join(disk.folder, 'data');
-const [store, projections] = ['events.db', 'projections.db'].map((name) => join(dataDir, name));
+const [store, ...projections] = ['events.db', 'projections.db', 'wakeups.db'].map((name) =>
+  join(dataDir, name),
+);
 
 const shop = await startShop();
 const workload = await createWorkload(plan, shop.tools);
@@ -33,11 +35,12 @@ const struck = [];
 const began = Date.now();
 const seconds = () => Math.round((Date.now() - began) / 1000);
 
-/** SQLite may find room inside its files, so a full disk lasts until the ledger has complained of it. */
+/** SQLite may find room inside its files, so a full disk lasts until a ledger has complained of it. */
 function untilNoticed(leastMs: number) {
-  const before = cluster.ledgerLog().length;
-  const complained = () => cluster.ledgerLog().includes('disk is full', before);
-  return Promise.all([sleep(leastMs), until(complained, 'the ledger to log that the disk is full')]);
+  const complaints = () => cluster.logs().split('disk is full').length;
+  const before = complaints();
+  const complained = () => complaints() > before;
+  return Promise.all([sleep(leastMs), until(complained, 'a ledger to log that the disk is full')]);
 }
 
 const strikes = {
@@ -45,7 +48,7 @@ const strikes = {
   pause: cluster.pause,
   lock: ({ file, ms }) => whileLocked(join(dataDir, file), () => sleep(ms)),
   fill: ({ ms, upTo }) =>
-    whileFull(disk, [store, projections], () => {
+    whileFull(disk, [store, ...projections], () => {
       workload.allow(upTo);
       return untilNoticed(ms);
     }),
