@@ -96,7 +96,7 @@ function evolveQueueAll(state: QueueState, events: readonly QueueEventBody[]): Q
 
 /** An index costs about as much as this many searches. */
 const SEARCHES_BEFORE_INDEXING = 8;
-// Keyed by values that never change, and dies with them.
+// A cache. Its keys are immutable, and each entry is collected with its key.
 const searched = new WeakMap<readonly string[], number | ReadonlyMap<string, number>>();
 
 /** -1 if the entry is not in line. After a restart every run of a long line asks, so such a line gets an index. */

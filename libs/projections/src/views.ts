@@ -140,7 +140,10 @@ export class Views extends ProjectionSet {
     if (error !== undefined) throw new RefusedError(refuse('conflict', error));
   }
 
-  /** Refuses, where Belay's own would wait: the ledger is ready however far behind this one is. */
+  /**
+   * Refuses if a user's projection is far behind. Belay's own make a query wait, but a user's has no part in the
+   * ledger's readiness.
+   */
   async #readCustom<Result>(name: string, query: (table: Table) => Result): Promise<Result> {
     await this.defined();
     this.#refuseUnloaded(name);

@@ -2,7 +2,7 @@
 import { partitionOf } from '@belay/contracts';
 import type { Projection, Table } from './projection.ts';
 
-/** Time for the ledger that wrote an event to act on it, before the sweep looks. */
+/** The ledger that wrote an event has this long to act on it, before the sweep looks at the stream. */
 const HEAD_START_MS = 2000;
 /** After these a run counts as active, until a look finds that it is queued. */
 const ACTIVATING: ReadonlySet<string> = new Set([

@@ -35,12 +35,12 @@ export class Capacity {
     }
   }
 
-  /** For every append to a run: one that begins in a queue becomes active only after it was let in. */
+  /** Call it after every append to a run, since a run that starts in a queue becomes active only later. */
   notice(before: RunState | undefined, after: RunState): void {
     if ((before === undefined || isDormant(before)) && !isDormant(after)) this.#uncounted++;
   }
 
-  /** Gives the function that takes the count, which must cover every run stored before this call. */
+  /** Returns a function that accepts the new count. That count must include every run stored before this call. */
   beginCount(): (active: number) => void {
     const covered = this.#uncounted;
     return (active) => {

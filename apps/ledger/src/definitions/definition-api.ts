@@ -27,7 +27,7 @@ import type { Catalog } from './catalog.ts';
 import type { Control } from '../control/control.ts';
 
 const MOST_NAMES_SUGGESTED = 20;
-/** Who published, where a start or an edit did. */
+/** The publisher that is recorded when a folder publishes by itself, at a start or after an edit. */
 const FOLDER = 'definitions folder';
 
 export interface FolderChanges {
@@ -83,7 +83,7 @@ export class DefinitionApi {
       .map(({ name }) => name);
   }
 
-  /** Retiring twice is no mistake, so that the request is safe to repeat. */
+  /** Retiring twice is not an error, so that the request is safe to repeat. */
   async retire({ name, actor }: RequestOf<'retire_definition'>): Promise<Retired> {
     const version = definitionName.safeParse(name).success ? await this.#catalog.lastVersion(name) : 0;
     if (version === 0) throw await this.#unknown(name);

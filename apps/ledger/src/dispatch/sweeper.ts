@@ -96,7 +96,7 @@ export class Sweeper {
     });
     const activeRuns = index.activeRuns(partitions);
     endCount(activeRuns + ownership.activeRunsOfOthers());
-    // After the index, so that a run woken by a revocation meets a ledger that knows of it.
+    // Read the keys after the index, so that when a revocation has woken a run, this ledger knows of the revocation.
     await (streams.length > 0 ? control.read() : control.refresh());
     await Promise.all(streams.map(({ stream, seq }) => this.#look(stream, seq)));
     // A ledger that fires no triggers, such as a command's or one that drains, must not be given their streams.

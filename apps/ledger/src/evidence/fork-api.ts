@@ -40,7 +40,7 @@ export class ForkApi {
     });
   }
 
-  /** A fork must not give back to a key what a later version took away. */
+  /** Refuses a fork on an old version, which could allow what a later version forbids. */
   async #refuseSuperseded(name: string, version: number, actor: Actor): Promise<void> {
     const latest = await this.#deps.definitions.read({ name });
     if (version >= latest.version) return;

@@ -55,7 +55,7 @@ export class KeyApi {
   }
 
   async revoke({ keyId, actor }: RequestOf<'revoke_key'>): Promise<KeyDetails> {
-    // Counted first, since the cancelling starts at once.
+    // Count the open runs first, because the revocation starts to cancel them at once.
     const openRuns = await this.#openRuns(keyId);
     const { keys } = await this.#deps.control.execute({ type: 'revoke_key', keyId, by: actor.name });
     return { ...keyInfo.parse(keys.get(keyId)), openRuns };

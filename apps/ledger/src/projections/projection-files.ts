@@ -58,7 +58,7 @@ export class ProjectionFiles {
     return begun;
   }
 
-  /** Another ledger was asked, and this one may have files of its own. */
+  /** Joins a rebuild that another ledger was asked for, since this ledger may have a projections file of its own. */
   async #join(data: unknown): Promise<void> {
     try {
       const { rebuildId, name } = rebuildStarted.parse(data);

@@ -22,7 +22,7 @@ const HEADS_PER_SEAL = 900;
 const PAGE = 500;
 const MOST_CONFLICTS = 16;
 
-/** Signs the heads of the streams that have grown. Any ledger may: a conflict means that another just did. */
+/** Signs the heads of the streams that have grown. Any ledger may do so, and a conflict means that another just has. */
 export class Sealer {
   readonly #log: Log;
   readonly #platform: Platform;

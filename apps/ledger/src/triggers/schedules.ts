@@ -120,7 +120,8 @@ export class Schedules {
     const schedule = { pattern, timezone };
     const now = this.#deps.platform.clock.now();
     if (isFromTheFuture(firedAt, now)) {
-      // The clock was corrected, and which times have fired is not known. One that has will not start again.
+      // The clock has been set back, so it is not known which times have fired. That is safe: a time's firing starts
+      // only once.
       const { fire, nextAt } = dueSchedule(schedule, await this.#owedAfter(pinned, name, 0), now);
       return { fire: fire && { at: fire.at }, nextAt };
     }
@@ -134,7 +135,7 @@ export class Schedules {
     return due;
   }
 
-  /** Its last firing, or when it was published if that is later. */
+  /** The time after which the schedule owes firings: its last firing, or its publication if that is later. */
   async #owedAfter(latest: DefinitionVersion, name: string, firedAt: number): Promise<number> {
     const { catalog, platform } = this.#deps;
     const { name: definition, timezone } = latest.definition;

@@ -105,8 +105,9 @@ export class Subjects {
   }
 
   /**
-   * From the trigger's publication. But a stream that was there at its last firing holds messages that have had their
-   * runs, and those heard outside a stream, as release 0.1.0 heard all, left no id by which to know them again.
+   * The time from which a new consumer reads: normally the trigger's publication. If the stream already existed at the
+   * last firing, reading starts after that firing. Earlier messages have had their runs, and those that were received
+   * outside a stream, as in release 0.1.0, left no id by which to recognise them.
    */
   async #startIn(pinned: DefinitionVersion, trigger: string, streamMadeAtMs: number): Promise<number> {
     const { index, catalog } = this.#deps;
