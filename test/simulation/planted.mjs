@@ -68,6 +68,14 @@ export const PLANTED = [
     wrong: '(this.reserve(run, verdict.spend, callPurpose(verdict), call.holds).catch(() => {}), [])',
   },
   {
+    name: 'forget what was spent before a checkpoint',
+    guarantee: 4,
+    seed: 8,
+    file: 'libs/journal/src/checkpoint-format.ts',
+    right: `content['state']`,
+    wrong: `source.startsWith('budget-') ? { ...content.state, used: '0' } : content.state`,
+  },
+  {
     name: 'spend from the window in which the run began',
     guarantee: 4,
     seed: 10,
