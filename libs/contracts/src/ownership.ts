@@ -20,6 +20,7 @@ export const forwardedWakeup = z.object({
   at: z.number(),
   idle: z.boolean().optional(),
   active: z.boolean().optional(),
+  queued: z.boolean().optional(),
 });
 
 export function partitionOf(stream: string): number {

@@ -20,9 +20,9 @@ export const wakeups: Projection = {
   schema: (table) => `
     CREATE TABLE ${table} (
       stream TEXT PRIMARY KEY, part INTEGER NOT NULL, seq INTEGER NOT NULL, wake_at INTEGER,
-      idle INTEGER NOT NULL DEFAULT 0, active INTEGER, key_id TEXT
+      idle INTEGER NOT NULL DEFAULT 0, active INTEGER, queued INTEGER NOT NULL DEFAULT 0, key_id TEXT
     ) WITHOUT ROWID;
-    CREATE INDEX ${table}_by_time ON ${table} (part, wake_at) WHERE wake_at IS NOT NULL;
+    CREATE INDEX ${table}_by_time ON ${table} (queued, part, wake_at) WHERE wake_at IS NOT NULL;
     CREATE INDEX ${table}_active ON ${table} (part) WHERE active = 1;`,
   types: [
     'run_started',
@@ -42,10 +42,11 @@ export const wakeups: Projection = {
   fold({ database, table }, events) {
     const poke = database.prepare(`
       INSERT INTO ${table} (stream, part, seq, wake_at, active) VALUES (:stream, :part, :seq, :at, :active)
-      ON CONFLICT DO UPDATE SET seq = :seq, idle = 0, active = :active, wake_at = min(coalesce(wake_at, :at), :at)
+      ON CONFLICT DO UPDATE SET
+        seq = :seq, idle = 0, queued = 0, active = :active, wake_at = min(coalesce(wake_at, :at), :at)
       WHERE seq < :seq`);
     const noteKey = database.prepare(`UPDATE ${table} SET key_id = ? WHERE stream = ?`);
-    const wakeRunsOfKey = database.prepare(`UPDATE ${table} SET wake_at = 0 WHERE key_id = ?`);
+    const wakeRunsOfKey = database.prepare(`UPDATE ${table} SET wake_at = 0, queued = 0 WHERE key_id = ?`);
     const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ?`);
     const page = [...events];
     // In a rebuild most runs end within the page, and need no row meanwhile.
@@ -75,6 +76,8 @@ export interface Wakeup {
   readonly idle?: boolean | undefined;
   /** It is a run with work for workers. Undefined leaves that as it was. */
   readonly active?: boolean | undefined;
+  /** It waits in line, and is looked at only in case the news of its turn was lost. */
+  readonly queued?: boolean | undefined;
 }
 
 /**
@@ -83,13 +86,14 @@ export interface Wakeup {
  */
 export function saveWakeups({ database, table }: Table, found: ReadonlyMap<string, Wakeup>): void {
   const save = database.prepare(`
-    INSERT INTO ${table} (stream, part, seq, wake_at, idle, active)
-    VALUES (:stream, :part, :seq, :at, :idle, :active)
+    INSERT INTO ${table} (stream, part, seq, wake_at, idle, active, queued)
+    VALUES (:stream, :part, :seq, :at, :idle, :active, :queued)
     ON CONFLICT DO UPDATE SET
-      seq = :seq, wake_at = iif(wake_at = 0, 0, :at), idle = :idle, active = coalesce(:active, active)
+      seq = :seq, wake_at = iif(wake_at = 0, 0, :at), idle = :idle, active = coalesce(:active, active),
+      queued = iif(wake_at = 0, min(queued, :queued), :queued)
     WHERE seq <= :seq`);
   const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ? AND seq <= ?`);
-  for (const [stream, { seq, at, idle, active }] of found) {
+  for (const [stream, { seq, at, idle, active, queued }] of found) {
     if (at === 'never') remove.run(stream, seq);
     else
       save.run({
@@ -98,6 +102,7 @@ export function saveWakeups({ database, table }: Table, found: ReadonlyMap<strin
         seq,
         at,
         idle: idle ? 1 : 0,
+        queued: queued ? 1 : 0,
         active: active === undefined ? null : Number(active),
       });
   }
@@ -140,16 +145,19 @@ export interface DueQuery {
 export interface DueStream {
   readonly stream: string;
   readonly seq: number;
+  readonly queued: 0 | 1;
 }
 
+/** Queued runs get only the room that other streams leave, so that a long line delays no timer. */
 export function dueWakeups(
   { database, table }: Table,
   { now, limit, partitions, withTriggers }: DueQuery,
 ): DueStream[] {
   const only = withTriggers ? '' : `AND stream NOT GLOB 'definition-*' AND stream NOT GLOB 'firing-*'`;
-  return database
-    .prepare<[string, number, number], DueStream>(
-      `SELECT stream, seq FROM ${table} WHERE ${IN_PARTITIONS} AND wake_at <= ? ${only} ORDER BY wake_at LIMIT +?`,
-    )
-    .all(JSON.stringify(partitions), now, limit);
+  const select = database.prepare<[number, string, number, number], DueStream>(`
+    SELECT stream, seq, queued FROM ${table}
+    WHERE queued = ? AND ${IN_PARTITIONS} AND wake_at <= ? ${only} ORDER BY wake_at LIMIT +?`);
+  const parts = JSON.stringify(partitions);
+  const urgent = select.all(0, parts, now, limit);
+  return [...urgent, ...select.all(1, parts, now, limit - urgent.length)];
 }

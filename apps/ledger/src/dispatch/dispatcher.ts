@@ -6,6 +6,7 @@ import {
   isDormant,
   isIdle,
   isOver,
+  isQueued,
   isTask,
   newlyDue,
   runStream,
@@ -102,7 +103,13 @@ export class Dispatcher {
     const work = due(state, now);
     const wake = work.find(({ kind }) => kind === 'wake' || kind === 'tick');
     const at = isOver(state) ? 'never' : wake === undefined ? null : wake.kind === 'wake' ? wake.at : now;
-    const wakeup = { seq: head.seq, at, idle: isIdle(state), active: !isDormant(state) } as const;
+    const wakeup = {
+      seq: head.seq,
+      at,
+      idle: isIdle(state),
+      active: !isDormant(state),
+      queued: isQueued(state),
+    } as const;
     this.#deps.ownership.setWakeup(runStream(state.summary.runId), wakeup);
     return work.filter((it) => it.kind !== 'wake');
   }
