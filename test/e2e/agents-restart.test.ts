@@ -141,6 +141,25 @@ test.concurrent('with no contextWindow, one refusal teaches the run its size', a
   expect([first, new Set(later)]).toEqual(['overflow', new Set(['window'])]);
 });
 
+test.concurrent('one refusal teaches a whole thread its size', async () => {
+  const turn = (request) =>
+    sizeOf(request) > WINDOW
+      ? errorReply(400, 'The maximum context length is exceeded.', { code: 'context_length_exceeded' })
+      : { text: PAGE.repeat(20) };
+  const runs = [];
+  for (let turns = 0; turns < 14; turns++)
+    runs.push(
+      await finished(
+        scripted.script([turn, turn], { definition: 'unsized', thread: 'long', id: `turn-${turns}` }),
+      ),
+    );
+  expect(new Set(runs.map(({ status }) => status))).toEqual(new Set(['completed']));
+  const [first, ...later] = runs.flatMap((run) =>
+    eventsOf(run, 'context_compacted').map(({ reason }) => reason),
+  );
+  expect([first, new Set(later)]).toEqual(['overflow', new Set(['window'])]);
+});
+
 test.concurrent('a workflow goes on in its stage with the same prompt, and each stage keeps to its tools', async () => {
   const run = await finished(staged);
   const { requests, writes } = staged;
