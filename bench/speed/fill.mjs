@@ -4,7 +4,7 @@ import { createJiti } from 'jiti';
 
 const jiti = createJiti(import.meta.url);
 const { runIdOf } = await jiti.import('@belay/contracts');
-const { EMPTY_HEAD, eventIdOf, runStream, seal } = await jiti.import('@belay/core');
+const { EMPTY_HEAD, eventIdOf, runStream, chain } = await jiti.import('@belay/core');
 const { openSqliteStore } = await jiti.import('@belay/store');
 
 const RUNS_AT_ONCE = 500;
@@ -23,7 +23,7 @@ function copyOf(texts, original, intentId) {
       hash: _hash,
       ...body
     } = JSON.parse(renamed);
-    const { event, json } = seal(body, { runId, definitionVersion }, head, at);
+    const { event, json } = chain(body, { runId, definitionVersion }, head, at);
     head = event;
     return { id: eventIdOf(event.hash), type: event.type, json };
   });

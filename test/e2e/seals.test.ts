@@ -166,8 +166,8 @@ describe('the SQLite store', () => {
 
   async function verified(dir, trusted = [publicKey]) {
     const store = await openSqliteStore(join(dir, 'events.db'));
-    const witness = JSON.parse(readFileSync(join(dir, 'last-seal.json'), 'utf8'));
-    return verifyStore(store, { trusted, witness }).finally(() => store.close());
+    const savedSeal = JSON.parse(readFileSync(join(dir, 'last-seal.json'), 'utf8'));
+    return verifyStore(store, { trusted, savedSeal }).finally(() => store.close());
   }
 
   const rewrite = (sql) => {

@@ -3,5 +3,5 @@ export type * from './options.ts';
 export * from './outbox/webhook.ts';
 export { copyHistory } from './store/copying.ts';
 export type { Signing } from './seals/sealer.ts';
-export type { WitnessFile } from './seals/witness-keeper.ts';
+export type { SavedSealFile } from './seals/saved-seal-keeper.ts';
 export { historyOf } from './evidence/history.ts';

@@ -72,7 +72,7 @@ export class Ledger {
     });
     const ledger = new Ledger(container, roles);
     await container.get(Control).read();
-    await container.get(Restores).checkAtOpen((options.signing ?? options.witnessFile)?.readWitness());
+    await container.get(Restores).checkAtOpen((options.signing ?? options.savedSealFile)?.readSavedSeal());
     for (const service of ledger.#services) service.open?.();
     return ledger;
   }

@@ -3,7 +3,7 @@ import { LEDGER_ROLES, type LedgerRole } from '@belay/contracts';
 import type { Connection, EventStore } from '@belay/store';
 import type { SendWebhook } from './outbox/webhook.ts';
 import type { Signing } from './seals/sealer.ts';
-import type { WitnessFile } from './seals/witness-keeper.ts';
+import type { SavedSealFile } from './seals/saved-seal-keeper.ts';
 
 export interface PublicSide {
   readonly bus: PublicBus;
@@ -25,7 +25,7 @@ export interface LedgerOptions {
   /** Without it, nothing is sealed and no run can be exported. */
   readonly signing?: Signing | undefined;
   /** For a ledger that does not sign. Without this or `signing`, it cannot notice a restore. */
-  readonly witnessFile?: WitnessFile | undefined;
+  readonly savedSealFile?: SavedSealFile | undefined;
   readonly publicSide?: PublicSide | undefined;
   /** Default: all. */
   readonly roles?: readonly LedgerRole[] | undefined;

@@ -6,7 +6,7 @@ export * from './control.ts';
 export * from './decider.ts';
 export * from './deciders.ts';
 export * from './keys.ts';
-export * from './log/seal.ts';
+export * from './log/chain.ts';
 export * from './log/spill.ts';
 export * from './memory.ts';
 export * from './outcome-claim.ts';

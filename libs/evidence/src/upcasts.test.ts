@@ -1,5 +1,5 @@
 import { runEvent, UPCASTS } from '@belay/contracts';
-import { runStream, seal } from '@belay/core';
+import { runStream, chain } from '@belay/core';
 import { given, start } from '@belay/core/testing';
 import { readEvents } from '@belay/journal';
 import { expect, onTestFinished, test } from 'vitest';
@@ -12,7 +12,7 @@ function oldRun() {
   const run = given(start());
   const { runId, definitionVersion, at } = run.events[0];
   const body = { type: 'user_intent', said: 'Do it.', input: {} };
-  run.events.splice(1, Infinity, seal(body, { runId, definitionVersion }, run.events[0], at).event);
+  run.events.splice(1, Infinity, chain(body, { runId, definitionVersion }, run.events[0], at).event);
   return { run, runId };
 }
 

@@ -1,5 +1,5 @@
 import { compiled, RefusedError, type Refusal } from '@belay/contracts';
-import { seal, type Decision, type NewEvent, type Sealed } from '@belay/core';
+import { chain, type Decision, type NewEvent, type Chained } from '@belay/core';
 import type { Fold, Loaded, StoredEvent } from './fold.ts';
 import type { Executed, Log } from './stream.ts';
 
@@ -16,7 +16,7 @@ const BATCH_BYTES = 128 * 1024;
 export class Batch<State, Event extends StoredEvent> {
   readonly before: Loaded<State, Event>;
   after: Loaded<State, Event>;
-  readonly sealed: Sealed<StoredEvent>[] = [];
+  readonly chained: Chained<StoredEvent>[] = [];
   /** One for each command that the batch took from the front of the lane. */
   readonly answers: (() => void)[] = [];
   readonly #log: Log;
@@ -39,14 +39,14 @@ export class Batch<State, Event extends StoredEvent> {
     for (const { decide, resolve, reject } of lane) {
       if (this.#full) return;
       try {
-        const { made, state } = this.#seal(decide);
+        const { made, state } = this.#chain(decide);
         for (const { contents } of made)
           for (const content of contents) await this.#log.contents.put(content);
         // Parsing what is about to be stored keeps out any event that could not be read back.
         const events = made.map(({ event }) => compiled(this.#fold.decider.schema).parse(event));
         const bytes = made.reduce((sum, { json }) => sum + json.length, 0);
         this.after = await this.#fold.extend(this.after, { events, bytes }, state);
-        this.sealed.push(...made);
+        this.chained.push(...made);
         const executed = { state: this.after.state, changed: made.length > 0 };
         this.answers.push(() => resolve(executed));
       } catch (error) {
@@ -55,7 +55,7 @@ export class Batch<State, Event extends StoredEvent> {
     }
   }
 
-  #seal(decide: Pending<State>['decide']): { made: Sealed<StoredEvent>[]; state: State | undefined } {
+  #chain(decide: Pending<State>['decide']): { made: Chained<StoredEvent>[]; state: State | undefined } {
     const { at: lastEventAt } = this.after;
     const now = Math.max(this.#log.clock.now(), lastEventAt);
     const decided = decide(this.after.state, now);
@@ -65,9 +65,9 @@ export class Batch<State, Event extends StoredEvent> {
     const at = new Date(now).toISOString();
     let { head } = this.after;
     const made = events.map((body) => {
-      const sealed = seal(body, stamp, head, at);
-      head = sealed.event;
-      return sealed;
+      const chained = chain(body, stamp, head, at);
+      head = chained.event;
+      return chained;
     });
     // A field that is too large for its event may be folded as an excerpt.
     return { made, state: made.some(({ contents }) => contents.length > 0) ? undefined : state };

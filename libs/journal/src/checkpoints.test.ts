@@ -1,5 +1,5 @@
 import { hashOf } from '@belay/contracts';
-import { budgetDecider, controlDecider, seal } from '@belay/core';
+import { budgetDecider, controlDecider, chain } from '@belay/core';
 import { verifyStore } from '@belay/evidence';
 import { systemClock } from '@belay/service';
 import { copyStore } from '@belay/store';
@@ -8,7 +8,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { Checkpoints } from './checkpoints.ts';
 import { Contents } from './contents.ts';
 import { Journal } from './journal.ts';
-import { appendSealed } from './stream-io.ts';
+import { appendChained } from './stream-io.ts';
 
 const EVERY = 8;
 const [STREAM, CHECKPOINTS] = ['budget-a', 'checkpoint-budget.1-budget-a'];
@@ -65,13 +65,13 @@ async function agedStore(calls = 30, options = {}) {
 async function appendCheckpoint(store, changes): Promise<void> {
   const last = JSON.parse((await store.read(CHECKPOINTS, 0, 1000)).at(-1));
   const { type, fold, source, through, content } = last;
-  const sealed = seal(
+  const chained = chain(
     { type, fold, source, through, content, ...changes },
     { stream: CHECKPOINTS },
     last,
     last.at,
   );
-  await appendSealed(store, CHECKPOINTS, last.seq, [sealed]);
+  await appendChained(store, CHECKPOINTS, last.seq, [chained]);
 }
 
 const flawsIn = async (store) => (await verifyStore(store, {})).flaws.map(({ what }) => what);

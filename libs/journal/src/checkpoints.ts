@@ -7,12 +7,12 @@ import {
   type CheckpointEventBody,
   type Logger,
 } from '@belay/contracts';
-import { EMPTY_HEAD, seal, stateJson } from '@belay/core';
+import { EMPTY_HEAD, chain, stateJson } from '@belay/core';
 import { checkpointStream, resume } from './checkpoint-format.ts';
 import type { Fold, Loaded, StoredEvent } from './fold.ts';
 import { lastEvent } from './last-event.ts';
 import type { Log } from './stream.ts';
-import { appendSealed, READ_PAGE } from './stream-io.ts';
+import { appendChained, READ_PAGE } from './stream-io.ts';
 
 /** Sees a task through, and logs its failure. */
 interface Background {
@@ -89,8 +89,8 @@ export class Checkpoints {
     const head = (await lastEvent(store, envelope, { stream })) ?? EMPTY_HEAD;
     const content = jsonObject.parse(JSON.parse(stateJson({ state })));
     const body: CheckpointEventBody = { type: 'checkpoint_taken', ...of, content };
-    const sealed = seal(body, { stream }, head, new Date(clock.now()).toISOString());
-    for (const large of sealed.contents) await contents.put(large);
-    await appendSealed(store, stream, head.seq, [sealed]);
+    const chained = chain(body, { stream }, head, new Date(clock.now()).toISOString());
+    for (const large of chained.contents) await contents.put(large);
+    await appendChained(store, stream, head.seq, [chained]);
   }
 }

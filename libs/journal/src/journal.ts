@@ -1,14 +1,14 @@
-import { refuse, RefusedError } from '@belay/contracts';
+import { backoffMs, refuse, RefusedError } from '@belay/contracts';
 import type { Decider } from '@belay/core';
 import { Batch, type Pending } from './batch.ts';
 import { Fold, type Loaded, type StoredEvent } from './fold.ts';
 import { SharedReads } from './shared-reads.ts';
 import { StreamCache } from './stream-cache.ts';
-import { appendSealed, READ_PAGE, readEvents } from './stream-io.ts';
+import { appendChained, READ_PAGE, readEvents } from './stream-io.ts';
 import type { Choose, Executed, Hooks, Log } from './stream.ts';
 
 const MOST_CONFLICTS = 64;
-const LONGEST_BACKOFF_MS = 50;
+const CONFLICT_BACKOFF = { firstMs: 4, longestMs: 50 };
 const LONGEST_LANE = 10_000;
 
 /**
@@ -108,14 +108,14 @@ export class Journal<State, Command, Event extends StoredEvent> {
     for (let conflicts = 0; conflicts < MOST_CONFLICTS; conflicts++) {
       const batch = new Batch(this.#log, this.#fold, stream, before);
       await batch.take(waiting);
-      if (batch.sealed.length === 0) {
+      if (batch.chained.length === 0) {
         // No append will show whether the cache was behind, so look before answering.
         const latest = before === cached ? await this.load(stream) : before;
         if (latest.head.seq === before.head.seq) return batch.answers;
         before = latest;
         continue;
       }
-      if ((await appendSealed(this.#log.store, stream, before.head.seq, batch.sealed)) === 'appended') {
+      if ((await appendChained(this.#log.store, stream, before.head.seq, batch.chained)) === 'appended') {
         this.#cache.advance(
           stream,
           this.#log.checkpoints?.takeIfDue(this.#fold, stream, batch.after) ?? batch.after,
@@ -133,7 +133,7 @@ export class Journal<State, Command, Event extends StoredEvent> {
   /** The jitter comes from the hash of the batch that lost, which differs between rivals and needs no randomness. */
   #backOff(conflicts: number, { after }: Batch<State, Event>): Promise<void> {
     const jitter = Number.parseInt(after.head.hash?.slice(0, 4) ?? '0', 16) / 0x1_00_00;
-    const ms = Math.ceil(jitter * Math.min(LONGEST_BACKOFF_MS, 2 ** (conflicts + 1)));
+    const ms = Math.ceil(jitter * backoffMs(CONFLICT_BACKOFF, conflicts));
     return new Promise((resolve) => void this.#log.clock.after(ms, resolve));
   }
 }

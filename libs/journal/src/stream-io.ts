@@ -6,7 +6,7 @@ import {
   type Envelope,
   type EventBody,
 } from '@belay/contracts';
-import { eventIdOf, type Sealed } from '@belay/core';
+import { eventIdOf, type Chained } from '@belay/core';
 import { AppendTooLargeError, appendWithResends, StoreUnavailableError, type EventStore } from '@belay/store';
 import type { z } from 'zod';
 
@@ -14,13 +14,13 @@ export const READ_PAGE = 256;
 
 export type Readable = Pick<EventStore, 'read'>;
 
-export async function appendSealed(
+export async function appendChained(
   store: EventStore,
   stream: string,
   expected: number,
-  sealed: readonly Sealed<EventBody & Envelope>[],
+  chained: readonly Chained<EventBody & Envelope>[],
 ): Promise<'appended' | 'conflict'> {
-  const records = sealed.map(({ event, json }) => ({ id: eventIdOf(event.hash), type: event.type, json }));
+  const records = chained.map(({ event, json }) => ({ id: eventIdOf(event.hash), type: event.type, json }));
   return appendWithResends(store, stream, expected, records).catch((error: unknown) => {
     throw asRefusal(error);
   });

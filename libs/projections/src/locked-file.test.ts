@@ -15,7 +15,7 @@ test('a query waits for a locked file without holding up the event loop', async 
   await store.append('other', -1, [{ id: crypto.randomUUID(), type: 'other', json: '{}' }]);
 
   other.exec('BEGIN IMMEDIATE');
-  views.tend();
+  views.maintain();
   const page = views.runs(runQuery.parse({}));
   // The lock is this thread's own, so a query that blocked would never see it freed.
   for (let turn = 0; turn < 20; turn++) await setImmediate();

@@ -52,7 +52,7 @@ export class ProjectionSet {
   }
 
   /** For a ledger at work to call often: keeps every copy near the end of the log, and clears away old ones. */
-  tend(): void {
+  maintain(): void {
     const { projector } = this;
     if (!this.#unusedRetired && this.knowsAll())
       this.#unusedRetired = projector.tryWrite(() => projector.retireUnused());
@@ -93,7 +93,7 @@ export class ProjectionSet {
     if (!this.#database.open) return;
     try {
       this.beforeClosing();
-      // A command that ran with no server never tends.
+      // A command that ran with no server never calls `maintain`.
       for (const copy of projector.copies.old()) projector.write(() => projector.copies.drop(copy));
     } finally {
       this.#database.close();

@@ -95,7 +95,7 @@ describe('a rebuild', () => {
 
     expect(await ending(views, 'first')).toMatchObject({ state: 'done', events: log.length });
     expect(await runsOf(views)).toEqual(during);
-    await eventually(() => (views.tend(), expect(tables()).toHaveLength(tablesBefore.length)));
+    await eventually(() => (views.maintain(), expect(tables()).toHaveLength(tablesBefore.length)));
     expect(tables()).not.toEqual(tablesBefore);
   });
 
@@ -115,7 +115,7 @@ describe('a rebuild', () => {
     const evolve = vi.fn((count: number) => count + 1);
     const second = await open(counter({ evolve }));
     expect(await statusOf(second, 'counter')).toMatchObject({ state: 'rebuilding', events: log.length });
-    second.tend();
+    second.maintain();
 
     await eventually(async () => expect((await statusOf(second, 'counter'))?.state).toBe('current'));
     expect(await counted(second)).toBe(5);
@@ -164,7 +164,7 @@ test('a new projection is folded alone, and holds up no other', async () => {
   await views.status();
   const release = holdReads();
   views.define(only(counter()));
-  views.tend();
+  views.maintain();
   await addRun('d');
 
   expect(await runsOf(views)).toHaveLength(4);
@@ -223,7 +223,7 @@ describe("a user's projection", () => {
     let stop;
     const fold = vi.fn(() => new Promise((_, reject) => (stop = reject)));
     const views = await open({ ...counter(), fold });
-    views.tend();
+    views.maintain();
     const count = counted(views);
     await eventually(() => expect(fold).toHaveBeenCalled());
     await addRun('d');
@@ -245,11 +245,11 @@ describe("a user's projection", () => {
     let loaded;
     views.defineWith(() => new Promise((resolve) => (loaded = resolve)));
 
-    views.tend();
+    views.maintain();
     expect(await runsOf(views)).toHaveLength(4);
     views.define({ loaded: [], failed: new Map([['counter', 'It hangs.']]) });
     loaded();
-    views.tend();
+    views.maintain();
     expect(await statusOf(views, 'counter')).toMatchObject({ state: 'failed', error: 'It hangs.' });
     await expect(counted(views)).rejects.toThrow('It hangs.');
     expect(() => views.startRebuild('first', 'counter')).toThrow('It hangs.');

@@ -7,7 +7,7 @@ import {
   type Envelope,
   type EventBody,
 } from '@belay/contracts';
-import { EMPTY_HEAD, eventIdOf, runStream, seal } from '@belay/core';
+import { EMPTY_HEAD, eventIdOf, runStream, chain } from '@belay/core';
 import {
   allow,
   at,
@@ -62,9 +62,9 @@ async function save(store: EventStore, ...runs: Scenario[]) {
   await Promise.all(runs.map((it) => append(store, streamOf(it), it.events)));
 }
 
-function chain(stream: string, ...bodies: (EventBody & Record<string, unknown>)[]) {
+function chainAll(stream: string, ...bodies: (EventBody & Record<string, unknown>)[]) {
   let head = EMPTY_HEAD;
-  return bodies.map((body) => (head = seal(body, { stream }, head, at(0)).event) as EventBody & Envelope);
+  return bodies.map((body) => (head = chain(body, { stream }, head, at(0)).event) as EventBody & Envelope);
 }
 
 async function open(folder: string, store: EventStore, file = 'views.db') {
@@ -146,7 +146,7 @@ test('a budget shows what is spent or held, exactly', async () => {
     purpose: '',
   });
   const settled = { type: 'budget_settled', holdId: 1, held: '5', spent: '0.2' };
-  await append(store, 'budget-1', chain('budget-1', held('0.1', 0), held('5', 1), settled));
+  await append(store, 'budget-1', chainAll('budget-1', held('0.1', 0), held('5', 1), settled));
   expect(
     (await views.budgetUses([{ name: 'money', window: 'total' }], { order: 'key', limit: 9 })).uses,
   ).toMatchObject([{ key: '', used: '0.3' }]);
@@ -232,7 +232,7 @@ describe('the index of open runs', () => {
     const { store, index } = await setUpIndex(asleep);
     const found = { seq: asleep.events.length - 1, at: null, idle: true };
     index.setWakeup(streamOf(asleep), found);
-    await append(store, 'control', chain('control', { type: 'key_revoked', keyId: 'key_ann', by: 'bob' }));
+    await append(store, 'control', chainAll('control', { type: 'key_revoked', keyId: 'key_ann', by: 'bob' }));
     // Any query folds the revocation, here before the look is saved.
     await index.latestVersions();
     expect(await dueAt(index, 0)).toEqual([streamOf(asleep)]);
@@ -276,7 +276,7 @@ describe('the checkpoint', () => {
       runId: 'a',
       purpose: '',
     }));
-    await append(store, 'budget-1', chain('budget-1', ...held));
+    await append(store, 'budget-1', chainAll('budget-1', ...held));
     expect(
       (await views.budgetUses([{ name: 'money', window: 'total' }], { key: '', order: 'key', limit: 9 }))
         .uses,

@@ -61,10 +61,10 @@ export class Views extends ProjectionSet {
       await (this.#loading ??= this.#load?.().finally(() => (this.#loading = undefined)));
   }
 
-  override tend(): void {
+  override maintain(): void {
     // A failure meets the next query too, which reports it.
     this.defined().catch(() => {});
-    super.tend();
+    super.maintain();
   }
 
   override async status(): Promise<ProjectionStatus[]> {

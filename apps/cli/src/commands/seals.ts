@@ -64,7 +64,7 @@ async function* linesOf(file: string): AsyncGenerator<string> {
 async function verifyWholeStore(pinned: string[] | undefined): Promise<Verification> {
   const { parsePublicKeys, verifyStore } = await import('@belay/evidence');
   const { openStore, sqliteStoreFile } = await import('../runtime/adapters.ts');
-  const { readWitness } = await import('../runtime/signing.ts');
+  const { readSavedSeal } = await import('../runtime/signing.ts');
   const settings = readSettings(process.env);
   if (settings.storeUrl === undefined && !existsSync(sqliteStoreFile(settings))) {
     throw new UserError(`There is no store in ${settings.dataDir}; name an export, or set BELAY_DATA.`);
@@ -72,12 +72,12 @@ async function verifyWholeStore(pinned: string[] | undefined): Promise<Verificat
   const keyFile = settings.signingKeyFile;
   const trusted =
     pinned ?? (isFile(keyFile) ? parsePublicKeys(readFileSync(keyFile, 'utf8'), keyFile) : undefined);
-  const witness = readWitness(settings);
+  const savedSeal = readSavedSeal(settings);
   const store = await openStore(settings, undefined);
   try {
     const onProgress = (done: number, remaining = 0): void =>
       showProgress(done, done + remaining, `${done} events`);
-    return await verifyStore(store, { trusted, witness, onProgress });
+    return await verifyStore(store, { trusted, savedSeal, onProgress });
   } finally {
     clearProgress();
     await store.close();

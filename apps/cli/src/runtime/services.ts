@@ -50,7 +50,7 @@ export async function openLedger({
   teardown.add(() => store.close());
   const publicSide = await openPublicSide(settings, { logger: platform.logger, signal, onDisplaced });
   teardown.add(() => publicSide?.bus.close());
-  const { signingFor, witnessFileOf } = await import('./signing.ts');
+  const { signingFor, savedSealFileOf } = await import('./signing.ts');
   const roles = settings.ledgerRoles;
   const ledger = await Ledger.open(platform, {
     roles,
@@ -62,7 +62,7 @@ export async function openLedger({
     sendWebhook: outside?.sendWebhook ?? webhookSender(environment),
     ...(roles.includes('relay')
       ? { signing: signingFor(settings) }
-      : { witnessFile: witnessFileOf(settings) }),
+      : { savedSealFile: savedSealFileOf(settings) }),
     publicSide,
   });
   teardown.add(() => ledger.close());

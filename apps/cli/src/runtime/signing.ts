@@ -2,21 +2,21 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UserError } from '@belay/contracts';
-import { newPrivateKeyPem, parseKeyring, parseObject, type Keyring, type Witness } from '@belay/evidence';
-import type { Signing, WitnessFile } from '@belay/ledger';
+import { newPrivateKeyPem, parseKeyring, parseObject, type Keyring, type SavedSeal } from '@belay/evidence';
+import type { Signing, SavedSealFile } from '@belay/ledger';
 import { z } from 'zod';
 import { createOnce, replaceWhole } from './private-file.ts';
 import type { Settings } from './settings.ts';
 
-const witness = z.object({ seq: z.int().nonnegative(), hash: z.string(), at: z.string().optional() });
+const savedSeal = z.object({ seq: z.int().nonnegative(), hash: z.string(), at: z.string().optional() });
 
-function witnessFile({ dataDir }: Settings): string {
+function savedSealFile({ dataDir }: Settings): string {
   return join(dataDir, 'last-seal.json');
 }
 
-export function readWitness(settings: Settings): Witness | undefined {
-  const file = witnessFile(settings);
-  return existsSync(file) ? witness.safeParse(parseObject(readFileSync(file, 'utf8'))).data : undefined;
+export function readSavedSeal(settings: Settings): SavedSeal | undefined {
+  const file = savedSealFile(settings);
+  return existsSync(file) ? savedSeal.safeParse(parseObject(readFileSync(file, 'utf8'))).data : undefined;
 }
 
 /** Makes the key at first use. */
@@ -39,10 +39,10 @@ export function rotateKey(settings: Settings): Keyring {
   return openKeyring(settings);
 }
 
-export function witnessFileOf(settings: Settings): WitnessFile {
+export function savedSealFileOf(settings: Settings): SavedSealFile {
   return {
-    readWitness: () => readWitness(settings),
-    writeWitness: (seal) => replaceWhole(witnessFile(settings), JSON.stringify(seal)),
+    readSavedSeal: () => readSavedSeal(settings),
+    writeSavedSeal: (seal) => replaceWhole(savedSealFile(settings), JSON.stringify(seal)),
   };
 }
 
@@ -51,6 +51,6 @@ export function signingFor(settings: Settings): Signing {
   return {
     everyMs: settings.sealEveryMs,
     keyring: () => openKeyring(settings),
-    ...witnessFileOf(settings),
+    ...savedSealFileOf(settings),
   };
 }

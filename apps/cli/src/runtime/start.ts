@@ -62,15 +62,15 @@ export async function startRuntime(given: RuntimeOptions): Promise<Runtime> {
   if (options.mode === 'serve' && options.settings.natsUrl === undefined) requireWhole(options);
   const logger = createLogger(options);
   const teardown = new Teardown(logger);
-  const outcome = new EventEmitter();
-  const started = once(outcome, 'started').then(() => {});
+  const startup = new EventEmitter();
+  const started = once(startup, 'started').then(() => {});
   started.catch(() => {});
   try {
     const runtime = await start(options, logger, teardown, started);
-    outcome.emit('started');
+    startup.emit('started');
     return { ...runtime, stop: () => teardown.run() };
   } catch (error) {
-    outcome.emit('error', new RefusedError(refuse('unavailable', 'This process could not start.')));
+    startup.emit('error', new RefusedError(refuse('unavailable', 'This process could not start.')));
     await teardown.run();
     throw error;
   }

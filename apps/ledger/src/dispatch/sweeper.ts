@@ -79,7 +79,7 @@ export class Sweeper {
 
   async #sweep(): Promise<number> {
     const { index, ownership, capacity, control, platform } = this.#deps;
-    index.tend();
+    index.maintain();
     const clockOrigin = platform.clock.now() - platform.clock.elapsed();
     // Every wake-up that was set before the clock went back would come late.
     if (clockOrigin < this.#clockOrigin - CLOCK_STEP_MS) this.#workMayBeLost = true;

@@ -1,6 +1,6 @@
 import { refuse, RefusedError } from '@belay/contracts';
 import { expect, test } from 'vitest';
-import { takeOutcomes } from './outcome-intake.ts';
+import { takeBusinessOutcomes } from './outcome-intake.ts';
 
 test('an unknown ref stays on the bus for a minute, and an outage for as long as it lasts', async () => {
   const published = [];
@@ -10,7 +10,7 @@ test('an unknown ref stays on the bus for a minute, and an outage for as long as
     consume: (_inlet, given) => void (handler = given),
     publish: async ({ json }) => void published.push(JSON.parse(json)),
   };
-  takeOutcomes({ elapsed: () => elapsed }, bus, async () => {
+  takeBusinessOutcomes({ elapsed: () => elapsed }, bus, async () => {
     throw new RefusedError(refuse(code, 'No.'));
   });
   const payload = Buffer.from(JSON.stringify({ id: 'sale-1', ref: 'c-1', name: 'redeemed' }));

@@ -25,7 +25,7 @@ const PATIENCE_MS = 60_000;
 const MOST_WAITING = 32_768;
 
 /** Attaches each business outcome on the bus. One leaves the bus only once it is stored or rejected. */
-export function takeOutcomes(clock: Clock, bus: PublicBus, attach: Attach): Subscription {
+export function takeBusinessOutcomes(clock: Clock, bus: PublicBus, attach: Attach): Subscription {
   const firstMissed = new LRUCache<string, number>({ max: MOST_WAITING, memoMethod: () => clock.elapsed() });
 
   /** Why it is rejected, if it is. Throwing leaves it on the bus, where it waits without holding up others. */

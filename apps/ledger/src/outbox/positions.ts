@@ -1,6 +1,6 @@
 import { outboxEvent, type OutboxEvent, type OutboxEventBody } from '@belay/contracts';
-import { EMPTY_HEAD, seal } from '@belay/core';
-import { appendSealed, lastEvent, type Log } from '@belay/journal';
+import { EMPTY_HEAD, chain } from '@belay/core';
+import { appendChained, lastEvent, type Log } from '@belay/journal';
 
 /** One channel's positions. Only the last counts, so the stream is searched, never read through. */
 export class Positions {
@@ -28,10 +28,15 @@ export class Positions {
   /** Undefined if another ledger wrote first. */
   async append(after: OutboxEvent | undefined, body: OutboxEventBody): Promise<OutboxEvent | undefined> {
     const head = after ?? EMPTY_HEAD;
-    const sealed = seal(body, { stream: this.#stream }, head, new Date(this.#log.clock.now()).toISOString());
-    if ((await appendSealed(this.#log.store, this.#stream, head.seq, [sealed])) === 'conflict')
+    const chained = chain(
+      body,
+      { stream: this.#stream },
+      head,
+      new Date(this.#log.clock.now()).toISOString(),
+    );
+    if ((await appendChained(this.#log.store, this.#stream, head.seq, [chained])) === 'conflict')
       return undefined;
-    this.#last = sealed.event;
-    return sealed.event;
+    this.#last = chained.event;
+    return chained.event;
   }
 }

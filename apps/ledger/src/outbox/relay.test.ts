@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { BusUnavailableError } from '@belay/bus';
-import { EMPTY_HEAD, seal } from '@belay/core';
-import { appendSealed, Contents } from '@belay/journal';
+import { EMPTY_HEAD, chain } from '@belay/core';
+import { appendChained, Contents } from '@belay/journal';
 import { openSqliteStore } from '@belay/store';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { Positions } from './positions.ts';
@@ -30,9 +30,14 @@ async function world() {
     positions: new Positions(log, 'test'),
     pass: (ms) => (now += ms),
     async add(runId, type = 'run_resumed') {
-      const sealed = seal({ type }, { runId, definitionVersion: 1 }, EMPTY_HEAD, new Date(now).toISOString());
-      await appendSealed(store, `run-${runId}`, -1, [sealed]);
-      return sealed.event;
+      const chained = chain(
+        { type },
+        { runId, definitionVersion: 1 },
+        EMPTY_HEAD,
+        new Date(now).toISOString(),
+      );
+      await appendChained(store, `run-${runId}`, -1, [chained]);
+      return chained.event;
     },
     start(id, channel = {}) {
       const [got, warnings] = [[], []];

@@ -1,6 +1,6 @@
 import { controllerFor } from '@belay/service';
-import { Outcomes } from './outcomes.ts';
+import { BusinessOutcomes } from './outcomes.ts';
 
-export const OutcomesController = controllerFor(Outcomes, {
+export const BusinessOutcomesController = controllerFor(BusinessOutcomes, {
   record_business_outcome: (outcomes, request) => outcomes.attach(request),
 });

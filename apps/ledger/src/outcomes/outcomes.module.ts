@@ -3,9 +3,9 @@ import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
 import { LOG, LOOKUPS } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
-import { Outcomes } from './outcomes.ts';
+import { BusinessOutcomes } from './outcomes.ts';
 
-const providers = [provide(Outcomes, LOG, Runs, LOOKUPS)];
+const providers = [provide(BusinessOutcomes, LOG, Runs, LOOKUPS)];
 
 @Module({ imports: [RunsModule], providers, exports: providers })
-export class OutcomesModule {}
+export class BusinessOutcomesModule {}

@@ -12,7 +12,7 @@ import type { Lookups } from '../projections/lookups.ts';
 import type { Runs } from '../runs/runs.ts';
 
 /** Attaches business outcomes to runs, once for each id. */
-export class Outcomes {
+export class BusinessOutcomes {
   readonly #claims: Journal<OutcomeClaim | undefined, ClaimOutcome, OutcomeClaim>;
   readonly #runs: Runs;
   readonly #lookups: Lookups;

@@ -36,7 +36,7 @@ class ProjectorService implements RoleService {
   #pass(): number {
     const { logger, pollMs = UPKEEP_EVERY_MS } = this.#platform;
     try {
-      this.#views.tend();
+      this.#views.maintain();
       return pollMs;
     } catch (error) {
       logger.error({}, `The ledger cannot keep its projections up: ${messageOf(error)}`);

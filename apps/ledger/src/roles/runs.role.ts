@@ -10,22 +10,22 @@ import { Ownership } from '../dispatch/ownership.ts';
 import { ForkController } from '../evidence/evidence.controller.ts';
 import { ForkModule } from '../evidence/evidence.module.ts';
 import { Intake } from '../intake/intake.ts';
-import { takeOutcomes } from '../intake/outcome-intake.ts';
+import { takeBusinessOutcomes } from '../intake/outcome-intake.ts';
 import { KeysController } from '../keys/keys.controller.ts';
 import { KeysModule } from '../keys/keys.module.ts';
 import { MemoryController } from '../memory/memory.controller.ts';
 import { MemoryModule } from '../memory/memory.module.ts';
-import { OutcomesController } from '../outcomes/outcomes.controller.ts';
-import { OutcomesModule } from '../outcomes/outcomes.module.ts';
-import { Outcomes } from '../outcomes/outcomes.ts';
+import { BusinessOutcomesController } from '../outcomes/outcomes.controller.ts';
+import { BusinessOutcomesModule } from '../outcomes/outcomes.module.ts';
+import { BusinessOutcomes } from '../outcomes/outcomes.ts';
 import { observeRuns } from '../runs/observer.ts';
 import { RunApiModule } from '../runs/run-api.module.ts';
 import { RunApi } from '../runs/run-api.ts';
 import { RunsController } from '../runs/runs.controller.ts';
 import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
-import { SealsModule, WITNESS_KEEPER } from '../seals/seals.module.ts';
-import type { WitnessKeeper } from '../seals/witness-keeper.ts';
+import { SealsModule, SAVED_SEAL_KEEPER } from '../seals/seals.module.ts';
+import type { SavedSealKeeper } from '../seals/saved-seal-keeper.ts';
 import { PLATFORM, PUBLIC_BUS } from '../store/store.module.ts';
 import { TriggersController } from '../triggers/triggers.controller.ts';
 import { TriggersModule } from '../triggers/triggers.module.ts';
@@ -40,11 +40,11 @@ interface Dependencies {
   readonly publicBus: PublicBus | undefined;
   readonly runs: Runs;
   readonly runApi: RunApi;
-  readonly outcomes: Outcomes;
+  readonly outcomes: BusinessOutcomes;
   readonly ownership: Ownership;
   readonly sweeper: Sweeper;
   readonly triggers: Triggers;
-  readonly witnessKeeper: WitnessKeeper | undefined;
+  readonly savedSealKeeper: SavedSealKeeper | undefined;
 }
 
 class RunsService implements RoleService {
@@ -61,13 +61,13 @@ class RunsService implements RoleService {
   }
 
   start(): void {
-    const { platform, publicBus, runApi, outcomes, sweeper, witnessKeeper } = this.#deps;
+    const { platform, publicBus, runApi, outcomes, sweeper, savedSealKeeper } = this.#deps;
     sweeper.start();
-    witnessKeeper?.start();
+    savedSealKeeper?.start();
     if (publicBus === undefined) return;
     this.#intakes = [
       new Intake(platform, publicBus, (request) => runApi.submit(request)),
-      takeOutcomes(platform.clock, publicBus, (request) => outcomes.attach(request)),
+      takeBusinessOutcomes(platform.clock, publicBus, (request) => outcomes.attach(request)),
     ];
   }
 
@@ -78,7 +78,7 @@ class RunsService implements RoleService {
 
   async stop(): Promise<void> {
     await this.#deps.sweeper.stop();
-    await this.#deps.witnessKeeper?.stop();
+    await this.#deps.savedSealKeeper?.stop();
   }
 }
 
@@ -91,7 +91,7 @@ export const RUNS_ROLE: Role = {
     ForkModule,
     KeysModule,
     MemoryModule,
-    OutcomesModule,
+    BusinessOutcomesModule,
     RunApiModule,
     RunsModule,
     SealsModule,
@@ -104,7 +104,7 @@ export const RUNS_ROLE: Role = {
     ForkController,
     KeysController,
     MemoryController,
-    OutcomesController,
+    BusinessOutcomesController,
     RunsController,
     TriggersController,
     WorkersController,
@@ -114,10 +114,10 @@ export const RUNS_ROLE: Role = {
     publicBus: PUBLIC_BUS,
     runs: Runs,
     runApi: RunApi,
-    outcomes: Outcomes,
+    outcomes: BusinessOutcomes,
     ownership: Ownership,
     sweeper: Sweeper,
     triggers: Triggers,
-    witnessKeeper: WITNESS_KEEPER,
+    savedSealKeeper: SAVED_SEAL_KEEPER,
   }),
 };

@@ -2,7 +2,7 @@
 // looked.
 import type { Logger } from '@belay/contracts';
 import { haltForLoss } from '@belay/core';
-import { isWitnessed, type Witness } from '@belay/evidence';
+import { holdsSeal, type SavedSeal } from '@belay/evidence';
 import type { EventStore } from '@belay/store';
 import type { Control } from '../control/control.ts';
 
@@ -26,25 +26,25 @@ export class Restores {
     return this.#control.known.halts.some(({ lostSeal }) => lostSeal !== undefined);
   }
 
-  /** Why the log may not be sealed, if it may not: a new seal would hide that `witness` is gone. */
-  async check(witness: Witness | undefined): Promise<string | undefined> {
-    if (witness === undefined || (await isWitnessed(this.#store, witness))) return undefined;
+  /** Why the log may not be sealed, if it may not: a new seal would hide that `savedSeal` is gone. */
+  async check(savedSeal: SavedSeal | undefined): Promise<string | undefined> {
+    if (savedSeal === undefined || (await holdsSeal(this.#store, savedSeal))) return undefined;
     const reason =
-      `Seal ${witness.seq} is no longer in the store, so it was restored from a backup or cut short, and open runs ` +
+      `Seal ${savedSeal.seq} is no longer in the store, so it was restored from a backup or cut short, and open runs ` +
       'may repeat their writes. Cancel those that went further, revoke keys again, and then run `belay resume`.';
     const state = await this.#control.execute({
       type: 'halt_for_restore',
-      lost: witness,
+      lost: savedSeal,
       reason,
       by: 'ledger',
     });
-    const halt = haltForLoss(state, witness);
+    const halt = haltForLoss(state, savedSeal);
     return halt && state.halts.includes(halt) ? reason : undefined;
   }
 
   /** Runs `check` before the ledger answers any request, and logs a loss. */
-  async checkAtOpen(witness: Witness | undefined): Promise<void> {
-    const reason = await this.check(witness);
+  async checkAtOpen(savedSeal: SavedSeal | undefined): Promise<void> {
+    const reason = await this.check(savedSeal);
     if (reason !== undefined) this.#logger.error({}, `Everything is halted. ${reason}`);
   }
 

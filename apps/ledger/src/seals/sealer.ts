@@ -1,14 +1,14 @@
 import { messageOf, sealEvent, type SealedHead, type SealEvent, type SealEventBody } from '@belay/contracts';
-import { EMPTY_HEAD, seal as chain } from '@belay/core';
+import { EMPTY_HEAD, chain } from '@belay/core';
 import { hasValidSignature, isSealable, SEAL_STREAM, signSeal, type Keyring } from '@belay/evidence';
-import { appendSealed, lastEvent, type Log } from '@belay/journal';
+import { appendChained, lastEvent, type Log } from '@belay/journal';
 import { Loop, sleep, type Platform } from '@belay/service';
 import { UnknownPositionError } from '@belay/store';
 import type { Restores } from './restores.ts';
-import type { WitnessFile } from './witness-keeper.ts';
+import type { SavedSealFile } from './saved-seal-keeper.ts';
 
 /** What a ledger keeps outside its store. */
-export interface Signing extends WitnessFile {
+export interface Signing extends SavedSealFile {
   readonly everyMs: number;
   /** Read anew for each seal, so that a rotation needs no restart. */
   keyring(): Keyring;
@@ -100,7 +100,7 @@ export class Sealer {
     const { store } = this.#log;
     const last = await lastEvent(store, sealEvent, { stream: SEAL_STREAM, known: this.#last });
     if (last !== undefined && last === this.#last) return last;
-    const loss = await this.#restores.check(this.#signing.readWitness());
+    const loss = await this.#restores.check(this.#signing.readSavedSeal());
     if (loss !== undefined) throw new Error(loss);
     if (last && !hasValidSignature(last))
       throw new Error(`The signature of seal ${last.seq} does not match.`);
@@ -142,10 +142,10 @@ export class Sealer {
     const at = new Date(this.#log.clock.now()).toISOString();
     const body = signSeal({ storeId: this.#storeId, heads, reach }, last, at, this.keyring());
     const made = chain(body, { stream: SEAL_STREAM } as const, last ?? EMPTY_HEAD, at);
-    if ((await appendSealed(this.#log.store, SEAL_STREAM, last?.seq ?? -1, [made])) === 'conflict')
+    if ((await appendChained(this.#log.store, SEAL_STREAM, last?.seq ?? -1, [made])) === 'conflict')
       return undefined;
     this.#last = made.event;
-    this.#signing.writeWitness({ seq: made.event.seq, hash: made.event.hash, at });
+    this.#signing.writeSavedSeal({ seq: made.event.seq, hash: made.event.hash, at });
     return made.event;
   }
 }

@@ -12,11 +12,11 @@ import { provide, type ValueToken } from '../wiring.ts';
 import { Restores } from './restores.ts';
 import { SealApi } from './seal-api.ts';
 import { Sealer } from './sealer.ts';
-import { WitnessKeeper } from './witness-keeper.ts';
+import { SavedSealKeeper } from './saved-seal-keeper.ts';
 
 /** Only a ledger with a signing key has one. */
 export const SEALER: ValueToken<Sealer | undefined> = Symbol('Sealer');
-export const WITNESS_KEEPER: ValueToken<WitnessKeeper | undefined> = Symbol('WitnessKeeper');
+export const SAVED_SEAL_KEEPER: ValueToken<SavedSealKeeper | undefined> = Symbol('SavedSealKeeper');
 
 const providers = [
   {
@@ -37,14 +37,15 @@ const providers = [
     ): Sealer | undefined => signing && new Sealer(log, platform, signing, storeId, restores),
   },
   {
-    provide: WITNESS_KEEPER,
+    provide: SAVED_SEAL_KEEPER,
     inject: [LOG, PLATFORM, OPTIONS, Restores],
     useFactory: (
       log: Log,
       platform: Platform,
-      { witnessFile }: LedgerOptions,
+      { savedSealFile }: LedgerOptions,
       restores: Restores,
-    ): WitnessKeeper | undefined => witnessFile && new WitnessKeeper(log, platform, witnessFile, restores),
+    ): SavedSealKeeper | undefined =>
+      savedSealFile && new SavedSealKeeper(log, platform, savedSealFile, restores),
   },
   provide(SealApi, LOG, { lookups: LOOKUPS, runs: Runs }, SEALER),
 ];

@@ -9,7 +9,7 @@ import {
   type RunEventType,
 } from '@belay/contracts';
 import { expect } from 'vitest';
-import { EMPTY_HEAD, seal } from '../log/seal.ts';
+import { EMPTY_HEAD, chain } from '../log/chain.ts';
 import { refsToRestore } from '../log/spill.ts';
 import type { RunCommand } from '../run/commands.ts';
 import { decide } from '../run/decide.ts';
@@ -121,9 +121,9 @@ export class Scenario {
 
   #store(body: RunEventBody): void {
     const stamp = { runId: this.state.summary.runId, definitionVersion: this.state.pinned.version };
-    const sealed = seal(body, stamp, this.events.at(-1) ?? EMPTY_HEAD, new Date(this.now).toISOString());
-    for (const { hash, json } of sealed.contents) this.contents.set(hash, json);
-    const event = runEvent.parse(JSON.parse(sealed.json));
+    const chained = chain(body, stamp, this.events.at(-1) ?? EMPTY_HEAD, new Date(this.now).toISOString());
+    for (const { hash, json } of chained.contents) this.contents.set(hash, json);
+    const event = runEvent.parse(JSON.parse(chained.json));
     const whole = refsToRestore(event).map(([field, { hash }]) => [
       field,
       JSON.parse(this.contents.get(hash)!),

@@ -11,7 +11,7 @@ import { hasValidSignature, isHandedOver, isSealable, SEAL_STREAM } from './seal
 export type Readable = Pick<EventStore, 'read' | 'readAll'>;
 
 /** The last seal that a ledger made, noted outside the store. Without it, seals cut from the end leave no trace. */
-export interface Witness {
+export interface SavedSeal {
   readonly seq: number;
   readonly hash: string;
   readonly at?: string | undefined;
@@ -20,7 +20,7 @@ export interface Witness {
 export interface StoreTrust {
   /** Keys that may sign without a handover. Undefined takes the first seal's key on trust. */
   readonly trusted: readonly string[] | undefined;
-  readonly witness: Witness | undefined;
+  readonly savedSeal: SavedSeal | undefined;
   readonly onProgress?: (done: number, remaining: number | undefined) => void;
 }
 
@@ -36,7 +36,7 @@ export async function verifyStore(store: Readable, trust: StoreTrust): Promise<V
     ({ position: after, atEnd } = page);
     trust.onProgress?.((done += page.passed), page.remaining);
   }
-  return check.conclude(trust.witness);
+  return check.conclude(trust.savedSeal);
 }
 
 async function linkAt(store: Readable, stream: string, seq: number): Promise<Link | undefined> {
@@ -45,7 +45,7 @@ async function linkAt(store: Readable, stream: string, seq: number): Promise<Lin
   return isLink(event) && event.seq === seq ? event : undefined;
 }
 
-export async function isWitnessed(store: Readable, { seq, hash }: Witness): Promise<boolean> {
+export async function holdsSeal(store: Readable, { seq, hash }: SavedSeal): Promise<boolean> {
   return (await linkAt(store, SEAL_STREAM, seq))?.hash === hash;
 }
 
@@ -89,10 +89,10 @@ class StoreCheck {
     if (stream === SEAL_STREAM) await this.#readSeal(event);
   }
 
-  async conclude(witness: Witness | undefined): Promise<Verification> {
+  async conclude(savedSeal: SavedSeal | undefined): Promise<Verification> {
     const last = this.#last;
-    if (witness && !(await isWitnessed(this.#store, witness))) {
-      this.#findings.add(SEAL_STREAM, `seal ${witness.seq} was made, but is no longer in the store`);
+    if (savedSeal && !(await holdsSeal(this.#store, savedSeal))) {
+      this.#findings.add(SEAL_STREAM, `seal ${savedSeal.seq} was made, but is no longer in the store`);
     }
     if (last && !this.#isTrusted) {
       this.#findings.add(

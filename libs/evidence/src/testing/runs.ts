@@ -1,6 +1,6 @@
 // Runs made by the real core and policy, and a history over them that is kept in memory.
 import type { Json, JsonObject, ModelCall, RunEvent } from '@belay/contracts';
-import { assemblePrompt, EMPTY_HEAD, promptHash, runStream, seal, type RunState } from '@belay/core';
+import { assemblePrompt, EMPTY_HEAD, promptHash, runStream, chain, type RunState } from '@belay/core';
 import { ok, reply, type Scenario, type Step } from '@belay/core/testing';
 import { judgeStep } from '@belay/policy';
 import type { History } from '../history.ts';
@@ -40,7 +40,7 @@ export function forge(run: Scenario, type: RunEvent['type'], fields: object): nu
   const at = run.events.findIndex((event) => event.type === type);
   for (const [seq, { hash: _hash, prev: _prev, ...body }] of run.events.entries()) {
     const changed = seq === at ? { ...body, ...fields } : body;
-    run.events[seq] = seal(changed, {}, run.events[seq - 1] ?? EMPTY_HEAD, body.at).event;
+    run.events[seq] = chain(changed, {}, run.events[seq - 1] ?? EMPTY_HEAD, body.at).event;
   }
   return at;
 }

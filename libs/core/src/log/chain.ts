@@ -9,7 +9,7 @@ export interface Head {
 
 export const EMPTY_HEAD: Head = { seq: -1, hash: null };
 
-export interface Sealed<Event> {
+export interface Chained<Event> {
   readonly event: Event;
   readonly json: string;
   /** What `event.refs` points to. It must be stored before the event is. */
@@ -22,12 +22,12 @@ const ROOM_BYTES = LIMITS.eventBytes - 2048;
 const LONE_SURROGATE = /\\ud[89a-f]/;
 
 /** Makes `body` the event after `head`: stamped, well-formed, within the size limit, and hashed. */
-export function seal<Body extends EventBody, Stamp extends object>(
+export function chain<Body extends EventBody, Stamp extends object>(
   body: Body,
   stamp: Stamp,
   head: Head,
   at: string,
-): Sealed<Body & Stamp & Envelope> {
+): Chained<Body & Stamp & Envelope> {
   const before = { type: body.type, ...stamp, seq: head.seq + 1, at };
   let event: object = Object.assign(before, body, { v: FORMAT_VERSION, prev: head.hash });
   let json = JSON.stringify(event);

@@ -1,11 +1,11 @@
 import { hashOf, LIMITS, sha256 } from '@belay/contracts';
 import { describe, expect, test } from 'vitest';
-import { EMPTY_HEAD, eventIdOf, seal } from './seal.ts';
+import { EMPTY_HEAD, eventIdOf, chain } from './chain.ts';
 import { readable, restore } from './spill.ts';
 
 const AT = '2026-03-02T12:00:00.000Z';
-const sealed = <Body extends { type: string }>(body: Body, head = EMPTY_HEAD) =>
-  seal(body, { stream: 's' }, head, AT);
+const chained = <Body extends { type: string }>(body: Body, head = EMPTY_HEAD) =>
+  chain(body, { stream: 's' }, head, AT);
 
 function expectSound({ event, json }: { event: object; json: string }) {
   const { hash, ...rest } = JSON.parse(json);
@@ -14,12 +14,12 @@ function expectSound({ event, json }: { event: object; json: string }) {
   expect(Buffer.byteLength(json)).toBeLessThanOrEqual(LIMITS.eventBytes);
 }
 
-const restored = ({ event, contents }: ReturnType<typeof sealed>) =>
+const restored = ({ event, contents }: ReturnType<typeof chained>) =>
   restore(event, async (hash) => contents.find((it) => it.hash === hash)!.json);
 
 test('each event is stamped, numbered, and chained to the one before', () => {
-  const first = sealed({ type: 'note' });
-  const second = sealed({ type: 'note' }, first.event);
+  const first = chained({ type: 'note' });
+  const second = chained({ type: 'note' }, first.event);
   expect(first.event).toEqual({
     type: 'note',
     stream: 's',
@@ -35,7 +35,7 @@ test('each event is stamped, numbered, and chained to the one before', () => {
 
 test('the same event always gets the same UUID, and another gets another', () => {
   const [one, again, other] = ['a', 'a', 'b'].map((text) =>
-    eventIdOf(sealed({ type: 'note', text }).event.hash),
+    eventIdOf(chained({ type: 'note', text }).event.hash),
   );
   expect(one).toMatch(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/);
   expect([again === one, other === one]).toEqual([true, false]);
@@ -46,7 +46,7 @@ test.each([
   ['half an emoji', 'a\ud83d', 'a\ufffd'],
   ['text that only looks like half an emoji', String.raw`\ud83d`, String.raw`\ud83d`],
 ])('%s is stored as well-formed text', (_, text, stored) => {
-  const made = sealed({ type: 'note', args: { [text]: text } });
+  const made = chained({ type: 'note', args: { [text]: text } });
   expect(made.event.args).toEqual({ [stored]: stored });
   expectSound(made);
 });
@@ -60,7 +60,7 @@ describe('an event over the size limit', () => {
       args: { a: 'a'.repeat(300_000) },
       small: 's'.repeat(1000),
     };
-    const made = sealed(body);
+    const made = chained(body);
     expectSound(made);
     expect(made.event).toMatchObject({
       text: expect.stringContaining('The whole is 400000 bytes'),
@@ -73,12 +73,12 @@ describe('an event over the size limit', () => {
   });
 
   test('is not cut in the middle of an emoji', () => {
-    expect(sealed({ type: 'note', text: `a${'😀'.repeat(100_000)}z` }).event.text.isWellFormed()).toBe(true);
+    expect(chained({ type: 'note', text: `a${'😀'.repeat(100_000)}z` }).event.text.isWellFormed()).toBe(true);
   });
 
   test('keeps a tool result whole by reference, but is folded with its excerpt', async () => {
     const result = { rows: 'r'.repeat(300_000) };
-    const made = sealed({ type: 'tool_result', result });
+    const made = chained({ type: 'tool_result', result });
     expect(JSON.parse(made.contents[0].json)).toEqual(result);
     expect(await restored(made)).toMatchObject({ result: expect.stringMatching(/^\[Excerpt: /) });
   });
@@ -87,7 +87,7 @@ describe('an event over the size limit', () => {
     'reads the same before and after it is stored, with a result of %i KiB',
     (size) => {
       const result = 'r'.repeat(size * 1024);
-      const stored = sealed({ type: 'tool_result', result }).event.result;
+      const stored = chained({ type: 'tool_result', result }).event.result;
       expect(readable(stored).text === readable(result).text).toBe(true);
     },
   );

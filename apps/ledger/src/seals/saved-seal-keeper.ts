@@ -1,28 +1,28 @@
 import { messageOf, sealEvent, type SealEvent } from '@belay/contracts';
-import { SEAL_STREAM, type Witness } from '@belay/evidence';
+import { SEAL_STREAM, type SavedSeal } from '@belay/evidence';
 import { lastEvent, type Log } from '@belay/journal';
 import { Loop, type Platform } from '@belay/service';
 import type { Restores } from './restores.ts';
 
 /** A note of the last seal, kept outside the store. */
-export interface WitnessFile {
-  readWitness(): Witness | undefined;
-  writeWitness(witness: Witness): void;
+export interface SavedSealFile {
+  readSavedSeal(): SavedSeal | undefined;
+  writeSavedSeal(savedSeal: SavedSeal): void;
 }
 
 const EVERY_MS = 1000;
 
 /** Notes each seal for a ledger that makes none, so that it notices a restore without the key or the `relay` role. */
-export class WitnessKeeper {
+export class SavedSealKeeper {
   readonly #log: Log;
   readonly #platform: Platform;
-  readonly #file: WitnessFile;
+  readonly #file: SavedSealFile;
   readonly #restores: Restores;
   readonly #loop: Loop;
   #problem = '';
   #noted: SealEvent | undefined;
 
-  constructor(log: Log, platform: Platform, file: WitnessFile, restores: Restores) {
+  constructor(log: Log, platform: Platform, file: SavedSealFile, restores: Restores) {
     this.#log = log;
     this.#platform = platform;
     this.#file = file;
@@ -52,8 +52,8 @@ export class WitnessKeeper {
     const last = await lastEvent(this.#log.store, sealEvent, { stream: SEAL_STREAM, known: this.#noted });
     if (last === undefined || last === this.#noted) return;
     // A new note would hide that the old one's seal is gone.
-    if ((await this.#restores.check(this.#file.readWitness())) !== undefined) return;
-    this.#file.writeWitness({ seq: last.seq, hash: last.hash, at: last.at });
+    if ((await this.#restores.check(this.#file.readSavedSeal())) !== undefined) return;
+    this.#file.writeSavedSeal({ seq: last.seq, hash: last.hash, at: last.at });
     this.#noted = last;
   }
 }
