@@ -101,7 +101,8 @@ export class Sweeper {
     await Promise.all(streams.map(({ stream, seq }) => this.#look(stream, seq)));
     // A ledger that fires no triggers, such as a command's or one that drains, must not be given their streams.
     if (this.#triggers.started) ownership.beat(activeRuns);
-    return streams.length;
+    // Queued runs are no reason to hurry: a long line would otherwise take the whole ledger after a restart.
+    return streams.filter(({ queued }) => !queued).length;
   }
 
   /** Whoever had a partition before, be it this ledger before a restart, may have died with its work unannounced. */
