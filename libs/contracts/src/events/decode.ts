@@ -6,7 +6,10 @@ import { isJsonObject, type JsonObject } from '../json.ts';
 /** Gives an event of an earlier release the shape of today's, as a new object. Any other comes back as it is. */
 export type Upcast = (stored: JsonObject) => JsonObject;
 
-/** By event type. No event has changed its shape so far. */
+/**
+ * By event type. No event has changed its shape so far. The gateway exports the events that a ledger has decoded, so
+ * with the first upcast of a run's event, the ledger must send it `storedFormOf` each.
+ */
 export const UPCASTS: ReadonlyMap<unknown, Upcast> = new Map();
 
 // Keyed by values that never change, and dies with them.
