@@ -1,5 +1,5 @@
 import type { Clock } from '@belay/contracts';
-import { isOpen, runStream, settlingOf, type Call, type RunState } from '@belay/core';
+import { findCall, isOpen, isOver, runStream, settlingOf, type Call, type RunState } from '@belay/core';
 import type { WakeupIndex } from '@belay/projections';
 import { LRUCache } from 'lru-cache';
 import type { Runs } from '../runs/runs.ts';
@@ -25,17 +25,17 @@ export class Settlements {
     this.#index = index;
   }
 
-  /** Starts timing the run's requests, and stops for those that have their answer. */
+  /** Starts timing the run's requests, and stops for those that nothing can wait for any more. */
   notice(run: RunState): void {
     for (const call of run.calls) {
-      if (isOpen(call)) this.#endOf(run, call);
+      if (isOpen(call) || (!isOver(run) && settlingOf(run, call))) this.#endOf(run, call);
       else this.#ends.delete(keyOf(call));
     }
   }
 
   async settle(run: RunState, callId: string, attempt: number): Promise<void> {
     const { runId } = run.summary;
-    const call = run.calls.find((it) => it.callId === callId);
+    const call = findCall(run, callId);
     const leftMs = Math.ceil((call ? this.#endOf(run, call) : 0) - this.#clock.elapsed());
     // The run's other calls may be due sooner, so the next look is not put off for long.
     if (leftMs > 0)

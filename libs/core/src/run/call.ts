@@ -28,6 +28,8 @@ export type Phase =
       readonly inDoubt?: boolean;
       /** A person said after the run's end that it had no effect, but its request may land until then. */
       readonly heldUntil?: number;
+      /** The run's checks wait until its request can no longer land. */
+      readonly delaysChecks?: true;
     };
 
 export interface Attempt {
@@ -47,6 +49,8 @@ export interface Attempt {
   readonly fate: 'running' | 'ok' | 'failed' | 'unknown' | 'ruled_out';
   /** It only parsed the arguments, so it counts as no try. */
   readonly unstarted?: true;
+  /** The tool replied, with an error that leaves its effect unknown. Nothing more of it can land. */
+  readonly finished?: true;
 }
 
 export type Lookup =

@@ -3,6 +3,7 @@ import { callsInTurn } from './judging-order.ts';
 import { nextMove } from './next-move.ts';
 import { settleTime } from './settling.ts';
 import {
+  allCalls,
   awaitsBudget,
   isBetweenSteps,
   isLedgerTool,
@@ -50,7 +51,7 @@ export function due(state: RunState, now: number): Work[] {
     if (readyAt <= now) work.push(task);
     else at = Math.min(at, readyAt);
   }
-  for (const call of state.calls) {
+  for (const call of state.review.answer ? allCalls(state) : state.calls) {
     const settlesAt = settleTime(state, call);
     if (settlesAt <= now)
       work.push({ kind: 'settle_call', callId: call.callId, attempt: call.attempts.length });

@@ -95,6 +95,8 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
 function afterAnswer(call: Call, phase: Extract<Phase, { is: 'answered' }>, event: CallEvent): Call {
   if (event.type === 'tool_result') return resulted(call, event);
   if (event.type === 'tool_attempt_failed') return withAttempt(call, event.attempt, { fate: 'unknown' });
+  if (event.type === 'tool_settling') return { ...call, phase: { ...phase, delaysChecks: true } };
+  if (event.type === 'tool_settled') return { ...call, settled: call.attempts.length };
   if (event.type !== 'approval_decided' && event.type !== 'approval_withdrawn') return call;
   const closed = { ...phase, approvalId: undefined };
   if (event.type === 'approval_withdrawn' || event.decision !== 'retry') return { ...call, phase: closed };
@@ -237,7 +239,11 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
     const notices = [...call.notices, ...overtook];
     return answer({ ...known, tool: event.tool, notices }, 'ok', result, text);
   }
-  if (event.effect) return answer(known, 'unknown', null, `Error: ${event.error}`, { inDoubt: true });
+  if (event.effect) {
+    const heard =
+      event.cause === 'abandoned' ? known : withAttempt(known, known.attempts.length, { finished: true });
+    return answer(heard, 'unknown', null, `Error: ${event.error}`, { inDoubt: true });
+  }
   const status = event.cause === 'denied' ? 'denied' : event.cause === 'abandoned' ? 'unknown' : 'failed';
   return answer(known, status, null, `Error: ${event.error}`);
 }

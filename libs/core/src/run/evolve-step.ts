@@ -72,7 +72,8 @@ function tally(state: RunState, event: CallEvent): Partial<RunState> {
 function excuseWait(state: RunState, event: CallEvent, at: number): Partial<RunState> | undefined {
   const until =
     event.type === 'tool_settling' ? event.until : event.type === 'approval_decided' && event.notBefore;
-  if (!until) return undefined;
+  // While the checks wait, the run's clock is stopped.
+  if (!until || state.review.answer) return undefined;
   const excused = state.calls.map(({ phase }) =>
     phase.is === 'settling' || phase.is === 'reconciling' ? phase.readyAt : 0,
   );

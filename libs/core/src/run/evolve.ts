@@ -5,6 +5,7 @@ import { evolveBilling, evolveModel } from './evolve-model.ts';
 import { evolveReview, evolveWorkflow } from './evolve-review.ts';
 import { closeCalls, evolveStep } from './evolve-step.ts';
 import { inheritedHistory } from './fork.ts';
+import { checksMustWait } from './next-move.ts';
 import { isQueued, type ActiveTime, type RunState } from './state.ts';
 import { summarize, type TimedEvent } from './summary.ts';
 
@@ -30,10 +31,10 @@ export function evolveAt(state: RunState, event: RunEventBody, at: number): RunS
   return next;
 }
 
-/** The time-out counts only while the run could move: not in a queue, and not waiting for a person. */
+/** The time-out counts only while the run could move: not in a queue, and not waiting for a person or a late write. */
 function activeTime(state: RunState, at: number): ActiveTime {
   const { ms, since } = state.active;
-  const canMove = state.summary.status === 'running' && !isQueued(state);
+  const canMove = state.summary.status === 'running' && !isQueued(state) && !checksMustWait(state);
   if (since === undefined) return canMove ? { ms, since: at } : state.active;
   return canMove ? state.active : { ms: ms + (at - since), since: undefined };
 }

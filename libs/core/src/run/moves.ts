@@ -1,15 +1,16 @@
 // The moves between steps that need no worker.
 import { asText, type Check, type Stage } from '@belay/contracts';
 import { asData } from '../prompt/grounding.ts';
-import type { Draft } from './draft.ts';
+import { about, iso, type Draft } from './draft.ts';
 import { ANSWER_UNMET } from './empty-reply.ts';
 import { bill, end } from './ending.ts';
 import { answerClient } from './external.ts';
 import { limitBeforeStep } from './limits.ts';
 import { nextMove, OUTPUT_UNMET, type Move } from './next-move.ts';
+import { settleTime, unsettledCalls } from './settling.ts';
 import { isOver, type Call } from './state.ts';
 
-/** The loop is bounded, because each move uses up a stage or a step's review. */
+/** The loop is bounded, because each move uses up a stage, a step's review or a call's wait. */
 export function makeMoves(draft: Draft): void {
   bill(draft);
   while (!isOver(draft.state)) {
@@ -44,6 +45,8 @@ function make(draft: Draft, move: Move): void {
       const { text = '', output = null } = draft.state.review.answer ?? {};
       return end(draft, { status: 'completed', outcome: text, output, unmet: [], fault: null });
     }
+    case 'settle':
+      return delayChecks(draft);
     case 'verify':
       return;
     case 'read':
@@ -61,6 +64,13 @@ function finishLoading(draft: Draft): void {
   const missing = names.filter((name) => draft.state.context.sources[name]?.ok === false);
   const sources = names.filter((name) => !missing.includes(name));
   draft.emit({ type: 'context_loaded', sources, ...(missing.length > 0 && { missing }) });
+}
+
+function delayChecks(draft: Draft): void {
+  for (const { call, at } of unsettledCalls(draft.state)) {
+    if (settleTime(draft.state, call) === Infinity)
+      draft.emit({ type: 'tool_settling', ...about(call), until: iso(at) });
+  }
 }
 
 function handOff(draft: Draft, { tool, phase }: Call): void {

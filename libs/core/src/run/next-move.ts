@@ -1,6 +1,7 @@
 // What a run needs next when it has no open call. `decide` makes the moves that need nobody; `due` asks for the rest.
 import { named, type Check, type ContextSource, type Stage } from '@belay/contracts';
 import { isBlank } from './empty-reply.ts';
+import { unsettledCalls } from './settling.ts';
 import type { Call, RunState } from './state.ts';
 
 /** The name under which `unmet` lists an answer that does not fit the `output` schema. */
@@ -12,6 +13,7 @@ export type Move =
   | { readonly is: 'read'; readonly sources: readonly ToolSource[]; readonly memory: boolean }
   | { readonly is: 'finish_loading' }
   | { readonly is: 'hand_off'; readonly call: Call }
+  | { readonly is: 'settle' }
   | { readonly is: 'verify'; readonly checks: readonly Check[] }
   | { readonly is: 'correct'; readonly failed: readonly Check[] }
   | { readonly is: 'correct_output'; readonly problem: string }
@@ -40,6 +42,10 @@ export function nextMove(state: RunState): Move {
   return afterStep ?? firstStage ?? refresh(state) ?? { is: 'plan' };
 }
 
+export function checksMustWait(state: RunState): boolean {
+  return state.review.answer !== undefined && nextMove(state).is === 'settle';
+}
+
 /** The checks in force: the stage's, then the definition's. */
 export function checksOf({ workflow: { current }, pinned }: RunState): Check[] {
   return [...(current?.verify ?? []), ...(pinned.definition.verify ?? [])];
@@ -66,11 +72,13 @@ function afterAnswer(state: RunState): Move {
   const next = nextStage(state);
   // Only the last stage's answer must fit `output`. Checks come after that, since they may read its fields.
   if (next === undefined && problem !== undefined) return { is: 'correct_output', problem };
-  return (
+  const move =
     checking(state, state.workflow.current?.verify ?? []) ??
     next ??
-    checking(state, state.pinned.definition.verify ?? []) ?? { is: 'complete' }
-  );
+    checking(state, state.pinned.definition.verify ?? []);
+  // What a check reads proves nothing while one of the run's requests may still land.
+  const reads = move?.is === 'verify' && move.checks.some(({ read }) => read);
+  return reads && unsettledCalls(state).length > 0 ? { is: 'settle' } : (move ?? { is: 'complete' });
 }
 
 function checking({ review: { findings } }: RunState, checks: readonly Check[]): Move | undefined {
