@@ -16,7 +16,7 @@ import type { Process, World } from './world.ts';
 /** Work is handed on when its holder has been silent for this long. */
 const SILENCE_MS = 3000;
 const INERT: Subscription = { stop: async () => {} };
-const UNLIMITED_SLOT: Slot = { vacateDuring: async (wait) => void (await wait) };
+const UNLIMITED_SLOT: Slot = { vacateDuring: (wait) => wait.then(() => {}) };
 
 interface Member<Handler> {
   readonly process: Process;

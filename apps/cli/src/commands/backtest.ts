@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { runQuery, UserError, type Bundle } from '@belay/contracts';
 import type { BacktestOptions, BacktestTotals, ChangedCall, UnjudgedCall } from '@belay/evidence';
+import { systemClock } from '@belay/service/clock';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { readSettings } from '../runtime/settings.ts';
@@ -63,7 +64,6 @@ async function judgeStore(bundle: Bundle, options: BacktestOptions): Promise<Bac
   const { openStoreToRead } = await import('../runtime/adapters.ts');
   const { backtest } = await import('@belay/evidence');
   const { historyOf } = await import('@belay/ledger');
-  const { systemClock } = await import('@belay/service');
   const store = await openStoreToRead(readSettings(process.env));
   return backtest(historyOf(store, systemClock), bundle, options).finally(() => store.close());
 }

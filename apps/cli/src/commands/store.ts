@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { UserError } from '@belay/contracts';
+import { systemClock as clock } from '@belay/service/clock';
 import type { CopyProgress, CopyResult } from '@belay/store';
 import { addCommand, type JsonOption } from '../command.ts';
 import { NegativeResult } from '../exit.ts';
@@ -32,7 +33,6 @@ async function copyTo(url: string, settings: Settings): Promise<CopyResult> {
   const { DifferentHistoryError, freezeSqliteStore, openKurrentStore } = await import('@belay/store');
   const { sqliteStoreFile } = await import('../runtime/adapters.ts');
   const { copyHistory } = await import('@belay/ledger');
-  const { systemClock: clock } = await import('@belay/service');
   const file = sqliteStoreFile(settings);
   const source = freezeSqliteStore(file);
   try {
