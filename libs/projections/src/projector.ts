@@ -22,6 +22,8 @@ export interface ProjectorSources {
   readContent(hash: string): Promise<string>;
 }
 
+type Transaction = Record<'deferred' | 'immediate', <Result>(work: () => Result) => Result>;
+
 const PAGE_RECORDS = 2000;
 const LOCK_RETRY_MS = 10;
 
@@ -32,6 +34,8 @@ const LOCK_RETRY_MS = 10;
 export class Projector {
   readonly copies: Copies;
   readonly #database: Connection;
+  /** Made once, since making a transaction costs more than running a short one. */
+  readonly #transaction: Transaction;
   readonly #sources: ProjectorSources;
   readonly #turns = new Map<string, Turn>();
   readonly #stopped = new Map<number, string>();
@@ -45,6 +49,8 @@ export class Projector {
 
   private constructor(database: Connection, sources: ProjectorSources) {
     this.#database = database;
+    // oxlint-disable-next-line typescript/no-unsafe-type-assertion -- It returns what `work` returns.
+    this.#transaction = database.transaction((work: () => unknown) => work()) as Transaction;
     this.#sources = sources;
     this.copies = new Copies(database);
   }
@@ -128,9 +134,9 @@ export class Projector {
     for (;;) {
       const copy = this.live(name);
       await this.follow(copy);
-      const read = this.#database.transaction(
+      const read = this.#transaction.deferred(
         () => this.copies.get(copy.id) && { result: query(this.copies.tableOf(copy)) },
-      )();
+      );
       if (read) return read.result;
     }
   }
@@ -169,7 +175,7 @@ export class Projector {
   }
 
   write<Result>(change: () => Result): Result {
-    return this.#database.transaction(change).immediate();
+    return this.#transaction.immediate(change);
   }
 
   /** False, at once, if another process has the lock. SQLite's own wait for it would stop the event loop. */
