@@ -18,6 +18,10 @@ export interface Shape {
   readonly verifies: boolean;
   readonly grounded: boolean;
   readonly approvalMs: number;
+  /** The default: the model, sources and checks are tried until the run's time-out, and not a few times. */
+  readonly untilTimeout: true | undefined;
+  /** The tool that the second edition forbids. */
+  readonly forbids: string | undefined;
 }
 
 export function chooseShape(random: Random): Shape {
@@ -30,6 +34,8 @@ export function chooseShape(random: Random): Shape {
     verifies: random.chance(0.5),
     grounded: random.chance(0.2),
     approvalMs: random.pick([2000, 24 * HOUR, 24 * HOUR]),
+    untilTimeout: random.chance(0.7) || undefined,
+    forbids: random.pick([undefined, 'pay', 'send']),
   };
 }
 
@@ -51,10 +57,11 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
   );
   const description = `Edition ${edition}.`;
   const tool = { description, timeoutMs: TOOL_TIMEOUT_MS, settlesWithinMs: SETTLES_WITHIN_MS };
-  const tools: Sketch['tools'] = {
-    look: { ...tool, effect: 'read' },
-    find: { ...tool, effect: 'read', grant: null },
-    audit: { ...tool, effect: 'read', grant: null },
+  const read = { ...tool, effect: 'read', untilTimeout: shape.untilTimeout } as const;
+  const tools: NonNullable<Sketch['tools']> = {
+    look: read,
+    find: { ...read, grant: null },
+    audit: { ...read, grant: null },
     upsert: { ...tool, effect: 'idempotent', attempts: 2 },
     send: {
       ...tool,
@@ -75,6 +82,7 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
       },
     },
   };
+  if (edition > 1 && shape.forbids) tools[shape.forbids].grant!.authority = 'forbidden';
   const common: Sketch = {
     instructions: description,
     budgets,
@@ -93,7 +101,11 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
   const helper = pin({ ...common, name: 'helper', tools });
   const definitions = [shop, helper].map(({ definition }) => ({
     ...definition,
-    models: definition.models.map((model) => ({ ...model, timeoutMs: TOOL_TIMEOUT_MS })),
+    models: definition.models.map((model) => ({
+      ...model,
+      timeoutMs: TOOL_TIMEOUT_MS,
+      untilTimeout: shape.untilTimeout,
+    })),
   }));
   return { definitions, budgets, alerts: [] };
 }

@@ -65,6 +65,8 @@ export class History {
   readonly decided = new Map<string, Moment>();
   /** The instructions of each definition, by name and version. */
   readonly editions = new Map<string, string>();
+  /** When each definition's second version was stored, by name. */
+  readonly superseded = new Map<string, Moment>();
   /** Errors that no injected fault explains. */
   readonly surprises: string[] = [];
   /** Records of any stream but the outbox's. */
@@ -100,6 +102,7 @@ export class History {
     } else if ('firingId' in event) {
       this.firings.push(event);
     } else if (event.type === 'definition_published') {
+      if (event.version === 2) this.superseded.set(event.name, this.moment());
       this.editions.set(
         `${event.name} ${event.version}`,
         (event.content as { instructions: string }).instructions,

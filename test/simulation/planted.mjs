@@ -108,6 +108,14 @@ export const PLANTED = [
     wrong: `ledger.ask('read_definition', { name: work.definition }, asWorker(work))`,
   },
   {
+    name: 'call a tool that the latest version forbids',
+    guarantee: 7,
+    seed: 1,
+    file: 'apps/ledger/src/runs/successors.ts',
+    right: 'latest.version > version',
+    wrong: 'false',
+  },
+  {
     name: 'let a claim pass a halt',
     guarantee: 7,
     seed: 213,
@@ -121,6 +129,14 @@ export const PLANTED = [
     seed: 28,
     file: 'libs/core/src/run/ending.ts',
     right: 'effectIsUnknown(draft, call)',
+    wrong: 'false',
+  },
+  {
+    name: 'check while a write may still land',
+    guarantee: 8,
+    seed: 1,
+    file: 'libs/core/src/run/next-move.ts',
+    right: 'unsettledCalls(state).length > 0',
     wrong: 'false',
   },
   {

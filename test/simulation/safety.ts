@@ -99,6 +99,23 @@ export function* runsArePinned({ history }: Stage): Iterable<string> {
   }
 }
 
+/** An executor asks for its claim after the grant or the failure before it, so a version stored by then must be heeded. */
+export function* laterVersionsForbid({ history, shape }: Stage): Iterable<string> {
+  for (const [runId, events] of history.runs) {
+    const stored = history.superseded.get(history.startOf(runId).definition);
+    for (const { callId, tool, seq } of stored ? history.all(runId, 'tool_called') : []) {
+      const cause = events
+        .slice(0, seq)
+        .findLast(
+          (it) =>
+            (it.type === 'permission_check' || it.type === 'tool_attempt_failed') && it.callId === callId,
+        );
+      if (tool === shape.forbids && cause && history.decided.get(cause.hash)!.tick > stored!.tick)
+        yield `Run ${runId} claimed ${tool} at ${seq}, though the latest version forbids it.`;
+    }
+  }
+}
+
 /** A claim counts from when its ledger sent it: one that is already on its way to the store cannot be called back. */
 export function* haltsStopClaims({ history, cluster }: Stage): Iterable<string> {
   for (const runId of history.runs.keys()) {

@@ -55,7 +55,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     [...safety.budgetsHold(stage), ...late.knownSuccessesAreCharged(stage), ...windowsRollOver(stage)],
     [...outcomesArePublished(stage), ...(stage.cluster.bus.wipes > 0 ? stuck : [])],
     projections,
-    [...safety.runsArePinned(stage), ...safety.haltsStopClaims(stage)],
+    [...safety.runsArePinned(stage), ...safety.laterVersionsForbid(stage), ...safety.haltsStopClaims(stage)],
     [...safety.stopsAreHonest(stage), ...late.doubtsAndRepeatsAreTold(stage)],
     [...triggersRunOnce(stage)],
   ];
