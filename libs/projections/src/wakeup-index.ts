@@ -76,12 +76,17 @@ export class WakeupIndex extends ProjectionSet {
   }
 
   protected override beforeClosing(): void {
-    if (this.#unsaved.size > 0) this.projector.write(() => saveWakeups(this.#table(), this.#unsaved));
+    // There is no time to catch up, so a stream that is done keeps its row. See `#save`.
+    const open = new Map([...this.#unsaved].filter(([, { at }]) => at !== 'never'));
+    if (open.size > 0) this.projector.write(() => saveWakeups(this.#table(), open));
   }
 
   async #save(): Promise<void> {
     if (this.#unsaved.size === 0) return;
     const saving = new Map(this.#unsaved);
+    // Fold a stream's end before its row goes. Otherwise a store that is restored to before that end would still match
+    // the index's anchor, and the stream would never be looked at again.
+    await this.projector.read(wakeups.name, () => {});
     await this.projector.writeWhenFree(() => saveWakeups(this.#table(), saving));
     for (const [stream, wakeup] of saving)
       if (this.#unsaved.get(stream) === wakeup) this.#unsaved.delete(stream);
