@@ -263,6 +263,8 @@ const calling = [
     effect: z.literal('unknown').optional(),
     /** What a child run hands back to its parent. */
     precedents: z.array(precedent).optional(),
+    /** Until when a write of the call's child run may still land. */
+    settlesAt: timestamp.optional(),
     /** What pays for an attempt that succeeded after it had been ruled out. */
     holds: z.array(hold).optional(),
   }),

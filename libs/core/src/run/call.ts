@@ -36,7 +36,7 @@ export interface Attempt {
   readonly tool: string;
   readonly claimant: string;
   readonly idempotencyKey: string | undefined;
-  /** When it was claimed, or when its child run ended in doubt. */
+  /** When it was claimed, or when its child run ended with a write that may still land. */
   readonly since: number;
   readonly deadline: number;
   /** Until when a write of its child run may still land. */

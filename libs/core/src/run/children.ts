@@ -54,7 +54,8 @@ function recordEnd(
   if (draft.state.answerIds.includes(runId)) return;
   draft.emit({ type: 'cost', step: draft.state.step, tokens, usd, childRunId: runId });
   const attempt = call.attempts.length;
-  const rest = isOpen(call) ? precedents && { precedents } : { late: true as const };
+  const settling = settlesAt !== undefined && { settlesAt: iso(settlesAt) };
+  const rest = isOpen(call) ? { ...(precedents && { precedents }), ...settling } : { late: true as const };
   if (status === 'completed' || status === 'handed_off') {
     const result = { runId, status, outcome, output };
     return draft.emit({ type: 'tool_result', ...about(call), ok: true, result, attempt, ...rest });
@@ -66,7 +67,6 @@ function recordEnd(
   if (inDoubt && isOpen(call)) {
     // The child ended with an unknown effect. The parent's call becomes unknown too, so that the parent cannot complete
     // as if all were well.
-    const settling = settlesAt !== undefined && { settlesAt: iso(settlesAt) };
     draft.emit({
       type: 'tool_attempt_failed',
       ...about(call),

@@ -87,7 +87,7 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'fallback_selected':
       return fellBack(call, event);
     case 'tool_result':
-      return resulted(event.precedents ? { ...call, precedents: event.precedents } : call, event);
+      return resulted(handedBack(call, event, at), event);
   }
 }
 
@@ -224,6 +224,13 @@ function fellBack(call: Call, { tool, error, args }: BodyOf<'fallback_selected'>
     holds: [],
     notices,
   };
+}
+
+/** What a child run leaves to its parent, besides its answer. */
+function handedBack(call: Call, { precedents, settlesAt }: BodyOf<'tool_result'>, at: number): Call {
+  const next = precedents ? { ...call, precedents } : call;
+  if (settlesAt === undefined) return next;
+  return withAttempt(next, call.attempts.length, { since: at, settlesAt: Date.parse(settlesAt) });
 }
 
 function resulted(call: Call, event: BodyOf<'tool_result'>): Call {

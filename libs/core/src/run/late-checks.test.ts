@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { allow, at, cancel, check, checked, claim, command, LOST, MINUTE, ok } from '../testing/index.ts';
 import { performs, person, reply, report, running, runOf, SECOND, wait } from '../testing/index.ts';
-import type { Scenario } from '../testing/index.ts';
+import { AGENT_TOOL, childIs, propose, start, type Scenario } from '../testing/index.ts';
+import { LEDGER } from './state.ts';
 
 /** A time-out of 10 s, 5 s to report, and the default `settlesWithin`. */
 const SETTLES_MS = 15 * SECOND + 5 * MINUTE;
@@ -24,6 +25,13 @@ test.each([
   const [{ kind, ...which }] = run.given(wait(5 * MINUTE)).due();
   run.when(command({ type: kind, ...which })).then('tool_settled');
   expect(run.given(checked(true)).state.summary.status).toBe('completed');
+});
+
+test.each(['completed', 'stopped'] as const)('they wait for a write that a %s child abandoned', (status) => {
+  const run = runOf({ ...CHECKED, tools: { ask: AGENT_TOOL } }).given(start(), propose('ask'), allow());
+  run.given(claim({ claimant: LEDGER }), childIs({ status, settlesAt: run.now + MINUTE }), reply());
+  expect(kinds(run)).toEqual(['wake']);
+  expect(kinds(run.given(wait(MINUTE)))).toContain('settle_call');
 });
 
 test('a late reply ends the wait', () => {

@@ -1,4 +1,5 @@
 // When a request that got no reply can no longer land. Until then, "it did not happen" proves nothing.
+import type { ToolSpec } from '@belay/contracts';
 import { allCalls, isOver, LEDGER, toolOf, type Attempt, type Call, type RunState } from './state.ts';
 import { settlesWithinOf } from './timing.ts';
 
@@ -10,24 +11,30 @@ export interface Settling {
 
 /** Undefined if no request of the call can still land. */
 export function settlingOf(state: RunState, call: Call): Settling | undefined {
-  const waits = unheardAttempts(state, call).flatMap((attempt) => {
+  const waits = call.attempts.slice(call.settled).flatMap((attempt) => {
     const tool = toolOf(state.pinned.definition, attempt.tool);
+    if (tool.effect === 'read' || !mayLand(call, attempt, tool)) return [];
     const at = attempt.claimant === LEDGER ? attempt.settlesAt : attempt.deadline + settlesWithinOf(tool);
-    return tool.effect === 'read' || at === undefined ? [] : { at, spanMs: at - attempt.since };
+    return at === undefined ? [] : { at, spanMs: at - attempt.since };
   });
+  // The last, not the latest: a clock may have stepped between two claims.
   return waits.at(-1);
 }
 
-function unheardAttempts({ pinned }: RunState, { attempts, settled, phase, tool }: Call): Attempt[] {
-  const recent = attempts.slice(settled);
-  if (phase.is !== 'answered') return recent.filter(({ fate }) => fate === 'running' || fate === 'unknown');
-  // A forced retry rules an attempt out, but does not stop its request.
-  const unheard = recent.filter(({ fate, finished }) => fate !== 'ok' && fate !== 'failed' && !finished);
-  if (phase.status !== 'ok' || unheard.length === 0) return unheard;
-  if (toolOf(pinned.definition, tool).effect === 'idempotent')
-    return unheard.filter((it) => it.tool !== tool);
+function mayLand({ attempts, settled, phase, tool }: Call, attempt: Attempt, { effect }: ToolSpec): boolean {
+  if (phase.is !== 'answered') return attempt.fate === 'running' || attempt.fate === 'unknown';
+  // However a child run ended, its `settlesAt` says what it left on its way.
+  if (attempt.claimant === LEDGER) return true;
+  if (!isUnheard(attempt)) return false;
+  if (phase.status !== 'ok' || attempt.tool !== tool) return true;
+  if (effect === 'idempotent') return false;
   // If a person or a reconciler found the effect, one request has landed.
-  return unheard.length === 1 && !attempts.some(({ fate }) => fate === 'ok') ? [] : unheard;
+  return attempts.some(({ fate }) => fate === 'ok') || attempts.slice(settled).filter(isUnheard).length > 1;
+}
+
+/** A forced retry rules an attempt out, but does not stop its request. */
+function isUnheard({ fate, finished }: Attempt): boolean {
+  return fate !== 'ok' && fate !== 'failed' && !finished;
 }
 
 /** When a call that waits for nothing else is due to settle. */
