@@ -1,6 +1,6 @@
 // The index of open streams, by when the ledger should next look at each. Looking early is always harmless.
 import { partitionOf } from '@belay/contracts';
-import type { Projection, Table } from './projection.ts';
+import type { Folded, Projection, Table } from './projection.ts';
 
 /** The ledger that wrote an event has this long to act on it, before the sweep looks at the stream. */
 const HEAD_START_MS = 2000;
@@ -20,7 +20,8 @@ export const wakeups: Projection = {
   schema: (table) => `
     CREATE TABLE ${table} (
       stream TEXT PRIMARY KEY, part INTEGER NOT NULL, seq INTEGER NOT NULL, wake_at INTEGER,
-      idle INTEGER NOT NULL DEFAULT 0, active INTEGER, queued INTEGER NOT NULL DEFAULT 0, key_id TEXT
+      idle INTEGER NOT NULL DEFAULT 0, active INTEGER, queued INTEGER NOT NULL DEFAULT 0, key_id TEXT,
+      holds INTEGER NOT NULL DEFAULT 0
     ) WITHOUT ROWID;
     CREATE INDEX ${table}_by_time ON ${table} (queued, part, wake_at) WHERE wake_at IS NOT NULL;
     CREATE INDEX ${table}_active ON ${table} (part) WHERE active = 1;`,
@@ -33,6 +34,7 @@ export const wakeups: Projection = {
     'run_unparked',
     'run_ended',
     'budget_held',
+    'budget_settled',
     'halt_lifted',
     'key_revoked',
     'definition_published',
@@ -53,7 +55,7 @@ export const wakeups: Projection = {
     const ended = new Set(page.flatMap(([{ type }, stream]) => (ENDINGS.has(type) ? stream : [])));
     for (const stream of ended) remove.run(stream);
     for (const [event, stream] of page) {
-      if (ended.has(stream)) continue;
+      if (ended.has(stream) || event.type === 'budget_settled') continue;
       if (event.type === 'halt_lifted') database.exec(`UPDATE ${table} SET wake_at = 0 WHERE NOT idle`);
       else if (event.type === 'key_revoked') wakeRunsOfKey.run(event.keyId);
       else {
@@ -64,8 +66,28 @@ export const wakeups: Projection = {
       }
       if (event.type === 'run_started') noteKey.run(event.keyId, stream);
     }
+    countHolds({ database, table }, page);
   },
 };
+
+/**
+ * A budget never ends, so its row goes with its last open hold. Only its owner audits it, and any other ledger would
+ * otherwise keep a row for every key and window, and audit them all when it takes over.
+ */
+function countHolds({ database, table }: Table, page: readonly Folded[]): void {
+  const changes = new Map<string, number>();
+  for (const [{ type }, stream] of page) {
+    if (type === 'budget_held' || type === 'budget_settled')
+      changes.set(stream, (changes.get(stream) ?? 0) + (type === 'budget_held' ? 1 : -1));
+  }
+  if (changes.size === 0) return;
+  const count = database.prepare(`UPDATE ${table} SET holds = holds + ? WHERE stream = ?`);
+  const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ? AND holds <= 0`);
+  for (const [stream, change] of changes) {
+    count.run(change, stream);
+    remove.run(stream);
+  }
+}
 
 /** What a ledger found when it looked at a stream as of `seq`. */
 export interface Wakeup {
