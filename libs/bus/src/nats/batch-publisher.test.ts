@@ -1,6 +1,6 @@
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect } from '@nats-io/transport-node';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { numbers, recordingLogger, serverForTest } from '../testing/helpers.ts';
 import { BatchPublisher } from './batch-publisher.ts';
 import { Link } from './link.ts';
@@ -20,12 +20,27 @@ async function started() {
   };
 }
 
-it('stores what is published together with two acknowledgements for each stream', async () => {
+it('stores events that are published together with two acknowledgements', async () => {
   const { connection, publish, stored } = await started();
   const before = connection.stats().inMsgs;
-  await Promise.all(numbers(50).map((n) => publish(n, '{}', n % 2 ? 'events' : 'outcomes')));
-  expect(connection.stats().inMsgs - before).toBe(4);
-  expect([await stored('events'), await stored('outcomes')]).toEqual([25, 25]);
+  await Promise.all(numbers(50).map((n) => publish(n)));
+  expect(connection.stats().inMsgs - before).toBe(2);
+  expect(await stored()).toBe(50);
+});
+
+it("does not let another ledger's answer to an intent make up for an outcome that is refused", async () => {
+  const { connection, publish } = await started();
+  const send = connection.publish.bind(connection);
+  vi.spyOn(connection, 'publish').mockImplementation((subject, ...rest) => {
+    if (subject.endsWith('.large')) send('belay.outcomes.rejected', '{}');
+    send(subject, ...rest);
+  });
+  const settled = await Promise.allSettled([
+    publish('first', '{}', 'outcomes'),
+    publish('large', 'x'.repeat(2048), 'outcomes'),
+    publish('last', '{}', 'outcomes'),
+  ]);
+  expect(settled.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled']);
 });
 
 it.each([

@@ -1,21 +1,24 @@
 import { setImmediate as endOfTurn } from 'node:timers/promises';
+import { SUBJECTS } from '@belay/contracts';
 import type { Outgoing } from '../public-bus.ts';
 import type { Link } from './link.ts';
 
-interface Batch {
+const EVENTS_PREFIX = SUBJECTS.allEvents.slice(0, -'>'.length);
+
+interface Group {
   readonly messages: Outgoing[];
   readonly wasStored: Promise<boolean>;
 }
 
 /**
- * An acknowledgement costs more than its message, so messages that are published together share two: the sequence
+ * An acknowledgement costs more than its message, so events that are published together share two: the sequence
  * numbers of the first and the last show whether the stream took all. If it did not, each is published again by
- * itself, and the stream drops the repeats by their ids. This is for streams that have one publisher at a time.
+ * itself, and the stream drops the repeats by their ids. That proof needs one publisher at a time. Any ledger may
+ * answer an intent on the stream of outcomes, so each outcome gets an acknowledgement of its own.
  */
 export class BatchPublisher {
   readonly #link: Link;
-  /** By the first two tokens of their subjects, which name the stream. */
-  readonly #open = new Map<string, Batch>();
+  #open: Group | undefined;
 
   constructor(link: Link) {
     this.#link = link;
@@ -23,21 +26,21 @@ export class BatchPublisher {
 
   /** Resolves once a stream holds the message. */
   async publish(message: Outgoing): Promise<void> {
-    const stream = message.subject.split('.', 2).join('.');
-    const batch = this.#open.get(stream) ?? this.#begin(stream);
-    batch.messages.push(message);
-    if (!(await batch.wasStored)) await this.#link.publish(message.subject, message.json, message.id);
+    if (message.subject.startsWith(EVENTS_PREFIX)) {
+      const group = (this.#open ??= this.#begin());
+      group.messages.push(message);
+      if (await group.wasStored) return;
+    }
+    await this.#link.publish(message.subject, message.json, message.id);
   }
 
-  #begin(stream: string): Batch {
+  #begin(): Group {
     const messages: Outgoing[] = [];
     const wasStored = endOfTurn().then(() => {
-      this.#open.delete(stream);
+      this.#open = undefined;
       return this.#store(messages).catch(() => false);
     });
-    const batch = { messages, wasStored };
-    this.#open.set(stream, batch);
-    return batch;
+    return { messages, wasStored };
   }
 
   async #store(messages: readonly Outgoing[]): Promise<boolean> {
