@@ -5,7 +5,7 @@ export const PLANTED = [
   {
     name: 'take an append that timed out for stored',
     guarantee: 1,
-    seed: 13,
+    seed: 14,
     file: 'libs/journal/src/stream-io.ts',
     right: 'appendWithResends(store, stream, expected, records)',
     wrong: `store.append(stream, expected, records).catch(() => 'appended')`,
@@ -13,7 +13,7 @@ export const PLANTED = [
   {
     name: 'never announce lost work again',
     guarantee: 1,
-    seed: 78,
+    seed: 87,
     file: 'libs/core/src/run/due.ts',
     right: 'lookAgainAt(state, now)',
     wrong: 'Infinity',
@@ -46,7 +46,7 @@ export const PLANTED = [
   {
     name: 'retry before settlesWithin has passed',
     guarantee: 3,
-    seed: 24,
+    seed: 34,
     file: 'libs/core/src/run/settling.ts',
     right: 'settlesWithinOf(tool)',
     wrong: '0',
@@ -54,7 +54,7 @@ export const PLANTED = [
   {
     name: 'time settlesWithin by the wall clock',
     guarantee: 3,
-    seed: 24,
+    seed: 325,
     file: 'apps/ledger/src/work/settlements.ts',
     right: 'leftMs > 0',
     wrong: 'false',
@@ -70,7 +70,7 @@ export const PLANTED = [
   {
     name: 'forget what was spent before a checkpoint',
     guarantee: 4,
-    seed: 8,
+    seed: 11,
     file: 'libs/journal/src/checkpoint-format.ts',
     right: `content['state']`,
     wrong: `source.startsWith('budget-') ? { ...content.state, used: '0' } : content.state`,
@@ -86,7 +86,7 @@ export const PLANTED = [
   {
     name: 'publish no outcome again after a wipe',
     guarantee: 5,
-    seed: 37,
+    seed: 41,
     file: 'apps/ledger/src/outbox/relay.ts',
     right: 'this.#epoch !== null && epoch !== this.#epoch',
     wrong: 'false',
@@ -102,7 +102,7 @@ export const PLANTED = [
   {
     name: 'run tools from the latest version',
     guarantee: 7,
-    seed: 17,
+    seed: 26,
     file: 'apps/tool-executor/src/executor.ts',
     right: 'runs.definition(work.definition, work.definitionVersion, asWorker(work))',
     wrong: `ledger.ask('read_definition', { name: work.definition }, asWorker(work))`,
@@ -110,7 +110,7 @@ export const PLANTED = [
   {
     name: 'call a tool that the latest version forbids',
     guarantee: 7,
-    seed: 1,
+    seed: 4,
     file: 'apps/ledger/src/runs/successors.ts',
     right: 'latest.version > version',
     wrong: 'false',
@@ -118,7 +118,7 @@ export const PLANTED = [
   {
     name: 'let a claim pass a halt',
     guarantee: 7,
-    seed: 213,
+    seed: 230,
     file: 'apps/ledger/src/work/claims.ts',
     right: 'this.#control.confirmedObstacle(run, toolOf(run))',
     wrong: 'undefined',
@@ -126,7 +126,7 @@ export const PLANTED = [
   {
     name: 'end a run as if an unknown call had failed',
     guarantee: 8,
-    seed: 28,
+    seed: 29,
     file: 'libs/core/src/run/ending.ts',
     right: 'effectIsUnknown(draft, call)',
     wrong: 'false',
@@ -134,7 +134,7 @@ export const PLANTED = [
   {
     name: 'check while a write may still land',
     guarantee: 8,
-    seed: 1,
+    seed: 88,
     file: 'libs/core/src/run/next-move.ts',
     right: 'unsettledCalls(state).length > 0',
     wrong: 'false',
@@ -142,7 +142,7 @@ export const PLANTED = [
   {
     name: 'drop a message during a halt',
     guarantee: 9,
-    seed: 3,
+    seed: 44,
     file: 'apps/ledger/src/triggers/subjects.ts',
     right: 'live === undefined',
     wrong: 'live === undefined || this.#firings.isHalted(live)',
@@ -150,7 +150,7 @@ export const PLANTED = [
   {
     name: 'skip a time that was missed',
     guarantee: 9,
-    seed: 2,
+    seed: 4,
     file: 'apps/ledger/src/triggers/schedules.ts',
     right: 'fire === undefined',
     wrong: 'fire === undefined || now - fire.at > 2000',
@@ -158,7 +158,7 @@ export const PLANTED = [
   {
     name: 'run an item again in each list',
     guarantee: 9,
-    seed: 19,
+    seed: 23,
     file: 'apps/ledger/src/triggers/intents.ts',
     right: 'keyOf(forEach.id, scope)',
     wrong: 'keyOf(forEach.id, scope) + firingId',
