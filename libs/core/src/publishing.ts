@@ -68,7 +68,10 @@ export function holdsStaleContent(
 ): boolean {
   const [published, livePieces] = [versions.map(piecesOf), live && piecesOf(live)];
   const whole = before?.[agentPart(wanted.name)];
-  const folder = { before: published[versions.findIndex((it) => hashOf(it) === whole)], watched };
+  // A folder that lacked the agent held none of its pieces, which is not the same as having no known past.
+  const held =
+    whole === undefined ? before && {} : published[versions.findIndex((it) => hashOf(it) === whole)];
+  const folder = { before: held, watched };
   return Object.entries(piecesOf(wanted)).some(([part, hash]) => {
     const liveHash = livePieces?.[part];
     // A piece that the live version lacks comes in only because another piece has changed.

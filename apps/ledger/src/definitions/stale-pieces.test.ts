@@ -58,3 +58,10 @@ test('one edit may undo one thing and change another', async () => {
   await edit(bundleOf(told('Second.')));
   expect(await edit(bundleOf(told('First.'), model(1)))).toEqual([]);
 });
+
+test('an agent whose file is deleted and put back is published again', async () => {
+  const { edit, live } = await watching(bundleOf(told('Back.')));
+  await edit({ ...bundleOf(), definitions: [] });
+  expect(await edit(bundleOf(told('Back.')))).toEqual([]);
+  expect(await live()).toMatchObject(told('Back.'));
+});
