@@ -5,8 +5,8 @@ import { callName, type Effect } from './judge.ts';
 
 /** Between an effect and its answer, which is when the loss of an executor leaves doubt. */
 const ANSWER_AFTER_MS = 40;
-/** Some refunds land after their reconciler has first said no, and within `settlesWithin`. */
-const LATE_REFUNDS = { every: 25, afterMs: 7500 };
+/** Some writes land after their reconciler has said no or the person has said `retry`, and within `settlesWithin`. */
+const LATE_WRITES = { every: 25, afterMs: 7500 };
 
 function toolsAt(url: string) {
   const tool = (name, rest = {}) => ({
@@ -33,12 +33,12 @@ export async function startShop() {
   const done = new Set<string>();
   const creditKeys = new Set();
   let unanswered = 0;
-  let refunds = 0;
+  let writes = 0;
 
   const server = await startToolServer(async ({ path, headers, body }) => {
     const call = callName(body);
     if (path === '/find') return json({ found: done.has(call) });
-    if (path === '/refund' && ++refunds % LATE_REFUNDS.every === 0) await sleep(LATE_REFUNDS.afterMs);
+    if (path !== '/credit' && ++writes % LATE_WRITES.every === 0) await sleep(LATE_WRITES.afterMs);
     const key = headers['idempotency-key'];
     if (!creditKeys.has(key)) effects.push({ call, amount: body.amount });
     if (path === '/credit') creditKeys.add(key);

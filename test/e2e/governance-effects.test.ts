@@ -156,7 +156,11 @@ describe.concurrent('a write whose reply is lost', () => {
       expect(approval).toMatchObject({ kind: 'uncertain', expiresAt: null });
       expect((await decide(belay, approval, { decision: 'approve' })).status).toBe(400);
 
-      const ended = await decideAndEnd(belay, runId, { decision, note: 'I looked.' });
+      const ended = await decideAndEnd(belay, runId, {
+        decision,
+        force: decision === 'retry',
+        note: 'I looked.',
+      });
       expect(told(ended)).toEqual([expect.stringMatching(answer)]);
       expect(pathsOf(decision)).toEqual(Array(sends).fill('/blind'));
       expect(system.effects).toBe(effects);

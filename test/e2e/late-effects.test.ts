@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { eventsOf, until } from '../support/belay.ts';
 import { gate } from '../support/scripted.ts';
-import { drop, json } from '../support/tool-server.ts';
-import { auto, call, createWorld, decide, pending, script } from './governance-fixture.ts';
+import { drop, hang, json } from '../support/tool-server.ts';
+import { auto, call, createWorld, decide, decideAndEnd, pending, script } from './governance-fixture.ts';
 import { settlesAt, told, tool } from './governance-fixture.ts';
 
 const DONE = '{"done":true}';
@@ -18,9 +18,10 @@ beforeAll(async () => {
       tool('find', { effect: 'read' }),
       tool('checked', { timeout: '2s', reconcile }),
       tool('slow', { timeout: '2s' }),
+      tool('brief', { timeout: '2s', settlesWithin: '3s' }),
     ],
     agents: [
-      { name: 'agent', tools: [auto('checked'), auto('slow')] },
+      { name: 'agent', tools: [auto('checked'), auto('slow'), auto('brief')] },
       ...BUDGETS.map((name) => ({
         name,
         tools: [auto('slow', { spend: [{ budget: name, amount: '10' }] })],
@@ -57,6 +58,25 @@ describe.concurrent('a write that outlasts its time-out', () => {
     expect(told(await belay.ended(runId))).toEqual([DONE]);
     expect(writesOf('hasty')).toHaveLength(1);
     expect(stdout).toContain('unless its reply comes first');
+  });
+
+  test('is made again after an early retry, once Belay has listened in vain for its reply', async () => {
+    world.on('silent', () => (writesOf('silent').length === 1 ? hang() : json({ done: true })));
+    const { runId } = await belay.run(script('agent', [call('brief', { id: 'silent' })]));
+    const run = await decideAndEnd(belay, runId, { decision: 'retry' });
+
+    expect([told(run), writesOf('silent').length]).toEqual([[DONE], 2]);
+    expect(eventsOf(run, 'tool_unanswered')).toHaveLength(1);
+  });
+
+  test('is made once if it lands after an early retry, with its connection lost', async () => {
+    world.on('unheard', () => drop());
+    const { runId } = await belay.run(script('agent', [call('brief', { id: 'unheard' })]));
+    await decide(belay, (await pending(belay, runId))[0], { decision: 'retry' });
+    await belay.reaching(runId, (run) => eventsOf(run, 'approval_requested').length === 2);
+    const run = await decideAndEnd(belay, runId, { decision: 'happened' });
+
+    expect([run.status, writesOf('unheard').length]).toEqual(['completed', 1]);
   });
 
   test('is charged twice, and the repeat is told, after a forced retry', async () => {

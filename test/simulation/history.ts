@@ -38,8 +38,8 @@ export interface ToolStart {
   inherited?: true;
   /** It answered that it had done nothing. */
   refused?: true;
-  /** A person said `retry` while it was in flight, and perhaps forced that. */
-  misjudged?: 'hastily' | 'by force';
+  /** While it was in flight, a person forced a retry, or gave one that reached the ledger only after the wait. */
+  misjudged?: 'by force' | 'by a stale look';
   /** What a read answered. */
   result?: JsonObject;
 }

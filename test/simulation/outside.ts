@@ -17,6 +17,7 @@ const MISHAPS = [
   'is busy',
   'drops the request',
   'drops the reply',
+  'never answers',
   'is slow',
   'outlasts its time-out',
   'lands after its connection broke',
@@ -119,6 +120,7 @@ export class Outside {
         start.refused = true;
         return reply({ status: 'failed', error: 'No.', transient: mishap === 'is busy' });
       }
+      if (mishap === 'never answers') return;
       if (mishap === 'drops the request') return reply(BROKEN);
       const result = this.#act(start, idempotencyKey);
       if (start.landed && world.now > start.started.at + TOOL_TIMEOUT_MS)

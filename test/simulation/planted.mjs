@@ -52,6 +52,14 @@ export const PLANTED = [
     wrong: '0',
   },
   {
+    name: 'trust an early retry that nobody listened for',
+    guarantee: 3,
+    seed: 1,
+    file: 'libs/core/src/run/settling.ts',
+    right: "fate === 'unknown' && !unanswered",
+    wrong: 'false',
+  },
+  {
     name: 'time settlesWithin by the wall clock',
     guarantee: 3,
     seed: 325,

@@ -137,7 +137,7 @@ export class Workload {
   }
 
   /** A person looks at the tool's own records. Some do so before it has finished, and some never answer. */
-  async #decide({ approvalId, callId, kind, tool }: EventOf<'approval_requested'>): Promise<void> {
+  async #decide({ runId, approvalId, callId, kind, tool }: EventOf<'approval_requested'>): Promise<void> {
     const { world, history } = this.#stage;
     const { random } = world;
     if (random.chance(0.1)) return;
@@ -155,8 +155,8 @@ export class Workload {
     const edits = decision === 'approve' && tool === 'pay' && random.chance(0.25);
     const made = { callId, decision, made: history.moment() };
     const force = decision === 'retry' && inFlight().length > 0 && random.chance(0.4);
-    if (decision === 'retry')
-      for (const start of inFlight()) start.misjudged = force ? 'by force' : 'hastily';
+    const overlooked = decision === 'retry' ? inFlight() : [];
+    if (force) for (const start of overlooked) start.misjudged = 'by force';
     history.decisions.push(made);
     const args = edits ? { amount: random.between(1, 9) } : undefined;
     await this.#ask('decide_approval', {
@@ -169,6 +169,8 @@ export class Workload {
       // An edit that would be denied approves nothing.
       history.decisions.splice(history.decisions.indexOf(made), 1);
     });
+    const stored = history.all(runId, 'approval_decided').find((it) => it.approvalId === approvalId);
+    if (stored && !stored.notBefore) for (const start of overlooked) start.misjudged ??= 'by a stale look';
   }
 
   #sometime(withinMs: number, act: () => Promise<unknown>): void {

@@ -12,6 +12,7 @@ const TOO_LATE: ToolOutcome = {
   error: 'It was not started, because too little time was left before its deadline.',
   transient: true,
 };
+const UNANSWERED: ToolOutcome = { status: 'unknown', error: 'No reply came.', unanswered: true };
 
 /** Claims one granted call, performs it, and reports. Nothing starts before the claim is on disk. */
 export class Executor {
@@ -88,7 +89,8 @@ export class Executor {
     const { signal } = controller;
     const hangUp = new AbortController();
     signal.addEventListener('abort', () => {
-      if (signal.reason instanceof TimeoutError) this.#lateReplies.listen(hangUp, settlesWithinOf(tool));
+      if (signal.reason instanceof TimeoutError)
+        this.#lateReplies.listen(hangUp, settlesWithinOf(tool), () => onLate?.(UNANSWERED));
       else hangUp.abort(signal.reason);
     });
     writes?.begin();

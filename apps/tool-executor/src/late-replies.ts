@@ -18,10 +18,13 @@ export class LateReplies {
     });
   }
 
-  /** Aborts `hangUp` after `ms` at the latest. */
-  listen(hangUp: AbortController, ms: number): void {
+  /** Aborts `hangUp` after `ms` at the latest, and calls `onSilence` if it was open for all that time. */
+  listen(hangUp: AbortController, ms: number, onSilence: () => void): void {
     if (this.#closing.aborted || hangUp.signal.aborted) return hangUp.abort();
-    const cancelTimer = this.#clock.after(ms, () => hangUp.abort());
+    const cancelTimer = this.#clock.after(ms, () => {
+      hangUp.abort();
+      onSilence();
+    });
     hangUp.signal.addEventListener('abort', () => {
       cancelTimer();
       this.#open.delete(hangUp);

@@ -19,6 +19,8 @@ export const toolOutcome = z.discriminatedUnion('status', [
     error: z.string(),
     /** Set where the tool itself answered with this error, and so has finished. */
     result: json.optional(),
+    /** The request stayed open until it could no longer land, and got no reply. */
+    unanswered: z.literal(true).optional(),
     retryAfterMs: z.int().nonnegative().optional(),
   }),
 ]);

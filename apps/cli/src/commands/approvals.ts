@@ -132,9 +132,13 @@ function whatFollows(
 ): string {
   if (needsAnother) return NEEDS_ANOTHER;
   if (decision !== 'retry') return DONE[decision];
-  if (runEnded) return 'is recorded as having had no effect. Its run has ended, so it is not tried again';
-  if (force || settlesAt === undefined || Date.parse(settlesAt) <= Date.now()) return DONE.retry;
-  return `${DONE.retry} at ${formatTime(settlesAt)}, unless its reply comes first`;
+  if (force || settlesAt === undefined || Date.parse(settlesAt) <= Date.now())
+    return runEnded
+      ? 'is recorded as having had no effect. Its run has ended, so it is not tried again'
+      : DONE.retry;
+  if (runEnded)
+    return 'may still land, so its amount stays spent. Its run has ended, so it is not tried again';
+  return `${DONE.retry} at ${formatTime(settlesAt)}, unless its reply comes first. If no reply can reach Belay, you are asked again then`;
 }
 
 /** With no server up, nothing else would act on the decision. It stands even if the run cannot go on here. */

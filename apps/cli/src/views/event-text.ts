@@ -119,6 +119,7 @@ const DESCRIBERS: Describers = {
   tool_settling: ({ tool, until }) => [
     `${tool} may still land, so it is checked again at ${formatTime(until)}`,
   ],
+  tool_unanswered: ({ tool }) => [`the request of ${tool} stayed open, and got no reply`],
   tool_settled: ({ tool }) => [`the request of ${tool} can no longer land`],
   effect_repeated: ({ tool, attempt }) => [`${tool} took effect again, in attempt ${attempt}`],
   tool_reconciled: ({ tool, happened, retry }) => [

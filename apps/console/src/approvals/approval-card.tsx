@@ -181,8 +181,10 @@ function UncertainChoices({ approval: { settlesAt, runEnded }, act, busy }: Choi
       {runEnded && <p>Its run has ended.</p>}
       {leftMs > 0 && (
         <p>
-          The request may still land for {duration(Math.ceil(leftMs / 1000) * 1000)}, and a retry waits until
-          then.{' '}
+          The request may still land for {duration(Math.ceil(leftMs / 1000) * 1000)},{' '}
+          {runEnded
+            ? 'and no answer given before then frees its amount.'
+            : 'and a retry waits until then. If no reply can reach Belay, you are asked again first.'}{' '}
           <label>
             <input type="checkbox" checked={force} onChange={() => setForce(!force)} /> Do not wait
           </label>

@@ -94,6 +94,7 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
   tool_attempt_failed: ({ attempt, error }) => ({ text: `Attempt ${attempt} failed: ${error}`, tone: 'bad' }),
   tool_uncertain: ({ reason }) => ({ text: `It may or may not have acted: ${reason}`, tone: 'warn' }),
   tool_settling: () => ({ text: 'The request may still land, so the run waits' }),
+  tool_unanswered: () => ({ text: 'The request stayed open, and got no reply' }),
   tool_settled: () => ({ text: 'The request can no longer land' }),
   effect_repeated: ({ tool }) => ({ text: `${tool} took effect more than once`, tone: 'bad' }),
   tool_reconciled: ({ happened }) => ({

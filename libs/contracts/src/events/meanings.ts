@@ -60,6 +60,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
     'A call may or may not have had its effect, and will not be repeated until that is settled.',
   tool_settling:
     "The request may still land. At `until` its reconciler, which found no effect, is asked again, or the run's checks are made.",
+  tool_unanswered: 'A request that timed out stayed open for all of `settlesWithin`, and no reply came.',
   tool_settled: "The tool's `settlesWithin` has passed, so no earlier request of the call can still land.",
   tool_reconciled: 'What the reconciler found.',
   fallback_selected: 'After a sure failure, the fallback tool goes to the guard.',

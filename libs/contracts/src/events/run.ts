@@ -211,7 +211,7 @@ const calling = [
     /** An edit under `separate`, which approves nothing. */
     needsAnother: z.literal(true).optional(),
     force: z.literal(true).optional(),
-    /** A `retry` waits until then, and for `tool_settled`. */
+    /** Set on a `retry` given while the request could still land. It waits until then, and for `tool_settled`. */
     notBefore: timestamp.optional(),
   }),
   eventBody('approval_withdrawn', { callId: z.string(), approvalId: z.string(), reason: z.string() }),
@@ -241,6 +241,7 @@ const calling = [
   }),
   eventBody('tool_uncertain', { ...call, reason: z.string(), reconcileAt: timestamp.optional() }),
   eventBody('tool_settling', { ...call, until: timestamp }),
+  eventBody('tool_unanswered', { ...call, attempt }),
   eventBody('tool_settled', call),
   eventBody('tool_reconciled', { ...call, happened: z.boolean(), retry: z.boolean() }),
   eventBody('fallback_selected', {

@@ -90,6 +90,10 @@ export function recordOutcome(draft: Draft, command: CommandOf<'record_outcome'>
   const late = !isOpen(call) || superseded;
   if (late && toolOf(draft.definition, claimed.tool).effect === 'read') return;
   if (outcome.status === 'ok') return recordSuccess(draft, call, claimed, { ...command, outcome }, late);
+  if (outcome.status === 'unknown' && outcome.unanswered && claimed.fate === 'unknown') {
+    if (!late && !claimed.unanswered) draft.emit({ type: 'tool_unanswered', ...about(call), attempt });
+    return;
+  }
   if (late) return recordLateSetback(draft, call, claimed, attempt, outcome);
   const errs = outcome.status === 'unknown' && outcome.result !== undefined;
   if (errs && (claimed.fate === 'running' || call.phase.is === 'settling')) {

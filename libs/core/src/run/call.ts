@@ -26,8 +26,6 @@ export type Phase =
       readonly approvalId?: string | undefined;
       /** It was answered with an error though it may have acted, so the same call again needs review. */
       readonly inDoubt?: boolean;
-      /** A person said after the run's end that it had no effect, but its request may land until then. */
-      readonly heldUntil?: number;
       /** The run's checks wait until its request can no longer land. */
       readonly delaysChecks?: true;
     };
@@ -51,6 +49,8 @@ export interface Attempt {
   readonly unstarted?: true;
   /** The tool replied, with an error that leaves its effect unknown. Nothing more of it can land. */
   readonly finished?: true;
+  /** Its executor listened until it could no longer land, and no reply came. */
+  readonly unanswered?: true;
 }
 
 export type Lookup =

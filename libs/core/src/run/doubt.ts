@@ -5,7 +5,7 @@ import { askAboutEffect, requestApproval } from './asking.ts';
 import type { CommandOf } from './commands.ts';
 import { about, iso, type Draft } from './draft.ts';
 import { fail } from './ending.ts';
-import { settleTime, settlingOf } from './settling.ts';
+import { mayHaveLandedUnheard, settleTime, settlingOf } from './settling.ts';
 import { findCall, toolOf, type Call } from './state.ts';
 import { nextLook } from './timing.ts';
 
@@ -45,8 +45,12 @@ export function fallBack(draft: Draft, call: Call, error: string): void {
 
 export function settleCall(draft: Draft, { callId, attempt }: CommandOf<'settle_call'>): void {
   const call = findCall(draft.state, callId);
-  if (call?.attempts.length === attempt && settleTime(draft.state, call) <= draft.now)
-    draft.emit({ type: 'tool_settled', ...about(call) });
+  if (call?.attempts.length !== attempt || settleTime(draft.state, call) > draft.now) return;
+  draft.emit({ type: 'tool_settled', ...about(call) });
+  if (call.phase.is === 'settling' && mayHaveLandedUnheard(call)) {
+    const reason = `${call.tool} may have taken effect since the decision to retry it, and no reply could have reached Belay. It can no longer land, so look once more.`;
+    requestApproval(draft, call, 'uncertain', reason);
+  }
 }
 
 export function recordReconciliation(

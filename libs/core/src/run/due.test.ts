@@ -37,7 +37,7 @@ test.each([
   ],
   ['while a call runs', running('pay'), ['wake']],
   ['past its deadline', [...running('pay'), wait(15_000)], ['tick']],
-  ['while only a person can settle it', [...running('pay'), report(LOST)], []],
+  ['while only a person can settle it', [...running('pay'), report(LOST)], ['wake']],
   ['after the end', [start(), reply()], []],
 ])('what is due %s', (_, steps, expected) => {
   expect(kinds(given(steps))).toEqual(expected);

@@ -1,6 +1,7 @@
 // The life of one tool call, as its events tell it.
 import { type BodyOf, type Json, type ProposedCall, type RunEventBody } from '@belay/contracts';
 import { readable } from '../log/spill.ts';
+import { mayHaveLandedUnheard } from './settling.ts';
 import {
   isOpen,
   LEDGER,
@@ -75,10 +76,10 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
       return { ...call, phase: { is: 'reconciling', readyAt: Date.parse(event.reconcileAt) } };
     case 'tool_settling':
       return readAgain(call, Date.parse(event.until));
-    case 'tool_settled': {
-      const settled = { ...call, settled: call.attempts.length };
-      return call.phase.is === 'settling' ? recheck(ruleOut(settled)) : readAgain(settled, at);
-    }
+    case 'tool_unanswered':
+      return withAttempt(call, event.attempt, { unanswered: true });
+    case 'tool_settled':
+      return settled(call, at);
     case 'effect_repeated':
       return call;
     case 'tool_reconciled':
@@ -99,10 +100,12 @@ function afterAnswer(call: Call, phase: Extract<Phase, { is: 'answered' }>, even
   if (event.type === 'tool_settled') return { ...call, settled: call.attempts.length };
   if (event.type !== 'approval_decided' && event.type !== 'approval_withdrawn') return call;
   const closed = { ...phase, approvalId: undefined };
-  if (event.type === 'approval_withdrawn' || event.decision !== 'retry') return { ...call, phase: closed };
+  // An early `retry` proves nothing, and after the run's end nobody can be asked again.
+  const noEffect = event.type === 'approval_decided' && event.decision === 'retry' && !event.notBefore;
+  if (!noEffect) return { ...call, phase: closed };
   return {
     ...call,
-    phase: { ...closed, heldUntil: Date.parse(event.notBefore ?? '') || 0 },
+    phase: closed,
     attempts: call.attempts.map((it) =>
       it.fate === 'ok' || it.fate === 'failed' ? it : { ...it, fate: 'ruled_out' },
     ),
@@ -139,6 +142,13 @@ function setBack(
   // If the pause outlasts the grant, the call goes back to the guard: what was allowed then may not be allowed now.
   const readyAt = Date.parse(retryAt);
   return { ...failed, phase: { is: 'granted', readyAt, lapsesAt: Math.max(readyAt, at + GRANT_LIFE_MS) } };
+}
+
+function settled(call: Call, at: number): Call {
+  const next = { ...call, settled: call.attempts.length };
+  if (call.phase.is === 'reconciling') return readAgain(next, at);
+  if (call.phase.is !== 'settling') return next;
+  return mayHaveLandedUnheard(call) ? { ...next, phase: DECIDING } : recheck(ruleOut(next));
 }
 
 function readAgain(call: Call, readyAt: number): Call {

@@ -45,7 +45,7 @@ export function spentOf(state: RunState, hold: OpenHold, now: number): string | 
   const [kind, id = '', round] = hold.purpose.split(' ');
   if (kind === 'late') return spentOnLateSuccess(state, hold, id, Number(round));
   return kind === 'call'
-    ? spentOnCall(state, hold, { callId: id, round: Number(round) }, now)
+    ? spentOnCall(state, hold, { callId: id, round: Number(round) })
     : spentOnModel(state, hold, { step: Number(id), round: Number(round) }, now);
 }
 
@@ -53,7 +53,6 @@ function spentOnCall(
   state: RunState,
   hold: Hold,
   { callId, round }: { callId: string; round: number },
-  now: number,
 ): string | undefined {
   const call = findCall(state, callId);
   if (call === undefined || call.round < round) return isOver(state) ? '0' : undefined;
@@ -65,8 +64,7 @@ function spentOnCall(
   const paidHere = attempts.filter(({ lateHolds }) => lateHolds === undefined);
   if (paidHere.length < attempts.length)
     return mayHaveSucceeded({ ...call, attempts: paidHere }) ? hold.amount : '0';
-  if (hadEffect(call)) return hold.amount;
-  return now < (phase.heldUntil ?? 0) ? undefined : '0';
+  return hadEffect(call) ? hold.amount : '0';
 }
 
 function spentOnLateSuccess(

@@ -23,6 +23,7 @@ const SETTLES_MS = 15 * SECOND + 5 * MINUTE;
 const reconcile = { tool: 'look', args: {}, happened: 'size(result) > 0' };
 const held = hold('50');
 const uncertain = [...running('pay', { holds: [held] }), report(LOST)];
+const unanswered = report({ status: 'unknown', error: 'No reply came.', unanswered: true });
 const kinds = (run: Scenario) => run.due().map(({ kind }) => kind);
 const spent = (run: Scenario, it = held, purpose = `call ${run.call(0).callId} 1`) =>
   spentOf(run.state, { ...it, runId: 'run', purpose }, run.now);
@@ -68,7 +69,21 @@ describe("a person's retry", () => {
     run.given(person('retry'), wait(SETTLES_MS - 1));
     expect(kinds(run)).toEqual(['wake']);
     run.when(settled).thenNothing();
+    run.when(unanswered).then('tool_unanswered').when(unanswered).thenNothing();
     run.given(wait(1), settled, allow()).when(claim()).then('tool_called');
+  });
+
+  test('is asked for again after the wait, if nobody listened for the reply', () => {
+    const run = given(uncertain, person('retry'), wait(SETTLES_MS));
+    run.when(settled).then('tool_settled', 'approval_requested', 'run_waiting');
+    expect([run.due(), spent(run)]).toEqual([[], undefined]);
+    run.given(person('retry'), allow()).when(claim()).then('tool_called');
+  });
+
+  test('goes at once when it is given after the wait', () => {
+    const run = given(uncertain, wait(SETTLES_MS));
+    expect(kinds(run)).toEqual(['settle_call']);
+    run.given(settled, person('retry'), allow()).when(claim()).then('tool_called');
   });
 
   test('is dropped when the late reply comes', () => {
@@ -91,7 +106,8 @@ describe("a person's retry", () => {
     const stopped = childIs({ status: 'stopped', inDoubt: true, settlesAt: run.now + MINUTE });
     run.given(claim({ claimant: LEDGER }), stopped, person('retry'));
     expect(kinds(run)).toEqual(['wake']);
-    expect(kinds(run.given(wait(MINUTE), settled))).toContain('check_requested');
+    run.given(wait(MINUTE)).when(settled).then('tool_settled', 'approval_requested', 'run_waiting');
+    expect(kinds(run.given(person('retry')))).toContain('check_requested');
   });
 });
 
@@ -164,13 +180,14 @@ describe('a question about a write', () => {
     ['abandon', '50'],
     ['retry', '0'],
   ])('takes %s after the end, which makes no call and spends %s', (decision, amount) => {
-    const run = given(uncertain, cancel, person(decision), wait(SETTLES_MS));
+    const run = given(uncertain, cancel, wait(SETTLES_MS), person(decision));
     expect([run.due(), spent(run), pendingApprovals(run.events)]).toEqual([[], amount, []]);
     run.when(claim()).thenRefused('conflict').when(person(decision)).thenRefused('conflict');
   });
 
   test('frees nothing after the end while the request may still land', () => {
-    expect(spent(given(uncertain, cancel, person('retry')))).toBeUndefined();
+    expect(spent(given(uncertain, cancel, person('retry'), wait(SETTLES_MS)))).toBe('50');
+    expect(spent(given(uncertain, cancel, person('retry', { force: true })))).toBe('0');
   });
 
   test.each([

@@ -10,13 +10,14 @@ type Deciding = CommandOf<'decide_approval'>;
 
 /** Whether a `retry` waits, as its event records it. */
 export function retryTerms(
-  { state }: Draft,
+  { state, now }: Draft,
   call: Call,
   { decision, force }: Deciding,
 ): Pick<BodyOf<'approval_decided'>, 'force' | 'notBefore'> {
   if (force) return { force };
   const settling = decision === 'retry' && settlingOf(state, call);
-  return settling ? { notBefore: iso(settling.at) } : {};
+  // An ended run gets no `tool_settled`, so only the clock can say that its wait is over.
+  return settling && (isOpen(call) || now < settling.at) ? { notBefore: iso(settling.at) } : {};
 }
 
 /** After the run's end no model is left to tell, and only a confirmed effect is news. */

@@ -37,13 +37,18 @@ function isUnheard({ fate, finished }: Attempt): boolean {
   return fate !== 'ok' && fate !== 'failed' && !finished;
 }
 
+/** Whether a request could have landed with no executor listening for its reply. */
+export function mayHaveLandedUnheard({ attempts, settled }: Call): boolean {
+  return attempts.slice(settled).some(({ fate, unanswered }) => fate === 'unknown' && !unanswered);
+}
+
 /** When a call that waits for nothing else is due to settle. */
 export function settleTime(state: RunState, call: Call): number {
   const { phase } = call;
   const waits =
     phase.is === 'answered'
       ? phase.delaysChecks && !isOver(state)
-      : phase.is === 'reconciling' || phase.is === 'settling';
+      : phase.is === 'reconciling' || phase.is === 'uncertain' || phase.is === 'settling';
   return (waits ? settlingOf(state, call)?.at : undefined) ?? Infinity;
 }
 
