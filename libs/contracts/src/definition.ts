@@ -4,7 +4,10 @@
 import { z } from 'zod';
 import { alertSpec } from './alert.ts';
 import { flawsOfBundle } from './bundle-integrity.ts';
+import { httpConnection, mcpConnection, natsConnection } from './connection.ts';
 import { jsonObject } from './json.ts';
+
+export * from './connection.ts';
 
 export const definitionName = z
   .string()
@@ -51,14 +54,6 @@ export type ModelConfig = z.infer<typeof modelConfig>;
 export const toolEffect = z.enum(['read', 'idempotent', 'write']);
 export type ToolEffect = z.infer<typeof toolEffect>;
 
-export const httpConnection = z.object({
-  kind: z.literal('http'),
-  method: z.enum(['GET', 'POST', 'PUT', 'PATCH', 'DELETE']),
-  url: z.string(),
-  headers: z.record(z.string(), z.string()),
-});
-export type HttpConnection = z.infer<typeof httpConnection>;
-
 /** Tool code is not pinned: an executor loads `file` from its own definitions folder. */
 const codeConnection = z.object({ kind: z.literal('code'), file: z.string() });
 export type CodeConnection = z.infer<typeof codeConnection>;
@@ -72,17 +67,6 @@ const commandConnection = z.object({
   readOnly: z.boolean(),
 });
 export type CommandConnection = z.infer<typeof commandConnection>;
-
-/** Any of its strings may hold `${VAR}`. */
-const mcpServer = z.union([
-  z.object({ command: z.string(), args: z.array(z.string()), env: z.record(z.string(), z.string()) }),
-  z.object({ url: z.string(), headers: z.record(z.string(), z.string()) }),
-]);
-export type McpServer = z.infer<typeof mcpServer>;
-
-/** `tool` is the server's own name for it. */
-const mcpConnection = z.object({ kind: z.literal('mcp'), server: mcpServer, tool: z.string() });
-export type McpConnection = z.infer<typeof mcpConnection>;
 
 /** These two act on the log alone, so the ledger performs them and no executor is needed. */
 const agentConnection = z.object({ kind: z.literal('agent'), definition: definitionName });
@@ -106,6 +90,7 @@ export const toolSpec = z.object({
     codeConnection,
     commandConnection,
     mcpConnection,
+    natsConnection,
     agentConnection,
     memoryConnection,
   ]),
@@ -119,6 +104,10 @@ export const toolSpec = z.object({
   failedWhen: expression.optional(),
   /** Names what the call made, so that a business outcome can find the run later. */
   ref: expression.optional(),
+  /** What the model reads in place of the result. */
+  select: expression.optional(),
+  /** The most that the model reads of one result. Absent, the default of the release that records it. */
+  maxTokens: positiveInt.optional(),
   fallback: z.string().optional(),
   reconcile: namedRead.extend({ happened: expression }).optional(),
 });

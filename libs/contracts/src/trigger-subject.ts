@@ -13,3 +13,8 @@ export function subjectProblem(subject: string): string | undefined {
     return 'the subjects under belay., $ and _INBOX belong to Belay and NATS';
   return undefined;
 }
+
+/** Why a tool may not send a request on this NATS subject. */
+export function requestSubjectProblem(subject: string): string | undefined {
+  return /[*>]/.test(subject) ? 'a request goes to one subject, with no wildcard' : subjectProblem(subject);
+}
