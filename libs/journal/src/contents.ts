@@ -1,7 +1,7 @@
 import { contentEvent, head, sha256, type ContentEventBody } from '@belay/contracts';
 import { EMPTY_HEAD, chain, type Content, type Head } from '@belay/core';
 import type { EventStore } from '@belay/store';
-import { appendChained, READ_PAGE, readEvents, type Readable } from './stream-io.ts';
+import { appendCommon, READ_PAGE, readEvents, type Readable } from './stream-io.ts';
 
 /** JSON text holds no control characters, so a unit takes at most three bytes when it is escaped again. */
 const CHUNK_LENGTH = 80_000;
@@ -25,7 +25,7 @@ export class Contents {
       offset += text.length;
       const body: ContentEventBody = { type: 'content_chunk', text, last: offset === json.length };
       const chunk = chain(body, { stream }, previous, TIMELESS);
-      if ((await appendChained(this.#store, stream, previous.seq, [chunk])) === 'conflict') {
+      if ((await appendCommon(this.#store, stream, chunk)) === 'conflict') {
         throw new Error(`The stream ${stream} holds other content than its name says.`);
       }
       previous = chunk.event;

@@ -7,7 +7,14 @@ import {
   type EventBody,
 } from '@belay/contracts';
 import { eventIdOf, type Chained } from '@belay/core';
-import { AppendTooLargeError, appendWithResends, StoreUnavailableError, type EventStore } from '@belay/store';
+import {
+  appendAsResend,
+  AppendTooLargeError,
+  appendWithResends,
+  StoreUnavailableError,
+  type EventStore,
+  type NewRecord,
+} from '@belay/store';
 import type { z } from 'zod';
 
 export const READ_PAGE = 256;
@@ -20,10 +27,21 @@ export async function appendChained(
   expected: number,
   chained: readonly Chained<EventBody & Envelope>[],
 ): Promise<'appended' | 'conflict'> {
-  const records = chained.map(({ event, json }) => ({ id: eventIdOf(event.hash), type: event.type, json }));
-  return appendWithResends(store, stream, expected, records).catch((error: unknown) => {
-    throw asRefusal(error);
-  });
+  const records = chained.map(recordOf);
+  return appendWithResends(store, stream, expected, records).catch(throwRefusal);
+}
+
+/** For an event that every writer makes alike, so that another may be appending it too. */
+export function appendCommon(
+  store: EventStore,
+  stream: string,
+  chained: Chained<EventBody & Envelope>,
+): Promise<'appended' | 'conflict'> {
+  return appendAsResend(store, stream, chained.event.seq - 1, [recordOf(chained)]).catch(throwRefusal);
+}
+
+function recordOf({ event, json }: Chained<EventBody & Envelope>): NewRecord {
+  return { id: eventIdOf(event.hash), type: event.type, json };
 }
 
 export interface Page<Event> {
@@ -43,9 +61,7 @@ export async function readEvents<Event>(
   schema: z.ZodType<Event>,
   { stream, from, limit = READ_PAGE, mostBytes = Infinity }: PageQuery,
 ): Promise<Page<Event>> {
-  const found = await store.read(stream, from, limit).catch((error: unknown) => {
-    throw asRefusal(error);
-  });
+  const found = await store.read(stream, from, limit).catch(throwRefusal);
   const texts = firstThatFit(found, mostBytes, (json) => json.length);
   return {
     events: texts.map((json) => decodeEvent(schema, json)),
@@ -64,9 +80,9 @@ export function firstThatFit<Item>(
   return over === -1 ? items : items.slice(0, Math.max(1, over));
 }
 
-function asRefusal(error: unknown): unknown {
-  if (error instanceof AppendTooLargeError) return new RefusedError(refuse('invalid', error.message));
-  return error instanceof StoreUnavailableError
+function throwRefusal(error: unknown): never {
+  if (error instanceof AppendTooLargeError) throw new RefusedError(refuse('invalid', error.message));
+  throw error instanceof StoreUnavailableError
     ? new RefusedError(refuse('unavailable', messageOf(error)))
     : error;
 }

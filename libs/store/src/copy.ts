@@ -1,6 +1,6 @@
 import { UserError } from '@belay/contracts';
 import type { EventStore, FeedRecord, Position } from './event-store.ts';
-import { appendWithResends } from './resend.ts';
+import { appendAsResend } from './resend.ts';
 
 type Feed = Pick<EventStore, 'readAll'>;
 
@@ -114,6 +114,6 @@ async function* batchesOf(records: AsyncIterable<FeedRecord>): AsyncGenerator<St
 
 async function append(target: EventStore, batch: StreamSlice): Promise<void> {
   const [{ stream, revision }] = batch;
-  if ((await appendWithResends(target, stream, revision - 1, batch)) === 'appended') return;
+  if ((await appendAsResend(target, stream, revision - 1, batch)) === 'appended') return;
   throw new DifferentHistoryError(`The target's stream ${stream} holds events that this copy did not write.`);
 }

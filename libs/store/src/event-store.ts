@@ -60,6 +60,9 @@ export interface EventStore {
   /**
    * Appends all or nothing if the stream is at `expected` (-1 for a new one), and answers only once that is on
    * disk. Where the same ids already follow `expected`, it writes nothing and answers `appended`.
+   *
+   * A resend that overtakes its original is never written twice, but may not be recognised. It may fail as
+   * unavailable or, if one of its ids is also in another stream, get `conflict` while the original goes on to commit.
    */
   append(stream: string, expected: number, records: readonly NewRecord[]): Promise<'appended' | 'conflict'>;
   /** Up to `limit` records from revision `from` on. Fewer means that the stream ends there. */
@@ -69,6 +72,12 @@ export interface EventStore {
    * records at all: only `atEnd` says that there are no more.
    */
   readAll(query: FeedQuery): Promise<FeedPage>;
+  /**
+   * A number that stays the same for as long as the server would tell this client of any commit, and has told of none.
+   * Undefined outside such a spell. It is for loops that would otherwise poll (see `News`): word of another client's
+   * commit takes a moment, so no answer may rest on it.
+   */
+  quietSpell?(): number | undefined;
   /** Finishes the appends in hand first. */
   close(): Promise<void>;
 }

@@ -87,9 +87,21 @@ export function describeEventStore(name: string, createFixture: () => Promise<St
         expect(texts((await readFeed(store)).records)).toEqual(['0', '1', '2']);
       });
 
-      it('succeeds while the original is still on its way', async () => {
-        const sends = [store, store, await open()].map((client) => client.append('run-a', -1, [first]));
-        expect(await Promise.all(sends)).toEqual(['appended', 'appended', 'appended']);
+      it.each([
+        ['a new id', false],
+        ['an id that another stream has', true],
+      ])('is written once if it overtakes its original, with %s', async (_, isReused) => {
+        const batch = [record(0)];
+        if (isReused) await store.append('run-b', -1, batch);
+        const send = (client: EventStore) =>
+          client.append('run-a', -1, batch).catch((error) => {
+            if (error instanceof StoreUnavailableError) return 'unavailable';
+            throw error;
+          });
+        const answers = await Promise.all([store, store, await open()].map(send));
+        expect(answers).toContain('appended');
+        if (!isReused) expect(answers).not.toContain('conflict');
+        expect(await send(store)).toBe('appended');
         expect(await store.read('run-a', 0, 10)).toEqual(['0']);
       });
 
