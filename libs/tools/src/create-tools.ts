@@ -10,7 +10,7 @@ import {
 import { describeError, failed, type Attempt } from './attempt.ts';
 import { performCode, type ImportModule } from './code/code-tool.ts';
 import { Commands, type CommandOptions } from './command/command-tool.ts';
-import { createDispatcher } from './http/exchange.ts';
+import { createToolDispatcher } from './http/exchange.ts';
 import { performHttp } from './http/http-tool.ts';
 import type { McpTools } from './mcp/mcp-tools.ts';
 import { Secrets } from './secrets/secrets.ts';
@@ -96,7 +96,7 @@ export function createTools(options: ToolsOptions): Tools {
   const { environment, importModule, definitionsDir = '.' } = options;
   const commands = options.commands && new Commands(options.commands, environment);
   const secrets = new Secrets(environment);
-  const dispatcher = createDispatcher();
+  const dispatcher = createToolDispatcher(environment);
   let mcp: Promise<McpTools> | undefined;
   const loadMcp = (): Promise<McpTools> =>
     (mcp ??= import('./mcp/mcp-tools.ts').then((it) => new it.McpTools({ environment, definitionsDir })));

@@ -1,6 +1,7 @@
 // Requests follow the Standard Webhooks specification, so that its libraries can verify them.
 import { createHmac } from 'node:crypto';
 import { messageOf, resolveVariables, type AlertSpec, type Environment } from '@belay/contracts';
+import type { Fetch } from '@belay/outbound';
 
 export interface WebhookMessage {
   readonly id: string;
@@ -18,6 +19,7 @@ export type SendWebhook = (
 const ENCODED_SECRET = 'whsec_';
 
 export function webhookSender(environment: Environment): SendWebhook {
+  let sender: Promise<Fetch> | undefined;
   return async (webhook, { id, body, sentAt }, signal) => {
     const address = resolveVariables(webhook.url, environment);
     if (!URL.canParse(address)) throw new Error('The URL of an alert is not valid.');
@@ -32,6 +34,8 @@ export function webhookSender(environment: Environment): SendWebhook {
       ...takeCredentials(url),
     };
     try {
+      // Undici is slow to import, and many ledgers send no alert.
+      const fetch = await (sender ??= import('@belay/outbound').then((it) => it.createFetch(environment)));
       const response = await fetch(url, { method: 'POST', headers, body, redirect: 'manual', signal });
       await response.body?.cancel();
       return response.status;

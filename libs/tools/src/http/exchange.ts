@@ -1,6 +1,7 @@
 // One request and its response, with certain knowledge of whether the request was written.
-import { LIMITS } from '@belay/contracts';
-import { Agent, type Dispatcher } from 'undici';
+import { LIMITS, type Environment } from '@belay/contracts';
+import { createDispatcher } from '@belay/outbound';
+import type { Dispatcher } from 'undici';
 import type { Attempt } from '../attempt.ts';
 import type { HttpRequest } from './request.ts';
 
@@ -22,9 +23,8 @@ const CONNECT_MS = 120_000;
 /** Node's own 250 ms for each of a host's addresses is less than a round trip to some. */
 const ADDRESS_MS = 1000;
 
-export function createDispatcher(options: Agent.Options = {}): Dispatcher {
-  return new Agent({
-    ...options,
+export function createToolDispatcher(environment: Environment): Dispatcher {
+  return createDispatcher(environment, {
     keepAliveTimeout: IDLE_MS,
     keepAliveMaxTimeout: IDLE_MS,
     headersTimeout: 0,

@@ -47,7 +47,7 @@ export async function listTools(
   let session: Session | undefined;
   try {
     const address = addressOf(server, surroundings, { hide: (values) => void hidden.push(...values) });
-    session = await openSession(address, signal);
+    session = await openSession(address, surroundings.environment, signal);
     return (await readPages(session, signal)).map(({ name, description, inputSchema }) => ({
       name: name.toWellFormed(),
       description: secrets.redactText(description, hidden).toWellFormed(),

@@ -1,4 +1,4 @@
-import { formatDuration } from '@belay/contracts';
+import { formatDuration, type Environment } from '@belay/contracts';
 import { LRUCache } from 'lru-cache';
 import type { Address } from './address.ts';
 import { Health } from './health.ts';
@@ -19,11 +19,13 @@ export class Connection {
   #retired = false;
   #closing: Promise<void> | undefined;
 
-  constructor(address: Address, onClosed: () => void) {
+  constructor(address: Address, environment: Environment, onClosed: () => void) {
     this.#onClosed = onClosed;
     const tooSlow = new Error(`it was not ready after ${formatDuration(START_MS)}`);
     const timer = setTimeout(() => this.#starting.abort(tooSlow), START_MS);
-    this.session = openSession(address, this.#starting.signal).finally(() => clearTimeout(timer));
+    this.session = openSession(address, environment, this.#starting.signal).finally(() =>
+      clearTimeout(timer),
+    );
     this.session.then(
       (session) => (this.#opened = session),
       () => this.retire(),
@@ -66,14 +68,21 @@ export class Connections {
   });
   /** Also those that are retired, but still have calls. */
   readonly #unclosed = new Set<Connection>();
+  readonly #environment: Environment;
   #closed = false;
+
+  constructor(environment: Environment) {
+    this.#environment = environment;
+  }
 
   to(address: Address): Connection {
     if (this.#closed) throw new Error('the executor is stopping');
     const key = JSON.stringify(address);
     const known = this.#current.get(key);
     if (known?.isUsable) return known;
-    const connection: Connection = new Connection(address, () => this.#unclosed.delete(connection));
+    const connection: Connection = new Connection(address, this.#environment, () =>
+      this.#unclosed.delete(connection),
+    );
     this.#unclosed.add(connection);
     this.#current.set(key, connection);
     return connection;

@@ -1,4 +1,4 @@
-import { quoteLongIntegers } from '@belay/contracts';
+import { LIMITS, quoteLongIntegers } from '@belay/contracts';
 import type { Response as Fetched } from 'undici';
 import { WholeLines } from './whole-lines.ts';
 
@@ -13,8 +13,13 @@ export function exactResponse({ body, status, statusText, headers }: Fetched): R
     ? quoteInEvents
     : quoteLongIntegers;
   const lines = new WholeLines();
+  let bytes = 0;
   const quoting = new TransformStream<Uint8Array, Uint8Array>({
-    transform: (chunk, output) => output.enqueue(Buffer.from(quote(lines.add(chunk)))),
+    transform(chunk, output): void {
+      // Counted here, since a compressed body is small on the wire.
+      if ((bytes += chunk.length) > LIMITS.messageBytes) throw new Error('the response is too large');
+      output.enqueue(Buffer.from(quote(lines.add(chunk))));
+    },
     flush: (output) => output.enqueue(Buffer.from(quote(lines.flush()))),
   });
   return new Response(body?.pipeThrough(quoting), { status, statusText, headers: [...headers] });

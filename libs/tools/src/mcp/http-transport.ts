@@ -1,6 +1,6 @@
 // The SDK's transport, made to say whether a request was written and when its answer can no longer come.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { LIMITS } from '@belay/contracts';
+import type { Environment } from '@belay/contracts';
 import {
   isJSONRPCNotification,
   isJSONRPCRequest,
@@ -13,7 +13,7 @@ import {
 import { fetch, type Dispatcher } from 'undici';
 import { describeError } from '../attempt.ts';
 import { bareNumbers } from '../bare-numbers.ts';
-import { createDispatcher } from '../http/exchange.ts';
+import { createToolDispatcher } from '../http/exchange.ts';
 import type { HttpAddress } from './address.ts';
 import { exactResponse } from './exact-response.ts';
 import { UndeliveredError } from './undelivered.ts';
@@ -62,8 +62,8 @@ export class HttpTransport extends StreamableHTTPClientTransport {
   readonly #open = new Map<unknown, AbortController>();
   #closing: Promise<void> | undefined;
 
-  constructor({ url, headers }: HttpAddress) {
-    const dispatcher = createDispatcher({ maxResponseSize: LIMITS.messageBytes });
+  constructor({ url, headers }: HttpAddress, environment: Environment) {
+    const dispatcher = createToolDispatcher(environment);
     super(new URL(url), { requestInit: { headers }, fetch: fetchOver(dispatcher) });
     this.#dispatcher = dispatcher;
     // The client keeps this handler, and adds its own.

@@ -21,10 +21,11 @@ interface Delivery {
 
 export class McpTools {
   readonly #surroundings: Surroundings;
-  readonly #connections = new Connections();
+  readonly #connections: Connections;
 
   constructor(surroundings: Surroundings) {
     this.#surroundings = surroundings;
+    this.#connections = new Connections(surroundings.environment);
   }
 
   async perform({ server, tool }: McpConnection, input: JsonObject, attempt: Attempt): Promise<ToolOutcome> {

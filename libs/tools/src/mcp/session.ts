@@ -1,3 +1,4 @@
+import type { Environment } from '@belay/contracts';
 import { Client, SdkError, SdkHttpError, type VersionNegotiationMode } from '@modelcontextprotocol/client';
 import { describeError } from '../attempt.ts';
 import type { Address } from './address.ts';
@@ -17,23 +18,28 @@ export interface Session {
 }
 
 /** Connects on the newest revision that the server has. Leaves nothing running if it throws. */
-export async function openSession(address: Address, signal: AbortSignal): Promise<Session> {
+export async function openSession(
+  address: Address,
+  environment: Environment,
+  signal: AbortSignal,
+): Promise<Session> {
   try {
-    return await connect(address, 'auto', signal);
+    return await connect(address, environment, 'auto', signal);
   } catch (error) {
     // Other older stdio servers exit at any first message but `initialize`.
     if ('url' in address || signal.aborted) throw error;
-    return connect(address, 'legacy', signal);
+    return connect(address, environment, 'legacy', signal);
   }
 }
 
 async function connect(
   address: Address,
+  environment: Environment,
   mode: VersionNegotiationMode,
   signal: AbortSignal,
 ): Promise<Session> {
   signal.throwIfAborted();
-  const transport = 'url' in address ? new HttpTransport(address) : new StdioTransport(address);
+  const transport = 'url' in address ? new HttpTransport(address, environment) : new StdioTransport(address);
   const client = new Client(CLIENT, {
     versionNegotiation: { mode, probe: 'url' in address ? {} : { timeoutMs: STDIO_PROBE_MS } },
     // It would call the tool again by itself.

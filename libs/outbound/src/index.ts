@@ -1,0 +1,2 @@
+export { createDispatcher, createFetch, routeGlobalFetch, type Fetch } from './dispatcher.ts';
+export { proxyFor } from './proxies.ts';
