@@ -9,8 +9,8 @@ import { promisify } from 'node:util';
 export const STEP_TIMEOUT_MS = 180_000;
 const CACHE = fileURLToPath(new URL('../.cache/', import.meta.url));
 
-export function run(command, args, cwd) {
-  return promisify(execFile)(command, args, { cwd, timeout: STEP_TIMEOUT_MS });
+export function run(command, args, cwd, options = {}) {
+  return promisify(execFile)(command, args, { cwd, timeout: STEP_TIMEOUT_MS, ...options });
 }
 
 export function isProgram(path) {

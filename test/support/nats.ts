@@ -18,8 +18,8 @@ export interface TestNats {
   readonly url: string;
   /** Ends the server with SIGKILL and keeps its storage. */
   kill(): Promise<void>;
-  /** Kills the server if it runs, and starts it again. */
-  restart(options?: { wipe?: boolean }): Promise<void>;
+  /** Kills the server if it runs, and starts it again, with another `config` if one is given. */
+  restart(options?: { wipe?: boolean; config?: string }): Promise<void>;
   /** Ends the server and removes its folder. */
   stop(): Promise<void>;
 }
@@ -64,7 +64,8 @@ export async function startNats({ jetstream = true, config = '' }: NatsOptions =
   const folder = await mkdtemp(join(tmpdir(), 'belay-nats-'));
   const storage = join(folder, 'storage');
   const configFile = join(folder, 'nats.conf');
-  await writeFile(configFile, `host: 127.0.0.1\n${config}\n`);
+  const configure = (text: string) => writeFile(configFile, `host: 127.0.0.1\n${text}\n`);
+  await configure(config);
   const port = await reservePort();
   const args = ['-c', configFile, '-p', String(port), ...(jetstream ? ['-js', '-sd', storage] : [])];
   let server = await launch(program, args).catch(async (error: unknown) => {
@@ -75,8 +76,9 @@ export async function startNats({ jetstream = true, config = '' }: NatsOptions =
   return {
     url: `nats://127.0.0.1:${port}`,
     kill: () => end(server),
-    async restart({ wipe = false } = {}) {
+    async restart({ wipe = false, config: changed } = {}) {
       await end(server);
+      if (changed !== undefined) await configure(changed);
       if (wipe) await rm(storage, { recursive: true, force: true });
       server = await launch(program, args);
     },
@@ -88,14 +90,14 @@ export async function startNats({ jetstream = true, config = '' }: NatsOptions =
 }
 
 /** Three servers, by name. They elect a leader some time after this returns. */
-export async function startNatsCluster(): Promise<Record<string, TestNats>> {
+export async function startNatsCluster(shared = ''): Promise<Record<string, TestNats>> {
   // JetStream wants every route named in advance.
   const ports = await Promise.all(Array.from({ length: 3 }, reservePort));
   const addresses = ports.map((port) => `127.0.0.1:${port}`);
   const routes = JSON.stringify(addresses.map((address) => `nats://${address}`));
   const nodes = addresses.map(async (address, index) => {
     const config = `server_name: n${index}\ncluster { name: test, listen: "${address}", routes: ${routes} }`;
-    return [`n${index}`, await startNats({ config })] as const;
+    return [`n${index}`, await startNats({ config: shared + config })] as const;
   });
   return Object.fromEntries(await Promise.all(nodes));
 }

@@ -2,17 +2,12 @@
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect } from '@nats-io/transport-node';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { filesUnder } from '../../../../test/support/doc-examples.ts';
+import { documentedConfig, signedInAs } from '../../../../test/support/nats-permissions.ts';
 import { busForTest, eventually, PATIENT, serverForTest } from '../testing/helpers.ts';
 
-const USERS = ['ledger', 'guard', 'worker', 'shop'];
-
 async function documented() {
-  const passwords = USERS.map((user) => `${user.toUpperCase()}_PASSWORD: "${user}-secret"\n`).join('');
-  const config = passwords + filesUnder('docs/operating.md', 'NATS permissions')['nats.conf'];
-  const { url } = await serverForTest({ config });
-  const join = (user) =>
-    busForTest(url.replace('//', `//${user}:${user}-secret@`), { privateInboxes: user !== 'worker' });
+  const { url } = await serverForTest({ config: documentedConfig() });
+  const join = (user) => busForTest(signedInAs(url, user), { privateInboxes: user !== 'worker' });
   const bare = async (user) => {
     const connection = await connect({
       servers: url,

@@ -6,6 +6,7 @@ import { reasonOf } from '../reason.ts';
 import { parseAddress } from './address.ts';
 import type { NatsOptions } from './options.ts';
 import { securityOf } from './security.ts';
+import { NO_SUITABLE_PEERS } from './streams.ts';
 
 const RETRY_MS = 250;
 const REMINDER_MS = 15_000;
@@ -14,13 +15,10 @@ const PING_INTERVAL_MS = 5_000;
 
 /** Refusals that waiting does not mend, although their status is 500. */
 const SETUP_MISTAKES: ReadonlySet<number> = new Set([
-  10028, // not enough memory
   10047, // not enough storage
   10052, // invalid stream configuration
   10074, // replicas without a cluster
 ]);
-/** Has status 400, but passes as the nodes of a cluster come up. */
-const NO_PEERS_YET = 10005;
 
 function dial(reach: NodeConnectionOptions, name: string): Promise<NatsConnection> {
   return connect({
@@ -39,7 +37,7 @@ function dial(reach: NodeConnectionOptions, name: string): Promise<NatsConnectio
 }
 
 /** The rest of a sentence about the server, if waiting cannot mend `error`. */
-function mistakeBehind(error: unknown, connection: NatsConnection | undefined): string | undefined {
+export function mistakeBehind(error: unknown, connection: NatsConnection | undefined): string | undefined {
   if (!(error instanceof Error)) return undefined;
   if (error instanceof errors.AuthorizationError || error instanceof errors.UserAuthenticationExpiredError) {
     return 'refused the credentials: check those in the NATS URL, or the credentials or NKey file';
@@ -52,7 +50,8 @@ function mistakeBehind(error: unknown, connection: NatsConnection | undefined): 
     if (error.cause instanceof JetStreamApiError) return 'has JetStream switched off for this account';
     if (connection?.info && !connection.info.jetstream) return 'runs without JetStream: start it with -js';
   }
-  if (error instanceof JetStreamApiError && error.code !== NO_PEERS_YET) {
+  // A lack of peers has status 400, but passes as the nodes of a cluster come up.
+  if (error instanceof JetStreamApiError && error.code !== NO_SUITABLE_PEERS) {
     const refused = error.status === 400 || SETUP_MISTAKES.has(error.code);
     return refused ? `refused to set up a stream: ${error.message}` : undefined;
   }

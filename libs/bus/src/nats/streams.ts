@@ -19,7 +19,7 @@ export const WORK_STREAM: StreamSpec = {
   name: 'BELAY_WORK',
   subjects: [subjects.allWork],
   retention: RetentionPolicy.Workqueue,
-  // The ledger announces lost work again, and memory is quicker under load.
+  // The ledger announces lost work again, and memory is quicker under load. Where there is none, it is on disk.
   storage: StorageType.Memory,
   // A subject is taken from its publication until its acknowledgement, which is just as long as a repeat
   // must be ignored. The window of Nats-Msg-Id would also swallow work that is announced again when done.
@@ -30,8 +30,26 @@ export const WORK_STREAM: StreamSpec = {
   max_bytes: 128 * 1024 * 1024,
 };
 
-function isApiError(error: unknown, code: number): boolean {
+const NOT_ENOUGH_MEMORY = 10028;
+export const NO_SUITABLE_PEERS = 10005;
+
+export function isApiError(error: unknown, code: number): error is JetStreamApiError {
   return error instanceof JetStreamApiError && error.code === code;
+}
+
+/** A cluster has one code for nodes that are not up yet and for those without room, so only the text tells. */
+function lacksRoom(error: unknown): boolean {
+  if (isApiError(error, NO_SUITABLE_PEERS)) return error.message.includes('insufficient storage');
+  return isApiError(error, NOT_ENOUGH_MEMORY);
+}
+
+async function addStream({ streams }: JetStreamManager, spec: StreamSpec): Promise<void> {
+  try {
+    await streams.add(spec);
+  } catch (error) {
+    if (spec.storage !== StorageType.Memory || !lacksRoom(error)) throw error;
+    await streams.add({ ...spec, storage: StorageType.File });
+  }
 }
 
 /** Makes the stream if it is missing, and otherwise leaves it as it is. Any number of processes may race. */
@@ -42,7 +60,7 @@ export async function ensureStream(manager: JetStreamManager, spec: StreamSpec):
     if (!isApiError(error, JetStreamApiCodes.StreamNotFound)) throw error;
   }
   try {
-    await manager.streams.add(spec);
+    await addStream(manager, spec);
   } catch (error) {
     return manager.streams.info(spec.name).catch(() => Promise.reject(error));
   }

@@ -1,7 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { type NatsOptions, startNats } from '../../../../test/support/nats.ts';
-import { connectNatsBus, createLocalBus, type NatsBusOptions } from '../index.ts';
+import {
+  documentedConfig,
+  LONG_ACKS,
+  NO_MEMORY_STORAGE,
+  signedInAs,
+} from '../../../../test/support/nats-permissions.ts';
+import { type Bus, connectNatsBus, createLocalBus, type NatsBusOptions } from '../index.ts';
 
 export const PATIENT = { timeoutMs: 30_000 };
 
@@ -50,6 +56,28 @@ export async function busForTest(url: string, options: Partial<NatsBusOptions> =
   return bus;
 }
 
+/** What only a ledger does on the bus. */
+const LEDGERS_PART = new Set<string | symbol>(['id', 'serve', 'enqueue']);
+
+/** Each bus is a ledger and a worker in one, so that every method runs as the documented user who calls it. */
+async function withDocumentedUsers(config: string) {
+  const { url } = await serverForTest({ config: documentedConfig() + config });
+  const logger = recordingLogger();
+  // A refused acknowledgement fails no call.
+  onTestFinished(() => expect(logger.lines.filter((line) => /Permissions Violation/.test(line))).toEqual([]));
+  return async (): Promise<Bus> => {
+    const ledger = await busForTest(signedInAs(url, 'ledger'), { logger, privateInboxes: true });
+    const worker = await busForTest(signedInAs(url, 'worker'), { logger });
+    return new Proxy(worker, {
+      get(_, name) {
+        if (name === 'close') return () => Promise.all([ledger.close(), worker.close()]);
+        const bus = LEDGERS_PART.has(name) ? ledger : worker;
+        return typeof bus[name] === 'function' ? bus[name].bind(bus) : bus[name];
+      },
+    });
+  };
+}
+
 /** Each gives a function that joins one and the same bus. */
 export const adapters = {
   'in-process': async () => {
@@ -57,8 +85,6 @@ export const adapters = {
     onTestFinished(() => bus.close());
     return async () => bus;
   },
-  NATS: async () => {
-    const { url } = await serverForTest();
-    return () => busForTest(url);
-  },
+  NATS: () => withDocumentedUsers(''),
+  'disk-only NATS': () => withDocumentedUsers(NO_MEMORY_STORAGE + LONG_ACKS),
 };
