@@ -13,13 +13,7 @@ import {
 import type { Logger } from '@belay/contracts';
 import type { PublicSide } from '@belay/ledger';
 import { systemClock, type Platform } from '@belay/service';
-import {
-  openKurrentStore,
-  openSqliteStore,
-  readSqliteStore,
-  type EventStore,
-  type Patience,
-} from '@belay/store';
+import { openSqliteStore, openStoreAt, readSqliteStore, type EventStore, type Patience } from '@belay/store';
 import { refuseIfMoved } from './moved-store.ts';
 import type { ServiceName, Settings } from './settings.ts';
 
@@ -53,10 +47,10 @@ export function sqliteStoreFile({ dataDir }: Settings): string {
   return join(dataDir, 'events.db');
 }
 
-/** With `patience`, waits for a KurrentDB that is not up yet. */
+/** With `patience`, waits for a server that is not up yet. */
 export async function openStore(settings: Settings, patience: Patience | undefined): Promise<EventStore> {
   const { storeUrl } = settings;
-  if (storeUrl !== undefined) return openKurrentStore(storeUrl, patience);
+  if (storeUrl !== undefined) return openStoreAt(storeUrl, patience);
   const file = sqliteStoreFile(settings);
   refuseIfMoved(file);
   return openSqliteStore(file);
@@ -65,7 +59,9 @@ export async function openStore(settings: Settings, patience: Patience | undefin
 /** Makes no store where there is none. */
 export async function openStoreToRead(settings: Settings): Promise<EventStore> {
   const { storeUrl } = settings;
-  return storeUrl === undefined ? readSqliteStore(sqliteStoreFile(settings)) : openKurrentStore(storeUrl);
+  return storeUrl === undefined
+    ? readSqliteStore(sqliteStoreFile(settings))
+    : openStoreAt(storeUrl, undefined, 'read');
 }
 
 export function systemPlatform(bus: Bus, logger: Logger, closing: AbortSignal): Platform {

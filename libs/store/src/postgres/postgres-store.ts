@@ -1,0 +1,153 @@
+import { UserError, type Logger } from '@belay/contracts';
+import pLimit from 'p-limit';
+import { AppendQueue } from '../append-queue.ts';
+import { assertAppend, assertInteger } from '../arguments.ts';
+import type { AppendResult, Row } from '../commit.ts';
+import {
+  AppendTooLargeError,
+  StoreUnavailableError,
+  type EventStore,
+  type FeedPage,
+  type FeedQuery,
+  type NewRecord,
+} from '../event-store.ts';
+import type { Address } from './address.ts';
+import { commit } from './commit.ts';
+import type { Connection } from './connection.ts';
+import { RefusalError } from './failures.ts';
+import { readFeedPage } from './feed.ts';
+import { migrationsOf } from './format.ts';
+import { Link } from './link.ts';
+import { formatOn, migrate } from './migrate.ts';
+
+export type Access = 'write' | 'read';
+
+const READS_AT_ONCE = 4;
+const MOST_PENDING_BYTES = 128 * 1024 * 1024;
+/** An entry of an index holds about 2,700. */
+const MOST_NAME_BYTES = 2048;
+
+export class PostgresStore implements EventStore {
+  readonly #address: Address;
+  readonly #access: Access;
+  /** Quoted, for use in SQL. */
+  readonly #schema: string;
+  readonly #link: Link;
+  readonly #queue: AppendQueue;
+  readonly #reads = pLimit(READS_AT_ONCE);
+  #found = false;
+  #closing: Promise<void> | undefined;
+
+  constructor(address: Address, access: Access) {
+    this.#address = address;
+    this.#access = access;
+    this.#schema = `"${address.options.schema}"`;
+    this.#link = new Link(address, (connection) => this.#admit(connection));
+    this.#queue = new AppendQueue(
+      (group) => this.#link.use((connection) => commit(connection, this.#schema, group)),
+      MOST_PENDING_BYTES,
+    );
+  }
+
+  /** Throws a `StoreUnavailableError` if waiting may help, and a `UserError` if it cannot. */
+  async check(logger: Logger | undefined): Promise<void> {
+    const [row] = await this.#read((connection) => connection.query<[string]>('SHOW fsync')).catch(
+      (error: unknown) => {
+        throw error instanceof RefusalError ? new UserError(error.message) : error;
+      },
+    );
+    if (row?.[0] === 'off')
+      logger?.warn({}, `${this.#address.name} has fsync off: a power cut can lose events.`);
+  }
+
+  async append(stream: string, expected: number, records: readonly NewRecord[]): Promise<AppendResult> {
+    this.#assertOpen();
+    if (this.#access === 'read') throw new UserError(`${this.#address.name} is open for reading only.`);
+    assertAppend(stream, expected, records);
+    // The server would refuse these, and the rest of their group with them.
+    if (
+      stream.includes('\0') ||
+      records.some(({ type, json }) => type.includes('\0') || json.includes('\0'))
+    ) {
+      throw new TypeError('PostgreSQL cannot hold a NUL that is not escaped.');
+    }
+    if (Buffer.byteLength(stream) > MOST_NAME_BYTES) {
+      throw new AppendTooLargeError(`PostgreSQL takes no stream name of over ${MOST_NAME_BYTES} bytes.`);
+    }
+    return this.#queue.add([stream, expected, records.map(({ id, type, json }): Row => [id, type, json])]);
+  }
+
+  async read(stream: string, from: number, limit: number): Promise<string[]> {
+    assertInteger('from', from, 0);
+    assertInteger('limit', limit, 0);
+    if (limit === 0 || stream.includes('\0')) return [];
+    const rows = await this.#read((connection) =>
+      connection.query<[string, string] | [null, null]>(
+        `SELECT revision, json FROM ${this.#schema}.streams LEFT JOIN LATERAL (
+           SELECT revision, json FROM ${this.#schema}.records
+           WHERE stream = streams.id AND revision >= $2 ORDER BY revision LIMIT $3
+         ) found ON true WHERE name = $1 ORDER BY revision`,
+        [stream, from, limit],
+      ),
+    );
+    return rows.flatMap(([revision, json], index) => {
+      if (json === null && from > 0) return [];
+      if (json !== null && Number(revision) === from + index) return json;
+      throw new UserError(
+        `${this.#address.name} has lost event ${from + index} of the stream ${stream}: Belay's rows must not be deleted.`,
+      );
+    });
+  }
+
+  async readAll(query: FeedQuery): Promise<FeedPage> {
+    assertInteger('limit', query.limit, 1);
+    return this.#read((connection) => readFeedPage(connection, this.#schema, query));
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#finish();
+    return this.#closing;
+  }
+
+  async #finish(): Promise<void> {
+    // Reads start in order, so once this one has, all those in hand have a connection or are about to.
+    await Promise.all([this.#queue.drained(), this.#reads(() => {})]);
+    await this.#link.close();
+  }
+
+  /** Runs whenever the primary is looked for: at the start, and after each failure. */
+  async #admit(connection: Connection): Promise<void> {
+    const steps = migrationsOf(this.#schema);
+    const format = await formatOn(connection, this.#schema);
+    const where = `the schema ${this.#address.options.schema} on ${connection.name}`;
+    if (format > steps.length) {
+      throw new RefusalError(`The store in ${where} has format ${format}, which needs a newer Belay.`);
+    }
+    // A ledger that runs must not take an empty server for its store.
+    if (format === 0 && (this.#found || this.#access === 'read')) {
+      throw new RefusalError(`There is no store in ${where}: check the URL's database and schema.`);
+    }
+    if (this.#access === 'write') {
+      if (format < steps.length) await migrate(connection, this.#schema, steps);
+      // A primary that has restarted shows commits that its standby may lack, and one that was replaced cannot commit.
+      await commit(connection, this.#schema, []);
+    }
+    this.#found = true;
+  }
+
+  async #read<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
+    this.#assertOpen();
+    const { name, options } = this.#address;
+    const lateAt = performance.now() + options.deadline;
+    return this.#reads(() => {
+      // Otherwise each of a long line would wait out a deadline of its own.
+      if (performance.now() > lateAt)
+        throw new StoreUnavailableError(`${name} is not keeping up with reads.`);
+      return this.#link.use(work);
+    });
+  }
+
+  #assertOpen(): void {
+    if (this.#closing !== undefined) throw new StoreUnavailableError('The store is closed.');
+  }
+}
