@@ -17,6 +17,7 @@ export type SendWebhook = (
 ) => Promise<number>;
 
 const ENCODED_SECRET = 'whsec_';
+const BASE64 = /^[A-Za-z0-9+/]{2,}={0,2}$/;
 
 export function webhookSender(environment: Environment): SendWebhook {
   let sender: Promise<Fetch> | undefined;
@@ -30,7 +31,7 @@ export function webhookSender(environment: Environment): SendWebhook {
       'content-type': 'application/json',
       'webhook-id': id,
       'webhook-timestamp': timestamp,
-      ...(secret && { 'webhook-signature': `v1,${sign(secret, `${id}.${timestamp}.${body}`)}` }),
+      ...(secret && { 'webhook-signature': sign(secret, `${id}.${timestamp}.${body}`) }),
       ...takeCredentials(url),
     };
     try {
@@ -48,11 +49,18 @@ export function webhookSender(environment: Environment): SendWebhook {
   };
 }
 
+/** A receiver accepts any one of the header's signatures. */
 function sign(secret: string, content: string): string {
-  const key = secret.startsWith(ENCODED_SECRET)
-    ? Buffer.from(secret.slice(ENCODED_SECRET.length), 'base64')
-    : secret;
-  return createHmac('sha256', key).update(content).digest('base64');
+  return keysOf(secret)
+    .map((key) => `v1,${createHmac('sha256', key).update(content).digest('base64')}`)
+    .join(' ');
+}
+
+/** The libraries decode a secret even without its prefix, unless they are told that it is raw. Either may be meant. */
+function keysOf(secret: string): Buffer[] {
+  if (secret.startsWith(ENCODED_SECRET)) return [Buffer.from(secret.slice(ENCODED_SECRET.length), 'base64')];
+  const raw = Buffer.from(secret);
+  return BASE64.test(secret.trim()) ? [raw, Buffer.from(secret, 'base64')] : [raw];
 }
 
 /** `fetch` refuses a URL with credentials in it, and would quote them in its error. */
