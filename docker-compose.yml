@@ -34,7 +34,7 @@ x-definitions: &definitions
 services:
   # Not published: without credentials, whoever reaches NATS can do all that an admin can.
   nats:
-    image: nats:2.14-alpine
+    image: nats:2.15.3-alpine
     command: [-js, -sd, /data, -m, '8222']
     restart: unless-stopped
     volumes: ['nats:/data']
@@ -52,6 +52,8 @@ services:
       KURRENTDB_INSECURE: 'true'
       KURRENTDB_CLUSTER_SIZE: '1'
       KURRENTDB_NODE_PORT: '2113'
+      # Otherwise the server reports its usage to its maker.
+      KURRENTDB_TELEMETRY_OPTOUT: 'true'
     networks: [store]
     volumes: ['kurrentdb:/var/lib/kurrentdb']
     healthcheck:
@@ -89,9 +91,31 @@ services:
   tool-executor:
     <<: *service
     command: [serve, tool-executor]
+    environment:
+      <<: *bus
+      # Not every pool, since this container cannot make a sandbox for those of `commands`.
+      BELAY_POOLS: ${BELAY_POOLS:-default}
     # Tools' addresses and secrets.
     env_file: [{ path: .env.tool-executor, required: false }]
     volumes: [*definitions]
+
+  # Takes the tools with `pool: commands`. Start it with `docker compose --profile commands up`.
+  command-executor:
+    <<: *service
+    profiles: [commands]
+    command: [serve, tool-executor]
+    environment:
+      <<: *bus
+      BELAY_POOLS: commands
+    # Bubblewrap makes user namespaces, mounts folders and mounts a new /proc. Each of these three would forbid one.
+    security_opt:
+      - no-new-privileges:true
+      - seccomp=unconfined
+      - apparmor=unconfined
+      - systempaths=unconfined
+    # Only what commands need: this container is less confined, so it gets no other tool's secrets.
+    env_file: [{ path: .env.command-executor, required: false }]
+    volumes: [*definitions, 'workspaces:/data']
 
   gateway:
     <<: *service
@@ -110,5 +134,7 @@ networks:
 volumes:
   nats:
   kurrentdb:
+  # Also holds signing.key, which cannot be made again: back it up.
   projections:
+  workspaces:
   gateway:

@@ -8,7 +8,7 @@ import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { findOrInstall, isProgram, run, STEP_TIMEOUT_MS, unpackDebianPackage } from './programs.mjs';
 
-const RELEASE = 'v2.15.3';
+export const RELEASE = 'v2.15.3';
 const RELEASE_URL = `https://github.com/nats-io/nats-server/releases/download/${RELEASE}`;
 const PROGRAM = process.platform === 'win32' ? 'nats-server.exe' : 'nats-server';
 const BUILD_TIMEOUT_MS = 900_000;
