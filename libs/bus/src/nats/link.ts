@@ -1,5 +1,4 @@
 import type { Logger } from '@belay/contracts';
-import { jetstream, type JetStreamClient, type PubAck } from '@nats-io/jetstream';
 import {
   createInbox,
   errors,
@@ -12,11 +11,13 @@ import {
 } from '@nats-io/transport-node';
 import { BusUnavailableError } from '../bus.ts';
 import { reasonOf } from '../reason.ts';
+import { assertStored } from './pub-ack.ts';
 import { Replies } from './replies.ts';
 import { subjects } from './subjects.ts';
 import { within } from './within.ts';
 
 const FLUSH_TIMEOUT_MS = 2_000;
+const PUBLISH_TIMEOUT_MS = 5_000;
 const DEFAULT_MAX_PAYLOAD_BYTES = 1024 * 1024;
 export const HEADER_BYTES = 256;
 
@@ -26,7 +27,6 @@ export class Link {
   readonly where: string;
   readonly logger: Logger;
   readonly #changeListeners = new Set<(up: boolean) => void>();
-  readonly #jetstream: JetStreamClient;
   readonly #inboxPrefix: string;
   #replies: Replies | undefined;
   #unsent: Parameters<NatsConnection['publish']>[] = [];
@@ -40,7 +40,6 @@ export class Link {
     inboxPrefix: string = subjects.inboxes,
   ) {
     this.#inboxPrefix = inboxPrefix;
-    this.#jetstream = jetstream(connection);
     this.connection = connection;
     this.where = where;
     this.logger = logger;
@@ -100,17 +99,13 @@ export class Link {
     if (this.up && this.#unsent.push([subject, payload, options]) === 1) setImmediate(() => this.#write());
   }
 
-  /** Resolves once a stream holds the message. One with an `id` that the stream has just seen is not stored again. */
-  async publish(subject: string, payload: Uint8Array | string, id?: string): Promise<PubAck> {
-    this.assertUp();
-    this.#assertFits(payload);
-    return await this.#jetstream.publish(subject, payload, { msgID: id });
-  }
-
-  /** Keeps its place among the messages of `publish`, which those of `send` do not. */
-  publishUnacknowledged(subject: string, payload: string, id: string): undefined {
-    this.assertUp();
-    this.connection.publish(subject, payload, { headers: headersWithId(id) });
+  /**
+   * Resolves once a stream holds the message. One with an `id` that the stream has just seen is not stored again.
+   * The client's own `publish` would cost a stack trace for each message, as `Replies` explains.
+   */
+  async publish(subject: string, payload: Uint8Array, id?: string): Promise<void> {
+    const headers = id === undefined ? undefined : headersWithId(id);
+    assertStored(await this.request(subject, payload, { timeout: PUBLISH_TIMEOUT_MS, headers }));
   }
 
   /** Fails as soon as the connection is lost. */

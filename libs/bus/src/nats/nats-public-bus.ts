@@ -10,7 +10,6 @@ import { errors } from '@nats-io/transport-node';
 import { BusUnavailableError, type Subscription } from '../bus.ts';
 import type { Follower, IncomingHandler, Inlet, Outgoing, PublicBus } from '../public-bus.ts';
 import { reasonOf } from '../reason.ts';
-import { BatchPublisher } from './batch-publisher.ts';
 import { DurableConsumer } from './durable-consumer.ts';
 import { Followers } from './followers.ts';
 import { HEADER_BYTES, Link } from './link.ts';
@@ -29,7 +28,6 @@ type Keepers = Readonly<Record<'store' | 'intents' | 'outcomes' | 'events', Stre
 
 class NatsPublicBus implements PublicBus {
   readonly #link: Link;
-  readonly #publisher: BatchPublisher;
   readonly #manager: JetStreamManager;
   readonly #keepers: Keepers;
   readonly #options: NatsPublicBusOptions;
@@ -40,7 +38,6 @@ class NatsPublicBus implements PublicBus {
 
   constructor(link: Link, manager: JetStreamManager, keepers: Keepers, options: NatsPublicBusOptions) {
     this.#link = link;
-    this.#publisher = new BatchPublisher(link);
     this.#manager = manager;
     this.#keepers = keepers;
     this.#options = options;
@@ -85,10 +82,10 @@ class NatsPublicBus implements PublicBus {
     return this.#watch(new Followers(this.#link, this.#manager, { read, ackWaitMs, replicas, check }));
   }
 
-  async publish(outgoing: Outgoing): Promise<void> {
+  async publish({ subject, json, id }: Outgoing): Promise<void> {
     this.#assertJoined();
     try {
-      await this.#publisher.publish(outgoing);
+      await this.#link.publish(subject, Buffer.from(json), id);
     } catch (error) {
       const message = `${this.#link.where} did not store a message (${reasonOf(error)}).`;
       throw isAboutOneMessage(error) ? new Error(message) : new BusUnavailableError(message);
@@ -143,8 +140,7 @@ class NatsPublicBus implements PublicBus {
 
 function isAboutOneMessage(error: unknown): boolean {
   if (error instanceof JetStreamApiError) return error.status === 400;
-  const isForbidden = error instanceof Error && error.cause instanceof errors.PermissionViolationError;
-  return isForbidden || error instanceof RangeError;
+  return error instanceof errors.PermissionViolationError || error instanceof RangeError;
 }
 
 export function openNatsPublicBus(options: NatsPublicBusOptions): Promise<PublicBus> {
