@@ -25,8 +25,11 @@ export interface Channel {
   types(): readonly RunEventType[];
   /** Whether there is anything left to send for an event of those types. */
   wants?(event: RunEvent): boolean;
-  /** Throws if it may not have arrived. An outage of the bus or the store holds up the channel; any other error, only this event. */
-  send(event: RunEvent, stopping: AbortSignal): Promise<void>;
+  /**
+   * Throws if it may not have arrived. An outage of the bus or the store holds up the channel; any other error, only
+   * this event. `json` is the event as the store holds it.
+   */
+  send(event: RunEvent, stopping: AbortSignal, json: string): Promise<void>;
 }
 
 /** The receiver will never take this event. */

@@ -15,8 +15,7 @@ export function summaryJson(summary: Summary, maxBytes: number): string {
   return JSON.stringify({ ...cut, output: null, unmet: [], metadata: {}, title: '' });
 }
 
-export function eventJson(event: RunEvent, maxBytes: number): string {
-  const json = JSON.stringify(event);
+export function eventJson(event: RunEvent, json: string, maxBytes: number): string {
   if (Buffer.byteLength(json) <= maxBytes) return json;
   return JSON.stringify(eventStub.parse({ ...event, truncated: true }));
 }

@@ -9,14 +9,14 @@ const ON_THE_BUS = { receiver: 'nats', atOnce: 128, ordered: true, longestRetryM
 
 export function eventChannel(bus: PublicBus, runs: Runs): Channel {
   const definitions = new LRUCache<string, string>({ max: 65_536 });
-  const send = async (event: RunEvent): Promise<void> => {
+  const send: Channel['send'] = async (event, _stopping, json) => {
     const { runId, type, hash } = event;
     const known = event.type === 'run_started' ? event.definition : definitions.get(runId);
     const definition = known ?? (await runs.cached(runId)).state.summary.definition;
     if (type === 'run_ended') definitions.delete(runId);
     else definitions.set(runId, definition);
     const subject = SUBJECTS.event(definition, runId, type);
-    await bus.publish({ subject, json: eventJson(event, bus.maxBytes), id: hash });
+    await bus.publish({ subject, json: eventJson(event, json, bus.maxBytes), id: hash });
   };
   return { ...ON_THE_BUS, name: 'events', types: () => RUN_EVENT_TYPES, send };
 }

@@ -1,7 +1,15 @@
 import { BusUnavailableError } from '@belay/bus';
-import { eventIn, messageOf, refusalKind, runEvent, type LogPlace, type RunEvent } from '@belay/contracts';
+import {
+  decodeEvent,
+  eventIn,
+  messageOf,
+  refusalKind,
+  runEvent,
+  type LogPlace,
+  type RunEvent,
+} from '@belay/contracts';
 import { MOST_SET_ASIDE, placeKey, retryTime, type SetAside } from '@belay/core';
-import { readEvents, type Log } from '@belay/journal';
+import type { Log } from '@belay/journal';
 import type { Platform } from '@belay/service';
 import { StoreUnavailableError, type FeedRecord } from '@belay/store';
 import pLimit from 'p-limit';
@@ -129,15 +137,15 @@ export class Sender {
       this.#awaited.size >= MOST_AWAITED ||
       this.#awaited.has(line) ||
       [...this.backlog.entries.values()].some((entry) => this.#lineOf(entry) === line);
-    if (event && !isHeldUp && (await this.#patiently(this.#await(place, this.#attempt(place, event)))))
+    if (event && !isHeldUp && (await this.#patiently(this.#await(place, this.#attempt(place, event, json)))))
       return;
     await this.#setAside(place);
   }
 
   /** Whether it arrived. Throws in an outage. */
-  async #attempt(place: LogPlace, event: RunEvent): Promise<boolean> {
+  async #attempt(place: LogPlace, event: RunEvent, json: string): Promise<boolean> {
     try {
-      await this.#send(event);
+      await this.#send(event, json);
       return true;
     } catch (error) {
       if (isOutage(error)) throw error;
@@ -146,16 +154,18 @@ export class Sender {
     }
   }
 
-  async #send(event: RunEvent): Promise<void> {
-    await this.#channel.send(event, this.#stopping);
+  async #send(event: RunEvent, json: string): Promise<void> {
+    await this.#channel.send(event, this.#stopping, json);
     this.#taken++;
   }
 
   async #resend(entry: SetAside): Promise<void> {
     const { source: stream, revision: from, since } = entry;
     try {
-      const [event] = (await readEvents(this.#log.store, runEvent, { stream, from, limit: 1 })).events;
-      if (event && this.#channel.wants?.(event) !== false) await this.#send(event);
+      for (const json of await this.#log.store.read(stream, from, 1)) {
+        const event = decodeEvent(runEvent, json);
+        if (this.#channel.wants?.(event) !== false) await this.#send(event, json);
+      }
       await this.backlog.remove(entry, 'delivery_made');
       this.#troubles.delete(this.#lineOf(entry));
     } catch (error) {
