@@ -35,6 +35,8 @@ export interface Follower {
   take(message: Incoming): Promise<void>;
 }
 
+export type ReadFollowers = (which: 'known' | 'latest') => Promise<readonly Follower[]>;
+
 export interface Outgoing {
   readonly subject: string;
   readonly json: string;
@@ -57,9 +59,10 @@ export interface PublicBus {
   consume(inlet: Inlet, handler: IncomingHandler): Subscription;
   /**
    * Keeps the messages of every follower that `read` gives until they are taken, whether or not a ledger is up. It asks
-   * often, and forgets a follower that is missing from the answer, so that must never be out of date.
+   * often to see whether they have changed, and then an answer may lag a little. Before it makes or forgets one it asks
+   * for the `latest`, which must not.
    */
-  follow(read: () => Promise<readonly Follower[]>): Subscription;
+  follow(read: ReadFollowers): Subscription;
 
   /** Resolves once the message is stored. Throws `BusUnavailableError` in an outage, and another error if it is refused. */
   publish(message: Outgoing): Promise<void>;

@@ -2,7 +2,7 @@ import type { TriggerHistory } from '@belay/contracts';
 import type { Connection } from '@belay/store';
 import { definitions, latestVersions, type LatestVersion } from './definitions.ts';
 import { openFile, ProjectionSet } from './projection-set.ts';
-import type { Table } from './projection.ts';
+import type { Projection, Table } from './projection.ts';
 import type { ProjectorSources } from './projector.ts';
 import { historyOf, triggers } from './triggers.ts';
 import {
@@ -33,6 +33,11 @@ export class WakeupIndex extends ProjectionSet {
     return this.projector.read(definitions.name, latestVersions);
   }
 
+  /** As of the last catch-up, which every sweep makes. */
+  knownVersions(): LatestVersion[] {
+    return latestVersions(this.#table(definitions));
+  }
+
   async definitionNames(): Promise<string[]> {
     return (await this.latestVersions()).map(({ name }) => name);
   }
@@ -46,8 +51,8 @@ export class WakeupIndex extends ProjectionSet {
   }
 
   async dueStreams(query: DueQuery): Promise<DueStream[]> {
-    await this.#save();
-    const due = await this.projector.read(wakeups.name, (table) => dueWakeups(table, query));
+    await this.#catchUpAndSave();
+    const due = dueWakeups(this.#table(), query);
     if (due.length > 0) await this.projector.writeWhenFree(() => markNoticed(this.#table(), due));
     return due;
   }
@@ -70,29 +75,27 @@ export class WakeupIndex extends ProjectionSet {
 
   /** For when announced work, or another ledger's wake-ups, may have been lost. */
   async wakeBusy(partitions: readonly number[]): Promise<void> {
-    await this.#save();
-    await this.projector.read(wakeups.name, () => {});
+    await this.#catchUpAndSave();
     await this.projector.writeWhenFree(() => wakeBusy(this.#table(), partitions));
   }
 
   protected override beforeClosing(): void {
-    // There is no time to catch up, so a stream that is done keeps its row. See `#save`.
+    // There is no time to catch up, so a stream that is done keeps its row. See `#catchUpAndSave`.
     const open = new Map([...this.#unsaved].filter(([, { at }]) => at !== 'never'));
     if (open.size > 0) this.projector.write(() => saveWakeups(this.#table(), open));
   }
 
-  async #save(): Promise<void> {
-    if (this.#unsaved.size === 0) return;
+  async #catchUpAndSave(): Promise<void> {
     const saving = new Map(this.#unsaved);
     // Fold a stream's end before its row goes. Otherwise a store that is restored to before that end would still match
     // the index's anchor, and the stream would never be looked at again.
     await this.projector.read(wakeups.name, () => {});
-    await this.projector.writeWhenFree(() => saveWakeups(this.#table(), saving));
+    if (saving.size > 0) await this.projector.writeWhenFree(() => saveWakeups(this.#table(), saving));
     for (const [stream, wakeup] of saving)
       if (this.#unsaved.get(stream) === wakeup) this.#unsaved.delete(stream);
   }
 
-  #table(): Table {
-    return this.projector.copies.tableOf(this.projector.live(wakeups.name));
+  #table({ name }: Projection = wakeups): Table {
+    return this.projector.copies.tableOf(this.projector.live(name));
   }
 }

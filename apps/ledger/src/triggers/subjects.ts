@@ -56,7 +56,7 @@ export class Subjects {
   }
 
   start(): void {
-    if (this.#bus) this.#following = this.#bus.follow(() => this.#followers());
+    if (this.#bus) this.#following = this.#bus.follow((which) => this.#followers(which));
     else this.#loop.start(() => this.#warnOfIdle());
   }
 
@@ -67,7 +67,7 @@ export class Subjects {
   async #warnOfIdle(): Promise<number> {
     const warned = this.#warned;
     // The sweeper meets the same failure, and reports it.
-    this.#warned = await this.#followers().catch(() => warned);
+    this.#warned = await this.#followers('known').catch(() => warned);
     for (const { name, title, subject } of this.#warned === warned ? [] : this.#warned) {
       if (!warned.some((it) => it.name === name))
         this.#deps.platform.logger.warn(
@@ -78,9 +78,9 @@ export class Subjects {
     return WARN_EVERY_MS;
   }
 
-  async #followers(): Promise<readonly Follower[]> {
+  async #followers(which: 'known' | 'latest'): Promise<readonly Follower[]> {
     const { index, catalog } = this.#deps;
-    const latest = await index.latestVersions();
+    const latest = which === 'latest' ? await index.latestVersions() : index.knownVersions();
     const versions = JSON.stringify(latest);
     if (versions === this.#known?.versions) return this.#known.followers;
     const followers: Follower[] = [];

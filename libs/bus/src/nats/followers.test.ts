@@ -31,12 +31,12 @@ async function world() {
       wanted.set(name, { name, subject, title: name, startIn: async () => since, take });
     },
     /** Gives the function that stops it. */
-    async follow() {
+    async follow(read = async () => [...wanted.values()]) {
       const options = { url: server.url, name: 'test', ackWaitMs: 600_000, logger, onDisplaced() {} };
       const bus = await connectNatsPublicBus(options);
       onTestFinished(() => bus.close());
       await bus.join('store');
-      const following = bus.follow(async () => [...wanted.values()]);
+      const following = bus.follow(read);
       await Promise.all([...wanted.keys()].map(listening));
       return () => following.stop();
     },
@@ -144,6 +144,16 @@ it("makes way for a stream of the user's, and clears up after a follower that is
 
   wanted.clear();
   await eventually(async () => expect([await consumers(), await ownStreams()]).toEqual([0, []]));
+});
+
+it('goes by the latest followers, even if those that are known lag and then never change', async () => {
+  const { want, wanted, follow, send, expectTaken, ownStreams } = await world();
+  want('brief', 'a');
+  await follow(async (which) => (which === 'latest' ? [...wanted.values()] : []));
+  await send('a');
+  await expectTaken({ brief: ['a'] });
+  wanted.clear();
+  await eventually(async () => expect(await ownStreams()).toEqual([]));
 });
 
 it('makes its stream again after a wipe, and gives the new messages new ids', async () => {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DeliverPolicy, JetStreamApiError, type JetStreamManager } from '@nats-io/jetstream';
 import type { Msg, Subscription as NatsSubscription } from '@nats-io/transport-node';
 import type { Subscription } from '../bus.ts';
-import type { Follower } from '../public-bus.ts';
+import type { Follower, ReadFollowers } from '../public-bus.ts';
 import { reasonOf } from '../reason.ts';
 import { DurableConsumer, type DurableOptions } from './durable-consumer.ts';
 import { keyOf, listSources, type Source, sourcesFor } from './follower-sources.ts';
@@ -11,7 +11,7 @@ import { headersWithId, type Link } from './link.ts';
 import { subjects } from './subjects.ts';
 
 export interface FollowersOptions {
-  readonly read: () => Promise<readonly Follower[]>;
+  readonly read: ReadFollowers;
   readonly ackWaitMs: number;
   readonly replicas: number | undefined;
   /** Throws while nothing may be taken or changed. */
@@ -85,7 +85,7 @@ export class Followers implements Subscription {
 
   async #look(): Promise<void> {
     this.#options.check();
-    const followers = await this.#options.read();
+    const followers = await this.#options.read('known');
     const isStale = followers.length > 0 && performance.now() - this.#listedAt >= LIST_EVERY_MS;
     if (isStale) await this.#list(followers);
     const situation = this.#situation(followers);
@@ -93,11 +93,12 @@ export class Followers implements Subscription {
     await this.#list(followers);
     const existing = await listSources(this.#manager, this.#holders);
     // Read after the consumers, so that none is deleted whose follower this process has yet to hear of.
-    const wanted = await this.#options.read();
+    const wanted = await this.#options.read('latest');
     const sources = await this.#arrange(wanted, existing);
     if (await this.#clearAway(wanted, sources, existing)) return;
     this.#said.delete('');
-    this.#arranged = situation;
+    // If the first answer lagged, what was arranged is not the situation that it showed.
+    this.#arranged = namesOf(wanted) === namesOf(followers) ? situation : '';
   }
 
   #situation(followers: readonly Follower[]): string {
@@ -234,6 +235,10 @@ export class Followers implements Subscription {
     if (this.#said.get(about) !== line) this.#link.logger[level]({}, line);
     this.#said.set(about, line);
   }
+}
+
+function namesOf(followers: readonly Follower[]): string {
+  return followers.map(({ name }) => name).join();
 }
 
 /** Another ledger may have cleared it away first. */

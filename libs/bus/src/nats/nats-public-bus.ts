@@ -8,7 +8,7 @@ import {
 } from '@nats-io/jetstream';
 import { errors } from '@nats-io/transport-node';
 import { BusUnavailableError, type Subscription } from '../bus.ts';
-import type { Follower, IncomingHandler, Inlet, Outgoing, PublicBus } from '../public-bus.ts';
+import type { IncomingHandler, Inlet, Outgoing, PublicBus, ReadFollowers } from '../public-bus.ts';
 import { reasonOf } from '../reason.ts';
 import { DurableConsumer } from './durable-consumer.ts';
 import { Followers } from './followers.ts';
@@ -76,7 +76,7 @@ class NatsPublicBus implements PublicBus {
     return this.#watch(new DurableConsumer(this.#link, this.#manager, options, handler));
   }
 
-  follow(read: () => Promise<readonly Follower[]>): Subscription {
+  follow(read: ReadFollowers): Subscription {
     const { ackWaitMs, replicas } = this.#options;
     const check = (): void => this.#assertJoined();
     return this.#watch(new Followers(this.#link, this.#manager, { read, ackWaitMs, replicas, check }));
