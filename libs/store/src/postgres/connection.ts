@@ -1,12 +1,13 @@
+import type { ConnectionOptions } from 'node:tls';
 import { messageOf } from '@belay/contracts';
-import { Client, type ClientConfig } from 'pg';
+import { Client } from 'pg';
 import { nameOf, type Address, type Host } from './address.ts';
 import { failureOf } from './failures.ts';
 
 /** One of an address's hosts, and how to talk to it. */
 export interface Server extends Host {
   readonly address: Address;
-  readonly tls: ClientConfig['ssl'];
+  readonly tls: ConnectionOptions | false;
 }
 
 const KEEP_ALIVE_MS = 10_000;
@@ -29,7 +30,8 @@ export class Connection {
       user,
       password,
       database,
-      ssl: tls,
+      // Without `host`, the certificate of a server that is named by its IP address is checked against localhost.
+      ssl: tls && { ...tls, host },
       enableChannelBinding: true,
       application_name: options.application_name,
       keepAlive: true,

@@ -1,3 +1,6 @@
+/** Tells Belay's advisory locks from those of other applications. */
+export const LOCK_KEY = 0x42_4c_41_59; // "BLAY"
+
 /**
  * The store's format, as the steps that build it. Released databases hold them: a change needs a further step.
  *

@@ -10,7 +10,7 @@ export type Admit = (connection: Connection) => Promise<void>;
 interface Primary {
   readonly server: Server;
   readonly idle: Connection[];
-  lost: boolean;
+  readonly lost: AbortController;
 }
 
 /** Connections to whichever host is the primary. After any failure it drops them all and looks for the primary again. */
@@ -31,18 +31,18 @@ export class Link {
   }
 
   /** Lends a connection. It opens one if none is idle, so callers must limit how many they use at once. */
-  async use<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
+  async use<Result>(work: (connection: Connection, lost: AbortSignal) => Promise<Result>): Promise<Result> {
     if (this.#closed) throw new StoreUnavailableError('The store is closed.');
     const primary = await (this.#primary ??= this.#find());
     let connection = primary.idle.pop();
     try {
       connection ??= this.#watched(await openPrimary(primary.server), primary);
-      return await work(connection);
+      return await work(connection, primary.lost.signal);
     } catch (error) {
       if (error instanceof StoreUnavailableError) this.#drop(primary);
       throw error;
     } finally {
-      if (primary.lost) connection?.close();
+      if (primary.lost.signal.aborted) connection?.close();
       else if (connection) primary.idle.push(connection);
     }
   }
@@ -59,7 +59,7 @@ export class Link {
     try {
       const first = await Promise.any(tries);
       for (const other of tries) other.then((each) => each === first || each.close()).catch(() => {});
-      const primary: Primary = { server: first.server, idle: [], lost: false };
+      const primary: Primary = { server: first.server, idle: [], lost: new AbortController() };
       primary.idle.push(this.#watched(first, primary));
       return primary;
     } catch (error) {
@@ -76,8 +76,8 @@ export class Link {
   }
 
   #drop(primary: Primary): void {
-    if (primary.lost) return;
-    primary.lost = true;
+    if (primary.lost.signal.aborted) return;
+    primary.lost.abort();
     this.#primary = undefined;
     for (const connection of primary.idle.splice(0)) connection.close();
   }

@@ -1,8 +1,8 @@
 import type { Connection } from './connection.ts';
 import { RefusalError } from './failures.ts';
+import { LOCK_KEY } from './format.ts';
 
 const LEAST_SERVER_VERSION = 13;
-const SET_UP_LOCK = 0x42_4c_41_59; // "BLAY"
 
 /** Refuses a server that would not keep Belay's events as they are. Gives the store's format, or 0 if there is none. */
 export async function formatOn(connection: Connection, schema: string): Promise<number> {
@@ -43,7 +43,7 @@ export async function migrate(
   await connection.query(`
     SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
     SET LOCAL lock_timeout = ${connection.server.address.options.deadline};
-    SELECT pg_advisory_xact_lock(${SET_UP_LOCK});
+    SELECT pg_advisory_xact_lock(${LOCK_KEY});
     DO $migrate$
     DECLARE
       reached integer := 0;

@@ -16,11 +16,13 @@ import { commit } from './commit.ts';
 import type { Connection } from './connection.ts';
 import { RefusalError } from './failures.ts';
 import { readFeedPage } from './feed.ts';
-import { migrationsOf } from './format.ts';
+import { LOCK_KEY, migrationsOf } from './format.ts';
 import { Link } from './link.ts';
+import { Listener } from './listener.ts';
 import { formatOn, migrate } from './migrate.ts';
 
-export type Access = 'write' | 'read';
+/** Only `write` makes a store where there is none. `alone` may write too, and keeps every other writer out. */
+export type Access = 'write' | 'read' | 'alone';
 
 const READS_AT_ONCE = 4;
 const MOST_PENDING_BYTES = 128 * 1024 * 1024;
@@ -33,6 +35,7 @@ export class PostgresStore implements EventStore {
   /** Quoted, for use in SQL. */
   readonly #schema: string;
   readonly #link: Link;
+  readonly #listener: Listener;
   readonly #queue: AppendQueue;
   readonly #reads = pLimit(READS_AT_ONCE);
   #found = false;
@@ -43,10 +46,12 @@ export class PostgresStore implements EventStore {
     this.#access = access;
     this.#schema = `"${address.options.schema}"`;
     this.#link = new Link(address, (connection) => this.#admit(connection));
-    this.#queue = new AppendQueue(
-      (group) => this.#link.use((connection) => commit(connection, this.#schema, group)),
-      MOST_PENDING_BYTES,
-    );
+    this.#listener = new Listener(this.#link, this.#schema);
+    this.#queue = new AppendQueue(async (group) => {
+      const results = await this.#link.use((connection) => commit(connection, this.#schema, group));
+      this.#listener.noteCommit();
+      return results;
+    }, MOST_PENDING_BYTES);
   }
 
   /** Throws a `StoreUnavailableError` if waiting may help, and a `UserError` if it cannot. */
@@ -104,6 +109,10 @@ export class PostgresStore implements EventStore {
     return this.#read((connection) => readFeedPage(connection, this.#schema, query));
   }
 
+  quietSpell(): number | undefined {
+    return this.#listener.quietSpell();
+  }
+
   close(): Promise<void> {
     this.#closing ??= this.#finish();
     return this.#closing;
@@ -124,15 +133,30 @@ export class PostgresStore implements EventStore {
       throw new RefusalError(`The store in ${where} has format ${format}, which needs a newer Belay.`);
     }
     // A ledger that runs must not take an empty server for its store.
-    if (format === 0 && (this.#found || this.#access === 'read')) {
+    if (format === 0 && (this.#found || this.#access !== 'write')) {
       throw new RefusalError(`There is no store in ${where}: check the URL's database and schema.`);
     }
-    if (this.#access === 'write') {
+    if (this.#access !== 'read') {
       if (format < steps.length) await migrate(connection, this.#schema, steps);
+      await this.#announce(connection, where);
       // A primary that has restarted shows commits that its standby may lack, and one that was replaced cannot commit.
       await commit(connection, this.#schema, []);
     }
     this.#found = true;
+  }
+
+  /** The lock lasts as long as the session, so behind a pooler it cannot be had. */
+  async #announce(connection: Connection, where: string): Promise<void> {
+    if (!(await connection.isDirect())) return;
+    const isAlone = this.#access === 'alone';
+    const [row] = await connection.query<[boolean]>(
+      `SELECT pg_try_advisory_lock${isAlone ? '' : '_shared'}(${LOCK_KEY}, $1::regclass::oid::integer)`,
+      [`${this.#schema}.format`],
+    );
+    if (row?.[0]) return;
+    if (isAlone)
+      throw new RefusalError(`The store in ${where} is in use: stop every ledger that has it open.`);
+    throw new StoreUnavailableError(`The store in ${where} is being copied.`);
   }
 
   async #read<Result>(work: (connection: Connection) => Promise<Result>): Promise<Result> {
