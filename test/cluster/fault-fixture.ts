@@ -1,22 +1,10 @@
 // Ways to see, and to choose, the moment at which a fault lands.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { eventsOf, until } from '../support/belay.ts';
 
 export const FAULT_TIMEOUT = { timeout: 180_000 };
 
 export const freeze = ({ child }) => child.kill('SIGSTOP');
 export const thaw = ({ child }) => child.kill('SIGCONT');
-
-/** Leaves a process frozen at a moment when `caught` holds. It lets it run between tries. */
-export function freezeWhen(process, caught) {
-  return until(async () => {
-    freeze(process);
-    await sleep(250);
-    const found = await caught();
-    if (!found) thaw(process);
-    return found;
-  }, `a moment with ${caught}`);
-}
 
 /** How much work of a kind is queued, and how much is in a worker's hands. */
 export async function workOn({ manager }, kind, pool = 'default') {

@@ -11,7 +11,6 @@ import {
   FAULT_TIMEOUT,
   flowing,
   freeze,
-  freezeWhen,
   has,
   judged,
   overhear,
@@ -78,15 +77,15 @@ async function freezeAfterClaims(executor) {
 async function killWithResultsOnTheWay(ledger, replies) {
   const writes = await load.hold('write');
   freeze(ledger);
-  // A planner that has already found the ledger silent pings all ledgers instead.
-  const answers = ['one.*', 'who'].map((to) =>
-    operator.connection.subscribe(`belay.ledger.${to}.record_answer`),
+  // A last reply goes straight to the ledger, unless the planner has found it silent, and then it pings all ledgers.
+  const answers = ['any.check_answer', 'one.*.record_answer', 'who.record_answer'].map((to) =>
+    operator.connection.subscribe(`belay.ledger.${to}`),
   );
   await operator.connection.flush();
   const ids = load.burst(2);
   writes.release();
   replies.release();
-  await until(() => answers[0].getReceived() + answers[1].getReceived() >= replies.ids.length);
+  await until(() => answers.reduce((sum, it) => sum + it.getReceived(), 0) >= replies.ids.length);
   await ledger.kill();
   for (const subscription of answers) subscription.unsubscribe();
   return [...ids, ...writes.ids, ...replies.ids];
@@ -140,10 +139,14 @@ describe('a cluster under load', FAULT_TIMEOUT, () => {
     for (const id of ids) expect(load.modelCallsOf(id)).toBeGreaterThan(3);
   });
 
-  test('survives a guard killed with checks in hand', async () => {
-    await freezeWhen(up.guard, async () => (await workOn(operator, 'check_requested')).inHand > 0);
+  test('survives a guard killed with replies in hand, and pays for none of them twice', async () => {
+    const { ids, release } = await load.hold('model');
+    freeze(up.guard);
+    release();
+    await until(async () => (await workOn(operator, 'check_requested')).queued > 0, 'a reply to be stored');
     await replace('guard');
-    await judge();
+    await judge(ids);
+    for (const id of ids) expect(load.modelCallsOf(id)).toBe(3);
   });
 
   test('survives a gateway killed with requests unanswered', async () => {

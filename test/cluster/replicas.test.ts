@@ -120,8 +120,8 @@ describe('two ledgers on three NATS nodes', FAULT_TIMEOUT, () => {
   });
 
   test('the load outlasts one ledger, and the other publishes every outcome', async () => {
-    // Workers ping all ledgers when a ledger has left their result unanswered.
-    const pings = client.connection.subscribe('belay.ledger.who.record_answer');
+    // Workers ping all ledgers when a ledger has left their request unanswered.
+    const pings = client.connection.subscribe('belay.ledger.who.*');
     const held = [];
     await until(async () => {
       held.push(await load.hold('model', 4));

@@ -93,7 +93,8 @@ test("a run across five processes is one connected trace, under its caller's, wi
     body: JSON.stringify({ definition: 'clerk', intent: 'a private intent' }),
   });
   const { runId } = await response.json();
-  await until(() => spans().length >= 10);
+  // Work that is slow to start is announced again, which adds a span. So each kind is waited for.
+  await until(() => new Set(spans().map(({ name }) => name)).size === 8);
 
   const all = spans();
   const pathOf = (span) =>
@@ -109,7 +110,7 @@ test("a run across five processes is one connected trace, under its caller's, wi
       `belay-ledger: ${run}`,
       `belay-planner: ${run} > process plan_requested`,
       `belay-planner: ${run} > process plan_requested > chat test-model`,
-      `belay-guard: ${run} > process check_requested`,
+      `belay-guard: ${run} > process check_answer`,
       `belay-tool-executor: ${run} > process execution_requested`,
       `belay-tool-executor: ${run} > process execution_requested > execute_tool look_up`,
     ]),

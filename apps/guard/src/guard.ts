@@ -1,4 +1,5 @@
-import { judgeStep } from '@belay/policy';
+import type { CheckAnswer } from '@belay/contracts';
+import { judgeAnswer, judgeStep } from '@belay/policy';
 import { asWorker, type InHand, type WorkerKit } from '@belay/service';
 
 /** A verdict rests on the time of day. One that no ledger takes this soon is dropped, and the work is handed on. */
@@ -14,6 +15,20 @@ export class Guard {
     this.#kit = kit;
   }
 
+  /**
+   * Passes a planner's report on with its verdicts. The run comes from a ledger, since a planner's word for it would
+   * decide what is allowed. Nothing is tried twice, because the planner then asks a ledger itself.
+   */
+  async checkAnswer(request: CheckAnswer): Promise<void> {
+    const { runs, ledger, platform } = this.#kit;
+    const { runId, report } = request;
+    const once = { ...asWorker(request), patienceMs: 0 };
+    const run = await runs.latest(request, once);
+    const verdicts = judgeAnswer(run, report, platform.clock.now(), VERDICT_BYTES);
+    await ledger.ask('record_checked_answer', { runId, report, after: run.lastSeq, verdicts }, once);
+  }
+
+  /** Judges calls that are in the log already. */
   check(work: InHand<'check_requested'>): Promise<void> {
     const { ledger, platform } = this.#kit;
     return this.#kit.take(work, async (run) => {

@@ -21,8 +21,8 @@ import {
   type ThreadHistory,
 } from '@belay/core';
 import { withCap, type Models } from '@belay/models';
-import { chooseModel, readOutput, screenCall, withInstructions } from '@belay/policy';
-import { asWorker, type InHand, type WorkerKit } from '@belay/service';
+import { canBeJudgedAtOnce, chooseModel, readOutput, screenCall, withInstructions } from '@belay/policy';
+import { asWorker, reportThroughGuard, type InHand, type WorkerKit } from '@belay/service';
 import { LiveTextSender } from './live-text.ts';
 import { askWithin, capsFor, type Caps } from './reply-cap.ts';
 
@@ -55,14 +55,14 @@ export class Planner {
   }
 
   async #plan(work: PlanWork, found: RunState, signal: AbortSignal): Promise<void> {
-    const { runs, ledger, platform } = this.#kit;
+    const { runs, platform } = this.#kit;
     const { config, reason } = chooseModel(found, platform.clock.now());
     const thread = await threadHistory(found, (runId) => runs.ended(runId, asWorker(work)));
     const run = await this.#fitted(work, withCarried(found, thread), thread, config);
     if (run === undefined) return;
     const { earlier } = thread;
     const prompt = assemblePrompt(withInstructions(run), earlier);
-    const call = { runId: work.runId, step: work.step, attempt: work.attempt, answerId: platform.uniqueId() };
+    const call = { step: work.step, attempt: work.attempt, answerId: platform.uniqueId() };
 
     const caps = await capsFor(run, config, this.#models);
     const { cap: reserved, unpayable }: Reserved = run.pinned.definition.model.budget
@@ -80,7 +80,7 @@ export class Planner {
     if (!answer.ok) platform.closing.throwIfAborted();
     const durationMs = Math.round(platform.clock.elapsed() - startedAt);
 
-    const report = {
+    await this.#report(work, run, {
       ...call,
       use: config.name,
       reason,
@@ -89,9 +89,18 @@ export class Planner {
       ...(cap && { cap }),
       durationMs,
       ...examined(run, earlier, answer),
-    };
-    const { status } = await ledger.ask('record_answer', report, asWorker(work));
-    if (hasEnded(status) && run.summary.thread === null) runs.forget(work.runId);
+    });
+  }
+
+  /** Going through a guard saves an append. If that fails in any way, the ledger gets the report directly. */
+  async #report(work: PlanWork, run: RunState, report: RecordAnswer): Promise<void> {
+    const { runs, ledger, platform } = this.#kit;
+    const { runId, owner, traceparent } = work;
+    const request = { runId, ledger: work.ledger, owner, traceparent, report };
+    if (canBeJudgedAtOnce(run.pinned.definition, report) && (await reportThroughGuard(platform, request)))
+      return;
+    const { status } = await ledger.ask('record_answer', { runId, ...report }, asWorker(work));
+    if (hasEnded(status) && run.summary.thread === null) runs.forget(runId);
   }
 
   /** The run with its conversation cut to the model's window. The cut is logged first, so the prompt can be rebuilt. */

@@ -48,6 +48,14 @@ export type Retake = z.infer<typeof retake>;
 
 export const recordVerdicts = z.object({ verdicts: z.array(verdict) });
 
+/** A planner's report, with the guard's verdicts on the calls in it. */
+export const recordCheckedAnswer = recordVerdicts.extend({
+  report: recordAnswer,
+  /** The `seq` of the last stored event that the guard had seen. */
+  after: z.int().nonnegative(),
+});
+export type RecordCheckedAnswer = z.infer<typeof recordCheckedAnswer>;
+
 /** `claimant` names one delivery of the work, not a process: a process may be handed the same work twice. */
 const claimedAttempt = { callId: z.string(), attempt, claimant: z.string() };
 

@@ -1,5 +1,6 @@
 // What the ledger asks of workers. Work names a step or call, and all that it needs is in the log.
 import { z } from 'zod';
+import { recordAnswer } from './commands.ts';
 import { runEvent } from './events/run.ts';
 import { readPurpose } from './tool.ts';
 
@@ -69,6 +70,12 @@ export const WORK = {
 } as const;
 export type WorkKind = keyof typeof WORK;
 export type WorkOf<Kind extends WorkKind> = z.infer<(typeof WORK)[Kind]>;
+
+/** The one request that a guard answers: to judge the calls in a planner's report, and pass both on to a ledger. */
+export const checkAnswer = announcement
+  .pick({ runId: true, ledger: true, owner: true, traceparent: true })
+  .extend({ report: recordAnswer });
+export type CheckAnswer = z.infer<typeof checkAnswer>;
 
 export const DEFAULT_POOL = 'default';
 

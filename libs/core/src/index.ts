@@ -44,7 +44,7 @@ export { checksOf, type ToolSource } from './run/next-move.ts';
 export { lastSettlesAt, settlingOf } from './run/settling.ts';
 export * from './run/state.ts';
 export * from './run/summary.ts';
-export { awaitedTask, isFreeToMove } from './run/tasks.ts';
+export { awaitedTask, awaitsCheck, isFreeToMove } from './run/tasks.ts';
 export * from './run/timing.ts';
 export * from './run/trace.ts';
 export * from './shared-review.ts';

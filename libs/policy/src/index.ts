@@ -14,6 +14,7 @@ export { checkArguments, withDefaults } from './schema/fit.ts';
 export { judgeEdit } from './edit.ts';
 export { standingAuthority } from './finding.ts';
 export { judge, judgeStep } from './judge.ts';
+export { canBeJudgedAtOnce, judgeAnswer } from './judge-answer.ts';
 export type { Successor } from './later-version.ts';
 export { completeArgs, readerArgs, scopeOf } from './scope.ts';
 export { screenCall } from './screen.ts';

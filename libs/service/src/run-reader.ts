@@ -47,6 +47,12 @@ export class RunReader {
     return awaitedTask(state, work.id) ? state : undefined;
   }
 
+  /** The run as the ledger that announced its last work has it. */
+  latest(work: Pick<Announcement, 'runId' | 'ledger' | 'owner'>, options: AskOptions): Promise<RunState> {
+    if (work.ledger === this.#neighbour?.id) return this.#neighbour.folded(work.runId);
+    return this.#read(work.runId, work.owner !== undefined, options);
+  }
+
   /** A run that is known to have ended. */
   async ended(runId: string, options: AskOptions): Promise<RunState> {
     const cached = this.#runs.get(runId)?.state;

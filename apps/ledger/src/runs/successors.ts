@@ -25,13 +25,18 @@ export class Successors {
     return latest.version > version ? latest : undefined;
   }
 
-  /** A guard's verdicts, with a denial in place of each that the successor overrules. */
-  async bind(state: RunState, verdicts: Verdict[]): Promise<Verdict[]> {
+  /** The successor that must see these verdicts before they are stored, if any. */
+  async over(state: RunState, verdicts: readonly Verdict[]): Promise<Successor | undefined> {
     const { name } = state.pinned.definition;
     // A grant that spends nothing has no effect before its claim, which asks the store for the latest version.
     const actsAtOnce = verdicts.some(({ result, spend }) => result === 'review' || spend.length > 0);
-    if (!actsAtOnce && (await this.#catalog.latestSeen(name)) === state.pinned.version) return verdicts;
-    const successor = await this.of(state.summary.runId);
+    if (!actsAtOnce && (await this.#catalog.latestSeen(name)) === state.pinned.version) return undefined;
+    return this.of(state.summary.runId);
+  }
+
+  /** A guard's verdicts, with a denial in place of each that the successor overrules. */
+  async bind(state: RunState, verdicts: Verdict[]): Promise<Verdict[]> {
+    const successor = await this.over(state, verdicts);
     if (successor === undefined) return verdicts;
     return verdicts.map((verdict) => {
       const call = verdict.result === 'denied' ? undefined : awaitingVerdict(state, verdict);

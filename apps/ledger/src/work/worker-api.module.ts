@@ -3,6 +3,8 @@ import { Background } from '../background.ts';
 import { BudgetLine } from '../budgets/budget-line.ts';
 import { BudgetsModule } from '../budgets/budgets.module.ts';
 import { Budgets } from '../budgets/budgets.ts';
+import { Control } from '../control/control.ts';
+import { ControlModule } from '../control/control.module.ts';
 import { DispatchModule } from '../dispatch/dispatch.module.ts';
 import { Dispatcher } from '../dispatch/dispatcher.ts';
 import { RunsModule } from '../runs/runs.module.ts';
@@ -21,6 +23,7 @@ const providers = [
     {
       platform: PLATFORM,
       background: Background,
+      control: Control,
       runs: Runs,
       budgets: Budgets,
       budgetLine: BudgetLine,
@@ -32,5 +35,9 @@ const providers = [
   ),
 ];
 
-@Module({ imports: [BudgetsModule, DispatchModule, RunsModule, WorkModule], providers, exports: providers })
+@Module({
+  imports: [BudgetsModule, ControlModule, DispatchModule, RunsModule, WorkModule],
+  providers,
+  exports: providers,
+})
 export class WorkerApiModule {}

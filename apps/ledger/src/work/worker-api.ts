@@ -16,6 +16,7 @@ import {
 import type { Platform } from '@belay/service';
 import type { Dispatcher } from '../dispatch/dispatcher.ts';
 import type { Background } from '../background.ts';
+import type { Control } from '../control/control.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { BudgetLine } from '../budgets/budget-line.ts';
 import type { Budgets } from '../budgets/budgets.ts';
@@ -28,6 +29,7 @@ type Progress = ReplyOf<'record_answer'>;
 interface Dependencies {
   readonly platform: Platform;
   readonly background: Background;
+  readonly control: Control;
   readonly runs: Runs;
   readonly budgets: Budgets;
   readonly budgetLine: BudgetLine;
@@ -52,6 +54,16 @@ export class WorkerApi {
    */
   async record(runId: string, command: RunCommand): Promise<Progress> {
     return { status: (await this.#record(runId, command)).summary.status };
+  }
+
+  /** Where a halt or a later version has a say, only the answer is stored, and its calls are checked from the log. */
+  async recordCheckedAnswer({ runId, ...checked }: RequestOf<'record_checked_answer'>): Promise<Progress> {
+    const { runs, control, successors } = this.#deps;
+    const { state } = await runs.cached(runId);
+    const objection =
+      control.obstacle(state, [undefined]) ?? (await successors.over(state, checked.verdicts));
+    const verdicts = objection === undefined ? checked.verdicts : [];
+    return this.record(runId, { type: 'record_checked_answer', ...checked, verdicts });
   }
 
   async recordVerdicts({ runId, verdicts: given }: RequestOf<'record_verdicts'>): Promise<Progress> {

@@ -5,6 +5,8 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { documentedConfig, signedInAs } from '../../../../test/support/nats-permissions.ts';
 import { busForTest, eventually, PATIENT, serverForTest } from '../testing/helpers.ts';
 
+const VERDICT_REQUESTS = ['record_verdicts', 'record_checked_answer'];
+
 async function documented() {
   const { url } = await serverForTest({ config: documentedConfig() });
   const join = (user) => busForTest(signedInAs(url, user), { privateInboxes: user !== 'worker' });
@@ -20,21 +22,28 @@ async function documented() {
   };
   const ledger = await join('ledger');
   const verdicts = vi.fn(async () => 'recorded');
-  await ledger.serve('record_verdicts', verdicts);
+  for (const name of VERDICT_REQUESTS) await ledger.serve(name, verdicts);
   await ledger.serve('read_events', async (data) => data);
   return { ledger, verdicts, bare, guard: await join('guard'), worker: await join('worker') };
 }
 
-it('lets the guard send a verdict, and no other worker', async () => {
+it.each(VERDICT_REQUESTS)('lets the guard send %s, and no other worker', async (name) => {
   const { ledger, guard, worker, verdicts } = await documented();
   for (const options of [PATIENT, { ...PATIENT, prefer: ledger.id }]) {
-    await expect(worker.request('record_verdicts', 'worker', options)).rejects.toThrow(
-      /Permissions Violation/,
-    );
+    await expect(worker.request(name, 'worker', options)).rejects.toThrow(/Permissions Violation/);
     expect(await worker.request('read_events', 'page', options)).toBe('page');
-    expect(await guard.request('record_verdicts', 'guard', options)).toBe('recorded');
+    expect(await guard.request(name, 'guard', options)).toBe('recorded');
   }
   expect(verdicts.mock.calls).toEqual([['guard'], ['guard']]);
+});
+
+it('lets only the guard answer for the guard', async () => {
+  const { guard, worker } = await documented();
+  await worker.serve('check_answer', async () => 'worker');
+  await expect(worker.request('check_answer', {}, PATIENT)).rejects.toThrow('Nobody serves');
+  await guard.serve('check_answer', async () => 'guard');
+  for (const options of [PATIENT, { ...PATIENT, prefer: guard.id }])
+    expect(await worker.request('check_answer', {}, options)).toBe('guard');
 });
 
 it('gives the guard its work, and hides its replies from other workers', async () => {

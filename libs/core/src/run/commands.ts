@@ -13,6 +13,7 @@ import type {
   Parent,
   Precedent,
   RecordAnswer,
+  RecordCheckedAnswer,
   RecordCompaction,
   RecordOutcome,
   RecordRead,
@@ -72,6 +73,7 @@ export type RunCommand =
   | { readonly type: 'end_budget_wait'; readonly round: number }
   | { readonly type: 'deny_model'; readonly step: number; readonly reason: string }
   | ({ readonly type: 'record_answer' } & RecordAnswer)
+  | ({ readonly type: 'record_checked_answer' } & RecordCheckedAnswer)
   | ({ readonly type: 'record_read' } & RecordRead)
   | { readonly type: 'record_verdicts'; readonly verdicts: readonly FundedVerdict[] }
   | ({

@@ -2,6 +2,7 @@ import { refuse, type Refusal } from '@belay/contracts';
 import { advance } from './advance.ts';
 import { decideApproval } from './approvals.ts';
 import { claimCall, recordOutcome } from './attempts.ts';
+import { recordCheckedAnswer } from './checked-answer.ts';
 import { recordVerdicts } from './checks.ts';
 import { recordChild } from './children.ts';
 import type { CommandOf, RunCommand } from './commands.ts';
@@ -40,6 +41,8 @@ function apply(draft: Draft, command: RunCommand): Refusal | void {
       return claimModel(draft, command);
     case 'record_answer':
       return recordAnswer(draft, command);
+    case 'record_checked_answer':
+      return recordCheckedAnswer(draft, command);
     case 'record_read':
       return recordRead(draft, command);
     case 'record_verdicts':

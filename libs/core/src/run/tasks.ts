@@ -24,6 +24,10 @@ export function awaitedTask(state: RunState, id: string): Task | undefined {
   return plannedTasks(state).find(({ task }) => task.id === id)?.task;
 }
 
+export function awaitsCheck(state: RunState): boolean {
+  return plannedTasks(state).some(({ task }) => task.kind === 'check_requested');
+}
+
 export function isFreeToMove(state: RunState): boolean {
   return state.stage !== 'new' && state.haltId === undefined && !isOver(state) && !isQueued(state);
 }

@@ -1,5 +1,6 @@
 import { BusUnavailableError, type Delivery, type Slot, type Subscription } from '@belay/bus';
 import {
+  checkAnswer,
   compiled,
   DEFAULT_POOL,
   describeIssues,
@@ -10,8 +11,8 @@ import {
   RefusedError,
   UserError,
   WORK,
+  type Announcement,
   type LedgerReply,
-  type RequestName,
   type WorkKind,
   type WorkOf,
 } from '@belay/contracts';
@@ -39,6 +40,9 @@ export const SERVICE_OF_WORK: Readonly<Record<WorkKind, string>> = {
   read_requested: 'tool-executor',
   list_requested: 'tool-executor',
 };
+
+const REQUESTS = { ...LEDGER_API, check_answer: { request: checkAnswer } };
+type RequestName = keyof typeof REQUESTS;
 
 /** An error in a worker may be that worker's alone, so others get the work before its run is ended. */
 const MOST_FAILED_DELIVERIES = 3;
@@ -101,7 +105,7 @@ export class BusTransport extends Server implements CustomTransportStrategy {
   }
 
   async #answer(name: RequestName, data: unknown): Promise<LedgerReply> {
-    const request = compiled(LEDGER_API[name].request).safeParse(data);
+    const request = compiled(REQUESTS[name].request).safeParse(data);
     if (!request.success) {
       return {
         ok: false,
@@ -109,10 +113,12 @@ export class BusTransport extends Server implements CustomTransportStrategy {
       };
     }
     try {
-      return { ok: true, value: await this.#call(name, request.data) };
+      const call = (): Promise<unknown> => this.#call(name, request.data);
+      const answer = 'ledger' in request.data ? this.#observe('guard', name, request.data, call) : call();
+      return { ok: true, value: await answer };
     } catch (error) {
       if (error instanceof RefusedError) return { ok: false, refusal: error.refusal };
-      this.#platform.logger.error({ request: name, err: error }, 'The ledger could not answer a request.');
+      this.#platform.logger.error({ request: name, err: error }, 'A request could not be answered.');
       // The store's errors are of a kind that an operator can mend, so they are waited out.
       const isOutage = error instanceof UserError || error instanceof BusUnavailableError;
       return { ok: false, refusal: refuse(isOutage ? 'unavailable' : 'internal', messageOf(error)) };
@@ -120,25 +126,37 @@ export class BusTransport extends Server implements CustomTransportStrategy {
   }
 
   async #work(kind: string, { data, count }: Delivery, slot: Slot): Promise<void> {
-    const { logger, clock, tracer } = this.#platform;
+    const { logger } = this.#platform;
     const work = isWorkKind(kind) ? compiled(WORK[kind]).safeParse(data).data : undefined;
     if (work === undefined) return logger.warn({ kind, work: data }, 'Dropped work that could not be read.');
-    const { runId, traceparent } = 'runId' in work ? work : {};
+    try {
+      await this.#observe(SERVICE_OF_WORK[work.kind], kind, 'runId' in work ? work : {}, () =>
+        this.#call(kind, Object.assign(work, count > 1 ? { slot, again: true } : { slot })),
+      );
+    } catch (error) {
+      await this.#failed(work, count, error);
+    }
+  }
+
+  /** Times what a worker does, and adds it to its run's trace. */
+  async #observe(
+    service: string,
+    name: string,
+    { runId, traceparent }: Partial<Pick<Announcement, 'runId' | 'traceparent'>>,
+    work: () => Promise<unknown>,
+  ): Promise<unknown> {
+    const { clock, tracer } = this.#platform;
     const span = {
-      name: `process ${kind}`,
+      name: `process ${name}`,
       kind: 'consumer',
       parent: traceparent,
       attributes: { 'belay.run.id': runId },
     } as const;
     const startedAt = clock.elapsed();
     try {
-      await traced(traceparent ? tracer : undefined, span, () =>
-        this.#call(kind, Object.assign(work, count > 1 ? { slot, again: true } : { slot })),
-      );
-    } catch (error) {
-      await this.#failed(work, count, error);
+      return await traced(traceparent ? tracer : undefined, span, work);
     } finally {
-      this.#settings.onWorked?.(SERVICE_OF_WORK[work.kind], clock.elapsed() - startedAt);
+      this.#settings.onWorked?.(service, clock.elapsed() - startedAt);
     }
   }
 
@@ -171,7 +189,7 @@ export class BusTransport extends Server implements CustomTransportStrategy {
 }
 
 function isRequestName(pattern: string): pattern is RequestName {
-  return Object.hasOwn(LEDGER_API, pattern);
+  return Object.hasOwn(REQUESTS, pattern);
 }
 
 function isWorkKind(pattern: string): pattern is WorkKind {

@@ -19,7 +19,8 @@ class KeepError implements RpcExceptionFilter {
   }
 }
 
-function OnRequest(name: string): MethodDecorator {
+/** The method gets the parsed request. It refuses by throwing `RefusedError`. */
+export function OnRequest(name: string): MethodDecorator {
   return applyDecorators(MessagePattern(name), UseFilters(new KeepError()));
 }
 

@@ -1,0 +1,17 @@
+import { BusUnavailableError } from '@belay/bus';
+import { compiled, ledgerReply, type CheckAnswer } from '@belay/contracts';
+import type { Platform } from './platform.ts';
+
+/** The reply has been paid for and is stored nowhere yet, so a silent guard is not waited for long. */
+const TIMEOUT_MS = 2000;
+
+/** Asks a guard, once. True only if a ledger has stored the report. */
+export async function reportThroughGuard({ bus }: Platform, request: CheckAnswer): Promise<boolean> {
+  try {
+    return compiled(ledgerReply).parse(await bus.request('check_answer', request, { timeoutMs: TIMEOUT_MS }))
+      .ok;
+  } catch (error) {
+    if (error instanceof BusUnavailableError) return false;
+    throw error;
+  }
+}
