@@ -11,6 +11,7 @@ import {
   appendAsResend,
   AppendTooLargeError,
   appendWithResends,
+  LostStreamError,
   StoreUnavailableError,
   type EventStore,
   type NewRecord,
@@ -82,6 +83,7 @@ export function firstThatFit<Item>(
 
 function throwRefusal(error: unknown): never {
   if (error instanceof AppendTooLargeError) throw new RefusedError(refuse('invalid', error.message));
+  if (error instanceof LostStreamError) throw new RefusedError(refuse('unprocessable', error.message));
   throw error instanceof StoreUnavailableError
     ? new RefusedError(refuse('unavailable', messageOf(error)))
     : error;

@@ -10,6 +10,11 @@ export class AppendTooLargeError extends UserError {
   override readonly name: string = 'AppendTooLargeError';
 }
 
+/** Someone has deleted a stream, or some of its records. Nothing can be decided on it until it is restored. */
+export class LostStreamError extends UserError {
+  override readonly name: string = 'LostStreamError';
+}
+
 /** A feed position that this store never gave: it was kept from another store, or from before a restore. */
 export class UnknownPositionError extends Error {
   override readonly name: string = 'UnknownPositionError';

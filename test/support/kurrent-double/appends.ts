@@ -25,10 +25,11 @@ export function append(node: Node, call, respond) {
     if (call.cancelled || !request) return;
     const refusal = node.refusalOf(call);
     if (refusal) return respond(refusal);
-    const outcome = node.append(request);
-    if (outcome.kind === 'success' || outcome.kind === 'conflict')
-      respond(null, responseTo(request, outcome));
-    else if (outcome.kind !== 'unanswered') respond(failureOf(request, outcome));
+    node.append(request, (outcome) => {
+      if (outcome.kind === 'success' || outcome.kind === 'conflict')
+        respond(null, responseTo(request, outcome));
+      else if (outcome.kind !== 'unanswered') respond(failureOf(request, outcome));
+    });
   });
 }
 
@@ -37,8 +38,9 @@ export function batchAppend(node: Node, call) {
   call.on('data', (message) => {
     const correlationId = message.getCorrelationId();
     const key = correlationId.getString();
-    if (message.hasOptions())
-      open.set(key, begin(message.getOptions(), message.getOptions().getStreamPosition()));
+    const options = message.getOptions();
+    const deadline = options?.getDeadline21100()?.toDate().getTime();
+    if (options) open.set(key, { ...begin(options, options.getStreamPosition()), deadline });
     const request = open.get(key);
     request.events.push(...message.getProposedMessagesList().map(eventOf));
     if (!message.getIsFinal()) return;
@@ -47,20 +49,19 @@ export function batchAppend(node: Node, call) {
     // A refusal ends the whole stream, and so fails every append on it.
     const refusal = node.refusalOf(call);
     if (refusal) return void call.emit('error', refusal);
-    const outcome = node.append(request);
-    if (outcome.kind === 'unanswered') return;
-    const response = new BatchAppendResp()
-      .setCorrelationId(correlationId)
-      .setStreamIdentifier(identifierOf(request.stream));
-    if (outcome.kind === 'success') {
-      const position = at(new shared.AllStreamPosition(), outcome.position);
-      response.setSuccess(
-        new BatchAppendResp.Success().setCurrentRevision(String(outcome.revision)).setPosition(position),
-      );
-    } else response.setError(statusOf(request, outcome));
-    call.write(response);
+    node.append(request, (outcome) => {
+      if (outcome.kind !== 'unanswered' && call.writable)
+        call.write(batchResponseTo(request, outcome).setCorrelationId(correlationId));
+    });
   });
   call.on('end', () => call.end());
+}
+
+function batchResponseTo(request: Append, outcome: AppendResult) {
+  const response = new BatchAppendResp().setStreamIdentifier(identifierOf(request.stream));
+  if (outcome.kind !== 'success') return response.setError(statusOf(request, outcome));
+  const success = new BatchAppendResp.Success().setCurrentRevision(String(outcome.revision));
+  return response.setSuccess(success.setPosition(at(new shared.AllStreamPosition(), outcome.position)));
 }
 
 function begin(options, revision: string): Append {
@@ -159,7 +160,9 @@ function statusOf({ stream, expected }: Append, outcome: AppendResult) {
     case 'timeout':
       return status('DEADLINE_EXCEEDED', 'Timeout', new shared.Timeout());
     default:
-      return status('OK', 'Empty', new WellKnownEmpty(), 'google.protobuf').setMessage('Server Is Busy');
+      return status('OK', 'Empty', new WellKnownEmpty(), 'google.protobuf').setMessage(
+        outcome.kind === 'busy' ? 'Server Is Busy' : 'Server Is Not Ready',
+      );
   }
 }
 

@@ -1,7 +1,8 @@
 // A stand-in for a KurrentDB node, on loopback, that the real client talks to. It is written from the server's
 // documented behaviour and source, and proves nothing about a real one.
 import { randomUUID } from 'node:crypto';
-import { promisify } from 'node:util';
+import { once } from 'node:events';
+import { createServer, type Socket } from 'node:net';
 import { reservePort } from '../ports.ts';
 import { append, batchAppend } from './appends.ts';
 import { proposed } from './log.ts';
@@ -22,7 +23,9 @@ import { read } from './reads.ts';
 
 export class KurrentDouble extends Node {
   port = 0;
-  #server;
+  /** The connections that are open. */
+  readonly sockets = new Set<Socket>();
+  #stop = () => {};
 
   /** For `BELAY_STORE_URL`. More options can follow after `&`. A secure double needs a URL of the test's own. */
   get url() {
@@ -31,7 +34,7 @@ export class KurrentDouble extends Node {
 
   /** After `stop`, listens on the same port again, with the same log. */
   async start() {
-    const { secure } = this.options;
+    const { secure, host = '127.0.0.1' } = this.options;
     const server = new grpc.Server({ 'grpc.max_receive_message_length': 17 * 1024 * 1024 });
     server.addService(StreamsService, {
       read: (call) => read(this, call),
@@ -46,14 +49,22 @@ export class KurrentDouble extends Node {
       ? grpc.ServerCredentials.createSsl(null, [{ private_key: secure.key, cert_chain: secure.cert }])
       : grpc.ServerCredentials.createInsecure();
     this.port ||= await reservePort();
-    await promisify(server.bindAsync).call(server, `127.0.0.1:${this.port}`, credentials);
-    this.#server = server;
+    const injector = server.createConnectionInjector(credentials);
+    const listener = createServer({ noDelay: true }, (socket) => {
+      this.sockets.add(socket.on('close', () => this.sockets.delete(socket)));
+      injector.injectConnection(socket);
+    });
+    await once(listener.listen(this.port, host), 'listening');
+    this.#stop = () => {
+      listener.close();
+      server.forceShutdown();
+      for (const socket of this.sockets) socket.destroy();
+    };
   }
 
   /** Drops every connection, as a crash does. */
   async stop() {
-    this.#server?.forceShutdown();
-    this.#server = undefined;
+    this.#stop();
   }
 
   /** The next append meets `fault`. Set `faultOf` for anything finer. */
@@ -82,7 +93,7 @@ export class KurrentDouble extends Node {
       .setInstanceId(uuidOf(randomUUID(), true))
       .setState(MemberInfo.VNodeState.LEADER)
       .setIsAlive(true)
-      .setHttpEndPoint(new EndPoint().setAddress('127.0.0.1').setPort(this.leaderPort ?? this.port));
+      .setHttpEndPoint(new EndPoint().setAddress(this.leaderHost).setPort(this.leaderPort ?? this.port));
     return new ClusterInfo().setMembersList([leader]);
   }
 }

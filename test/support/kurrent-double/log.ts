@@ -24,6 +24,7 @@ export type Written =
   | { kind: 'conflict'; revision: number };
 
 const RECORD_HEADER_BYTES = 64;
+const ALL_REVISIONS = '9223372036854775807';
 
 export const sizeOf = ({ type, data, metadata }: ProposedEvent) =>
   data.length + metadata.length + type.length * 2;
@@ -45,6 +46,10 @@ export class Log {
   all: StoredEvent[] = [];
   readonly streams = new Map<string, StoredEvent[]>();
   readonly tombstones = new Set<string>();
+  /** The first revision that reads of a stream show, where that is not 0. Infinity while it is soft-deleted. */
+  readonly truncations = new Map<string, number>();
+  /** The stream that each id was first written to. */
+  readonly streamOfId = new Map<string, string>();
   /** Called after each write. */
   readonly listeners = new Set<() => void>();
   readonly #offsets = new Set<number>();
@@ -58,6 +63,7 @@ export class Log {
     const stored = this.streams.get(stream) ?? [];
     const revision = stored.at(-1)?.revision ?? -1;
     const conflict = { kind: 'conflict', revision } as const;
+    const isDeleted = this.truncations.get(stream) === Infinity;
     if (expected === 'stream_exists' && revision === -1) return conflict;
     if (typeof expected === 'string') {
       const known = events.map(({ id }) => stored.findLast((event) => event.id === id));
@@ -65,9 +71,11 @@ export class Log {
     } else if (expected !== revision) {
       const following = stored.filter((event) => event.revision > expected);
       const resent = events.every(({ id }, index) => following[index]?.id === id);
-      return resent ? success(following[events.length - 1]) : conflict;
+      if (resent) return success(following[events.length - 1]);
+      if (expected !== -1 || !isDeleted) return conflict;
     }
     const written = events.map((event, index) => this.#write(stream, revision + 1 + index, event));
+    if (isDeleted) this.truncate(stream, revision + 1);
     // What the standard projections and the statistics writer add to `$all`.
     if (!stream.startsWith('$')) {
       for (const event of written) this.#writeSystem(`$et-${event.type}`, linkTo(event));
@@ -76,6 +84,13 @@ export class Log {
     }
     for (const listener of this.listeners) listener();
     return success(written.at(-1));
+  }
+
+  /** Hides a stream's events from its own reads, but not from `$all`. Without `before`, this is a soft delete. */
+  truncate(stream: string, before = Infinity) {
+    this.truncations.set(stream, before);
+    const data = Buffer.from(`{"$tb":${before === Infinity ? ALL_REVISIONS : before}}`);
+    this.#writeSystem(`$$${stream}`, { ...proposed('$metadata', undefined), data });
   }
 
   /** The index in `all` of the first event at or after `position`, or undefined if that is inside a record. */
@@ -103,6 +118,7 @@ export class Log {
     this.#offsets.add(this.#end);
     this.#end += sizeOf(event) + RECORD_HEADER_BYTES;
     this.all.push(stored);
+    if (!stream.startsWith('$') && !this.streamOfId.has(event.id)) this.streamOfId.set(event.id, stream);
     if (!this.streams.has(stream)) this.streams.set(stream, []);
     this.streams.get(stream).push(stored);
     return stored;

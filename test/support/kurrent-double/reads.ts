@@ -27,7 +27,8 @@ function readStream({ log }: Node, call, options, send) {
   const stream = streamNameOf(where.getStreamIdentifier());
   if (log.tombstones.has(stream)) return streamDeleted(stream);
   const events = log.streams.get(stream);
-  if (events === undefined) {
+  const first = log.truncations.get(stream) ?? 0;
+  if (events === undefined || first === Infinity) {
     call.write(
       new ReadResp().setStreamNotFound(
         new ReadResp.StreamNotFound().setStreamIdentifier(identifierOf(stream)),
@@ -36,19 +37,20 @@ function readStream({ log }: Node, call, options, send) {
   } else {
     const from = where.hasEnd() ? Infinity : Number(where.getRevision());
     const found = isBackwards(options)
-      ? events.filter(({ revision }) => revision <= from).toReversed()
-      : events.filter(({ revision }) => revision >= from);
+      ? events.filter(({ revision }) => revision >= first && revision <= from).toReversed()
+      : events.filter(({ revision }) => revision >= Math.max(first, from));
     found.slice(0, Number(options.getCount())).forEach(send);
   }
   call.end();
 }
 
 /** A read forwards includes the event at its position. A read backwards and a subscription do not. */
-function readAll({ log }: Node, call, options, send) {
+function readAll({ log, failsReads }: Node, call, options, send) {
   const where = options.getAll();
   const position = where.hasPosition() ? Number(where.getPosition().getCommitPosition()) : undefined;
   const start = where.hasEnd() ? log.all.length : log.indexAt(position ?? 0);
-  if (start === undefined) return failure('INVALID_ARGUMENT', 'Trying to read from an invalid position.');
+  if (start === undefined) return failure('UNKNOWN', 'Unexpected ReadAllResult: InvalidPosition');
+  if (failsReads && position !== undefined) return failure('UNKNOWN', 'Unexpected ReadAllResult: Error');
   const matches = matcherOf(options.getFilter());
   if (options.hasSubscription()) {
     return subscribe(log, call, { after: position ?? log.all[start - 1]?.position ?? -1, matches, send });
@@ -69,7 +71,7 @@ function subscribe(log, call, { after, matches, send }) {
     filter && (filter.getMax() || DEFAULT_SEARCH_WINDOW) * filter.getCheckpointintervalmultiplier();
   let scanned = 0;
   const catchUp = () => {
-    for (const event of log.all.filter(({ position }) => position > after)) {
+    for (const event of log.all.slice(log.all.findLastIndex(({ position }) => position <= after) + 1)) {
       after = event.position;
       if (matches(event)) send(event);
       if (!every || ++scanned % every !== 0) continue;

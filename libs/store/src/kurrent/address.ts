@@ -8,8 +8,9 @@ export interface Address {
   /** Put before every stream's name, so that several stores can share a server. */
   readonly streamPrefix: string;
   readonly deadlineMs: number;
-  /** What to give the client: for the configured hosts, or for the one node that is known to lead. */
-  connectionString(leader?: string): string;
+  readonly options: Readonly<Record<string, string>>;
+  /** What to give the client. */
+  readonly connectionString: string;
 }
 
 interface Rule {
@@ -64,8 +65,8 @@ export function parseAddress(url: string): Address {
     tls: options['tls'] !== 'false',
     streamPrefix,
     deadlineMs: Number(options['defaultDeadline'] ?? DEFAULT_DEADLINE_MS),
-    connectionString: (leader) =>
-      `kurrentdb${leader ? '' : discover}://${credentials}${leader ?? hosts}${search}`,
+    options,
+    connectionString: `kurrentdb${discover}://${credentials}${hosts}${search}`,
   };
 }
 

@@ -5,7 +5,7 @@ test('an append that waits past its deadline is refused, and never sent', async 
   const slots = new AppendSlots({ name: 'the store', deadlineMs: 1 });
   let release;
   const held = new Promise((resolve) => (release = resolve));
-  const first = Array.from({ length: 15 }, () => slots.run(() => held));
+  const first = Array.from({ length: 64 }, () => slots.run(() => held));
   const late = vi.fn();
 
   await expect(slots.run(late)).rejects.toThrow('Too many appends are waiting for the store.');

@@ -2,11 +2,8 @@ import pLimit from 'p-limit';
 import { StoreUnavailableError } from '../event-store.ts';
 import type { Address } from './address.ts';
 
-/**
- * Appends share one gRPC stream, which buffers 16 messages. The client queues any more, and if the stream then
- * breaks it rejects them where nobody can catch it, which ends the process.
- */
-const AT_ONCE = 15;
+/** The server times out a write after 2 seconds, so a backlog is better kept here. */
+const AT_ONCE = 64;
 const MOST_WAITING = 20_000;
 
 /** Lets a few appends go at a time, in order. The others wait, but no longer than the deadline. */

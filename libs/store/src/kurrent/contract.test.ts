@@ -10,12 +10,12 @@ function withFreshPrefix(url: string) {
 }
 
 describeEventStore('The KurrentDB double without BatchAppend', async () => {
-  const double = await startKurrentDouble({ batchAppend: false });
+  const double = await startKurrentDouble({ batchAppend: false, writeTimeoutMs: 50 });
   return { open: () => openKurrentStore(double.url), dispose: () => double.stop() };
 });
 
 describeEventStore('The KurrentDB double with BatchAppend, shared with others', async () => {
-  const double = await startKurrentDouble();
+  const double = await startKurrentDouble({ writeTimeoutMs: 50 });
   double.write('run-a', 'noted', 'of another application');
   double.write('run-b', 'noted', 'of another store', { belay: 'run-b' });
   const url = withFreshPrefix(double.url);

@@ -1,4 +1,4 @@
-import { messageOf, UserError } from '@belay/contracts';
+import { messageOf } from '@belay/contracts';
 import {
   AccessDeniedError,
   DeadlineExceededError,
@@ -8,7 +8,7 @@ import {
   TimeoutError,
   UnavailableError,
 } from '@kurrent/kurrentdb-client';
-import { AppendTooLargeError, StoreUnavailableError } from '../event-store.ts';
+import { AppendTooLargeError, LostStreamError, StoreUnavailableError } from '../event-store.ts';
 import type { Address } from './address.ts';
 
 /** Ends a start. Later on it is an outage like any other: nothing is given up while someone mends the account. */
@@ -18,6 +18,7 @@ export class StoreDeniedError extends StoreUnavailableError {
 
 /** Whether the server itself gave this answer, so that the connection is known to be sound. */
 export function isServerAnswer(error: unknown): boolean {
+  if (/Server Is (?:Too )?Busy|Unexpected Read\w+Result/.test(messageOf(error))) return true;
   return [
     AccessDeniedError,
     DeadlineExceededError,
@@ -34,7 +35,7 @@ export function explain(cause: unknown, { name, tls }: Address): Error {
     return new AppendTooLargeError(`${name} takes no append over ${cause.maxAppendSize} bytes: ${advice}.`);
   }
   if (cause instanceof StreamDeletedError) {
-    return new UserError(
+    return new LostStreamError(
       `${name} has deleted the stream ${cause.streamName} for good: restore it from a backup.`,
     );
   }

@@ -1,84 +1,74 @@
-// The feed is `$all`, filtered here. A filtered read on the server scans without bound, and does not say how far it got.
-import { UnknownError, type KurrentDBClient } from '@kurrent/kurrentdb-client';
-import { UnknownPositionError, type FeedPage, type FeedQuery, type FeedRecord } from '../event-store.ts';
-import { decode, idOf, ownStreamOf, typeOf } from './codec.ts';
+import {
+  UnknownPositionError,
+  type FeedPage,
+  type FeedQuery,
+  type FeedRecord,
+  type Position,
+} from '../event-store.ts';
 import type { Link } from './link.ts';
-import { probe, readLog, type LogPosition, type StoredEvent } from './reads.ts';
+import { PAGE_BYTES, scan, type Entry, type Scan } from './scan.ts';
+import { Tail } from './tail.ts';
 
-// One page looks at no more than this, whoever wrote it.
-const PAGE_EVENTS_SCANNED = 1024;
-const PAGE_BYTES = 4 * 1024 * 1024;
+/** One read looks at no more events than this, whoever wrote them. */
+const MOST_SCANNED = 4096;
+const LEAST_SCANNED = 1024;
 
-const POSITION = /^C:(\d{1,18})\/P:(\d{1,18})\/[\da-f-]{36}$/;
+/** `$all`, filtered here. Readers near its end share what has been fetched, and one that is behind reads in bulk. */
+export class Feed {
+  readonly #link: Link;
+  readonly #streamPrefix: string;
+  #tail: Tail | undefined;
 
-interface Scan extends FeedQuery {
-  readonly streamPrefix: string;
-  readonly from: LogPosition | undefined;
-}
+  constructor(link: Link, streamPrefix: string) {
+    this.#link = link;
+    this.#streamPrefix = streamPrefix;
+  }
 
-/** One round trip. When nothing is new, the server sends just the event at `after`. */
-export async function readFeedPage(link: Link, streamPrefix: string, query: FeedQuery): Promise<FeedPage> {
-  const { after } = query;
-  const [, commit, prepare] = POSITION.exec(after ?? '') ?? [];
-  const from = commit && prepare ? { commit, prepare } : undefined;
-  if (after === undefined || from) {
-    const page = await link.run((client) => scanIfValid(client, { ...query, streamPrefix, from }));
+  async page(query: FeedQuery): Promise<FeedPage> {
+    const page = await this.#fromTail(query);
     if (page) return page;
+    const { after, types, limit } = query;
+    const count = types ? MOST_SCANNED : Math.min(MOST_SCANNED, Math.max(LEAST_SCANNED, limit + 1));
+    const scanned = await this.#scan(after, count);
+    if (scanned === undefined)
+      throw new UnknownPositionError(`This store has no position ${JSON.stringify(after)}.`);
+    if (scanned.atEnd && this.#tail?.after(after, 0) === undefined)
+      this.#tail = new Tail(after, scanned.entries, (from) => this.#scan(from, MOST_SCANNED));
+    return pageOf(scanned, query);
   }
-  throw new UnknownPositionError(`This store has no position ${JSON.stringify(after)}.`);
-}
 
-/** With the event's id, which tells apart two servers that happen to have an event at the same offset. */
-function positionOf(event: StoredEvent): string {
-  return `C:${event.getCommitPosition()}/P:${event.getPreparePosition()}/${idOf(event)}`;
-}
-
-/**
- * A position inside a record gets an error with no class of its own. It is told from an outage by coming twice from
- * a server that answers another read each time.
- */
-async function scanIfValid(client: KurrentDBClient, query: Scan): Promise<FeedPage | undefined> {
-  for (let tries = 0; tries < 2; tries++) {
-    try {
-      return await scan(client, query);
-    } catch (error) {
-      if (!(error instanceof UnknownError) || query.from === undefined) throw error;
-      await probe(client);
-    }
+  async #fromTail(query: FeedQuery): Promise<FeedPage | undefined> {
+    const tail = this.#tail;
+    const inHand = tail?.after(query.after, MOST_SCANNED);
+    if (tail === undefined || inHand === undefined) return undefined;
+    const page = pageOf({ entries: inHand, atEnd: inHand.length < MOST_SCANNED }, query);
+    if (!page.atEnd) return page;
+    // Only the server can say that nothing more has been committed.
+    const grown = await tail.grow();
+    if (grown === undefined && this.#tail === tail) this.#tail = undefined;
+    const entries = grown && tail.after(query.after, MOST_SCANNED);
+    return entries && pageOf({ entries, atEnd: grown.atEnd && entries.length < MOST_SCANNED }, query);
   }
-  return undefined;
+
+  #scan(after: Position | undefined, count: number): Promise<Scan | undefined> {
+    return this.#link.run((session) => scan(session, { streamPrefix: this.#streamPrefix, after, count }));
+  }
 }
 
-/** Undefined if the log ends before `after`, or has another event there. A scavenged one is simply passed over. */
-async function scan(client: KurrentDBClient, query: Scan): Promise<FeedPage | undefined> {
-  const { after, from, types, limit, streamPrefix } = query;
+function pageOf({ entries, atEnd }: Scan, { after, types, limit }: FeedQuery): FeedPage {
+  const wanted = types && new Set(types);
   const records: FeedRecord[] = [];
-  let last: StoredEvent | undefined;
-  let scanned = 0;
+  let last: Entry | undefined;
   let passed = 0;
   let bytes = 0;
-  let cut = false;
-  await readLog(client, { from, count: PAGE_EVENTS_SCANNED }, (event) => {
-    scanned += 1;
-    if (scanned === 1 && event.getPreparePosition() === from?.prepare) {
-      if (positionOf(event) === after) last = event;
-      return last !== undefined;
-    }
-    cut = records.length === limit || bytes >= PAGE_BYTES;
-    if (cut) return false;
-    last = event;
-    bytes += event.getData_asU8().length;
-    const stream = ownStreamOf(streamPrefix, event);
-    if (stream === undefined) return true;
+  for (const entry of entries) {
+    if (records.length === limit || bytes >= PAGE_BYTES) break;
+    const { record } = (last = entry);
+    if (record === undefined) continue;
     passed += 1;
-    if (types?.includes(typeOf(event)) ?? true) records.push(decode(stream, event));
-    return true;
-  });
-  if (from && !last) return undefined;
-  return {
-    records,
-    position: last && positionOf(last),
-    atEnd: !cut && scanned < PAGE_EVENTS_SCANNED,
-    passed,
-  };
+    if (wanted?.has(record.type) === false) continue;
+    records.push(record);
+    bytes += record.json.length;
+  }
+  return { records, position: last?.position ?? after, atEnd: atEnd && last === entries.at(-1), passed };
 }

@@ -4,8 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '@belay/contracts';
 import { eventTypeFilter, KurrentDBClient } from '@kurrent/kurrentdb-client';
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { startKurrentDouble } from '../../../../test/support/kurrent-double/index.ts';
+import { describe, expect, it, vi } from 'vitest';
 import {
   AppendTooLargeError,
   openKurrentStore,
@@ -13,36 +12,16 @@ import {
   UnknownPositionError,
 } from '../index.ts';
 import { temporaryFolder } from '../testing/folder.ts';
+import { eventually, open, setUp, startDouble } from '../testing/kurrent.ts';
 import { readFeed, record, texts } from '../testing/records.ts';
 
-const PATIENTLY = { timeout: 50_000 };
 const hasOpenssl = spawnSync('openssl', ['version']).status === 0;
-
-async function startDouble(options = {}) {
-  const double = await startKurrentDouble(options);
-  onTestFinished(() => double.stop());
-  return double;
-}
-
-async function open(url) {
-  const store = await openKurrentStore(url);
-  onTestFinished(() => store.close());
-  return store;
-}
-
-async function setUp(options = {}) {
-  const double = await startDouble(options);
-  return { double, store: await open(double.url) };
-}
-
-/** For a store with a deadline so short that a busy machine may miss it. */
-const eventually = (call) => vi.waitFor(call, PATIENTLY);
 
 describe.each([
   ['BatchAppend', true],
   ['Append', false],
 ])('appending through %s', (_, batchAppend) => {
-  it('keeps an event as JSON under its id, and as bytes only where parsing would change it', async () => {
+  it('keeps an event as JSON under its id, and as bytes only where the client would change it', async () => {
     const { double, store } = await setUp({ batchAppend });
     const records = [record({ b: 1, 2: 'é\0', ['__proto__']: {} }), { ...record(0), json: '{"a": 1.0}' }];
     await store.append('run-a', -1, records);
@@ -50,7 +29,7 @@ describe.each([
     expect(stored.map(({ id, type, data }) => ({ id, type, json: data.toString() }))).toEqual(records);
     expect(stored.map(({ contentType }) => contentType)).toEqual([
       'application/json',
-      'application/octet-stream',
+      batchAppend ? 'application/json' : 'application/octet-stream',
     ]);
     expect(double.counts).toMatchObject({ batchAppend: Number(batchAppend), append: Number(!batchAppend) });
   });
@@ -133,12 +112,12 @@ describe('a shared server', () => {
     await expect(store.read('run-b', 0, 1)).rejects.toThrow(/another application's events.*streamPrefix/);
   });
 
-  it('crosses what others wrote in bounded pages, and then polls with one read of one event', async () => {
+  it('crosses what others wrote in bounded pages, and then finds its end with one read of one event', async () => {
     const { double, store } = await setUp();
-    for (let n = 0; n < 1100; n += 1) double.write('orders', 'placed', n);
+    for (let n = 0; n < 2100; n += 1) double.write('orders', 'placed', n);
     await store.append('run-a', -1, [record('last')]);
-    const { pages, position } = await readFeed(store);
-    expect(pages.map(texts)).toEqual([[], [], ['"last"']]);
+    const { pages, position } = await readFeed(store, { types: ['noted'] });
+    expect(pages.map(texts)).toEqual([[], ['"last"']]);
     const { read, eventsSent } = double.counts;
     expect(await store.readAll({ after: position, limit: 1000 })).toMatchObject({ position, atEnd: true });
     expect(double.counts).toMatchObject({ read: read + 1, eventsSent: eventsSent + 1 });

@@ -1,8 +1,8 @@
 import { UserError } from '@belay/contracts';
-import { NO_STREAM, WrongExpectedVersionError } from '@kurrent/kurrentdb-client';
 import { assertAppend, assertInteger } from '../arguments.ts';
 import type { AppendResult } from '../commit.ts';
 import {
+  LostStreamError,
   StoreUnavailableError,
   type EventStore,
   type FeedPage,
@@ -11,16 +11,20 @@ import {
 } from '../event-store.ts';
 import type { Address } from './address.ts';
 import { AppendSlots } from './append-slots.ts';
-import { decode, encode, ownStreamOf } from './codec.ts';
+import { sendAppend } from './appends.ts';
+import { markOf, ownRecordOf } from './codec.ts';
+import { Doorbell } from './doorbell.ts';
 import { StoreDeniedError } from './failures.ts';
-import { readFeedPage } from './feed.ts';
+import { Feed } from './feed.ts';
 import { Link } from './link.ts';
-import { ON_THE_LEADER, probe, readStream } from './reads.ts';
+import { probe, readStream } from './reads.ts';
 
 export class KurrentStore implements EventStore {
   readonly #address: Address;
   readonly #link: Link;
   readonly #slots: AppendSlots;
+  readonly #feed: Feed;
+  readonly #doorbell: Doorbell;
   readonly #inHand = new Set<Promise<unknown>>();
   #closing: Promise<void> | undefined;
 
@@ -28,6 +32,8 @@ export class KurrentStore implements EventStore {
     this.#address = address;
     this.#link = new Link(address);
     this.#slots = new AppendSlots(address);
+    this.#feed = new Feed(this.#link, address.streamPrefix);
+    this.#doorbell = new Doorbell(this.#link);
   }
 
   /** Throws a `StoreUnavailableError` if waiting may help, and a `UserError` if the credentials are refused. */
@@ -39,22 +45,18 @@ export class KurrentStore implements EventStore {
 
   async append(stream: string, expected: number, records: readonly NewRecord[]): Promise<AppendResult> {
     assertAppend(stream, expected, records);
-    const events = records.map((record) => encode(stream, record));
-    const options = {
-      ...ON_THE_LEADER,
-      streamState: expected === -1 ? NO_STREAM : BigInt(expected),
-    } as const;
-    const send = (): Promise<AppendResult> =>
-      this.#link.run(async (client) => {
-        try {
-          await client.appendToStream(this.#address.streamPrefix + stream, events, options);
-          return 'appended';
-        } catch (error) {
-          if (error instanceof WrongExpectedVersionError) return 'conflict';
-          throw error;
-        }
-      });
-    return this.#track(() => this.#slots.run(send));
+    const append = {
+      stream: this.#address.streamPrefix + stream,
+      expected,
+      records,
+      metadata: markOf(stream),
+    };
+    const send = (): Promise<number | undefined> => this.#link.run((session) => sendAppend(session, append));
+    const revision = await this.#track(() => this.#slots.run(send)).finally(() => this.#doorbell.ring());
+    if (revision === undefined) return 'conflict';
+    // A soft-deleted stream takes an append that expects a new one, and goes on counting.
+    if (expected === -1 && revision >= records.length) throw this.#lost('has deleted', append.stream);
+    return 'appended';
   }
 
   async read(stream: string, from: number, limit: number): Promise<string[]> {
@@ -64,27 +66,38 @@ export class KurrentStore implements EventStore {
     const { name, streamPrefix } = this.#address;
     const stored = streamPrefix + stream;
     const events = await this.#track(() =>
-      this.#link.run((client) => readStream(client, stored, { from, count: limit })),
+      this.#link.run((session) => readStream(session, stored, { from, count: limit })),
     );
+    if (events === 'missing') return [];
+    if (events === 'deleted') throw this.#lost('has deleted', stored);
+    if (events.length === 0 && from === 0) throw this.#lost('has lost the start of', stored);
     return events.map((event, index) => {
-      const record = ownStreamOf(streamPrefix, event) === stream ? decode(stream, event) : undefined;
+      const record = ownRecordOf(streamPrefix, event);
       if (record?.revision === from + index) return record.json;
+      if (record) throw this.#lost('has lost the start of', stored);
       throw new UserError(
-        record
-          ? `${name} has lost the start of the stream ${stored}: Belay's streams must not expire or be truncated.`
-          : `${name} holds another application's events in the stream ${stored}: add a streamPrefix to the URL.`,
+        `${name} holds another application's events in the stream ${stored}: add a streamPrefix to the URL.`,
       );
     });
   }
 
   async readAll(query: FeedQuery): Promise<FeedPage> {
     assertInteger('limit', query.limit, 1);
-    return this.#track(() => readFeedPage(this.#link, this.#address.streamPrefix, query));
+    return this.#track(() => this.#feed.page(query));
+  }
+
+  quietSpell(): number | undefined {
+    return this.#closing ? undefined : this.#doorbell.quietSpell();
   }
 
   close(): Promise<void> {
     this.#closing ??= Promise.allSettled(this.#inHand).then(() => this.#link.close());
     return this.#closing;
+  }
+
+  #lost(how: string, stream: string): Error {
+    const advice = "Belay's streams must not be deleted, truncated or left to expire, so restore it";
+    return new LostStreamError(`${this.#address.name} ${how} the stream ${stream}: ${advice}.`);
   }
 
   async #track<Result>(start: () => Promise<Result>): Promise<Result> {

@@ -1,17 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '@belay/contracts';
-import { KurrentDBClient, NotLeaderError } from '@kurrent/kurrentdb-client';
+import { NotLeaderError } from '@kurrent/kurrentdb-client';
 import { StoreUnavailableError } from '../event-store.ts';
 import { invalid, type Address } from './address.ts';
 import { explain, isServerAnswer } from './failures.ts';
+import { Session } from './session.ts';
 
-type Call<Result> = (client: KurrentDBClient) => Promise<Result>;
-
-interface Session {
-  readonly client: KurrentDBClient;
-  readonly openedAt: number;
-  calls: number;
-}
+type Call<Result> = (session: Session) => Promise<Result>;
 
 /** During an outage, calls wait for the next connection rather than each making its own. */
 const RECONNECT_MS = 500;
@@ -22,16 +17,19 @@ const RECONNECT_MS = 500;
  */
 export class Link {
   readonly #address: Address;
+  /** How many calls each session has in hand. One that has been replaced is closed after its last. */
+  readonly #calls = new Map<Session, number>();
   #session: Session;
   /** Set from a failure until the next session is open. */
   #reopening: Promise<void> | undefined;
   #spent = false;
+  #closed = false;
   #leader: string | undefined;
 
   constructor(address: Address) {
     this.#address = address;
     try {
-      this.#session = this.#open();
+      this.#session = new Session(address, undefined);
     } catch (error) {
       // The address is well-formed, so what is left to go wrong is a file that it names.
       throw invalid(`check tlsCAFile, userCertFile and userKeyFile (${messageOf(error).replace(/\.$/, '')})`);
@@ -51,16 +49,17 @@ export class Link {
   }
 
   /** For when no call is left. */
-  async close(): Promise<void> {
-    await this.#session.client.dispose();
+  close(): void {
+    this.#closed = true;
+    this.#session.close();
   }
 
   async #attempt<Result>(call: Call<Result>): Promise<Result> {
     while (this.#spent) await (this.#reopening ??= this.#reopen());
     const session = this.#session;
-    session.calls += 1;
+    this.#calls.set(session, (this.#calls.get(session) ?? 0) + 1);
     try {
-      return await this.#inTime(call(session.client));
+      return await this.#inTime(call(session));
     } catch (error) {
       if (session === this.#session && !this.#spent && !isServerAnswer(error)) {
         this.#spent = true;
@@ -69,21 +68,22 @@ export class Link {
       }
       throw error;
     } finally {
-      session.calls -= 1;
-      if (session.calls === 0 && (this.#spent || session !== this.#session)) void session.client.dispose();
+      this.#release(session);
     }
+  }
+
+  #release(session: Session): void {
+    const left = (this.#calls.get(session) ?? 1) - 1;
+    if (left > 0) return void this.#calls.set(session, left);
+    this.#calls.delete(session);
+    if (this.#spent || this.#closed || session !== this.#session) session.close();
   }
 
   async #reopen(): Promise<void> {
     await sleep(Math.max(0, this.#session.openedAt + RECONNECT_MS - performance.now()));
     this.#reopening = undefined;
-    this.#session = this.#open();
+    this.#session = new Session(this.#address, this.#leader);
     this.#spent = false;
-  }
-
-  #open(): Session {
-    const client = KurrentDBClient.connectionString(this.#address.connectionString(this.#leader));
-    return { client, openedAt: performance.now(), calls: 0 };
   }
 
   #inTime<Result>(answer: Promise<Result>): Promise<Result> {
