@@ -5,7 +5,7 @@ import { licences } from './scripts/licences.mjs';
 const { dependencies } = JSON.parse(readFileSync(new URL('package.json', import.meta.url), 'utf8'));
 const SHEBANG = '#!/usr/bin/env node';
 
-/** What every start of the command loads. As thousands of files it takes twice as long, so the command inlines it. */
+/** What nearly every start of the command loads. As thousands of files it takes twice as long, so the command inlines it. */
 const INLINED = new Set([
   '@marcbachmann/cel-js',
   '@nestjs/common',
@@ -14,6 +14,7 @@ const INLINED = new Set([
   '@nestjs/platform-fastify',
   'ajv',
   'fastify',
+  'openai',
   'rxjs',
   'undici',
   'yaml',

@@ -25,18 +25,20 @@ const modelPrice = z.object({
   input: z.number().nonnegative(),
   output: z.number().nonnegative(),
   cachedInput: z.number().nonnegative().optional(),
+  cacheWrite: z.number().nonnegative().optional(),
 });
 export type ModelPrice = z.infer<typeof modelPrice>;
 
-export const modelApi = z.enum(['chat', 'responses']);
+export const modelApi = z.enum(['chat', 'responses', 'anthropic']);
 
 const modelConfig = z.object({
   /** Its key under `models` in belay.yaml. */
   name: z.string(),
-  // These three may hold `${VAR}`, which only the planner resolves.
+  // These four may hold `${VAR}`, which only the planner resolves.
   model: z.string(),
   baseUrl: z.string(),
   apiKey: z.string().optional(),
+  headers: z.record(z.string(), z.string()).optional(),
   api: modelApi,
   stream: z.boolean(),
   params: jsonObject,

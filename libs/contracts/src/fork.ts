@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { json, jsonObject } from './json.ts';
 import { note } from './memory.ts';
-import { compaction, proposedCall } from './model.ts';
+import { compaction, answeredBy, proposedCall } from './model.ts';
 import { identifier } from './run.ts';
 
 export const forkRequest = z.strictObject({
@@ -18,7 +18,7 @@ const message = z.discriminatedUnion('role', [
   z.object({ role: z.literal('user'), text: z.string() }),
   z.object({
     role: z.literal('assistant'),
-    model: z.string(),
+    ...answeredBy,
     text: z.string(),
     calls: z.array(proposedCall).readonly(),
     echo: jsonObject.optional(),

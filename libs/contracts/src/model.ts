@@ -20,6 +20,7 @@ export const OWN_PARAMS: Readonly<Record<ModelConfig['api'], readonly string[]>>
     'conversation',
     'previous_response_id',
   ],
+  anthropic: ['model', 'system', 'messages', 'tools', 'stream'],
 };
 
 const count = z.int().nonnegative();
@@ -96,10 +97,17 @@ export type ModelFailure = z.infer<typeof modelFailure>;
 export const replyCap = z.record(z.string(), z.int().positive());
 export type ReplyCap = z.infer<typeof replyCap>;
 
-/** The end of one attempt. `model` is the resolved name, or `stand-in`. */
+export const answeredBy = {
+  /** The resolved name, or `stand-in`. */
+  model: z.string(),
+  /** A short hash that tells apart the servers, keys and APIs through which one model is reached. */
+  endpoint: z.string().optional(),
+};
+
+/** The end of one attempt. */
 export const modelAnswer = z.discriminatedUnion('ok', [
-  z.object({ ok: z.literal(true), model: z.string(), reply: modelReply, charge }),
-  z.object({ ok: z.literal(false), model: z.string(), failure: modelFailure, charge: charge.optional() }),
+  z.object({ ok: z.literal(true), ...answeredBy, reply: modelReply, charge }),
+  z.object({ ok: z.literal(false), ...answeredBy, failure: modelFailure, charge: charge.optional() }),
 ]);
 export type ModelAnswer = z.infer<typeof modelAnswer>;
 
@@ -147,8 +155,9 @@ export interface UserMessage {
 
 export interface AssistantMessage {
   readonly role: 'assistant';
-  /** Which model spoke. Its ids and `echo` fields mean nothing to another. */
+  /** Which model spoke, and where. Its ids and `echo` fields mean nothing to another model or endpoint. */
   readonly model: string;
+  readonly endpoint?: string;
   readonly text: string;
   readonly calls: readonly ProposedCall[];
   readonly echo?: JsonObject;

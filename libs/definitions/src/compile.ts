@@ -40,10 +40,13 @@ export function compile({ folder, tools, servers }: Catalog): Bundle {
 const ATTEMPTS_BEFORE_FALLBACK = 4;
 
 export function compileModel(name: string, written: z.output<typeof modelSchema>, dir: string): ModelConfig {
-  const { model, params, timeout, retry, standIn, ...rest } = written;
+  const { model, baseUrl, headers, params, timeout, retry, standIn, ...rest } = written;
   return {
     name,
     model: model ?? '',
+    baseUrl:
+      baseUrl ?? (rest.api === 'anthropic' ? 'https://api.anthropic.com' : 'https://api.openai.com/v1'),
+    headers: headers ?? undefined,
     ...rest,
     params: params ?? {},
     timeoutMs: timeout,

@@ -12,6 +12,7 @@ const errorFields = z.object({
   type: text,
   code,
   status_code: code,
+  details: z.object({ error_code: text }).optional().catch(undefined),
   // OpenRouter's own message is often just "Provider returned error"; the cause is here.
   metadata: z.object({ raw: text }).optional().catch(undefined),
 });
@@ -22,7 +23,8 @@ const wrappedError = z.object({ error: errorValue }).transform(({ error }) => er
 // Gemini puts the usual object in an array.
 const errorBody = z.union([wrappedError, z.tuple([wrappedError]).transform(([error]) => error), errorValue]);
 
-const OUT_OF_CREDIT = /insufficient_quota|credit_balance_exhausted|billing_hard_limit/;
+const OUT_OF_CREDIT =
+  /insufficient_quota|credit_balance_exhausted|billing_(hard_limit|error)|spend_limit_reached/;
 /** Groq reports a model's malformed call as a 400, though the request was sound and another sample may be too. */
 const WORTH_RETRYING = /rate_limit|slow_down|tool_use_failed/;
 const REQUEST_AT_FAULT =
@@ -77,7 +79,7 @@ export function classifyReportedError(reported: unknown, source: string): Proble
 }
 
 function kindOf(error: ErrorFields, status: number | undefined): ModelFailure['kind'] {
-  const codes = `${error.type ?? ''} ${error.code ?? ''}`;
+  const codes = `${error.type ?? ''} ${error.code ?? ''} ${error.details?.error_code ?? ''}`;
   if (status === 402 || OUT_OF_CREDIT.test(codes)) return 'permanent';
   // Before the wording: a limit on tokens per minute also asks for a shorter prompt.
   if (status === 429) return 'transient';

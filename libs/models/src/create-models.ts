@@ -10,11 +10,12 @@ import {
 import { withDeadline } from './deadline.ts';
 import { FORMATS, requestOf, withCap } from './formats.ts';
 import type { CallOptions, Models } from './models.ts';
+import { promptFor, withoutRefusedEchoes } from './own-turns.ts';
 import { chargeForExchange, estimateUpperUsd, replyLimitsOf } from './price.ts';
 import { failureOf, ProblemError, type Problem } from './problem.ts';
 import { resolveEndpoint, resolveModel, standInOf, type Endpoint } from './settings.ts';
 import { askStandIn, type ImportModule } from './stand-in.ts';
-import type { Transport } from './transport.ts';
+import type { Send, Transport } from './transport.ts';
 
 export interface ModelsOptions {
   readonly environment: Environment;
@@ -27,12 +28,21 @@ interface Call extends CallOptions {
   readonly prompt: Prompt;
 }
 
+/** The way to one entry's model. */
+interface Route {
+  readonly endpoint: Endpoint;
+  readonly send: Send;
+}
+
 export function createModels({ environment, importModule }: ModelsOptions): Models {
-  const endpoints = new WeakMap<ModelConfig, Endpoint>();
+  const routes = new WeakMap<ModelConfig, Promise<Route>>();
   let transport: Promise<Transport> | undefined;
-  // Undici is slow to import, and neither a stand-in nor a check of the definitions needs it.
-  const connect = (): Promise<Transport> =>
-    (transport ??= import('./transport.ts').then((module) => new module.Transport()));
+  async function openRoute(config: ModelConfig): Promise<Route> {
+    const endpoint = resolveEndpoint(config, environment);
+    // Undici is slow to import, and neither a stand-in nor a check of the definitions needs it.
+    transport ??= import('./transport.ts').then((module) => new module.Transport(environment));
+    return { endpoint, send: await (await transport).to(config, endpoint) };
+  }
 
   return {
     async complete(config, prompt, { signal, cap, onText }): Promise<ModelAnswer> {
@@ -40,9 +50,12 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
       const script = standInOf(config, environment);
       if (script !== undefined) return callStandIn(call, script, importModule);
       try {
-        const endpoint = endpoints.get(config) ?? resolveEndpoint(config, environment);
-        endpoints.set(config, endpoint);
-        return await callProvider(call, endpoint, await connect(), environment);
+        const opening = routes.get(config) ?? openRoute(config);
+        routes.set(config, opening);
+        const route = await opening;
+        const { id } = route.endpoint;
+        const answer = await callProvider({ ...call, prompt: promptFor(id, prompt) }, route, environment);
+        return { ...answer, endpoint: id };
       } catch (error) {
         const failure = failureOf(`The model entry "${config.name}" in belay.yaml`, problemIn(error));
         return { ok: false, model: resolveModel(config, environment), failure };
@@ -56,13 +69,9 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
   };
 }
 
-async function callProvider(
-  call: Call,
-  endpoint: Endpoint,
-  transport: Transport,
-  environment: Environment,
-): Promise<ModelAnswer> {
+async function callProvider(call: Call, route: Route, environment: Environment): Promise<ModelAnswer> {
   const { config, prompt, signal } = call;
+  const { endpoint, send } = route;
   const model = resolveModel(config, environment);
   const format = FORMATS[config.api];
   const reader = format.reader(prompt, (text) => show(call, text));
@@ -70,14 +79,17 @@ async function callProvider(
   const charge = (): Promise<Charge> => chargeForExchange(body, reader, config, environment);
   let sent = false;
   try {
-    const exchange = { endpoint, path: format.path, body, reader, onSend: () => void (sent = true) };
+    const exchange = { path: format.path, body, reader, onSend: () => void (sent = true) };
     await withDeadline({ timeoutMs: config.timeoutMs, kind: 'transient', signal }, (onGiveUp) =>
-      transport.send(exchange, onGiveUp),
+      send(exchange, onGiveUp),
     );
     const reply = reader.end();
     return { ok: true, model, reply, charge: await charge() };
   } catch (error) {
     const problem = problemIn(error);
+    // A refusal costs nothing, so this is still one attempt.
+    const plainer = withoutRefusedEchoes(prompt, problem);
+    if (plainer) return callProvider({ ...call, prompt: plainer }, route, environment);
     const failure = failureOf(`The model ${model} at ${endpoint.host}`, problem, endpoint.secrets);
     if (!sent) return { ok: false, model, failure: { ...failure, unsent: true } };
     const mayHaveWritten = problem.interrupted || reader.usage !== null || reader.outputBytes > 0;

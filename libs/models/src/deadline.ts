@@ -2,7 +2,7 @@ import { formatDuration, type ModelFailure } from '@belay/contracts';
 import { ProblemError } from './problem.ts';
 
 /** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface Deadline {
   readonly timeoutMs: number;

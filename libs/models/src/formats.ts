@@ -1,4 +1,6 @@
 import type { JsonObject, ModelConfig, Prompt, ReplyCap } from '@belay/contracts';
+import { AnthropicReader } from './anthropic/reader.ts';
+import { anthropicRequest } from './anthropic/request.ts';
 import { ChatReader } from './chat/reader.ts';
 import { chatRequest } from './chat/request.ts';
 import type { Format } from './format.ts';
@@ -16,6 +18,11 @@ export const FORMATS: Readonly<Record<ModelConfig['api'], Format>> = {
     path: '/responses',
     request: responsesRequest,
     reader: (prompt, onText) => new ResponsesReader(toolNames(prompt.tools), onText),
+  },
+  anthropic: {
+    path: '/v1/messages',
+    request: anthropicRequest,
+    reader: (prompt, onText) => new AnthropicReader(toolNames(prompt.tools), onText),
   },
 };
 

@@ -16,21 +16,24 @@ export interface Tariff {
   upperUsd(input: number, output: number): number;
 }
 
+/** The list knows OpenAI only by its main address. */
+const OPENAI_REGION = /\/\/\w+\.(?=api\.openai\.com)/;
+
 const tariffs = new LRUCache<string, Promise<Tariff | null>>({ max: 256 });
 
-export function listedTariff(model: string, baseUrl: string): Promise<Tariff | null> {
-  const key = JSON.stringify([model, baseUrl]);
-  const tariff = tariffs.get(key) ?? lookUp(model, baseUrl);
+/** The price that the provider at `baseUrl` lists. `hourly` is for a cache that is kept an hour, and is dearer to write. */
+export function listedTariff(model: string, baseUrl: string, hourly: boolean): Promise<Tariff | null> {
+  const key = JSON.stringify([model, baseUrl, hourly]);
+  const tariff = tariffs.get(key) ?? lookUp(model, baseUrl, hourly);
   tariffs.set(key, tariff);
   return tariff;
 }
 
-async function lookUp(name: string, baseUrl: string): Promise<Tariff | null> {
+async function lookUp(name: string, baseUrl: string, hourly: boolean): Promise<Tariff | null> {
   // A megabyte of source, which an entry with its own price never needs.
   const { calcPrice } = await import('@pydantic/genai-prices');
-  const byHost = baseUrl === '' ? null : calcPrice({}, name, { providerApiUrl: baseUrl });
-  // An unknown host is taken for a proxy to the model's maker, unless the name has a tag, as Ollama's local ones do.
-  const found = byHost ?? (name.includes(':') ? null : calcPrice({}, name));
+  // A name alone says nothing of the price: a local server can give a model any name.
+  const found = calcPrice({}, name, { providerApiUrl: baseUrl.replace(OPENAI_REGION, '//') });
   if (found === null) return null;
   const { provider, model } = found;
 
@@ -39,6 +42,7 @@ async function lookUp(name: string, baseUrl: string): Promise<Tariff | null> {
       input_tokens: tokens.input,
       cache_read_tokens: tokens.cacheRead,
       cache_write_tokens: tokens.cacheWrite,
+      ...(hourly && { cache_write_1h_tokens: tokens.cacheWrite }),
       output_tokens: tokens.output,
     };
     // With only the model already found, the list is not searched again on every call.

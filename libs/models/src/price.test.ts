@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { chatRequest, estimateUpperUsd, priceIsKnown } from './index.ts';
 import { chargeFor } from './price.ts';
-import { chunk, configOf, events, offers, ok, promptOf, serve } from './testing/harness.ts';
+import { chargeOf, chunk, configOf, events, LISTED, offers, promptOf, serve } from './testing/harness.ts';
 
 describe('the charge', () => {
   const usage = {
@@ -14,14 +14,12 @@ describe('the charge', () => {
   it.each([
     [{ price: { input: 2, output: 10, cachedInput: 0.5 } }, 0.0055],
     [{ price: { input: 2, output: 10 } }, 0.007],
-    [{ model: 'gpt-4o' }, 0.00725],
-    [{ model: 'gpt-4o', price: { input: 0, output: 0 } }, 0],
+    [LISTED, 0.00725],
+    [{ ...LISTED, price: { input: 0, output: 0 } }, 0],
     [{}, null],
   ])('counts cached tokens reported twice once, with %j', async (config, usd) => {
-    const { ask } = await serve(() =>
-      ok(events({ ...chunk({ content: 'Hi' }, 'stop'), usage }, { usage }, '[DONE]')),
-    );
-    expect((await ask(config)).charge).toEqual({
+    const body = events({ ...chunk({ content: 'Hi' }, 'stop'), usage }, { usage }, '[DONE]');
+    expect(await chargeOf(body, config)).toEqual({
       usage: { inputTokens: 3000, outputTokens: 100, totalTokens: 3100, cachedTokens: 1000 },
       usd,
     });
@@ -36,13 +34,14 @@ describe('the charge', () => {
 
   it('bills tokens written to the cache at their own rate', async () => {
     const written = { prompt_tokens: 1000, prompt_tokens_details: { cache_write_tokens: 1000 } };
-    const { ask } = await serve(() => ({ usage: written }));
-    expect((await ask({ model: 'claude-sonnet-4-5' })).charge?.usd).toBe(0.00375);
+    const body = events({ ...chunk({}, 'stop'), usage: written });
+    const config = { model: 'claude-sonnet-4-5', baseUrl: 'https://api.anthropic.com/v1' };
+    expect((await chargeOf(body, config)).usd).toBe(0.00375);
   });
 
   it.each([null, { prompt_tokens: -1 }])('is estimated when the usage is %j', async (reported) => {
     const { ask } = await serve(() => ({ text: 'Hi', usage: reported }));
-    expect(await ask({ model: 'gpt-4o' })).toMatchObject({
+    expect(await ask({ price: { input: 1, output: 1 } })).toMatchObject({
       ok: true,
       charge: { estimated: true, usd: expect.any(Number) },
     });
@@ -50,7 +49,12 @@ describe('the charge', () => {
 });
 
 it.each([
-  [{ model: 'gpt-4o' }, true],
+  [LISTED, true],
+  [{ model: 'gpt-4o', baseUrl: 'https://eu.api.openai.com/v1' }, true],
+  [{ model: 'gpt-4o', baseUrl: 'https://mine.openai.azure.com/openai/v1' }, true],
+  [{ model: 'gpt-4o', baseUrl: 'http://gateway.invalid/v1' }, false],
+  [{ model: 'gpt-4o', baseUrl: '${UNSET}' }, false],
+  [{ model: 'deepseek-r1', baseUrl: 'http://localhost:11434/v1' }, false],
   [{ model: 'openai/gpt-4o', baseUrl: 'https://openrouter.ai/api/v1' }, true],
   [{ price: { input: 1, output: 1 } }, true],
   [{ model: '${UNSET}', standIn: 'script.ts' }, true],
@@ -72,18 +76,20 @@ describe('the upper estimate', () => {
     expect(await estimateUpperUsd(config, promptOf(), {})).toBe(tokens / 1_000_000);
   });
 
-  it.each(['gpt-4o', 'claude-sonnet-4-5', 'gemini-2.5-pro', 'deepseek-chat'])(
-    'covers the dearest call that %s could make',
-    async (model) => {
-      const config = configOf({ model, params: { max_tokens: 500 } });
-      const prompt = promptOf({ system: '語'.repeat(100_000), tools: offers('search') });
-      const inputTokens = Buffer.byteLength(JSON.stringify(chatRequest(config, model, prompt)));
-      const usage = { inputTokens, outputTokens: 500, totalTokens: 0, cacheWriteTokens: inputTokens };
-      const { usd } = await chargeFor(usage, config, {});
-      expect(usd).toBeGreaterThan(0);
-      expect(await estimateUpperUsd(config, prompt, {})).toBeGreaterThanOrEqual(usd!);
-    },
-  );
+  it.each([
+    ['gpt-4o', LISTED.baseUrl],
+    ['claude-sonnet-4-5', 'https://api.anthropic.com/v1'],
+    ['gemini-2.5-pro', 'https://generativelanguage.googleapis.com/v1beta/openai'],
+    ['deepseek-chat', 'https://api.deepseek.com'],
+  ])('covers the dearest call that %s could make', async (model, baseUrl) => {
+    const config = configOf({ model, baseUrl, params: { max_tokens: 500 } });
+    const prompt = promptOf({ system: '語'.repeat(100_000), tools: offers('search') });
+    const inputTokens = Buffer.byteLength(JSON.stringify(chatRequest(config, model, prompt)));
+    const usage = { inputTokens, outputTokens: 500, totalTokens: 0, cacheWriteTokens: inputTokens };
+    const { usd } = await chargeFor(usage, config, {});
+    expect(usd).toBeGreaterThan(0);
+    expect(await estimateUpperUsd(config, prompt, {})).toBeGreaterThanOrEqual(usd!);
+  });
 
   it('is nothing for a stand-in, whatever the real model costs', async () => {
     const config = configOf({ model: '', standIn: 'script.ts', price: { input: 5, output: 5 } });

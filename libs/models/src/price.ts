@@ -1,4 +1,11 @@
-import type { Charge, Environment, ModelConfig, ModelPrice, Prompt } from '@belay/contracts';
+import {
+  isJsonObject,
+  type Charge,
+  type Environment,
+  type ModelConfig,
+  type ModelPrice,
+  type Prompt,
+} from '@belay/contracts';
 import type { ReplyReader, ReportedUsage } from './format.ts';
 import { requestOf } from './formats.ts';
 import { listedTariff, type Tariff } from './price-list.ts';
@@ -12,6 +19,8 @@ const BYTES_PER_TOKEN = 3;
 /** The price list has only standard rates. Providers ask about twice those for these tiers. */
 const PRIORITY_TIERS: ReadonlySet<unknown> = new Set(['priority', 'fast']);
 const PRIORITY_FACTOR = 2;
+/** What Anthropic asks for a write to the cache, as a multiple of the price of input. */
+const CACHE_WRITE_FACTOR = { brief: 1.25, hourly: 2 };
 const MILLION = 1_000_000;
 
 export interface ReplyLimits extends ReplyBound {
@@ -97,12 +106,17 @@ export async function chargeFor(
 async function tariffOf(
   config: ModelConfig,
   environment: Environment,
-  tier: unknown = config.params.service_tier,
+  tier: unknown = config.params.speed ?? config.params.service_tier,
 ): Promise<Tariff | null> {
   if (standInOf(config, environment) !== undefined) return flatTariff({ input: 0, output: 0 });
-  if (config.price) return flatTariff(config.price);
+  const { cache_control: cache } = config.params;
+  const hourly = isJsonObject(cache) && cache.ttl === '1h';
+  const writes = config.api === 'anthropic' && cache !== null;
+  if (config.price)
+    return flatTariff(config.price, writes ? CACHE_WRITE_FACTOR[hourly ? 'hourly' : 'brief'] : 1);
   const model = resolveOrEmpty(config.model, environment);
-  const listed = model === '' ? null : await listedTariff(model, resolveOrEmpty(config.baseUrl, environment));
+  const baseUrl = resolveOrEmpty(config.baseUrl, environment);
+  const listed = model === '' || baseUrl === '' ? null : await listedTariff(model, baseUrl, hourly);
   if (listed === null || !PRIORITY_TIERS.has(tier)) return listed;
   return {
     usd: (tokens) => PRIORITY_FACTOR * listed.usd(tokens),
@@ -110,13 +124,18 @@ async function tariffOf(
   };
 }
 
-function flatTariff(price: ModelPrice): Tariff {
+function flatTariff(price: ModelPrice, writeFactor = 1): Tariff {
   const cachedRate = price.cachedInput ?? price.input;
+  const writeRate = price.cacheWrite ?? price.input * writeFactor;
   return {
-    usd: ({ input, cacheRead, output }) =>
-      ((input - cacheRead) * price.input + cacheRead * cachedRate + output * price.output) / MILLION,
+    usd: ({ input, cacheRead, cacheWrite, output }) =>
+      ((input - cacheRead - cacheWrite) * price.input +
+        cacheRead * cachedRate +
+        cacheWrite * writeRate +
+        output * price.output) /
+      MILLION,
     upperUsd: (input, output) =>
-      (input * Math.max(price.input, cachedRate) + output * price.output) / MILLION,
+      (input * Math.max(price.input, cachedRate, writeRate) + output * price.output) / MILLION,
   };
 }
 

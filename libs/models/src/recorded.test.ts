@@ -105,7 +105,14 @@ describeWithSharedData('recorded provider responses', 'provider-responses', (fol
     );
   });
 
-  it.each(['groq-reasoning-tool-call-stream', 'crusoe-tool-call', 'snowflake-tool-call'])(
+  it("sends vLLM's reasoning back with its call, and no other field", async () => {
+    const { message } = await sentBack('crusoe-tool-call');
+    const { reasoning } = JSON.parse(recorded('crusoe-tool-call').body).choices[0].message;
+    expect(message).toEqual({ role: 'assistant', content: null, reasoning, tool_calls: [expect.anything()] });
+    expect(Object.keys(message.tool_calls![0])).toEqual(['id', 'type', 'function']);
+  });
+
+  it.each(['groq-reasoning-tool-call-stream', 'snowflake-tool-call'])(
     'sends none of the other fields of %s back',
     async (name) => {
       const { message } = await sentBack(name);

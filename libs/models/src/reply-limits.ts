@@ -1,5 +1,5 @@
 // How the length of a reply is bounded on the wire.
-import type { Environment, ModelConfig } from '@belay/contracts';
+import { isJsonObject, type Environment, type ModelConfig } from '@belay/contracts';
 import { resolveOrEmpty } from './settings.ts';
 
 export interface ReplyBound {
@@ -13,7 +13,11 @@ export interface ReplyBound {
   readonly choices: number;
 }
 
-const FIELDS = { chat: ['max_completion_tokens', 'max_tokens'], responses: ['max_output_tokens'] } as const;
+const FIELDS = {
+  chat: ['max_completion_tokens', 'max_tokens'],
+  responses: ['max_output_tokens'],
+  anthropic: ['max_tokens'],
+} as const;
 
 const OPENAI_HOST = /^https:\/\/([\w-]+\.)*(openai\.com|openai\.azure\.com)[:/]/i;
 /** These refuse `max_tokens`, also through a proxy, and spend part of the bound on reasoning. */
@@ -31,15 +35,24 @@ export function replyBoundOf(config: ModelConfig, environment: Environment): Rep
     return { fields, tokens, stated: true, choices };
   }
   const model = resolveOrEmpty(config.model, environment);
-  const reasons = OPENAI_REASONER.test(model);
   // Mistral refuses the newer name, and Ollama ignores it.
-  const takesNewerName = reasons || OPENAI_HOST.test(`${resolveOrEmpty(config.baseUrl, environment)}/`);
+  const takesNewerName =
+    OPENAI_REASONER.test(model) || OPENAI_HOST.test(`${resolveOrEmpty(config.baseUrl, environment)}/`);
   return {
     fields: [api === 'chat' && !takesNewerName ? 'max_tokens' : FIELDS[api][0]],
-    tokens: reasons ? 16_384 : SHORT_WINDED.test(model) ? 4096 : 8192,
+    tokens: defaultReplyTokens(config, model),
     stated: false,
     choices,
   };
+}
+
+/** `model` is the resolved name. */
+export function defaultReplyTokens({ api, params: { thinking } }: ModelConfig, model: string): number {
+  if (SHORT_WINDED.test(model)) return 4096;
+  if (api !== 'anthropic') return OPENAI_REASONER.test(model) ? 16_384 : 8192;
+  // Thinking counts toward the bound, which must be above any budget for it.
+  const budget = isJsonObject(thinking) ? positive(thinking.budget_tokens) : undefined;
+  return budget === undefined ? 16_384 : budget + 8192;
 }
 
 function positive(value: unknown): number | undefined {

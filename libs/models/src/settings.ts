@@ -1,6 +1,8 @@
 // Turns a model entry and the environment into what a call needs.
 import { unescape } from 'node:querystring';
 import {
+  hashOf,
+  isSecretHeader,
   resolveVariables,
   STAND_IN,
   variablesIn,
@@ -9,14 +11,19 @@ import {
 } from '@belay/contracts';
 import { ProblemError } from './problem.ts';
 
+const ID_LENGTH = 12;
+
 export interface Endpoint {
-  readonly origin: string;
-  /** With no slash at its end. */
-  readonly basePath: string;
+  /** The same for entries that speak one API to one server with one key, and so can read each other's opaque fields. */
+  readonly id: string;
+  /** Without a login, a query or a slash at its end. */
+  readonly baseUrl: string;
   readonly host: string;
-  /** With its `?`, or empty. */
-  readonly query: string;
-  readonly authorization: string | null;
+  readonly query: Readonly<Record<string, string>>;
+  /** Empty if there is none. */
+  readonly apiKey: string;
+  /** By their names in lower case. They take the place of the client's own. */
+  readonly headers: Readonly<Record<string, string>>;
   /** What must never be repeated, in each spelling that a server might send back. */
   readonly secrets: readonly string[];
 }
@@ -42,13 +49,13 @@ export function resolveOrEmpty(setting: string, environment: Environment): strin
 
 /** Throws a `setup` problem for the first setting that is missing or unusable. */
 export function resolveEndpoint(config: ModelConfig, environment: Environment): Endpoint {
-  if (required(config, 'model', environment) === '') {
+  if (required('model', config.model, environment) === '') {
     const variable = variablesIn(config.model)[0]?.name;
     const setting = variable === undefined ? 'its `model`' : `the environment variable ${variable}`;
     throw setupProblem(`names no model: set ${setting}, or give the entry a standIn`);
   }
-  const url = httpUrl(required(config, 'baseUrl', environment), config);
-  const apiKey = required(config, 'apiKey', environment);
+  const url = httpUrl(required('baseUrl', config.baseUrl, environment), config);
+  const apiKey = required('apiKey', config.apiKey ?? '', environment);
   if (/[^\x20-\x7E]/.test(apiKey)) {
     throw setupProblem('has an apiKey with a character that an HTTP header cannot carry');
   }
@@ -58,14 +65,28 @@ export function resolveEndpoint(config: ModelConfig, environment: Environment): 
   const queryKeys = [...url.searchParams].filter(([name]) =>
     /key|token|secret|sig|pass|auth|code/i.test(name),
   );
-  const secrets = [apiKey, basic, ...login, ...queryKeys.map(([, value]) => value)].filter(Boolean);
-  const query = [...url.searchParams].map((pair) => pair.map(encodeURIComponent).join('=')).join('&');
+  const headers = headersOf(config, environment);
+  const secrets = [
+    apiKey,
+    basic,
+    ...login,
+    ...queryKeys.map(([, value]) => value),
+    ...secretsInHeaders(config, environment),
+  ].filter(Boolean);
+  // Anthropic's client adds the version itself, where OpenAI's expects it in the address.
+  const baseUrl = url.origin + url.pathname.replace(config.api === 'anthropic' ? /(\/v1)?\/?$/ : /\/$/, '');
+  // Keys count as they are written, so that the log holds nothing that was made from a variable's secret.
+  const keys = [
+    config.apiKey ?? '',
+    ...Object.entries(config.headers ?? {}).filter(([name]) => isSecretHeader(name)),
+  ];
   return {
-    origin: url.origin,
-    basePath: url.pathname.replace(/\/$/, ''),
+    id: hashOf([config.api, baseUrl, keys]).slice(0, ID_LENGTH),
+    baseUrl,
     host: url.host,
-    query: query && `?${query}`,
-    authorization: apiKey ? `Bearer ${apiKey}` : basic ? `Basic ${basic}` : null,
+    query: Object.fromEntries(url.searchParams),
+    apiKey,
+    headers: { ...(apiKey === '' && basic !== '' && { authorization: `Basic ${basic}` }), ...headers },
     secrets: [...new Set(secrets.flatMap(spellingsOf))],
   };
 }
@@ -75,12 +96,27 @@ function spellingsOf(secret: string): string[] {
   return [secret, encodeURIComponent(secret), inJson, inJson.replaceAll('/', '\\/')];
 }
 
-function required(
-  config: ModelConfig,
-  field: 'model' | 'baseUrl' | 'apiKey',
-  environment: Environment,
-): string {
-  const setting = config[field] ?? '';
+function headersOf({ headers = {} }: ModelConfig, environment: Environment): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(headers).map(([name, setting]) => {
+      const value = required(`header ${name}`, setting, environment);
+      if (/[^\t\x20-\x7E\x80-\xFF]/.test(value)) {
+        throw setupProblem(`has a header ${name} with a character that an HTTP header cannot carry`);
+      }
+      return [name.toLowerCase(), value];
+    }),
+  );
+}
+
+/** What a variable puts into any header, and all of a header that is named like a credential, less its scheme. */
+function secretsInHeaders({ headers = {} }: ModelConfig, environment: Environment): string[] {
+  return Object.entries(headers).flatMap(([name, setting]) => [
+    ...variablesIn(setting).map((variable) => environment[variable.name]?.trim() ?? ''),
+    isSecretHeader(name) ? resolveOrEmpty(setting, environment).replace(/^[A-Za-z-]+ +/, '') : '',
+  ]);
+}
+
+function required(field: string, setting: string, environment: Environment): string {
   const variable = unsetVariable(setting, environment);
   if (variable === undefined) return resolveVariables(setting, environment).trim();
   throw setupProblem(`takes its ${field} from the environment variable ${variable}, which is not set`);

@@ -1,7 +1,17 @@
 import { expect, it } from 'vitest';
 import { errorReply } from '../../../test/support/model-server.ts';
 import { estimateUpperUsd } from './index.ts';
-import { chunk, configOf, events, failureIn, ok, promptOf, serve } from './testing/harness.ts';
+import {
+  chargeOf,
+  chunk,
+  configOf,
+  events,
+  failureIn,
+  LISTED,
+  ok,
+  promptOf,
+  serve,
+} from './testing/harness.ts';
 
 const price = { input: 1, output: 1 };
 const TEXT = 'A long answer. '.repeat(200);
@@ -69,17 +79,15 @@ it.each([
   [undefined, 'priority', 0.007],
   ['priority', 'default', 0.0035],
 ])('a listed model asked for the tier %s and served in %s costs %d', async (asked, served, usd) => {
-  const { ask } = await serve(() =>
-    ok(events({ ...chunk({ content: 'Hi' }, 'stop'), usage, service_tier: served })),
-  );
+  const body = events({ ...chunk({ content: 'Hi' }, 'stop'), usage, service_tier: served });
   const params = asked ? { service_tier: asked } : {};
-  expect((await ask({ model: 'gpt-4o', params })).charge?.usd).toBe(usd);
+  expect((await chargeOf(body, { ...LISTED, params })).usd).toBe(usd);
 });
 
 it('the upper estimate allows for the priority tier', async () => {
   const [usual, priority] = await Promise.all(
     [{}, { service_tier: 'priority' }].map((params) =>
-      estimateUpperUsd(configOf({ model: 'gpt-4o', params }), promptOf(), {}),
+      estimateUpperUsd(configOf({ ...LISTED, params }), promptOf(), {}),
     ),
   );
   expect(priority).toBeGreaterThanOrEqual(2 * usual!);

@@ -38,7 +38,8 @@ export function tracedModels(models: Models, { tracer, environment, withContent 
         attributes: {
           'gen_ai.operation.name': 'chat',
           // The conventions name the protocol's maker for any compatible server.
-          'gen_ai.provider.name': model === STAND_IN ? STAND_IN : 'openai',
+          'gen_ai.provider.name':
+            model === STAND_IN ? STAND_IN : config.api === 'anthropic' ? 'anthropic' : 'openai',
           'gen_ai.request.model': model,
           ...(withContent && {
             'gen_ai.input.messages': content(prompt.messages.slice(-MOST_MESSAGES).map(messageOf)),

@@ -20,7 +20,12 @@ export function redactDefinition(definition: Definition): Definition {
 }
 
 function redactModel(model: ModelConfig): ModelConfig {
-  return { ...model, baseUrl: redactUrl(model.baseUrl), apiKey: model.apiKey && redact(model.apiKey) };
+  return {
+    ...model,
+    baseUrl: redactUrl(model.baseUrl),
+    apiKey: model.apiKey && redact(model.apiKey),
+    headers: model.headers && redactValues(model.headers),
+  };
 }
 
 function redactTool(tool: ToolSpec): ToolSpec {

@@ -55,9 +55,16 @@ export function promptHash({ system, tools, messages }: Prompt): string {
 const hashes = new WeakMap<object, string>();
 
 function cachedHash(part: object): string {
-  const hash = hashes.get(part) ?? hashOf(part);
+  const hash = hashes.get(part) ?? hashOf(withoutEndpoint(part));
   hashes.set(part, hash);
   return hash;
+}
+
+/** Where a turn was spoken is no part of what a model reads, and a planner of 0.1.0 does not know of it. */
+function withoutEndpoint(part: object): object {
+  if (!('endpoint' in part)) return part;
+  const { endpoint: _endpoint, ...rest } = part;
+  return rest;
 }
 
 export function hasTemplates({ pinned, workflow }: RunState): boolean {

@@ -5,7 +5,7 @@ import type { BillingState, ModelState } from './state.ts';
 export function evolveModel(model: ModelState, event: RunEventBody, at: number): ModelState {
   switch (event.type) {
     case 'model_selected':
-      return { ...model, name: event.model };
+      return { ...model, name: event.model, endpoint: event.endpoint };
     case 'reasoning':
       return { ...model, error: undefined, failures: 0, tries: 0, readyAt: 0 };
     case 'model_failed':

@@ -34,7 +34,15 @@ function startStep(
   { step, answerId, text, calls, echo }: BodyOf<'reasoning'>,
 ): Partial<RunState> {
   const { counts } = state;
-  const reply: Message = { role: 'assistant', model: state.model.name, text, calls, ...(echo && { echo }) };
+  const { name: model, endpoint } = state.model;
+  const reply: Message = {
+    role: 'assistant',
+    model,
+    ...(endpoint && { endpoint }),
+    text,
+    calls,
+    ...(echo && { echo }),
+  };
   return {
     step,
     answerIds: [...state.answerIds, answerId],

@@ -101,6 +101,7 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
     attempt,
     answerId,
     model: answer.model,
+    ...(answer.endpoint && { endpoint: answer.endpoint }),
     use,
     promptHash: command.promptHash,
     ...(cap && { cap }),
@@ -120,7 +121,7 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
 function recordReply(
   draft: Draft,
   command: Recording,
-  { model, reply, charge }: ModelAnswer & { ok: true },
+  { model, endpoint, reply, charge }: ModelAnswer & { ok: true },
 ): void {
   const {
     step,
@@ -137,7 +138,7 @@ function recordReply(
   const calls = reply.calls.map((call, index): ProposedCall => {
     return { callId: callIdOf(draft.state, step, index), ...call };
   });
-  draft.emit({ type: 'model_selected', step, model, use, reason });
+  draft.emit({ type: 'model_selected', step, model, ...(endpoint && { endpoint }), use, reason });
   draft.emit({
     type: 'prompt_assembled',
     step,

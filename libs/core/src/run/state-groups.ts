@@ -68,6 +68,7 @@ export interface Finding {
 /** Which model is in use, and how the attempts at the next step have gone. */
 export interface ModelState {
   readonly name: string;
+  readonly endpoint?: string | undefined;
   /** Failed attempts at the next step, and when another may start. */
   readonly failures: number;
   readonly readyAt: number;

@@ -47,10 +47,11 @@ async function checkPrice(name: string, site: Site, { folder, environment }: Cat
   const fix = `Add price: { input, output }, in USD per million tokens, to models.${name} in belay.yaml.`;
   if (await priceIsKnown(config, environment)) return;
   const resolved = resolveHere(config.model, environment);
-  if (resolved) site.error(`This limits cost, but the price of ${resolved} is not known.`, fix);
+  const hasAddress = resolveHere(config.baseUrl, environment) !== undefined;
+  if (resolved && hasAddress) site.error(`This limits cost, but the price of ${resolved} is not known.`, fix);
   else
     site.warn(
-      `This limits cost, but the price of ${config.model} cannot be looked up while it is unset.`,
+      `This limits cost, but the price of ${config.model} cannot be looked up while ${resolved ? 'its baseUrl' : 'it'} is unset.`,
       fix,
     );
 }

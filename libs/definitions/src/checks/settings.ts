@@ -5,6 +5,7 @@ import type { ModelDraft } from '../folder.ts';
 import type { Site } from '../report.ts';
 import type { Catalog } from './catalog.ts';
 import { checkSecret, checkUrl, checkVariables, resolveHere } from './connection.ts';
+import { checkHeaders } from './http.ts';
 import { checkTimeZone } from './time-zone.ts';
 
 export function checkSettings(catalog: Catalog): void {
@@ -33,6 +34,7 @@ function checkModel(model: ModelDraft, site: Site, catalog: Catalog): void {
   checkUrl(model.baseUrl, site.at('baseUrl'), catalog, inUse);
   checkVariables(model.apiKey, site.at('apiKey'), catalog, inUse);
   checkSecret(model.apiKey, site.at('apiKey'));
+  checkHeaders(model.headers, site.at('headers'), catalog, inUse);
   for (const key of OWN_PARAMS[model.api ?? 'chat'].filter(
     (reserved) => model.params?.[reserved] !== undefined,
   )) {

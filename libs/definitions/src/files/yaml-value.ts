@@ -18,8 +18,9 @@ const VALUE_BYTES = 8;
 /** YAML reads these as numbers, but people mean postcodes, phone numbers and codes by them. */
 const NOT_DECIMAL = /^(?:\+|-?0[\dxo])/;
 
-/** An item of a tool's argv, args, env or headers. It is text as typed, though YAML reads 1.10 as a number. */
+/** An item of a tool's argv, args, env or headers, or a model's header. It is text as typed, though YAML reads 1.10 as a number. */
 function isWord(path: Path): boolean {
+  if (path.length === 4 && path[0] === 'models' && path[2] === 'headers') return true;
   const inTool = typeof path[0] === 'number' ? path.slice(1) : path;
   return inTool.length === 3 && /^(command|mcp|http)\.(argv|args|env|headers)\./.test(inTool.join('.'));
 }

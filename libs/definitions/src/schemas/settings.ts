@@ -19,10 +19,16 @@ export const modelSchema = z.strictObject({
   model: z.string().nullish().describe("The provider's name for the model. May hold ${VAR}."),
   baseUrl: z
     .string()
-    .default('https://api.openai.com/v1')
-    .describe('The address of an OpenAI-compatible server. May hold ${VAR}.'),
+    .optional()
+    .describe("The server's address. By default OpenAI's, or Anthropic's for that api. May hold ${VAR}."),
   apiKey: z.string().optional().describe('Write ${VAR}, so that the key stays out of the log.'),
-  api: modelApi.default('chat').describe('Which API of the server to call: Chat Completions or Responses.'),
+  headers: z
+    .record(z.string(), z.string())
+    .nullish()
+    .describe('Sent with each request. Values may hold ${VAR}.'),
+  api: modelApi
+    .default('chat')
+    .describe('Which API of the server to call: Chat Completions, Responses or Anthropic Messages.'),
   stream: z.boolean().default(true).describe('Whether to ask for the reply as a stream.'),
   params: mapping.nullish().describe('Passed through in each request, such as temperature.'),
   price: z
@@ -30,9 +36,10 @@ export const modelSchema = z.strictObject({
       input: usd.describe('USD per million prompt tokens.'),
       output: usd.describe('USD per million reply tokens.'),
       cachedInput: usd.optional().describe('USD per million cached prompt tokens.'),
+      cacheWrite: usd.optional().describe('USD per million prompt tokens that are written to the cache.'),
     })
     .optional()
-    .describe('Optional for well-known models.'),
+    .describe('Optional for well-known models at their own providers.'),
   timeout: callTimeout.prefault('5m').describe('How long one attempt may take.'),
   retry,
   contextWindow: z.int().min(1).optional().describe('How many tokens the model can take in one request.'),

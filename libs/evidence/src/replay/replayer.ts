@@ -21,7 +21,7 @@ import {
   type ThreadHistory,
   type ThreadPart,
 } from '@belay/core';
-import { requestOf, withCap } from '@belay/models';
+import { promptFor, requestOf, withCap } from '@belay/models';
 import { withInstructions, withRoundedInstructions } from '@belay/policy';
 import { LRUCache } from 'lru-cache';
 import { GuardViews } from '../guard-views.ts';
@@ -32,6 +32,7 @@ import { Rejudging } from './verdicts.ts';
 interface ModelCall {
   readonly step: number;
   readonly model: string;
+  readonly endpoint?: string | undefined;
   readonly use: string;
   readonly cap?: ReplyCap | undefined;
   readonly run: RunState;
@@ -116,7 +117,11 @@ export class Replayer {
         progress.use = event.use;
         return undefined;
       case 'prompt_assembled':
-        return this.#checkPrompt({ ...event, model: after.model.name, use: progress.use }, before, progress);
+        return this.#checkPrompt(
+          { ...event, model: after.model.name, endpoint: after.model.endpoint, use: progress.use },
+          before,
+          progress,
+        );
       case 'model_failed': {
         const { use, promptHash: hash } = event;
         if (use === undefined || hash === undefined) return undefined;
@@ -139,7 +144,7 @@ export class Replayer {
   }
 
   async #checkPrompt(
-    logged: Pick<ModelCall, 'step' | 'model' | 'use' | 'cap'> & {
+    logged: Pick<ModelCall, 'step' | 'model' | 'endpoint' | 'use' | 'cap'> & {
       seq: number;
       promptHash: string;
       exactNumbers?: true;
@@ -147,7 +152,7 @@ export class Replayer {
     run: RunState,
     progress: Progress,
   ): Promise<Difference | undefined> {
-    const { seq, step, model, use, cap, promptHash: recorded } = logged;
+    const { seq, step, model, endpoint, use, cap, promptHash: recorded } = logged;
     progress.thread ??= await threadHistory(run, (runId) => this.#threadPart(runId));
     const filled = logged.exactNumbers ? withInstructions(run) : withRoundedInstructions(run);
     const prompt = assemblePrompt(withCarried(filled, progress.thread), progress.thread.earlier);
@@ -157,7 +162,7 @@ export class Replayer {
       return { seq, kind: 'prompt', message, recorded, derived };
     }
     progress.report.prompts++;
-    progress.onModelCall?.({ step, model, use, cap, run, prompt });
+    progress.onModelCall?.({ step, model, endpoint, use, cap, run, prompt });
     return undefined;
   }
 
@@ -178,9 +183,9 @@ export class Replayer {
   }
 }
 
-function bodyOf({ run, model, use, cap, prompt }: ModelCall): JsonObject {
+function bodyOf({ run, model, endpoint, use, cap, prompt }: ModelCall): JsonObject {
   if (model === STAND_IN) return jsonObject.parse(prompt);
   const config = named(run.pinned.definition.models, use);
   if (config === undefined) throw new Error(`Definition ${run.summary.definition} holds no model ${use}.`);
-  return requestOf(withCap(config, cap), model, prompt);
+  return requestOf(withCap(config, cap), model, promptFor(endpoint, prompt));
 }

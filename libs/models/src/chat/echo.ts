@@ -53,9 +53,14 @@ export class ReasoningDraft {
     return this.#content || this.#reasoning || this.#parts.map(thoughtIn).join('');
   }
 
-  /** `content` holds Mistral's thinking parts, which go back in front of the text. */
-  get echo(): JsonObject {
+  /**
+   * `content` holds Mistral's thinking parts, which go back in front of the text. vLLM's plain `reasoning` goes back
+   * if `withPlain`, unless another field holds the same thought.
+   */
+  echo(withPlain: boolean): JsonObject {
+    const isOnlyPlain = this.#reasoning !== '' && !this.#content && this.#details.length === 0;
     return {
+      ...(withPlain && isOnlyPlain && { reasoning: this.#reasoning }),
       ...(this.#content !== undefined && { reasoning_content: this.#content }),
       ...(this.#details.length > 0 && { reasoning_details: this.#details }),
       ...(this.#parts.length > 0 && { content: this.#parts }),

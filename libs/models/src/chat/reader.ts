@@ -39,6 +39,7 @@ export class ChatReader implements ReplyReader {
   #finishReason = '';
   #sawMessage = false;
   #refused = false;
+  #isGroq = false;
 
   constructor(names: ToolNames, onText: (text: string) => void) {
     this.#names = names;
@@ -63,12 +64,15 @@ export class ChatReader implements ReplyReader {
     if (!this.#sawMessage && !this.finished) throw transient(NOT_A_COMPLETION, this.#splitter.opening);
     if (!this.#splitter.isJson && !this.done && !this.finished) throw transient(CUT_SHORT);
 
-    const { thinking, echo } = this.#reasoning;
+    const { thinking } = this.#reasoning;
+    const calls = this.#calls.finish(this.#names);
+    // Chat templates use reasoning only between the calls of a turn, and Groq refuses it for some models.
+    const echo = this.#reasoning.echo(calls.length > 0 && !this.#isGroq);
     // Only now: a stream may split a surrogate pair between two chunks.
     return wellFormed({
       text: this.#text,
       ...(thinking !== '' && { thinking }),
-      calls: this.#calls.finish(this.#names),
+      calls,
       finish: this.#finish(),
       ...(Object.keys(echo).length > 0 && { echo }),
     });
@@ -97,6 +101,7 @@ export class ChatReader implements ReplyReader {
     if (!parsed.success) {
       throw transient(NOT_A_COMPLETION, Array.isArray(value) ? data : describeIssues(parsed.error));
     }
+    this.#isGroq ||= Boolean(parsed.data.x_groq);
     // Each report is a running total, so a later one replaces an earlier one.
     const usage = usageIn(parsed.data);
     if (usage && (usage.totalTokens > 0 || !this.usage)) this.usage = { ...this.usage, ...usage };

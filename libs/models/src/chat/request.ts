@@ -18,6 +18,12 @@ export interface ChatRequest extends JsonObject {
   stream: boolean;
 }
 
+/** Gemini 3 refuses a step whose first call has no signature. Google gives this one for calls that it did not make. */
+const SIGNS_CALLS = /(^|\/)gemini-([3-9]|.*latest)/i;
+const UNSIGNED = { extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } } };
+/** DeepSeek's own models refuse a turn with calls that has no `reasoning_content`, and accept an empty one. */
+const WANTS_REASONING = /^deepseek-(chat|reasoner|flash|pro|v[4-9])/;
+
 interface Conversation {
   readonly model: string;
   readonly names: ToolNames;
@@ -74,18 +80,19 @@ function wireAssistant(
   const ownTurn = message.model === model;
   // The same model may have spoken through the other API.
   const { content: thoughts, [ECHOED_ITEMS]: _items, ...echo } = (ownTurn ? message.echo : undefined) ?? {};
-  const calls = message.calls.map((call) => ({
+  const calls = message.calls.map((call, index) => ({
     id: ids.assign(call.callId, ownTurn ? call.providerId : undefined),
     type: 'function',
     // Never `rawArgs`: some servers parse the history, and refuse it if they cannot.
     function: { name: names.onWire(call.tool), arguments: JSON.stringify(call.args) },
-    ...(ownTurn && call.echo),
+    ...(ownTurn ? call.echo : index === 0 && SIGNS_CALLS.test(model) && UNSIGNED),
   }));
   return {
     role: 'assistant',
     content: Array.isArray(thoughts)
       ? [...thoughts, ...(text ? [{ type: 'text', text }] : [])]
       : text || null,
+    ...(!ownTurn && calls.length > 0 && WANTS_REASONING.test(model) && { reasoning_content: '' }),
     ...echo,
     ...(calls.length > 0 && { tool_calls: calls }),
   };

@@ -2,6 +2,7 @@ import { onTestFinished } from 'vitest';
 import {
   modelAnswer,
   type AssistantMessage,
+  type Charge,
   type Environment,
   type Message,
   type ModelAnswer,
@@ -17,7 +18,9 @@ import {
   type ModelServer,
   type RawReply,
 } from '../../../../test/support/model-server.ts';
+import { FORMATS } from '../formats.ts';
 import { createModels, type CallOptions } from '../index.ts';
+import { chargeForExchange } from '../price.ts';
 
 export function configOf(overrides: Partial<ModelConfig> = {}): ModelConfig {
   return {
@@ -92,6 +95,18 @@ export async function serve(handler: ModelHandler, environment: Environment = {}
       );
     },
   };
+}
+
+/** An entry whose price is listed. For working out prices only: no test may call it. */
+export const LISTED = { model: 'gpt-4o', baseUrl: 'https://api.openai.com/v1' };
+
+/** What a reply with this body would cost, with no request made. */
+export function chargeOf(body: string, overrides: Partial<ModelConfig>): Promise<Charge> {
+  const config = configOf(overrides);
+  const reader = FORMATS[config.api].reader(promptOf(), () => {});
+  reader.push(Buffer.from(body));
+  reader.end();
+  return chargeForExchange(promptOf(), reader, config, {});
 }
 
 export function replyIn(answer: ModelAnswer): ModelReply {
