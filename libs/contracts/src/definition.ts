@@ -6,8 +6,10 @@ import { alertSpec } from './alert.ts';
 import { flawsOfBundle } from './bundle-integrity.ts';
 import { httpConnection, mcpConnection, natsConnection } from './connection.ts';
 import { jsonObject } from './json.ts';
+import { skill } from './skill.ts';
 
 export * from './connection.ts';
+export * from './skill.ts';
 
 export const definitionName = z
   .string()
@@ -70,12 +72,13 @@ const commandConnection = z.object({
 });
 export type CommandConnection = z.infer<typeof commandConnection>;
 
-/** These two act on the log alone, so the ledger performs them and no executor is needed. */
+/** These three need only the log, so the ledger performs them and no executor is needed. */
 const agentConnection = z.object({ kind: z.literal('agent'), definition: definitionName });
 const memoryConnection = z.object({
   kind: z.literal('memory'),
   action: z.enum(['remember', 'forget']),
 });
+const skillConnection = z.object({ kind: z.literal('skill') });
 
 /** A call of a read tool that the definition names, not the model. Strings in `args` may hold `{{ CEL }}`. */
 export const namedRead = z.object({ tool: z.string(), args: jsonObject });
@@ -95,6 +98,7 @@ export const toolSpec = z.object({
     natsConnection,
     agentConnection,
     memoryConnection,
+    skillConnection,
   ]),
   timeoutMs: positiveInt,
   attempts: positiveInt,
@@ -160,9 +164,6 @@ const contextSource = z.discriminatedUnion('kind', [
   z.object({ ...sourceOptions, kind: z.literal('file'), file: z.string(), text: z.string() }),
 ]);
 export type ContextSource = z.infer<typeof contextSource>;
-
-const skill = z.object({ name: z.string(), description: z.string(), instructions: z.string() });
-export type Skill = z.infer<typeof skill>;
 
 /** Without `read`, `expect` judges the run alone. Names are unique across a definition and its stages. */
 const check = z.object({

@@ -1,6 +1,6 @@
 // A release that changes a default compiles the same files to another hash. That must not pass for an edit, or the
 // first start after an upgrade would publish a stale folder.
-import type { Definition } from '@belay/contracts';
+import type { Definition, Skill } from '@belay/contracts';
 
 interface ChangedDefault {
   /** Matches a field's path in a pinned definition, such as `.tools.0.input`. */
@@ -17,7 +17,33 @@ const CHANGED_DEFAULTS: readonly ChangedDefault[] = [
 
 /** Whether `today` is what the files of `stored` compile to in this release. */
 export function isRecompiled(stored: Definition, today: Definition): boolean {
-  return agree(stored, today, '');
+  const skills = [...(stored.skills ?? []), ...(stored.workflow ?? []).flatMap(({ skill }) => skill ?? [])];
+  return agree(
+    stored,
+    skills.some(({ files }) => files === undefined) ? withSkillsInlined(today) : today,
+    '',
+  );
+}
+
+/** As 0.1.0 compiled it, which inlined every skill and read none of its other files. */
+function withSkillsInlined(today: Definition): Definition {
+  const reader = today.tools.find(({ connection }) => connection.kind === 'skill')?.name;
+  const inlined = ({ name, description, instructions }: Skill): Skill => ({
+    name,
+    description,
+    instructions,
+  });
+  return {
+    ...today,
+    skills: today.skills?.map(inlined),
+    workflow: today.workflow?.map((stage) => ({
+      ...stage,
+      skill: stage.skill && inlined(stage.skill),
+      tools: stage.tools?.filter((name) => name !== reader),
+    })),
+    grants: today.grants.filter(({ name }) => name !== reader),
+    tools: today.tools.filter(({ name }) => name !== reader),
+  };
 }
 
 function agree(was: unknown, is: unknown, path: string): boolean {

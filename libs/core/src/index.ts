@@ -15,6 +15,7 @@ export * from './prompt/assemble.ts';
 export * from './prompt/compaction.ts';
 export { contextOf } from './prompt/grounding.ts';
 export * from './prompt/offers.ts';
+export { readSkill } from './prompt/skills.ts';
 export * from './prompt/thread-history.ts';
 export * from './publishing.ts';
 export * from './queue.ts';

@@ -17,6 +17,8 @@ type MemoryTool = Validated<typeof commonToolSchema> & {
   readonly action: 'remember' | 'forget';
 };
 
+type SkillTool = Validated<typeof commonToolSchema> & { readonly form: 'skill' };
+
 /** One of the tools that an MCP server's entry brings in. */
 type McpTool = Validated<typeof commonToolSchema> & {
   readonly form: 'mcp';
@@ -24,7 +26,7 @@ type McpTool = Validated<typeof commonToolSchema> & {
 };
 
 /** A tool with what its kind implies filled in. */
-export type WrittenTool = (ReadTool | MemoryTool | McpTool) & {
+export type WrittenTool = (ReadTool | MemoryTool | SkillTool | McpTool) & {
   readonly effect: ToolEffect;
   readonly input: JsonObject | undefined;
   /** The agent that an agent tool starts. */
@@ -45,7 +47,7 @@ export interface Folder {
   readonly settings: WrittenSettings;
   readonly agents: readonly WrittenAgent[];
   readonly tools: readonly WrittenTool[];
-  /** By name. Undefined for one whose file has a mistake. */
+  /** By name. Undefined for one whose file has a mistake, or that no agent uses. */
   readonly skills: ReadonlyMap<string, Skill | undefined>;
   /** The text of each file that a source names, by its path in the folder. Undefined if it cannot be read. */
   readonly contextFiles: ReadonlyMap<string, string | undefined>;

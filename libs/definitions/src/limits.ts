@@ -7,6 +7,9 @@ export const FOLDER_LIMITS = {
   expandedBytes: 16 * MIB,
   /** In each subfolder that is loaded. */
   files: 2000,
+  /** What one skill bundles beside its SKILL.md: entries of any kind, and the bytes of its text files. */
+  skillEntries: 1000,
+  skillBytes: 8 * MIB,
   /** MCP servers, and the file that pins their tools. */
   servers: 64,
   lockBytes: 16 * MIB,

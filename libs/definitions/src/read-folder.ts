@@ -15,6 +15,7 @@ import { agentSchema } from './schemas/agent.ts';
 import { settingsSchema } from './schemas/settings.ts';
 import { toolSchema } from './schemas/tool.ts';
 import { validate } from './schemas/validate.ts';
+import { skillNamesOf } from './skills.ts';
 
 /** Reads every file, and reports what is wrong with each alone. Undefined if `dir` is no definitions folder. */
 export async function readFolder(dir: string, report: Report): Promise<Folder | undefined> {
@@ -29,7 +30,7 @@ export async function readFolder(dir: string, report: Report): Promise<Folder | 
     settings,
     agents,
     tools: tools.map((tool) => withImplied(tool, agents)),
-    skills: await readSkills(dir, report),
+    skills: await readSkills(dir, new Set(agents.flatMap(skillNamesOf)), report),
     contextFiles: await reader.contextFiles(agents),
     brokenAgents: reader.brokenAgents,
     brokenSettings: reader.brokenSettings,

@@ -72,8 +72,10 @@ describe('watchFolder', () => {
     expect(changesSoFar()).toBe(2);
     writeFiles(dir, { 'skills/s/SKILL.md': '' });
     expect(changesSoFar()).toBe(3);
-    writeFiles(dir, { 'notes/other.md': '', 'skills/s/reference.md': '' });
-    expect(changesSoFar()).toBe(3);
+    writeFiles(dir, { 'skills/s/references/returns.md': '' });
+    expect(changesSoFar()).toBe(4);
+    writeFiles(dir, { 'notes/other.md': '', 'skills/s/.DS_Store': '' });
+    expect(changesSoFar()).toBe(4);
   });
 
   it('notices that a workspace appears, but not what changes in it', () => {

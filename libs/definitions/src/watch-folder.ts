@@ -13,6 +13,7 @@ import {
   SETTINGS_FILE,
   skillFile,
 } from './files/layout.ts';
+import { bundledPaths } from './files/skill-files.ts';
 import { FOLDER_LIMITS } from './limits.ts';
 
 const POLL_MS = 200;
@@ -67,7 +68,7 @@ function fingerprint(root: string, agents: readonly AgentPaths[]): string {
   const pinned = new Set([
     LOCK_FILE,
     ...agents.flatMap(({ contextFiles }) => contextFiles),
-    ...namesIn(root, 'skills').map(skillFile),
+    ...skillFilesIn(root),
   ]);
   const workspaces = new Set(agents.flatMap(({ workspace }) => workspace ?? []));
   // A workspace's files are not pinned, so only whether its folder is there counts.
@@ -88,6 +89,20 @@ function fingerprint(root: string, agents: readonly AgentPaths[]): string {
     if (entriesSeen > MAX_ENTRIES) break;
   }
   return stamps.toSorted().join('\n');
+}
+
+function skillFilesIn(root: string): string[] {
+  const files: string[] = [];
+  for (const name of namesIn(root, 'skills')) {
+    files.push(skillFile(name));
+    try {
+      const bundled = files.length < MAX_ENTRIES ? bundledPaths(join(root, 'skills', name)) : [];
+      files.push(...bundled.map((path) => `skills/${name}/${path}`));
+    } catch {
+      // The loader says why they cannot be listed.
+    }
+  }
+  return files;
 }
 
 /** Code counts anywhere, since a tool may import it. YAML and JSON count only where the loader reads them. */

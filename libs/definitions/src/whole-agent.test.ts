@@ -69,6 +69,7 @@ workspace: { from: ./app/, writable: [src/, ./docs, src] }
       name: 'win-back',
       description: 'Win a member back.',
       instructions: 'Be kind.\n\n---\nEnd.',
+      files: [],
     };
     expect(agent).toStrictEqual({
       name: 'a',

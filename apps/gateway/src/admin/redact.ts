@@ -34,6 +34,7 @@ function redactTool(tool: ToolSpec): ToolSpec {
     case 'code':
     case 'agent':
     case 'memory':
+    case 'skill':
       return tool;
     case 'command':
       return { ...tool, connection: { ...connection, env: redactValues(connection.env) } };

@@ -7,6 +7,7 @@ import {
   lastSettlesAt,
   LEDGER,
   precedentsToPass,
+  readSkill,
   toolOf,
   traceparentOf,
   type Call,
@@ -25,7 +26,7 @@ interface Dependencies {
   readonly memories: Memories;
 }
 
-/** Calls that act on the log alone: notes and child runs. They pass the guard like any other, and are safe to repeat. */
+/** Calls that need only the log: notes, skills and child runs. They pass the guard like any other, and are safe to repeat. */
 export class OwnCalls {
   readonly #deps: Dependencies;
 
@@ -49,6 +50,7 @@ export class OwnCalls {
     if (call === undefined) return;
     const { connection } = toolOf(run.pinned.definition, call.tool);
     if (connection.kind === 'agent') return this.#followChild(run, call, connection.definition);
+    if (connection.kind === 'skill') return this.#record(run, call, readSkill(run, call.judgedArgs));
     if (connection.kind !== 'memory') return;
     const result = await this.#deps.memories.perform(run, connection.action, call);
     await this.#record(run, call, { status: 'ok', result });

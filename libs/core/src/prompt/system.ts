@@ -1,20 +1,13 @@
-import type { Definition, Skill, Stage } from '@belay/contracts';
+import type { Definition, Stage } from '@belay/contracts';
 import { DATA_NOTICE } from './grounding.ts';
-
-/** The stage's skill first. */
-export function skillsOf(definition: Definition, stage: Stage | undefined): Skill[] {
-  const own = stage?.skill;
-  return [...(own ? [own] : []), ...(definition.skills ?? []).filter(({ name }) => name !== own?.name)];
-}
+import { describeSkills, skillsOf } from './skills.ts';
 
 /** Unless the instructions have templates, all runs of a version share it in a provider's cache. */
 export function systemOf(definition: Definition, stage: Stage | undefined): string {
   const { instructions, context, memory, verify, workflow, output } = definition;
   const parts = [
     instructions,
-    ...skillsOf(definition, stage).map(
-      (skill) => `# Skill: ${skill.name}\n\n${skill.description}\n\n${skill.instructions}`,
-    ),
+    ...describeSkills(skillsOf(definition, stage)),
     (context ?? memory ?? verify ?? workflow) && DATA_NOTICE,
     output && `Your final answer must be JSON alone, and fit this JSON Schema:\n${JSON.stringify(output)}`,
     stage &&

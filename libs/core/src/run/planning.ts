@@ -11,7 +11,7 @@ import {
   type ReplyCap,
 } from '@belay/contracts';
 import { hasTemplates } from '../prompt/assemble.ts';
-import { skillsOf } from '../prompt/system.ts';
+import { skillsOf } from '../prompt/skills.ts';
 import type { CommandOf } from './commands.ts';
 import { iso, type Draft } from './draft.ts';
 import { ANSWER_UNMET } from './empty-reply.ts';

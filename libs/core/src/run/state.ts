@@ -201,7 +201,7 @@ export function timeoutAt(state: RunState, resumesAt = Infinity): number {
 }
 
 export function isLedgerTool({ connection }: ToolSpec): boolean {
-  return connection.kind === 'agent' || connection.kind === 'memory';
+  return connection.kind === 'agent' || connection.kind === 'memory' || connection.kind === 'skill';
 }
 
 export function toolKey(tool: string): string {

@@ -1,4 +1,4 @@
-import { nearest, suggest, type Environment } from '@belay/contracts';
+import { nearest, READ_SKILL, suggest, type Environment } from '@belay/contracts';
 import type { BrokenFile, Folder, WrittenTool } from '../folder.ts';
 import { skillFile } from '../files/layout.ts';
 import type { Offer } from '../mcp/offer.ts';
@@ -45,6 +45,11 @@ export class Catalog {
       site.error(
         `There is no tool named "${name}" here.`,
         'An agent with memory has it, for the model to call.',
+      );
+    } else if (name === READ_SKILL) {
+      site.error(
+        `There is no tool named "${name}" here.`,
+        'An agent has it if a skill is long or bundles files.',
       );
     } else reportUnknown('tool', name, [...this.tools.keys()], this.folder.brokenTools, site);
     return undefined;

@@ -1,5 +1,7 @@
+import { READ_SKILL } from '@belay/contracts';
 import { SCOPES } from '@belay/policy';
 import type { WrittenAgent } from '../folder.ts';
+import { skillToolOf } from '../skills.ts';
 import { entriesAt, type Catalog, indexByName } from './catalog.ts';
 import { checkNamedRead } from './expressions.ts';
 import { checkListedOnce, checkOneOf, refuseFields } from './fields.ts';
@@ -22,8 +24,14 @@ export function checkContext(agent: WrittenAgent, catalog: Catalog): string[] | 
   return namesAreKnown ? names : undefined;
 }
 
-export function checkSkills({ draft, site }: WrittenAgent, catalog: Catalog): void {
+export function checkSkills(agent: WrittenAgent, catalog: Catalog): void {
+  const { draft, site } = agent;
   for (const [index, name] of (draft.skills ?? []).entries())
     catalog.checkSkill(name, site.at('skills', index));
   checkListedOnce(draft.skills, site.at('skills'));
+  const own = catalog.tools.get(READ_SKILL);
+  if (own && skillToolOf(agent, catalog.folder.skills)) {
+    const clash = `Its skills add a tool named "${READ_SKILL}", and so does ${own.site.address}.`;
+    site.at('skills').error(clash, 'Rename the one there.');
+  }
 }

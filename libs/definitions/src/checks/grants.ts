@@ -1,8 +1,8 @@
 import { isJsonObject } from '@belay/contracts';
 import { SCOPES } from '@belay/policy';
+import { builtInToolsOf } from '../built-in-tools.ts';
 import type { GrantDraft, WrittenAgent, WrittenTool } from '../folder.ts';
 import { expandWildcards, namesCovered, offerBehind } from '../mcp/wildcards.ts';
-import { memoryToolsOf } from '../memory-tools.ts';
 import type { Site } from '../report.ts';
 import { checkChildInput } from './agent-tool.ts';
 import { checkArgument, checkInherited } from './arguments.ts';
@@ -24,11 +24,11 @@ export function checkGrants(
   });
   const written = [...indexByName(grants, 'tool').keys()];
   const listed = new Set(expandWildcards(written, catalog.servers));
-  const memoryTools = memoryToolsOf(agent);
+  const builtIn = builtInToolsOf(agent, catalog.folder.skills);
   const covered = grants.map(({ draft: { name = '' }, draft, nameSite }) => {
     if (offerBehind(name, catalog.servers))
       return namesCovered(name, written, catalog.servers).flatMap((it) => catalog.tools.get(it) ?? []);
-    const tool = memoryTools.get(name) ?? catalog.tool(draft.name, nameSite);
+    const tool = builtIn.get(name) ?? catalog.tool(draft.name, nameSite);
     return tool && [tool];
   });
   // An entry that names no known tool may have been meant for a fallback.
@@ -44,7 +44,7 @@ export function checkGrants(
     if (isComplete) checkFallbackListed(tool, listed, site, catalog);
     for (const fallback of fallbacksOf(tool, catalog)) checkInherited(tool, fallback, bound, site);
   }
-  return isComplete ? [...new Set([...listed, ...memoryTools.keys()])] : undefined;
+  return isComplete ? [...new Set([...listed, ...builtIn.keys()])] : undefined;
 }
 
 /** Under a wildcard, an expression may speak of an argument that only some of the tools have. */

@@ -1,5 +1,6 @@
 import {
   namedReadsOf,
+  READ_SKILL,
   type Check,
   type ContextSource,
   type Definition,
@@ -10,22 +11,23 @@ import {
   type Workspace,
 } from '@belay/contracts';
 import type { z } from 'zod';
+import { builtInToolsOf } from '../built-in-tools.ts';
 import { pathInside, workspacePath, workspaceSource } from '../files/layout.ts';
 import type { WrittenAgent } from '../folder.ts';
 import { expandWildcards, namesCovered } from '../mcp/wildcards.ts';
-import { memoryToolsOf } from '../memory-tools.ts';
 import { compareText } from '../report.ts';
 import type { agentSchema, grantSchema } from '../schemas/agent.ts';
 import type { sourceSchema } from '../schemas/context.ts';
 import type { triggerSchema } from '../schemas/trigger.ts';
 import type { checkSchema, stageSchema } from '../schemas/workflow.ts';
+import { listedSkillsOf } from '../skills.ts';
 import { nameAll } from './names.ts';
 import { byName, checked, type Parts, pick, unlessEmpty, withArgs } from './parts.ts';
 import { compileTool } from './tool.ts';
 
 type Agent = z.output<typeof agentSchema>;
 type WrittenCheck = z.output<typeof checkSchema>;
-type OwnFields = Omit<Definition, 'models' | 'tools' | 'budgets' | 'workspace'>;
+type OwnFields = Omit<Definition, 'models' | 'tools' | 'budgets' | 'skills' | 'workspace'>;
 
 const DEFAULT_INTENTS = {
   schedule: 'Do your scheduled work.',
@@ -35,14 +37,15 @@ const DEFAULT_INTENTS = {
 
 export function compileAgent(written: WrittenAgent, parts: Parts): Definition {
   const agent = checked(written.parsed);
-  const memoryTools = [...memoryToolsOf(written).values()].map(compileTool);
-  const available = agent.memory ? byName([...parts.tools.values(), ...memoryTools]) : parts.tools;
-  const own = compileOwn(agent, compileGrants(agent, memoryTools, { ...parts, tools: available }), parts);
+  const builtIn = [...builtInToolsOf(written, parts.skills).values()].map(compileTool);
+  const available = builtIn.length > 0 ? byName([...parts.tools.values(), ...builtIn]) : parts.tools;
+  const own = compileOwn(agent, compileGrants(agent, builtIn, { ...parts, tools: available }), parts);
   const { model, grants } = own;
   const tools = pick(available, toolsReached(own, available));
   const runsCommands = tools.some(({ connection }) => connection.kind === 'command');
   return {
     ...own,
+    skills: unlessEmpty(listedSkillsOf(written, parts.skills)),
     workspace: agent.workspace || runsCommands ? compileWorkspace(agent.workspace, parts.dir) : undefined,
     models: pick(parts.models, [
       model.use,
@@ -74,7 +77,6 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
     input: input && Object.keys(input).length > 0 ? input : undefined,
     output: agent.output ?? undefined,
     context: unlessEmpty(agent.context?.flatMap((source) => compileSource(source, parts) ?? [])),
-    skills: unlessEmpty(agent.skills)?.map((skill) => checked(parts.skills.get(skill))),
     ...compileWorkflow(agent, grants, parts),
     memory: memory && {
       key: memory.key,
@@ -94,18 +96,14 @@ function compileModelChoice(model: Agent['model']): Definition['model'] {
   return { ...model, fallback: unlessEmpty(model.fallback), routes: unlessEmpty(model.routes) };
 }
 
-function compileGrants(
-  agent: Agent,
-  memoryTools: readonly ToolSpec[],
-  { tools, servers }: Parts,
-): ToolGrant[] {
+function compileGrants(agent: Agent, builtIn: readonly ToolSpec[], { tools, servers }: Parts): ToolGrant[] {
   if (agent.driver === 'one_shot') return [];
   const written = (agent.tools ?? []).map((entry) => (typeof entry === 'string' ? { name: entry } : entry));
   const names = written.map(({ name }) => name);
   const listed = written.flatMap((grant) =>
     namesCovered(grant.name, names, servers).map((name) => ({ ...grant, name })),
   );
-  const added = memoryTools.filter(({ name }) => !listed.some((grant) => grant.name === name));
+  const added = builtIn.filter(({ name }) => !listed.some((grant) => grant.name === name));
   return [...listed, ...added.map(({ name }) => ({ name }))].map((grant) =>
     compileGrant(grant, checked(tools.get(grant.name)), agent),
   );
@@ -176,12 +174,17 @@ function compileStage(
   parts: Parts,
 ): Omit<Stage, 'name' | 'verify'> {
   const isGranted = (name: string): boolean => grants.some((grant) => grant.name === name);
+  // A stage narrows what the agent may do, not what it may know.
+  const always = parts.tools.get(READ_SKILL) === undefined ? [READ_SKILL] : [];
   return {
     instructions,
     when,
     skill: skill === undefined ? undefined : checked(parts.skills.get(skill)),
     // A list whose entries are all commented out must not widen the stage to every tool.
-    tools: tools === undefined ? undefined : expandWildcards(tools ?? [], parts.servers).filter(isGranted),
+    tools:
+      tools === undefined
+        ? undefined
+        : [...new Set([...expandWildcards(tools ?? [], parts.servers), ...always])].filter(isGranted),
   };
 }
 

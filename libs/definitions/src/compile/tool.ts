@@ -1,4 +1,4 @@
-import type { ToolSpec } from '@belay/contracts';
+import { SKILL_PAGE_LENGTH, type ToolSpec } from '@belay/contracts';
 import { asTemplate } from '../command-placeholders.ts';
 import type { WrittenTool } from '../folder.ts';
 import { checked, withArgs } from './parts.ts';
@@ -28,6 +28,8 @@ export function compileTool(tool: WrittenTool): ToolSpec {
     attempts: child ? 1 : (retry.attempts ?? CALL_ATTEMPTS),
     untilTimeout: (mayBeDown && retry.attempts === undefined) || undefined,
     pool,
+    // A character is at most one token, so no page of a skill is cut.
+    ...(tool.form === 'skill' && { maxTokens: SKILL_PAGE_LENGTH + 100 }),
     failedWhen,
     ref,
     fallback,
@@ -38,6 +40,7 @@ export function compileTool(tool: WrittenTool): ToolSpec {
 function compileConnection(tool: WrittenTool): ToolSpec['connection'] {
   if (tool.form === 'code') return { kind: 'code', file: tool.site.file };
   if (tool.form === 'mcp') return tool.connection;
+  if (tool.form === 'skill') return { kind: 'skill' };
   if (tool.form === 'memory') return { kind: 'memory', action: tool.action };
   const { http, command, agent } = checked(tool.parsed);
   if (http) return { kind: 'http', ...http, headers: http.headers ?? {} };
