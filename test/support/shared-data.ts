@@ -12,7 +12,7 @@ export function sharedDataPath(...parts: string[]): string {
 
 /**
  * A suite over one folder of recorded data; `define` gets the folder's path. Where the folder is absent,
- * `define` is not called, and the suite holds one skipped test that says why.
+ * `define` is not called, and the suite holds one test that says why. It is skipped only if there is no data at all.
  */
 export function describeWithSharedData(title: string, folder: string, define: (path: string) => void): void {
   const path = sharedDataPath(folder);
@@ -23,6 +23,7 @@ export function describeWithSharedData(title: string, folder: string, define: (p
     }
     const reason = `there is no recorded data at ${path}`;
     it('needs recorded data', (context) => {
+      if (existsSync(ROOT)) throw new Error(`${ROOT} is there, so no suite may skip, but ${reason}.`);
       // The default reporter only counts skipped tests, so the reason is printed too.
       process.stderr.write(`Skipped "${title}": ${reason}.\n`);
       context.skip(reason);
