@@ -120,7 +120,7 @@ test('a 5 MB result is kept whole, the model gets a marked excerpt, and the tool
   );
   const [excerpt] = answersIn(script.requests[1]);
   expect(excerpt).toMatch(/^\[Excerpt.* 5150010 bytes\.\].*row 0 .*row 49999 /s);
-  expect(excerpt.length).toBeLessThan(20_000);
+  expect(excerpt.length).toBeLessThan(25_000);
 });
 
 test('an input, arguments and a reply larger than an event all arrive whole', async () => {

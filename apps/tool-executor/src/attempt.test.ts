@@ -22,3 +22,21 @@ test.for([
 
   expect(outcome).toMatchObject({ status, error: 'No funds.' });
 });
+
+test.for([
+  ["{'id': result.id, 'for': args.order}", { id: '1790000000000000123', for: 7 }],
+  ['result.missing', expect.stringMatching(/^The call succeeded, but .* select failed: .*missing/)],
+])('select %s leaves the call a success with its whole result', async ([select, selected]) => {
+  const tool = pin({ tools: { pay: { select } } }).definition.tools.at(-1);
+  const result = { id: '1790000000000000123', card: '4242' };
+  const tools = { perform: async () => ({ status: 'ok', result }) };
+
+  const outcome = await attempt(tools, systemClock, {
+    tool,
+    invocation: { args: { order: 7 } },
+    controller: new AbortController(),
+  });
+
+  expect(outcome).toEqual({ status: 'ok', result, selected });
+  expect(JSON.stringify(outcome.selected)).not.toContain('4242');
+});

@@ -1,14 +1,16 @@
 import {
   asText,
   formatDuration,
+  LIMITS,
   messageOf,
+  wellFormed,
   type Clock,
   type Json,
   type JsonObject,
   type ToolOutcome,
   type ToolSpec,
 } from '@belay/contracts';
-import { holds, keyOf, tryHolds } from '@belay/policy';
+import { evaluate, holds, keyOf, tryHolds } from '@belay/policy';
 import type { Invocation, Tools } from '@belay/tools';
 
 export interface Attempt {
@@ -21,7 +23,7 @@ export interface Attempt {
 
 export class TimeoutError extends Error {}
 
-/** Runs a tool once, within its time-out, and reads its result by `failedWhen` and `ref`. */
+/** Runs a tool once, within its time-out, and reads its result by `failedWhen`, `ref` and `select`. */
 export async function attempt(
   tools: Tools,
   clock: Clock,
@@ -30,8 +32,9 @@ export async function attempt(
   const cancelTimer = clock.after(tool.timeoutMs, () => {
     controller.abort(new TimeoutError(`It timed out after ${formatDuration(tool.timeoutMs)}.`));
   });
+  const { args } = invocation;
   const read = (outcome: ToolOutcome): ToolOutcome =>
-    withRef(tool, invocation.args, withFailedWhen(tool, invocation.args, outcome));
+    withSelected(tool, args, withRef(tool, args, withFailedWhen(tool, args, outcome)));
   try {
     return read(
       await tools.perform(
@@ -76,5 +79,19 @@ function withRef({ ref }: ToolSpec, args: JsonObject, outcome: ToolOutcome): Too
   } catch {
     // The call succeeded all the same. Its result shows why it has no ref.
     return outcome;
+  }
+}
+
+function withSelected({ select }: ToolSpec, args: JsonObject, outcome: ToolOutcome): ToolOutcome {
+  if (select === undefined || outcome.status !== 'ok') return outcome;
+  try {
+    const selected = wellFormed(evaluate(select, { args, result: outcome.result }));
+    if (Buffer.byteLength(JSON.stringify(selected)) > LIMITS.toolResultBytes)
+      throw new Error('it gave more than a result may hold');
+    return { ...outcome, selected };
+  } catch (error) {
+    // The whole is no substitute: `select` may be there to keep some of it from the model.
+    const selected = `The call succeeded, but its result is not shown, because the tool's select failed: ${messageOf(error)}`;
+    return { ...outcome, selected };
   }
 }

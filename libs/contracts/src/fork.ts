@@ -33,7 +33,7 @@ const message = z.discriminatedUnion('role', [
 ]);
 
 const source = z.discriminatedUnion('ok', [
-  z.object({ ok: z.literal(true), result: json }),
+  z.object({ ok: z.literal(true), result: json, shown: json.optional() }),
   z.object({ ok: z.literal(false), error: z.string() }),
 ]);
 

@@ -3,7 +3,15 @@ import { json, jsonObject } from './json.ts';
 
 /** The end of one attempt at a tool call. */
 export const toolOutcome = z.discriminatedUnion('status', [
-  z.object({ status: z.literal('ok'), result: json, ref: z.string().optional() }),
+  z.object({
+    status: z.literal('ok'),
+    result: json,
+    /** What the tool said in words, beside its result. */
+    text: z.string().optional(),
+    /** What the tool's `select` made of the result. */
+    selected: json.optional(),
+    ref: z.string().optional(),
+  }),
   /** The call surely had no effect. */
   z.object({
     status: z.literal('failed'),

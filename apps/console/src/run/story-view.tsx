@@ -167,6 +167,11 @@ function CallBeat({
             <Code value={result.result} />
           </Fold>
         )}
+        {result?.shown !== undefined && !result.refs?.shown && (
+          <Fold summary="What the model read">
+            <Code value={result.shown} />
+          </Fold>
+        )}
         {result?.ok === false && (
           <p className="prose error">
             {words(result.cause ?? 'failed')}: {visible(result.error ?? '')}

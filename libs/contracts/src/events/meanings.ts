@@ -15,7 +15,8 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   run_waiting: 'Nothing more can happen without a person. The time-out stands still.',
   run_resumed: 'The wait is over.',
   run_ended: 'The one end of the run. `unknown` lists calls that may or may not have had their effect.',
-  source_read: 'A context source was read. `result` is left out where a refresh found it `unchanged`.',
+  source_read:
+    'A context source was read. `result` is left out where a refresh found it `unchanged`. `shown` is what `select` gave.',
   read_failed: 'A context source, a lookup or a check is down, and is read again at `retryAt`.',
   memory_loaded: 'The notes that earlier runs kept under the same key.',
   context_loaded: 'The context is in. `missing` names optional sources that could not be read.',
@@ -65,6 +66,6 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   tool_reconciled: 'What the reconciler found.',
   fallback_selected: 'After a sure failure, the fallback tool goes to the guard.',
   tool_result:
-    "The call's one answer. A `late` one came after that, and is for the record only. `precedents` are a child run's calls that were rejected, expired or left in doubt.",
+    "The call's one answer. A `late` one came after that, and is for the record only. `text` is what an MCP server said beside `result`. `shown` is what the model reads, where that is not `result`. `precedents` are a child run's calls that were rejected, expired or left in doubt.",
   effect_repeated: 'This attempt succeeded, and so had another at the same call.',
 };

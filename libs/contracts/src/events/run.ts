@@ -69,6 +69,7 @@ const grounding = [
     name: z.string(),
     tool: z.string(),
     ...read,
+    shown: json.optional(),
     unchanged: z.literal(true).optional(),
   }),
   eventBody('read_failed', {
@@ -194,6 +195,8 @@ const calling = [
     ...call,
     ok: z.boolean(),
     result: json.optional(),
+    text: z.string().optional(),
+    shown: json.optional(),
     error: z.string().optional(),
     /** Why there is no result: the tool failed, or the call never got that far. */
     cause: z.enum(['failed', 'invalid', 'denied', 'abandoned', 'ended']).optional(),

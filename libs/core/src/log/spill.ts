@@ -21,6 +21,8 @@ export interface Content extends ContentRef {
 
 const EXCERPT_HEAD = 12_000;
 const EXCERPT_TAIL = 4000;
+/** Moving out a field of this size, such as an id, would make no room. */
+const SMALL_FIELD_BYTES = 512;
 const READABLE_BYTES = LIMITS.eventBytes - 4096;
 
 /** Moves an event's largest fields out until it fits. Each leaves behind a value of its own type. */
@@ -29,15 +31,21 @@ export function spill(eventJson: string, maxBytes: number): { event: JsonObject;
   const fields = Object.entries(event)
     .map(([name, value]) => {
       const json = JSON.stringify(value);
-      return { name, value, json, bytes: Buffer.byteLength(json) };
+      const bytes = Buffer.byteLength(json);
+      // A decision has gone on with such a result whole, so what stands beside it must make the room.
+      const goesLast = staysExcerpt(event['type'], name) && bytes <= READABLE_BYTES;
+      return { name, value, json, bytes, rank: goesLast ? Math.min(bytes, SMALL_FIELD_BYTES) : bytes };
     })
-    .toSorted((a, b) => b.bytes - a.bytes);
+    .toSorted((a, b) => b.rank - a.rank);
   const refs: Record<string, ContentRef> = {};
   const contents: Content[] = [];
   for (const { name, value, json, bytes } of fields) {
     if (Buffer.byteLength(JSON.stringify(event)) <= maxBytes) break;
     const hash = sha256(json);
-    event[name] = staysExcerpt(event['type'], name) ? excerpt(asText(value)) : placeholder(value);
+    // An excerpt beside a result that nearly fills its event would not fit either.
+    const isBeside = event['type'] === 'tool_result' && (name === 'shown' || name === 'text');
+    if (staysExcerpt(event['type'], name)) event[name] = excerpt(asText(value));
+    else event[name] = isBeside ? '' : placeholder(value);
     refs[name] = { hash, bytes };
     contents.push({ hash, bytes, json });
   }
@@ -67,8 +75,8 @@ function staysExcerpt(type: Json | undefined, field: string): boolean {
 }
 
 /**
- * A result as the run goes on with it, and as the model reads it. The limit is a little under the size at which a
- * result spills, so a decision sees the same excerpt that a fold of the stored event will.
+ * A result as the run goes on with it, and as the model reads it unless its event has `shown`. The limit is a little
+ * under the size at which a result spills, so a decision sees the same excerpt that a fold of the stored event will.
  */
 export function readable(result: Json): { result: Json; text: string } {
   const json = JSON.stringify(result);
@@ -88,7 +96,8 @@ function placeholder(value: Json): Json {
   return Array.isArray(value) ? [] : {};
 }
 
-function excerpt(text: string): string {
+/** The two ends of `text`, whose lengths are in UTF-16 units, under a notice. */
+export function excerpt(text: string, headLength = EXCERPT_HEAD, tailLength = EXCERPT_TAIL): string {
   const notice = `[Excerpt: this was truncated, and its middle is left out. The whole is ${Buffer.byteLength(text)} bytes.]`;
-  return `${notice}\n${head(text, EXCERPT_HEAD)}\n[…]\n${tail(text, EXCERPT_TAIL)}`;
+  return `${notice}\n${head(text, headLength)}\n[…]\n${tail(text, tailLength)}`;
 }

@@ -43,6 +43,10 @@ function valueOf({ context }: RunState, source: ContextSource): Lookup | undefin
 
 function describe({ name, maxTokens }: ContextSource, found: Lookup | undefined): string {
   return found?.ok
-    ? asData('context', name, clipText(asText(found.result), maxTokens))
+    ? asData(
+        'context',
+        name,
+        clipText(asText(found.shown === undefined ? found.result : found.shown), maxTokens),
+      )
     : `[${name} is not available.]`;
 }

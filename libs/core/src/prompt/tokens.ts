@@ -7,7 +7,7 @@ const MESSAGE_OVERHEAD = 4;
 const CALL_OVERHEAD = 12;
 
 /** How many tokens, up to `most`, `text` starts with, and where they end. */
-function scan(text: string, most: number): { tokens: number; end: number } {
+export function scan(text: string, most: number): { tokens: number; end: number } {
   const pattern = new RegExp(TOKEN);
   let tokens = 0;
   let end = 0;

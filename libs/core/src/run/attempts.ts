@@ -10,6 +10,7 @@ import { deadlineOf } from './due.ts';
 import { effectIsUnknown, fail, withdrawApproval } from './ending.ts';
 import { unpaidHolds } from './holds.ts';
 import { nextIdempotencyKey } from './idempotency.ts';
+import { resultFields } from './shown.ts';
 import {
   findCall,
   isLedgerTool,
@@ -116,17 +117,18 @@ function recordSuccess(
   draft: Draft,
   call: Call,
   { tool }: Attempt,
-  { attempt, outcome: { result, ref }, holds }: CommandOf<'record_outcome'> & { outcome: Success },
+  { attempt, outcome, holds }: CommandOf<'record_outcome'> & { outcome: Success },
   late: boolean,
 ): void {
   const { callId, attempts } = call;
+  const { ref } = outcome;
   if (!late || !isOpen(call)) withdrawApproval(draft, call, RESULT_ARRIVED);
   draft.emit({
     type: 'tool_result',
     callId,
     tool,
     ok: true,
-    result,
+    ...resultFields(toolOf(draft.definition, tool), outcome),
     ...(ref !== undefined && { ref }),
     attempt,
     ...(late && { late }),

@@ -54,7 +54,7 @@ export interface Attempt {
 }
 
 export type Lookup =
-  | { readonly ok: true; readonly result: Json }
+  | { readonly ok: true; readonly result: Json; readonly shown?: Json }
   | { readonly ok: false; readonly error: string };
 
 export interface Person {

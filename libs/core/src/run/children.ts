@@ -3,6 +3,7 @@ import { hasEnded, LIMITS, runIdOf, shorten, type Allowance } from '@belay/contr
 import { askAboutEffect } from './asking.ts';
 import type { CommandOf } from './commands.ts';
 import { about, iso, type Draft } from './draft.ts';
+import { resultFields } from './shown.ts';
 import { findCall, isOpen, toolOf, type Call, type RunState } from './state.ts';
 import { spent } from './limits.ts';
 
@@ -58,7 +59,8 @@ function recordEnd(
   const rest = isOpen(call) ? { ...(precedents && { precedents }), ...settling } : { late: true as const };
   if (status === 'completed' || status === 'handed_off') {
     const result = { runId, status, outcome, output };
-    return draft.emit({ type: 'tool_result', ...about(call), ok: true, result, attempt, ...rest });
+    const fields = resultFields(toolOf(draft.definition, call.tool), { result });
+    return draft.emit({ type: 'tool_result', ...about(call), ok: true, ...fields, attempt, ...rest });
   }
   const error = shorten(
     `The run ${runId} of ${child.definition} ended ${status}: ${outcome} Unmet: ${unmet.join('; ')}`,

@@ -6,6 +6,7 @@ import type { CommandOf } from './commands.ts';
 import { about, iso, type Draft } from './draft.ts';
 import { fail } from './ending.ts';
 import { mayHaveLandedUnheard, settleTime, settlingOf } from './settling.ts';
+import { resultFields } from './shown.ts';
 import { findCall, toolOf, type Call } from './state.ts';
 import { nextLook } from './timing.ts';
 
@@ -76,11 +77,12 @@ export function recordReconciliation(
   const retry = !happened && hasTriesLeft(draft, call);
   draft.emit({ type: 'tool_reconciled', ...about(call), happened, retry });
   if (happened) {
-    const result = {
-      note: 'The reply was lost, but a check found that the call took effect.',
-      found: read.result,
-    };
-    draft.emit({ type: 'tool_result', ...about(call), ok: true, result });
+    const note = 'The reply was lost, but a check found that the call took effect.';
+    const fields = resultFields(toolOf(draft.definition, call.tool), {
+      result: { note, found: read.result },
+      selected: read.selected === undefined ? undefined : { note, found: read.selected },
+    });
+    draft.emit({ type: 'tool_result', ...about(call), ok: true, ...fields });
   } else if (!retry) {
     fallBack(
       draft,

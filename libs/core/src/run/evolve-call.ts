@@ -1,6 +1,7 @@
 // The life of one tool call, as its events tell it.
-import { type BodyOf, type Json, type ProposedCall, type RunEventBody } from '@belay/contracts';
+import { asText, type BodyOf, type Json, type ProposedCall, type RunEventBody } from '@belay/contracts';
 import { readable } from '../log/spill.ts';
+import { lookupOf } from './shown.ts';
 import { mayHaveLandedUnheard } from './settling.ts';
 import {
   isOpen,
@@ -10,7 +11,6 @@ import {
   type Attempt,
   type Call,
   type CallStatus,
-  type Lookup,
   type Phase,
 } from './state.ts';
 import { GRANT_LIFE_MS } from './timing.ts';
@@ -155,10 +155,6 @@ function readAgain(call: Call, readyAt: number): Call {
   return { ...call, phase: { is: 'reconciling', readyAt }, readings: call.readings + 1 };
 }
 
-export function lookupOf({ ok, result = null, error = '' }: BodyOf<'tool_read' | 'source_read'>): Lookup {
-  return ok ? { ok, result } : { ok, error };
-}
-
 function judged(call: Call, event: BodyOf<'permission_check'>, at: number): Call {
   if (event.undoesEdit && call.edit) {
     const undone = `the edit by ${call.edit.by} was denied: ${event.reason}`;
@@ -252,9 +248,10 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
   if (event.late) return known;
   if (event.ok) {
     const { result, text } = readable(event.result ?? null);
+    const shown = event.shown === undefined ? text : asText(event.shown);
     const overtook = event.tool === call.tool ? [] : [`This is the late result of ${event.tool} itself.`];
     const notices = [...call.notices, ...overtook];
-    return answer({ ...known, tool: event.tool, notices }, 'ok', result, text);
+    return answer({ ...known, tool: event.tool, notices }, 'ok', result, shown);
   }
   if (event.effect) {
     const heard =

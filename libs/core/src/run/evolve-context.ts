@@ -1,8 +1,8 @@
 // What surrounds the conversation in a prompt: context sources, memory and compaction.
 import { named, type BodyOf, type Message, type RunEventBody } from '@belay/contracts';
 import { groundingOf, refreshOf } from '../prompt/grounding.ts';
-import { lookupOf } from './evolve-call.ts';
 import { inheritedContext } from './fork.ts';
+import { lookupOf } from './shown.ts';
 import type { ContextState, Lookup, RunState } from './state.ts';
 
 export function evolveContext(state: RunState, event: RunEventBody): ContextState {

@@ -1,6 +1,6 @@
 // What an outside client is told of its call.
 import type { EventOf, McpAnswer, RunEvent } from '@belay/contracts';
-import { isOver, mayHaveActed, wasTried, type Call, type RunState } from './state.ts';
+import { isOver, mayHaveActed, toolOf, wasTried, type Call, type RunState } from './state.ts';
 
 type Wait = Omit<Extract<McpAnswer, { status: 'pending' }>, 'status' | 'runId'>;
 
@@ -16,8 +16,10 @@ export function clientAnswer(state: RunState, call: Call, events: readonly RunEv
   const { runId, outcome, fault } = state.summary;
   const success = successIn(events);
   if (success) {
-    const notices = call.notices.length > 0 && { notices: [...call.notices] };
-    return { status: 'executed', runId, result: success.result ?? null, ...notices };
+    const selects = toolOf(state.pinned.definition, success.tool).select !== undefined;
+    const result = selects && success.shown !== undefined ? success.shown : (success.result ?? null);
+    const notices = [...call.notices, ...(selects || success.text === undefined ? [] : [success.text])];
+    return { status: 'executed', runId, result, ...(notices.length > 0 && { notices }) };
   }
   if (!isOver(state)) return pendingAnswer(runId, waitOf(state, call, events));
   const status = wasTried(call) || fault === 'tool' || fault === 'runtime' ? 'failed' : 'refused';

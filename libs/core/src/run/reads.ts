@@ -52,7 +52,9 @@ function recordSource(draft: Draft, { name, tool = '' }: ReadTask, { args, outco
   const answer = answerOf(outcome);
   const before = draft.state.context.sources[name];
   const unchanged = answer.ok && before?.ok && hashOf([before.result]) === hashOf([answer.result]);
-  draft.emit({ type: 'source_read', name, tool, args, ...(unchanged ? { ok: true, unchanged } : answer) });
+  const shown = outcome.status === 'ok' && outcome.selected !== undefined && { shown: outcome.selected };
+  const found = unchanged ? { ok: true, unchanged } : { ...answer, ...shown };
+  draft.emit({ type: 'source_read', name, tool, args, ...found });
   if (answer.ok || named(draft.definition.context ?? [], name)?.optional) return;
   const why = `The context source ${name} could not be read: ${answer.error}`;
   end(draft, { status: 'failed', outcome: why, unmet: [`the context source ${name}`], fault: 'tool' });
