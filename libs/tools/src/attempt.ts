@@ -10,8 +10,21 @@ export interface Attempt extends Invocation {
    * abort before this is a sure failure, and after it an unknown effect.
    */
   begin(): void;
+  /** Undoes `begin`: the other side has turned the request away, and nothing has taken effect. */
+  turnedAway(): void;
   /** Has these values removed from the outcome. */
   hide(secrets: readonly string[]): void;
+}
+
+/** Something that a call needs first was not to be had. */
+export class UnstartedError extends Error {
+  override readonly name = 'UnstartedError';
+  readonly retry: { readonly transient: boolean; readonly retryAfterMs?: number };
+
+  constructor(message: string, transient: boolean, wait: { retryAfterMs?: number } = {}) {
+    super(message);
+    this.retry = { transient, ...wait };
+  }
 }
 
 export const TOO_LARGE = `The result is larger than the limit of ${LIMITS.toolResultBytes / 2 ** 20} MiB, so it was not kept.`;

@@ -7,12 +7,14 @@ import {
   type ToolOutcome,
   type ToolSpec,
 } from '@belay/contracts';
-import { describeError, failed, type Attempt } from './attempt.ts';
+import { describeError, failed, UnstartedError, type Attempt } from './attempt.ts';
 import { performCode, type ImportModule } from './code/code-tool.ts';
 import { Commands, type CommandOptions } from './command/command-tool.ts';
 import { createToolDispatcher } from './http/exchange.ts';
 import { performHttp } from './http/http-tool.ts';
+import { Logins } from './http/oauth.ts';
 import type { McpTools } from './mcp/mcp-tools.ts';
+import type { NatsTools } from './nats/nats-tools.ts';
 import { Secrets } from './secrets/secrets.ts';
 import type { Invocation, Tools } from './tools.ts';
 
@@ -42,13 +44,16 @@ function thrown(toolName: string, error: unknown, begun: boolean): ToolOutcome {
   }
   const cause = describeError(error);
   if (begun) return { status: 'unknown', error: `${toolName} threw an error: ${cause}` };
-  return failed(`${toolName} was not called: ${cause}`);
+  const retry = error instanceof UnstartedError ? error.retry : { transient: false };
+  return { status: 'failed', error: `${toolName} was not called: ${cause}`, ...retry };
 }
 
 /** Redacts first: a cut through a secret would leave a part that no longer matches. */
 function publishable(outcome: ToolOutcome, secrets: Secrets, hidden: readonly string[]): ToolOutcome {
-  if (outcome.status === 'ok')
-    return { ...outcome, result: wellFormed(secrets.redact(outcome.result, hidden)) };
+  if (outcome.status === 'ok') {
+    const text = outcome.text && { text: secrets.redactText(outcome.text, hidden).toWellFormed() };
+    return { ...outcome, result: wellFormed(secrets.redact(outcome.result, hidden)), ...text };
+  }
   const error = shorten(secrets.redactText(outcome.error, hidden), LIMITS.errorLength);
   const result = 'result' in outcome &&
     outcome.result !== undefined && { result: wellFormed(secrets.redact(outcome.result, hidden)) };
@@ -75,6 +80,7 @@ async function supervise(
       signal.throwIfAborted();
       begun = true;
     },
+    turnedAway: (): void => void (begun = false),
     hide: (values): void => void hidden.push(...values),
   };
 
@@ -97,15 +103,23 @@ export function createTools(options: ToolsOptions): Tools {
   const commands = options.commands && new Commands(options.commands, environment);
   const secrets = new Secrets(environment);
   const dispatcher = createToolDispatcher(environment);
+  const logins = new Logins(environment, dispatcher, secrets);
+  let nats: Promise<NatsTools> | undefined;
+  const loadNats = (): Promise<NatsTools> =>
+    (nats ??= import('./nats/nats-tools.ts').then((it) => new it.NatsTools(environment)));
   let mcp: Promise<McpTools> | undefined;
   const loadMcp = (): Promise<McpTools> =>
-    (mcp ??= import('./mcp/mcp-tools.ts').then((it) => new it.McpTools({ environment, definitionsDir })));
+    (mcp ??= import('./mcp/mcp-tools.ts').then(
+      (it) => new it.McpTools({ environment, definitionsDir }, logins),
+    ));
 
   function performerOf({ connection, input }: ToolSpec): Perform {
     if (connection.kind === 'mcp')
       return async (attempt) => (await loadMcp()).perform(connection, input, attempt);
     if (connection.kind === 'http')
-      return (attempt) => performHttp(connection, input, attempt, environment, dispatcher);
+      return (attempt) => performHttp(connection, input, attempt, { environment, dispatcher, logins });
+    if (connection.kind === 'nats')
+      return async (attempt) => (await loadNats()).perform(connection, input, attempt);
     if (connection.kind === 'code')
       return (attempt) => performCode(connection, attempt, importModule, secrets);
     if (connection.kind === 'command' && commands)
@@ -116,12 +130,13 @@ export function createTools(options: ToolsOptions): Tools {
   return {
     perform(tool, invocation, onLate): Promise<ToolOutcome> {
       // Code and commands are stopped by `signal`, so an error that they give after it proves nothing.
-      const isRemote = tool.connection.kind === 'http' || tool.connection.kind === 'mcp';
+      const isRemote = ['http', 'mcp', 'nats'].includes(tool.connection.kind);
       const given = isRemote ? invocation : { ...invocation, hangUp: undefined };
       return supervise(tool.name, given, performerOf(tool), secrets, onLate);
     },
     async close(): Promise<void> {
-      await Promise.all([dispatcher.destroy(), commands?.close(), mcp?.then((tools) => tools.close())]);
+      const loaded = [mcp, nats].map(async (tools) => (await tools)?.close());
+      await Promise.all([dispatcher.destroy(), commands?.close(), ...loaded]);
     },
   };
 }

@@ -2,18 +2,18 @@ import { isUtf8 } from 'node:buffer';
 import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
 import { LIMITS, type Json } from '@belay/contracts';
+import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { binaryNote, describeError, TOO_LARGE } from '../attempt.ts';
 import { headerOf, type HttpResponse } from './exchange.ts';
 import { parseResult } from './parse-json.ts';
 
 const JSON_TYPE = /[/+]json$/;
-const TEXT_TYPE = /^text\/|[/+](?:json|xml)$/;
+const TEXT_TYPE = /^text\/|[/+](?:json|xml|csv|yaml|javascript|x-www-form-urlencoded)$/;
 /** Escaping makes a control character six bytes, and the result must still fit in one message. */
 const ESCAPED_BYTES = 2 * LIMITS.toolResultBytes;
 
 const gunzip = promisify(unzip);
 const unbrotli = promisify(brotliDecompress);
-const utf8 = new TextDecoder();
 
 async function decompress(body: Buffer, encoding: string): Promise<Buffer> {
   const options = { maxOutputLength: LIMITS.toolResultBytes };
@@ -21,22 +21,13 @@ async function decompress(body: Buffer, encoding: string): Promise<Buffer> {
   return /^br$/i.test(encoding) ? unbrotli(body, options) : body;
 }
 
-function decodeText(bytes: Buffer, charset: string | undefined): string {
-  try {
-    return (charset === undefined ? utf8 : new TextDecoder(charset)).decode(bytes);
-  } catch {
-    // The charset is one that Node does not know.
-    return utf8.decode(bytes);
-  }
-}
-
-function decode(bytes: Buffer, contentType: string): Json {
+export function decode(bytes: Buffer, contentType: string): Json {
   const type = contentType.split(';')[0]?.trim().toLowerCase() ?? '';
-  const charset = /;\s*charset="?([\w.:-]+)/i.exec(contentType)?.[1];
+  const charset = /;\s*charset="?([\w.:-]+)/i.exec(contentType)?.[1] ?? '';
   // Some servers add a charset to every type, images included, so it proves nothing.
   const isText = TEXT_TYPE.test(type) || (isUtf8(bytes) && !bytes.includes(0));
   if (!isText) return binaryNote(bytes.length, type || 'no content type');
-  const text = decodeText(bytes, charset);
+  const text = legacyHookDecode(bytes, normalizeEncoding(charset) ?? 'utf-8');
   if (bytes.length * 6 > ESCAPED_BYTES && Buffer.byteLength(JSON.stringify(text)) > ESCAPED_BYTES)
     return TOO_LARGE;
   return JSON_TYPE.test(type) ? parseResult(text) : text;

@@ -38,7 +38,11 @@ export function headerOf({ headers }: HttpResponse, name: string): string {
   return (Array.isArray(value) ? value[0] : value) ?? '';
 }
 
-export function exchange(dispatcher: Dispatcher, request: HttpRequest, attempt: Attempt): Promise<Exchange> {
+export function exchange(
+  dispatcher: Dispatcher,
+  request: HttpRequest,
+  attempt: Pick<Attempt, 'begin' | 'hangUp'>,
+): Promise<Exchange> {
   return new Promise((resolve) => {
     let written: Dispatcher.DispatchController | undefined;
     let head: Omit<HttpResponse, 'body'> | undefined;

@@ -1,63 +1,40 @@
-import {
-  asText,
-  waitAskedBy,
-  type Environment,
-  type HttpConnection,
-  type ToolOutcome,
-  type JsonObject,
-} from '@belay/contracts';
-import { errors, type Dispatcher } from 'undici';
-import { describeError, failed, type Attempt } from '../attempt.ts';
-import { readBody } from './body.ts';
-import { exchange, headerOf, type HttpResponse } from './exchange.ts';
-import { buildRequest } from './request.ts';
+import type { Environment, HttpConnection, JsonObject, ToolOutcome } from '@belay/contracts';
+import type { Dispatcher } from 'undici';
+import type { Attempt } from '../attempt.ts';
+import { exchange, type Exchange } from './exchange.ts';
+import type { Logins } from './oauth.ts';
+import { outcomeOf } from './outcome.ts';
+import { buildRequest, type HttpRequest } from './request.ts';
 
-const LONGEST_WAIT_MS = 86_400_000;
-
-function retryAfter(response: HttpResponse): { retryAfterMs?: number } {
-  const ms = waitAskedBy(headerOf(response, 'retry-after'), Date.now());
-  return ms === undefined ? {} : { retryAfterMs: Math.min(ms, LONGEST_WAIT_MS) };
-}
-
-export function mayHaveActed(status: number, method: string): boolean {
-  // A server that has taken a POST often answers by pointing at what it made.
-  if (status === 302 || status === 303) return method !== 'GET';
-  return status >= 500 || status === 408 || status === 409;
-}
-
-async function describeResponse(response: HttpResponse): Promise<string> {
-  // A redirect's query often carries a signature.
-  const location = response.status < 400 ? headerOf(response, 'location').split('?')[0] : '';
-  const redirect = location ? `, a redirect to ${location} that was not followed` : '';
-  const body = response.body === undefined ? '' : asText(await readBody(response)).trim();
-  return `HTTP ${response.status}${redirect}${body && `: ${body}`}`;
-}
-
-async function classify(response: HttpResponse, method: string): Promise<ToolOutcome> {
-  if (response.status < 300) return { status: 'ok', result: await readBody(response) };
-  const error = await describeResponse(response);
-  if (mayHaveActed(response.status, method)) return { status: 'unknown', error, ...retryAfter(response) };
-  if (response.status === 429) return { status: 'failed', error, transient: true, ...retryAfter(response) };
-  return failed(error);
+export interface HttpSurroundings {
+  readonly environment: Environment;
+  readonly dispatcher: Dispatcher;
+  readonly logins: Logins;
 }
 
 export async function performHttp(
   connection: HttpConnection,
   input: JsonObject,
   attempt: Attempt,
-  environment: Environment,
-  dispatcher: Dispatcher,
+  { environment, dispatcher, logins }: HttpSurroundings,
 ): Promise<ToolOutcome> {
-  const sent = await exchange(dispatcher, buildRequest(connection, input, attempt, environment), attempt);
-  if (sent.end === 'answered') return classify(sent.response, connection.method);
-  const cause = describeError(sent.error);
-  if (sent.end === 'lost') {
-    return {
-      status: 'unknown',
-      error: `The request of ${attempt.toolName} was sent but not answered: ${cause}`,
-    };
+  const { auth, method } = connection;
+  const request = buildRequest(connection, input, attempt, environment);
+  if (!auth) return outcomeOf(attempt.toolName, method, await exchange(dispatcher, request, attempt));
+
+  const login = logins.of(auth, attempt);
+  const send = (token: string): Promise<Exchange> => exchange(dispatcher, withToken(request, token), attempt);
+  const token = await login.token();
+  let sent = await send(token);
+  // A 401 is sure to have had no effect, so even a write may go again.
+  if (sent.end === 'answered' && sent.response.status === 401) {
+    attempt.turnedAway();
+    login.drop(token);
+    if (!attempt.signal.aborted) sent = await send(await login.token());
   }
-  const isMalformed =
-    sent.error instanceof errors.InvalidArgumentError || sent.error instanceof errors.NotSupportedError;
-  return failed(`The request of ${attempt.toolName} could not be sent: ${cause}`, !isMalformed);
+  return outcomeOf(attempt.toolName, method, sent);
+}
+
+function withToken(request: HttpRequest, token: string): HttpRequest {
+  return { ...request, headers: { ...request.headers, authorization: `Bearer ${token}` } };
 }

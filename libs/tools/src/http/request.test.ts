@@ -100,7 +100,7 @@ describe('the request of an HTTP tool', () => {
       fc.property(fc.string({ unit: pieces, minLength: 1 }), (x) => {
         let filled;
         try {
-          filled = fillUrl(template, { x }, {});
+          filled = fillUrl(template, { x }, []);
         } catch (error) {
           expect(error.message).toMatch(/in the URL path/);
           return;

@@ -8,8 +8,8 @@ import {
   type Environment,
   type JsonObject,
 } from '@belay/contracts';
-import { bareText } from '../bare-numbers.ts';
 import { secretsInUrl, secretsInUrlVariable } from '../secrets/discover.ts';
+import { encode, itemsOf, writeFields, type Field } from './fields.ts';
 
 /** A `${VAR}` or a `{name}`. One pass fills both, so neither is looked for in what the other put in. */
 const SLOT = /(\$\{[^}]*\}|\{[^{}]+\})/;
@@ -25,6 +25,8 @@ export interface UrlTemplate {
   /** The arguments, in the order of their marks. */
   readonly names: readonly string[];
   readonly secrets: readonly string[];
+  /** An OpenAPI operation's path takes a list, joined by commas. */
+  readonly takesLists: boolean;
 }
 
 function checkPlaces({ url, names }: UrlTemplate): void {
@@ -34,14 +36,16 @@ function checkPlaces({ url, names }: UrlTemplate): void {
   throw new UserError(`{${misplaced}} in its URL is not in the path or a query value.`);
 }
 
-export function parseTemplate(template: string, environment: Environment): UrlTemplate {
+/** `path` is an operation's. It goes after the path of `template`, and no variable is looked for in it. */
+export function parseTemplate(template: string, environment: Environment, path?: string): UrlTemplate {
   const names: string[] = [];
+  const markFor = (slot: string): string => `${MARK}${names.push(slot.slice(1, -1)) - 1}x`;
   const variables: string[] = [];
   const secrets: string[] = [];
   let text = '';
   for (const [index, part] of template.split(SLOT).entries()) {
     if (index % 2 === 0) text += part;
-    else if (part.startsWith('{')) text += `${MARK}${names.push(part.slice(1, -1)) - 1}x`;
+    else if (part.startsWith('{')) text += markFor(part);
     else {
       const value = resolveVariables(part, environment);
       // A default is written in the definition, so it is no secret.
@@ -58,28 +62,32 @@ export function parseTemplate(template: string, environment: Environment): UrlTe
   }
   const user = unescape(url.username);
   secrets.push(...secretsInUrl(url), ...variables.filter((value) => user.includes(unescape(value))));
-  const parsed = { url, names, secrets };
+  if (path !== undefined)
+    url.pathname = url.pathname.replace(/\/+$/, '') + path.replace(/\{[^{}]+\}/g, markFor);
+  const parsed = { url, names, secrets, takesLists: path !== undefined };
   checkPlaces(parsed);
   return parsed;
 }
 
-function encode(text: string): string {
-  return encodeURIComponent(text.toWellFormed());
-}
-
-function fill(text: string, { names }: UrlTemplate, args: JsonObject, place: 'path' | 'query'): string {
+function fill(
+  text: string,
+  { names, takesLists }: UrlTemplate,
+  args: JsonObject,
+  place: 'path' | 'query',
+): string {
   return text.replace(MARKED, (_mark, index: string) => {
     const name = names[Number(index)] ?? '';
     const value = Object.hasOwn(args, name) ? args[name] : undefined;
-    if (value === undefined || typeof value === 'object') {
+    if (value === undefined || (typeof value === 'object' && !(takesLists && Array.isArray(value)))) {
       throw new UserError(
         `the argument ${name} goes in the URL, and must be a string, a number or a boolean.`,
       );
     }
-    if (place === 'path' && String(value).trim() === '') {
+    const items = itemsOf(name, value, ',');
+    if (place === 'path' && items.join('').trim() === '') {
       throw new UserError(`the argument ${name} goes in the URL path, and must not be empty.`);
     }
-    return encode(String(value));
+    return items.map(encode).join(',');
   });
 }
 
@@ -101,31 +109,16 @@ function fillPath(template: UrlTemplate, args: JsonObject): string {
   return segments.join('/');
 }
 
-/** Whether some server would take two query keys for one: `Role`, `role` and `role[]`, or `a.b` and `a_b`. */
-function collide(left: string, right: string): boolean {
-  const [a = '', b = ''] = [left, right].map((key) => `${key.trim().toLowerCase().replace(/[. ]/g, '_')}[`);
-  return a.startsWith(b) || b.startsWith(a);
-}
-
-function queryPairs(url: URL, query: JsonObject): string[] {
-  const fixed = [...url.searchParams.keys()];
-  return Object.entries(query).flatMap(([key, value]) => {
-    if (fixed.some((name) => collide(name, key))) {
-      throw new UserError(`the argument ${key} would replace a query parameter that the tool sets itself.`);
-    }
-    const items = Array.isArray(value) ? value : [value];
-    return items.filter((item) => item !== null).map((item) => `${encode(key)}=${encode(bareText(item))}`);
-  });
-}
-
 /** `path` includes the query, and must be sent as it is: parsing it again could undo the checks. */
 export function fillUrl(
   template: UrlTemplate,
   args: JsonObject,
-  query: JsonObject,
+  query: readonly Field[],
 ): { origin: string; path: string } {
   const { url } = template;
   const fixed = fill(url.search.slice(1), template, args, 'query');
-  const search = [fixed, ...queryPairs(url, query)].filter((pair) => pair !== '').join('&');
+  const search = [fixed, ...writeFields(query, [...url.searchParams.keys()])]
+    .filter((pair) => pair !== '')
+    .join('&');
   return { origin: url.origin, path: fillPath(template, args) + (search && `?${search}`) };
 }

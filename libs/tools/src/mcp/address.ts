@@ -1,6 +1,7 @@
 import { resolveVariables, type Environment, type McpServer } from '@belay/contracts';
 import type { Attempt } from '../attempt.ts';
-import { ownHeaders } from '../http/request.ts';
+import { ownHeaders } from '../http/headers.ts';
+import type { Login, Logins } from '../http/oauth.ts';
 import { parseTemplate } from '../http/url.ts';
 import { secretsInEnvironment } from '../secrets/discover.ts';
 
@@ -20,6 +21,7 @@ export interface ProgramAddress {
 export interface HttpAddress {
   readonly url: string;
   readonly headers: Record<string, string>;
+  readonly login: Login | undefined;
 }
 
 /** A server's settings with their variables filled in. It holds secrets. */
@@ -29,13 +31,15 @@ export type Address = ProgramAddress | HttpAddress;
 export function addressOf(
   server: McpServer,
   { environment, definitionsDir }: Surroundings,
+  logins: Logins,
   redactor: Pick<Attempt, 'hide'>,
 ): Address {
   if ('url' in server) {
     const { url, secrets } = parseTemplate(server.url, environment);
     redactor.hide(secrets);
-    const headers = ownHeaders(server, url, redactor, environment);
-    return { url: url.origin + url.pathname + url.search, headers };
+    const headers = ownHeaders(server.headers, url, { hide: (values) => redactor.hide(values) }, environment);
+    const login = server.auth && logins.of(server.auth, redactor);
+    return { url: url.origin + url.pathname + url.search, headers, login };
   }
   const fill = (text: string): string => resolveVariables(text, environment);
   const env = Object.fromEntries(Object.entries(server.env).map(([name, value]) => [name, fill(value)]));

@@ -11,6 +11,8 @@ import {
 } from '@belay/contracts';
 import { isJSONRPCResultResponse } from '@modelcontextprotocol/client';
 import { z } from 'zod';
+import { createToolDispatcher } from '../http/exchange.ts';
+import { Logins } from '../http/oauth.ts';
 import { Secrets } from '../secrets/secrets.ts';
 import { addressOf, type Surroundings } from './address.ts';
 import { describeFailure, NO_TIMEOUT, openSession, type Session } from './session.ts';
@@ -44,9 +46,13 @@ export async function listTools(
   const secrets = new Secrets(surroundings.environment);
   const hidden: string[] = [];
   const signal = AbortSignal.timeout(timeoutMs);
+  const dispatcher = createToolDispatcher(surroundings.environment);
+  const logins = new Logins(surroundings.environment, dispatcher, secrets);
   let session: Session | undefined;
   try {
-    const address = addressOf(server, surroundings, { hide: (values) => void hidden.push(...values) });
+    const address = addressOf(server, surroundings, logins, {
+      hide: (values) => void hidden.push(...values),
+    });
     session = await openSession(address, surroundings.environment, signal);
     return (await readPages(session, signal)).map(({ name, description, inputSchema }) => ({
       name: name.toWellFormed(),
@@ -58,6 +64,7 @@ export async function listTools(
     throw new UserError(secrets.redactText(session?.transport.loss ?? describeFailure(error), hidden));
   } finally {
     await session?.transport.close();
+    await dispatcher.destroy();
   }
 }
 

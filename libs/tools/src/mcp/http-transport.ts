@@ -14,6 +14,7 @@ import { fetch, type Dispatcher } from 'undici';
 import { describeError } from '../attempt.ts';
 import { bareNumbers } from '../bare-numbers.ts';
 import { createToolDispatcher } from '../http/exchange.ts';
+import type { Login } from '../http/oauth.ts';
 import type { HttpAddress } from './address.ts';
 import { exactResponse } from './exact-response.ts';
 import { UndeliveredError } from './undelivered.ts';
@@ -54,6 +55,27 @@ function fetchOver(dispatcher: Dispatcher): FetchLike {
   };
 }
 
+/** A 401 is sure to have had no effect, so the message goes once more with a new token. */
+function loggedIn(send: FetchLike, login: Login | undefined): FetchLike {
+  if (!login) return send;
+  return async (url, init) => {
+    const attempt = async (): Promise<Response> => {
+      const token = await login.token().catch((error: unknown) => {
+        throw new UndeliveredError(describeError(error));
+      });
+      const headers = new Headers(init?.headers);
+      headers.set('authorization', `Bearer ${token}`);
+      const response = await send(url, { ...init, headers });
+      if (response.status === 401) login.drop(token);
+      return response;
+    };
+    const first = await attempt();
+    if (first.status !== 401) return first;
+    await first.body?.cancel().catch(() => {});
+    return attempt();
+  };
+}
+
 export class HttpTransport extends StreamableHTTPClientTransport {
   /** With no lasting connection, there is none to lose. */
   readonly loss = undefined;
@@ -62,9 +84,9 @@ export class HttpTransport extends StreamableHTTPClientTransport {
   readonly #open = new Map<unknown, AbortController>();
   #closing: Promise<void> | undefined;
 
-  constructor({ url, headers }: HttpAddress, environment: Environment) {
+  constructor({ url, headers, login }: HttpAddress, environment: Environment) {
     const dispatcher = createToolDispatcher(environment);
-    super(new URL(url), { requestInit: { headers }, fetch: fetchOver(dispatcher) });
+    super(new URL(url), { requestInit: { headers }, fetch: loggedIn(fetchOver(dispatcher), login) });
     this.#dispatcher = dispatcher;
     // The client keeps this handler, and adds its own.
     // oxlint-disable-next-line unicorn/prefer-add-event-listener -- a transport is no EventTarget

@@ -40,8 +40,8 @@ describe('an answer', () => {
   const image = { type: 'image', data: 'AAAA', mimeType: 'image/png' };
 
   it.each([
-    [{ content: [said('ignored')], structuredContent: { n: 1 } }, { n: 1 }],
-    [{ content: [said('ignored')], structuredContent: 0 }, 0],
+    [{ content: [said('{"n":1}')], structuredContent: { n: 1 } }, { n: 1 }],
+    [{ content: [said('0')], structuredContent: 0 }, 0],
     [{ content: [said('one'), said('two')] }, 'one\ntwo'],
     [{ content: [said('one'), image] }, [said('one'), image]],
     [{ content: [] }, ''],

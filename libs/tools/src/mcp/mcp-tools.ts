@@ -2,6 +2,7 @@
 import type { JsonObject, McpConnection, ToolOutcome } from '@belay/contracts';
 import type { Attempt } from '../attempt.ts';
 import { markNumbers } from '../bare-numbers.ts';
+import type { Logins } from '../http/oauth.ts';
 import { addressOf, type Surroundings } from './address.ts';
 import { Connections, type Connection } from './connections.ts';
 import { needsNewConnection, outcomeOfError, outcomeOfResult, outcomeOfUnsent } from './outcome.ts';
@@ -21,15 +22,19 @@ interface Delivery {
 
 export class McpTools {
   readonly #surroundings: Surroundings;
+  readonly #logins: Logins;
   readonly #connections: Connections;
 
-  constructor(surroundings: Surroundings) {
+  constructor(surroundings: Surroundings, logins: Logins) {
+    this.#logins = logins;
     this.#surroundings = surroundings;
     this.#connections = new Connections(surroundings.environment);
   }
 
   async perform({ server, tool }: McpConnection, input: JsonObject, attempt: Attempt): Promise<ToolOutcome> {
-    const address = addressOf(server, this.#surroundings, attempt);
+    const address = addressOf(server, this.#surroundings, this.#logins, attempt);
+    // Asked for now, a token that is refused or late is a sure failure with its own cause.
+    if ('url' in address) await address.login?.token();
     const send = (): Promise<Delivery> => {
       const connection = this.#connections.to(address);
       return connection.during(() => deliver(connection, { name: tool, input, attempt }));

@@ -1,5 +1,6 @@
 // What an answer or an error proves about a call.
-import { asText, type ToolOutcome } from '@belay/contracts';
+import { isDeepStrictEqual } from 'node:util';
+import { asText, jsonIn, LIMITS, parseJson, type ToolOutcome } from '@belay/contracts';
 import {
   InsufficientScopeError,
   ProtocolError,
@@ -9,10 +10,11 @@ import {
   SdkHttpError,
   type CallToolResult,
 } from '@modelcontextprotocol/client';
-import { failed } from '../attempt.ts';
+import { failed, TOO_LARGE } from '../attempt.ts';
 import { toResult } from '../code/result.ts';
-import { mayHaveActed } from '../http/http-tool.ts';
+import { mayHaveActed } from '../http/outcome.ts';
 import { describeFailure } from './session.ts';
+import { structuredOf } from './structured.ts';
 import { UndeliveredError } from './undelivered.ts';
 
 const HEADER_MISMATCH = -32020;
@@ -29,14 +31,32 @@ const REFUSALS = new Set<number>([
 ]);
 
 export function outcomeOfResult(toolName: string, result: CallToolResult): ToolOutcome {
-  const { content, structuredContent, isError } = result;
+  const { content, isError } = result;
+  const structured = structuredOf(result);
   const texts = content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
   const plain = texts.length === content.length ? texts.join('\n') : content;
-  const value = toResult(structuredContent === undefined ? plain : structuredContent);
-  if (!isError) return { status: 'ok', result: value };
+  const value = toResult(structured ?? plain);
+  if (!isError)
+    return { status: 'ok', result: value, ...(structured !== undefined && textBeside(structured, texts)) };
   // A server reports whatever its tool threw in this way, even after the tool has acted.
   const error = texts.join('\n') || asText(value) || `${toolName} failed, and gave no reason.`;
   return { status: 'unknown', error, result: value };
+}
+
+/** Servers repeat structured content as text: whole, or the one value that it wraps, or that value's items. */
+function textBeside(structured: unknown, texts: readonly string[]): { text?: string } {
+  const values: unknown[] = typeof structured === 'object' ? Object.values(structured ?? {}) : [];
+  const wrapped = values.length === 1 ? values[0] : structured;
+  const isAmong = (text: string, copies: readonly unknown[]): boolean => {
+    const parsed = jsonIn(text, parseJson);
+    return copies.some((copy) => copy === text || isDeepStrictEqual(copy, parsed));
+  };
+  const items: unknown[] = Array.isArray(wrapped) ? wrapped : [];
+  const text = texts
+    .filter((it, index) => !isAmong(it, [structured, wrapped, items[index] ?? null]))
+    .join('\n');
+  if (text.trim() === '') return {};
+  return { text: Buffer.byteLength(JSON.stringify(text)) > LIMITS.toolResultBytes ? TOO_LARGE : text };
 }
 
 /** Whether no tool got the call because of the connection, so that a new one may do better. */

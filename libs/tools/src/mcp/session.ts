@@ -4,6 +4,7 @@ import { describeError } from '../attempt.ts';
 import type { Address } from './address.ts';
 import { HttpTransport } from './http-transport.ts';
 import { StdioTransport } from './stdio-transport.ts';
+import { carryStructured } from './structured.ts';
 import { UndeliveredError } from './undelivered.ts';
 
 /** The longest delay that a timer takes. The SDK would give up after a minute; here a signal decides. */
@@ -49,6 +50,7 @@ async function connect(
   signal.addEventListener('abort', hangUp, { once: true });
   try {
     await client.connect(transport, { timeout: NO_TIMEOUT, signal });
+    carryStructured(transport);
     return { client, transport };
   } catch (error) {
     await transport.close();

@@ -3,6 +3,9 @@ import { LRUCache } from 'lru-cache';
 import { secretsInEnvironment } from './discover.ts';
 import { formsOf } from './forms.ts';
 
+/** Each adds to the search of every result. */
+const ISSUED_TOKENS = 64;
+
 function collectText(value: Json, texts: string[]): string[] {
   if (typeof value !== 'object' || value === null) texts.push(String(value));
   else if (Array.isArray(value)) for (const item of value) collectText(item, texts);
@@ -52,6 +55,7 @@ export class Secrets {
   /** Grows only with the environment's own values. */
   readonly #always: Set<string>;
   readonly #forms = new LRUCache<string, string[]>({ max: 1024, memoMethod: formsOf });
+  readonly #issued = new LRUCache<string, string[]>({ max: ISSUED_TOKENS, memoMethod: formsOf });
 
   constructor(environment: Environment) {
     this.#environment = environment;
@@ -64,6 +68,11 @@ export class Secrets {
     if (typeof value !== 'string') throw new MissingVariableError(name);
     for (const form of this.#forms.memo(value)) this.#always.add(form);
     return value;
+  }
+
+  /** Hides a token from every call, since another tool of the same API may echo it. Those last used are kept. */
+  remember(token: string): void {
+    this.#issued.memo(token);
   }
 
   redact(value: Json, hidden: readonly string[]): Json {
@@ -80,6 +89,7 @@ export class Secrets {
   }
 
   #formsWith(hidden: readonly string[]): string[] {
-    return [...new Set([...this.#always, ...hidden.flatMap((secret) => this.#forms.memo(secret))])];
+    const own = hidden.flatMap((secret) => this.#forms.memo(secret));
+    return [...new Set([...this.#always, ...[...this.#issued.values()].flat(), ...own])];
   }
 }
