@@ -3,6 +3,7 @@ import { addApprovals } from './commands/approvals.ts';
 import { addBacktest } from './commands/backtest.ts';
 import { addBudgets } from './commands/budgets.ts';
 import { addCheck, addPublish } from './commands/definitions.ts';
+import { addDoctor } from './commands/doctor.ts';
 import { addHalts } from './commands/halts.ts';
 import { addInit } from './commands/init.ts';
 import { addKeys } from './commands/keys.ts';
@@ -25,6 +26,7 @@ const COMMANDS = [
   addCheck,
   addPublish,
   addServe,
+  addDoctor,
   addRun,
   addRuns,
   addReplay,

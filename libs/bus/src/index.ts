@@ -1,10 +1,12 @@
 import type { Bus } from './bus.ts';
+import type { ExamineOptions, NatsReport } from './nats/examine.ts';
 import type { NatsBusOptions, NatsOptions, NatsPublicBusOptions } from './nats/options.ts';
 import type { PublicBus } from './public-bus.ts';
 import type { PublicClient } from './public-client.ts';
 
 export * from './bus.ts';
 export { createLocalBus } from './local/local-bus.ts';
+export type { NatsReport } from './nats/examine.ts';
 export * from './nats/options.ts';
 export type * from './public-bus.ts';
 export type * from './public-client.ts';
@@ -25,4 +27,9 @@ export async function connectNatsPublicClient(options: NatsOptions): Promise<Pub
   const { openNatsPublicClient } = await import('./nats/nats-public-client.ts');
   return openNatsPublicClient(options);
 }
+
+export async function examineNats(options: ExamineOptions): Promise<NatsReport> {
+  return (await import('./nats/examine.ts')).examineNats(options);
+}
+
 export { InFlight } from './in-flight.ts';

@@ -14,3 +14,11 @@ export interface Logger {
   warn(fields: object, message: string): void;
   error(fields: object, message: string): void;
 }
+
+/** A server's time, and this machine's just before and after it was asked. All are milliseconds since 1970. */
+export interface ClockReading {
+  readonly server: string;
+  readonly time: number;
+  readonly askedAt: number;
+  readonly answeredAt: number;
+}

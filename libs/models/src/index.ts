@@ -5,3 +5,4 @@ export type { CallOptions, Models } from './models.ts';
 export { promptFor } from './own-turns.ts';
 export { estimateUpperUsd, priceIsKnown } from './price.ts';
 export { resolveModel } from './settings.ts';
+export { askModelServer } from './model-server.ts';

@@ -7,6 +7,8 @@ export * from './kurrent/open.ts';
 export * from './news.ts';
 export * from './open.ts';
 export type { Patience } from './patience.ts';
+export { isPostgresUrl } from './postgres/address.ts';
+export * from './postgres/examine.ts';
 export * from './postgres/open.ts';
 export * from './resend.ts';
 export * from './sqlite-reading.ts';

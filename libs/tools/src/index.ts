@@ -1,3 +1,4 @@
 export { toolsExportedBy, type CodeTool } from './code/exports.ts';
+export { Sandbox } from './command/sandbox.ts';
 export { createTools, type ToolsOptions } from './create-tools.ts';
 export type { Invocation, Tools } from './tools.ts';

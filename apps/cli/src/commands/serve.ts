@@ -47,7 +47,7 @@ async function serve(names: string[], { json }: JsonOption): Promise<void> {
   displaced.signal.throwIfAborted();
 }
 
-function chooseServices(names: string[]): ServiceName[] {
+export function chooseServices(names: string[]): ServiceName[] {
   const unknown = names.find((name) => !SERVICES.some((service) => service === name));
   if (unknown !== undefined) {
     throw new UserError(`There is no service named "${unknown}": choose from ${SERVICES.join(', ')}.`);

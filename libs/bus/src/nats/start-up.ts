@@ -37,7 +37,7 @@ function dial(reach: NodeConnectionOptions, name: string): Promise<NatsConnectio
 }
 
 /** The rest of a sentence about the server, if waiting cannot mend `error`. */
-export function mistakeBehind(error: unknown, connection: NatsConnection | undefined): string | undefined {
+function mistakeBehind(error: unknown, connection: NatsConnection | undefined): string | undefined {
   if (!(error instanceof Error)) return undefined;
   if (error instanceof errors.AuthorizationError || error instanceof errors.UserAuthenticationExpiredError) {
     return 'refused the credentials: check those in the NATS URL, or the credentials or NKey file';
@@ -62,33 +62,60 @@ export function mistakeBehind(error: unknown, connection: NatsConnection | undef
   return /CERT|UNABLE_TO_VERIFY/.test(code) ? `has an untrusted certificate: ${error.message}` : undefined;
 }
 
-/** Connects and runs `prepare`, again and again, until both work, the user must act, or the signal fires. */
-export async function connectPatiently<T>(
-  { url, files, name, logger, signal, inboxPrefix }: NatsOptions & { readonly inboxPrefix?: string },
-  prepare: (connection: NatsConnection, where: string) => Promise<T>,
+type Target = Omit<NatsOptions, 'logger'> & { readonly inboxPrefix?: string };
+type Prepare<T> = (connection: NatsConnection, where: string) => Promise<T>;
+
+/** The server did not answer, and waiting may help. */
+class NoAnswerError extends UserError {
+  readonly detail: string;
+
+  constructor(where: string, reason: string) {
+    super(`No answer from ${where} (${reason}).`);
+    this.detail = `${where} (${reason})`;
+  }
+}
+
+/** Connects and runs `prepare`. If either fails, it closes the connection and throws a `UserError`. */
+export async function connectOnce<T>(
+  { url, files, name, signal, inboxPrefix }: Target,
+  prepare: Prepare<T>,
 ): Promise<T> {
   const address = parseAddress(url);
   const reach = { servers: [...address.servers], inboxPrefix, ...securityOf(address, files) };
   const where = `NATS at ${address.servers.join(', ')}`;
+  let connection: NatsConnection | undefined;
+  try {
+    signal?.throwIfAborted();
+    connection = await dial(reach, name);
+    signal?.throwIfAborted();
+    return await prepare(connection, where);
+  } catch (error) {
+    const mistake = mistakeBehind(error, connection);
+    await connection?.close();
+    signal?.throwIfAborted();
+    if (mistake) throw new UserError(`${where} ${mistake}.`);
+    // The client reports a refused client certificate as silence.
+    const silent = reach.tls && !connection && error instanceof errors.TimeoutError;
+    const hint = silent ? '; it may be refusing the client certificate, or the lack of one' : '';
+    throw new NoAnswerError(where, reasonOf(error) + hint);
+  }
+}
+
+/** Tries again and again, until it works, the user must act, or the signal fires. */
+export async function connectPatiently<T>(
+  options: Target & Pick<NatsOptions, 'logger'>,
+  prepare: Prepare<T>,
+): Promise<T> {
+  const { logger, signal } = options;
   let remindedAt = -Infinity;
   for (;;) {
-    signal?.throwIfAborted();
-    let connection: NatsConnection | undefined;
     try {
-      connection = await dial(reach, name);
-      signal?.throwIfAborted();
-      return await prepare(connection, where);
+      return await connectOnce(options, prepare);
     } catch (error) {
-      const mistake = mistakeBehind(error, connection);
-      await connection?.close();
-      signal?.throwIfAborted();
-      if (mistake) throw new UserError(`${where} ${mistake}.`);
+      if (!(error instanceof NoAnswerError)) throw error;
       if (performance.now() - remindedAt >= REMINDER_MS) {
         remindedAt = performance.now();
-        // The client reports a refused client certificate as silence.
-        const silent = reach.tls && !connection && error instanceof errors.TimeoutError;
-        const hint = silent ? '; it may be refusing the client certificate, or the lack of one' : '';
-        logger.warn({}, `Waiting for ${where} (${reasonOf(error)}${hint}).`);
+        logger.warn({}, `Waiting for ${error.detail}.`);
       }
     }
     await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined);

@@ -12,23 +12,25 @@ export const STORE_STREAM: StreamSpec = {
   max_msgs: 1,
 };
 
+export async function readStoreId({ streams }: JetStreamManager): Promise<string | undefined> {
+  return (await streams.getMessage(STORE_STREAM.name, { last_by_subj: subjects.store }))?.string();
+}
+
 /** Records `storeId` unless a store is recorded already. Throws a `UserError` if that is another. */
 export async function claimForStore(
   manager: JetStreamManager,
   where: string,
   storeId: string,
 ): Promise<void> {
-  const read = async (): Promise<string | undefined> =>
-    (await manager.streams.getMessage(STORE_STREAM.name, { last_by_subj: subjects.store }))?.string();
   const write = (): Promise<string> =>
     manager
       .jetstream()
       .publish(subjects.store, storeId)
       .then(
         () => storeId,
-        async (error: unknown) => (await read()) ?? Promise.reject(error),
+        async (error: unknown) => (await readStoreId(manager)) ?? Promise.reject(error),
       );
-  const served = (await read()) ?? (await write());
+  const served = (await readStoreId(manager)) ?? (await write());
   if (served === storeId) return;
   throw new UserError(
     `${where} serves the store ${served}, but this ledger has the store ${storeId}: point BELAY_STORE_URL or ` +
