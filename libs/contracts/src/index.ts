@@ -22,6 +22,7 @@ export * from './export.ts';
 export * from './fork.ts';
 export * from './hash.ts';
 export * from './json.ts';
+export * from './json-schema.ts';
 export * from './ledger-api.ts';
 export * from './limits.ts';
 export * from './mcp-call.ts';

@@ -54,6 +54,8 @@ const modelCall = z.object({
   invalid: z.string().optional(),
   /** The start of the arguments as they came, where they could not be read. */
   rawArgs: z.string().optional(),
+  /** The arguments as they came, where they had to be mended: an object, or a string that held one. */
+  originalArgs: json.optional(),
   /** The provider's id: it may be missing, or used again. */
   providerId: z.string().optional(),
   /** Provider fields that must go back with this call, untouched. */
@@ -70,7 +72,7 @@ export type Finish = z.infer<typeof finish>;
 
 const modelReply = z.object({
   text: z.string(),
-  /** The model's own reasoning, where the provider shows it. Only its start reaches the log, as `summary`. */
+  /** The model's own reasoning, where the provider shows it. */
   thinking: z.string().optional(),
   calls: z.array(modelCall),
   finish,
@@ -104,10 +106,19 @@ export const answeredBy = {
   endpoint: z.string().optional(),
 };
 
+/** The request asked the server to hold its reply to the definition's `output`. */
+export const outputEnforced = z.literal(true).optional();
+
 /** The end of one attempt. */
 export const modelAnswer = z.discriminatedUnion('ok', [
-  z.object({ ok: z.literal(true), ...answeredBy, reply: modelReply, charge }),
-  z.object({ ok: z.literal(false), ...answeredBy, failure: modelFailure, charge: charge.optional() }),
+  z.object({ ok: z.literal(true), ...answeredBy, outputEnforced, reply: modelReply, charge }),
+  z.object({
+    ok: z.literal(false),
+    ...answeredBy,
+    outputEnforced,
+    failure: modelFailure,
+    charge: charge.optional(),
+  }),
 ]);
 export type ModelAnswer = z.infer<typeof modelAnswer>;
 

@@ -1,6 +1,6 @@
 // What a tool's kind implies where its file is silent. The checks and the compiler must agree on this.
-import type { JsonObject } from '@belay/contracts';
-import { mapSubschemas, validateAgainst } from '@belay/policy';
+import { mapSubschemas, type JsonObject } from '@belay/contracts';
+import { validateAgainst } from '@belay/policy';
 import type { ReadTool, WrittenAgent, WrittenTool } from './folder.ts';
 
 const DEFINITION_REF = /^#\/(\$defs|definitions)\//;

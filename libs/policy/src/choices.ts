@@ -52,20 +52,37 @@ function route({ name, model }: Definition, scope: Scope): { use: string; reason
   return { use: model.use, reason: `default${skipped}` };
 }
 
-/** Models wrap JSON in a code fence however they are asked, and leave the quotes off a plain string. */
+/** A fence closes at the start or the end of a line, so one inside a JSON string does not. */
+const FENCED = /```(?:[a-z]\w{0,15}\s)?([^]*?)(?:^[ \t]{0,8}```|```[ \t\r]{0,8}$)/gim;
+/** The search from each fence may run to the end of the text. */
+const MOST_FENCES = 32;
+
+/** Models wrap JSON in a code fence however they are asked, talk around it, and leave the quotes off a plain string. */
 export function readOutput(schema: JsonObject | undefined, text: string): OutputReading {
   if (schema === undefined) return {};
-  const parsed = readJson(
+  const whole = fitJson(
+    schema,
     text
       .trim()
       .replace(/^```\w*\s/, '')
       .replace(/```$/, ''),
   );
-  const problem = 'problem' in parsed ? parsed.problem : validateAgainst(schema, parsed.value);
-  if ('value' in parsed && problem === undefined) return { output: parsed.value };
-  return schema['type'] === 'string' && validateAgainst(schema, text) === undefined
-    ? { output: text }
-    : { outputProblem: problem };
+  if (whole.output !== undefined) return whole;
+  if (schema['type'] === 'string' && validateAgainst(schema, text) === undefined) return { output: text };
+  if (text.split('```').length - 1 > MOST_FENCES) return whole;
+
+  const fenced = [...text.matchAll(FENCED)].map(([, inside = '']) => fitJson(schema, inside));
+  const fitting = fenced.filter(({ output }) => output !== undefined);
+  if (new Set(fitting.map((it) => JSON.stringify(it))).size > 1)
+    return { outputProblem: 'it holds more than one JSON value' };
+  return fitting[0] ?? fenced.at(-1) ?? whole;
+}
+
+function fitJson(schema: JsonObject, text: string): OutputReading {
+  const parsed = readJson(text);
+  if ('problem' in parsed) return { outputProblem: parsed.problem };
+  const outputProblem = validateAgainst(schema, parsed.value);
+  return outputProblem === undefined ? { output: parsed.value } : { outputProblem };
 }
 
 function readJson(text: string): { value: Json } | { problem: string } {

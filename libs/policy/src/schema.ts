@@ -81,6 +81,13 @@ export function validateAgainst(schema: JsonObject, value: unknown): string | un
   }
 }
 
+/** The JSON Pointers of the places at which `value` fails `schema`, in any of its branches. */
+export function misfitsIn(schema: JsonObject, value: Json): string[] {
+  const validate = validatorOf(schema);
+  const errors = typeof validate === 'string' ? [] : fit(schema, validate, value).errors;
+  return [...new Set(errors.map(({ instancePath }) => instancePath))];
+}
+
 /** `args`, with `change` applied to each long integer that `schema` takes as a number and not as a string. */
 export function mapLongIntegers(
   schema: JsonObject,

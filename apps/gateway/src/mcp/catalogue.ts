@@ -1,6 +1,7 @@
 // The tools that one key sees.
 import {
   isJsonObject,
+  mapSubschemas,
   MCP_BUILT_INS,
   withNumericBounds,
   type Json,
@@ -8,7 +9,6 @@ import {
   type ToolOffer,
 } from '@belay/contracts';
 import { initialRun, offersOf, toolOf } from '@belay/core';
-import { mapSubschemas } from '@belay/policy';
 import type { Tool } from '@modelcontextprotocol/server';
 import { holds } from '../auth/access.ts';
 import type { Exchange } from './calls.ts';

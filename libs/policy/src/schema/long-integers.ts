@@ -4,14 +4,14 @@ import { hashOf, isJsonObject, isLongInteger, json, wellFormed, type Json } from
 import type { ErrorObject, FuncKeywordDefinition, SchemaValidateFunction } from 'ajv';
 import Big from 'big.js';
 
-function keysOf(pointer: string): string[] {
+export function keysOf(pointer: string): string[] {
   return pointer
     .split('/')
     .slice(1)
     .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
-function valueAt(root: unknown, pointer: string): unknown {
+export function valueAt(root: unknown, pointer: string): unknown {
   return keysOf(pointer).reduce(
     (value, key) => Object.getOwnPropertyDescriptor(value ?? {}, key)?.value,
     root,
