@@ -1,10 +1,10 @@
 // What expressions see of a run.
 import { isJsonObject, named, type JsonObject, type NamedRead } from '@belay/contracts';
-import { allCalls, contextOf, type Call, type RunState } from '@belay/core';
+import { allCalls, contextOf, iso, type Call, type RunState } from '@belay/core';
 import { evaluate } from './expression/evaluate.ts';
 import { localTime } from './expression/local-time.ts';
 import { render } from './expression/template.ts';
-import type { Scope } from './expression/variables.ts';
+import { valueIn, type Scope } from './expression/variables.ts';
 import { withDefaults } from './schema/fit.ts';
 
 /** `run.calls` leaves out `call` itself, and later calls that have not been judged yet. */
@@ -34,10 +34,16 @@ function describeCall({ tool, judgedArgs, phase }: Call): JsonObject {
 export function bindArgs(state: RunState, call: Call, scope: Scope): JsonObject {
   const bindings = Object.entries(named(state.pinned.definition.grants, call.tool)?.bind ?? {});
   if (bindings.length === 0) return call.args;
+  const steady = { ...scope, now: () => withTime(valueIn(scope, 'now'), state.proposedAt) };
   return {
     ...call.args,
-    ...Object.fromEntries(bindings.map(([name, source]) => [name, evaluate(source, scope)])),
+    ...Object.fromEntries(bindings.map(([name, source]) => [name, evaluate(source, steady)])),
   };
+}
+
+/** An approval holds only for the same arguments, so one that is bound to `now.time` must not move on. */
+function withTime(now: unknown, ms: number): unknown {
+  return isJsonObject(now) && 'time' in now ? { ...now, time: iso(ms) } : now;
 }
 
 /** The arguments that the tool would run with, as far as is known. */

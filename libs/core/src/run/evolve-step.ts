@@ -10,9 +10,9 @@ type StepEvent =
 export function evolveStep(state: RunState, event: StepEvent, at: number): Partial<RunState> {
   switch (event.type) {
     case 'reasoning':
-      return startStep(state, event);
+      return { ...startStep(state, event), proposedAt: at };
     case 'mcp_tool_call':
-      return { step: 1, calls: [newCall(event)], counts: { ...state.counts, toolCalls: 1 } };
+      return { step: 1, calls: [newCall(event)], proposedAt: at, counts: { ...state.counts, toolCalls: 1 } };
     case 'model_failed':
       return { answerIds: [...state.answerIds, event.answerId] };
     case 'cost': {

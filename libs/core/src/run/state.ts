@@ -52,6 +52,8 @@ export interface RunState {
   /** The last step's calls, and those of the steps before it. */
   readonly calls: readonly Call[];
   readonly pastSteps: readonly (readonly Call[])[];
+  /** When the last step's calls were proposed. */
+  readonly proposedAt: number;
 
   readonly context: ContextState;
   readonly workflow: WorkflowState;
@@ -91,6 +93,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     step: 0,
     calls: [],
     pastSteps: [],
+    proposedAt: 0,
     context: {
       sources: {},
       readOutage: undefined,

@@ -7,10 +7,13 @@ import { valueIn, type Scope, type Variable } from './variables.ts';
 
 function valueOf(variable: Variable, value: unknown): unknown {
   if (variable !== 'now' || !isJsonObject(value)) return toCel(value);
-  // The fields of `now` were checked as ints, so they must run as ints.
-  return celMap(
-    Object.entries(value).map(([key, part]) => [key, typeof part === 'number' ? BigInt(part) : toCel(part)]),
-  );
+  return celMap(Object.entries(value).map(([field, part]) => [field, fieldOfNow(field, part)]));
+}
+
+/** The fields of `now` must run with the types that they were checked as. */
+function fieldOfNow(field: string, value: Json): unknown {
+  if (field === 'time' && typeof value === 'string') return new Date(value);
+  return typeof value === 'number' ? BigInt(value) : toCel(value);
 }
 
 /** The value of an expression. Throws only ExpressionError. */

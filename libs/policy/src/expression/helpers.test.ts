@@ -91,13 +91,20 @@ describe('regexMatch', () => {
 
 describe('localTime', () => {
   it.each([
-    ['2025-03-03T00:05:00Z', 'UTC', 0, 5, 1],
-    ['2025-03-09T06:59:00Z', 'America/New_York', 1, 59, 7],
-    ['2025-03-09T07:00:00Z', 'America/New_York', 3, 0, 7],
-    ['2025-11-02T05:30:00Z', 'America/New_York', 1, 30, 7],
-    ['2025-11-02T06:30:00Z', 'America/New_York', 1, 30, 7],
-    ['2025-03-09T20:00:00Z', 'Asia/Kathmandu', 1, 45, 1],
-  ])('reads %s in %s', (instant, timezone, hour, minute, weekday) => {
-    expect(localTime(Date.parse(instant), timezone)).toEqual({ hour, minute, weekday });
+    ['2025-03-03T00:05:00Z', 'UTC', [0, 5, 1], '2025-03-03'],
+    ['2025-03-09T06:59:00Z', 'America/New_York', [1, 59, 7], '2025-03-09'],
+    ['2025-03-09T07:00:00Z', 'America/New_York', [3, 0, 7], '2025-03-09'],
+    ['2025-11-02T05:30:00Z', 'America/New_York', [1, 30, 7], '2025-11-02'],
+    ['2025-11-02T06:30:00Z', 'America/New_York', [1, 30, 7], '2025-11-02'],
+    ['2025-03-09T20:00:00Z', 'Asia/Kathmandu', [1, 45, 1], '2025-03-10'],
+  ])('reads %s in %s', (instant, timezone, [hour, minute, weekday], date) => {
+    expect(localTime(Date.parse(instant), timezone)).toEqual({
+      hour,
+      minute,
+      weekday,
+      date,
+      year: 2025,
+      time: new Date(instant).toISOString(),
+    });
   });
 });

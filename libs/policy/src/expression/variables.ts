@@ -47,5 +47,12 @@ export const SCOPES = {
 export const FIELDS = {
   run: { id: 'string', requester: 'string', calls: 'list<Call>' },
   call: { tool: 'string', args: 'dyn', status: 'string', result: 'dyn' },
-  now: { hour: 'int', minute: 'int', weekday: 'int' },
+  now: {
+    hour: 'int',
+    minute: 'int',
+    weekday: 'int',
+    date: 'string',
+    year: 'int',
+    time: 'google.protobuf.Timestamp',
+  },
 } as const;
