@@ -3,6 +3,7 @@ import { formatDuration, type Fault, type LoopLimits } from '@belay/contracts';
 import { ANSWER_UNMET } from './empty-reply.ts';
 import type { Ending } from './ending.ts';
 import { checksOf, nextMove, OUTPUT_UNMET } from './next-move.ts';
+import { repeatsWrongAnswer, SAME_ANSWERS } from './same-answer.ts';
 import { isBetweenSteps, isOpen, type RunState } from './state.ts';
 import { addUsd } from './summary.ts';
 import { plannedTasks, type Planned } from './tasks.ts';
@@ -61,6 +62,10 @@ export function limitBeforeStep(state: RunState): Ending | undefined {
       'maxRepeats',
       `The model repeated the same calls ${repeats} times in a row (loop.maxRepeats).`,
     );
+  }
+  if (repeatsWrongAnswer(state)) {
+    const outcome = `The model gave the same answer ${SAME_ANSWERS} times in a row, and got the same correction each time.`;
+    return stopped(state, 'maxRepeats', outcome);
   }
   if (step >= maxSteps)
     return stopped(state, 'maxSteps', `The run reached its limit of ${maxSteps} steps (loop.maxSteps).`);
