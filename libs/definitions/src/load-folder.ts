@@ -2,6 +2,7 @@ import type { Bundle, Environment } from '@belay/contracts';
 import { checkAgents } from './checks/agents.ts';
 import { Catalog } from './checks/catalog.ts';
 import { checkSettings } from './checks/settings.ts';
+import { checkToolCounts } from './checks/tool-count.ts';
 import { checkTools } from './checks/tools.ts';
 import { compile } from './compile.ts';
 import { bringInServers } from './mcp/servers.ts';
@@ -42,6 +43,8 @@ export async function loadFolder(
   checkTools(catalog);
   await checkAgents(catalog);
   if (projections) await inspectProjections(dir, report, projections);
-  const problems = report.problems();
-  return report.failed ? { bundle: undefined, problems } : { bundle: compile(catalog), problems, pin };
+  if (report.failed) return { bundle: undefined, problems: report.problems() };
+  const bundle = compile(catalog);
+  checkToolCounts(bundle, folder.agents);
+  return { bundle, problems: report.problems(), pin };
 }

@@ -35,7 +35,9 @@ describeWithSharedData('recorded tool schemas', 'tool-schemas', (path) => {
         ),
         'agents/a.yaml': stringify({ name: 'a', tools: rows.map(({ name }) => name) }),
       });
-      expect(problems).toEqual([]);
+      expect(problems.map(({ message }) => message)).toEqual(
+        tools > 128 ? [expect.stringContaining(`offered ${tools} tools`)] : [],
+      );
 
       const pinned = new Map(bundle.definitions[0].tools.map((tool) => [tool.name, tool]));
       expect(pinned.size).toBe(tools);

@@ -38,6 +38,14 @@ export function writtenOffersOf(state: RunState): readonly ToolOffer[] {
   return made;
 }
 
+/** The most tools that one prompt of the definition can offer. */
+export function mostOffers(definition: Definition): number {
+  const usable = definition.grants.filter((grant) => isUsable(definition, grant));
+  const inStage = ({ tools }: Stage): number =>
+    usable.filter(({ name }) => tools?.includes(name) ?? true).length;
+  return Math.max(...(definition.workflow?.map(inStage) ?? [usable.length]));
+}
+
 /** Whether the current stage allows the tool. Between the stages of a workflow, no tool is allowed. */
 export function isInStage({ pinned, workflow: { current } }: RunState, tool: string): boolean {
   if (current === undefined) return pinned.definition.workflow === undefined;
