@@ -255,7 +255,8 @@ export type RequestOf<Name extends RequestName> = z.infer<(typeof LEDGER_API)[Na
 export type ReplyOf<Name extends RequestName> = z.infer<(typeof LEDGER_API)[Name]['reply']>;
 
 export const ledgerReply = z.discriminatedUnion('ok', [
-  z.object({ ok: z.literal(true), value: z.unknown() }),
+  // JSON leaves out a value that is undefined.
+  z.object({ ok: z.literal(true), value: z.unknown().optional() }),
   z.object({ ok: z.literal(false), refusal }),
 ]);
 export type LedgerReply = z.infer<typeof ledgerReply>;
