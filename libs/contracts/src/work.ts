@@ -93,6 +93,8 @@ export const TOPICS = {
   control: 'control',
   /** One ledger was asked to rebuild its projections. Carries `rebuildStarted`. */
   rebuild: 'rebuild',
+  /** A ledger's lists are falling behind the log. */
+  listsBehind: 'lists-behind',
   /** Carries `heartbeat`. */
   heartbeat: 'heartbeat',
   /** For the ledger that owns a stream. Carries `forwardedWakeup`. */

@@ -1,15 +1,17 @@
 import { refuse, RefusedError, shorten, type ProjectionStatus, type Rebuild } from '@belay/contracts';
-import type { Connection } from '@belay/store';
+import type { Connection, EventStore } from '@belay/store';
 import type { AnyProjection } from './custom.ts';
 import { openProjectionsFile } from './file.ts';
 import type { Projection } from './projection.ts';
 import { Projector, type ProjectorSources } from './projector.ts';
 import { Rebuilds } from './rebuilds.ts';
 import { liveStatus, problemOf, statusOf } from './status.ts';
+import { Upkeep } from './upkeep.ts';
 
 export interface OpenFile {
   readonly database: Connection;
   readonly projector: Projector;
+  readonly store: EventStore;
 }
 
 /** `file` is a path, or a database that is open already and has the file's schema. */
@@ -25,7 +27,11 @@ export async function openFile(
     );
   const database = typeof file === 'string' ? openProjectionsFile(file, onReplace) : file;
   try {
-    return { database, projector: await Projector.open(database, sources, projections) };
+    return {
+      database,
+      store: sources.store,
+      projector: await Projector.open(database, sources, projections),
+    };
   } catch (error) {
     database.close();
     throw error;
@@ -38,13 +44,15 @@ export class ProjectionSet {
   readonly #database: Connection;
   readonly #builtIn: readonly string[];
   readonly #rebuilds: Rebuilds;
+  readonly #upkeep: Upkeep;
   #unusedRetired = false;
 
-  protected constructor({ database, projector }: OpenFile) {
+  protected constructor({ database, projector, store }: OpenFile) {
     this.#database = database;
     this.projector = projector;
     this.#builtIn = projector.names;
     this.#rebuilds = new Rebuilds(projector);
+    this.#upkeep = new Upkeep(projector, store);
   }
 
   get names(): string[] {
@@ -56,8 +64,13 @@ export class ProjectionSet {
     const { projector } = this;
     if (!this.#unusedRetired && this.knowsAll())
       this.#unusedRetired = projector.tryWrite(() => projector.retireUnused());
-    projector.keepUp();
+    this.#upkeep.keepUp();
     if (projector.copies.old().length > 0) projector.tryWrite(() => projector.copies.shrinkOld());
+  }
+
+  /** Resolves when the catching up that `maintain` has begun for Belay's own projections ends: false if it failed. */
+  keptUp(): Promise<boolean> {
+    return this.#upkeep.keptUp(this.#builtIn);
   }
 
   status(): Promise<ProjectionStatus[]> {

@@ -39,7 +39,6 @@ export class Projector {
   readonly #sources: ProjectorSources;
   readonly #turns = new Map<string, Turn>();
   readonly #stopped = new Map<number, string>();
-  readonly #following = new Set<number>();
   /** By layout. */
   #projections = new Map<string, AnyProjection>();
   #layouts = new Map<string, string>();
@@ -162,16 +161,8 @@ export class Projector {
     }
   }
 
-  /** Sets every copy catching up in the background. That includes a rebuild that a crash cut short. */
-  keepUp(): void {
-    for (const copy of this.#inUse()) {
-      if (this.#following.has(copy.id) || this.#stopped.has(copy.id)) continue;
-      this.#following.add(copy.id);
-      // A failure of the store or the file meets the next query too, which reports it.
-      void this.follow(copy)
-        .catch(() => {})
-        .finally(() => this.#following.delete(copy.id));
-    }
+  inUse(): Copy[] {
+    return this.copies.all().filter(({ role, layout }) => role !== 'old' && this.#projections.has(layout));
   }
 
   write<Result>(change: () => Result): Result {
@@ -212,10 +203,6 @@ export class Projector {
     return [layout, projection];
   }
 
-  #inUse(): Copy[] {
-    return this.copies.all().filter(({ role, layout }) => role !== 'old' && this.#projections.has(layout));
-  }
-
   #turnOf(copy: Copy): Turn {
     const key = turnKeyOf(copy, this.#projections.get(copy.layout));
     const known = this.#turns.get(key);
@@ -235,7 +222,7 @@ export class Projector {
   }
 
   async #takeTurn(key: string, position: Position | null, wanted: ReadonlySet<number>): Turn['results'] {
-    const following = this.#inUse().flatMap((copy) => {
+    const following = this.inUse().flatMap((copy) => {
       const projection = this.#projections.get(copy.layout);
       const rides =
         turnKeyOf(copy, projection) === key && (wanted.has(copy.id) || !this.#stopped.has(copy.id));

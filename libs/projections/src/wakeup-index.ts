@@ -1,7 +1,7 @@
 import type { TriggerHistory } from '@belay/contracts';
-import type { Connection } from '@belay/store';
+import { News, type Connection } from '@belay/store';
 import { definitions, latestVersions, type LatestVersion } from './definitions.ts';
-import { openFile, ProjectionSet } from './projection-set.ts';
+import { openFile, ProjectionSet, type OpenFile } from './projection-set.ts';
 import type { Projection, Table } from './projection.ts';
 import type { ProjectorSources } from './projector.ts';
 import { historyOf, triggers } from './triggers.ts';
@@ -24,6 +24,12 @@ import {
  */
 export class WakeupIndex extends ProjectionSet {
   readonly #unsaved = new Map<string, Wakeup>();
+  readonly #news: News;
+
+  private constructor(file: OpenFile) {
+    super(file);
+    this.#news = new News(file.store);
+  }
 
   static async open(file: string | Connection, sources: ProjectorSources): Promise<WakeupIndex> {
     return new WakeupIndex(await openFile(file, sources, [wakeups, definitions, triggers]));
@@ -89,7 +95,8 @@ export class WakeupIndex extends ProjectionSet {
     const saving = new Map(this.#unsaved);
     // Fold a stream's end before its row goes. Otherwise a store that is restored to before that end would still match
     // the index's anchor, and the stream would never be looked at again.
-    await this.projector.read(wakeups.name, () => {});
+    if (saving.size > 0) this.#news.forget();
+    await this.#news.ifAny(() => this.projector.read(wakeups.name, () => {}));
     if (saving.size > 0) await this.projector.writeWhenFree(() => saveWakeups(this.#table(), saving));
     for (const [stream, wakeup] of saving)
       if (this.#unsaved.get(stream) === wakeup) this.#unsaved.delete(stream);

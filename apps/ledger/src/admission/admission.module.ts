@@ -1,3 +1,4 @@
+import type { Platform } from '@belay/service';
 import { Module } from '@nestjs/common';
 import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
@@ -8,18 +9,19 @@ import { QueuesModule } from '../queues/queues.module.ts';
 import { Turns } from '../queues/turns.ts';
 import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
-import { OPTIONS, TRACER } from '../store/store.module.ts';
+import { OPTIONS, PLATFORM, TRACER } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
 import { Admission } from './admission.ts';
 import { Capacity } from './capacity.ts';
+import { Pace } from './pace.ts';
 
 const providers = [
   provide(Admission, { definitions: DefinitionApi, runs: Runs, turns: Turns, control: Control }, TRACER),
   {
     provide: Capacity,
-    inject: [Runs, OPTIONS],
-    useFactory(runs: Runs, options: LedgerOptions): Capacity {
-      const capacity = new Capacity(options.mostActiveRuns);
+    inject: [Runs, OPTIONS, PLATFORM],
+    useFactory(runs: Runs, options: LedgerOptions, platform: Platform): Capacity {
+      const capacity = new Capacity(options.mostActiveRuns, new Pace(platform));
       runs.onCommit((before, { state }) => capacity.notice(before, state));
       return capacity;
     },

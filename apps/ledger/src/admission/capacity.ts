@@ -1,5 +1,6 @@
 import { refuse, type Refusal } from '@belay/contracts';
 import { isDormant, type RunState } from '@belay/core';
+import type { Pace } from './pace.ts';
 
 /** The most intents not yet stored. It keeps the store's queue short for the results of running work. */
 const MOST_IN_HAND = 2048;
@@ -10,17 +11,20 @@ const MOST_IN_HAND = 2048;
  */
 export class Capacity {
   readonly #mostActive: number;
+  readonly #pace: Pace | undefined;
   #counted = 0;
   #uncounted = 0;
   #inHand = 0;
 
-  constructor(mostActive: number) {
+  constructor(mostActive: number, pace?: Pace) {
+    this.#pace = pace;
     this.#mostActive = mostActive;
   }
 
   /** Undefined while there is room. */
   get refusal(): Refusal | undefined {
     if (this.#inHand >= MOST_IN_HAND) return overloaded('The ledger has too many intents in hand');
+    if (this.#pace?.isFull) return overloaded('The lists are behind the log, so intake has been slowed');
     if (this.#counted + this.#uncounted + this.#inHand < this.#mostActive) return undefined;
     return overloaded(`Belay is at its limit of ${this.#mostActive} active runs`);
   }
@@ -29,6 +33,8 @@ export class Capacity {
   async fill(admit: () => Promise<RunState>): Promise<RunState> {
     this.#inHand++;
     try {
+      const turn = this.#pace?.turn();
+      if (turn) await turn;
       return await admit();
     } finally {
       this.#inHand--;

@@ -10,7 +10,7 @@ import {
 } from '@belay/contracts';
 import type { Log } from '@belay/journal';
 import { Loop, type Platform } from '@belay/service';
-import { UnknownPositionError, type FeedPage, type FeedRecord } from '@belay/store';
+import { News, UnknownPositionError, type FeedPage, type FeedRecord } from '@belay/store';
 import type { Channel } from './channel.ts';
 import { Positions } from './positions.ts';
 import { Sender } from './sender.ts';
@@ -35,6 +35,9 @@ export class Relay {
   readonly #positions: Positions;
   readonly #sender: Sender;
   readonly #loop: Loop;
+  readonly #news: Readonly<Record<'ofPositions' | 'ofFeed', News>>;
+  /** Where the last read of the feed ended. */
+  #readTo: Place['position'] = null;
   #failures = 0;
   #saved: OutboxEvent | undefined;
   /** At or ahead of `#saved`. */
@@ -48,6 +51,7 @@ export class Relay {
     this.#channel = channel;
     this.#positions = new Positions(log, channel.name);
     this.#loop = new Loop(platform.clock);
+    this.#news = { ofPositions: new News(log.store), ofFeed: new News(log.store) };
     // Each request that is under way adds a listener to this signal.
     setMaxListeners(0, this.#loop.stopping);
     const complain = (error: unknown): void => this.#complain(error);
@@ -103,7 +107,7 @@ export class Relay {
   async #pass(): Promise<boolean> {
     if (!(await this.#mayLead())) return false;
     await (this.#channel.addition ? this.#followAddition() : this.#followEpoch());
-    const page = await this.#read();
+    const page = await this.#readNews();
     const records = ofRuns(page);
     if (records.length > 0 || this.#sender.isBusy) {
       if (this.#leaseLeftMs() < LEASE_MS / 2 && !(await this.#save(LEASE_MS))) return false;
@@ -131,14 +135,15 @@ export class Relay {
 
   async #mayLead(): Promise<boolean> {
     if (this.#leaseLeftMs() > 0) return true;
-    const last = await this.#positions.last();
-    if (last !== undefined && last.seq !== this.#saved?.seq) {
+    await this.#news.ofPositions.ifAny(async () => {
+      const last = await this.#positions.last();
+      if (last === undefined || last.seq === this.#saved?.seq) return;
       await this.#sender.backlog.read();
       this.#saved = last;
       this.#place = last;
       this.#epoch = last.epoch;
-    }
-    return last === undefined || this.#leftOf(last) <= 0;
+    });
+    return this.#saved === undefined || this.#leftOf(this.#saved) <= 0;
   }
 
   async #followEpoch(): Promise<void> {
@@ -168,6 +173,18 @@ export class Relay {
       if (page.atEnd) throw new Error(`The log has no settings with the hash ${hash}.`);
       after = page.position;
     }
+  }
+
+  async #readNews(): Promise<FeedPage> {
+    const { position } = this.#place;
+    let page: FeedPage = { records: [], position: position ?? undefined, atEnd: true, passed: 0 };
+    if (position !== this.#readTo) this.#news.ofFeed.forget();
+    await this.#news.ofFeed.ifAny(async () => {
+      page = await this.#read();
+      this.#readTo = page.position ?? null;
+      return page.atEnd ? undefined : 'more';
+    });
+    return page;
   }
 
   async #read(): Promise<FeedPage> {

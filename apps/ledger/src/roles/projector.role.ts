@@ -1,4 +1,4 @@
-import { messageOf } from '@belay/contracts';
+import { messageOf, TOPICS } from '@belay/contracts';
 import { Views } from '@belay/projections';
 import { Loop, type Platform } from '@belay/service';
 import { BudgetsController } from '../budgets/budgets.controller.ts';
@@ -13,11 +13,15 @@ import type { Role, RoleService } from './role.ts';
 /** A query catches up by itself, so this only bounds how much it finds left to fold. */
 const UPKEEP_EVERY_MS = 200;
 const AFTER_FAILURE_MS = 2000;
+/** Once catching up takes this long, as it would for a query, intake is slowed. */
+const BEHIND_MS = 300;
 
 class ProjectorService implements RoleService {
   readonly #platform: Platform;
   readonly #views: Views;
   readonly #loop: Loop;
+  #catchingUpSince: number | undefined;
+  #hasCaughtUp = false;
 
   constructor(platform: Platform, views: Views) {
     this.#platform = platform;
@@ -37,10 +41,26 @@ class ProjectorService implements RoleService {
     const { logger, pollMs = UPKEEP_EVERY_MS } = this.#platform;
     try {
       this.#views.maintain();
+      this.#watchLag();
       return pollMs;
     } catch (error) {
       logger.error({}, `The ledger cannot keep its projections up: ${messageOf(error)}`);
       return AFTER_FAILURE_MS;
+    }
+  }
+
+  /** Lists that are being filled after a start slow nothing: this ledger is not ready until they are. */
+  #watchLag(): void {
+    const { bus, clock } = this.#platform;
+    if (this.#catchingUpSince === undefined) {
+      const keptUp = this.#views.keptUp();
+      this.#catchingUpSince = clock.elapsed();
+      void keptUp.then((caughtUp) => {
+        this.#hasCaughtUp ||= caughtUp;
+        this.#catchingUpSince = undefined;
+      });
+    } else if (this.#hasCaughtUp && clock.elapsed() - this.#catchingUpSince >= BEHIND_MS) {
+      bus.broadcast(TOPICS.listsBehind, {});
     }
   }
 }

@@ -2,6 +2,7 @@ import { messageOf, sealEvent, type SealEvent } from '@belay/contracts';
 import { SEAL_STREAM, type SavedSeal } from '@belay/evidence';
 import { lastEvent, type Log } from '@belay/journal';
 import { Loop, type Platform } from '@belay/service';
+import { News } from '@belay/store';
 import type { Restores } from './restores.ts';
 
 /** A note of the last seal, kept outside the store. */
@@ -19,6 +20,7 @@ export class SavedSealKeeper {
   readonly #file: SavedSealFile;
   readonly #restores: Restores;
   readonly #loop: Loop;
+  readonly #news: News;
   #problem = '';
   #noted: SealEvent | undefined;
 
@@ -28,6 +30,7 @@ export class SavedSealKeeper {
     this.#file = file;
     this.#restores = restores;
     this.#loop = new Loop(platform.clock);
+    this.#news = new News(log.store);
   }
 
   start(): void {
@@ -41,7 +44,7 @@ export class SavedSealKeeper {
   }
 
   async #pass(): Promise<number> {
-    const problem = await this.#note().then(() => '', messageOf);
+    const problem = await this.#news.ifAny(() => this.#note()).then(() => '', messageOf);
     if (problem !== '' && problem !== this.#problem)
       this.#platform.logger.error({}, `The last seal cannot be noted: ${problem}`);
     this.#problem = problem;

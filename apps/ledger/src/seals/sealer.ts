@@ -3,7 +3,7 @@ import { EMPTY_HEAD, chain } from '@belay/core';
 import { hasValidSignature, isSealable, SEAL_STREAM, signSeal, type Keyring } from '@belay/evidence';
 import { appendChained, lastEvent, type Log } from '@belay/journal';
 import { Loop, sleep, type Platform } from '@belay/service';
-import { UnknownPositionError } from '@belay/store';
+import { News, UnknownPositionError } from '@belay/store';
 import type { Restores } from './restores.ts';
 import type { SavedSealFile } from './saved-seal-keeper.ts';
 
@@ -30,6 +30,7 @@ export class Sealer {
   readonly #storeId: string;
   readonly #restores: Restores;
   readonly #loop: Loop;
+  readonly #news: News;
   #problem = '';
   #busy: Promise<unknown> = Promise.resolve();
   #last: SealEvent | undefined;
@@ -41,6 +42,7 @@ export class Sealer {
     this.#storeId = storeId;
     this.#restores = restores;
     this.#loop = new Loop(platform.clock);
+    this.#news = new News(log.store);
   }
 
   start(): void {
@@ -82,7 +84,7 @@ export class Sealer {
   }
 
   async #pass(): Promise<number> {
-    const problem = await this.sealAll().then(() => '', messageOf);
+    const problem = await this.#news.ifAny(() => this.sealAll()).then(() => '', messageOf);
     if (problem !== '' && problem !== this.#problem)
       this.#platform.logger.error({}, `The log is not being sealed: ${problem}`);
     this.#problem = problem;
