@@ -10,6 +10,8 @@ export interface ConnectionSettings {
 }
 
 const WAL_BYTES_KEPT = 32 * 1024 * 1024;
+/** SQLite's own default, an eighth of the driver's. Pages that were just appended would fill a larger cache for nothing. */
+const CACHE_KIB = 2000;
 
 /** Connects to an existing file. SQLite keeps none of these settings in the file, so every open repeats them. */
 export function connect(file: string, settings: ConnectionSettings): Connection {
@@ -17,6 +19,7 @@ export function connect(file: string, settings: ConnectionSettings): Connection 
   try {
     connection.pragma(`synchronous = ${settings.synchronous}`);
     connection.pragma(`journal_size_limit = ${WAL_BYTES_KEPT}`);
+    connection.pragma(`cache_size = -${CACHE_KIB}`);
     return connection;
   } catch (error) {
     connection.close();

@@ -37,7 +37,7 @@ export class WriterThread {
       workerData: this.#settings,
       // Flags that suit the main script, such as --input-type, can stop a thread from starting.
       execArgv: [],
-      resourceLimits: { maxYoungGenerationSizeMb: 8 },
+      resourceLimits: { maxYoungGenerationSizeMb: 2 },
     });
     let failure = 'the writer thread stopped';
     worker.on('message', (reply: WorkerReply) => {

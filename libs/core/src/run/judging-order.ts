@@ -24,6 +24,7 @@ export function behindAWrite({ calls, pinned }: RunState): readonly Call[] {
 /** The open calls, less those whose policy reads earlier calls and must wait to see how a write came out. */
 export function callsInTurn(state: RunState): Call[] {
   const { grants } = state.pinned.definition;
+  if (state.calls.length < 2) return state.calls.filter(isOpen);
   const behind = new Set(behindAWrite(state));
   const waits = (call: Call): boolean =>
     call.phase.is === 'checking' && behind.has(call) && readsCalls(named(grants, call.tool));

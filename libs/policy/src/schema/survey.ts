@@ -22,17 +22,35 @@ interface Place {
   readonly path: readonly string[];
 }
 
+/** The keywords by which other schemas apply to the same value. Most schemas have none. */
+const APPLIED_IN_PLACE: ReadonlySet<string> = new Set([
+  '$ref',
+  '$dynamicRef',
+  '$recursiveRef',
+  'allOf',
+  'anyOf',
+  'oneOf',
+  'if',
+  'dependentSchemas',
+  'dependencies',
+]);
+
 /** Schemas and values may nest as they like. One that only leads back to itself overflows the stack, as in ajv. */
 export function survey(part: Part | undefined, place: Place): Survey {
   const { value } = place;
-  if (part === undefined || typeof value !== 'object' || value === null) return new Map();
+  if (part === undefined || !holdsValues(value)) return new Map();
   const within = Array.isArray(value) ? ofItems(part, value, place) : ofProperties(part, value, place);
+  if (!Object.keys(part.schema).some((keyword) => APPLIED_IN_PLACE.has(keyword))) return together(within);
   return together([
     ...within,
     ...[resolve(part), ...listOf(part, 'allOf')].map((it) => survey(it, place)),
     ...['anyOf', 'oneOf'].map((keyword) => ofChoice(listOf(part, keyword), place)),
     ...ofConditions(part, place),
   ]);
+}
+
+function holdsValues(value: Json): value is Json[] | JsonObject {
+  return typeof value === 'object' && value !== null;
 }
 
 function keysOf({ schema }: Part, keyword: string): string[] {
@@ -62,17 +80,15 @@ function ofProperties(part: Part, object: JsonObject, { path }: Place): Survey[]
     (source) => [source, compilePattern(source)] as const,
   );
   const known = Array.isArray(required) ? required.filter((name) => typeof name === 'string') : [];
-  const within = Object.entries(object).flatMap(([name, value]) => {
-    const own = [
-      ...(listed.includes(name) ? [inside(part, 'properties', name)] : []),
-      ...patterns
-        .filter(([, it]) => it.test(name))
-        .map(([source]) => inside(part, 'patternProperties', source)),
-    ];
+  const within: Survey[] = [];
+  for (const [name, value] of Object.entries(object)) {
+    const own = patterns.filter(([, it]) => it.test(name)).map(([source]) => ['patternProperties', source]);
+    if (listed.includes(name)) own.unshift(['properties', name]);
     if (own.length > 0) known.push(name);
-    const parts = own.length > 0 ? own : [inside(part, 'additionalProperties')];
-    return parts.map((it) => survey(it, { value, path: [...path, name] }));
-  });
+    if (!holdsValues(value)) continue;
+    for (const keys of own.length > 0 ? own : [['additionalProperties']])
+      within.push(survey(inside(part, ...keys), { value, path: [...path, name] }));
+  }
   const defaults = listed
     .filter((name) => !Object.hasOwn(object, name))
     .flatMap((name) => defaultOf(inside(part, 'properties', name)).map((value) => [name, value] as const));
@@ -123,9 +139,11 @@ function changed(found: Survey, change: (object: JsonObject) => Partial<Names>):
 
 function together(surveys: readonly Survey[]): Survey {
   const all: Survey = new Map();
-  for (const [object, names] of surveys.flatMap((it) => [...it])) {
-    const other = all.get(object);
-    all.set(object, other ? both(other, names) : names);
+  for (const found of surveys) {
+    for (const [object, names] of found) {
+      const other = all.get(object);
+      all.set(object, other ? both(other, names) : names);
+    }
   }
   return all;
 }
