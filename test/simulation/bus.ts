@@ -88,12 +88,13 @@ export class SimulatedBus {
   connect(process: Process): Bus {
     return {
       id: process.name,
-      // Small, so that some work carries its events and some does not.
-      spareWorkBytes: 4096,
       request: (name, data, options) => this.#request(process, name, data, options),
       serve: async (name, handler) => this.#servers.add(name, process, handler),
-      enqueue: ({ kind }, id, data) =>
-        this.#store(process, () => this.#enqueue({ id, kind, data, count: 0 })),
+      enqueue: ({ kind }, id, plain, { fuller = plain } = {}) => {
+        // Small, so that some work carries its events and some does not.
+        const data = JSON.stringify(fuller).length <= 4096 ? fuller : plain;
+        return this.#store(process, () => this.#enqueue({ id, kind, data, count: 0 }));
+      },
       consume: async ({ kinds }, handler) => {
         for (const kind of kinds) this.#workers.add(kind, process, handler);
         return INERT;

@@ -1,5 +1,5 @@
 // The stream behind the subjects of triggers. It delivers each message at least once, unless it is wiped first.
-import type { Follower, Incoming, Subscription } from '@belay/bus';
+import type { Incoming, ReadFollowers, Subscription } from '@belay/bus';
 import type { JsonObject } from '@belay/contracts';
 import { EPOCH, type Process, type World } from './world.ts';
 
@@ -14,14 +14,14 @@ const REDELIVER_AFTER_MS = 3000;
 export class SimulatedSubjects {
   readonly messages: Message[] = [];
   readonly #world: World;
-  #ledgers: { process: Process; read: () => Promise<readonly Follower[]> }[] = [];
+  #ledgers: { process: Process; read: ReadFollowers }[] = [];
   #seq = 0;
 
   constructor(world: World) {
     this.#world = world;
   }
 
-  follow(process: Process, read: () => Promise<readonly Follower[]>): Subscription {
+  follow(process: Process, read: ReadFollowers): Subscription {
     this.#ledgers.push({ process, read });
     return { stop: async () => {} };
   }
@@ -54,7 +54,7 @@ export class SimulatedSubjects {
     const take = async () => {
       world.trace(`${process.name} takes the message ${incoming.id}`);
       world.count('message delivered');
-      await (await read()).find(({ subject }) => subject === message.subject)!.take(incoming);
+      await (await read('latest')).find(({ subject }) => subject === message.subject)!.take(incoming);
       if (process.step()) world.send(() => (message.fate = 'taken'));
     };
     world.send(

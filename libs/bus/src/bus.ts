@@ -51,6 +51,11 @@ export interface ConsumeOptions {
 export interface EnqueueOptions {
   /** False saves the bus's answer, so a refusal may go unnoticed. For work that is announced again if it is lost. */
   readonly confirm?: boolean;
+  /**
+   * The same work with more in it, to save its worker a request. It is sent instead if it is still small, but not by a
+   * bus on which a request costs next to nothing.
+   */
+  readonly fuller?: unknown;
 }
 
 export interface RequestOptions {
@@ -70,8 +75,6 @@ export type WorkHandler = (kind: string, delivery: Delivery, slot: Slot) => Prom
 export interface Bus {
   /** Names this connection among all others. */
   readonly id: string;
-  /** How much work may carry to save its worker a request. 0 where a request costs next to nothing. */
-  readonly spareWorkBytes: number;
 
   /** Asks one server of `name`. Request and reply may each be as large as `LIMITS.messageBytes`. */
   request(name: string, data: unknown, options: RequestOptions): Promise<unknown>;

@@ -140,10 +140,11 @@ export class Dispatcher {
       owner: this.#deps.ownership.otherOwner(runStream(runId)),
       traceparent: traceparentOf(run.state),
       again,
-      tail: again ? undefined : tailFor(task, run, bus.spareWorkBytes),
     };
+    const tail = again ? undefined : tailFor(task, run);
+    const fuller = tail && { ...work, tail };
     // The sweep announces lost work again, and then reports why the bus refuses it.
-    return bus.enqueue(queueOf(task, definition), task.id, work, { confirm: again });
+    return bus.enqueue(queueOf(task, definition), task.id, work, { confirm: again, fuller });
   }
 }
 

@@ -8,16 +8,15 @@ import { ledgerOn } from '../testing/ledger-on.ts';
 
 const runId = runIdOf('shop', 'one');
 
-async function started(intent = 'Pay.') {
+async function started() {
   const { store, folder } = await temporaryStore();
   const { ledger, platform, work } = await ledgerOn(store, folder, 'first');
   const time = { now: Date.now() };
   platform.clock.now = () => time.now;
-  platform.bus.spareWorkBytes = 8192;
   const reads = vi.spyOn(ledger.runs, 'events');
   const bundle = { definitions: [pin().definition], budgets: [], alerts: [] };
   await ledger.definitions.publish({ bundle, actor: ANN });
-  await ledger.runs.submit({ intent: { definition: 'shop', intent, id: 'one' }, actor: ANN });
+  await ledger.runs.submit({ intent: { definition: 'shop', intent: 'Pay.', id: 'one' }, actor: ANN });
 
   /** The state that the worker is given for the latest work of this kind, if it is to do that work. */
   async function take(kit, kind) {
@@ -62,10 +61,11 @@ test('a worker that joins a run later asks for what it lacks', async () => {
   expect(reads).toHaveBeenCalledOnce();
 });
 
-test('work carries no events that are too large for it', async () => {
-  const { ledger, work, take, worker } = await started('é'.repeat(4000));
-  expect((await work('plan_requested')).tail).toBeUndefined();
-  expect(await take(worker(), 'plan_requested')).toEqual(await ledger.runs.folded(runId));
+test('a worker whose work came without events asks for them', async () => {
+  const { ledger, work, worker } = await started();
+  const perform = vi.fn();
+  await worker().take({ ...(await work('plan_requested')), tail: undefined }, perform);
+  expect(perform.mock.calls[0][0]).toEqual(await ledger.runs.folded(runId));
 });
 
 test('fresh work is dropped if its run was cancelled meanwhile', async () => {

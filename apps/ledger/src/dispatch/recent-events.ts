@@ -7,15 +7,10 @@ const REPORT_STARTS_WITH: Partial<Record<Task['kind'], RunEvent['type']>> = {
   check_requested: 'permission_check',
 };
 
-/** The events that a worker lacks if it did the run's last task of this kind, provided that they fit. */
-export function tailFor(
-  { kind }: Task,
-  { recent, bytes }: LoadedRun,
-  mostBytes: number,
-): Announcement['tail'] {
+/** The events that a worker lacks if it did the run's last task of this kind. */
+export function tailFor({ kind }: Task, { recent, bytes }: LoadedRun): Announcement['tail'] {
   const type = REPORT_STARTS_WITH[kind];
-  if (type === undefined || mostBytes === 0) return undefined;
+  if (type === undefined) return undefined;
   const report = recent.findLastIndex((it, index) => it.type === type && recent[index - 1]?.type !== type);
-  const events = recent.slice(Math.max(0, report));
-  return Buffer.byteLength(JSON.stringify(events)) <= mostBytes ? { events, streamBytes: bytes } : undefined;
+  return { events: recent.slice(Math.max(0, report)), streamBytes: bytes };
 }

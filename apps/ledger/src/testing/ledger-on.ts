@@ -24,10 +24,11 @@ export async function ledgerOn(store, folder, name, mostActiveRuns = 10) {
   return {
     ledger,
     platform,
-    /** The latest announcement of this kind, for any run unless one is named. */
+    /** The latest announcement of this kind, in its fuller form, for any run unless one is named. */
     work(kind, runId) {
-      const wanted = ([, , work]) => work.kind === kind && work.runId === (runId ?? work.runId);
-      return vi.waitUntil(() => announced.mock.calls.findLast(wanted)?.[2], { timeout: 10_000, interval: 5 });
+      const all = () => announced.mock.calls.map(([, , work, sent]) => sent?.fuller ?? work);
+      const wanted = (work) => work.kind === kind && work.runId === (runId ?? work.runId);
+      return vi.waitUntil(() => all().findLast(wanted), { timeout: 10_000, interval: 5 });
     },
   };
 }

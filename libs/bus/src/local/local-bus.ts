@@ -26,7 +26,6 @@ const CLOSED = 'The bus is closed.';
 
 class LocalBus implements Bus {
   readonly id: string = randomUUID();
-  readonly spareWorkBytes: number = 0;
   readonly #logger: Logger;
   readonly #requests: LocalRequests;
   readonly #work: LocalWork;

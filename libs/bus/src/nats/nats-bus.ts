@@ -24,9 +24,6 @@ import { subjects } from './subjects.ts';
 import { WorkStream } from './work-stream.ts';
 import { Worker } from './worker.ts';
 
-/** The work stream then has room for more than 10,000 messages of the largest size. */
-const SPARE_WORK_BYTES = 8 * 1024;
-
 class NatsBus implements Bus {
   readonly id: string = randomUUID();
   readonly #link: Link;
@@ -44,10 +41,6 @@ class NatsBus implements Bus {
     const review = (): void => this.#workers.forEach((worker) => worker.review());
     link.onChange(review);
     work.keeper.onReset(review);
-  }
-
-  get spareWorkBytes(): number {
-    return Math.min(SPARE_WORK_BYTES, Math.floor(this.#link.maxBodyBytes / 2));
   }
 
   request(name: string, data: unknown, options: RequestOptions): Promise<unknown> {

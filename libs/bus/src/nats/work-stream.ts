@@ -23,6 +23,8 @@ const MAX_REMEMBERED_QUEUES = 1_000;
 export const REMEMBER_QUEUE_MS = 10_000;
 /** NATS then deletes a share's consumer, though not its work. The next announcement makes it again. */
 const UNUSED_CONSUMER_MS = 3_600_000;
+/** The work stream then has room for more than 10,000 messages of the largest size. */
+const FULLER_WORK_BYTES = 8 * 1024;
 const STORE_FAILED = 10077;
 
 /** A taken subject and a full stream share one error code, so only the text tells them apart. */
@@ -54,11 +56,11 @@ export class WorkStream {
     queue: Queue,
     id: string,
     data: unknown,
-    { confirm = true }: EnqueueOptions = {},
+    { confirm = true, fuller }: EnqueueOptions = {},
   ): Promise<void> {
     this.link.assertUp();
     const subject = subjects.work(queue, id);
-    const payload = encode(data);
+    const payload = this.#encodeIfSmall(fuller) ?? encode(data);
     if (payload.length > this.link.maxBodyBytes) {
       throw new RangeError(`Work of ${payload.length} bytes exceeds the max_payload of NATS.`);
     }
@@ -117,6 +119,12 @@ export class WorkStream {
       });
     }
     return sumByPool(loads);
+  }
+
+  #encodeIfSmall(work: unknown): Uint8Array | undefined {
+    if (work === undefined) return undefined;
+    const payload = encode(work);
+    return payload.length <= Math.min(FULLER_WORK_BYTES, this.link.maxBodyBytes) ? payload : undefined;
   }
 
   /** Workers pull only from queues in use, so whoever queues work sees to it that they know of this one. */

@@ -216,3 +216,13 @@ it('queues work once without being asked to confirm it', async () => {
   const seen = await collect(bus, planning);
   await eventually(() => expect(seen.map(({ data }) => data)).toEqual(['first', 'second']));
 });
+
+it.each([
+  ['é'.repeat(4000), 'é'.repeat(4000)],
+  ['é'.repeat(4100), 'plain'],
+])('sends the fuller form of work only while it is small (%#)', async (fuller, data) => {
+  const bus = await busForTest((await serverForTest()).url);
+  const seen = await collect(bus, planning);
+  await bus.enqueue(plan, 'one', 'plain', { fuller });
+  await eventually(() => expect(seen).toEqual([{ data, count: 1 }]));
+});
