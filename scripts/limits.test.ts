@@ -34,6 +34,7 @@ const ROWS = {
   files: 'Entries',
   importMs: 'Importing',
   problems: 'Problems',
+  openApiBytes: 'One OpenAPI',
   servers: 'MCP servers',
   mcpTools: 'Tools of one',
   mcpListBytes: 'The list of one',

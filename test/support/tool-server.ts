@@ -13,6 +13,8 @@ export interface ToolRequest {
   readonly headers: IncomingHttpHeaders;
   /** Parsed if it is JSON, otherwise text; undefined if empty. */
   readonly body: unknown;
+  /** The body as it was sent. */
+  readonly text: string;
   /** Fires if the connection closes before the reply is complete. */
   readonly signal: AbortSignal;
 }
@@ -67,8 +69,16 @@ async function readRequest(incoming: IncomingMessage, signal: AbortSignal): Prom
   const query = Object.fromEntries(
     [...search].map(([key, value]) => [key, search.getAll(key).length > 1 ? search.getAll(key) : value]),
   );
-  const body = parseBody(await readText(incoming));
-  return { method: incoming.method ?? '', path, query, headers: incoming.headers, body, signal };
+  const sent = await readText(incoming);
+  return {
+    method: incoming.method ?? '',
+    path,
+    query,
+    headers: incoming.headers,
+    body: parseBody(sent),
+    text: sent,
+    signal,
+  };
 }
 
 export async function startToolServer(handler: ToolHandler): Promise<ToolServer> {

@@ -1,4 +1,4 @@
-import type { JsonObject, McpConnection, Skill, ToolEffect } from '@belay/contracts';
+import type { JsonObject, Skill, ToolEffect, ToolSpec } from '@belay/contracts';
 import type { agentSchema } from './schemas/agent.ts';
 import type { settingsSchema } from './schemas/settings.ts';
 import type { commonToolSchema, toolSchema } from './schemas/tool.ts';
@@ -19,14 +19,16 @@ type MemoryTool = Validated<typeof commonToolSchema> & {
 
 type SkillTool = Validated<typeof commonToolSchema> & { readonly form: 'skill' };
 
-/** One of the tools that an MCP server's entry brings in. */
-type McpTool = Validated<typeof commonToolSchema> & {
-  readonly form: 'mcp';
-  readonly connection: McpConnection;
+/** One of the tools that the entry of an MCP server or an OpenAPI document brings in. */
+type OfferedTool = Validated<typeof commonToolSchema> & {
+  readonly form: 'offered';
+  /** Without the entry's name. */
+  readonly ownName: string;
+  readonly connection: ToolSpec['connection'];
 };
 
 /** A tool with what its kind implies filled in. */
-export type WrittenTool = (ReadTool | MemoryTool | SkillTool | McpTool) & {
+export type WrittenTool = (ReadTool | MemoryTool | SkillTool | OfferedTool) & {
   readonly effect: ToolEffect;
   readonly input: JsonObject | undefined;
   /** The agent that an agent tool starts. */

@@ -10,7 +10,8 @@ export const FOLDER_LIMITS = {
   /** What one skill bundles beside its SKILL.md: entries of any kind, and the bytes of its text files. */
   skillEntries: 1000,
   skillBytes: 8 * MIB,
-  /** MCP servers, and the file that pins their tools. */
+  openApiBytes: 16 * MIB,
+  /** MCP servers or OpenAPI documents, and the file that pins the servers' tools. */
   servers: 64,
   lockBytes: 16 * MIB,
   problems: 1000,

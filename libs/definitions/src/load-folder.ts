@@ -6,6 +6,7 @@ import { checkToolCounts } from './checks/tool-count.ts';
 import { checkTools } from './checks/tools.ts';
 import { compile } from './compile.ts';
 import { bringInServers } from './mcp/servers.ts';
+import { bringInOperations } from './openapi/entries.ts';
 import type { Problem } from './problem.ts';
 import type { HostOptions } from './projections/host-process.ts';
 import { inspectProjections } from './projections/inspect.ts';
@@ -39,6 +40,7 @@ export async function loadFolder(
   if (!folder) return { bundle: undefined, problems: report.problems() };
   const catalog = new Catalog(folder, environment);
   const pin = await bringInServers(catalog, report, askServers);
+  await bringInOperations(catalog, report);
   checkSettings(catalog);
   checkTools(catalog);
   await checkAgents(catalog);

@@ -56,6 +56,11 @@ async function readRoot(dir: string, site: Site): Promise<string[] | undefined> 
   return undefined;
 }
 
+/** It may stand beside the tool file that names it. */
+function isApiDocument(value: Json): boolean {
+  return isJsonObject(value) && value.name === undefined && ['info', 'paths'].some((key) => key in value);
+}
+
 class FolderReader {
   readonly brokenAgents: BrokenFile[] = [];
   readonly brokenSettings: BrokenFile[] = [];
@@ -126,7 +131,7 @@ class FolderReader {
     for (const file of await this.#list('tools')) {
       if (CODE_FILE.test(file)) await code.read(file);
       const data = DATA_FILE.test(file) ? await this.#data(file, this.brokenTools) : undefined;
-      if (!data || data.value === null) continue;
+      if (!data || data.value === null || isApiDocument(data.value)) continue;
       if (!Array.isArray(data.value)) tools.push(this.#tool(data.value, data.site));
       else
         for (const [index, item] of data.value.entries()) tools.push(this.#tool(item, data.site.at(index)));

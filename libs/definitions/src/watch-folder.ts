@@ -2,7 +2,7 @@
 // deployment replaces a file or folder by renaming another over it.
 import { type Dirent, readdirSync, statSync } from 'node:fs';
 import { join, posix, resolve } from 'node:path';
-import { type AgentPaths, agentPathsIn } from './files/agent-paths.ts';
+import { type AgentPaths, agentPathsIn, documentPathsIn } from './files/agent-paths.ts';
 import {
   CODE_FILE,
   DATA_FILE,
@@ -28,11 +28,13 @@ export interface FolderWatcher {
 /** Calls `onChange` once the files that matter have changed and then held still. Keeps no process alive. */
 export function watchFolder(dir: string, onChange: () => void): FolderWatcher {
   const root = resolve(dir);
-  const agents = new Agents(root);
-  let announced = fingerprint(root, agents.paths());
+  const agents = pathsNamedIn(root, 'agents', agentPathsIn);
+  const documents = pathsNamedIn(root, 'tools', documentPathsIn);
+  const look = (): string => fingerprint(root, agents(), documents().flat());
+  let announced = look();
   let previous = announced;
   const timer = setInterval(() => {
-    const current = fingerprint(root, agents.paths());
+    const current = look();
     const settled = current === previous;
     previous = current;
     if (!settled || current === announced) return;
@@ -42,31 +44,30 @@ export function watchFolder(dir: string, onChange: () => void): FolderWatcher {
   return { close: () => clearInterval(timer) };
 }
 
-/** Parses an agent's file again only when it has changed. */
-class Agents {
-  readonly #root: string;
-  #byStamp = new Map<string, AgentPaths>();
-
-  constructor(root: string) {
-    this.#root = root;
-  }
-
-  paths(): AgentPaths[] {
-    const files = namesIn(this.#root, 'agents').filter((name) => DATA_FILE.test(name));
-    this.#byStamp = new Map(
+/** The paths that the files of one subfolder name. Parses a file again only when it has changed. */
+function pathsNamedIn<Paths>(
+  root: string,
+  folder: string,
+  read: (root: string, file: string) => Paths,
+): () => Paths[] {
+  let byStamp = new Map<string, Paths>();
+  return () => {
+    const files = namesIn(root, folder).filter((name) => DATA_FILE.test(name));
+    byStamp = new Map(
       files.map((name) => {
-        const file = `agents/${name}`;
-        const stamp = stampOf(this.#root, file);
-        return [stamp, this.#byStamp.get(stamp) ?? agentPathsIn(this.#root, file)];
+        const file = `${folder}/${name}`;
+        const stamp = stampOf(root, file);
+        return [stamp, byStamp.get(stamp) ?? read(root, file)];
       }),
     );
-    return [...this.#byStamp.values()];
-  }
+    return [...byStamp.values()];
+  };
 }
 
-function fingerprint(root: string, agents: readonly AgentPaths[]): string {
+function fingerprint(root: string, agents: readonly AgentPaths[], documents: readonly string[]): string {
   const pinned = new Set([
     LOCK_FILE,
+    ...documents,
     ...agents.flatMap(({ contextFiles }) => contextFiles),
     ...skillFilesIn(root),
   ]);

@@ -13,7 +13,10 @@ describe('checkSchema', () => {
     [{ pattern: '(a' }, /pattern is not valid.*\(a/],
     [{ patternProperties: { '[': {} } }, /pattern is not valid/],
     [{ $ref: '#' }, /refers to itself/],
-    [{ items: [{ type: 'string' }] }, /items must be object or boolean/],
+    [
+      { $schema: 'https://json-schema.org/draft/2020-12/schema', items: [{}] },
+      /items must be object or boolean/,
+    ],
   ])('refuses %j', (schema, expected) => {
     expect(checkSchema(schema)).toMatch(expected);
     expect(validateAgainst(schema, {})).toContain('the schema is not usable');

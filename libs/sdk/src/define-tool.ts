@@ -25,6 +25,10 @@ export interface ToolSettings<Input extends z.ZodObject> {
   readonly failedWhen?: string;
   /** CEL on `result` that names what the call made, so that a business outcome can find the run later. */
   readonly ref?: string;
+  /** CEL on `result` for what the model reads. The log and rules keep the whole. */
+  readonly select?: string;
+  /** How much of a result the model may read. Default 10,000. */
+  readonly maxTokens?: number;
   /** The tool to call with the same arguments when this one surely failed. */
   readonly fallback?: string;
   /** A read tool, and a CEL condition on its `result`, that tell whether an uncertain call had its effect. */

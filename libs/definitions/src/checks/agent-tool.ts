@@ -17,7 +17,7 @@ export function checkAgentTool({ draft, site, child }: DataTool, catalog: Catalo
   refuseFields(['input'], draft, site, "An agent tool takes an intent, and the child's own input.");
   refuseFields(['pool'], draft, site, 'No executor takes an agent tool.');
   refuseFields(
-    ['fallback', 'reconcile', 'failedWhen', 'settlesWithin'],
+    ['fallback', 'reconcile', 'failedWhen', 'select', 'settlesWithin'],
     draft,
     site,
     "The child's own outcome answers an agent tool.",

@@ -1,7 +1,7 @@
 import { nearest, READ_SKILL, suggest, type Environment } from '@belay/contracts';
 import type { BrokenFile, Folder, WrittenTool } from '../folder.ts';
 import { skillFile } from '../files/layout.ts';
-import type { Offer } from '../mcp/offer.ts';
+import { ENTRY_WORDS, type Offer } from '../mcp/offer.ts';
 import { MEMORY_TOOLS } from '../memory-tools.ts';
 import type { Site } from '../report.ts';
 
@@ -20,7 +20,7 @@ export class Catalog {
     this.tools = indexByName(folder.tools, 'tool');
   }
 
-  /** Puts an MCP server's tools in the place of its entry. With no `offer`, they are not known. */
+  /** Puts the tools of an MCP server or an OpenAPI document in the place of its entry. With no `offer`, they are not known. */
   addServer({ draft: { name } }: WrittenTool, offer: Offer | undefined): void {
     if (name === undefined) return;
     this.tools.delete(name);
@@ -40,7 +40,10 @@ export class Catalog {
     if (flaw !== undefined) {
       site.error(`The tool ${name} cannot be used: ${flaw}`);
     } else if (offer && name === server) {
-      site.error(`"${name}" is an MCP server.`, `Write ${name}.<tool>, or in a list of tools ${name}.*`);
+      site.error(
+        `"${name}" is ${ENTRY_WORDS[offer.kind].entry}.`,
+        `Write ${name}.<tool>, or in a list of tools ${name}.*`,
+      );
     } else if (MEMORY_TOOLS.some((action) => action === name)) {
       site.error(
         `There is no tool named "${name}" here.`,

@@ -74,6 +74,19 @@ export function checkUrl(url: string | undefined, site: Site, catalog: Catalog, 
   }
 }
 
+/** For a URL that takes no arguments. `what` is such as "A token URL". */
+export function checkFixedUrl(
+  url: string | undefined,
+  what: string,
+  site: Site,
+  catalog: Catalog,
+  inUse = true,
+): void {
+  checkUrl(url, site, catalog, inUse);
+  if (!site.flawed && /[{}]/.test(fillVariables(url ?? '', 'x')))
+    site.error(`${what} takes no arguments.`, 'Write %7B and %7D for braces.');
+}
+
 function isHttpUrl(text: string): boolean {
   return /^https?:\/\/[^/\\]/i.test(text) && URL.canParse(text);
 }

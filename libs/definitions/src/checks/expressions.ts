@@ -87,7 +87,7 @@ export function checkNamedRead(
       .at('tool')
       .error(`The tool ${reader.tool} starts an agent, which only the model may do.`, 'Use a read tool.');
   } else if (!mayBeRead(tool)) {
-    const setting = tool.form === 'mcp' ? `effects: { ${tool.connection.tool}: read }` : 'effect: read';
+    const setting = tool.form === 'offered' ? `effects: { ${tool.ownName}: read }` : 'effect: read';
     site
       .at('tool')
       .error(

@@ -50,7 +50,7 @@ export function checkGrants(
 /** Under a wildcard, an expression may speak of an argument that only some of the tools have. */
 function asOneTool(name: string | undefined, tools: readonly WrittenTool[]): WrittenTool | undefined {
   const [first] = tools;
-  if (first?.form !== 'mcp' || tools.length === 1) return first;
+  if (first?.form !== 'offered' || tools.length === 1) return first;
   const properties = tools.flatMap(({ input }) =>
     isJsonObject(input?.properties) ? Object.entries(input.properties) : [],
   );

@@ -1,28 +1,43 @@
 import { isSecretHeader } from '@belay/contracts';
+import { SCOPES } from '@belay/policy';
 import type { DataTool, WrittenTool } from '../folder.ts';
 import type { Site } from '../report.ts';
 import { argumentNames, checkArgument, requiredBy } from './arguments.ts';
+import { checkAuth } from './auth.ts';
 import type { Catalog } from './catalog.ts';
 import { checkSecret, checkUrl, checkVariables, fillVariables } from './connection.ts';
+import { checkText } from './expressions.ts';
+
+type Headers = Readonly<Record<string, string | undefined>> | null | undefined;
 
 const PLACEHOLDER = /\{([^{}]+)\}/g;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
 export function checkHttp(tool: DataTool, catalog: Catalog): void {
-  const { url, headers } = tool.draft.http ?? {};
+  const { http = {} } = tool.draft;
+  const { url, headers, method, encoding } = http;
   const site = tool.site.at('http');
   if (url !== undefined) checkPlaceholders(fillVariables(url, 'x'), tool, site.at('url'));
   checkUrl(url, site.at('url'), catalog);
   checkHeaders(headers, site.at('headers'), catalog);
+  checkHeaderTemplates(headers, site.at('headers'), tool);
+  checkAuth(http, site, catalog);
+  if (encoding !== undefined && (method === 'GET' || method === 'HEAD'))
+    site.at('encoding').error(`A ${method} has no body.`, 'Remove encoding.');
 }
 
-export function checkHeaders(
-  headers: Readonly<Record<string, string | undefined>> | null | undefined,
-  site: Site,
-  catalog: Catalog,
-  inUse = true,
-): void {
+export function checkHeaderTemplates(headers: Headers, site: Site, tool?: WrittenTool): void {
+  for (const [name, value] of Object.entries(headers ?? {})) {
+    if (/^(?:host|content-type)$/i.test(name) && value?.includes('{{'))
+      site
+        .at(name)
+        .error('A template cannot fill this header: the model would choose how the request is read.');
+    else checkText(value, site.at(name), { variables: SCOPES.header, tool });
+  }
+}
+
+export function checkHeaders(headers: Headers, site: Site, catalog: Catalog, inUse = true): void {
   const seen = new Set<string>();
   for (const [name, value = ''] of Object.entries(headers ?? {})) {
     const header = site.at(name);
@@ -38,7 +53,7 @@ export function checkHeaders(
     }
     seen.add(name.toLowerCase());
     checkVariables(value, header, catalog, inUse);
-    if (isSecretHeader(name)) checkSecret(value, header);
+    if (isSecretHeader(name) && !value.includes('{{')) checkSecret(value, header);
   }
 }
 

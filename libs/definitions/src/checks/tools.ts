@@ -1,6 +1,6 @@
 import { SCOPES } from '@belay/policy';
 import type { DataTool, WrittenTool } from '../folder.ts';
-import { isServerEntry } from '../mcp/offer.ts';
+import { entryKindOf } from '../mcp/offer.ts';
 import { TOOL_KINDS } from '../schemas/tool.ts';
 import { checkAgentTool } from './agent-tool.ts';
 import type { Catalog } from './catalog.ts';
@@ -9,6 +9,7 @@ import { checkCel, checkNamedRead } from './expressions.ts';
 import { checkOneOf, refuseFields } from './fields.ts';
 import { checkHttp } from './http.ts';
 import { checkInputSchema } from './json-schema.ts';
+import { checkNats } from './nats.ts';
 
 export function checkTools(catalog: Catalog): void {
   const { tools } = catalog.folder;
@@ -17,8 +18,11 @@ export function checkTools(catalog: Catalog): void {
   for (const tool of tools) {
     const { draft, site } = tool;
     if (tool.form === 'data') checkConnection(tool, catalog);
-    if (isServerEntry(tool)) continue;
+    if (entryKindOf(tool)) continue;
     checkCel(draft.ref, site.at('ref'), { variables: SCOPES.ref, tool });
+    if (typeof draft.select !== 'object')
+      checkCel(draft.select, site.at('select'), { variables: SCOPES.select, tool });
+    else site.at('select').error('YAML reads this as a mapping, not as CEL.', 'Put double quotes around it.');
     if (tool.form !== 'data' || tool.draft.agent === undefined) checkRecovery(tool, catalog);
   }
 }
@@ -26,8 +30,10 @@ export function checkTools(catalog: Catalog): void {
 function checkConnection(tool: DataTool, catalog: Catalog): void {
   const { draft, site } = tool;
   checkOneOf('A tool', TOOL_KINDS, draft, site);
-  if (!isServerEntry(tool)) refuseFields(['effects'], draft, site, 'Only an MCP server has effects.');
+  if (!entryKindOf(tool))
+    refuseFields(['effects'], draft, site, 'Only an MCP server or an OpenAPI document has effects.');
   if (draft.http) checkHttp(tool, catalog);
+  if (draft.nats) checkNats(tool, catalog);
   if (draft.command) checkCommand(tool, catalog);
   if (draft.agent !== undefined) checkAgentTool(tool, catalog);
 }

@@ -12,10 +12,11 @@ export function compileTool(tool: WrittenTool): ToolSpec {
   const { name, description, scope, timeout, retry, pool, failedWhen, ref, fallback, reconcile } = checked(
     tool.parsed,
   );
+  const { settlesWithin, select, maxTokens } = checked(tool.parsed);
   const { effect, input, child } = tool;
   const connection = compileConnection(tool);
   // A command that times out is slow or stuck, which no wait mends.
-  const mayBeDown = effect === 'read' && ['http', 'mcp', 'code'].includes(connection.kind);
+  const mayBeDown = effect === 'read' && ['http', 'mcp', 'nats', 'code'].includes(connection.kind);
   return {
     name,
     description: description ?? child?.draft.description ?? '',
@@ -24,7 +25,7 @@ export function compileTool(tool: WrittenTool): ToolSpec {
     input: input && Object.keys(input).length > 0 ? input : { type: 'object', properties: {} },
     connection,
     timeoutMs: timeout ?? (child ? CHILD_TIMEOUT_MS : CALL_TIMEOUT_MS),
-    settlesWithinMs: checked(tool.parsed).settlesWithin,
+    settlesWithinMs: settlesWithin,
     attempts: child ? 1 : (retry.attempts ?? CALL_ATTEMPTS),
     untilTimeout: (mayBeDown && retry.attempts === undefined) || undefined,
     pool,
@@ -32,6 +33,8 @@ export function compileTool(tool: WrittenTool): ToolSpec {
     ...(tool.form === 'skill' && { maxTokens: SKILL_PAGE_LENGTH + 100 }),
     failedWhen,
     ref,
+    select: typeof select === 'string' ? select : undefined,
+    maxTokens,
     fallback,
     reconcile: reconcile && withArgs(reconcile),
   };
@@ -39,11 +42,12 @@ export function compileTool(tool: WrittenTool): ToolSpec {
 
 function compileConnection(tool: WrittenTool): ToolSpec['connection'] {
   if (tool.form === 'code') return { kind: 'code', file: tool.site.file };
-  if (tool.form === 'mcp') return tool.connection;
+  if (tool.form === 'offered') return tool.connection;
   if (tool.form === 'skill') return { kind: 'skill' };
   if (tool.form === 'memory') return { kind: 'memory', action: tool.action };
-  const { http, command, agent } = checked(tool.parsed);
+  const { http, nats, command, agent } = checked(tool.parsed);
   if (http) return { kind: 'http', ...http, headers: http.headers ?? {} };
+  if (nats) return { kind: 'nats', ...nats, headers: nats.headers ?? {} };
   if (!command) return { kind: 'agent', definition: checked(agent) };
   return {
     kind: 'command',

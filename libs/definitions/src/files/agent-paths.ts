@@ -1,4 +1,4 @@
-// The paths that agents name, for the watcher. It must learn them even from a folder that does not load, since
+// The paths that agents and tools name, for the watcher. It must learn them even from a folder that does not load, since
 // the mistake may be that one of them is missing.
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -6,7 +6,7 @@ import { z } from 'zod';
 import { FOLDER_LIMITS } from '../limits.ts';
 import { Report } from '../report.ts';
 import { decodeText } from './decode-text.ts';
-import { pathInside, workspaceSource } from './layout.ts';
+import { documentPaths, pathInside, workspaceSource } from './layout.ts';
 import { parseData } from './parse-data.ts';
 
 export interface AgentPaths {
@@ -25,6 +25,15 @@ export function agentPathsIn(dir: string, file: string): AgentPaths {
     contextFiles: context.flatMap((source) => (source && pathInside(dir, source.file)) ?? []),
     workspace: workspace && workspaceSource(dir, workspace.from),
   };
+}
+
+const apiEntry = z.object({ openapi: z.object({ file: z.string() }) });
+
+export function documentPathsIn(dir: string, file: string): string[] {
+  return [valueOf(dir, file)].flat().flatMap((tool) => {
+    const written = apiEntry.safeParse(tool).data?.openapi.file;
+    return written === undefined ? [] : documentPaths(dir, file, written);
+  });
 }
 
 function valueOf(dir: string, file: string): unknown {

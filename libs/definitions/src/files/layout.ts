@@ -31,6 +31,12 @@ export function pathInside(dir: string, path: string): string | undefined {
   return inside === '' || parts[0] === '..' || isAbsolute(inside) ? undefined : parts.join('/');
 }
 
+/** Where a tool file's OpenAPI document may be: by its path from the folder, or else from that file. */
+export function documentPaths(dir: string, toolFile: string, written: string): string[] {
+  const path = written.replaceAll('\\', '/');
+  return [path, posix.join(posix.dirname(toolFile), path)].flatMap((it) => pathInside(dir, it) ?? []);
+}
+
 /**
  * The one spelling of a workspace's `from`, which may lie outside `dir`. Undefined for `dir` and the folders
  * around it: their copy would show commands the policy, and often .env and the data folder too.

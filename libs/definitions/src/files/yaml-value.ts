@@ -22,7 +22,10 @@ const NOT_DECIMAL = /^(?:\+|-?0[\dxo])/;
 function isWord(path: Path): boolean {
   if (path.length === 4 && path[0] === 'models' && path[2] === 'headers') return true;
   const inTool = typeof path[0] === 'number' ? path.slice(1) : path;
-  return inTool.length === 3 && /^(command|mcp|http)\.(argv|args|env|headers)\./.test(inTool.join('.'));
+  return (
+    inTool.length === 3 &&
+    /^(command|mcp|http|openapi|nats)\.(argv|args|env|headers)\./.test(inTool.join('.'))
+  );
 }
 
 export class YamlConverter {

@@ -9,7 +9,7 @@ import { FOLDER_LIMITS } from '../limits.ts';
 import { compareText, type Report } from '../report.ts';
 import { describeChanges } from './changes.ts';
 import { readLock, writeLock, type ListedTool, type Pin } from './lock-file.ts';
-import { isServerEntry, offerOf, settingsOf } from './offer.ts';
+import { entryKindOf, offeredBy, offerOf, settingsOf } from './offer.ts';
 
 const TAKE_IN = 'Only `belay publish` takes such changes in.';
 
@@ -20,7 +20,7 @@ export async function bringInServers(
   askAgain: boolean,
 ): Promise<(() => Promise<void>) | undefined> {
   const { dir, tools } = catalog.folder;
-  const entries = tools.filter((tool): tool is DataTool => isServerEntry(tool));
+  const entries = tools.filter((tool): tool is DataTool => entryKindOf(tool) === 'mcp');
   if (entries.length === 0) return undefined;
   const pinned = await readLock(dir);
   if (!pinned) {
@@ -38,7 +38,7 @@ export async function bringInServers(
   );
   for (const [index, entry] of entries.entries()) {
     const listed = found[index]?.tools;
-    catalog.addServer(entry, listed && offerOf(entry, listed, catalog.tools));
+    catalog.addServer(entry, listed && offerOf(entry, offeredBy(entry, listed), catalog.tools));
   }
 
   const pins = found.filter((pin) => pin !== undefined);

@@ -1,6 +1,6 @@
-import { duration, httpConnection, toolEffect } from '@belay/contracts';
+import { duration, httpConnection, natsConnection, toolEffect } from '@belay/contracts';
 import { z } from 'zod';
-import { callTimeout, DAY_MS, dottedName, expression, mapping, plainName, retry } from './common.ts';
+import { callTimeout, celOf, DAY_MS, dottedName, expression, mapping, plainName, retry } from './common.ts';
 
 export const readerFields = {
   tool: z.string().describe('The name of a tool whose effect is read.'),
@@ -35,6 +35,10 @@ export const commonToolSchema = z.strictObject({
   ref: expression
     .optional()
     .describe('CEL that names what a call made, so that a business outcome finds the run.'),
+  select: expression
+    .optional()
+    .describe('CEL for what the model reads of a result. The log and rules keep the whole.'),
+  maxTokens: z.int().min(1).optional().describe('How much of a result the model may read. Default 10000.'),
   fallback: z.string().optional().describe('The tool to call when this one surely failed.'),
   reconcile: z
     .strictObject({
@@ -48,7 +52,7 @@ export const commonToolSchema = z.strictObject({
 });
 
 /** The fields that say how a tool is called. A tool in a data file has exactly one. */
-export const TOOL_KINDS = ['http', 'command', 'mcp', 'agent'] as const;
+export const TOOL_KINDS = ['http', 'command', 'mcp', 'agent', 'openapi', 'nats'] as const;
 
 const variables = z.record(
   z.string().regex(/^[A-Za-z_]\w*$/, 'expected letters, digits or _, and no digit first'),
@@ -58,7 +62,36 @@ const variables = z.record(
 const effects = z
   .record(z.string(), toolEffect)
   .nullish()
-  .describe("The effects of an MCP server's tools, by the server's names for them. The others are writes.");
+  .describe(
+    "The effects of a server's tools or a document's operations, by their own names. The others are writes, but for a GET.",
+  );
+
+const callHeaders = z
+  .record(z.string(), z.string())
+  .nullish()
+  .describe('Values may hold ${VAR} and {{ CEL }}.');
+
+const auth = z
+  .strictObject({
+    oauth2: z
+      .strictObject({
+        tokenUrl: z.string().describe('Where tokens are issued. It and the other fields may hold ${VAR}.'),
+        clientId: z.string(),
+        clientSecret: z.string(),
+        scope: z.string().optional().describe('The scopes to ask for, parted by spaces.'),
+        params: z
+          .record(z.string(), z.string())
+          .optional()
+          .describe('More fields to send, such as audience.'),
+        clientAuth: z
+          .enum(['header', 'body'])
+          .optional()
+          .describe('Where the id and secret go. Default header.'),
+      })
+      .describe("OAuth's client credentials grant."),
+  })
+  .optional()
+  .describe('How Belay gets a token for each request.');
 
 export const mcpSchema = z.strictObject({
   command: z.string().min(1).optional().describe('A program that serves MCP on stdio. May hold ${VAR}.'),
@@ -66,6 +99,7 @@ export const mcpSchema = z.strictObject({
   env: variables.nullish().describe("The program's environment, besides PATH. Values may hold ${VAR}."),
   url: z.string().optional().describe('The address of a Streamable HTTP server. May hold ${VAR}.'),
   headers: z.record(z.string(), z.string()).nullish().describe('Values may hold ${VAR}.'),
+  auth,
   effects,
 });
 
@@ -76,7 +110,11 @@ export const toolSchema = commonToolSchema.extend({
         .default('POST')
         .describe('GET sends arguments as the query, not the body.'),
       url: z.string().describe('The address to call. May hold ${VAR}, and {argument} in its path or query.'),
-      headers: z.record(z.string(), z.string()).nullish().describe('Values may hold ${VAR}.'),
+      headers: callHeaders,
+      encoding: httpConnection.shape.encoding.describe(
+        'How the body is written. Default: by content-type, else json.',
+      ),
+      auth,
     })
     .optional()
     .describe('The request that performs a call, such as { url: "https://example.com/orders" }.'),
@@ -93,6 +131,34 @@ export const toolSchema = commonToolSchema.extend({
     .optional()
     .describe("A program to run in the run's workspace, with no shell."),
   mcp: mcpSchema.optional().describe('An MCP server, whose tools come in as <name>.<tool>.'),
+  openapi: z
+    .strictObject({
+      file: z.string().min(1).describe('An OpenAPI 3.0 or 3.1 document in the definitions folder.'),
+      baseUrl: z.string().optional().describe("Takes the place of the document's servers. May hold ${VAR}."),
+      headers: callHeaders,
+      auth,
+      effects,
+    })
+    .optional()
+    .describe('An API, whose operations come in as <name>.<operationId>.'),
+  nats: z
+    .strictObject({
+      subject: z.string().describe('Where the request goes. May hold ${VAR}.'),
+      format: natsConnection.shape.format
+        .default('json')
+        .describe('With nest, it calls a @MessagePattern handler.'),
+      url: z.string().optional().describe('The NATS server. May hold ${VAR}. Default BELAY_NATS_URL.'),
+      headers: callHeaders,
+    })
+    .optional()
+    .describe('One request on NATS, whose reply is the result.'),
   effects,
+  select: z
+    .union([...expression.in.options, z.record(z.string(), expression)])
+    .transform((written) => (typeof written === 'object' ? written : celOf(written)))
+    .optional()
+    .describe(
+      'CEL for what the model reads of a result. Beside mcp or openapi, it may map names of tools to CEL.',
+    ),
   agent: z.string().optional().describe('The name of an agent in this folder, to start as a child run.'),
 });

@@ -25,7 +25,9 @@ export const SCOPES = {
   failedWhen: ['args', 'result'],
   reconcileHappened: ['args', 'result', 'input', 'context', 'run', 'now'],
   ref: ['args', 'result'],
+  select: ['args', 'result'],
   command: ['args'],
+  header: ['args'],
   /** `memory.key` and `thread.key`. `run.calls` is empty. */
   key: ['input', 'run'],
   /** `run.calls` is empty, and `now` is when the run started. */

@@ -47,7 +47,7 @@ const metaValidators: Partial<Record<Dialect, Ajv | Ajv2019 | Ajv2020>> = {};
 export function mistakesIn(schema: JsonObject): ErrorObject[] {
   const dialect = dialectOf(schema);
   const ajv = (metaValidators[dialect] ??= new ENGINES[dialect](OPTIONS));
-  return ajv.validateSchema(normalise(withNumericBounds(schema), dialect)) === true ? [] : (ajv.errors ?? []);
+  return ajv.validateSchema(normalise(withNumericBounds(schema))) === true ? [] : (ajv.errors ?? []);
 }
 
 export function compileSchema(schema: JsonObject): ValidateFunction {
@@ -66,5 +66,5 @@ function compile(schema: JsonObject, keywords: readonly Keyword[], options: Opti
   // An instance keeps all that it compiles, by `$id`. With one each, nothing clashes or outlives its schema.
   const ajv = new ENGINES[dialect]({ ...OPTIONS, ...options, meta });
   for (const definition of keywords) ajv.removeKeyword(definition.keyword).addKeyword(definition);
-  return ajv.compile(normalise(schema, dialect));
+  return ajv.compile(normalise(schema));
 }
