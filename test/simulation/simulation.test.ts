@@ -49,7 +49,13 @@ test(
       'list_read',
     ])
       expect(output).toContain(`event: ${event}`);
-    for (const moment of ['paid in two windows', 'roles apart', 'append to a stream with two owners'])
+    for (const moment of [
+      'paid in two windows',
+      'roles apart',
+      'append to a stream with two owners',
+      'overtaking resend conflicts',
+      'overtaking resend times out',
+    ])
       expect(output).toContain(moment);
     const [trace] = /trace [0-9a-f]{16}/.exec(output)!;
     expect((await simulate('--seed', `${SEEDS}`)).output).toContain(trace);

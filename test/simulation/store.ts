@@ -14,12 +14,19 @@ export interface StoreWatcher {
   committed(record: FeedRecord): void;
 }
 
+type Answer = 'appended' | 'conflict';
+type Append = Parameters<EventStore['append']>;
+
+const FATES = ['is lost', 'commits, then times out', 'times out, then commits', 'is indexed late'];
+
 /** The durable log, and each ledger's unreliable connection to it. */
 export class SimulatedStore {
   readonly #world: World;
   readonly #watcher: StoreWatcher;
   readonly #streams = new Map<string, FeedRecord[]>();
   readonly #feed: FeedRecord[] = [];
+  /** By stream, the first id of an append that has won its revision, but cannot be read yet. */
+  readonly #unindexed = new Map<string, string>();
 
   constructor(world: World, watcher: StoreWatcher) {
     this.#world = world;
@@ -32,7 +39,7 @@ export class SimulatedStore {
         new Promise((resolve, reject) => {
           if (!process.step()) return;
           this.#watcher.offered(records);
-          this.#offer(process, () => this.#append(stream, expected, records), resolve, reject);
+          this.#offer(process, [stream, expected, records], resolve, reject);
         }),
       read: (stream, from, limit) =>
         this.#query(process, () =>
@@ -44,29 +51,55 @@ export class SimulatedStore {
   }
 
   /** An append that has been sent goes on, whatever becomes of its sender. */
-  #offer<Answer>(
+  #offer(
     process: Process,
-    append: () => Answer,
+    append: Append,
     resolve: (answer: Answer) => void,
     reject: (error: Error) => void,
   ): void {
     const world = this.#world;
     const { random } = world;
+    const timeOutAfter = (ms: number) =>
+      world.after(ms, () => reject(new StoreUnavailableError('The store did not answer.')), process);
     if (!world.strikes('store')) {
       return void world.after(random.between(1, 8), () => {
-        const answer = append();
-        if (process.step()) world.after(random.between(1, 8), () => resolve(answer), process);
+        const answer = this.#receive(...append);
+        if (!process.step()) return;
+        if (answer === undefined) timeOutAfter(random.between(10, 300));
+        else world.after(random.between(1, 8), () => resolve(answer), process);
       });
     }
     const timeoutMs = random.between(10, 300);
-    const fate = random.pick(['is lost', 'commits, then times out', 'times out, then commits']);
+    const fate = random.pick(FATES);
     world.count(`append ${fate}`);
-    if (fate !== 'is lost')
-      world.surelyAfter(fate === 'commits, then times out' ? 1 : timeoutMs + random.between(1, 1500), append);
-    world.after(timeoutMs, () => reject(new StoreUnavailableError('The store did not answer.')), process);
+    const lateMs = timeoutMs + random.between(1, 1500);
+    if (fate === 'is indexed late') this.#indexAfter(lateMs, append);
+    else if (fate !== 'is lost')
+      world.surelyAfter(fate === 'commits, then times out' ? 1 : lateMs, () => this.#receive(...append));
+    timeOutAfter(timeoutMs);
   }
 
-  #query<Answer>(process: Process, read: () => Answer): Promise<Answer> {
+  #indexAfter(ms: number, [stream, expected, records]: Append): void {
+    if (this.#unindexed.has(stream) || (this.#streams.get(stream)?.length ?? 0) - 1 !== expected) return;
+    this.#unindexed.set(stream, records[0].id);
+    this.#world.surelyAfter(ms, () => {
+      this.#unindexed.delete(stream);
+      this.#append(stream, expected, records);
+    });
+  }
+
+  /** Undefined for no answer. A resend that overtakes its original meets either fate that the port allows. */
+  #receive(...[stream, expected, records]: Append): Answer | undefined {
+    const unindexed = this.#unindexed.get(stream);
+    if (unindexed === undefined || expected < (this.#streams.get(stream)?.length ?? 0) - 1)
+      return this.#append(stream, expected, records);
+    if (unindexed !== records[0].id) return 'conflict';
+    const answer = this.#world.random.pick(['conflict', undefined] as const);
+    this.#world.count(`overtaking resend ${answer ? 'conflicts' : 'times out'}`);
+    return answer;
+  }
+
+  #query<Found>(process: Process, read: () => Found): Promise<Found> {
     const world = this.#world;
     return new Promise((resolve, reject) => {
       const fails = world.random.chance(0.1) && world.strikes('store');
@@ -78,7 +111,7 @@ export class SimulatedStore {
     });
   }
 
-  #append(stream: string, expected: number, records: readonly NewRecord[]): 'appended' | 'conflict' {
+  #append(stream: string, expected: number, records: readonly NewRecord[]): Answer {
     const stored = this.#streams.get(stream) ?? [];
     if (stored.length - 1 !== expected)
       return records.every(({ id }, index) => stored[expected + 1 + index]?.id === id)
