@@ -16,6 +16,8 @@ export type Deliver = (request: Outgoing) => Promise<void>;
 export type Post = (path: string, body: JsonObject, deliver: Deliver) => Promise<void>;
 
 const DELIVER = Symbol('deliver');
+/** It has no body, so every call can share it. */
+const DELIVERED = new Response(null, { status: 204 });
 
 interface Client {
   post(
@@ -80,5 +82,5 @@ async function handOver(
     throw new Error('the client made a request of its own');
   }
   await deliver({ url, headers: Object.fromEntries(headers), body });
-  return new Response(null, { status: 204 });
+  return DELIVERED;
 }
