@@ -10,15 +10,34 @@ export const storeIdDecider: Decider<string, { readonly proposed: string }, Stor
   decide: (known, { proposed }) => (known ? [] : [{ type: 'store_created', storeId: proposed }]),
 };
 
-export type CopyCommand = { readonly type: 'start' } | { readonly type: 'finish'; readonly records: number };
+export type CopyCommand =
+  | { readonly type: 'start' | 'move' | 'reopen' }
+  | { readonly type: 'finish'; readonly records: number };
 
-/** The state is whether a copy is unfinished. */
-export const copyDecider: Decider<boolean, CopyCommand, CopyEvent> = {
+/** A store is `unfinished` while it is being filled, and `moved` once another has its history. */
+export type CopyState = 'whole' | 'unfinished' | 'moved';
+
+const STATE_AFTER: Record<CopyEvent['type'], CopyState> = {
+  copy_started: 'unfinished',
+  copy_finished: 'whole',
+  store_moved: 'moved',
+  store_reopened: 'whole',
+};
+
+export const copyDecider: Decider<CopyState, CopyCommand, CopyEvent> = {
   schema: copyEvent,
-  initialState: false,
-  evolve: (_unfinished, { type }) => type === 'copy_started',
-  decide(unfinished, command) {
-    if (command.type === 'start') return unfinished ? [] : [{ type: 'copy_started' }];
-    return unfinished ? [{ type: 'copy_finished', records: command.records }] : [];
+  initialState: 'whole',
+  evolve: (_state, { type }) => STATE_AFTER[type],
+  decide(state, command) {
+    switch (command.type) {
+      case 'start':
+        return state === 'unfinished' ? [] : [{ type: 'copy_started' }];
+      case 'finish':
+        return state === 'whole' ? [] : [{ type: 'copy_finished', records: command.records }];
+      case 'move':
+        return state === 'whole' ? [{ type: 'store_moved' }] : [];
+      case 'reopen':
+        return state === 'moved' ? [{ type: 'store_reopened' }] : [];
+    }
   },
 };

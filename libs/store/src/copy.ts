@@ -11,7 +11,7 @@ export interface CopyProgress {
 }
 
 export interface CopyOptions {
-  /** A stream of the target's own, which is no part of the history. */
+  /** A stream that each store has of its own, and that is no part of the history. */
   readonly ignoredStream: string;
   /** Called once the target is known to hold nothing else, and only if there is something to write. */
   beforeWriting(): Promise<void>;
@@ -39,7 +39,7 @@ const RECORD_OVERHEAD_BYTES = 256;
  * and a copy that was cut short needs no checkpoint to go on from. The source must not change meanwhile.
  */
 export async function copyStore(source: Feed, target: EventStore, options: CopyOptions): Promise<CopyResult> {
-  const remaining = recordsOf(source);
+  const remaining = recordsOf(source, options);
   const found = await compare(remaining, target, options, 'comparing');
   let done = found;
   for await (const batch of batchesOf(remaining)) {
@@ -48,10 +48,17 @@ export async function copyStore(source: Feed, target: EventStore, options: CopyO
     done += batch.length;
     options.onProgress({ stage: 'copying', done });
   }
-  const verified = done === found ? found : await compare(recordsOf(source), target, options, 'verifying');
-  if (verified < done)
-    throw new DifferentHistoryError(`The target gives back only ${verified} of ${done} events.`);
+  if (done > found) await verify(source, target, options, done);
   return { records: done, copied: done - found };
+}
+
+async function verify(source: Feed, target: Feed, options: CopyOptions, copied: number): Promise<void> {
+  const originals = recordsOf(source, options);
+  const verified = await compare(originals, target, options, 'verifying');
+  if (verified < copied)
+    throw new DifferentHistoryError(`The target gives back only ${verified} of ${copied} events.`);
+  if (!(await originals.next()).done)
+    throw new UserError('The source is in use: stop every ledger that has it open, and copy again.');
 }
 
 /** Takes from `source` as many records as the target holds, and checks that they are the same, in the same order. */
@@ -62,8 +69,7 @@ async function compare(
   stage: CopyProgress['stage'],
 ): Promise<number> {
   let done = 0;
-  for await (const held of recordsOf(target)) {
-    if (held.stream === options.ignoredStream) continue;
+  for await (const held of recordsOf(target, options)) {
     const { value: original } = await source.next();
     if (!original || !isSame(original, held)) {
       const fault = original ? 'differs from the source' : 'is past the end of the source';
@@ -83,11 +89,11 @@ function isSame(one: FeedRecord, other: FeedRecord): boolean {
   );
 }
 
-async function* recordsOf(store: Feed): AsyncGenerator<FeedRecord, void> {
+async function* recordsOf(store: Feed, { ignoredStream }: CopyOptions): AsyncGenerator<FeedRecord, void> {
   let after: Position | undefined;
   for (let more = true; more;) {
     const page = await store.readAll({ after, limit: PAGE_RECORDS });
-    yield* page.records;
+    yield* page.records.filter(({ stream }) => stream !== ignoredStream);
     after = page.position;
     more = !page.atEnd;
   }

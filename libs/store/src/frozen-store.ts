@@ -7,18 +7,13 @@ import type { EventStore } from './event-store.ts';
 import { STORE_FORMAT } from './format.ts';
 import { Queries } from './queries.ts';
 
-/** A store that cannot change until it is closed. */
-export interface FrozenStore extends Pick<EventStore, 'readAll' | 'close'> {
-  readonly records: number;
-}
-
 export function openExistingStore(file: string): Connection {
   if (!existsSync(file)) throw new UserError(`There is no store at ${file}: set BELAY_DATA to its folder.`);
   return openDatabase(file, { synchronous: 'FULL', format: STORE_FORMAT });
 }
 
 /** Takes SQLite's own lock on the file, which every process that has the store open stands in the way of. */
-export function freezeSqliteStore(file: string): FrozenStore {
+export function freezeSqliteStore(file: string): EventStore {
   const connection = openExistingStore(file);
   try {
     connection.exec('PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT');
@@ -27,9 +22,14 @@ export function freezeSqliteStore(file: string): FrozenStore {
     if (!(error instanceof Database.SqliteError && error.code.startsWith('SQLITE_BUSY'))) throw error;
     throw new UserError(`${file} is in use: stop the server or command that has it open.`);
   }
+  return readerOf(connection);
+}
+
+export function readerOf(connection: Connection): EventStore {
   const reader = new Queries(connection);
   return {
-    records: reader.count(),
+    append: () => Promise.reject(new UserError(`${connection.name} is open for reading only.`)),
+    read: async (stream, from, limit) => reader.read(stream, from, limit),
     readAll: async (query) => reader.readAll(query),
     close: async () => void connection.close(),
   };

@@ -6,6 +6,7 @@ export * from './frozen-store.ts';
 export * from './kurrent/open.ts';
 export * from './news.ts';
 export * from './open.ts';
+export * from './own-positions.ts';
 export type { Patience } from './patience.ts';
 export { isPostgresUrl } from './postgres/address.ts';
 export * from './postgres/examine.ts';

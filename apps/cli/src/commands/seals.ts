@@ -63,7 +63,7 @@ async function* linesOf(file: string): AsyncGenerator<string> {
 
 async function verifyWholeStore(pinned: string[] | undefined): Promise<Verification> {
   const { parsePublicKeys, verifyStore } = await import('@belay/evidence');
-  const { openStore, sqliteStoreFile } = await import('../runtime/adapters.ts');
+  const { openStoreToRead, sqliteStoreFile } = await import('../runtime/adapters.ts');
   const { readSavedSeal } = await import('../runtime/signing.ts');
   const settings = readSettings(process.env);
   if (settings.storeUrl === undefined && !existsSync(sqliteStoreFile(settings))) {
@@ -73,7 +73,7 @@ async function verifyWholeStore(pinned: string[] | undefined): Promise<Verificat
   const trusted =
     pinned ?? (isFile(keyFile) ? parsePublicKeys(readFileSync(keyFile, 'utf8'), keyFile) : undefined);
   const savedSeal = readSavedSeal(settings);
-  const store = await openStore(settings, undefined);
+  const store = await openStoreToRead(settings);
   try {
     const onProgress = (done: number, remaining = 0): void =>
       showProgress(done, done + remaining, `${done} events`);

@@ -1,5 +1,5 @@
 // After `belay store copy`, two stores hold the same open runs. If both were served, those runs would act twice.
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { UserError } from '@belay/contracts';
 
 function markerOf(storeFile: string): string {
@@ -10,10 +10,17 @@ export function markAsMoved(storeFile: string): void {
   writeFileSync(markerOf(storeFile), 'This store was copied to another. Belay will not serve from it.\n');
 }
 
+export function unmarkAsMoved(storeFile: string): void {
+  rmSync(markerOf(storeFile), { force: true });
+}
+
+export function isMoved(storeFile: string): boolean {
+  return existsSync(markerOf(storeFile));
+}
+
 export function refuseIfMoved(storeFile: string): void {
-  const marker = markerOf(storeFile);
-  if (!existsSync(marker)) return;
+  if (!isMoved(storeFile)) return;
   throw new UserError(
-    `${storeFile} was copied to another store: set BELAY_STORE_URL to that one, or delete ${marker} if it was never used.`,
+    `${storeFile} was copied to another store: set BELAY_STORE_URL to that one, or run \`belay store reopen\` if it was never used.`,
   );
 }

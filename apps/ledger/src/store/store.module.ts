@@ -9,6 +9,7 @@ import { rolesOf, type LedgerOptions } from '../options.ts';
 import { lookupsThrough, type Lookups } from '../projections/lookups.ts';
 import { ProjectionFiles } from '../projections/projection-files.ts';
 import type { ValueToken } from '../wiring.ts';
+import { storeToServe } from './copying.ts';
 import { storeIdOf } from './identity.ts';
 
 export const PLATFORM: ValueToken<Platform> = Symbol('Platform');
@@ -26,7 +27,8 @@ export const PUBLIC_BUS: ValueToken<PublicBus | undefined> = Symbol('PublicBus')
 export class StoreModule {
   static async open(platform: Platform, options: LedgerOptions): Promise<DynamicModule> {
     const { clock, logger, tracer, nextTurn } = platform;
-    const { store, projectionsFile, wakeupsFile, publicSide } = options;
+    const { projectionsFile, wakeupsFile, publicSide } = options;
+    const store = await storeToServe(options.store, clock);
     const contents = new Contents(store);
     const background = new Background(logger);
     const checkpoints = new Checkpoints(

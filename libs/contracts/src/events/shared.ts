@@ -85,10 +85,12 @@ export const storeEventBody = eventBody('store_created', { storeId: z.string() }
 export const storeEvent = storedEvent(storeEventBody, streamEnvelope);
 export type StoreEvent = z.infer<typeof storeEvent>;
 
-/** The stream `copy`, in a store that was filled from another. It says whether the history is whole. */
+/** The stream `copy`, in a store that was filled from another or copied to one. It says whether a ledger may start. */
 export const copyEventBody = z.discriminatedUnion('type', [
   eventBody('copy_started', {}),
   eventBody('copy_finished', { records: z.int().nonnegative() }),
+  eventBody('store_moved', {}),
+  eventBody('store_reopened', {}),
 ]);
 export const copyEvent = storedEvent(copyEventBody, streamEnvelope);
 export type CopyEvent = z.infer<typeof copyEvent>;

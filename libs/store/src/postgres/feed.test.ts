@@ -3,7 +3,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { startPgBouncer } from '../../../../test/support/pgbouncer.ts';
 import { postgresProgram } from '../../../../test/support/postgres.ts';
 import { describeWithPostgres } from '../../../../test/support/with-postgres.ts';
-import { UnknownPositionError } from '../event-store.ts';
+import { LostStreamError, UnknownPositionError } from '../event-store.ts';
 import { eventually, opened, schemaOf, sharedPostgres } from '../testing/postgres.ts';
 import { readFeed, record, texts } from '../testing/records.ts';
 
@@ -122,8 +122,12 @@ describeWithPostgres("PostgreSQL's feed", () => {
     await store.append('run-b', -1, [record(2), record(3)]);
     await postgres.sql(`DELETE FROM ${schemaOf(url)}.records WHERE position <= 3`);
     expect(texts((await readFeed(store, { after: position })).records)).toEqual(['3']);
-    for (const stream of ['run-a', 'run-b'])
-      await expect(store.read(stream, 0, 9)).rejects.toThrow(`has lost event 0 of the stream ${stream}`);
+    for (const [stream, from] of [
+      ['run-a', 0],
+      ['run-a', 2],
+      ['run-b', 0],
+    ])
+      await expect(store.read(stream, from, 9)).rejects.toThrow(LostStreamError);
     expect(await store.append('run-a', -1, [record(4)])).toBe('conflict');
   });
 

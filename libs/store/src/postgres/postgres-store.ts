@@ -5,6 +5,7 @@ import { assertAppend, assertInteger } from '../arguments.ts';
 import type { AppendResult, Row } from '../commit.ts';
 import {
   AppendTooLargeError,
+  LostStreamError,
   StoreUnavailableError,
   type EventStore,
   type FeedPage,
@@ -87,19 +88,21 @@ export class PostgresStore implements EventStore {
     assertInteger('limit', limit, 0);
     if (limit === 0 || stream.includes('\0')) return [];
     const rows = await this.#read((connection) =>
-      connection.query<[string, string] | [null, null]>(
-        `SELECT revision, json FROM ${this.#schema}.streams LEFT JOIN LATERAL (
+      connection.query<[string, string, null] | [null, null, boolean]>(
+        `SELECT revision, json,
+           CASE WHEN json IS NULL THEN EXISTS (SELECT FROM ${this.#schema}.records WHERE stream = streams.id) END
+         FROM ${this.#schema}.streams LEFT JOIN LATERAL (
            SELECT revision, json FROM ${this.#schema}.records
            WHERE stream = streams.id AND revision >= $2 ORDER BY revision LIMIT $3
          ) found ON true WHERE name = $1 ORDER BY revision`,
         [stream, from, limit],
       ),
     );
-    return rows.flatMap(([revision, json], index) => {
-      if (json === null && from > 0) return [];
+    return rows.flatMap(([revision, json, hasOthers], index) => {
+      if (hasOthers) return [];
       if (json !== null && Number(revision) === from + index) return json;
-      throw new UserError(
-        `${this.#address.name} has lost event ${from + index} of the stream ${stream}: Belay's rows must not be deleted.`,
+      throw new LostStreamError(
+        `${this.#address.name} has lost events of the stream ${stream}: Belay's rows must not be deleted.`,
       );
     });
   }

@@ -1,0 +1,49 @@
+// The stores that `belay store` works on. Each is named by a server's URL, or by `sqlite:` and a data folder.
+import { basename, resolve } from 'node:path';
+import { UserError } from '@belay/contracts';
+import { copyMarksIn, type CopyMarks, type MarkedStore } from '@belay/ledger';
+import { systemClock as clock } from '@belay/service/clock';
+import { freezeSqliteStore, openSqliteStore, openStoreAt } from '@belay/store';
+import { isMoved, markAsMoved, unmarkAsMoved } from './moved-store.ts';
+
+function sqliteFileOf(url: string): string | undefined {
+  const [, path] = /^sqlite:(?:\/\/)?(.+)$/s.exec(url) ?? [];
+  if (path === undefined) return undefined;
+  return basename(path) === 'events.db' ? resolve(path) : resolve(path, 'events.db');
+}
+
+/** A SQLite store that has moved is left as it was, so that mark is a file beside it. */
+function marksOfFile(file: string, inStore: CopyMarks): CopyMarks {
+  return {
+    state: async () => (isMoved(file) ? 'moved' : inStore.state()),
+    async note(command) {
+      if (command.type === 'move') return markAsMoved(file);
+      await inStore.note(command);
+      unmarkAsMoved(file);
+    },
+  };
+}
+
+/** Opens a store that exists and that, as far as can be told, no ledger has open. */
+export async function openSource(url: string): Promise<MarkedStore> {
+  const file = sqliteFileOf(url);
+  if (file !== undefined) {
+    const store = freezeSqliteStore(file);
+    return { store, marks: marksOfFile(file, copyMarksIn(store, clock)) };
+  }
+  const store = await openStoreAt(url, undefined, 'alone');
+  try {
+    if ((await store.read('store', 0, 1)).length === 0) throw new UserError('There is no store at that URL.');
+    return { store, marks: copyMarksIn(store, clock) };
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
+
+export async function openTarget(url: string): Promise<MarkedStore> {
+  const file = sqliteFileOf(url);
+  const store = await (file === undefined ? openStoreAt(url) : openSqliteStore(file));
+  const marks = copyMarksIn(store, clock);
+  return { store, marks: file === undefined ? marks : marksOfFile(file, marks) };
+}
