@@ -31,7 +31,10 @@ describe.for(['short', 'long'])('with %s subjects for acknowledgements', (form) 
     const ledger = await busForTest(signedInAs(url, 'ledger'));
     const worker = await busForTest(signedInAs(url, user));
     for (const id of ['a', 'b', 'c']) await ledger.enqueue(plan, id, id);
-    expect(await worker.queueLoads()).toMatchObject([{ ...plan, waiting: 3, inHand: 0 }]);
+    // The server tells a consumer of a message only after it has acknowledged it.
+    await eventually(async () =>
+      expect(await worker.queueLoads()).toMatchObject([{ ...plan, waiting: 3, inHand: 0 }]),
+    );
 
     const counts: number[] = [];
     const options = { kinds: ['plan'], pools: ['default'], concurrency: 1 };
