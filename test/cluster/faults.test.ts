@@ -3,8 +3,8 @@ import { dirname, join } from 'node:path';
 import { connect } from '@nats-io/transport-node';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { BELAY, createProject, eventsOf, keySentFor, SERVICES, until } from '../support/belay.ts';
-import { filesUnder } from '../support/doc-examples.ts';
 import { createLoad } from '../support/load.ts';
+import { documentedConfig, signedInAs, userOf } from '../support/nats-permissions.ts';
 import { startNats } from '../support/nats.ts';
 import {
   everyOutcome,
@@ -21,18 +21,17 @@ import {
 import { bareClient } from './public-fixture.ts';
 
 const { BelayNats } = await import(join(dirname(BELAY), 'nats.js'));
-const USERS = ['ledger', 'guard', 'worker', 'shop'];
 const quiet = { debug() {}, info() {}, warn() {}, error() {} };
 
 const up = {};
 const logs = [];
 let nats, load, project, operator, shop;
 
-const urlOf = (user) => nats.url.replace('//', `//${user}:${user}-secret@`);
+const urlOf = (user) => signedInAs(nats.url, user);
 const judge = (ids) => judged(load, up.gateway, ids);
 
 function launch(service) {
-  const env = { BELAY_NATS_URL: urlOf(USERS.includes(service) ? service : 'worker'), BELAY_ACK_WAIT: '1s' };
+  const env = { BELAY_NATS_URL: urlOf(userOf(service)), BELAY_ACK_WAIT: '1s' };
   const started = project.launch([service], env);
   logs.push(started.output);
   return started;
@@ -92,10 +91,8 @@ async function killWithResultsOnTheWay(ledger, replies) {
 }
 
 beforeAll(async () => {
-  const passwords = USERS.map((user) => `${user.toUpperCase()}_PASSWORD: "${user}-secret"\n`).join('');
-  const documented = filesUnder('docs/operating.md', 'NATS permissions')['nats.conf'];
   // So small that long replies travel in pieces, which needs permissions of its own.
-  nats = await startNats({ config: `${passwords}${documented}max_payload: 8192` });
+  nats = await startNats({ config: `${documentedConfig()}max_payload: 8192` });
   load = await createLoad();
   project = createProject(load.files);
 });

@@ -40,7 +40,9 @@ export function checkStore(setup: Setup): Promise<Checked<StoreFacts>> {
     // A ledger keeps its lists and its index there, whatever the store.
     const unwritable = whyNotWritable(settings.dataDir);
     const first = unwritable ? fault(unwritable, FOLDER_ADVICE) : judge(name, contents, lostSeal, settings);
-    return { findings: [first, ...findings], facts: { ...contents, clock } };
+    // A folder that is closed to this user may hide a store.
+    const isKnown = mayHoldStore || settings.storeUrl !== undefined || !unwritable;
+    return { findings: [first, ...findings], facts: isKnown ? { ...contents, clock } : undefined };
   });
 }
 
