@@ -7,7 +7,8 @@ const RESULT_BYTES = 1024;
 const LARGE_RESULT_BYTES = 100_000;
 const SLOW_REPLY_MS = 1000;
 const SLOW_PIECES = 10;
-const USAGE = { prompt_tokens: 1000, completion_tokens: 50, total_tokens: 1050 };
+/** Made up. From 500 tokens on, Belay would take a count far below the prompt's size to mean that it was cut. */
+const USAGE = { prompt_tokens: 400, completion_tokens: 50, total_tokens: 450 };
 
 /** For each run: its calls in order, as `m0 t0 m1 …`, and when the last model reply ended. */
 const runs = new Map();

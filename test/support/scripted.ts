@@ -8,7 +8,8 @@ type ModelTurn = ModelServerReply | ((request: ModelRequest) => ModelServerReply
 /** Wrapped in a promise if it must wait: a `ToolReply` is a function already. */
 type ToolTurn = ToolReply | Promise<ToolReply>;
 
-const SCRIPT_TAG = /^script-\d+/;
+/** Messages from the user that follow each other are sent as one. */
+const SCRIPT_TAG = /^script-\d+/gm;
 const EFFECTS = ['read', 'idempotent', 'write'];
 
 export const auto = (name: string) => ({ name, authority: 'auto' });
@@ -61,7 +62,7 @@ export async function createScripted(filesFor = (_servers) => ({}), environment 
 
   const model = await startModelServer((request) => {
     const tags = request.messages.map(
-      ({ role, content }) => role === 'user' && SCRIPT_TAG.exec(content!)?.[0],
+      ({ role, content }) => role === 'user' && content!.match(SCRIPT_TAG)?.at(-1),
     );
     const turn = scripts.get(tags.findLast(Boolean) as string)!.next(request);
     return typeof turn === 'function' ? turn(request) : turn;

@@ -1,7 +1,6 @@
 import {
   hasEnded,
   RefusedError,
-  type Message,
   type ModelAnswer,
   type ModelConfig,
   type Prompt,
@@ -11,18 +10,19 @@ import {
 } from '@belay/contracts';
 import {
   assemblePrompt,
-  compactAfterOverflow,
   compactToFit,
   decimalOf,
+  outputToEnforce,
   promptHash,
   threadHistory,
   withCarried,
   type RunState,
   type ThreadHistory,
 } from '@belay/core';
-import { withCap, type Models } from '@belay/models';
-import { canBeJudgedAtOnce, chooseModel, readOutput, screenCall, withInstructions } from '@belay/policy';
+import { withCap, withOutput, type Models } from '@belay/models';
+import { canBeJudgedAtOnce, chooseModel, withInstructions } from '@belay/policy';
 import { asWorker, reportThroughGuard, type InHand, type WorkerKit } from '@belay/service';
+import { examined } from './examine.ts';
 import { LiveTextSender } from './live-text.ts';
 import { askWithin, capsFor, type Caps } from './reply-cap.ts';
 
@@ -63,17 +63,19 @@ export class Planner {
     const { earlier } = thread;
     const prompt = assemblePrompt(withInstructions(run), earlier);
     const call = { step: work.step, attempt: work.attempt, answerId: platform.uniqueId() };
+    const output = outputToEnforce(run);
 
     const caps = await capsFor(run, config, this.#models);
     const { cap: reserved, unpayable }: Reserved = run.pinned.definition.model.budget
-      ? await this.#reserve(work, { ...call, config, prompt }, caps)
+      ? await this.#reserve(work, { ...call, config: withOutput(config, output) ?? config, prompt }, caps)
       : { cap: caps[0] };
     const startedAt = platform.clock.elapsed();
     const live = new LiveTextSender(platform, work);
     const onText = (text: string): void => live.add(text);
     const { answer, cap } = await askWithin(
       reserved,
-      async (tried) => unpayable ?? this.#models.complete(config, prompt, { signal, cap: tried, onText }),
+      async (tried) =>
+        unpayable ?? this.#models.complete(config, prompt, { signal, cap: tried, output, onText }),
     );
     live.end();
     // A call cut off by a shutdown is no failure of the model's. Another planner will make it.
@@ -88,7 +90,7 @@ export class Planner {
       promptHash: promptHash(prompt),
       ...(cap && { cap }),
       durationMs,
-      ...examined(run, earlier, answer),
+      ...examined({ run, earlier, prompt }, answer),
     });
   }
 
@@ -141,22 +143,4 @@ export class Planner {
 
 function isRefusal(error: unknown, code: RefusalCode): boolean {
   return error instanceof RefusedError && error.refusal.code === code;
-}
-
-function examined(
-  run: RunState,
-  earlier: Message[],
-  answer: ModelAnswer,
-): Pick<RecordAnswer, 'answer' | 'compaction' | 'output' | 'outputProblem'> {
-  if (!answer.ok)
-    return {
-      answer,
-      compaction:
-        answer.failure.kind === 'overflow' ? compactAfterOverflow(withInstructions(run), earlier) : undefined,
-    };
-  const { calls, text } = answer.reply;
-  if (calls.length === 0) return { answer, ...readOutput(run.pinned.definition.output, text) };
-  return {
-    answer: { ...answer, reply: { ...answer.reply, calls: calls.map((call) => screenCall(run, call)) } },
-  };
 }

@@ -2,6 +2,7 @@
 import {
   holdsInfinity,
   isJsonObject,
+  jsonIn,
   LIMITS,
   messageOf,
   nestsDeeperThan,
@@ -11,7 +12,7 @@ import {
   type ModelCall,
 } from '@belay/contracts';
 
-export type Arguments = Pick<ModelCall, 'args' | 'invalid' | 'rawArgs'>;
+export type Arguments = Pick<ModelCall, 'args' | 'invalid' | 'rawArgs' | 'originalArgs'>;
 
 const RAW_ARGS_LENGTH = 2000;
 const TOO_LARGE = 'A number in the arguments is too large to represent.';
@@ -25,6 +26,7 @@ export function argumentsFromText(text: string): Arguments {
   } catch (error) {
     return refused(`The arguments are not valid JSON (${messageOf(error)}); send one JSON object.`, text);
   }
+  if (typeof value === 'string') return encodedTwice(value) ?? refused(notAnObject(value), text);
   if (!isJsonObject(value)) return refused(notAnObject(value), text);
   if (nestsDeeperThan(value, LIMITS.nesting)) return refused(TOO_DEEP, text);
   return holdsInfinity(value) ? refused(TOO_LARGE, text) : { args: value };
@@ -34,8 +36,17 @@ export function argumentsFromText(text: string): Arguments {
 export function argumentsFromValue(value: Json): Arguments {
   // Too deep a value cannot even be written out again.
   if (nestsDeeperThan(value, LIMITS.nesting)) return { args: {}, invalid: TOO_DEEP };
+  if (typeof value === 'string')
+    return encodedTwice(value) ?? refused(notAnObject(value), JSON.stringify(value));
   if (!isJsonObject(value)) return refused(notAnObject(value), JSON.stringify(value));
   return holdsInfinity(value) ? refused(TOO_LARGE, JSON.stringify(value)) : { args: value };
+}
+
+/** A string can mean only the object that it holds. */
+function encodedTwice(inner: string): Arguments | undefined {
+  const value = jsonIn(inner, parseJson);
+  const read = isJsonObject(value) ? argumentsFromValue(value) : undefined;
+  return read && { ...read, originalArgs: inner };
 }
 
 function refused(invalid: string, text: string): Arguments {

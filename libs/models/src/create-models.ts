@@ -10,11 +10,14 @@ import {
 import { withDeadline } from './deadline.ts';
 import { FORMATS, requestOf, withCap } from './formats.ts';
 import type { CallOptions, Models } from './models.ts';
+import { mayRefuseOutput, withOutput } from './output-format.ts';
 import { promptFor, withoutRefusedEchoes } from './own-turns.ts';
+import { portable } from './portable-prompt.ts';
 import { chargeForExchange, estimateUpperUsd, replyLimitsOf } from './price.ts';
 import { failureOf, ProblemError, type Problem } from './problem.ts';
 import { resolveEndpoint, resolveModel, standInOf, type Endpoint } from './settings.ts';
 import { askStandIn, type ImportModule } from './stand-in.ts';
+import { habitOf, ThinkFilter, type Habit } from './think-tags.ts';
 import type { Send, Transport } from './transport.ts';
 
 export interface ModelsOptions {
@@ -32,6 +35,7 @@ interface Call extends CallOptions {
 interface Route {
   readonly endpoint: Endpoint;
   readonly send: Send;
+  readonly habit: Habit;
 }
 
 export function createModels({ environment, importModule }: ModelsOptions): Models {
@@ -41,12 +45,13 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
     const endpoint = resolveEndpoint(config, environment);
     // Undici is slow to import, and neither a stand-in nor a check of the definitions needs it.
     transport ??= import('./transport.ts').then((module) => new module.Transport(environment));
-    return { endpoint, send: await (await transport).to(config, endpoint) };
+    const habit = habitOf(resolveModel(config, environment));
+    return { endpoint, habit, send: await (await transport).to(config, endpoint) };
   }
 
   return {
-    async complete(config, prompt, { signal, cap, onText }): Promise<ModelAnswer> {
-      const call = { config: withCap(config, cap), prompt, signal, onText };
+    async complete(config, prompt, { cap, ...options }): Promise<ModelAnswer> {
+      const call = { ...options, config: withCap(config, cap), prompt };
       const script = standInOf(config, environment);
       if (script !== undefined) return callStandIn(call, script, importModule);
       try {
@@ -54,14 +59,18 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
         routes.set(config, opening);
         const route = await opening;
         const { id } = route.endpoint;
-        const answer = await callProvider({ ...call, prompt: promptFor(id, prompt) }, route, environment);
+        const answer = await callProvider(
+          { ...call, prompt: promptFor(id, portable(prompt)) },
+          route,
+          environment,
+        );
         return { ...answer, endpoint: id };
       } catch (error) {
         const failure = failureOf(`The model entry "${config.name}" in belay.yaml`, problemIn(error));
         return { ok: false, model: resolveModel(config, environment), failure };
       }
     },
-    estimateUsd: (config, prompt) => estimateUpperUsd(config, prompt, environment),
+    estimateUsd: (config, prompt) => estimateUpperUsd(config, portable(prompt), environment),
     replyLimits: (config) => replyLimitsOf(config, environment),
     async close(): Promise<void> {
       await (await transport)?.close();
@@ -71,11 +80,14 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
 
 async function callProvider(call: Call, route: Route, environment: Environment): Promise<ModelAnswer> {
   const { config, prompt, signal } = call;
-  const { endpoint, send } = route;
+  const { endpoint, send, habit } = route;
   const model = resolveModel(config, environment);
+  const enforcing = withOutput(config, call.output);
+  const asked = { model, ...(enforcing && { outputEnforced: true as const }) };
   const format = FORMATS[config.api];
-  const reader = format.reader(prompt, (text) => show(call, text));
-  const body = requestOf(config, model, prompt);
+  const filter = new ThinkFilter(habit, (text) => show(call, text));
+  const reader = format.reader(prompt, (text) => filter.push(text));
+  const body = requestOf(enforcing ?? config, model, prompt);
   const charge = (): Promise<Charge> => chargeForExchange(body, reader, config, environment);
   let sent = false;
   try {
@@ -83,21 +95,23 @@ async function callProvider(call: Call, route: Route, environment: Environment):
     await withDeadline({ timeoutMs: config.timeoutMs, kind: 'transient', signal }, (onGiveUp) =>
       send(exchange, onGiveUp),
     );
-    const reply = reader.end();
-    return { ok: true, model, reply, charge: await charge() };
+    const reply = filter.end(reader.end());
+    return { ok: true, ...asked, reply, charge: await charge() };
   } catch (error) {
     const problem = problemIn(error);
     // A refusal costs nothing, so this is still one attempt.
     const plainer = withoutRefusedEchoes(prompt, problem);
     if (plainer) return callProvider({ ...call, prompt: plainer }, route, environment);
+    if (enforcing && reader.outputBytes === 0 && mayRefuseOutput(problem))
+      return callProvider({ ...call, output: undefined }, route, environment);
     const failure = failureOf(`The model ${model} at ${endpoint.host}`, problem, endpoint.secrets);
-    if (!sent) return { ok: false, model, failure: { ...failure, unsent: true } };
+    if (!sent) return { ok: false, ...asked, failure: { ...failure, unsent: true } };
     const mayHaveWritten = problem.interrupted || reader.usage !== null || reader.outputBytes > 0;
-    if (mayHaveWritten) return { ok: false, model, failure, charge: await charge() };
-    if (failure.status !== undefined) return { ok: false, model, failure };
+    if (mayHaveWritten) return { ok: false, ...asked, failure, charge: await charge() };
+    if (failure.status !== undefined) return { ok: false, ...asked, failure };
     // The other failures that get here are replies past a limit, which were written all the same.
     const dropped = failure.kind === 'transient' && { dropped: true as const };
-    return { ok: false, model, failure: { ...failure, ...dropped }, charge: await charge() };
+    return { ok: false, ...asked, failure: { ...failure, ...dropped }, charge: await charge() };
   }
 }
 

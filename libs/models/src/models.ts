@@ -1,11 +1,13 @@
-import type { ModelAnswer, ModelConfig, Prompt, ReplyCap } from '@belay/contracts';
+import type { JsonObject, ModelAnswer, ModelConfig, Prompt, ReplyCap } from '@belay/contracts';
 import type { ReplyLimits } from './price.ts';
 
 export interface CallOptions {
   readonly signal: AbortSignal;
   /** Added to the request's `params`. */
   readonly cap?: ReplyCap | undefined;
-  /** Each piece of the reply's text as it arrives. */
+  /** A schema that the reply must fit, for the server to enforce if it can. */
+  readonly output?: JsonObject | undefined;
+  /** Each piece of the reply's text as it arrives, without any reasoning. */
   readonly onText?: (text: string) => void;
 }
 

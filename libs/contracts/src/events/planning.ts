@@ -2,7 +2,16 @@
 import { z } from 'zod';
 import { hold } from '../budget.ts';
 import { jsonObject } from '../json.ts';
-import { answeredBy, charge, finish, modelFailure, outputReading, proposedCall, replyCap } from '../model.ts';
+import {
+  answeredBy,
+  charge,
+  finish,
+  modelFailure,
+  outputEnforced,
+  outputReading,
+  proposedCall,
+  replyCap,
+} from '../model.ts';
 import { eventBody, timestamp } from './envelope.ts';
 
 const step = z.int().positive();
@@ -23,12 +32,15 @@ export const planning = [
     skills: z.array(z.string()).optional(),
     promptHash: z.string(),
     cap: replyCap.optional(),
+    outputEnforced,
     exactNumbers,
   }),
   eventBody('reasoning', {
     step,
     answerId: z.string(),
     summary: z.string(),
+    /** The model's own reasoning, unless its provider wants that back, and so it is in `echo`. */
+    thinking: z.string().optional(),
     text: z.string(),
     calls: z.array(proposedCall),
     finish,
@@ -45,6 +57,7 @@ export const planning = [
     use: z.string().optional(),
     promptHash: z.string().optional(),
     cap: replyCap.optional(),
+    outputEnforced,
     exactNumbers,
     kind: modelFailure.shape.kind,
     /** The entry of belay.yaml that is set aside, since another takes over. */

@@ -30,11 +30,19 @@ export function compactToFit(
     : undefined;
 }
 
-/** A cut for a prompt that the provider has refused as too long. */
-export function compactAfterOverflow(state: RunState, earlier: readonly Message[]): Compaction | undefined {
+/**
+ * A cut for a prompt that was too long for the provider. `window` is that of a server that cuts prompts in silence.
+ * There a cut must fit at once, since a prompt that is only a little too long would go unnoticed.
+ */
+export function compactAfterOverflow(
+  state: RunState,
+  earlier: readonly Message[],
+  window = Infinity,
+): Compaction | undefined {
   const tokensBefore = promptTokens(assemblePrompt(state, earlier));
-  const limit = Math.floor(tokensBefore * SHARE_AFTER_OVERFLOW);
-  return compact(state, earlier, { reason: 'overflow', limit, tokensBefore });
+  const limit = Math.floor(Math.min(tokensBefore * SHARE_AFTER_OVERFLOW, window * USABLE_SHARE));
+  const cut = compact(state, earlier, { reason: 'overflow', limit, tokensBefore });
+  return cut && cut.tokensAfter <= window ? cut : undefined;
 }
 
 /** Undefined where no cut would help, so that compacting always comes to an end. */

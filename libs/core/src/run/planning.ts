@@ -105,6 +105,7 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
     use,
     promptHash: command.promptHash,
     ...(cap && { cap }),
+    ...(answer.outputEnforced && { outputEnforced: true }),
     ...(hasTemplates(draft.state) && { exactNumbers: true }),
     kind,
     ...(status !== undefined && { status }),
@@ -121,7 +122,7 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
 function recordReply(
   draft: Draft,
   command: Recording,
-  { model, endpoint, reply, charge }: ModelAnswer & { ok: true },
+  { model, endpoint, outputEnforced, reply, charge }: ModelAnswer & { ok: true },
 ): void {
   const {
     step,
@@ -146,6 +147,7 @@ function recordReply(
     ...(skills.length > 1 && { skills }),
     promptHash,
     ...(cap && { cap }),
+    ...(outputEnforced && { outputEnforced }),
     ...(hasTemplates(draft.state) && { exactNumbers: true }),
   });
   draft.emit({
@@ -153,6 +155,7 @@ function recordReply(
     step,
     answerId,
     summary: summaryOf(reply),
+    ...(reply.thinking && !reply.echo && { thinking: reply.thinking }),
     text: reply.text,
     calls,
     finish: reply.finish,

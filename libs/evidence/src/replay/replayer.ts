@@ -21,7 +21,7 @@ import {
   type ThreadHistory,
   type ThreadPart,
 } from '@belay/core';
-import { promptFor, requestOf, withCap } from '@belay/models';
+import { portable, promptFor, requestOf, withCap, withOutput } from '@belay/models';
 import { withInstructions, withRoundedInstructions } from '@belay/policy';
 import { LRUCache } from 'lru-cache';
 import { GuardViews } from '../guard-views.ts';
@@ -35,6 +35,7 @@ interface ModelCall {
   readonly endpoint?: string | undefined;
   readonly use: string;
   readonly cap?: ReplyCap | undefined;
+  readonly outputEnforced?: true | undefined;
   readonly run: RunState;
   readonly prompt: Prompt;
 }
@@ -144,7 +145,7 @@ export class Replayer {
   }
 
   async #checkPrompt(
-    logged: Pick<ModelCall, 'step' | 'model' | 'endpoint' | 'use' | 'cap'> & {
+    logged: Pick<ModelCall, 'step' | 'model' | 'endpoint' | 'use' | 'cap' | 'outputEnforced'> & {
       seq: number;
       promptHash: string;
       exactNumbers?: true;
@@ -152,7 +153,7 @@ export class Replayer {
     run: RunState,
     progress: Progress,
   ): Promise<Difference | undefined> {
-    const { seq, step, model, endpoint, use, cap, promptHash: recorded } = logged;
+    const { seq, step, promptHash: recorded } = logged;
     progress.thread ??= await threadHistory(run, (runId) => this.#threadPart(runId));
     const filled = logged.exactNumbers ? withInstructions(run) : withRoundedInstructions(run);
     const prompt = assemblePrompt(withCarried(filled, progress.thread), progress.thread.earlier);
@@ -162,7 +163,7 @@ export class Replayer {
       return { seq, kind: 'prompt', message, recorded, derived };
     }
     progress.report.prompts++;
-    progress.onModelCall?.({ step, model, endpoint, use, cap, run, prompt });
+    progress.onModelCall?.({ ...logged, run, prompt });
     return undefined;
   }
 
@@ -183,9 +184,12 @@ export class Replayer {
   }
 }
 
-function bodyOf({ run, model, endpoint, use, cap, prompt }: ModelCall): JsonObject {
+function bodyOf({ run, model, endpoint, use, cap, outputEnforced, prompt }: ModelCall): JsonObject {
   if (model === STAND_IN) return jsonObject.parse(prompt);
   const config = named(run.pinned.definition.models, use);
   if (config === undefined) throw new Error(`Definition ${run.summary.definition} holds no model ${use}.`);
-  return requestOf(withCap(config, cap), model, promptFor(endpoint, prompt));
+  const enforcing = outputEnforced && withOutput(config, run.pinned.definition.output);
+  // A call without an endpoint was made by 0.1.0, which sent roles and schemas as they were.
+  const sent = endpoint === undefined ? prompt : portable(prompt);
+  return requestOf(withCap(enforcing ?? config, cap), model, promptFor(endpoint, sent));
 }

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import type { Message } from '@belay/contracts';
 import { configOf, offers, promptOf, replyIn, serve, turnOf } from '../testing/harness.ts';
+import { portable } from '../portable-prompt.ts';
 import { chatRequest } from './request.ts';
 
 describe('a request', () => {
@@ -26,7 +27,7 @@ describe('a request', () => {
     const prompt = promptOf({ system: 'Be brief.', messages, tools: offers('search') });
     await ask(config, prompt);
 
-    expect(server.requests).toEqual([chatRequest(config, 'test-model', prompt)]);
+    expect(server.requests).toEqual([chatRequest(config, 'test-model', portable(prompt))]);
     expect(server.requests[0]).toEqual({
       model: 'test-model',
       messages: [
@@ -41,7 +42,11 @@ describe('a request', () => {
       tools: [
         {
           type: 'function',
-          function: { name: 'search', description: 'A tool.', parameters: { type: 'object' } },
+          function: {
+            name: 'search',
+            description: 'A tool.',
+            parameters: { type: 'object', properties: {} },
+          },
         },
       ],
       tool_choice: 'auto',

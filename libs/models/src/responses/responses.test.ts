@@ -89,7 +89,7 @@ describe.each([true, false])('with stream: %s', (stream) => {
           type: 'function',
           name: expect.stringMatching(/^crm_get_/),
           description: 'A tool.',
-          parameters: { type: 'object' },
+          parameters: { type: 'object', properties: {} },
           strict: false,
         },
       ],
@@ -125,7 +125,7 @@ describe('the next request', () => {
   ];
 
   it('holds the items unchanged and in order, then an output for each call', async () => {
-    expect((await followUp(whole(output))).responses.input.slice(1, -1)).toEqual([
+    expect((await followUp(whole(output))).responses.input.slice(1, -2)).toEqual([
       ...output,
       { type: 'function_call_output', call_id: 'a', output: 'ok' },
       { type: 'function_call_output', call_id: 'b', output: 'ok' },
@@ -147,7 +147,7 @@ describe('the next request', () => {
 
   it('leaves out reasoning that led to nothing', async () => {
     const { responses } = await followUp(whole([thought('rs_1')], { status: 'incomplete' }));
-    expect(responses.input.map(({ role }) => role)).toEqual(['user', 'user']);
+    expect(responses.input).toMatchObject([{ role: 'user' }]);
   });
 
   it('pairs calls that came with the same id', async () => {

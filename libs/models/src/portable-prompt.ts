@@ -1,0 +1,34 @@
+// A prompt in the form that the strictest servers accept. Its hash is that of the prompt as the log gives it.
+import type { Message, Prompt, ToolOffer } from '@belay/contracts';
+import { toolSchemaOf } from './portable-schema.ts';
+
+/** It keeps a user's words apart from a tool's result, which nobody should take for an instruction. */
+const BRIDGE: Message = { role: 'assistant', model: '', text: 'Noted.', calls: [] };
+
+// A cache. Its keys are immutable, and each entry is collected with its key.
+const portableTools = new WeakMap<readonly ToolOffer[], readonly ToolOffer[]>();
+
+export function portable(prompt: Prompt): Prompt {
+  const tools =
+    portableTools.get(prompt.tools) ??
+    prompt.tools.map((tool) => ({ ...tool, input: toolSchemaOf(tool.input) }));
+  portableTools.set(prompt.tools, tools);
+  return { ...prompt, tools, messages: alternating(prompt.messages) };
+}
+
+/** Mistral's and Gemma's chat templates refuse a user's message that does not follow the model's. */
+function alternating(messages: readonly Message[]): Message[] {
+  const turns: Message[] = [];
+  for (const message of messages) {
+    const last = turns.at(-1);
+    if (message.role === 'user' && last?.role === 'user')
+      turns.splice(-1, 1, { ...last, text: `${last.text}\n\n${message.text}` });
+    else if (message.role === 'user' && last?.role === 'tool') turns.push(BRIDGE, message);
+    else if (!isSilence(message)) turns.push(message);
+  }
+  return turns;
+}
+
+function isSilence(message: Message): boolean {
+  return message.role === 'assistant' && message.calls.length === 0 && message.text.trim() === '';
+}
