@@ -41,6 +41,20 @@ describe('an HTTP tool', () => {
     },
   );
 
+  it('fetches its OAuth token the same way', async () => {
+    const token = { access_token: 'issued-token', token_type: 'Bearer' };
+    const { call, server } = await serve(
+      ({ path }) => (path === '/token' ? json(token) : paid()),
+      environment,
+    );
+    const tokenUrl = network.hidden(await network.secured(`${server.url}/token`));
+    expect(await call({ auth: { oauth2: { tokenUrl, clientId: 'id', clientSecret: 'secret' } } })).toEqual(
+      PAID,
+    );
+    expect(network.seen.at(-1)).toBe(`CONNECT ${new URL(tokenUrl).host}`);
+    expect(server.requests[1].headers.authorization).toBe('Bearer issued-token');
+  });
+
   it('reaches loopback directly, under the private authority', async () => {
     const { call, server } = await serve(paid, environment);
     expect(await call()).toEqual(PAID);

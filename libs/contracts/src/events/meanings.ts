@@ -33,7 +33,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   model_claimed: 'An upper estimate of a model call is held in `model.budget`.',
   model_settled: 'What that call really cost.',
   model_selected:
-    'Which model answered a step, and why. `use` is its entry in belay.yaml. A script is always `stand-in`.',
+    'Which model answered a step, and why. `use` is its entry in belay.yaml, and `endpoint` a hash of where it was reached. A script is always `stand-in`.',
   prompt_assembled:
     "The hash of the prompt, which the events before it rebuild. `skill` is the stage's, or the first of `skills`. `cap` is what Belay added to the request to bound the reply. `exactNumbers` says that templates in the instructions were filled in with exact numbers.",
   reasoning:
