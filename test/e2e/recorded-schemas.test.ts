@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { withDefaults } from '@belay/policy';
+import { validateAgainst, withDefaults } from '@belay/policy';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventsOf, keySentFor } from '../support/belay.ts';
 import { auto, createScripted } from '../support/scripted.ts';
@@ -11,10 +11,15 @@ const UNLISTED = 'live_multiple_189-83-0/sendHttpRequest';
 const CALLS_PER_STEP = 104;
 
 describeWithSharedData('recorded tool schemas', 'tool-schemas', (folder) => {
-  test('all are offered unchanged, and each example call is made or refused as recorded', async () => {
+  test('all are offered unchanged, and each example call is made, mended or refused', async () => {
     const rows = SETS.flatMap((set) => readJsonLines(join(folder, `${set}.jsonl`)));
-    const examples = rows.flatMap(({ id, name, calls = [] }, row) =>
-      calls.map((call) => ({ name, row, ...call, valid: call.valid && id !== UNLISTED })),
+    const examples = rows.flatMap(({ id, name, parameters, calls = [] }, row) =>
+      calls.map(({ args, valid }) => {
+        // Most of those that were recorded as invalid give `null` for an optional argument.
+        const mended = valid ? args : Object.fromEntries(Object.entries(args).filter(([, it]) => it !== null));
+        const fits = valid || validateAgainst(parameters, mended) === undefined;
+        return { name, row, args, mended, valid: fits && id !== UNLISTED };
+      }),
     );
     expect([rows.length, examples.length]).toEqual([648, 312]);
     const scripted = await createScripted(({ tools }) => ({
@@ -56,12 +61,12 @@ describeWithSharedData('recorded tool schemas', 'tool-schemas', (folder) => {
           .map(({ path, body }) => [path, body]),
       }));
     expect(verdicts).toEqual(
-      examples.map(({ name, row, args, valid }) => ({
+      examples.map(({ name, row, mended, valid }) => ({
         tool: name,
         verdict: valid ? 'made' : 'invalid',
-        sent: valid ? [[`/${name}`, withDefaults(rows[row].parameters, args)]] : [],
+        sent: valid ? [[`/${name}`, withDefaults(rows[row].parameters, mended)]] : [],
       })),
     );
-    expect(eventsOf(run, 'permission_check')).toHaveLength(312 - 39);
+    expect(eventsOf(run, 'permission_check')).toHaveLength(312 - 12);
   }, 120_000);
 });
