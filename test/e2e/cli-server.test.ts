@@ -233,7 +233,8 @@ describe('finding a server', () => {
     await server.run({ definition: 'helper', intent: 'go' });
     const elsewhere = { BELAY_DATA: 'elsewhere', BELAY_PORT: new URL(server.url).port };
     expect((await asJson(['runs'], elsewhere)).runs).not.toEqual([]);
-    expect((await asJson(['runs'], { ...elsewhere, BELAY_ADMIN_KEY: 'another' })).runs).toEqual([]);
+    const stranger = await project.belay(['runs'], { ...elsewhere, BELAY_ADMIN_KEY: 'another' });
+    expect(stranger).toMatchObject({ code: 2, stderr: expect.stringContaining('There is no store') });
   });
 
   it('serve says where it listens and where the key is, and stops at SIGTERM', async () => {

@@ -24,7 +24,7 @@ async function setUp(onTestFinished, doubleOptions = {}) {
   const bank = await startToolServer(() => json({ paid: true }));
   const double = await startKurrentDouble(doubleOptions);
   const project = createProject({
-    'belay.yaml': settingsFor(model),
+    'belay.yaml': { ...settingsFor(model), budgets: { payments: { limit: 2, per: 'total' } } },
     'tools/pay.yaml': {
       name: 'pay',
       description: 'Pay.',
@@ -32,6 +32,11 @@ async function setUp(onTestFinished, doubleOptions = {}) {
       http: { method: 'POST', url: bank.url },
     },
     'agents/clerk.yaml': { name: 'clerk', instructions: 'Help.', tools: ['pay'] },
+    'agents/payer.yaml': {
+      name: 'payer',
+      instructions: 'Pay.',
+      tools: [{ name: 'pay', authority: 'auto', spend: [{ budget: 'payments', amount: '1' }] }],
+    },
   });
   onTestFinished(async () => {
     await project.close();
@@ -123,6 +128,24 @@ describe.concurrent('on the KurrentDB double', { timeout: 180_000 }, () => {
     expect((await approveAndFinish(after, waiting.runId)).status).toBe('completed');
     expect(bank.requests).toHaveLength(1);
     expect(await after.stop()).toBe(0);
+  });
+
+  it("pays nothing more once a budget's stream is deleted, and ends each run with the cause", async ({
+    expect,
+    onTestFinished,
+  }) => {
+    const { project, double, bank, onKurrent } = await setUp(onTestFinished);
+    const pay = (server) => server.run({ definition: 'payer', intent: 'pay' });
+    const before = await project.serve([], onKurrent);
+    for (const run of [await pay(before), await pay(before)]) expect(run.status).toBe('completed');
+    await before.stop();
+    const budget = [...double.log.streams.keys()].find((name) => name.startsWith('budget-'));
+    double.log.truncate(budget);
+
+    const after = await project.serve([], onKurrent);
+    const failed = { status: 'failed', outcome: expect.stringContaining(`has deleted the stream ${budget}`) };
+    expect([await pay(after), await pay(after)]).toMatchObject([failed, failed]);
+    expect(bank.requests).toHaveLength(2);
   });
 
   it('copies a SQLite store, killed midway and resumed, and a waiting run goes on', async ({

@@ -19,6 +19,11 @@ const LOOPBACK_OF: Readonly<Record<string, string>> = { '0.0.0.0': '127.0.0.1', 
 
 /** For commands that read or change the log. With no server up, no work starts. */
 export function withLedger<Result>(use: Use<Result>): Promise<Result> {
+  return connect('inspect', use, requireStore);
+}
+
+/** The same, for commands that may be the first to use a store. */
+export function withLedgerOnAnyStore<Result>(use: Use<Result>): Promise<Result> {
   return connect('inspect', use);
 }
 
@@ -27,7 +32,11 @@ export function withWorkers<Result>(use: Use<Result>): Promise<Result> {
   return connect('run', use);
 }
 
-async function connect<Result>(mode: 'run' | 'inspect', use: Use<Result>): Promise<Result> {
+async function connect<Result>(
+  mode: 'run' | 'inspect',
+  use: Use<Result>,
+  check?: (settings: Settings) => Promise<void>,
+): Promise<Result> {
   const settings = readSettings(process.env);
   const server = await findServer(settings);
   if (server) return use({ client: server, embedded: false });
@@ -37,6 +46,7 @@ async function connect<Result>(mode: 'run' | 'inspect', use: Use<Result>): Promi
     );
   }
 
+  await check?.(settings);
   const { startRuntime } = await import('./runtime/start.ts');
   const services = SERVICES.filter((name) => mode === 'run' || name === 'ledger' || name === 'gateway');
   const runtime = await startRuntime({ settings, environment: process.env, services, mode });
@@ -49,6 +59,15 @@ async function connect<Result>(mode: 'run' | 'inspect', use: Use<Result>): Promi
   } finally {
     await runtime.stop();
   }
+}
+
+/** A mistyped name must not read as an empty store, nor make one. A new project's own folder is empty by rights. */
+async function requireStore(settings: Settings): Promise<void> {
+  const isNamed = settings.storeUrl !== undefined || Boolean(process.env['BELAY_DATA']);
+  // On NATS the cluster's ledgers answer, and this process opens no store.
+  if (!isNamed || settings.natsUrl !== undefined) return;
+  const { openStoreToRead } = await import('./runtime/adapters.ts');
+  await (await openStoreToRead(settings)).close();
 }
 
 async function findServer(settings: Settings): Promise<BelayClient | undefined> {

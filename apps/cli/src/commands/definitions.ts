@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { UserError } from '@belay/contracts';
 import type { LoadResult, Problem } from '@belay/definitions';
 import { addCommand, type JsonOption } from '../command.ts';
-import { withLedger } from '../connection.ts';
+import { withLedger, withLedgerOnAnyStore } from '../connection.ts';
 import { EXIT, NegativeResult } from '../exit.ts';
 import { secretPaths } from '../runtime/secret-paths.ts';
 import { readSettings } from '../runtime/settings.ts';
@@ -50,7 +50,7 @@ async function publish(given: string | undefined, { json }: JsonOption): Promise
   const { dir, bundle, problems, lines, pin } = await load(given);
   for (const line of lines) printNote(line);
   if (!bundle) throw new NegativeResult(`Nothing was published: the folder has ${tally(problems)}.`);
-  const published = await withLedger(({ client }) => client.publish(bundle));
+  const published = await withLedgerOnAnyStore(({ client }) => client.publish(bundle));
   // Only now, or a server that watches the folder would publish what was just refused.
   await pin?.();
   const settings = readSettings(process.env);

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { keyRequest, type KeyDetails, type KeyInfo } from '@belay/contracts';
 import type { NewKey } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
-import { withLedger } from '../connection.ts';
+import { withLedger, withLedgerOnAnyStore } from '../connection.ts';
 import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
@@ -49,7 +49,7 @@ function rowOf({ keyId, name, definition = '-', createdAt, revokedAt, scopes }: 
 
 async function create(name: string, { scope, definition, force, json }: CreateOptions): Promise<void> {
   const grant = checked('key', keyRequest, { name, scopes: scope, definition, force });
-  await withLedger(async ({ client }) => {
+  await withLedgerOnAnyStore(async ({ client }) => {
     printKey('Created', await client.createKey(grant), json);
     if (definition !== undefined) await noteUnknownDefinition(client, definition);
   });

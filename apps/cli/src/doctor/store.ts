@@ -4,7 +4,7 @@ import { holdsSeal } from '@belay/evidence';
 import { examineStore, type StoreContents } from '@belay/ledger';
 import { systemClock } from '@belay/service';
 import { examinePostgres, isPostgresUrl } from '@belay/store';
-import { openStoreToRead, sqliteStoreFile } from '../runtime/adapters.ts';
+import { openStoreToExamine, sqliteStoreFile } from '../runtime/adapters.ts';
 import { refuseIfMoved } from '../runtime/moved-store.ts';
 import type { Settings } from '../runtime/settings.ts';
 import { readSavedSeal } from '../runtime/signing.ts';
@@ -72,7 +72,7 @@ async function readContents(
 ): Promise<{ contents: StoreContents; lostSeal: number | undefined }> {
   // Before the store is read: a ledger that runs saves a seal only once it is stored.
   const saved = readSavedSeal(settings);
-  const store = await openStoreToRead(settings);
+  const store = await openStoreToExamine(settings);
   try {
     const contents = await examineStore(store, systemClock);
     return { contents, lostSeal: saved && !(await holdsSeal(store, saved)) ? saved.seq : undefined };

@@ -14,6 +14,7 @@ import type { Logger } from '@belay/contracts';
 import type { PublicSide } from '@belay/ledger';
 import { systemClock, type Platform } from '@belay/service';
 import { openSqliteStore, openStoreAt, readSqliteStore, type EventStore, type Patience } from '@belay/store';
+import { existing } from './existing-store.ts';
 import { refuseIfMoved } from './moved-store.ts';
 import type { ServiceName, Settings } from './settings.ts';
 
@@ -56,8 +57,14 @@ export async function openStore(settings: Settings, patience: Patience | undefin
   return openSqliteStore(file);
 }
 
-/** Makes no store where there is none. */
+/** Finding no store is an error. */
 export async function openStoreToRead(settings: Settings): Promise<EventStore> {
+  const store = await openStoreToExamine(settings);
+  return settings.storeUrl === undefined ? store : existing(store, 'BELAY_STORE_URL');
+}
+
+/** Makes no store where there is none. */
+export async function openStoreToExamine(settings: Settings): Promise<EventStore> {
   const { storeUrl } = settings;
   return storeUrl === undefined
     ? readSqliteStore(sqliteStoreFile(settings))

@@ -1,9 +1,9 @@
 // The stores that `belay store` works on. Each is named by a server's URL, or by `sqlite:` and a data folder.
 import { basename, resolve } from 'node:path';
-import { UserError } from '@belay/contracts';
 import { copyMarksIn, type CopyMarks, type MarkedStore } from '@belay/ledger';
 import { systemClock as clock } from '@belay/service/clock';
 import { freezeSqliteStore, openSqliteStore, openStoreAt } from '@belay/store';
+import { existing } from './existing-store.ts';
 import { isMoved, markAsMoved, unmarkAsMoved } from './moved-store.ts';
 
 function sqliteFileOf(url: string): string | undefined {
@@ -31,14 +31,8 @@ export async function openSource(url: string): Promise<MarkedStore> {
     const store = freezeSqliteStore(file);
     return { store, marks: marksOfFile(file, copyMarksIn(store, clock)) };
   }
-  const store = await openStoreAt(url, undefined, 'alone');
-  try {
-    if ((await store.read('store', 0, 1)).length === 0) throw new UserError('There is no store at that URL.');
-    return { store, marks: copyMarksIn(store, clock) };
-  } catch (error) {
-    await store.close();
-    throw error;
-  }
+  const store = await existing(await openStoreAt(url, undefined, 'alone'), 'that URL');
+  return { store, marks: copyMarksIn(store, clock) };
 }
 
 export async function openTarget(url: string): Promise<MarkedStore> {
