@@ -22,5 +22,9 @@ export function limitYoungGeneration(): void {
   // A channel to the parent process would be closed.
   if (hasOwnFlags || channel !== undefined || platform === 'win32') return;
   if (!('execve' in process) || typeof process.execve !== 'function') return;
-  process.execve(execPath, [execPath, '--max-semi-space-size=16', ...execArgv, ...argv.slice(1)], env);
+  // The GNU allocator otherwise keeps freed memory apart for each of Node's threads, which costs about 15 MiB.
+  process.execve(execPath, [execPath, '--max-semi-space-size=16', ...execArgv, ...argv.slice(1)], {
+    MALLOC_ARENA_MAX: '2',
+    ...env,
+  });
 }
