@@ -93,8 +93,7 @@ test("a run across five processes is one connected trace, under its caller's, wi
     body: JSON.stringify({ definition: 'clerk', intent: 'a private intent' }),
   });
   const { runId } = await response.json();
-  // Work that is slow to start is announced again, which adds a span. So each kind is waited for.
-  await until(() => new Set(spans().map(({ name }) => name)).size === 8);
+  await until(() => spans().length >= 10);
 
   const all = spans();
   const pathOf = (span) =>
@@ -132,6 +131,8 @@ test("a run across five processes is one connected trace, under its caller's, wi
     .split('\n')
     .map((line) => JSON.parse(line));
   expect(logged).toContainEqual(expect.objectContaining({ runId, status: 'completed' }));
+  // A planner logs a run's id only when something has gone wrong with it.
+  expect(belay.processes.planner.output.stderr).not.toContain(runId);
 });
 
 test("the model's text reaches the SDK before the reply has ended", async () => {
