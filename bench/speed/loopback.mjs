@@ -3,7 +3,9 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { networkInterfaces } from 'node:os';
 
-const UNSHARE = ['--net', '--map-root-user', 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
+/** An ordinary user stays who they are, since PostgreSQL does not run as root. */
+const AS_USER = process.getuid?.() === 0 ? [] : ['--map-current-user', '--keep-caps'];
+const UNSHARE = ['--net', ...AS_USER, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh'];
 
 export function hasOnlyLoopback() {
   return Object.values(networkInterfaces()).every((addresses) => addresses.every(({ internal }) => internal));

@@ -4,6 +4,7 @@ import { agedBudgets, agedQueues, agedThread, startWithKeys, startWithQueuedRuns
 import { embedded, fiveProcesses, governed, peerAlone, restateOnUndici } from './engines.mjs';
 import { budgetFlood, hungFlood, slowFlood } from './floods.mjs';
 import { sharedLedgers } from './ledgers.mjs';
+import { onPostgres, tunedDbos } from './postgres.mjs';
 import { slowModel } from './slow-model.mjs';
 import { fullStore, storedSize } from './storage.mjs';
 
@@ -24,6 +25,8 @@ export const REQUIRED = {
 
 export const MEASURES = {
   ...REQUIRED,
+  postgres: { take: onPostgres, peer: 'dbos' },
+  'dbos-tuned': { take: tunedDbos, peer: 'dbos' },
   governed: { take: governed },
   'restate-undici': { take: restateOnUndici, peer: 'restate' },
   langgraph: { take: peerAlone('LangGraph', 'langgraph', 'fetch'), peer: 'langgraph' },

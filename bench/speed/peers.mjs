@@ -16,7 +16,8 @@ const RESTATE = join(
 );
 
 export function installPeers() {
-  if (!existsSync(RESTATE)) execFileSync('npm', ['ci'], { cwd: BENCH, stdio: ['ignore', 2, 2] });
+  if (![RESTATE, join(BENCH, 'node_modules', '@dbos-inc')].every((path) => existsSync(path)))
+    execFileSync('npm', ['ci'], { cwd: BENCH, stdio: ['ignore', 2, 2] });
 }
 
 function subject(folder, processes, url) {
@@ -32,8 +33,8 @@ function subject(folder, processes, url) {
   };
 }
 
-function startService(name, world, transport, folder) {
-  const env = { PATH: process.env.PATH, RESTATE_LOGGING: 'ERROR' };
+function startService(name, world, transport, folder, variables) {
+  const env = { PATH: process.env.PATH, RESTATE_LOGGING: 'ERROR', ...variables };
   return startNode([join(BENCH, 'peers', `${name}.mjs`), world.url, transport], { cwd: folder, env });
 }
 
@@ -63,8 +64,8 @@ async function startRestate(service, folder) {
 }
 
 /** `transport` is `fetch` or `undici`. */
-export async function startPeer(name, world, transport) {
+export async function startPeer(name, world, transport, variables = {}) {
   const folder = scratchFolder();
-  const service = await startService(name, world, transport, folder);
+  const service = await startService(name, world, transport, folder, variables);
   return name === 'restate' ? startRestate(service, folder) : subject(folder, [service], service.url);
 }

@@ -13,6 +13,8 @@ import { reservePort } from './ports.ts';
 export interface PostgresOptions {
   /** Lines for postgresql.conf. */
   readonly config?: string;
+  /** Where to make the server's folder. Default: the system's temporary folder. */
+  readonly parent?: string;
   /** The address to listen on. Default 127.0.0.1. */
   readonly host?: string;
   /** A command that runs the server's programs, such as `['ip', 'netns', 'exec', name]`. */
@@ -78,8 +80,8 @@ export function postgresProgram(name: string): string {
   return join(dirname(server), name);
 }
 
-export async function serverFolder(): Promise<string> {
-  const folder = await mkdtemp(join(tmpdir(), 'belay-postgres-'));
+export async function serverFolder(parent = tmpdir()): Promise<string> {
+  const folder = await mkdtemp(join(parent, 'belay-postgres-'));
   if (isRoot) await chown(folder, NOBODY, NOBODY);
   return folder;
 }
@@ -151,7 +153,7 @@ async function start(
   makeData: (data: string) => Promise<void>,
 ): Promise<TestPostgres> {
   const { host = '127.0.0.1', config = '', launcher } = options;
-  const [folder, port] = await Promise.all([serverFolder(), reservePort()]);
+  const [folder, port] = await Promise.all([serverFolder(options.parent), reservePort()]);
   const data = join(folder, 'data');
   const command = [postgresProgram('postgres'), '-D', data, '-h', host, '-p', String(port), '-k', ''];
   const ready = /ready to accept (?:read.only )?connections/;
@@ -169,7 +171,7 @@ async function start(
     url,
     host,
     port,
-    freshUrl: () => `${url}&schema=test_${randomUUID().replaceAll('-', '')}`,
+    freshUrl: () => withFreshSchema(url),
     async sql(text, values) {
       const client = new Client(`${url}_test`);
       await client.on('error', () => {}).connect();
@@ -211,6 +213,10 @@ async function startStandby(primary: TestPostgres, options: PostgresOptions & { 
       PERFORM pg_sleep(0.02), pg_stat_clear_snapshot();
     END LOOP; END $$`);
   return standby;
+}
+
+export function withFreshSchema(url: string): string {
+  return `${url}&schema=test_${randomUUID().replaceAll('-', '')}`;
 }
 
 /** One URL that names several servers, of which Belay uses the primary. */
