@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findNatsServer } from '../../scripts/nats-server.mjs';
 import { writeDefinitions } from './definitions.mjs';
-import { post } from './driver.mjs';
+import { get, post } from './driver.mjs';
 import { freePort, launch, ROOT, scratchFolder, startNode } from './processes.mjs';
 
 export const COMMAND = join(ROOT, process.env.BELAY_BUILD_DIR ?? 'dist', 'belay.js');
@@ -19,7 +19,8 @@ async function startNats(folder) {
 }
 
 function clientOf(url, pids) {
-  const send = (path, body) => post(url + path, body, { authorization: `Bearer ${KEY}` });
+  const headers = { authorization: `Bearer ${KEY}` };
+  const send = (path, body) => post(url + path, body, headers);
   const as = (definition, { expected = 'completed', thread } = {}) => ({
     pids,
     /** Resolves once the run is stored. */
@@ -30,7 +31,7 @@ function clientOf(url, pids) {
       return summary;
     },
   });
-  return { ...as('plain'), as, send };
+  return { ...as('plain'), as, send, get: (path) => get(url + path, headers) };
 }
 
 /**

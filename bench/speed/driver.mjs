@@ -7,7 +7,14 @@ let batchesMade = 0;
 
 export async function post(url, body, headers = {}) {
   const options = { method: 'POST', headers: { 'content-type': 'application/json', ...headers }, dispatcher };
-  const response = await request(url, { ...options, body: JSON.stringify(body) });
+  return jsonOf(url, await request(url, { ...options, body: JSON.stringify(body) }));
+}
+
+export async function get(url, headers) {
+  return jsonOf(url, await request(url, { headers, dispatcher }));
+}
+
+async function jsonOf(url, response) {
   const text = await response.body.text();
   if (response.statusCode >= 300) throw new Error(`${url} answered ${response.statusCode}: ${text}`);
   return JSON.parse(text);

@@ -6,6 +6,7 @@ export const FULL = {
   seconds: 8,
   /** How often each of two subjects is measured, in turns. */
   turns: 4,
+  loadSeconds: 60,
   longRunMs: 10_000,
   longRuns: 200,
   warmUpRunsPerLedger: 400,
@@ -30,6 +31,7 @@ export const SMOKE = {
   warmUpSeconds: 0.3,
   seconds: 0.3,
   turns: 1,
+  loadSeconds: 0.3,
   longRunMs: 1200,
   longRuns: 4,
   warmUpRunsPerLedger: 2,
