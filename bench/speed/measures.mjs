@@ -7,6 +7,7 @@ import { sharedLedgers } from './ledgers.mjs';
 import { onPostgres, tunedDbos } from './postgres.mjs';
 import { slowModel } from './slow-model.mjs';
 import { fullStore, storedSize } from './storage.mjs';
+import { cpuOnDouble, listsOnDouble, listsOnPostgres, listsOnSqlite } from './store-load.mjs';
 
 /** Those that a pass takes unless it is told otherwise. */
 export const REQUIRED = {
@@ -21,12 +22,16 @@ export const REQUIRED = {
   'flood-slow': { take: slowFlood },
   'flood-hung': { take: hungFlood },
   'flood-budget': { take: budgetFlood },
+  'cpu-double': { take: cpuOnDouble },
+  'lists-sqlite': { take: listsOnSqlite },
+  'lists-double': { take: listsOnDouble },
 };
 
 export const MEASURES = {
   ...REQUIRED,
   postgres: { take: onPostgres, peer: 'dbos' },
   'dbos-tuned': { take: tunedDbos, peer: 'dbos' },
+  'lists-postgres': { take: listsOnPostgres },
   governed: { take: governed },
   'restate-undici': { take: restateOnUndici, peer: 'restate' },
   langgraph: { take: peerAlone('LangGraph', 'langgraph', 'fetch'), peer: 'langgraph' },
