@@ -8,7 +8,7 @@ import { startPeer } from './peers.mjs';
 import { ROOT, using } from './processes.mjs';
 
 /** Inside the checkout, for the reason that `scratchFolder` gives. */
-async function withPostgres(use) {
+export async function withPostgres(use) {
   const { startPostgres } = await createJiti(import.meta.url).import('../../test/support/postgres.ts');
   const parent = join(ROOT, '.cache');
   mkdirSync(parent, { recursive: true });
