@@ -68,8 +68,13 @@ const DESCRIBERS: Describers = {
   ],
   reasoning: ({ text, summary, calls, finish }, show) => [
     text.trim() !== '' && show(text),
-    text.trim() === '' && calls.length === 0 && show(summary || '(an empty reply)'),
-    ...calls.map(({ tool, args, rawArgs }) => `proposes ${show(tool)} ${show(rawArgs ?? args)}`),
+    text.trim() === '' &&
+      calls.length === 0 &&
+      (summary ? `only reasons: ${show(summary)}` : '(an empty reply)'),
+    ...calls.map(
+      ({ tool, args, rawArgs, originalArgs }) =>
+        `proposes ${show(tool)} ${show(rawArgs ?? args)}${originalArgs === undefined ? '' : ` (mended from ${show(originalArgs)})`}`,
+    ),
     finish !== 'complete' && `cut off (${finish})`,
   ],
   model_failed: ({ attempt, error, retryAt }) => [`attempt ${attempt}${retrying(retryAt)}: ${error}`],

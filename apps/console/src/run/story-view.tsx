@@ -85,6 +85,8 @@ export function Excerpts({ event }: { event: RunEvent | undefined }): ReactNode 
 }
 
 function StepBeat({ step: { event, model, cost } }: { step: Step }): ReactNode {
+  // Without text or calls, a summary is the start of the reasoning.
+  const thinking = event.thinking ?? (event.text === '' && event.calls.length === 0 && event.summary);
   const facts = [
     visible(model),
     duration(event.durationMs),
@@ -97,7 +99,20 @@ function StepBeat({ step: { event, model, cost } }: { step: Step }): ReactNode {
         <h3>Step {event.step}</h3>
         <small>{facts.filter(Boolean).join(' · ')}</small>
       </div>
-      <Prose text={event.text || (event.calls.length === 0 ? event.summary : '')} />
+      {thinking && (
+        <Fold summary="Reasoning">
+          <Prose text={thinking} />
+        </Fold>
+      )}
+      <Prose text={event.text} />
+      {event.calls.map(
+        ({ callId, tool, originalArgs }) =>
+          originalArgs !== undefined && (
+            <Fold key={callId} summary={`Arguments of ${visible(tool)} before they were mended`}>
+              <Code value={originalArgs} />
+            </Fold>
+          ),
+      )}
       <Excerpts event={event} />
       <Fold summary="Exact prompt">
         <Fetched path={`/agent-runs/${event.runId}/prompts/${event.step}`} />
