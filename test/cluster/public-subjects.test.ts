@@ -159,7 +159,10 @@ describe.concurrent('with a bare NATS client', () => {
 });
 
 test('a ledger with another store refuses to join', async () => {
-  const { code, stderr, stdout } = await project.belay(['serve', 'ledger'], { BELAY_DATA: 'elsewhere' });
+  const { code, stderr, stdout } = await project.belay(['serve', 'ledger'], {
+    BELAY_DATA: 'elsewhere',
+    BELAY_STORE_URL: undefined,
+  });
   expect({ code, stdout }).toEqual({ code: 2, stdout: '' });
   expect(stderr).toMatch(
     /^NATS at \S+ serves the store \S+, but this ledger has the store .*BELAY_DATA.*\.\n$/,

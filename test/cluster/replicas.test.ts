@@ -1,12 +1,13 @@
-// Two ledgers with a data folder each, on the KurrentDB double and a NATS cluster of three nodes.
+// Two ledgers with a data folder each, on the KurrentDB double or PostgreSQL, and a NATS cluster of three nodes.
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { createProject, until } from '../support/belay.ts';
+import { createProject, SHARED_POSTGRES, until } from '../support/belay.ts';
 import { startKurrentDouble } from '../support/kurrent-double/index.ts';
 import { createLoad } from '../support/load.ts';
 import { startNatsCluster } from '../support/nats.ts';
+import { startPostgres } from '../support/postgres.ts';
 import {
   everyOutcome,
   FAULT_TIMEOUT,
@@ -23,11 +24,19 @@ import { bareClient } from './public-fixture.ts';
 /** How long a halt may take to reach another ledger. */
 const HALT_PROMISE_MS = 1000;
 
-let nodes, double, load, project, client, belay, executor, first, second;
+let nodes, store, load, project, client, belay, executor, first, second;
+
+async function startStore() {
+  // Not the shared server, since a test takes it away.
+  if (SHARED_POSTGRES) return { ...(await startPostgres()), name: 'PostgreSQL' };
+  const double = await startKurrentDouble();
+  const stop = () => double.stop();
+  return { url: double.url, name: 'KurrentDB', kill: stop, restart: () => double.start(), stop };
+}
 
 const serveLedger = (name, env = {}) =>
   project.serve(['ledger'], {
-    BELAY_STORE_URL: double.url,
+    BELAY_STORE_URL: store.url,
     BELAY_DATA: name,
     BELAY_SIGNING_KEY_FILE: 'signing.key',
     BELAY_PORT: '0',
@@ -37,7 +46,7 @@ const judge = (ids) => judged(load, belay, ids);
 const startLoad = () => load.start((intent) => belay.submit(intent));
 
 beforeAll(async () => {
-  [nodes, double, load] = await Promise.all([startNatsCluster(), startKurrentDouble(), createLoad()]);
+  [nodes, store, load] = await Promise.all([startNatsCluster(), startStore(), createLoad()]);
   const urls = Object.values(nodes).map(({ url }) => url);
   const env = { BELAY_NATS_URL: urls.join(), BELAY_NATS_REPLICAS: '3', BELAY_ACK_WAIT: '1s' };
   project = createProject(load.files, env);
@@ -53,7 +62,7 @@ beforeAll(async () => {
 afterAll(async () => {
   await client?.close();
   await project?.close();
-  await Promise.all([load?.close(), double?.stop(), ...Object.values(nodes ?? {}).map((it) => it.stop())]);
+  await Promise.all([load?.close(), store?.stop(), ...Object.values(nodes ?? {}).map((it) => it.stop())]);
 });
 
 describe('two ledgers on three NATS nodes', FAULT_TIMEOUT, () => {
@@ -96,12 +105,12 @@ describe('two ledgers on three NATS nodes', FAULT_TIMEOUT, () => {
 
   test('/readyz names a store that is away, and the load outlasts it', async () => {
     const { ids, release } = await load.hold('model');
-    await double.stop();
+    await store.kill();
     release();
     for (const process of [first, second, belay])
-      expect((await readiness(process, 503)).detail).toContain('KurrentDB');
+      expect((await readiness(process, 503)).detail).toContain(store.name);
     expect((await first.request('GET', '/healthz')).status).toBe(200);
-    await double.start();
+    await store.restart();
     await Promise.all([first, second].map((process) => readiness(process, 200)));
     await judge(ids);
   });

@@ -1,11 +1,13 @@
-// Ledgers with one role each. They share a SQLite store, and nothing else of their data folders.
+// Ledgers with one role each. They share a store, and nothing else of their data folders.
+import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, readdirSync, rmSync, symlinkSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { ADMIN_KEY, createProject, until } from '../support/belay.ts';
+import { ADMIN_KEY, createProject, SHARED_POSTGRES, until } from '../support/belay.ts';
 import { createLoad } from '../support/load.ts';
 import { startNats } from '../support/nats.ts';
+import { postgresProgram } from '../support/postgres.ts';
 import { FAULT_TIMEOUT, judged, readiness } from './fault-fixture.ts';
 
 const PARTITIONS = 256;
@@ -22,6 +24,22 @@ const partitionsOf = async (ledger) =>
 function serveLedger(name, roles) {
   if (mkdirSync(inFolder(name), { recursive: true })) symlinkSync(store(), inFolder(name, 'events.db'));
   return project.serve(['ledger'], { BELAY_DATA: name, BELAY_LEDGER_ROLES: roles, BELAY_PORT: '0' });
+}
+
+/** As the docs say to. Gives a function that restores the backup. */
+function backUp() {
+  if (SHARED_POSTGRES) {
+    const schema = new URL(project.environment.BELAY_STORE_URL).searchParams.get('schema');
+    const file = inFolder('belay.dump');
+    const run = (name, ...args) => execFileSync(postgresProgram(name), ['-d', SHARED_POSTGRES, ...args]);
+    run('pg_dump', '--format=custom', `--schema=${schema}`, `--file=${file}`);
+    return () => run('pg_restore', '--clean', '--if-exists', '--single-transaction', file);
+  }
+  new Database(store()).exec(`VACUUM INTO '${inFolder('backup.db')}'`).close();
+  return () => {
+    for (const ending of ['-wal', '-shm']) rmSync(store() + ending, { force: true });
+    copyFileSync(inFolder('backup.db'), store());
+  };
 }
 
 const sharing = (...ledgers) =>
@@ -134,15 +152,14 @@ describe('ledgers with roles', FAULT_TIMEOUT, () => {
     const holding = load.hold('model', 1);
     const { runId } = await belay.submit({ definition: 'payer', intent: 'restored' });
     const { release } = await holding;
-    new Database(store()).exec(`VACUUM INTO '${inFolder('backup.db')}'`).close();
+    const restore = backUp();
     release();
     await belay.ended(runId);
     await Promise.all([projector.stop(), relay.stop()]);
     await first.stop();
     const seqIn = (name) => JSON.parse(readFileSync(inFolder(name, 'last-seal.json'), 'utf8')).seq;
     expect(seqIn('first')).toBe(seqIn('relay'));
-    for (const ending of ['-wal', '-shm']) rmSync(store() + ending, { force: true });
-    copyFileSync(inFolder('backup.db'), store());
+    restore();
 
     first = await serveLedger('first', 'runs');
 

@@ -7,7 +7,7 @@ import { FORMAT_VERSION } from '@belay/contracts';
 import { openSqliteStore } from '@belay/store';
 import Database from 'better-sqlite3';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { api, eventsOf, ROOT, until } from '../support/belay.ts';
+import { api, eventsOf, ROOT, SHARED_POSTGRES, until } from '../support/belay.ts';
 import { loadStore, schemaOf } from './dump.ts';
 import { BUILT_TYPES, standInProgram } from './sdk-types.ts';
 import { breakingChanges, eventShapes, httpShapes } from './shapes.ts';
@@ -34,6 +34,7 @@ describe.each(versions)('what release %s left', (version) => {
     world = await createWorld({ stalled: false });
     const { project } = world;
     loadStore(folder, join(project.dataDir, 'events.db'));
+    if (SHARED_POSTGRES) expect(await project.belay(['store', 'copy'])).toMatchObject({ code: 0 });
     verified = await project.belay(['verify', '--json', '--public-key', join(folder, 'signer.pub')]);
     // The private key is gone, so sealing goes on as after any lost key.
     const fresh = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' });
@@ -162,7 +163,7 @@ describe('a store that a later release wrote', () => {
     new Database(file).exec(sql).close();
     const before = readFileSync(file);
 
-    const { code, stderr } = await project.belay(['serve']);
+    const { code, stderr } = await project.belay(['serve'], { BELAY_STORE_URL: undefined });
     const sentence = `${cause} and this Belay reads format \\d+: upgrade Belay\\.$`;
     expect([code, stderr.trim().split('\n')]).toEqual([2, [expect.stringMatching(sentence)]]);
     expect(readFileSync(file).equals(before)).toBe(true);

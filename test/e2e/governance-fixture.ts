@@ -1,7 +1,7 @@
 // What the governance tests share: a model that follows the script in its intent, and one server behind every tool.
 import { join } from 'node:path';
-import { openSqliteStore } from '@belay/store';
-import { createProject, eventsOf, settingsFor, until } from '../support/belay.ts';
+import { openSqliteStore, openStoreAt } from '@belay/store';
+import { createProject, eventsOf, settingsFor, SHARED_POSTGRES, until } from '../support/belay.ts';
 import { startModelServer } from '../support/model-server.ts';
 import { gate } from '../support/scripted.ts';
 import { json, startToolServer, type ToolHandler } from '../support/tool-server.ts';
@@ -88,7 +88,10 @@ export async function createWorld({ agents = [], tools = [], settings = {}, mode
       gates.set(definition, opened);
       return open;
     },
-    openStore: () => openSqliteStore(join(project.dataDir, 'events.db')),
+    openStore: () =>
+      SHARED_POSTGRES
+        ? openStoreAt(project.environment.BELAY_STORE_URL)
+        : openSqliteStore(join(project.dataDir, 'events.db')),
     async close() {
       await project.close();
       await Promise.all([modelServer.close(), toolServer.close()]);

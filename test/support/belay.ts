@@ -6,12 +6,16 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
-import { expectStoreToReplay } from './replay.ts';
+import { withFreshSchema } from './postgres.ts';
+import { expectServerToReplay, expectStoreToReplay } from './replay.ts';
 
 export const ROOT = resolve(import.meta.dirname, '../..');
 export const BELAY = join(process.env.BELAY_BUILD_DIR ?? join(ROOT, 'dist'), 'belay.js');
 export const ADMIN_KEY = 'test-admin-key';
 export const SERVICES = ['ledger', 'planner', 'guard', 'tool-executor', 'gateway'];
+
+/** The server that all projects use when BELAY_TEST_STORE is `postgres`. */
+export const SHARED_POSTGRES = process.env.BELAY_TEST_POSTGRES_URL;
 
 /** Polls until `probe` gives something truthy, and returns that. */
 export async function until(probe, what = probe.toString(), timeoutMs = 50_000) {
@@ -45,6 +49,7 @@ export function createProject(files = {}, environment = {}) {
     PATH: process.env.PATH,
     BELAY_PORT: '0',
     BELAY_ADMIN_KEY: ADMIN_KEY,
+    ...(SHARED_POSTGRES && { BELAY_STORE_URL: withFreshSchema(SHARED_POSTGRES) }),
     ...environment,
   };
 
@@ -126,7 +131,9 @@ export function createProject(files = {}, environment = {}) {
     async close() {
       await Promise.all([...children].map(({ child, exited }) => (child.kill('SIGKILL'), exited)));
       try {
-        if (!project.damaged) await expectStoreToReplay(join(project.dataDir, 'events.db'));
+        if (project.damaged) return;
+        await expectStoreToReplay(join(project.dataDir, 'events.db'));
+        if (SHARED_POSTGRES) await expectServerToReplay(baseEnvironment.BELAY_STORE_URL);
       } finally {
         rmSync(dir, { recursive: true, force: true });
       }

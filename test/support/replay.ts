@@ -4,11 +4,20 @@ import { existsSync } from 'node:fs';
 /** Replays every run in a SQLite store, in this process, and throws at the first that differs. */
 export async function expectStoreToReplay(file: string) {
   if (!existsSync(file)) return;
-  // Past the ledger's index, which would load Nest. In turn, since jiti mixes up imports that overlap.
   const { readSqliteStore } = await import('@belay/store');
+  await expectToReplay(readSqliteStore(file));
+}
+
+/** The same on a server. It makes the store if no ledger did. */
+export async function expectServerToReplay(url: string) {
+  const { openStoreAt } = await import('@belay/store');
+  await expectToReplay(await openStoreAt(url));
+}
+
+async function expectToReplay(store) {
+  // Past the ledger's index, which would load Nest. In turn, since jiti mixes up imports that overlap.
   const { Replayer } = await import('@belay/evidence');
   const { historyOf } = await import('../../apps/ledger/src/evidence/history.ts');
-  const store = readSqliteStore(file);
   try {
     const replayer = new Replayer(historyOf(store, undefined));
     for (let after, atEnd = false; !atEnd;) {

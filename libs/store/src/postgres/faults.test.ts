@@ -1,5 +1,7 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { expect, it, onTestFinished } from 'vitest';
-import { startPostgres, urlOfAll } from '../../../../test/support/postgres.ts';
+import { startPostgres, urlOfAll, type TestPostgres } from '../../../../test/support/postgres.ts';
 import { describeWithPostgres } from '../../../../test/support/with-postgres.ts';
 import { StoreUnavailableError, UnknownPositionError, type EventStore } from '../event-store.ts';
 import { eventually, opened } from '../testing/postgres.ts';
@@ -48,6 +50,20 @@ function startLoad(store: EventStore) {
     expect(seen.toSorted()).toEqual(acknowledged.toSorted());
   }
   return { progress, finish };
+}
+
+/** Passes everything on, except the last message of a request that holds `word`: the one that would end a transaction. */
+async function cuttingOffAt(word: string, { host, port, url }: TestPostgres) {
+  const SYNC_BYTES = 5;
+  const proxy = createServer((client) => {
+    const server = connect(port, host).on('error', () => {});
+    onTestFinished(() => void server.destroy());
+    server.pipe(client.on('error', () => {}));
+    client.on('data', (bytes) => server.write(bytes.includes(word) ? bytes.subarray(0, -SYNC_BYTES) : bytes));
+  }).listen(0, host);
+  await once(proxy, 'listening');
+  onTestFinished(() => void proxy.close());
+  return url.replace(`:${port}/`, `:${proxy.address().port}/`);
 }
 
 describeWithPostgres('PostgreSQL that fails', () => {
@@ -115,6 +131,17 @@ describeWithPostgres('PostgreSQL that fails', () => {
     const promoted = await opened(standby.url);
     await promoted.append('run-b', -1, [record(0), record(1)]);
     await expect(readFeed(promoted, { after })).rejects.toThrow(UnknownPositionError);
+  });
+
+  it('makes nobody wait for a client that is cut off in the middle of an append', async () => {
+    const postgres = await stopping(startPostgres());
+    const cutOff = await opened((await cuttingOffAt('run-cut', postgres)) + SHORT_DEADLINE);
+    const store = await opened(postgres.url);
+    const batch = [record(0)];
+    await expect(cutOff.append('run-cut', -1, batch)).rejects.toThrow('did not answer');
+    expect(await store.append('run-cut', 0, [record(1)])).toBe('appended');
+    expect(await store.append('run-cut', -1, batch)).toBe('appended');
+    expect(await store.read('run-cut', 0, 9)).toEqual(['0', '1']);
   });
 
   it('fails every call while the server is frozen, closes, and goes on when it thaws', async () => {
