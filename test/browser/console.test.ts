@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { ADMIN_KEY, api, eventsOf, until } from '../support/belay.ts';
 import { launchBrowser, noBrowser } from '../support/browser.ts';
-import { agentWith, answersIn, createScripted, gate } from '../support/scripted.ts';
+import { agentWith, answersIn, createScripted, endpointTool, gate } from '../support/scripted.ts';
 import { drop, json } from '../support/tool-server.ts';
 
 const MARKUP = '<img src="/planted" onerror="document.title=1"><script>document.title=1</script>';
@@ -359,6 +359,28 @@ describe.skipIf(noBrowser)('the console', () => {
     expect(await latest.locator('small').textContent()).toBe('1');
     expect(await bars.locator('span').allTextContents()).toEqual(['agent v1', 'careful v1', 'careful v2']);
     expect(page.url()).toBe(`${url}/?by=version`);
+  });
+
+  it("shows where an API's tools go, and what the model read of a result", async () => {
+    const paths = { '/orders': { get: { operationId: 'list' } } };
+    world.project.write({
+      'shop.json': JSON.stringify({ openapi: '3.1.0', paths }),
+      'tools/apis.yaml': [
+        { name: 'shop', openapi: { file: 'shop.json', baseUrl: world.tools.url } },
+        { name: 'refund', nats: { subject: 'orders.refund', format: 'nest' } },
+        endpointTool(world.tools.url, 'brief', { effect: 'read', select: "'only ' + result.a" }),
+      ],
+      'agents/apis.yaml': { name: 'apis', tools: ['shop.*', 'refund', 'brief'] },
+    });
+    await until(async () => (await belay.request('GET', '/api/definitions/apis')).status === 200);
+    await open('/definitions/apis');
+    await sees('OpenAPI operation GET /orders');
+    await sees('Nest handler orders.refund');
+
+    const calls = [world.endpoint(json({ a: 'this', b: 'that' })).call('brief')];
+    await open(`/runs/${(await belay.run(world.script([{ calls }], { definition: 'apis' }).intent)).runId}`);
+    await page.getByText('What the model read').click();
+    expect(await page.locator('.call pre').textContent()).toContain('only this');
   });
 
   it('lists and deletes notes', async () => {

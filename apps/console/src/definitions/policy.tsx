@@ -69,6 +69,32 @@ export function Policy({
   );
 }
 
+/** Where a call goes, and what the model reads of its result. A URL may hold a secret, so none is shown. */
+function Reach({ tool: { connection, select } }: { tool: ToolSpec }): ReactNode {
+  const target = targetOf(connection);
+  return (
+    <>
+      {target && (
+        <p className="rule">
+          {target.kind} <code>{visible(target.name)}</code>
+        </p>
+      )}
+      {select && (
+        <p className="rule">
+          The model reads <code>{visible(select)}</code>
+        </p>
+      )}
+    </>
+  );
+}
+
+function targetOf(connection: ToolSpec['connection']): { kind: string; name: string } | undefined {
+  if (connection.kind === 'nats')
+    return { kind: connection.format === 'nest' ? 'Nest handler' : 'NATS request', name: connection.subject };
+  if (connection.kind !== 'http' || !connection.operation) return undefined;
+  return { kind: 'OpenAPI operation', name: `${connection.method} ${connection.operation.path}` };
+}
+
 function Grant({ grant, tool }: { grant: ToolGrant; tool: ToolSpec | undefined }): ReactNode {
   return (
     <li className="stack tight">
@@ -80,6 +106,7 @@ function Grant({ grant, tool }: { grant: ToolGrant; tool: ToolSpec | undefined }
         <small className="last">{tool && EFFECTS[tool.effect]}</small>
       </div>
       {tool?.description && <p className="muted">{visible(tool.description)}</p>}
+      {tool && <Reach tool={tool} />}
       {grant.rules.map(({ when, outcome, reason }, index) => (
         <p key={index} className="rule">
           {AUTHORITIES[outcome]} {visible(reason)}

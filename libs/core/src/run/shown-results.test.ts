@@ -1,9 +1,11 @@
+import { SKILL_PAGE_LENGTH } from '@belay/contracts';
 import { expect, test } from 'vitest';
 import { assemblePrompt } from '../prompt/assemble.ts';
 import { contextOf } from '../prompt/grounding.ts';
 import { tokensIn } from '../prompt/tokens.ts';
-import { lookedUp, ok, performs, report, running, runOf, source, start } from '../testing/index.ts';
+import { lookedUp, ok, performs, pin, report, running, runOf, source, start } from '../testing/index.ts';
 import { clientAnswer } from './external-answer.ts';
+import { resultFields } from './shown.ts';
 import { allCalls } from './state.ts';
 
 const lastText = (run) => assemblePrompt(run.state, []).messages.at(-1).text;
@@ -52,6 +54,12 @@ test.for([[{ id: 7 }], [null]])(
     expect([logged(run).result, call.phase.result]).toEqual([result, result]);
   },
 );
+
+test("a skill's page is never cut", () => {
+  const { tools } = pin({ tools: { pay: { connection: { kind: 'skill' } } } }).definition;
+  const result = '語'.repeat(SKILL_PAGE_LENGTH);
+  expect(resultFields(tools.at(-1), { result })).toEqual({ result });
+});
 
 test('text beside a result is logged and read before it', () => {
   const run = runOf().given(...running('pay'), report({ ...ok({ id: 7 }), text: 'Only half.' }));

@@ -17,7 +17,8 @@ interface Success {
 
 /** The fields of a `tool_result` that hold a success. `shown` is absent where the model reads `result` itself. */
 export function resultFields(
-  { maxTokens = RESULT_TOKENS }: ToolSpec,
+  // A skill comes in pages already, and an excerpt would lose instructions.
+  { connection, maxTokens = connection.kind === 'skill' ? Infinity : RESULT_TOKENS }: ToolSpec,
   { result, text, selected }: Success,
 ): Pick<BodyOf<'tool_result'>, 'result' | 'text' | 'shown'> {
   const fields = { result, ...(text !== undefined && { text }) };

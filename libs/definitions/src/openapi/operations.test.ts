@@ -161,7 +161,7 @@ describe('an operation that cannot be offered is named, and the rest load', () =
     [{ requestBody: body({ $ref: './belay.yaml' }) }, {}, 'leads out of the document'],
     [{ requestBody: body(object({ a: { type: 'file' } })) }, {}, 'input schema is not usable'],
     [{ parameters: [param('path', 'id', TEXT, { style: 'matrix' })] }, { path: '/{id}' }, 'style matrix'],
-    [{ parameters: [param('body', 'id')] }, {}, 'is not in the path, the query'],
+    [{ parameters: [param('body', 'id')] }, {}, 'of id must be path, query'],
     [{}, { path: '/${SHOP_KEY}' }, 'no parameter fills {SHOP_KEY}'],
     [{}, { method: 'options' }, 'no OPTIONS'],
     [

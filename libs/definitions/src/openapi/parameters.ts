@@ -52,10 +52,9 @@ export function parametersOf(
   return [...new Map(all.map((it) => [keyOf(it), it])).values()].flatMap((one) => {
     const name = textIn(one.name);
     const place = PLACES.find((it) => it === one.in);
-    if (name === '' || place === undefined)
-      throw new UnusableError(
-        'a parameter has no name, or is not in the path, the query, a header or a cookie',
-      );
+    if (name === '') throw new UnusableError('a parameter has no name');
+    if (place === undefined)
+      throw new UnusableError(`the "in" of ${name} must be path, query, header or cookie`);
     if (preset.has(keyOf(one).toLowerCase()) || (place === 'header' && OWN_HEADERS.test(name))) return [];
     const [media] = Object.values(mappingIn(one.content));
     const writtenSchema = media === undefined ? one.schema : mappingIn(media).schema;
