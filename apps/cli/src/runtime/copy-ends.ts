@@ -6,6 +6,8 @@ import { freezeSqliteStore, openSqliteStore, openStoreAt } from '@belay/store';
 import { existing } from './existing-store.ts';
 import { isMoved, markAsMoved, unmarkAsMoved } from './moved-store.ts';
 
+export { DifferentHistoryError } from '@belay/store';
+
 function sqliteFileOf(url: string): string | undefined {
   const [, path] = /^sqlite:(?:\/\/)?(.+)$/s.exec(url) ?? [];
   if (path === undefined) return undefined;
