@@ -53,8 +53,10 @@ export function createProject(files = {}, environment = {}) {
     ...environment,
   };
 
-  function start(args, env) {
-    const child = spawn(process.execPath, [BELAY, ...args], {
+  /** A `launcher` is a command that runs it, such as `['ip', 'netns', 'exec', name]`. */
+  function start(args, env, launcher = []) {
+    const [program, ...rest] = [...launcher, process.execPath, BELAY, ...args];
+    const child = spawn(program, rest, {
       cwd: dir,
       env: { ...baseEnvironment, ...env },
     });
@@ -94,9 +96,9 @@ export function createProject(files = {}, environment = {}) {
     },
 
     /** Starts `belay serve`. Only a gateway gets a port, unless `env` gives one. */
-    launch(services = [], env = {}) {
+    launch(services = [], env = {}, launcher = []) {
       const port = services.length === 0 || services.includes('gateway') ? {} : { BELAY_PORT: undefined };
-      return start(['serve', ...services, '--json'], { ...port, ...env });
+      return start(['serve', ...services, '--json'], { ...port, ...env }, launcher);
     },
 
     /** The same, and waits until it is ready. */

@@ -81,7 +81,7 @@ export interface ModelServer {
 
 const DEFAULT_USAGE = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 };
 
-export async function startModelServer(handler: ModelHandler): Promise<ModelServer> {
+export async function startModelServer(handler: ModelHandler, host = '127.0.0.1'): Promise<ModelServer> {
   const requests: ModelRequest[] = [];
   let callCount = 0;
   const nextId = (): string => `call_${callCount++}`;
@@ -113,10 +113,10 @@ export async function startModelServer(handler: ModelHandler): Promise<ModelServ
   });
   // Closing an idle connection just as the client reuses it would look like a failed attempt.
   server.keepAliveTimeout = 0;
-  await once(server.listen({ port: 0, host: '127.0.0.1', backlog: 4096 }), 'listening');
+  await once(server.listen({ port: 0, host, backlog: 4096 }), 'listening');
 
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+    url: `http://${host}:${(server.address() as AddressInfo).port}/v1`,
     requests,
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -6,7 +6,14 @@ import { join } from 'node:path';
 import { findNatsServer } from '../../scripts/nats-server.mjs';
 import { reservePort } from './ports.ts';
 
-export interface NatsOptions {
+interface Place {
+  /** The address to listen on. Default 127.0.0.1. */
+  readonly host?: string;
+  /** A command that runs the server, such as `['ip', 'netns', 'exec', name]`. */
+  readonly launcher?: readonly string[];
+}
+
+export interface NatsOptions extends Place {
   /** Default true. */
   readonly jetstream?: boolean;
   /** The text of a nats-server configuration file. */
@@ -16,6 +23,7 @@ export interface NatsOptions {
 export interface TestNats {
   /** Stays the same across restarts. */
   readonly url: string;
+  pid(): number | undefined;
   /** Ends the server with SIGKILL and keeps its storage. */
   kill(): Promise<void>;
   /** Kills the server if it runs, and starts it again, with another `config` if one is given. */
@@ -38,7 +46,7 @@ async function end(server: ChildProcess): Promise<void> {
   await closed;
 }
 
-function launch(program: string, args: string[]): Promise<ChildProcess> {
+function launch([program = '', ...args]: readonly string[]): Promise<ChildProcess> {
   const server = spawn(program, args, { stdio: ['ignore', 'ignore', 'pipe'] });
   running.add(server);
   return new Promise((resolve, reject) => {
@@ -58,29 +66,32 @@ function launch(program: string, args: string[]): Promise<ChildProcess> {
   });
 }
 
-/** Starts a real nats-server on a loopback port. */
-export async function startNats({ jetstream = true, config = '' }: NatsOptions = {}): Promise<TestNats> {
+/** Starts a real nats-server on a port of its own. */
+export async function startNats(options: NatsOptions = {}): Promise<TestNats> {
+  const { jetstream = true, config = '', host = '127.0.0.1', launcher = [] } = options;
   const program: string = await findNatsServer();
   const folder = await mkdtemp(join(tmpdir(), 'belay-nats-'));
   const storage = join(folder, 'storage');
   const configFile = join(folder, 'nats.conf');
-  const configure = (text: string) => writeFile(configFile, `host: 127.0.0.1\n${text}\n`);
+  const configure = (text: string) => writeFile(configFile, `host: ${host}\n${text}\n`);
   await configure(config);
   const port = await reservePort();
   const args = ['-c', configFile, '-p', String(port), ...(jetstream ? ['-js', '-sd', storage] : [])];
-  let server = await launch(program, args).catch(async (error: unknown) => {
+  const command = [...launcher, program, ...args];
+  let server = await launch(command).catch(async (error: unknown) => {
     await rm(folder, { recursive: true, force: true });
     throw error;
   });
 
   return {
-    url: `nats://127.0.0.1:${port}`,
+    url: `nats://${host}:${port}`,
+    pid: () => server.pid,
     kill: () => end(server),
     async restart({ wipe = false, config: changed } = {}) {
       await end(server);
       if (changed !== undefined) await configure(changed);
       if (wipe) await rm(storage, { recursive: true, force: true });
-      server = await launch(program, args);
+      server = await launch(command);
     },
     async stop() {
       await end(server);
@@ -90,14 +101,21 @@ export async function startNats({ jetstream = true, config = '' }: NatsOptions =
 }
 
 /** Three servers, by name. They elect a leader some time after this returns. */
-export async function startNatsCluster(shared = ''): Promise<Record<string, TestNats>> {
+export async function startNatsCluster(
+  shared = '',
+  places: readonly Place[] = [],
+): Promise<Record<string, TestNats>> {
   // JetStream wants every route named in advance.
   const ports = await Promise.all(Array.from({ length: 3 }, reservePort));
-  const addresses = ports.map((port) => `127.0.0.1:${port}`);
+  const addresses = ports.map((port, index) => `${places[index]?.host ?? '127.0.0.1'}:${port}`);
   const routes = JSON.stringify(addresses.map((address) => `nats://${address}`));
   const nodes = addresses.map(async (address, index) => {
     const config = `server_name: n${index}\ncluster { name: test, listen: "${address}", routes: ${routes} }`;
-    return [`n${index}`, await startNats({ config: shared + config })] as const;
+    return [`n${index}`, await startNats({ ...places[index], config: shared + config })] as const;
   });
   return Object.fromEntries(await Promise.all(nodes));
+}
+
+export async function natsVersion(): Promise<string> {
+  return execFileSync(await findNatsServer(), ['--version'], { encoding: 'utf8' }).replace(/^.*v|\s/g, '');
 }

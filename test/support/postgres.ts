@@ -17,6 +17,8 @@ export interface PostgresOptions {
   readonly parent?: string;
   /** The address to listen on. Default 127.0.0.1. */
   readonly host?: string;
+  /** Default: one that is free. */
+  readonly port?: number;
   /** A command that runs the server's programs, such as `['ip', 'netns', 'exec', name]`. */
   readonly launcher?: readonly string[];
 }
@@ -153,7 +155,7 @@ async function start(
   makeData: (data: string) => Promise<void>,
 ): Promise<TestPostgres> {
   const { host = '127.0.0.1', config = '', launcher } = options;
-  const [folder, port] = await Promise.all([serverFolder(options.parent), reservePort()]);
+  const [folder, port] = await Promise.all([serverFolder(options.parent), options.port ?? reservePort()]);
   const data = join(folder, 'data');
   const command = [postgresProgram('postgres'), '-D', data, '-h', host, '-p', String(port), '-k', ''];
   const ready = /ready to accept (?:read.only )?connections/;

@@ -81,7 +81,7 @@ async function readRequest(incoming: IncomingMessage, signal: AbortSignal): Prom
   };
 }
 
-export async function startToolServer(handler: ToolHandler): Promise<ToolServer> {
+export async function startToolServer(handler: ToolHandler, host = '127.0.0.1'): Promise<ToolServer> {
   const requests: ToolRequest[] = [];
   const failures: unknown[] = [];
 
@@ -101,9 +101,9 @@ export async function startToolServer(handler: ToolHandler): Promise<ToolServer>
   }
 
   const server = createServer((incoming, response) => void serve(incoming, response));
-  await once(server.listen({ host: '127.0.0.1', port: 0, backlog: 4096 }), 'listening');
+  await once(server.listen({ host, port: 0, backlog: 4096 }), 'listening');
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    url: `http://${host}:${(server.address() as AddressInfo).port}`,
     requests,
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
