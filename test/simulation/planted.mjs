@@ -13,7 +13,7 @@ export const PLANTED = [
   {
     name: 'never announce lost work again',
     guarantee: 1,
-    seed: 87,
+    seed: 95,
     file: 'libs/core/src/run/due.ts',
     right: 'lookAgainAt(state, now)',
     wrong: 'Infinity',
@@ -29,7 +29,7 @@ export const PLANTED = [
   {
     name: 'retry an uncertain write',
     guarantee: 3,
-    seed: 7,
+    seed: 22,
     file: 'libs/core/src/run/attempts.ts',
     right: `toolOf(draft.definition, call.tool).effect !== 'write'`,
     wrong: 'true',
@@ -37,7 +37,7 @@ export const PLANTED = [
   {
     name: 'accept a stale claim',
     guarantee: 3,
-    seed: 39,
+    seed: 59,
     file: 'apps/tool-executor/src/executor.ts',
     right: 'platform.uniqueId()',
     // The ledger then takes a second executor's claim for a resend of the first's.
@@ -46,7 +46,7 @@ export const PLANTED = [
   {
     name: 'retry before settlesWithin has passed',
     guarantee: 3,
-    seed: 34,
+    seed: 104,
     file: 'libs/core/src/run/settling.ts',
     right: 'settlesWithinOf(tool)',
     wrong: '0',
@@ -54,7 +54,7 @@ export const PLANTED = [
   {
     name: 'trust an early retry that nobody listened for',
     guarantee: 3,
-    seed: 1,
+    seed: 213,
     file: 'libs/core/src/run/settling.ts',
     right: "fate === 'unknown' && !unanswered",
     wrong: 'false',
@@ -62,7 +62,7 @@ export const PLANTED = [
   {
     name: 'time settlesWithin by the wall clock',
     guarantee: 3,
-    seed: 325,
+    seed: 381,
     file: 'apps/ledger/src/work/settlements.ts',
     right: 'leftMs > 0',
     wrong: 'false',
@@ -86,7 +86,7 @@ export const PLANTED = [
   {
     name: 'spend from the window in which the run began',
     guarantee: 4,
-    seed: 10,
+    seed: 15,
     file: 'apps/ledger/src/budgets/budgets.ts',
     right: 'windowOf(spec, this.#log.clock.now())',
     wrong: 'windowOf(spec, Date.parse(run.summary.startedAt))',
@@ -118,7 +118,7 @@ export const PLANTED = [
   {
     name: 'call a tool that the latest version forbids',
     guarantee: 7,
-    seed: 4,
+    seed: 17,
     file: 'apps/ledger/src/runs/successors.ts',
     right: 'latest.version > version',
     wrong: 'false',
@@ -126,7 +126,7 @@ export const PLANTED = [
   {
     name: 'let a claim pass a halt',
     guarantee: 7,
-    seed: 230,
+    seed: 257,
     file: 'apps/ledger/src/work/claims.ts',
     right: 'this.#control.confirmedObstacle(run, toolOf(run))',
     wrong: 'undefined',
@@ -142,7 +142,7 @@ export const PLANTED = [
   {
     name: 'check while a write may still land',
     guarantee: 8,
-    seed: 88,
+    seed: 1136,
     file: 'libs/core/src/run/next-move.ts',
     right: 'unsettledCalls(state).length > 0',
     wrong: 'false',
@@ -158,7 +158,7 @@ export const PLANTED = [
   {
     name: 'skip a time that was missed',
     guarantee: 9,
-    seed: 4,
+    seed: 13,
     file: 'apps/ledger/src/triggers/schedules.ts',
     right: 'fire === undefined',
     wrong: 'fire === undefined || now - fire.at > 2000',
@@ -166,7 +166,7 @@ export const PLANTED = [
   {
     name: 'run an item again in each list',
     guarantee: 9,
-    seed: 23,
+    seed: 30,
     file: 'apps/ledger/src/triggers/intents.ts',
     right: 'keyOf(forEach.id, scope)',
     wrong: 'keyOf(forEach.id, scope) + firingId',
