@@ -50,6 +50,7 @@ const TABLE: Row[] = [
   { route: 'GET /api/flash/agent-runs/{runId}', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/events', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/content/{hash}', access: 'runs:read', foreign: 404 },
+  { route: 'GET /api/agent-runs/{runId}/attachments/{hash}', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/export', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/verification', access: 'runs:read', foreign: 404 },
   { route: 'POST /api/agent-runs/{runId}/cancel', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },

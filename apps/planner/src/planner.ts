@@ -22,6 +22,7 @@ import {
 import { withCap, withOutput, type Models } from '@belay/models';
 import { canBeJudgedAtOnce, chooseModel, withInstructions } from '@belay/policy';
 import { asWorker, reportThroughGuard, type InHand, type WorkerKit } from '@belay/service';
+import { AttachmentReader } from './attachment-reader.ts';
 import { examined } from './examine.ts';
 import { LiveTextSender } from './live-text.ts';
 import { askWithin, capsFor, type Caps } from './reply-cap.ts';
@@ -44,10 +45,12 @@ interface Reserved {
 export class Planner {
   readonly #kit: WorkerKit;
   readonly #models: Models;
+  readonly #attachments: AttachmentReader;
 
   constructor(kit: WorkerKit, models: Models) {
     this.#kit = kit;
     this.#models = models;
+    this.#attachments = new AttachmentReader(kit.ledger);
   }
 
   plan(work: PlanWork): Promise<void> {
@@ -57,11 +60,17 @@ export class Planner {
   async #plan(work: PlanWork, found: RunState, signal: AbortSignal): Promise<void> {
     const { runs, platform } = this.#kit;
     const { config, reason } = chooseModel(found, platform.clock.now());
-    const thread = await threadHistory(found, (runId) => runs.ended(runId, asWorker(work)));
+    const turns = [found];
+    const thread = await threadHistory(found, async (runId) => {
+      const turn = await runs.ended(runId, asWorker(work));
+      turns.push(turn);
+      return turn;
+    });
     const run = await this.#fitted(work, withCarried(found, thread), thread, config);
     if (run === undefined) return;
     const { earlier } = thread;
-    const prompt = assemblePrompt(withInstructions(run), earlier);
+    const assembled = assemblePrompt(withInstructions(run), earlier);
+    const prompt = await this.#attachments.fill(assembled, turns, asWorker(work));
     const call = { step: work.step, attempt: work.attempt, answerId: platform.uniqueId() };
     const output = outputToEnforce(run);
 
@@ -87,7 +96,7 @@ export class Planner {
       use: config.name,
       reason,
       compactions: run.context.compactions,
-      promptHash: promptHash(prompt),
+      promptHash: promptHash(assembled),
       ...(cap && { cap }),
       durationMs,
       ...examined({ run, earlier, prompt }, answer),

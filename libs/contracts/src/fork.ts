@@ -1,5 +1,6 @@
 // A run that goes on from a point in another.
 import { z } from 'zod';
+import { attached } from './attachment.ts';
 import { json, jsonObject } from './json.ts';
 import { note } from './memory.ts';
 import { compaction, answeredBy, proposedCall } from './model.ts';
@@ -29,6 +30,7 @@ const message = z.discriminatedUnion('role', [
     tool: z.string(),
     ok: z.boolean(),
     text: z.string(),
+    ...attached,
   }),
 ]);
 
@@ -45,6 +47,8 @@ export const inheritance = z.object({
   wholeThread: z.literal(true).optional(),
   /** The conversation after the intent, with new call ids. */
   messages: z.array(message),
+  /** Those of `messages`, listed here since that field may be kept by reference. */
+  ...attached,
   /** What `run.calls` shows of the origin's calls. */
   calls: z.array(
     z.object({

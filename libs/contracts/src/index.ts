@@ -1,5 +1,6 @@
 export * from './alert.ts';
 export * from './approval.ts';
+export * from './attachment.ts';
 export * from './backoff.ts';
 export * from './budget.ts';
 export { namedReadsOf } from './bundle-integrity.ts';
@@ -28,6 +29,7 @@ export * from './limits.ts';
 export * from './mcp-call.ts';
 export * from './mcp-surface.ts';
 export * from './memory.ts';
+export * from './message-attachments.ts';
 export * from './model.ts';
 export * from './nearest.ts';
 export * from './numbers.ts';

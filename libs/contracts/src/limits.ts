@@ -5,8 +5,15 @@ const MIB = 1024 * KIB;
 export const LIMITS = {
   /** One stored event. Larger fields move to content streams. */
   eventBytes: 256 * KIB,
-  /** One intent, input included. */
+  /** One intent, input included, apart from its attachments' data. */
   intentBytes: 1 * MIB,
+  /** The attachments of one intent or of one tool result, together and decoded. */
+  attachmentBytes: 20 * MIB,
+  attachments: 100,
+  /** An intent with its attachments, as one HTTP body. */
+  attachedIntentBytes: 32 * MIB,
+  /** The attachments in one request to a model. As base64 they fit the 32 MB that Anthropic takes. */
+  promptAttachmentBytes: 22 * MIB,
   metadataBytes: 16 * KIB,
   /** Intent ids, thread names and `onBehalfOf`. */
   idLength: 256,

@@ -1,5 +1,6 @@
 // What passes between the planner and a model, in no provider's format.
 import { z } from 'zod';
+import type { AttachmentRef } from './attachment.ts';
 import type { ModelConfig } from './definition.ts';
 import { json, jsonObject, type JsonObject } from './json.ts';
 
@@ -109,13 +110,17 @@ export const answeredBy = {
 /** The request asked the server to hold its reply to the definition's `output`. */
 export const outputEnforced = z.literal(true).optional();
 
+/** The hashes of the attachments that the server refused, and for which it got notes. */
+export const withheld = z.array(z.string()).optional();
+
 /** The end of one attempt. */
 export const modelAnswer = z.discriminatedUnion('ok', [
-  z.object({ ok: z.literal(true), ...answeredBy, outputEnforced, reply: modelReply, charge }),
+  z.object({ ok: z.literal(true), ...answeredBy, outputEnforced, withheld, reply: modelReply, charge }),
   z.object({
     ok: z.literal(false),
     ...answeredBy,
     outputEnforced,
+    withheld,
     failure: modelFailure,
     charge: charge.optional(),
   }),
@@ -142,6 +147,8 @@ export const compaction = z.object({
   digest: z.string(),
   /** Each message before `through` that is kept is cut to `tokens`. */
   clip: z.object({ through: count, tokens: count }).optional(),
+  /** Only the latest attachments that fit this size are kept. */
+  attachmentTokens: count.optional(),
   /** The size that prompts are kept under from here on. */
   limit: count,
   tokensBefore: count,
@@ -159,9 +166,15 @@ export const compaction = z.object({
 });
 export type Compaction = z.infer<typeof compaction>;
 
+export interface MessageAttachment extends AttachmentRef {
+  /** Base64. It is read in only for the call of a model, and is no part of a prompt's hash. */
+  readonly data?: string;
+}
+
 export interface UserMessage {
   readonly role: 'user';
   readonly text: string;
+  readonly attachments?: readonly MessageAttachment[];
 }
 
 export interface AssistantMessage {
@@ -180,6 +193,7 @@ export interface ToolMessage {
   readonly tool: string;
   readonly ok: boolean;
   readonly text: string;
+  readonly attachments?: readonly MessageAttachment[];
 }
 
 export type Message = UserMessage | AssistantMessage | ToolMessage;

@@ -24,9 +24,10 @@ export function isLongInteger(value: unknown): value is `${bigint}` {
 /** Rewrites each number of JSON text, or of whole lines of it. Node 20's parser shows no number's source. */
 export function replaceNumbers(text: string, replace: (literal: string) => string): string {
   let inString = false;
-  return text.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
+  // A string of base64 is one token, since an attachment holds millions of digits.
+  return text.replace(/\\.|"[\w+/=]+"|"|-?\d[\d.eE+-]*/g, (token) => {
     if (token === '"') inString = !inString;
-    return inString || token === '"' ? token : replace(token);
+    return inString || token.startsWith('"') ? token : replace(token);
   });
 }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { attachmentList } from './attachment.ts';
 import { definitionName, loopLimits } from './definition.ts';
 import { sha256 } from './hash.ts';
 import { holdsInfinity, json, jsonObject, nestsDeeperThan, type Json, type JsonObject } from './json.ts';
@@ -30,6 +31,7 @@ export const intent = z.strictObject({
   definition: definitionName,
   intent: z.string().min(1, 'must not be empty').max(LIMITS.intentBytes),
   input: boundedObject(LIMITS.intentBytes).nullish(),
+  attachments: attachmentList.nullish(),
   id: identifier.nullish(),
   thread: identifier.nullish(),
   onBehalfOf: identifier.nullish(),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { attachmentList } from './attachment.ts';
 import { json, jsonObject } from './json.ts';
 
 /** The end of one attempt at a tool call. */
@@ -10,6 +11,7 @@ export const toolOutcome = z.discriminatedUnion('status', [
     text: z.string().optional(),
     /** What the tool's `select` made of the result. */
     selected: json.optional(),
+    attachments: attachmentList.optional(),
     ref: z.string().optional(),
   }),
   /** The call surely had no effect. */

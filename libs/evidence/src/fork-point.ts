@@ -1,10 +1,11 @@
-import { refuse, RefusedError } from '@belay/contracts';
+import { refuse, RefusedError, type AttachmentRef } from '@belay/contracts';
 import { isForkPoint, type RunState } from '@belay/core';
 import { BrokenLogError, requireRun, walkRun, type History } from './history.ts';
 
 export interface ForkPoint {
   readonly origin: RunState;
   readonly intent: string;
+  readonly attachments: readonly AttachmentRef[] | undefined;
 }
 
 interface Place {
@@ -20,6 +21,7 @@ const OPENING: ReadonlySet<string> = new Set(['user_intent', 'turn_started', 'hi
 export async function findForkPoint(history: History, { runId, within, at }: Place): Promise<ForkPoint> {
   await requireRun(history, runId, within);
   let origin: RunState | undefined;
+  let attachments: ForkPoint['attachments'];
   let [intent, last] = ['', -1];
   try {
     for await (const { event, after } of walkRun(history, runId)) {
@@ -27,7 +29,7 @@ export async function findForkPoint(history: History, { runId, within, at }: Pla
         throw new RefusedError(
           refuse('invalid', `Run ${runId} is a call over MCP, and has no step to fork.`),
         );
-      if (event.type === 'user_intent') ({ intent } = event);
+      if (event.type === 'user_intent') ({ intent, attachments } = event);
       if (OPENING.has(event.type) || (event.seq <= at && isForkPoint(after))) origin = after;
       last = event.seq;
     }
@@ -36,5 +38,5 @@ export async function findForkPoint(history: History, { runId, within, at }: Pla
   }
   if (origin === undefined || at > last)
     throw new RefusedError(refuse('invalid', `Run ${runId} has no event ${at}; its last is ${last}.`));
-  return { origin, intent };
+  return { origin, intent, attachments };
 }

@@ -7,6 +7,7 @@ import {
   type ModelConfig,
   type Prompt,
 } from '@belay/contracts';
+import { blamesAttachments, nextToWithhold, withholding } from './attachments.ts';
 import { withDeadline } from './deadline.ts';
 import { FORMATS, requestOf, withCap } from './formats.ts';
 import type { CallOptions, Models } from './models.ts';
@@ -29,6 +30,7 @@ export interface ModelsOptions {
 interface Call extends CallOptions {
   readonly config: ModelConfig;
   readonly prompt: Prompt;
+  readonly withheld?: string[];
 }
 
 /** The way to one entry's model. */
@@ -79,16 +81,18 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
 }
 
 async function callProvider(call: Call, route: Route, environment: Environment): Promise<ModelAnswer> {
-  const { config, prompt, signal } = call;
+  const { config, signal, withheld } = call;
+  const prompt = withholding(call.prompt, withheld);
   const { endpoint, send, habit } = route;
   const model = resolveModel(config, environment);
   const enforcing = withOutput(config, call.output);
-  const asked = { model, ...(enforcing && { outputEnforced: true as const }) };
+  const asked = { model, ...(enforcing && { outputEnforced: true as const }), ...(withheld && { withheld }) };
   const format = FORMATS[config.api];
   const filter = new ThinkFilter(habit, (text) => show(call, text));
   const reader = format.reader(prompt, (text) => filter.push(text));
   const body = requestOf(enforcing ?? config, model, prompt);
-  const charge = (): Promise<Charge> => chargeForExchange(body, reader, config, environment);
+  const charge = (): Promise<Charge> =>
+    chargeForExchange({ request: body, prompt }, reader, config, environment);
   let sent = false;
   try {
     const exchange = { path: format.path, body, reader, onSend: () => void (sent = true) };
@@ -100,10 +104,8 @@ async function callProvider(call: Call, route: Route, environment: Environment):
   } catch (error) {
     const problem = problemIn(error);
     // A refusal costs nothing, so this is still one attempt.
-    const plainer = withoutRefusedEchoes(prompt, problem);
-    if (plainer) return callProvider({ ...call, prompt: plainer }, route, environment);
-    if (enforcing && reader.outputBytes === 0 && mayRefuseOutput(problem))
-      return callProvider({ ...call, output: undefined }, route, environment);
+    const plainer = plainerCall(call, problem, reader.outputBytes > 0);
+    if (plainer) return callProvider(plainer, route, environment);
     const failure = failureOf(`The model ${model} at ${endpoint.host}`, problem, endpoint.secrets);
     if (!sent) return { ok: false, ...asked, failure: { ...failure, unsent: true } };
     const mayHaveWritten = problem.interrupted || reader.usage !== null || reader.outputBytes > 0;
@@ -113,6 +115,19 @@ async function callProvider(call: Call, route: Route, environment: Environment):
     const dropped = failure.kind === 'transient' && { dropped: true as const };
     return { ok: false, ...asked, failure: { ...failure, ...dropped }, charge: await charge() };
   }
+}
+
+/** The call without what the server may have refused. Each has less in it, so the tries come to an end. */
+function plainerCall(call: Call, problem: Problem, hasWritten: boolean): Call | undefined {
+  const { config, output, withheld = [] } = call;
+  const prompt = withoutRefusedEchoes(call.prompt, problem);
+  if (prompt) return { ...call, prompt };
+  if (hasWritten) return undefined;
+  const blame = blamesAttachments(problem);
+  const more = blame && nextToWithhold(withholding(call.prompt, withheld));
+  const fewer = more && { ...call, withheld: [...new Set([...withheld, ...more])] };
+  if (fewer && blame === 'surely') return fewer;
+  return withOutput(config, output) && mayRefuseOutput(problem) ? { ...call, output: undefined } : fewer;
 }
 
 async function callStandIn(call: Call, script: string, importModule: ImportModule): Promise<ModelAnswer> {

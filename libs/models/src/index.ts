@@ -1,3 +1,4 @@
+export { withAttachments, withholding } from './attachments.ts';
 export { chatRequest } from './chat/request.ts';
 export { createModels, type ModelsOptions } from './create-models.ts';
 export { requestOf, withCap } from './formats.ts';

@@ -1,9 +1,9 @@
 // A prompt in the form that the strictest servers accept. Its hash is that of the prompt as the log gives it.
-import type { Message, Prompt, ToolOffer } from '@belay/contracts';
+import type { Message, Prompt, ToolOffer, UserMessage } from '@belay/contracts';
 import { toolSchemaOf } from './portable-schema.ts';
 
 /** It keeps a user's words apart from a tool's result, which nobody should take for an instruction. */
-const BRIDGE: Message = { role: 'assistant', model: '', text: 'Noted.', calls: [] };
+export const BRIDGE: Message = { role: 'assistant', model: '', text: 'Noted.', calls: [] };
 
 // A cache. Its keys are immutable, and each entry is collected with its key.
 const portableTools = new WeakMap<readonly ToolOffer[], readonly ToolOffer[]>();
@@ -21,12 +21,17 @@ function alternating(messages: readonly Message[]): Message[] {
   const turns: Message[] = [];
   for (const message of messages) {
     const last = turns.at(-1);
-    if (message.role === 'user' && last?.role === 'user')
-      turns.splice(-1, 1, { ...last, text: `${last.text}\n\n${message.text}` });
+    if (message.role === 'user' && last?.role === 'user') turns.splice(-1, 1, joined(last, message));
     else if (message.role === 'user' && last?.role === 'tool') turns.push(BRIDGE, message);
     else if (!isSilence(message)) turns.push(message);
   }
   return turns;
+}
+
+function joined(first: UserMessage, second: UserMessage): UserMessage {
+  const attachments = [...(first.attachments ?? []), ...(second.attachments ?? [])];
+  const text = `${first.text}\n\n${second.text}`;
+  return { role: 'user', text, ...(attachments.length > 0 && { attachments }) };
 }
 
 function isSilence(message: Message): boolean {

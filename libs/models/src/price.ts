@@ -1,4 +1,5 @@
 import {
+  attachmentsOf,
   isJsonObject,
   type Charge,
   type Environment,
@@ -46,7 +47,7 @@ export async function replyLimitsOf(
 
 /**
  * The most that one call can cost, or null if the price is unknown. No token is shorter than a byte, which bounds
- * the input. The output is bounded only if `params` holds a cap.
+ * the text of the input. The output is bounded only if `params` holds a cap.
  */
 export async function estimateUpperUsd(
   config: ModelConfig,
@@ -55,14 +56,15 @@ export async function estimateUpperUsd(
 ): Promise<number | null> {
   const tariff = await tariffOf(config, environment);
   if (tariff === null) return null;
-  const input = bytesOf(requestOf(config, resolveModel(config, environment), prompt)) + TEMPLATE_TOKENS;
+  const input =
+    bytesOf(requestOf(config, resolveModel(config, environment), prompt), prompt) + TEMPLATE_TOKENS;
   const { tokens, choices } = replyBoundOf(config, environment);
   return tidy(tariff.upperUsd(input, tokens * choices));
 }
 
 /** The charge for a request that reached the model. What the server did not count is judged from the text. */
 export async function chargeForExchange(
-  request: object,
+  { request, prompt }: { request: object; prompt: Prompt },
   { usage, outputBytes, finished, done }: ReplyReader,
   config: ModelConfig,
   environment: Environment,
@@ -70,7 +72,7 @@ export async function chargeForExchange(
   const countsOutput =
     outputBytes === 0 || (usage && usage.totalTokens > usage.inputTokens && (finished || done));
   if (usage && usage.totalTokens > 0 && countsOutput) return chargeFor(usage, config, environment);
-  const inputTokens = usage?.inputTokens || Math.ceil(bytesOf(request) / BYTES_PER_TOKEN);
+  const inputTokens = usage?.inputTokens || Math.ceil(bytesOf(request, prompt) / BYTES_PER_TOKEN);
   const written = Math.ceil(outputBytes / BYTES_PER_TOKEN) * replyBoundOf(config, environment).choices;
   const outputTokens = Math.max(usage?.outputTokens ?? 0, written);
   const judged = { ...usage, inputTokens, outputTokens, totalTokens: inputTokens + outputTokens };
@@ -139,8 +141,14 @@ function flatTariff(price: ModelPrice, writeFactor = 1): Tariff {
   };
 }
 
-function bytesOf(request: object): number {
-  return Buffer.byteLength(JSON.stringify(request));
+/** An image or a PDF is not read as its base64, so it counts as text of its own estimated tokens. */
+function bytesOf(request: object, { messages }: Prompt): number {
+  return messages
+    .flatMap(attachmentsOf)
+    .reduce(
+      (sum, { data = '', tokens }) => sum - data.length + tokens * BYTES_PER_TOKEN,
+      Buffer.byteLength(JSON.stringify(request)),
+    );
 }
 
 /** Drops floating-point dust, such as the end of 0.0048000000000000004. */

@@ -6,6 +6,8 @@ export type {
   ApprovalQuery,
   AssistantMessage,
   AttachedOutcome,
+  Attachment,
+  AttachmentRef,
   BudgetPage,
   BudgetPageQuery,
   BudgetQuery,

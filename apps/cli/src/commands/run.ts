@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { intent, type Summary } from '@belay/contracts';
 import type { BelayClient } from '@belay/sdk';
+import { readAttachments } from '../attach-option.ts';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withWorkers } from '../connection.ts';
 import { EXIT, NegativeResult } from '../exit.ts';
@@ -11,6 +12,7 @@ import { watchRun } from '../watch/watch-run.ts';
 
 interface RunOptions extends JsonOption {
   readonly input?: string;
+  readonly attach?: string[];
   readonly id?: string;
   readonly thread?: string;
   readonly onBehalfOf?: string;
@@ -22,6 +24,11 @@ export function addRun(program: Command): void {
     .argument('<definition>', 'the agent to run')
     .argument('<intent>', 'what it should do, in quotes')
     .option('--input <json>', 'a JSON object for the run, or @file')
+    .option(
+      '--attach <file>',
+      'an image or a file for the model; may be repeated',
+      (file, files?: string[]) => [...(files ?? []), file],
+    )
     .option('--id <id>', 'the same id always gives the same run')
     .option('--thread <name>', 'the conversation to go on with')
     .option('--on-behalf-of <person>', 'whom the run is for')
@@ -32,13 +39,14 @@ export function addRun(program: Command): void {
 async function run(
   definition: string,
   text: string,
-  { json = false, ...options }: RunOptions,
+  { json = false, attach, ...options }: RunOptions,
 ): Promise<void> {
   const request = checked('intent', intent, {
     ...options,
     definition,
     intent: text,
     input: await readJsonOption('--input', options.input),
+    attachments: attach && (await readAttachments(attach)),
     metadata: await readJsonOption('--metadata', options.metadata),
   });
   await startAndWatch((client) => client.submit(request), { json });

@@ -14,6 +14,9 @@ export async function parseJsonBody(request: FastifyRequest, body: Buffer): Prom
   if (!JSON_MEDIA_TYPE.test(request.headers['content-type'] ?? '')) throw wrongMediaType(request);
   const encoding = request.headers['content-encoding'] ?? 'identity';
   if (encoding !== 'identity') throw new Problem(415, `The body must be sent plain, not as ${encoding}.`);
+  const limit = request.routeOptions.config.route?.innerLimit;
+  if (limit && body.length > limit.bytes && limit.measure(body) > limit.bytes)
+    throw new Problem(413, `The body is larger than the limit of ${limit.bytes} bytes, ${limit.what}.`);
   try {
     return parseJson(utf8.decode(body));
   } catch (error) {

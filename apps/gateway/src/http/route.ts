@@ -28,6 +28,8 @@ export interface Route {
   readonly headers?: z.ZodObject;
   readonly body?: z.ZodType;
   readonly bodyBytes?: number;
+  /** A lower limit on part of the body, which is checked before it is parsed. */
+  readonly innerLimit?: { readonly what: string; readonly bytes: number; measure(body: Buffer): number };
   /** What each status of success means. By default 200; the lowest applies unless the handler sets another. */
   readonly statuses?: Readonly<Record<number, string>>;
   /** The body of a success; with `raw`, what the handler's bytes hold. */
@@ -124,5 +126,6 @@ function parse(part: string, schema: z.ZodType, value: unknown): unknown {
   const parsed = compiled(schema).safeParse(value);
   if (parsed.success) return parsed.data;
   if (value === undefined) throw new Problem(400, `The ${part} is empty, but must be a JSON object.`);
-  throw new Problem(400, `The ${part} is invalid: ${describeIssues(parsed.error)}.`);
+  const isTooLarge = parsed.error.issues.some((it) => it.code === 'custom' && it.params?.['tooLarge']);
+  throw new Problem(isTooLarge ? 413 : 400, `The ${part} is invalid: ${describeIssues(parsed.error)}.`);
 }

@@ -1,4 +1,4 @@
-import { json, RefusedError, type SealEvent } from '@belay/contracts';
+import { contentsOf, json, RefusedError, type SealEvent } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
@@ -63,7 +63,7 @@ export class ExportController {
     const contents = new Set<string>();
     const nextLines = async (): Promise<string> => {
       const events = (await pages.take()).filter(({ seq }) => seq <= lastSeq);
-      for (const { hash } of events.flatMap(({ refs }) => Object.values(refs ?? {}))) contents.add(hash);
+      for (const hash of events.flatMap(contentsOf)) contents.add(hash);
       return events.map(line).join('');
     };
     while (!pages.done && pages.next <= lastSeq) yield await nextLines();

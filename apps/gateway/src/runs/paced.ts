@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 const STALLED_MS = 60_000;
 
 /** A body whose next piece is made only when the client has taken the last. */
-export function paced(response: ServerResponse, pieces: AsyncIterable<string>): Readable {
+export function paced(response: ServerResponse, pieces: AsyncIterable<string | Buffer>): Readable {
   response.setTimeout(STALLED_MS, () => response.destroy());
   return Readable.from(pieces, { highWaterMark: 0 });
 }

@@ -4,12 +4,13 @@ import { LedgerClient, PLATFORM, traced, type Platform } from '@belay/service';
 import { Controller, Inject } from '@nestjs/common';
 import { hideOtherDefinitions, narrowed, requireReach } from '../auth/access.ts';
 import { Serve, type Answer, type Call } from '../http/route.ts';
+import { decoded, findAttachment, headersFor } from './attachments.ts';
 import { openContent } from './content.ts';
 import { EventStreams } from './event-streams.ts';
 import { paced } from './paced.ts';
 import { checked } from './run-id.ts';
 import { RunWaits } from './run-waits.ts';
-import { CANCEL, FOLLOW, LIST, READ, READ_CONTENT, SUBMIT } from './runs.routes.ts';
+import { CANCEL, FOLLOW, LIST, READ, READ_ATTACHMENT, READ_CONTENT, SUBMIT } from './runs.routes.ts';
 import { readTrajectory } from './trajectory.ts';
 
 @Controller()
@@ -79,6 +80,19 @@ export class RunsController {
   async readContent({ caller, params, reply }: Call<typeof READ_CONTENT>): Answer<typeof READ_CONTENT> {
     const request = { runId: checked(params.runId), hash: params.hash, within: caller.within };
     return paced(reply.raw, await openContent(this.ledger, request));
+  }
+
+  @Serve(READ_ATTACHMENT)
+  async readAttachment({
+    caller,
+    params,
+    reply,
+  }: Call<typeof READ_ATTACHMENT>): Answer<typeof READ_ATTACHMENT> {
+    const request = { runId: checked(params.runId), hash: params.hash, within: caller.within };
+    const attachment = await findAttachment(this.ledger, request);
+    const content = await openContent(this.ledger, request);
+    void reply.headers(headersFor(attachment));
+    return paced(reply.raw, decoded(content));
   }
 
   @Serve(CANCEL)

@@ -1,6 +1,7 @@
 import { duration, formatDuration, intent, json, LIMITS, runPage, runQuery, summary } from '@belay/contracts';
 import { z } from 'zod';
 import { route } from '../http/route.ts';
+import { bytesBesideAttachments } from './attachments.ts';
 import { LONGEST_WAIT_MS } from './run-waits.ts';
 import { describedEvent, trajectory } from './trajectory.ts';
 
@@ -21,7 +22,12 @@ export const SUBMIT = route({
   query: waitQuery,
   headers: z.object({ traceparent: z.string().optional().describe('A W3C trace that the run joins.') }),
   body: intent,
-  bodyBytes: LIMITS.intentBytes,
+  bodyBytes: LIMITS.attachedIntentBytes,
+  innerLimit: {
+    what: "apart from its attachments' data",
+    bytes: LIMITS.intentBytes,
+    measure: bytesBesideAttachments,
+  },
   statuses: { 200: 'With `wait`: the run has ended or waits for a person', 202: 'The run is stored' },
   answer: summary,
 });
@@ -78,6 +84,16 @@ export const READ_CONTENT = route({
   access: 'runs:read',
   raw: 'application/json',
   answer: json,
+});
+
+export const READ_ATTACHMENT = route({
+  name: 'readAttachment',
+  summary: "Download the bytes of one of an event's `attachments`",
+  method: 'GET',
+  path: '/api/agent-runs/{runId}/attachments/{hash}',
+  access: 'runs:read',
+  raw: 'application/octet-stream',
+  answer: z.string(),
 });
 
 export const CANCEL = route({

@@ -4,6 +4,8 @@ import {
   RefusedError,
   runIdOf,
   sha256,
+  type Attachment,
+  type AttachmentRef,
   type Definition,
   type Intent,
 } from '@belay/contracts';
@@ -23,6 +25,7 @@ import { keyOf, screenCall, validateAgainst } from '@belay/policy';
 import { traced, type Tracer } from '@belay/service';
 import type { DefinitionApi } from '../definitions/definition-api.ts';
 import type { Control } from '../control/control.ts';
+import { toKeep } from '../runs/attachments.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Turns } from '../queues/turns.ts';
 
@@ -100,12 +103,22 @@ export class Admission {
     if (screens && reserved) throw new RefusedError(reserved);
     const memoryKey = screens ? await this.#screen(pinned.definition, runId, applicant) : undefined;
     const call = applicant.call && screenCall(initialRun(runId, pinned), applicant.call);
-    const { state } = await runs.execute(runId, { type: 'start', ...applicant, memoryKey, call }, { pinned });
+    const attachments = intent.attachments?.length
+      ? await this.#keep(runId, intent.attachments)
+      : applicant.attachments;
+    const start = { type: 'start', ...applicant, attachments, memoryKey, call } as const;
+    const { state } = await runs.execute(runId, start, { pinned });
     if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'runs:read')))
       throw new RefusedError(idTaken(intent.id));
     // Join the thread before answering, so that messages sent one after another keep their order.
     if (state.stage === 'queued' && !isOver(state)) await turns.join(state);
     return state;
+  }
+
+  /** A resend is only compared with its run, so one that differs leaves nothing in the store. */
+  async #keep(runId: string, attachments: readonly Attachment[]): Promise<AttachmentRef[]> {
+    const { runs } = this.#deps;
+    return (await runs.exists(runId)) ? attachments.map((it) => toKeep(it).ref) : runs.keep(attachments);
   }
 
   /**

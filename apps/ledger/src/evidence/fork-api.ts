@@ -23,7 +23,7 @@ export class ForkApi {
 
   async fork({ runId, within, actor, anyVersion, fork }: RequestOf<'fork_run'>): Promise<Summary> {
     const { at, id, model, live = false } = fork;
-    const { origin, intent } = await findForkPoint(historyOf(this.#log.store, this.#log.clock), {
+    const { origin, intent, attachments } = await findForkPoint(historyOf(this.#log.store, this.#log.clock), {
       runId,
       within,
       at,
@@ -33,6 +33,7 @@ export class ForkApi {
     if (!anyVersion) await this.#refuseSuperseded(definition, version, actor);
     return this.#runs.submit({
       intent: { definition, id, intent, input: origin.input },
+      attachments,
       actor,
       version,
       fork: { origin, seq: at, model },

@@ -1,4 +1,13 @@
-import { json, refuse, RefusedError, type McpAnswer, type RequestOf, type RunEvent } from '@belay/contracts';
+import {
+  isJsonObject,
+  json,
+  refuse,
+  RefusedError,
+  type Json,
+  type McpAnswer,
+  type RequestOf,
+  type RunEvent,
+} from '@belay/contracts';
 import { clientAnswer, successIn } from '@belay/core';
 import type { LoadedRun, Runs } from './runs.ts';
 
@@ -22,9 +31,25 @@ export async function readCall(runs: Runs, request: RequestOf<'read_call'>, merg
   if (merged && merges < MOST_MERGES) return readCall(runs, { ...request, runId: merged.into }, merges + 1);
 
   const answer = clientAnswer(run.state, call, events);
-  const kept = successIn(events)?.refs?.['result'];
-  if (answer.status !== 'executed' || kept === undefined) return answer;
-  return { ...answer, result: json.parse(JSON.parse(await runs.content(run, kept.hash))) };
+  if (answer.status !== 'executed') return answer;
+  const { refs, attachments = [] } = successIn(events) ?? {};
+  const read = async ({ hash }: { hash: string }): Promise<Json> =>
+    json.parse(JSON.parse(await runs.content(run, hash)));
+  const result = refs?.['result'] ? await read(refs['result']) : answer.result;
+  if (attachments.length === 0 || !Array.isArray(result)) return { ...answer, result };
+  const data = await Promise.all(attachments.map(read));
+  return { ...answer, result: result.map((block) => withData(block, data)) };
+}
+
+/** A block of an MCP server's result, as it was before its data became an attachment. */
+function withData(block: Json, all: readonly Json[]): Json {
+  if (!isJsonObject(block)) return block;
+  const { attachment, ...rest } = block;
+  const data = typeof attachment === 'number' ? all[attachment] : undefined;
+  if (data === undefined) return block;
+  return isJsonObject(rest.resource)
+    ? { ...rest, resource: { ...rest.resource, blob: data } }
+    : { ...rest, data };
 }
 
 async function allEvents(runs: Runs, run: LoadedRun): Promise<RunEvent[]> {

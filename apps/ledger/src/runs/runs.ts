@@ -1,8 +1,11 @@
 import {
+  contentsOf,
   refuse,
   RefusedError,
   RUN_ID,
   runEvent,
+  type Attachment,
+  type AttachmentRef,
   type DefinitionVersion,
   type RunEvent,
 } from '@belay/contracts';
@@ -19,6 +22,7 @@ import {
 } from '@belay/core';
 import { firstThatFit, Journal, readEvents, type Executed, type Loaded, type Log } from '@belay/journal';
 import type { Catalog } from '../definitions/catalog.ts';
+import { toKeep } from './attachments.ts';
 
 export type LoadedRun = Loaded<RunState, RunEvent>;
 export type RunListener = (before: RunState | undefined, after: LoadedRun) => void;
@@ -105,6 +109,17 @@ export class Runs {
     return (await readEvents(this.#log.store, runEvent, query)).events;
   }
 
+  /** Stores attachments, which must come before the event that refers to them. Safe to repeat. */
+  async keep(attachments: readonly Attachment[]): Promise<AttachmentRef[]> {
+    const refs: AttachmentRef[] = [];
+    for (const attachment of attachments) {
+      const { ref, content } = toKeep(attachment);
+      await this.#log.contents.put(content);
+      refs.push(ref);
+    }
+    return refs;
+  }
+
   contentChunk(hash: string, index: number): Promise<{ text: string; last: boolean }> {
     return this.#log.contents.chunk(hash, index);
   }
@@ -112,8 +127,8 @@ export class Runs {
   /** Only what the run's own events refer to, so that knowing a hash opens no other run's content. */
   async content(run: LoadedRun, hash: string): Promise<string> {
     for (let from = 0; from <= run.head.seq; from += PAGE_EVENTS) {
-      const refs = (await this.events(run, from)).flatMap((event) => Object.values(event.refs ?? {}));
-      if (refs.some((ref) => ref.hash === hash)) return this.#log.contents.get(hash);
+      if ((await this.events(run, from)).flatMap(contentsOf).includes(hash))
+        return this.#log.contents.get(hash);
     }
     throw new RefusedError(refuse('not_found', `Run ${run.state.summary.runId} refers to no such content.`));
   }

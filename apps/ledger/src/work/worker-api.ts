@@ -90,7 +90,9 @@ export class WorkerApi {
 
   /** As with a grant, the budget comes first: a crash between the two appends leaves the amount held. */
   async recordOutcome({ runId, ...report }: RequestOf<'record_outcome'>): Promise<Progress> {
-    const command = { type: 'record_outcome', ...report } as const;
+    const given = report.outcome.status === 'ok' ? report.outcome.attachments : undefined;
+    const attachments = given?.length ? await this.#deps.runs.keep(given) : undefined;
+    const command = { type: 'record_outcome', ...report, attachments } as const;
     const state = await this.#record(runId, command);
     const unpaid = unpaidHolds(state, report);
     if (unpaid.length === 0) return { status: state.summary.status };

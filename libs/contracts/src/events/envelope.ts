@@ -5,7 +5,7 @@ import { describeIssues } from '../errors.ts';
 /** The version of the event format that this release writes. */
 export const FORMAT_VERSION = 1;
 
-const sha256Hex = z.string().regex(/^[0-9a-f]{64}$/);
+export const sha256Hex = z.string().regex(/^[0-9a-f]{64}$/);
 export const timestamp = z.string().meta({ format: 'date-time' });
 
 /** A value too large for an event. `hash` is the SHA-256 of its JSON text. */

@@ -3,7 +3,7 @@ import type { RunEventType } from './run.ts';
 /** What each event of a run says. The event reference is made from this and the schemas. */
 export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   run_started: 'The intent was accepted, and the run pinned to a version of its definition.',
-  user_intent: 'What was asked.',
+  user_intent: 'What was asked. Each of `attachments` is kept by reference, under its `hash`.',
   history_inherited: 'The conversation, context and stage that a fork takes over from its origin.',
   turn_started:
     "The run's turn in its thread has come. It goes on from the conversation of the run `after`. With `wholeThread`, that is the whole thread as its compactions left it; without, the last 1,000 runs.",
@@ -35,7 +35,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   model_selected:
     'Which model answered a step, and why. `use` is its entry in belay.yaml, and `endpoint` a hash of where it was reached. A script is always `stand-in`.',
   prompt_assembled:
-    "The hash of the prompt, which the events before it rebuild. `skill` is the stage's, or the first of `skills`. `cap` is what Belay added to the request to bound the reply. `exactNumbers` says that templates in the instructions were filled in with exact numbers.",
+    "The hash of the prompt, which the events before it rebuild. `skill` is the stage's, or the first of `skills`. `cap` is what Belay added to the request to bound the reply. `withheld` names the attachments that the server refused. `exactNumbers` says that templates in the instructions were filled in with exact numbers.",
   reasoning:
     "The model's reply, with the calls that it proposes. `estimated` marks a usage that the provider did not report.",
   model_failed:
@@ -66,6 +66,6 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   tool_reconciled: 'What the reconciler found.',
   fallback_selected: 'After a sure failure, the fallback tool goes to the guard.',
   tool_result:
-    "The call's one answer. A `late` one came after that, and is for the record only. `text` is what an MCP server said beside `result`. `shown` is what the model reads, where that is not `result`. `precedents` are a child run's calls that were rejected, expired or left in doubt.",
+    "The call's one answer. A `late` one came after that, and is for the record only. `text` is what an MCP server said beside `result`. `shown` is what the model reads, where that is not `result`. It is shown the `attachments` too, unless they were `selected` out. `precedents` are a child run's calls that were rejected, expired or left in doubt.",
   effect_repeated: 'This attempt succeeded, and so had another at the same call.',
 };

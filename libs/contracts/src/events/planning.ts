@@ -11,6 +11,7 @@ import {
   outputReading,
   proposedCall,
   replyCap,
+  withheld,
 } from '../model.ts';
 import { eventBody, timestamp } from './envelope.ts';
 
@@ -33,6 +34,7 @@ export const planning = [
     promptHash: z.string(),
     cap: replyCap.optional(),
     outputEnforced,
+    withheld,
     exactNumbers,
   }),
   eventBody('reasoning', {
@@ -58,6 +60,7 @@ export const planning = [
     promptHash: z.string().optional(),
     cap: replyCap.optional(),
     outputEnforced,
+    withheld,
     exactNumbers,
     kind: modelFailure.shape.kind,
     /** The entry of belay.yaml that is set aside, since another takes over. */

@@ -1,6 +1,7 @@
 // The events of a `run-<runId>` stream. meanings.ts says what each one means.
 import { z } from 'zod';
 import { approvalKind, decision } from '../approval.ts';
+import { attached } from '../attachment.ts';
 import { hold } from '../budget.ts';
 import { inheritance } from '../fork.ts';
 import { describeIssues } from '../errors.ts';
@@ -43,7 +44,7 @@ const lifecycle = [
     /** Set for a fork that is not live, and for its child runs. */
     reviewWrites: z.literal(true).optional(),
   }),
-  eventBody('user_intent', { intent: z.string(), input: jsonObject }),
+  eventBody('user_intent', { intent: z.string(), input: jsonObject, ...attached }),
   eventBody('history_inherited', inheritance.shape),
   eventBody('turn_started', { after: z.string().nullable(), wholeThread: z.literal(true).optional() }),
   eventBody('slot_taken', { ticket: z.int().nonnegative() }),
@@ -197,6 +198,9 @@ const calling = [
     result: json.optional(),
     text: z.string().optional(),
     shown: json.optional(),
+    ...attached,
+    /** The tool has `select`, so the model is not shown the attachments. */
+    selected: z.literal(true).optional(),
     error: z.string().optional(),
     /** Why there is no result: the tool failed, or the call never got that far. */
     cause: z.enum(['failed', 'invalid', 'denied', 'abandoned', 'ended']).optional(),

@@ -34,7 +34,9 @@ export function spill(eventJson: string, maxBytes: number): { event: JsonObject;
       const bytes = Buffer.byteLength(json);
       // A decision has gone on with such a result whole, so what stands beside it must make the room.
       const goesLast = staysExcerpt(event['type'], name) && bytes <= READABLE_BYTES;
-      return { name, value, json, bytes, rank: goesLast ? Math.min(bytes, SMALL_FIELD_BYTES) : bytes };
+      const rank = goesLast ? Math.min(bytes, SMALL_FIELD_BYTES) : bytes;
+      // An export and its verification find attachments by the stored event alone.
+      return { name, value, json, bytes, rank: name === 'attachments' ? 0 : rank };
     })
     .toSorted((a, b) => b.rank - a.rank);
   const refs: Record<string, ContentRef> = {};

@@ -1,11 +1,11 @@
 // A prompt is never stored. It is rebuilt from the stream, and the log keeps its hash.
-import { hashOf, sha256, type Compaction, type Message, type Prompt } from '@belay/contracts';
+import { withLatest, hashOf, sha256, type Compaction, type Message, type Prompt } from '@belay/contracts';
 import type { RunState } from '../run/state.ts';
 import { writtenOffersOf } from './offers.ts';
 import { systemOf } from './system.ts';
 import { clipText } from './tokens.ts';
 
-export type Cut = Pick<Compaction, 'dropped' | 'digest' | 'clip'>;
+export type Cut = Pick<Compaction, 'dropped' | 'digest' | 'clip' | 'attachmentTokens'>;
 
 /** `earlier` is the conversation of the runs before this one in its thread. */
 export function assemblePrompt(
@@ -42,9 +42,11 @@ function compacted(
     });
   const task = [...grounding, ...own.slice(0, 1)];
   const rest = kept(own.slice(1), earlier.length + 1);
-  return dropped > earlier.length
-    ? [...task, ...digest, ...rest]
-    : [...digest, ...kept(earlier, 0), ...task, ...rest];
+  const all =
+    dropped > earlier.length
+      ? [...task, ...digest, ...rest]
+      : [...digest, ...kept(earlier, 0), ...task, ...rest];
+  return withLatest(all, cut.attachmentTokens ?? Infinity, ({ tokens }) => tokens);
 }
 
 export function promptHash({ system, tools, messages }: Prompt): string {

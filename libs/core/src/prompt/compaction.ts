@@ -1,5 +1,5 @@
 // Makes a long conversation fit. It calls no model, so it costs nothing, cannot fail and cannot invent.
-import type { Compaction, Message } from '@belay/contracts';
+import { attachmentTokens, withLatest, type Compaction, type Message } from '@belay/contracts';
 import type { RunState } from '../run/state.ts';
 import { assemblePrompt, type Cut } from './assemble.ts';
 import { digestOf, leaveOut, NOTHING_LEFT_OUT } from './digest.ts';
@@ -13,6 +13,8 @@ const SHARE_AFTER_OVERFLOW = 0.75;
 /** Cutting well below the limit leaves the prompt's start unchanged, and so cached, for many steps. */
 const KEPT_SHARE = 0.5;
 const DIGEST_SHARE = 0.15;
+/** Of the room beside the instructions and the intent's words. */
+const ATTACHMENT_SHARE = 0.75;
 const LARGEST_DIGEST = 2000;
 const SMALLEST_CLIP = 32;
 
@@ -54,13 +56,18 @@ function compact(
   // The cut will bring the grounding up to date, and a refreshed source may have grown.
   const state = { ...before, context: { ...before.context, grounding: groundingOf(before) } };
   const all = [...earlier, ...state.messages];
-  const fixed = promptTokens(assemblePrompt(state, earlier, { dropped: all.length, digest: '' }));
-  const room = Math.max(0, need.limit - fixed);
+  const task = assemblePrompt(state, earlier, { dropped: all.length, digest: '' });
+  const free = Math.max(0, need.limit - promptTokens(task) + attachmentTokens(task.messages));
   // The model has not yet read the answers to its last reply, so those are never dropped.
   const unread = Math.max(
     earlier.length,
     all.findLastIndex(({ role }) => role === 'assistant'),
   );
+  const undroppable = all.filter((_message, index) => index === earlier.length || index >= unread);
+  const allowed = Math.floor(free * ATTACHMENT_SHARE);
+  const fitting = withLatest(undroppable, allowed, ({ tokens }) => tokens);
+  const room = free - attachmentTokens(fitting);
+  const isCrowded = attachmentTokens(fitting) < attachmentTokens(undroppable);
   const last = state.context.compaction;
   const dropped = firstKept(all, last?.dropped ?? 0, unread, room * KEPT_SHARE);
   // In a thread, what earlier cuts left out may no longer be at hand, so each digest builds on the last.
@@ -70,6 +77,7 @@ function compact(
   const leftOut = leaveOut(last?.carry?.leftOut ?? NOTHING_LEFT_OUT, gone, digestTokens);
 
   let cut: Cut = { dropped, digest: digestOf(leftOut) };
+  if (isCrowded) cut = { ...cut, attachmentTokens: allowed };
   if (promptTokens(assemblePrompt(state, earlier, cut)) > need.limit) {
     cut = { ...cut, clip: { through: all.length, tokens: fairShare(all.slice(dropped), room * KEPT_SHARE) } };
   }
@@ -86,10 +94,15 @@ function compact(
   };
 }
 
+/** For a message whose attachments have their room already. */
+function textTokens(message: Message): number {
+  return tokensOf(message) - attachmentTokens([message]);
+}
+
 /** The earliest start that fits `tokens`. It is never a tool's answer, which would be parted from its call. */
 function firstKept(all: readonly Message[], least: number, most: number, tokens: number): number {
   let first = most;
-  let total = all.slice(most).reduce((sum, message) => sum + tokensOf(message), 0);
+  let total = all.slice(most).reduce((sum, message) => sum + textTokens(message), 0);
   for (const [offset, message] of all.slice(least, most).toReversed().entries()) {
     total += tokensOf(message);
     if (total > tokens) break;
@@ -102,7 +115,7 @@ function firstKept(all: readonly Message[], least: number, most: number, tokens:
 function fairShare(messages: readonly Message[], tokens: number): number {
   const sizes = messages
     .filter(({ role }) => role !== 'assistant')
-    .map(tokensOf)
+    .map(textTokens)
     .toSorted((a, b) => a - b);
   let left = tokens;
   for (const [index, size] of sizes.entries()) {

@@ -1,5 +1,5 @@
 // What stands in a prompt for the messages that a compaction left out.
-import { shorten, type LeftOut, type Message } from '@belay/contracts';
+import { attachmentsOf, describeAttachment, shorten, type LeftOut, type Message } from '@belay/contracts';
 import { asData } from './grounding.ts';
 import { tokensIn } from './tokens.ts';
 
@@ -42,7 +42,8 @@ function totalsOf(calls: LeftOut['calls']): string {
 }
 
 function lineOf(message: Message): string {
-  if (message.role === 'user') return `User: ${message.text}`;
+  const files = attachmentsOf(message).map((it) => ` [attached ${describeAttachment(it)}]`);
+  if (message.role === 'user') return `User: ${message.text}${files.join('')}`;
   if (message.role === 'tool') return `${message.tool} gave: ${message.text}`;
   return `You: ${[message.text, ...message.calls.map(({ tool, args }) => `${tool}(${JSON.stringify(args)})`)].join(' ').trim()}`;
 }

@@ -55,5 +55,6 @@ function carriedOver(last: Compaction, run: Pick<RunState, 'pinned'>): Compactio
   const { carry } = last;
   const learnt = carry?.learnt && carry.learnt.modelsHash === modelsHashOf(run) ? carry.learnt : undefined;
   const limit = learnt?.limit ?? Infinity;
-  return { ...last, dropped: 0, clip: undefined, limit, carry: carry && { ...carry, learnt } };
+  const uncut = { dropped: 0, clip: undefined, attachmentTokens: undefined };
+  return { ...last, ...uncut, limit, carry: carry && { ...carry, learnt } };
 }

@@ -1,6 +1,6 @@
 // An estimate, on the high side for prose and JSON. Providers' tokenizers differ, so none would be exact, and a
 // provider that says "too long" is believed over it.
-import type { Message, Prompt } from '@belay/contracts';
+import { attachmentTokens, type Message, type Prompt } from '@belay/contracts';
 
 const TOKEN = / ?(?:[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[!-/:-@[-`{-~]{1,2})|\d{1,3}|\s{1,8}|[^]/gu;
 const MESSAGE_OVERHEAD = 4;
@@ -37,7 +37,7 @@ function cached(part: object, measure: () => number): number {
 
 export function tokensOf(message: Message): number {
   return cached(message, () => {
-    const own = MESSAGE_OVERHEAD + tokensIn(message.text);
+    const own = MESSAGE_OVERHEAD + tokensIn(message.text) + attachmentTokens([message]);
     if (message.role !== 'assistant') return own + (message.role === 'tool' ? CALL_OVERHEAD : 0);
     const calls = message.calls.map(
       ({ tool, args }) => CALL_OVERHEAD + tokensIn(tool + JSON.stringify(args)),

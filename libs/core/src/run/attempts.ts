@@ -117,7 +117,7 @@ function recordSuccess(
   draft: Draft,
   call: Call,
   { tool }: Attempt,
-  { attempt, outcome, holds }: CommandOf<'record_outcome'> & { outcome: Success },
+  { attempt, outcome, holds, attachments }: CommandOf<'record_outcome'> & { outcome: Success },
   late: boolean,
 ): void {
   const { callId, attempts } = call;
@@ -129,6 +129,7 @@ function recordSuccess(
     tool,
     ok: true,
     ...resultFields(toolOf(draft.definition, tool), outcome),
+    ...(attachments && { attachments, ...(outcome.selected !== undefined && { selected: true }) }),
     ...(ref !== undefined && { ref }),
     attempt,
     ...(late && { late }),

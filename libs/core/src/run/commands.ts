@@ -2,6 +2,7 @@ import type {
   Actor,
   Allowance,
   ApprovalDecision,
+  AttachmentRef,
   BusinessOutcome,
   ClaimCall,
   ClaimModel,
@@ -36,6 +37,8 @@ export type RunCommand =
   | {
       readonly type: 'start';
       readonly intent: Intent & { id: string };
+      /** The intent's, once they are stored. */
+      readonly attachments?: readonly AttachmentRef[] | undefined;
       readonly actor: Actor;
       readonly parent?: Parent;
       readonly allowance?: Allowance;
@@ -86,7 +89,12 @@ export type RunCommand =
     } & ApprovalDecision)
   | ({ readonly type: 'claim_call' } & ClaimCall)
   /** `holds` pays for a success that `unpaidHolds` finds unpaid. */
-  | ({ readonly type: 'record_outcome'; readonly holds?: readonly Hold[] } & RecordOutcome)
+  | ({
+      readonly type: 'record_outcome';
+      readonly holds?: readonly Hold[];
+      /** The outcome's, once they are stored. */
+      readonly attachments?: readonly AttachmentRef[] | undefined;
+    } & RecordOutcome)
   /** The ledger has made sure that this attempt can no longer land. */
   | { readonly type: 'settle_call'; readonly callId: string; readonly attempt: number }
   | { readonly type: 'lapse_grant'; readonly callId: string }

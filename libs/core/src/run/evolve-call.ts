@@ -1,18 +1,10 @@
 // The life of one tool call, as its events tell it.
-import { asText, type BodyOf, type Json, type ProposedCall, type RunEventBody } from '@belay/contracts';
+import { asText, type BodyOf, type ProposedCall, type RunEventBody } from '@belay/contracts';
 import { readable } from '../log/spill.ts';
+import { answer } from './call-answer.ts';
 import { lookupOf } from './shown.ts';
 import { mayHaveLandedUnheard } from './settling.ts';
-import {
-  isOpen,
-  LEDGER,
-  mayHaveActed,
-  pendingApprovalOf,
-  type Attempt,
-  type Call,
-  type CallStatus,
-  type Phase,
-} from './state.ts';
+import { LEDGER, mayHaveActed, type Attempt, type Call, type Phase } from './state.ts';
 import { GRANT_LIFE_MS } from './timing.ts';
 
 export type CallEvent = Exclude<Extract<RunEventBody, { callId: string }>, { type: 'mcp_tool_call' }>;
@@ -251,7 +243,8 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
     const shown = event.shown === undefined ? text : asText(event.shown);
     const overtook = event.tool === call.tool ? [] : [`This is the late result of ${event.tool} itself.`];
     const notices = [...call.notices, ...overtook];
-    return answer({ ...known, tool: event.tool, notices }, 'ok', result, shown);
+    const attachments = event.selected ? undefined : event.attachments;
+    return answer({ ...known, tool: event.tool, notices }, 'ok', result, shown, { attachments });
   }
   if (event.effect) {
     const heard =
@@ -260,25 +253,6 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
   }
   const status = event.cause === 'denied' ? 'denied' : event.cause === 'abandoned' ? 'unknown' : 'failed';
   return answer(known, status, null, `Error: ${event.error}`);
-}
-
-/** A call still open at the end may have acted. Later runs of the thread must read that. */
-export function answerAtEnd(call: Call): Call {
-  if (!isOpen(call)) return call;
-  const text = 'Error: The run ended before this call was answered. It is unknown whether it took effect.';
-  return answer(call, 'unknown', null, text, { approvalId: pendingApprovalOf(call) });
-}
-
-function answer(
-  call: Call,
-  status: CallStatus,
-  result: Json,
-  body: string,
-  doubt?: { inDoubt?: true; approvalId?: string | undefined },
-): Call {
-  const text = [...call.notices.map((notice) => `[${notice}]`), body].join('\n');
-  const message = { role: 'tool', callId: call.callId, tool: call.tool, ok: status === 'ok', text } as const;
-  return { ...call, phase: { is: 'answered', status, result, message, ...doubt } };
 }
 
 function withAttempt(call: Call, attempt: number, change: Partial<Attempt>): Call {

@@ -1,6 +1,7 @@
 // How a step unfolds: the model's reply, then its calls, until each has an answer.
 import { hashOf, type BodyOf, type Message, type ToolMessage } from '@belay/contracts';
-import { answerAtEnd, evolveCall, newCall, type CallEvent } from './evolve-call.ts';
+import { answerAtEnd } from './call-answer.ts';
+import { evolveCall, newCall, type CallEvent } from './evolve-call.ts';
 import { isOpen, isOver, toolKey, type Call, type RunState } from './state.ts';
 
 type StepEvent =
@@ -124,6 +125,7 @@ function isSame(call: Call, other: Call | undefined): boolean {
   return (
     other?.tool === call.tool &&
     answerOf(other)?.text === answerOf(call)?.text &&
+    hashOf(answerOf(other)?.attachments ?? []) === hashOf(answerOf(call)?.attachments ?? []) &&
     hashOf(other.args) === hashOf(call.args)
   );
 }

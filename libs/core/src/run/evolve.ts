@@ -1,4 +1,4 @@
-import type { BodyOf, JsonObject, LoopLimits, RunEventBody } from '@belay/contracts';
+import type { BodyOf, LoopLimits, Message, RunEventBody } from '@belay/contracts';
 import { recheck } from './evolve-call.ts';
 import { evolveContext, refreshAfter } from './evolve-context.ts';
 import { evolveBilling, evolveModel } from './evolve-model.ts';
@@ -45,10 +45,7 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'run_started':
       return started(state, event);
     case 'user_intent':
-      return {
-        input: event.input,
-        messages: [{ role: 'user', text: intentText(event.intent, event.input) }],
-      };
+      return { input: event.input, messages: [intentMessage(event)] };
     case 'history_inherited':
       return inheritedHistory(state, event);
     case 'turn_started':
@@ -136,8 +133,9 @@ function started({ limits }: RunState, event: BodyOf<'run_started'>): Partial<Ru
   };
 }
 
-function intentText(intent: string, input: JsonObject): string {
-  return Object.keys(input).length === 0 ? intent : `${intent}\n\nInput: ${JSON.stringify(input)}`;
+function intentMessage({ intent, input, attachments }: BodyOf<'user_intent'>): Message {
+  const text = Object.keys(input).length === 0 ? intent : `${intent}\n\nInput: ${JSON.stringify(input)}`;
+  return { role: 'user', text, ...(attachments && { attachments }) };
 }
 
 export function outcomeKey(id: string): string {

@@ -1,5 +1,6 @@
 // What a fork takes from its origin, and the state that it begins in.
 import {
+  attachmentsOf,
   hashOf,
   named,
   refuse,
@@ -49,10 +50,13 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
   );
   const groundedAlike =
     hashOf([was.context, Boolean(was.memory)]) === hashOf([is.context, Boolean(is.memory)]);
+  const messages = origin.messages.slice(1).map((message) => withNewIds(message, fork.summary.runId));
+  const attachments = messages.flatMap(attachmentsOf);
   return {
     after: origin.after,
     ...(origin.wholeThread && { wholeThread: true }),
-    messages: origin.messages.slice(1).map((message) => withNewIds(message, fork.summary.runId)),
+    messages,
+    ...(attachments.length > 0 && { attachments }),
     calls: allCalls(origin).flatMap(({ tool, judgedArgs: args, phase }) =>
       phase.is === 'answered' ? { tool, args, status: phase.status, result: phase.result } : [],
     ),

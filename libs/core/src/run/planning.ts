@@ -106,6 +106,7 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
     promptHash: command.promptHash,
     ...(cap && { cap }),
     ...(answer.outputEnforced && { outputEnforced: true }),
+    ...(answer.withheld && { withheld: answer.withheld }),
     ...(hasTemplates(draft.state) && { exactNumbers: true }),
     kind,
     ...(status !== undefined && { status }),
@@ -122,7 +123,7 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
 function recordReply(
   draft: Draft,
   command: Recording,
-  { model, endpoint, outputEnforced, reply, charge }: ModelAnswer & { ok: true },
+  { model, endpoint, outputEnforced, withheld, reply, charge }: ModelAnswer & { ok: true },
 ): void {
   const {
     step,
@@ -148,6 +149,7 @@ function recordReply(
     promptHash,
     ...(cap && { cap }),
     ...(outputEnforced && { outputEnforced }),
+    ...(withheld && { withheld }),
     ...(hasTemplates(draft.state) && { exactNumbers: true }),
   });
   draft.emit({

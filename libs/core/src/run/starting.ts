@@ -24,9 +24,17 @@ function bodyOf({ intent, input, thread, onBehalfOf, metadata }: Intent): Intent
   });
 }
 
-function intentHashOf({ intent, call, fork, version, reviewWrites }: CommandOf<'start'>): string {
+function intentHashOf({
+  intent,
+  attachments,
+  call,
+  fork,
+  version,
+  reviewWrites,
+}: CommandOf<'start'>): string {
   return hashOf({
     ...bodyOf(intent),
+    ...(attachments && { attachments: attachments.map((it) => [it.mediaType, it.hash, it.name ?? null]) }),
     ...(call && { call: wellFormed([call.tool, call.args]) }),
     ...(fork && {
       fork: [fork.origin.summary.runId, fork.seq, fork.model?.toWellFormed(), version, reviewWrites],
@@ -64,7 +72,13 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
     ...(fork?.model !== undefined && { use: fork.model }),
     ...(reviewWrites && { reviewWrites }),
   });
-  draft.emit({ type: 'user_intent', intent: body.intent, input: body.input });
+  const { attachments } = command;
+  draft.emit({
+    type: 'user_intent',
+    intent: body.intent,
+    input: body.input,
+    ...(attachments && { attachments }),
+  });
   if (fork) draft.emit({ type: 'history_inherited', ...inheritanceOf(draft.state, fork.origin) });
   if (call) receiveCall(draft, call);
 }

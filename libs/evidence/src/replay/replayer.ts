@@ -21,7 +21,15 @@ import {
   type ThreadHistory,
   type ThreadPart,
 } from '@belay/core';
-import { portable, promptFor, requestOf, withCap, withOutput } from '@belay/models';
+import {
+  portable,
+  promptFor,
+  requestOf,
+  withAttachments,
+  withCap,
+  withholding,
+  withOutput,
+} from '@belay/models';
 import { withInstructions, withRoundedInstructions } from '@belay/policy';
 import { LRUCache } from 'lru-cache';
 import { GuardViews } from '../guard-views.ts';
@@ -36,6 +44,7 @@ interface ModelCall {
   readonly use: string;
   readonly cap?: ReplyCap | undefined;
   readonly outputEnforced?: true | undefined;
+  readonly withheld?: string[] | undefined;
   readonly run: RunState;
   readonly prompt: Prompt;
 }
@@ -80,11 +89,19 @@ export class Replayer {
       if (call.step === step) found = call;
       steps = call.step;
     });
-    if (found) return bodyOf(found);
+    if (found) return bodyOf(await this.#filled(found));
     if (difference)
       throw new RefusedError(refuse('conflict', `Step ${step} cannot be rebuilt. ${difference.message}`));
     const known = steps === 0 ? 'no model call is on record' : `its last is ${steps}`;
     throw new RefusedError(refuse('not_found', `Run ${runId} has no step ${step}; ${known}.`));
+  }
+
+  async #filled(call: ModelCall): Promise<ModelCall> {
+    const { runId } = call.run.summary;
+    return {
+      ...call,
+      prompt: await withAttachments(call.prompt, (hash) => this.#history.content(hash, runId)),
+    };
   }
 
   async #replay(runId: string, onModelCall: Progress['onModelCall']): Promise<Replay> {
@@ -145,7 +162,7 @@ export class Replayer {
   }
 
   async #checkPrompt(
-    logged: Pick<ModelCall, 'step' | 'model' | 'endpoint' | 'use' | 'cap' | 'outputEnforced'> & {
+    logged: Pick<ModelCall, 'step' | 'model' | 'endpoint' | 'use' | 'cap' | 'outputEnforced' | 'withheld'> & {
       seq: number;
       promptHash: string;
       exactNumbers?: true;
@@ -184,12 +201,16 @@ export class Replayer {
   }
 }
 
-function bodyOf({ run, model, endpoint, use, cap, outputEnforced, prompt }: ModelCall): JsonObject {
+function bodyOf({ run, model, endpoint, use, cap, outputEnforced, withheld, prompt }: ModelCall): JsonObject {
   if (model === STAND_IN) return jsonObject.parse(prompt);
   const config = named(run.pinned.definition.models, use);
   if (config === undefined) throw new Error(`Definition ${run.summary.definition} holds no model ${use}.`);
   const enforcing = outputEnforced && withOutput(config, run.pinned.definition.output);
   // A call without an endpoint was made by 0.1.0, which sent roles and schemas as they were.
   const sent = endpoint === undefined ? prompt : portable(prompt);
-  return requestOf(withCap(enforcing ?? config, cap), model, promptFor(endpoint, sent));
+  return requestOf(
+    withCap(enforcing ?? config, cap),
+    model,
+    withholding(promptFor(endpoint, sent), withheld),
+  );
 }

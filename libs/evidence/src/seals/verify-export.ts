@@ -1,4 +1,5 @@
 import {
+  contentsOf,
   exportedContent,
   exportedDefinition,
   matchesHash,
@@ -78,7 +79,7 @@ class ExportCheck {
   #flawInEvent(where: string, event: Link): string | undefined {
     if (this.#events++ === 0)
       [this.#stream, this.#definitionHash] = [streamOf(event), event['definitionHash']];
-    for (const { hash } of Object.values(event.refs ?? {})) this.#awaited.set(hash, where);
+    for (const hash of contentsOf(event)) this.#awaited.set(hash, where);
     const flaw = brokenLink(event, this.#stream, this.#head);
     this.#head = event;
     return flaw;

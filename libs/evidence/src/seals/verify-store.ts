@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { sealEvent, type SealEvent } from '@belay/contracts';
+import { contentsOf, sealEvent, type SealEvent } from '@belay/contracts';
 import { EMPTY_HEAD, eventIdOf, type Head } from '@belay/core';
 import { flawInCheckpoint, isCheckpointStream } from '@belay/journal';
 import type { EventStore, FeedRecord, Position } from '@belay/store';
@@ -80,8 +80,8 @@ class StoreCheck {
     );
     const { hash } = event;
     this.#heads.set(stream, { seq: event.seq, hash });
-    for (const ref of Object.values(event.refs ?? {})) {
-      if (!(await this.#holdsContent(ref.hash)))
+    for (const content of contentsOf(event)) {
+      if (!(await this.#holdsContent(content)))
         flaw(`the content that event ${event.seq} refers to is missing or changed`);
     }
     if (isCheckpointStream(stream)) flaw(await flawInCheckpoint(this.#store, stream, json));

@@ -6,6 +6,7 @@ import {
   type ModelConfig,
   type Prompt,
 } from '@belay/contracts';
+import { partsOf } from '../attachments.ts';
 import { passedParams } from '../params.ts';
 import { defaultReplyTokens } from '../reply-limits.ts';
 import { toolNames, type ToolNames } from '../tool-names.ts';
@@ -57,8 +58,13 @@ function turnsOf(messages: readonly Message[], model: string, names: ToolNames):
     if (message.role === 'assistant') return spokenBlocks(message, message.model === model, names, ids);
     // The API refuses blank text.
     const text = message.text.trim() === '' ? '(empty)' : message.text;
-    if (message.role === 'user') return [{ type: 'text', text }];
-    const result = { type: 'tool_result', tool_use_id: ids.of(message.callId), content: text };
+    const parts = partsOf(message).map(({ isImage, mediaType, data }) => ({
+      type: isImage ? 'image' : 'document',
+      source: { type: 'base64', media_type: mediaType, data },
+    }));
+    if (message.role === 'user') return [...parts, { type: 'text', text }];
+    const content = parts.length === 0 ? text : [{ type: 'text', text }, ...parts];
+    const result = { type: 'tool_result', tool_use_id: ids.of(message.callId), content };
     return [message.ok ? result : { ...result, is_error: true }];
   };
   const turns: Turn[] = [];

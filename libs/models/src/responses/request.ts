@@ -6,6 +6,7 @@ import {
   type ModelConfig,
   type Prompt,
 } from '@belay/contracts';
+import { partsOf } from '../attachments.ts';
 import { passedParams } from '../params.ts';
 import { toolNames, type ToolNames } from '../tool-names.ts';
 import { WireIds } from '../wire-ids.ts';
@@ -18,8 +19,8 @@ export function responsesRequest(config: ModelConfig, model: string, prompt: Pro
   const [names, ids] = [toolNames(prompt.tools), new WireIds()];
   const itemsOf = (message: Message): JsonObject[] => {
     if (message.role === 'assistant') return turnOf(message, message.model === model, names, ids);
-    if (message.role === 'user') return [{ type: 'message', role: 'user', content: message.text }];
-    return [{ type: 'function_call_output', call_id: ids.of(message.callId), output: message.text }];
+    if (message.role === 'user') return [{ type: 'message', role: 'user', content: contentOf(message) }];
+    return [{ type: 'function_call_output', call_id: ids.of(message.callId), output: contentOf(message) }];
   };
   const tools = prompt.tools.map(({ name, description, input }) => ({
     type: 'function',
@@ -41,6 +42,15 @@ export function responsesRequest(config: ModelConfig, model: string, prompt: Pro
     store: false,
     stream: config.stream,
   };
+}
+
+function contentOf(message: Message): string | JsonObject[] {
+  const parts = partsOf(message).map(({ isImage, url, filename }): JsonObject =>
+    isImage
+      ? { type: 'input_image', image_url: url, detail: 'auto' }
+      : { type: 'input_file', filename, file_data: url },
+  );
+  return parts.length === 0 ? message.text : [{ type: 'input_text', text: message.text }, ...parts];
 }
 
 function turnOf(message: AssistantMessage, own: boolean, names: ToolNames, ids: WireIds): JsonObject[] {

@@ -106,7 +106,7 @@ export function chargeOf(body: string, overrides: Partial<ModelConfig>): Promise
   const reader = FORMATS[config.api].reader(promptOf(), () => {});
   reader.push(Buffer.from(body));
   reader.end();
-  return chargeForExchange(promptOf(), reader, config, {});
+  return chargeForExchange({ request: promptOf(), prompt: promptOf() }, reader, config, {});
 }
 
 export function replyIn(answer: ModelAnswer): ModelReply {

@@ -132,6 +132,11 @@ export class BelayClient {
     return this.#http.json(json, { path: [RUNS, runId, 'content', hash] });
   }
 
+  /** The bytes of one of an event's `attachments`. */
+  readAttachment(runId: string, hash: string, { signal }: CallOptions = {}): Promise<Uint8Array> {
+    return this.#http.bytes({ path: [RUNS, runId, 'attachments', hash], signal });
+  }
+
   /** The bytes of a run's export: JSON Lines that `belay verify` checks. */
   async *exportRun(runId: string, { signal }: CallOptions = {}): AsyncGenerator<Uint8Array> {
     const { body } = await this.#http.open({ path: [RUNS, runId, 'export'], signal });

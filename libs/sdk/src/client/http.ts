@@ -59,6 +59,13 @@ export class Http {
     return this.parse(schema, text, response.status);
   }
 
+  async bytes(request: HttpRequest): Promise<Uint8Array> {
+    const response = await this.open(request);
+    return new Uint8Array(
+      await response.arrayBuffer().catch((error: unknown) => this.fail(error, request.signal)),
+    );
+  }
+
   parse<Reply>(schema: z.ZodType<Reply>, text: string, status: number): Reply {
     const value = jsonIn(text);
     const parsed = schema.safeParse(value);

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { promisify } from 'node:util';
 import { brotliDecompress, unzip } from 'node:zlib';
-import { LIMITS, type Json } from '@belay/contracts';
+import { kindOf, LIMITS, sniffType, type Attachment, type Json } from '@belay/contracts';
 import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { binaryNote, describeError, TOO_LARGE } from '../attempt.ts';
 import { headerOf, type HttpResponse } from './exchange.ts';
@@ -33,15 +33,28 @@ export function decode(bytes: Buffer, contentType: string): Json {
   return JSON_TYPE.test(type) ? parseResult(text) : text;
 }
 
+interface Body {
+  readonly result: Json;
+  readonly attachments?: Attachment[];
+}
+
+/** An image is known by its bytes, since file stores often give it no type of its own. */
+function asImage(bytes: Buffer): Body | undefined {
+  const mediaType = sniffType(bytes);
+  if (mediaType === undefined || kindOf(mediaType) !== 'image' || isUtf8(bytes)) return undefined;
+  const attachments = [{ mediaType, data: bytes.toString('base64') }];
+  return { result: `[An image (${mediaType}, ${bytes.length} bytes)]`, attachments };
+}
+
 /** The body as a result, or a sentence that says why it is not there. Never throws. */
-export async function readBody(response: HttpResponse): Promise<Json> {
-  if (response.body === undefined) return TOO_LARGE;
-  if (response.body.length === 0) return '';
+export async function readBody(response: HttpResponse): Promise<Body> {
+  if (response.body === undefined) return { result: TOO_LARGE };
+  if (response.body.length === 0) return { result: '' };
   try {
     const bytes = await decompress(response.body, headerOf(response, 'content-encoding'));
-    return decode(bytes, headerOf(response, 'content-type'));
+    return asImage(bytes) ?? { result: decode(bytes, headerOf(response, 'content-type')) };
   } catch (error) {
-    if (error instanceof RangeError) return TOO_LARGE;
-    return `The response could not be decoded: ${describeError(error)}.`;
+    if (error instanceof RangeError) return { result: TOO_LARGE };
+    return { result: `The response could not be decoded: ${describeError(error)}.` };
   }
 }

@@ -83,7 +83,7 @@ export class Login {
       );
     }
     // The error does not quote this body, which may hold a token under another name.
-    const { data } = issued.safeParse(jsonIn(asText(await readBody(response))));
+    const { data } = issued.safeParse(jsonIn(asText((await readBody(response)).result)));
     if (!data) throw new UnstartedError(`${refusal}: its answer has no usable access_token.`, false);
     const lifeMs = data.expires_in * 1000;
     this.#current = { token: data.access_token, renewAt: askedAt + lifeMs - Math.min(MARGIN_MS, lifeMs / 2) };

@@ -22,12 +22,12 @@ export async function describeResponse(response: HttpResponse): Promise<string> 
   // A redirect's query often carries a signature.
   const location = response.status < 400 ? headerOf(response, 'location').split('?')[0] : '';
   const redirect = location ? `, a redirect to ${location} that was not followed` : '';
-  const body = response.body === undefined ? '' : asText(await readBody(response)).trim();
+  const body = response.body === undefined ? '' : asText((await readBody(response)).result).trim();
   return `HTTP ${response.status}${redirect}${body && `: ${body}`}`;
 }
 
 async function classify(response: HttpResponse, method: string): Promise<ToolOutcome> {
-  if (response.status < 300) return { status: 'ok', result: await readBody(response) };
+  if (response.status < 300) return { status: 'ok', ...(await readBody(response)) };
   const error = await describeResponse(response);
   if (mayHaveActed(response.status, method)) return { status: 'unknown', error, ...retryAfter(response) };
   if (response.status === 429) return { status: 'failed', error, transient: true, ...retryAfter(response) };

@@ -43,10 +43,28 @@ describe('an answer', () => {
     [{ content: [said('{"n":1}')], structuredContent: { n: 1 } }, { n: 1 }],
     [{ content: [said('0')], structuredContent: 0 }, 0],
     [{ content: [said('one'), said('two')] }, 'one\ntwo'],
-    [{ content: [said('one'), image] }, [said('one'), image]],
     [{ content: [] }, ''],
   ])('%j gives the result %j', async (result, expected) => {
     expect(await (await overHttp()).call({ result })).toEqual({ status: 'ok', result: expected });
+  });
+
+  it('gives the data of its images and files as attachments, and a note for data that has no type', async () => {
+    const resource = { uri: 'file:///a.pdf', mimeType: 'application/pdf' };
+    const file = { type: 'resource', resource: { ...resource, blob: 'BBBB' } };
+    const result = { content: [said('one'), image, file, { ...image, mimeType: 'picture' }] };
+    expect(await (await overHttp()).call({ result })).toEqual({
+      status: 'ok',
+      result: [
+        said('one'),
+        { type: 'image', mimeType: 'image/png', attachment: 0 },
+        { type: 'resource', resource, attachment: 1 },
+        said('[3 bytes of binary data (picture), not shown]'),
+      ],
+      attachments: [
+        { mediaType: 'image/png', data: 'AAAA' },
+        { mediaType: 'application/pdf', data: 'BBBB' },
+      ],
+    });
   });
 
   it('with isError may have acted, and is in the words of the server', async () => {

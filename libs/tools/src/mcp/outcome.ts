@@ -13,6 +13,7 @@ import {
 import { failed, TOO_LARGE } from '../attempt.ts';
 import { toResult } from '../code/result.ts';
 import { mayHaveActed } from '../http/outcome.ts';
+import { detach } from './binary-blocks.ts';
 import { describeFailure } from './session.ts';
 import { structuredOf } from './structured.ts';
 import { UndeliveredError } from './undelivered.ts';
@@ -34,10 +35,16 @@ export function outcomeOfResult(toolName: string, result: CallToolResult): ToolO
   const { content, isError } = result;
   const structured = structuredOf(result);
   const texts = content.flatMap((block) => (block.type === 'text' ? [block.text] : []));
-  const plain = texts.length === content.length ? texts.join('\n') : content;
+  const { blocks, attachments } = detach(content);
+  const plain = texts.length === content.length ? texts.join('\n') : blocks;
   const value = toResult(structured ?? plain);
   if (!isError)
-    return { status: 'ok', result: value, ...(structured !== undefined && textBeside(structured, texts)) };
+    return {
+      status: 'ok',
+      result: value,
+      ...(structured !== undefined && textBeside(structured, texts)),
+      ...(attachments.length > 0 && { attachments }),
+    };
   // A server reports whatever its tool threw in this way, even after the tool has acted.
   const error = texts.join('\n') || asText(value) || `${toolName} failed, and gave no reason.`;
   return { status: 'unknown', error, result: value };
