@@ -35,9 +35,9 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   model_selected:
     'Which model answered a step, and why. `use` is its entry in belay.yaml, and `endpoint` a hash of where it was reached. A script is always `stand-in`.',
   prompt_assembled:
-    "The hash of the prompt, which the events before it rebuild. `skill` is the stage's, or the first of `skills`. `cap` is what Belay added to the request to bound the reply. `withheld` names the attachments that the server refused. `exactNumbers` says that templates in the instructions were filled in with exact numbers.",
+    "The hash of the prompt, which the events before it rebuild. `skill` is the stage's, or the first of `skills`. `cap` is what Belay added to the request to bound the reply. `outputEnforced` says that the server was asked to hold the reply to `output`. `withheld` names the attachments that the server refused. `exactNumbers` says that templates in the instructions were filled in with exact numbers.",
   reasoning:
-    "The model's reply, with the calls that it proposes. `estimated` marks a usage that the provider did not report.",
+    "The model's reply, with the calls that it proposes. `thinking` is its reasoning, unless that is in `echo`. A call's `originalArgs` are its arguments before they were mended. `estimated` marks a usage that the provider did not report.",
   model_failed:
     'A model call failed. With `retryAt` it is tried again, and with `gaveUp` another model takes over: a fallback, or the one that `returnsTo` names, whose `downUntil` is the earliest.',
   cost: 'The only event that counts toward totals: a step, an answer that was `wasted`, or a child run.',
