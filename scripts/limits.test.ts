@@ -30,6 +30,8 @@ const ROWS = {
   patternLength: 'regexMatch',
   expressionSteps: 'Steps to evaluate',
   fileBytes: 'One file',
+  skillEntries: 'one skill bundles',
+  skillBytes: 'text files of one skill',
   expandedBytes: 'aliases',
   files: 'Entries',
   importMs: 'Importing',
