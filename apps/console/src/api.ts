@@ -80,6 +80,13 @@ export async function ask<Answer>(path: string, sending?: Sending): Promise<Answ
   return (await send(path, sending)).json();
 }
 
+/** Saves what `path` gives as a file. */
+export async function download(path: string, name: string): Promise<void> {
+  const href = URL.createObjectURL(await (await send(path)).blob());
+  Object.assign(document.createElement('a'), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export function withQuery(path: string, query: Record<string, string | number | null | undefined>): string {
   const pairs = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
   return pairs.length === 0 ? path : `${path}?${new URLSearchParams(pairs).toString()}`;

@@ -19,6 +19,18 @@ export function asJson(value: unknown, indent = 2): string {
   return visible(JSON.stringify(value ?? null, undefined, indent));
 }
 
+/** A request to a model with its attachments' data cut short, since a page cannot lay out megabytes of it. */
+export function withoutBase64(request: unknown): unknown {
+  return JSON.parse(JSON.stringify(request), (key, value: unknown) =>
+    typeof value === 'string' &&
+    value.length > 1000 &&
+    (key === 'data' || /^data:[^,]{1,64};base64,/.test(value)) &&
+    !value.includes(' ')
+      ? `${value.slice(0, 64)}… (${plural(value.length, 'character')})`
+      : value,
+  );
+}
+
 function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

@@ -1,5 +1,13 @@
 // What each event says, in words. The text is not yet safe for a terminal.
-import { asText, STAND_IN, type EventOf, type Json, type RunEvent } from '@belay/contracts';
+import {
+  asText,
+  describeAttachment,
+  STAND_IN,
+  type AttachmentRef,
+  type EventOf,
+  type Json,
+  type RunEvent,
+} from '@belay/contracts';
 import type { Tone } from '../terminal/style.ts';
 import { formatCost, formatTime, formatUsd } from './format.ts';
 
@@ -17,7 +25,11 @@ const DESCRIBERS: Describers = {
       (thread === null ? '' : `, in thread ${show(thread)}`),
     reviewWrites && 'its writes go to review',
   ],
-  user_intent: ({ intent, input }, show) => [show(intent), !isEmpty(input) && `input ${show(input)}`],
+  user_intent: ({ intent, input, attachments }, show) => [
+    show(intent),
+    !isEmpty(input) && `input ${show(input)}`,
+    ...attached(attachments, show),
+  ],
   history_inherited: ({ messages, stage }, show) => [
     `${messages.length} messages after the intent${stage === undefined ? '' : `, in stage ${show(stage)}`}`,
   ],
@@ -131,8 +143,9 @@ const DESCRIBERS: Describers = {
     `${tool} ${happened ? 'had its effect' : 'had no effect'}${retry ? ', and is tried again' : ''}`,
   ],
   fallback_selected: ({ tool, error }, show) => [`${tool}, after: ${show(error)}`],
-  tool_result: ({ tool, ok, result, error, cause = 'failed', late }, show) => [
+  tool_result: ({ tool, ok, result, error, cause = 'failed', late, attachments }, show) => [
     `${show(tool)} ${ok ? 'ok' : cause}${late ? ' (late)' : ''}: ${show(ok ? result : error)}`,
+    ...attached(attachments, show),
   ],
 };
 
@@ -157,6 +170,10 @@ export function toneOf(event: RunEvent): Tone | undefined {
   if (event.type === 'tool_result') return event.ok ? undefined : 'red';
   if (['model_failed', 'read_failed', 'tool_attempt_failed'].includes(event.type)) return 'red';
   return ['approval_requested', 'tool_uncertain', 'run_parked'].includes(event.type) ? 'yellow' : undefined;
+}
+
+function attached(attachments: readonly AttachmentRef[] | undefined, show: Show): string[] {
+  return (attachments ?? []).map((it) => `attached ${show(describeAttachment(it))}`);
 }
 
 function retrying(retryAt: string | undefined): string {

@@ -1,6 +1,6 @@
 import type { Summary } from '@belay/contracts';
 import { use, useState, type ReactNode } from 'react';
-import { ask, newId, send, useAction } from '../api.ts';
+import { ask, download, newId, useAction } from '../api.ts';
 import { navigate } from '../shell/router.tsx';
 import { CallerContext, useCan } from '../shell/session.ts';
 import { Dialog, Field, Options, textOf, type Option } from '../ui/forms.tsx';
@@ -12,19 +12,15 @@ interface Props {
   readonly story: Story;
 }
 
-async function download(runId: string): Promise<void> {
-  const href = URL.createObjectURL(await (await send(`/agent-runs/${runId}/export`)).blob());
-  Object.assign(document.createElement('a'), { href, download: `run-${runId}.jsonl` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
 export function RunActions({ run, story }: Props): ReactNode {
   const can = useCan();
   const mayWrite = can('runs:write');
   const mayCancel = use(CallerContext).name === run.requester ? mayWrite : can('admin');
   const [dialog, setDialog] = useState<'fork' | 'cancel'>();
   const close = (): void => setDialog(undefined);
-  const exporting = useAction(download);
+  const exporting = useAction((runId: string) =>
+    download(`/agent-runs/${runId}/export`, `run-${runId}.jsonl`),
+  );
   const cancel = (form: FormData): Promise<unknown> =>
     ask(`/agent-runs/${run.runId}/cancel`, { body: { reason: textOf(form, 'reason') || undefined } });
   return (

@@ -1,11 +1,12 @@
 import type { LiveText, RunEvent } from '@belay/contracts';
 import type { ReactNode } from 'react';
 import { useApi } from '../api.ts';
-import { asJson, duration, plural, usd, visible, words } from '../format.ts';
+import { asJson, duration, plural, usd, visible, withoutBase64, words } from '../format.ts';
 import { Link } from '../shell/router.tsx';
 import { useCan } from '../shell/session.ts';
 import { Arguments, Badge, Code, Fold, Prose, STATUS_TONES, type Tone } from '../ui/parts.tsx';
 import { Loaded } from '../ui/states.tsx';
+import { Attachments } from './attachments.tsx';
 import type { Note } from './notes.ts';
 import type { Call, Entry, Step, Story } from './story.ts';
 
@@ -26,6 +27,7 @@ export function StoryView({
           <h3>Intent</h3>
           <Prose text={intent.intent} />
           {Object.keys(intent.input).length > 0 && <Arguments args={intent.input} />}
+          <Attachments event={intent} />
           <Excerpts event={intent} />
         </Beat>
       )}
@@ -75,6 +77,10 @@ function Fetched({ path }: { path: string }): ReactNode {
   return <Loaded query={useApi(path)}>{(value) => <Code value={value} />}</Loaded>;
 }
 
+function ExactPrompt({ path }: { path: string }): ReactNode {
+  return <Loaded query={useApi(path)}>{(value) => <Code value={withoutBase64(value)} />}</Loaded>;
+}
+
 /** The fields that were too large for an event. */
 export function Excerpts({ event }: { event: RunEvent | undefined }): ReactNode {
   return Object.entries(event?.refs ?? {}).map(([field, { hash, bytes }]) => (
@@ -115,7 +121,7 @@ function StepBeat({ step: { event, model, cost } }: { step: Step }): ReactNode {
       )}
       <Excerpts event={event} />
       <Fold summary="Exact prompt">
-        <Fetched path={`/agent-runs/${event.runId}/prompts/${event.step}`} />
+        <ExactPrompt path={`/agent-runs/${event.runId}/prompts/${event.step}`} />
       </Fold>
     </Beat>
   );
@@ -192,6 +198,7 @@ function CallBeat({
             {words(result.cause ?? 'failed')}: {visible(result.error ?? '')}
           </p>
         )}
+        <Attachments event={result} />
         <Excerpts event={result} />
       </div>
     </Beat>

@@ -6,6 +6,7 @@ import { parseObject } from '../format.ts';
 import { navigate } from '../shell/router.tsx';
 import { CallerContext, useCan } from '../shell/session.ts';
 import { Dialog, Field, Options, textOf } from '../ui/forms.tsx';
+import { attachmentsOf } from './attach.ts';
 
 export function StartRun({ onClose }: { onClose: () => void }): ReactNode {
   const definitions = useDefinitionOptions();
@@ -17,6 +18,7 @@ export function StartRun({ onClose }: { onClose: () => void }): ReactNode {
       definition: textOf(form, 'definition'),
       intent: textOf(form, 'intent'),
       input: parseObject(textOf(form, 'input') || '{}', 'The input'),
+      attachments: await attachmentsOf(form, 'attachments'),
       thread: textOf(form, 'thread') || undefined,
     };
     navigate(`/runs/${(await ask<Summary>('/agent-runs', { body })).runId}`);
@@ -37,6 +39,9 @@ export function StartRun({ onClose }: { onClose: () => void }): ReactNode {
       </Field>
       <Field label="Input, as JSON (optional)">
         <textarea name="input" rows={3} className="mono" placeholder="{}" />
+      </Field>
+      <Field label="Images and files (optional)">
+        <input name="attachments" type="file" multiple />
       </Field>
       <Field label="Thread (optional)">
         <input name="thread" />

@@ -43,7 +43,7 @@ export async function readCall(runs: Runs, request: RequestOf<'read_call'>, merg
 
 /** A block of an MCP server's result, as it was before its data became an attachment. */
 function withData(block: Json, all: readonly Json[]): Json {
-  if (!isJsonObject(block)) return block;
+  if (!isJsonObject(block) || !['image', 'audio', 'resource'].some((it) => it === block.type)) return block;
   const { attachment, ...rest } = block;
   const data = typeof attachment === 'number' ? all[attachment] : undefined;
   if (data === undefined) return block;

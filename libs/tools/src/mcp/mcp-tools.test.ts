@@ -67,6 +67,17 @@ describe('an answer', () => {
     });
   });
 
+  it('keeps an image beside structured content', async () => {
+    const outcome = await (
+      await overHttp()
+    ).call({ result: { content: [image], structuredContent: { n: 1 } } });
+    expect(outcome).toEqual({
+      status: 'ok',
+      result: { n: 1 },
+      attachments: [{ mediaType: 'image/png', data: 'AAAA' }],
+    });
+  });
+
   it('with isError may have acted, and is in the words of the server', async () => {
     const result = { isError: true, content: [said('No such file.')], structuredContent: { n: 1 } };
     const outcome = await (await overHttp()).call({ result });
