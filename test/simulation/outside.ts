@@ -23,16 +23,20 @@ const MISHAPS = [
   'lands after its connection broke',
 ] as const;
 type Mishap = (typeof MISHAPS)[number];
+/** Some seeds keep to these, since several things must coincide for a late effect to matter. */
+const LATE_MISHAPS: readonly Mishap[] = ['outlasts its time-out', 'lands after its connection broke'];
 
 export class Outside {
   readonly plans: Plans = new Map();
   readonly #world: World;
   readonly #history: History;
   readonly #firstWithKey = new Map<string, ToolStart>();
+  readonly #mishaps: readonly Mishap[];
 
   constructor(world: World, history: History) {
     this.#world = world;
     this.#history = history;
+    this.#mishaps = world.random.chance(0.3) ? LATE_MISHAPS : MISHAPS;
   }
 
   models(process: Process): Models {
@@ -108,7 +112,7 @@ export class Outside {
       inFlight: true,
     };
     history.starts.push(start);
-    const mishap = world.strikes('tool') ? world.random.pick(MISHAPS) : undefined;
+    const mishap = world.strikes('tool') ? world.random.pick(this.#mishaps) : undefined;
     world.trace(
       `${tool.name} starts for ${callId}, attempt ${attempt}, key ${idempotencyKey}: ${mishap ?? 'works'}`,
     );

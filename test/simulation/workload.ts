@@ -41,11 +41,14 @@ export class Workload {
   /** Each strikes once, just as a run passes through a moment that random timing would seldom hit. */
   readonly #ambushes = new Map<RunEvent['type'], (runId: string) => Promise<unknown>>();
   readonly #tools: readonly string[];
+  /** Whether the person answers at once, and never waits for a tool to finish. */
+  readonly #hurried: boolean;
 
   constructor(stage: Stage, plans: Plans) {
     this.#stage = stage;
     this.#plans = plans;
     this.#tools = stage.world.random.pick(TOOL_MIXES);
+    this.#hurried = stage.world.random.chance(0.3);
     stage.history.onRunEvent = (event) => this.#react(event);
   }
 
@@ -82,7 +85,8 @@ export class Workload {
   }
 
   #react(event: RunEvent): void {
-    if (event.type === 'approval_requested') this.#sometime(3000, () => this.#decide(event));
+    if (event.type === 'approval_requested')
+      this.#sometime(this.#hurried ? 100 : 3000, () => this.#decide(event));
     const ambush = this.#ambushes.get(event.type);
     if (ambush === undefined || this.#stage.world.random.chance(0.5)) return;
     this.#ambushes.delete(event.type);
@@ -142,7 +146,7 @@ export class Workload {
     const { random } = world;
     if (random.chance(0.1)) return;
     const inFlight = () => history.attemptsAt(callId).filter((start) => start.inFlight);
-    const hasty = random.chance(0.5);
+    const hasty = this.#hurried || random.chance(0.3);
     while (inFlight().length > 0) {
       if (hasty) break;
       await world.sleep(500);
