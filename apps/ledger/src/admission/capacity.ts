@@ -29,6 +29,11 @@ export class Capacity {
     return overloaded(`Belay is at its limit of ${this.#mostActive} active runs`);
   }
 
+  /** Whether `fill` would wait for a turn, which can take seconds. */
+  get isSlowed(): boolean {
+    return this.#pace?.isSlow === true;
+  }
+
   /** Holds a place while `admit` stores the run. */
   async fill(admit: () => Promise<RunState>): Promise<RunState> {
     this.#inHand++;

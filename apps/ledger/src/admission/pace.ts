@@ -18,24 +18,24 @@ export class Pace {
     bus.listen(TOPICS.listsBehind, () => (this.#slowUntil = clock.elapsed() + NOTICE_LASTS_MS));
   }
 
+  get isSlow(): boolean {
+    return this.#clock.elapsed() < this.#slowUntil;
+  }
+
   get isFull(): boolean {
     return this.#waiting.length >= MOST_WAITING;
   }
 
   /** Undefined if there is no need to wait. */
   turn(): Promise<void> | undefined {
-    if (!this.#isSlow) return undefined;
+    if (!this.isSlow) return undefined;
     if (this.#waiting.length === 0) this.#letInLater();
     return new Promise((resolve) => void this.#waiting.push(resolve));
   }
 
-  get #isSlow(): boolean {
-    return this.#clock.elapsed() < this.#slowUntil;
-  }
-
   #letInLater(): void {
     this.#clock.after(SLOW_INTERVAL_MS, () => {
-      for (const letIn of this.#waiting.splice(0, this.#isSlow ? 1 : Infinity)) letIn();
+      for (const letIn of this.#waiting.splice(0, this.isSlow ? 1 : Infinity)) letIn();
       if (this.#waiting.length > 0) this.#letInLater();
     });
   }

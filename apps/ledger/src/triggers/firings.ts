@@ -54,6 +54,8 @@ interface Dependencies {
 export class Firings {
   readonly #deps: Dependencies;
   readonly #journal: Journal<FiringState | undefined, AddressedFiringCommand, FiringEvent>;
+  /** The firings whose runs this ledger is starting. */
+  readonly #admitting = new Set<string>();
   #moving = false;
 
   constructor(log: Log, deps: Dependencies) {
@@ -90,7 +92,7 @@ export class Firings {
 
   /** Takes the one step that is due. */
   async look(firingId: string): Promise<void> {
-    const { platform, index } = this.#deps;
+    const { platform, index, capacity, background } = this.#deps;
     const stream = firingStream(firingId);
     const { state, head } = await this.#journal.load(stream);
     const now = platform.clock.now();
@@ -107,16 +109,14 @@ export class Firings {
     const plans = Array.from({ length: work.to - work.from }, (_, at) =>
       planItem(live, firingId, state, work.from + at),
     );
-    if ((await this.#meetsFullQueue(plans)) || this.#deps.capacity.refusal)
+    if ((await this.#meetsFullQueue(plans)) || capacity.refusal)
       return wake(nextLook(now, state.startedAt, LONGEST_OVERLOADED_MS));
     wake(now + HEAD_START_MS);
-    const results = await this.#admitAll(plans);
-    const numbered = results.map((result, at) =>
-      typeof result === 'string' || !state.cause.hasList
-        ? result
-        : { error: `Item ${work.from + at + 1}: ${result.error}` },
-    );
-    await this.#execute(firingId, { type: 'record_admitted', from: work.from, results: numbered });
+    if (this.#admitting.has(firingId)) return;
+    const step = this.#startRuns(firingId, state.cause, work.from, plans);
+    // The sweep waits for this look, and every timer and heartbeat waits for the sweep.
+    if (capacity.isSlowed) background.start({ firingId }, step);
+    else await step;
   }
 
   async takeList({ firingId, takeId }: RequestOf<'take_list'>): Promise<ListOrder> {
@@ -177,6 +177,20 @@ export class Firings {
     const { queueLimit } = this.#deps;
     for (const plan of plans) if ('intent' in plan && (await queueLimit.obstacle(plan.intent))) return true;
     return false;
+  }
+
+  async #startRuns(
+    firingId: string,
+    { hasList }: FiringCause,
+    from: number,
+    plans: readonly Planned[],
+  ): Promise<void> {
+    this.#admitting.add(firingId);
+    const admitted = await this.#admitAll(plans).finally(() => this.#admitting.delete(firingId));
+    const results = admitted.map((result, at) =>
+      typeof result === 'string' || !hasList ? result : { error: `Item ${from + at + 1}: ${result.error}` },
+    );
+    await this.#execute(firingId, { type: 'record_admitted', from, results });
   }
 
   /** Waits for all even if one fails, so that nothing is still writing when the ledger closes. */
