@@ -31,8 +31,9 @@ async function copy({ from, to, json }: JsonOption & { from?: string; to?: strin
 }
 
 async function copyBetween(from: string, to: string): Promise<CopyResult> {
-  if (from === to) throw new UserError('The source and the target are the same store.');
-  const { DifferentHistoryError, openSource, openTarget } = await import('../runtime/copy-ends.ts');
+  const { DifferentHistoryError, isSameStore, openSource, openTarget } =
+    await import('../runtime/copy-ends.ts');
+  if (isSameStore(from, to)) throw new UserError('The source and the target are the same store.');
   const { copyHistory } = await import('@belay/ledger');
   const source = await openSource(from);
   try {

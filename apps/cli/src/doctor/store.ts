@@ -90,7 +90,7 @@ function judge(
   if (lostSeal !== undefined) {
     return fault(
       `${name} lacks seal ${lostSeal}, which this data folder has seen, so a ledger halts everything.`,
-      'If this is the wrong store, mend BELAY_STORE_URL or BELAY_DATA. If it was restored, start Belay, cancel the runs that went further, and run `belay resume`.',
+      'If this is the wrong store, mend BELAY_STORE_URL or BELAY_DATA. If it is a new one, run `belay store copy` before any ledger starts on it. If it was restored, start Belay, cancel the runs that went further, and run `belay resume`.',
     );
   }
   if (storeId !== undefined) return ok(`${name} holds the store ${storeId}.`);

@@ -1,5 +1,6 @@
 // The stores that `belay store` works on. Each is named by a server's URL, or by `sqlite:` and a data folder.
 import { basename, resolve } from 'node:path';
+import { UserError } from '@belay/contracts';
 import { copyMarksIn, type CopyMarks, type MarkedStore } from '@belay/ledger';
 import { systemClock as clock } from '@belay/service/clock';
 import { freezeSqliteStore, openSqliteStore, openStoreAt } from '@belay/store';
@@ -10,8 +11,15 @@ export { DifferentHistoryError } from '@belay/store';
 
 function sqliteFileOf(url: string): string | undefined {
   const [, path] = /^sqlite:(?:\/\/)?(.+)$/s.exec(url) ?? [];
-  if (path === undefined) return undefined;
+  if (path === undefined) {
+    if (url.includes('://')) return undefined;
+    throw new UserError('Name a store by its URL, or as sqlite:<data folder>.');
+  }
   return basename(path) === 'events.db' ? resolve(path) : resolve(path, 'events.db');
+}
+
+export function isSameStore(one: string, other: string): boolean {
+  return (sqliteFileOf(one) ?? one) === (sqliteFileOf(other) ?? other);
 }
 
 /** A SQLite store that has moved is left as it was, so that mark is a file beside it. */
