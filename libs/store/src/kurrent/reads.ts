@@ -1,5 +1,6 @@
-// Reads do not go through the client's `readStream` and `readAll`. Those use a native bridge, with a connection of its
-// own that cannot be closed, which stalls for 40 ms on Nagle's algorithm and cannot be cancelled.
+// Reads do not go through the client's `readStream` and `readAll`. Those give JSON only parsed, and an event's hash is of
+// its text. They also use a native bridge, with a connection of its own that cannot be closed, which stalls for 40 ms on
+// Nagle's algorithm and cannot be cancelled.
 import type { ClientReadableStream } from '@grpc/grpc-js';
 import { convertToCommandError } from '@kurrent/kurrentdb-client';
 import shared from '@kurrent/kurrentdb-client/generated/kurrentdb/protocols/v1/shared_pb.js';
