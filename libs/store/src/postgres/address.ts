@@ -19,7 +19,9 @@ export interface Address {
   readonly options: z.output<typeof options>;
 }
 
-const SHAPE = /^postgres(?:ql)?:\/\/(?:([^:@/?]*)(?::([^@]*))?@)?([^/?@]*)(?:\/([^?@]*))?(?:\?([^@]*))?$/i;
+/** An @ after an option does not end a password: what follows it would be taken for the host, and be sent the rest. */
+const SHAPE =
+  /^postgres(?:ql)?:\/\/(?![^@]*\?\w+=[^@]*@)(?:([^:@/?]*)(?::([^@]*))?@)?([^/?@]*)(?:\/([^?@]*))?(?:\?([^@]*))?$/i;
 const HOST = /^(?:\[([\d.:a-f]+)\]|([\w.%-]*))(?::(\d{1,5}))?$/i;
 const DEFAULT_PORT = 5432;
 
@@ -40,6 +42,7 @@ const options = z.strictObject({
       'must be disable, prefer, require, verify-ca or verify-full',
     )
     .default('prefer'),
+  channel_binding: z.enum(['disable', 'prefer', 'require'], 'must be disable, prefer or require').optional(),
   sslrootcert: file,
   sslcert: file,
   sslkey: file,
@@ -88,6 +91,8 @@ function parseOptions(query: string): Address['options'] {
     sslrootcert: sslrootcert || undefined,
     ...Object.fromEntries(new URLSearchParams(query)),
   });
+  // The client binds the channel where it can, but cannot insist. A verified certificate keeps out the same impostor.
+  if (parsed.data?.channel_binding === 'require') return { ...parsed.data, sslmode: 'verify-full' };
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   if (issue?.path[0] !== undefined) throw invalid(`${String(issue.path[0])} ${issue.message}`);

@@ -103,7 +103,7 @@ describeWithPostgres('PostgreSQL that fails', () => {
   });
 
   it('acknowledges neither an append nor its resend until the standby has it', async () => {
-    const primary = await stopping(startPostgres());
+    const primary = await stopping(startPostgres({ config: 'client_min_messages = error' }));
     const standby = await stopping(primary.startStandby());
     const [store, other] = [await opened(primary.url), await opened(primary.url + SHORT_DEADLINE)];
     await standby.kill();

@@ -57,6 +57,8 @@ function appendProcedure(schema: string): string {
         set_config('jit', 'off', true), set_config('lock_timeout', wait_ms::text, true),
         set_config('synchronous_commit',
           CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true);
+      -- Only a warning tells that the wait for a standby was cancelled.
+      PERFORM set_config('client_min_messages', 'warning', true);
       PERFORM FROM ${schema}.format FOR UPDATE;
       IF NOT FOUND THEN RAISE 'the table format has lost its row'; END IF;
       SELECT coalesce(max(position), 0), clock_timestamp() INTO before, written FROM ${schema}.records;

@@ -37,6 +37,7 @@ describe('a PostgreSQL URL', () => {
 
   it.each([
     ['postgres://u:s3cret@x@host/db', 'percent-encoded'],
+    ['postgres://127.0.0.1:1/db?password=s3cret&user=me@127.0.0.1:1', 'percent-encoded'],
     ['postgres://u:s3cret/db', 'percent-encoded'],
     ['postgres://u:s3cret@host:99999/db', 'percent-encoded'],
     ['postgres://u:s3cret%@host/db', 'as %25'],

@@ -34,6 +34,9 @@ describeWithPostgres('PostgreSQL over TLS', () => {
     expect(await connect('sslmode=disable')).toMatchObject({ ssl: false });
     const mutual = `sslmode=verify-full&sslrootcert=${ca}&sslcert=${cert}&sslkey=${key}`;
     expect(await connect(mutual)).toEqual({ ssl: true, client_dn: '/CN=client' });
+    const hosted = 'sslmode=require&channel_binding=require';
+    expect(await connect(`${hosted}&sslrootcert=${ca}`)).toMatchObject({ ssl: true });
+    await expect(connect(hosted)).rejects.toThrow(/^Belay cannot use .* certificate/);
     await expect(connect('sslmode=verify-full')).rejects.toThrow(/^Belay cannot use .* certificate/);
   });
 
@@ -41,5 +44,8 @@ describeWithPostgres('PostgreSQL over TLS', () => {
     const { connect, ca } = await serverWith('client');
     expect(await connect(`sslmode=verify-ca&sslrootcert=${ca}`)).toMatchObject({ ssl: true });
     await expect(connect(`sslmode=verify-full&sslrootcert=${ca}`)).rejects.toThrow('IP: 127.0.0.1 is not in');
+    await expect(connect(`sslmode=require&channel_binding=require&sslrootcert=${ca}`)).rejects.toThrow(
+      'is not in',
+    );
   });
 });
