@@ -10,6 +10,7 @@ export class Listener {
   readonly #link: Link;
   readonly #channel: string;
   #state: 'off' | 'starting' | 'on' | 'pooled' = 'off';
+  #lost: AbortSignal | undefined;
   #spell = 0;
 
   constructor(link: Link, channel: string) {
@@ -19,7 +20,7 @@ export class Listener {
 
   quietSpell(): number | undefined {
     if (this.#state === 'off') void this.#start();
-    return this.#state === 'on' ? this.#spell : undefined;
+    return this.#state === 'on' && !this.#lost?.aborted ? this.#spell : undefined;
   }
 
   noteCommit(): void {
@@ -40,6 +41,7 @@ export class Listener {
   /** Returns only behind a pooler, which would accept LISTEN and then lend the session to another client. */
   async #listen(connection: Connection, lost: AbortSignal): Promise<void> {
     if (!(await connection.isDirect())) return;
+    this.#lost = lost;
     lost.addEventListener('abort', () => connection.close());
     connection.onNotification(() => this.noteCommit());
     await connection.query(`LISTEN ${this.#channel}`);
