@@ -17,7 +17,7 @@ export function examined({ run, earlier, prompt }: Question, answer: ModelAnswer
     compaction: compactAfterOverflow(withInstructions(run), earlier, window),
   });
   if (!answer.ok) return answer.failure.kind === 'overflow' ? overflowed(answer) : { answer };
-  const truncation = truncationOf(prompt, answer.charge.usage);
+  const truncation = !answer.charge.estimated && truncationOf(prompt, answer.charge.usage);
   if (truncation) return overflowed(asOverflow(answer, truncation), truncation.window);
 
   const { reply } = answer;

@@ -47,7 +47,7 @@ export function createModels({ environment, importModule }: ModelsOptions): Mode
     const endpoint = resolveEndpoint(config, environment);
     // Undici is slow to import, and neither a stand-in nor a check of the definitions needs it.
     transport ??= import('./transport.ts').then((module) => new module.Transport(environment));
-    const habit = habitOf(resolveModel(config, environment));
+    const habit = habitOf(resolveModel(config, environment), endpoint.host);
     return { endpoint, habit, send: await (await transport).to(config, endpoint) };
   }
 
@@ -103,8 +103,9 @@ async function callProvider(call: Call, route: Route, environment: Environment):
     return { ok: true, ...asked, reply, charge: await charge() };
   } catch (error) {
     const problem = problemIn(error);
-    // A refusal costs nothing, so this is still one attempt.
-    const plainer = plainerCall(call, problem, reader.outputBytes > 0);
+    // A refusal that cost nothing leaves this one attempt. Any other must be charged, so it ends the attempt.
+    const isFree = reader.outputBytes === 0 && !reader.usage?.totalTokens;
+    const plainer = isFree && plainerCall(call, problem);
     if (plainer) return callProvider(plainer, route, environment);
     const failure = failureOf(`The model ${model} at ${endpoint.host}`, problem, endpoint.secrets);
     if (!sent) return { ok: false, ...asked, failure: { ...failure, unsent: true } };
@@ -118,11 +119,10 @@ async function callProvider(call: Call, route: Route, environment: Environment):
 }
 
 /** The call without what the server may have refused. Each has less in it, so the tries come to an end. */
-function plainerCall(call: Call, problem: Problem, hasWritten: boolean): Call | undefined {
+function plainerCall(call: Call, problem: Problem): Call | undefined {
   const { config, output, withheld = [] } = call;
   const prompt = withoutRefusedEchoes(call.prompt, problem);
   if (prompt) return { ...call, prompt };
-  if (hasWritten) return undefined;
   const blame = blamesAttachments(problem);
   const more = blame && nextToWithhold(withholding(call.prompt, withheld));
   const fewer = more && { ...call, withheld: [...new Set([...withheld, ...more])] };

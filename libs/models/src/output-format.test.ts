@@ -59,3 +59,16 @@ test.each([
   const { formats } = await play({}, { schema });
   expect(formats[0].json_schema).toEqual({ name: 'output', schema: { ...schema, ...added }, strict: false });
 });
+
+test('a failure that has used tokens is charged, and is not taken for a refusal', async () => {
+  const usage = { input_tokens: 1000, output_tokens: 0 };
+  const { ask, server } = await serveRaw(() =>
+    json({ content: [], stop_reason: 'schema_enforcement_failed', usage }),
+  );
+  const answer = await ask(
+    { api: 'anthropic', stream: false, price: { input: 1, output: 1 } },
+    {},
+    { output },
+  );
+  expect(answer.charge.usd).toBe(server.requests.length * 0.001);
+});

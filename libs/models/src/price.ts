@@ -85,7 +85,7 @@ export async function chargeFor(
   environment: Environment,
 ): Promise<Charge> {
   const { cacheWriteTokens = 0, costUsd, tier, ...usage } = reported;
-  // A proxy reports 0 for a model whose price it does not know, so a known price comes before that.
+  // A proxy reports 0 for a model whose price it does not know, so that is never taken for a price.
   if (costUsd) return { usage, usd: tidy(costUsd) };
   const input = usage.inputTokens;
   const cacheRead = Math.min(usage.cachedTokens ?? 0, input);
@@ -96,7 +96,7 @@ export async function chargeFor(
     const tariff = await tariffOf(config, environment, tier);
     return {
       usage,
-      usd: tariff ? tidy(tariff.usd({ input, cacheRead, cacheWrite, output })) : (costUsd ?? null),
+      usd: tariff ? tidy(tariff.usd({ input, cacheRead, cacheWrite, output })) : null,
     };
   } catch {
     // The reply has been paid for, and is worth more than its price.

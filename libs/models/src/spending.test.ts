@@ -65,7 +65,7 @@ it.each([
   [{ cost: 0.25, is_byok: true, cost_details: { upstream_inference_cost: 2 } }, {}, 2.25],
   [{ cost: 0.25, is_byok: false, cost_details: { upstream_inference_cost: 0.25 } }, {}, 0.25],
   [{ cost_in_usd_ticks: 5_000_000_000 }, {}, 0.5],
-  [{ cost: 0 }, {}, 0],
+  [{ cost: 0 }, {}, null],
   [{ cost: 0 }, { price }, 0.0011],
   [{ cost: -1 }, { price }, 0.0011],
   [{ cost: 1e300 }, { price }, 0.0011],

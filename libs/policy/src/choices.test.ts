@@ -42,6 +42,8 @@ test.each([
   ['object', 'I ran\n```sh\nls\n```\nand got\n```\n{"a":1}\n```', { output: { a: 1 } }],
   ['object', 'Here:\n```json\n[]\n```', { outputProblem: containing('object') }],
   ['object', '```\n{"a":1}\n```\nor\n```\n{"a":2}\n```', { outputProblem: containing('more than one') }],
+  ['object', '```\n{"a":1}\n```\nNo, rather\n```\n[2]\n```', { outputProblem: containing('object') }],
+  ['object', '```\n[2]\n```\nNo, rather\n```\n{"a":1}\n```\nSee\n```\nls\n```', { output: { a: 1 } }],
   ['string', 'Write\n```\n"x"\n```', { output: 'Write\n```\n"x"\n```' }],
   ['object', '[]', { outputProblem: containing('object') }],
   ['number', '1e999', { outputProblem: containing('too large') }],

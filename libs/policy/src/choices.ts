@@ -56,6 +56,7 @@ function route({ name, model }: Definition, scope: Scope): { use: string; reason
 const FENCED = /```(?:[a-z]\w{0,15}\s)?([^]*?)(?:^[ \t]{0,8}```|```[ \t\r]{0,8}$)/gim;
 /** The search from each fence may run to the end of the text. */
 const MOST_FENCES = 32;
+const NOT_JSON = 'it is not JSON';
 
 /** Models wrap JSON in a code fence however they are asked, talk around it, and leave the quotes off a plain string. */
 export function readOutput(schema: JsonObject | undefined, text: string): OutputReading {
@@ -71,11 +72,14 @@ export function readOutput(schema: JsonObject | undefined, text: string): Output
   if (schema['type'] === 'string' && validateAgainst(schema, text) === undefined) return { output: text };
   if (text.split('```').length - 1 > MOST_FENCES) return whole;
 
-  const fenced = [...text.matchAll(FENCED)].map(([, inside = '']) => fitJson(schema, inside));
+  const fenced = [...text.matchAll(FENCED)]
+    .map(([, inside = '']) => fitJson(schema, inside))
+    .filter(({ outputProblem }) => outputProblem !== NOT_JSON);
   const fitting = fenced.filter(({ output }) => output !== undefined);
   if (new Set(fitting.map((it) => JSON.stringify(it))).size > 1)
     return { outputProblem: 'it holds more than one JSON value' };
-  return fitting[0] ?? fenced.at(-1) ?? whole;
+  // One that fits may be an example or a draft, if another follows it.
+  return fenced.at(-1) ?? whole;
 }
 
 function fitJson(schema: JsonObject, text: string): OutputReading {
@@ -90,6 +94,6 @@ function readJson(text: string): { value: Json } | { problem: string } {
     const { data, error } = boundedJson.safeParse(parseJson(text));
     return error ? { problem: `it ${describeIssues(error)}` } : { value: data };
   } catch {
-    return { problem: 'it is not JSON' };
+    return { problem: NOT_JSON };
   }
 }

@@ -4,6 +4,7 @@ import {
   boundedJson,
   isJsonObject,
   jsonIn,
+  mapSubschemas,
   named,
   parseJson,
   wellFormed,
@@ -42,10 +43,11 @@ function repairsOf(schema: JsonObject, args: JsonObject): Repair[] {
   const fitsWith = (repairs: readonly Repair[]): boolean =>
     validateAgainst(schema, repaired(args, repairs)) === undefined;
   if (fitsWith([])) return [];
+  const fields = fieldsIn(schema);
   const found: Repair[] = [];
   for (let round = 0; round < ROUNDS; round++) {
     const value = repaired(args, found);
-    const more = misfitsIn(schema, value).flatMap((pointer) => repairAt(value, pointer) ?? []);
+    const more = misfitsIn(schema, value).flatMap((pointer) => repairAt(value, pointer, fields) ?? []);
     if (more.length === 0) break;
     if (found.length + more.length > MOST_REPAIRS) return [];
     found.push(...more);
@@ -56,9 +58,19 @@ function repairsOf(schema: JsonObject, args: JsonObject): Repair[] {
   return boundedJson.safeParse(result).success && checkArguments(schema, result) === undefined ? needed : [];
 }
 
-function repairAt(args: JsonObject, pointer: string): Repair | undefined {
+/** The names that any part of `schema` lists. Under any other, `null` is an entry that the model chose to add to a map. */
+function fieldsIn(schema: JsonObject, names = new Set<string>()): Set<string> {
+  if (isJsonObject(schema.properties)) for (const name of Object.keys(schema.properties)) names.add(name);
+  mapSubschemas(schema, (inner) => {
+    fieldsIn(inner, names);
+    return inner;
+  });
+  return names;
+}
+
+function repairAt(args: JsonObject, pointer: string, fields: ReadonlySet<unknown>): Repair | undefined {
   const [keys, value] = [keysOf(pointer), valueAt(args, pointer)];
-  if (value === null)
+  if (value === null && fields.has(keys.at(-1)))
     return isJsonObject(valueAt(args, pointer.replace(/\/[^/]*$/, ''))) ? { keys } : undefined;
   if (typeof value !== 'string') return undefined;
   const { data } = boundedJson.safeParse(jsonIn(value, parseJson));

@@ -43,6 +43,14 @@ test('cached tokens that are counted apart were read too', () => {
   expect(windowAfter(prose(9000), 600, { cachedTokens: 8400 })).toBeUndefined();
 });
 
+test.each([
+  [4500, 5],
+  [9000, 5],
+  [9000, 4000],
+])('a full window shows a cut of %i tokens though %i were cached', (tokens, cachedTokens) => {
+  expect(windowAfter(prose(tokens), 4096, { cachedTokens })).toBe(4096);
+});
+
 test('opaque reasoning, which a server may drop, does not count', () => {
   const spoken = {
     role: 'assistant',

@@ -25,8 +25,7 @@ export interface Truncation {
 }
 
 export function truncationOf(prompt: Prompt, usage: Usage | null): Truncation | undefined {
-  // Some servers count cached tokens apart. Where they do not, counting them twice errs toward believing the reply.
-  const read = (usage?.inputTokens ?? 0) + (usage?.cachedTokens ?? 0);
+  const read = usage ? tokensRead(usage) : 0;
   if (read < LEAST_EVIDENCE) return undefined;
   const texts = [prompt.system, ...prompt.tools.map(wordsOfTool), ...prompt.messages.map(wordsOfMessage)];
   const isFull = read % WINDOW_STEP === 0;
@@ -36,6 +35,12 @@ export function truncationOf(prompt: Prompt, usage: Usage | null): Truncation | 
   if (read >= (isFull ? sent : FAR_SHORTER * sent)) return undefined;
   // Otherwise whole messages were dropped, and the window is some way above what was left.
   return { read, sent, window: isFull ? read : Math.max(DEFAULT_WINDOW, 2 ** Math.ceil(Math.log2(read))) };
+}
+
+/** Some servers count cached tokens apart. Where they do not, counting them twice errs toward believing the reply. */
+function tokensRead({ inputTokens, cachedTokens = 0 }: Usage): number {
+  const fillsWindow = inputTokens % WINDOW_STEP === 0 && cachedTokens <= inputTokens;
+  return fillsWindow ? inputTokens : inputTokens + cachedTokens;
 }
 
 /** Servers write a schema out in forms of their own, so only what all of them keep is counted. */

@@ -157,7 +157,7 @@ function recordReply(
     step,
     answerId,
     summary: summaryOf(reply),
-    ...(reply.thinking && !reply.echo && { thinking: reply.thinking }),
+    ...(reply.thinking && !echoesThinking(reply) && { thinking: reply.thinking }),
     text: reply.text,
     calls,
     finish: reply.finish,
@@ -170,6 +170,12 @@ function recordReply(
   const ending = calls.length === 0 ? incomplete(reply, cap) : spendingLimit(draft.state);
   if (ending) end(draft, ending);
   else answerUnusable(draft, calls, reply);
+}
+
+/** Thinking is joined from parts, and what came from the text is last. An echo may hold only a signature. */
+function echoesThinking({ thinking = '', echo }: ModelReply): boolean {
+  const lastPart = thinking.trim().split('\n\n').at(-1);
+  return echo !== undefined && JSON.stringify(echo).includes(JSON.stringify(lastPart).slice(1, -1));
 }
 
 function summaryOf({ thinking, text, calls }: ModelReply): string {
