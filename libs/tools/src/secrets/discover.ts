@@ -24,10 +24,16 @@ function inPlace(password: string): string[] {
   return [`:${password}@`];
 }
 
+/** As it is sent. A proxy's error page may quote the request's headers. */
+function proxyLogin(name: string, value: string): string[] {
+  const login = /^https?_proxy$/i.test(name) ? /^(?:\w+:\/\/)?(.+:.+)@/.exec(value.trim())?.[1] : undefined;
+  return login === undefined ? [] : [Buffer.from(unescape(login)).toString('base64')];
+}
+
 export function secretsInEnvironment(environment: Environment): string[] {
   return Object.entries(environment).flatMap(([name, value = '']) => {
     const named = STOCK_PASSWORD.test(value) ? inPlace(value) : [value];
-    const whole = isSecretVariable(name) ? named : [];
+    const whole = isSecretVariable(name) ? named : proxyLogin(name, value);
     // Such as DATABASE_URL. A user name alone, as in postgres://postgres@host, is no secret there.
     const url = value.includes('@') && URL.canParse(value) ? new URL(value) : undefined;
     if (!url?.password) return whole;
