@@ -25,7 +25,7 @@ test.for([
 
 test.for([
   ["{'id': result.id, 'for': args.order}", { id: '1790000000000000123', for: 7 }],
-  ['result.missing', expect.stringMatching(/^The call succeeded, but .* select failed: .*missing/)],
+  ['result.missing', expect.stringMatching(/^The tool answered, but .* select failed: .*missing/)],
 ])('select %s leaves the call a success with its whole result', async ([select, selected]) => {
   const tool = pin({ tools: { pay: { select } } }).definition.tools.at(-1);
   const result = { id: '1790000000000000123', card: '4242' };
@@ -40,3 +40,23 @@ test.for([
   expect(outcome).toEqual({ status: 'ok', result, selected });
   expect(JSON.stringify(outcome.selected)).not.toContain('4242');
 });
+
+test.for([
+  ["result.status == 'declined'", 'failed'],
+  ['result.declined', 'unknown'],
+])(
+  'the error that failedWhen %s makes of a result quotes only its selection',
+  async ([failedWhen, status]) => {
+    const tool = pin({ tools: { pay: { failedWhen, select: 'result.id' } } }).definition.tools.at(-1);
+    const result = { id: 'ref-7', status: 'declined', card: '4242' };
+    const tools = { perform: async () => ({ status: 'ok', result }) };
+
+    const outcome = await attempt(tools, systemClock, {
+      tool,
+      invocation: { args: {} },
+      controller: new AbortController(),
+    });
+
+    expect(outcome).toMatchObject({ status, error: expect.stringMatching(/: ref-7$/), withheld: result });
+  },
+);

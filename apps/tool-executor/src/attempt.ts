@@ -34,7 +34,7 @@ export async function attempt(
   });
   const { args } = invocation;
   const read = (outcome: ToolOutcome): ToolOutcome =>
-    withSelected(tool, args, withRef(tool, args, withFailedWhen(tool, args, outcome)));
+    withRef(tool, args, withFailedWhen(tool, args, withSelected(tool, args, outcome)));
   try {
     return read(
       await tools.perform(
@@ -58,17 +58,18 @@ function withFailedWhen(tool: ToolSpec, args: JsonObject, outcome: ToolOutcome):
   if (outcome.status === 'unknown' && outcome.result !== undefined && isSureError(tool, args, outcome.result))
     return { status: 'failed', error: outcome.error, transient: false };
   if (failedWhen === undefined || outcome.status !== 'ok') return outcome;
+  const { result, selected } = outcome;
+  const quoting = (words: string): { error: string; withheld?: Json } =>
+    selected === undefined
+      ? { error: `${words}: ${asText(result)}` }
+      : { error: `${words}: ${asText(selected)}`, withheld: result };
   try {
-    if (!holds(failedWhen, { args, result: outcome.result })) return outcome;
-    return {
-      status: 'failed',
-      error: `${name} reported a failure: ${asText(outcome.result)}`,
-      transient: false,
-    };
+    if (!holds(failedWhen, { args, result })) return outcome;
+    return { status: 'failed', ...quoting(`${name} reported a failure`), transient: false };
   } catch (error) {
     // A result of a shape that nobody foresaw proves neither success nor failure.
     const problem = `Its failedWhen could not be evaluated (${messageOf(error)})`;
-    return { status: 'unknown', error: `${problem} on the result: ${asText(outcome.result)}` };
+    return { status: 'unknown', ...quoting(`${problem} on the result`) };
   }
 }
 
@@ -91,7 +92,7 @@ function withSelected({ select }: ToolSpec, args: JsonObject, outcome: ToolOutco
     return { ...outcome, selected };
   } catch (error) {
     // The whole is no substitute: `select` may be there to keep some of it from the model.
-    const selected = `The call succeeded, but its result is not shown, because the tool's select failed: ${messageOf(error)}`;
+    const selected = `The tool answered, but its result is not shown, because the tool's select failed: ${messageOf(error)}`;
     return { ...outcome, selected };
   }
 }

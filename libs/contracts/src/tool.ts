@@ -1,6 +1,13 @@
 import { z } from 'zod';
 import { attachmentList } from './attachment.ts';
 import { json, jsonObject } from './json.ts';
+import { LIMITS } from './limits.ts';
+
+/** Stands in the place of a result. */
+export const TOO_LARGE = `The result is larger than the limit of ${LIMITS.toolResultBytes / 2 ** 20} MiB, so it was not kept.`;
+
+/** For the log: a result that `failedWhen` made an error of, where `error` quotes only its selection. */
+const withheld = json.optional();
 
 /** The end of one attempt at a tool call. */
 export const toolOutcome = z.discriminatedUnion('status', [
@@ -21,6 +28,7 @@ export const toolOutcome = z.discriminatedUnion('status', [
     transient: z.boolean(),
     /** A code tool was not started, since its schema made these of the arguments. */
     parsedArgs: jsonObject.optional(),
+    withheld,
     retryAfterMs: z.int().nonnegative().optional(),
   }),
   /** The call may have had its effect. */
@@ -31,6 +39,7 @@ export const toolOutcome = z.discriminatedUnion('status', [
     result: json.optional(),
     /** The request stayed open until it could no longer land, and got no reply. */
     unanswered: z.literal(true).optional(),
+    withheld,
     retryAfterMs: z.int().nonnegative().optional(),
   }),
 ]);

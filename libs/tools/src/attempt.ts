@@ -1,5 +1,5 @@
 // What every kind of tool is given, and the words that they share.
-import { LIMITS, type ToolOutcome } from '@belay/contracts';
+import type { ToolOutcome } from '@belay/contracts';
 import type { Invocation } from './tools.ts';
 
 export interface Attempt extends Invocation {
@@ -27,7 +27,7 @@ export class UnstartedError extends Error {
   }
 }
 
-export const TOO_LARGE = `The result is larger than the limit of ${LIMITS.toolResultBytes / 2 ** 20} MiB, so it was not kept.`;
+export { TOO_LARGE } from '@belay/contracts';
 
 export function binaryNote(bytes: number, type: string): string {
   return `[${bytes} bytes of binary data (${type}), not shown]`;

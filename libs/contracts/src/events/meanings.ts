@@ -24,7 +24,8 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
     'The first `dropped` messages are left out of later prompts, and `digest` stands in for them.',
   stage_started: 'A stage of the workflow begins.',
   stage_skipped: "A stage's condition does not hold.",
-  verification: 'A check was made. One whose `when` does not hold is `skipped`, and counts as passed.',
+  verification:
+    'A check was made. One whose `when` does not hold is `skipped`, and counts as passed. `shown` is what `select` gave.',
   correction_sent:
     'What the model was told of failed checks, or of an answer that is empty or does not fit `output`.',
   budget_awaited:
@@ -56,7 +57,8 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   arguments_parsed:
     "A code tool's schema turned `given` into `args`, which were not granted. The tool did not start, and the call is judged again.",
   child_waiting: "What the call's child run waits for, or null once it goes on.",
-  tool_attempt_failed: 'An attempt did not answer the call. Its `effect` is surely none, or unknown.',
+  tool_attempt_failed:
+    'An attempt did not answer the call. Its `effect` is surely none, or unknown. `withheld` is the whole result, where `error` quotes only what `select` gave.',
   tool_uncertain:
     'A call may or may not have had its effect, and will not be repeated until that is settled.',
   tool_settling:

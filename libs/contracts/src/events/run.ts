@@ -94,6 +94,7 @@ const grounding = [
     tool: z.string().optional(),
     args: jsonObject.optional(),
     result: json.optional(),
+    shown: json.optional(),
     error: z.string().optional(),
   }),
   eventBody('correction_sent', { unmet: z.array(z.string()), text: z.string() }),
@@ -175,6 +176,7 @@ const calling = [
     attempt,
     error: z.string(),
     effect: z.enum(['none', 'unknown']),
+    withheld: json.optional(),
     /** The executor never reported, so the tool may have crashed it. */
     missed: z.literal(true).optional(),
     /** Until when a write of the call's child run may still land. */

@@ -7,6 +7,7 @@ import {
   sha256,
   tail,
   wellFormed,
+  TOO_LARGE,
   type ContentRef,
   type Envelope,
   type EventBody,
@@ -19,6 +20,7 @@ export interface Content extends ContentRef {
   readonly json: string;
 }
 
+const EXCERPT_NOTICE = '[Excerpt: this was truncated, and its middle is left out.';
 const EXCERPT_HEAD = 12_000;
 const EXCERPT_TAIL = 4000;
 /** Moving out a field of this size, such as an id, would make no room. */
@@ -88,6 +90,11 @@ export function readable(result: Json): { result: Json; text: string } {
   return { result: shortened, text: shortened };
 }
 
+/** Whether a result, as the run goes on with it, only stands for what the tool gave. */
+export function isPartial(result: Json): boolean {
+  return typeof result === 'string' && (result === TOO_LARGE || result.startsWith(EXCERPT_NOTICE));
+}
+
 /** No unit of a string takes more than three bytes, so most texts need no counting. */
 export function fitsIn(text: string, bytes: number): boolean {
   return text.length * 3 <= bytes || Buffer.byteLength(text) <= bytes;
@@ -100,6 +107,6 @@ function placeholder(value: Json): Json {
 
 /** The two ends of `text`, whose lengths are in UTF-16 units, under a notice. */
 export function excerpt(text: string, headLength = EXCERPT_HEAD, tailLength = EXCERPT_TAIL): string {
-  const notice = `[Excerpt: this was truncated, and its middle is left out. The whole is ${Buffer.byteLength(text)} bytes.]`;
+  const notice = `${EXCERPT_NOTICE} The whole is ${Buffer.byteLength(text)} bytes.]`;
   return `${notice}\n${head(text, headLength)}\n[…]\n${tail(text, tailLength)}`;
 }

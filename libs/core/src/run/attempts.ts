@@ -207,6 +207,7 @@ function recordSetback(draft: Draft, call: Call, attempt: number, setback: Setba
     attempt,
     error,
     effect,
+    ...(setback.withheld !== undefined && { withheld: setback.withheld }),
     ...(setback.missed && { missed: true }),
     ...(retry && { retryAt: iso(retryAt) }),
   });

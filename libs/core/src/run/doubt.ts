@@ -78,9 +78,12 @@ export function recordReconciliation(
   draft.emit({ type: 'tool_reconciled', ...about(call), happened, retry });
   if (happened) {
     const note = 'The reply was lost, but a check found that the call took effect.';
-    const fields = resultFields(toolOf(draft.definition, call.tool), {
+    const tool = toolOf(draft.definition, call.tool);
+    // A reading tends to hold what the tool's own `select` would have kept from the model.
+    const unselected = tool.select === undefined ? undefined : { note };
+    const fields = resultFields(tool, {
       result: { note, found: read.result },
-      selected: read.selected === undefined ? undefined : { note, found: read.selected },
+      selected: read.selected === undefined ? unselected : { note, found: read.selected },
     });
     draft.emit({ type: 'tool_result', ...about(call), ok: true, ...fields });
   } else if (!retry) {

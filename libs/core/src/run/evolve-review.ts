@@ -57,8 +57,9 @@ function replied(state: RunState, { text, calls, output, outputProblem }: BodyOf
   return { answer, findings: NO_FINDINGS, reviewed: false, unmet };
 }
 
-function verified(review: ReviewState, { name, passed, error, result }: BodyOf<'verification'>): ReviewState {
-  const detail = passed ? '' : shorten(error ?? (result === undefined ? '' : asText(result)), DETAIL_LENGTH);
+function verified(review: ReviewState, event: BodyOf<'verification'>): ReviewState {
+  const { name, passed, error, result, shown = result } = event;
+  const detail = passed ? '' : shorten(error ?? (shown === undefined ? '' : asText(shown)), DETAIL_LENGTH);
   const others = review.unmet.filter((it) => it !== name);
   return {
     ...review,

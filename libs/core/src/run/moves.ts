@@ -8,7 +8,7 @@ import { answerClient } from './external.ts';
 import { limitBeforeStep } from './limits.ts';
 import { nextMove, OUTPUT_UNMET, type Move } from './next-move.ts';
 import { settleTime, unsettledCalls } from './settling.ts';
-import { isOver, type Call } from './state.ts';
+import { isOver, toolOf, type Call } from './state.ts';
 
 /** The loop is bounded, because each move uses up a stage, a step's review or a call's wait. */
 export function makeMoves(draft: Draft): void {
@@ -75,7 +75,9 @@ function delayChecks(draft: Draft): void {
 
 function handOff(draft: Draft, { tool, phase }: Call): void {
   const said = draft.state.messages.findLast(({ role }) => role === 'assistant')?.text;
-  const result = phase.is === 'answered' ? phase.result : null;
+  // A parent's model, or the next turn's, reads the outcome.
+  const selects = toolOf(draft.definition, tool).select !== undefined;
+  const result = phase.is !== 'answered' ? null : selects ? phase.message.text : phase.result;
   const outcome = said || `Handed off through ${tool}: ${asText(result)}`;
   end(draft, { status: 'handed_off', outcome, unmet: [...draft.state.review.unmet], fault: null });
 }

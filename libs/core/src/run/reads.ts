@@ -1,5 +1,14 @@
 // Decisions about the reads that a definition names: lookups, reconcilers, context sources and checks.
-import { hashOf, LIMITS, named, shorten, type Json, type ReadTask, type ToolOutcome } from '@belay/contracts';
+import {
+  hashOf,
+  LIMITS,
+  named,
+  shorten,
+  TOO_LARGE,
+  type Json,
+  type ReadTask,
+  type ToolOutcome,
+} from '@belay/contracts';
 import type { CommandOf } from './commands.ts';
 import { recordReconciliation } from './doubt.ts';
 import { iso, type Draft } from './draft.ts';
@@ -10,12 +19,19 @@ import { awaitedTask } from './tasks.ts';
 
 type Reading = CommandOf<'record_read'>;
 
-export function recordRead(draft: Draft, reading: Reading): void {
+export function recordRead(draft: Draft, given: Reading): void {
+  const reading = { ...given, outcome: asEvidence(given.outcome) };
   const task = awaitedTask(draft.state, reading.taskId);
   if (task?.kind !== 'read_requested' || waitOut(draft, task, reading.outcome)) return;
   if (task.purpose === 'context') recordSource(draft, task, reading);
   else if (task.purpose === 'verify') recordCheck(draft, task, reading);
   else recordForCall(draft, { ...task, purpose: task.purpose }, reading);
+}
+
+/** An expression would take the sentence that stands for a result that was not kept as the result itself. */
+function asEvidence(outcome: ToolOutcome): ToolOutcome {
+  const isLost = outcome.status === 'ok' && outcome.result === TOO_LARGE;
+  return isLost ? { status: 'failed', error: TOO_LARGE, transient: false } : outcome;
 }
 
 /** Puts the read off if it met an outage, and says whether it did. */
@@ -36,6 +52,10 @@ function answerOf(outcome: ToolOutcome): { ok: true; result: Json } | { ok: fals
   return { ok: false, error: shorten(outcome.error, LIMITS.errorLength) };
 }
 
+function shownOf(outcome: ToolOutcome): { shown?: Json } {
+  return outcome.status === 'ok' && outcome.selected !== undefined ? { shown: outcome.selected } : {};
+}
+
 function recordForCall(
   draft: Draft,
   { callId = '', tool = '', purpose, name }: ReadTask & { purpose: 'lookup' | 'reconcile' },
@@ -52,8 +72,7 @@ function recordSource(draft: Draft, { name, tool = '' }: ReadTask, { args, outco
   const answer = answerOf(outcome);
   const before = draft.state.context.sources[name];
   const unchanged = answer.ok && before?.ok && hashOf([before.result]) === hashOf([answer.result]);
-  const shown = outcome.status === 'ok' && outcome.selected !== undefined && { shown: outcome.selected };
-  const found = unchanged ? { ok: true, unchanged } : { ...answer, ...shown };
+  const found = unchanged ? { ok: true, unchanged } : { ...answer, ...shownOf(outcome) };
   draft.emit({ type: 'source_read', name, tool, args, ...found });
   if (answer.ok || named(draft.definition.context ?? [], name)?.optional) return;
   const why = `The context source ${name} could not be read: ${answer.error}`;
@@ -69,6 +88,6 @@ function recordCheck(
   const about = { type: 'verification', name, step: draft.state.step } as const;
   if (skipped) return draft.emit({ ...about, passed: true, skipped });
   const { ok, ...found } = answerOf(outcome);
-  const read = tool === undefined ? (ok ? {} : found) : { tool, args, ...found };
+  const read = tool === undefined ? (ok ? {} : found) : { tool, args, ...found, ...shownOf(outcome) };
   draft.emit({ ...about, passed: ok && happened === true, ...read });
 }

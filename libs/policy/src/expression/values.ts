@@ -18,12 +18,30 @@ export function celMap(entries: readonly (readonly [string, unknown])[]): object
   return map;
 }
 
+/** Stands for a field that an expression must fail on, even where it only asks whether the field is there. */
+export class Unreadable {
+  readonly unreadable: string;
+
+  constructor(why: string) {
+    this.unreadable = why;
+  }
+}
+
 export function toCel(value: unknown, levels = NESTING): unknown {
   if (typeof value !== 'object' || value === null) return typeof value === 'number' ? finite(value) : value;
   if (levels === 0) throw new ExpressionError(`a variable nests deeper than ${NESTING} levels`);
   if (Array.isArray(value)) return value.map((item) => toCel(item, levels - 1));
   const present = Object.entries(value).filter(([, item]) => item !== undefined);
-  return celMap(present.map(([key, item]) => [key, toCel(item, levels - 1)]));
+  const map = celMap(present.map(([key, item]) => [key, toCel(item, levels - 1)]));
+  for (const [key, item] of present) {
+    if (!(item instanceof Unreadable)) continue;
+    const get = (): never => {
+      throw new ExpressionError(item.unreadable);
+    };
+    // Not enumerable, so that counting or comparing its neighbours does not read it.
+    Object.defineProperty(map, key, { get, enumerable: false });
+  }
+  return map;
 }
 
 export function finite(value: number): number {
