@@ -8,6 +8,17 @@ import { settlesAt, told, tool } from './governance-fixture.ts';
 const DONE = '{"done":true}';
 const reconcile = { tool: 'find', args: { id: '{{ args.id }}' }, happened: 'result.count > 0' };
 const BUDGETS = ['repeated', 'cancelled'];
+// Its signal closes its request at the time-out, so no reply can reach it after that.
+const OBEDIENT = `
+import { defineTool, z } from 'belay-harness';
+export default defineTool({
+  name: 'obedient',
+  description: '',
+  input: z.object({ id: z.string() }),
+  timeout: '2s',
+  settlesWithin: '3s',
+  execute: (args, { signal }) => fetch(process.env.TOOLS_URL, { method: 'POST', body: JSON.stringify(args), signal }),
+});`;
 
 let world, belay;
 
@@ -20,8 +31,9 @@ beforeAll(async () => {
       tool('slow', { timeout: '2s' }),
       tool('brief', { timeout: '2s', settlesWithin: '3s' }),
     ],
+    files: { 'tools/obedient.ts': OBEDIENT },
     agents: [
-      { name: 'agent', tools: [auto('checked'), auto('slow'), auto('brief')] },
+      { name: 'agent', tools: ['checked', 'slow', 'brief', 'obedient'].map((name) => auto(name)) },
       ...BUDGETS.map((name) => ({
         name,
         tools: [auto('slow', { spend: [{ budget: name, amount: '10' }] })],
@@ -69,14 +81,18 @@ describe.concurrent('a write that outlasts its time-out', () => {
     expect(eventsOf(run, 'tool_unanswered')).toHaveLength(1);
   });
 
-  test('is made once if it lands after an early retry, with its connection lost', async () => {
-    world.on('unheard', () => drop());
-    const { runId } = await belay.run(script('agent', [call('brief', { id: 'unheard' })]));
+  test.each([
+    ['with its connection lost', 'brief', drop],
+    ['from a code tool that its signal has stopped', 'obedient', hang],
+  ])('is made once if it lands after an early retry, %s', async (_, name, mishap) => {
+    const id = `unheard-${name}`;
+    world.on(id, () => mishap());
+    const { runId } = await belay.run(script('agent', [call(name, { id })]));
     await decide(belay, (await pending(belay, runId))[0], { decision: 'retry' });
     await belay.reaching(runId, (run) => eventsOf(run, 'approval_requested').length === 2);
     const run = await decideAndEnd(belay, runId, { decision: 'happened' });
 
-    expect([run.status, writesOf('unheard').length]).toEqual(['completed', 1]);
+    expect([run.status, writesOf(id).length]).toEqual(['completed', 1]);
   });
 
   test('is charged twice, and the repeat is told, after a forced retry', async () => {

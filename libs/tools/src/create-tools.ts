@@ -61,13 +61,15 @@ function publishable(outcome: ToolOutcome, secrets: Secrets, hidden: readonly st
 }
 
 async function supervise(
-  toolName: string,
+  { name: toolName, connection }: ToolSpec,
   invocation: Invocation,
   perform: Perform,
   secrets: Secrets,
   onLate: ((outcome: ToolOutcome) => void) | undefined,
 ): Promise<ToolOutcome> {
-  const { signal, hangUp = signal } = invocation;
+  const { signal, hangUp: listening = signal } = invocation;
+  // Code and commands are stopped by `signal`, so an error that they give after it proves nothing.
+  const hangUp = ['http', 'mcp', 'nats'].includes(connection.kind) ? listening : signal;
   if (signal.aborted) return publishable(interrupted(toolName, signal, false), secrets, []);
 
   const hidden: string[] = [];
@@ -94,6 +96,8 @@ async function supervise(
       signal.removeEventListener('abort', onAbort);
       if (!signal.aborted) answer(outcome);
       else if (outcome.status === 'ok' || !hangUp.aborted) onLate?.(publishable(outcome, secrets, hidden));
+      else if (!listening.aborted)
+        onLate?.(publishable(interrupted(toolName, signal, begun), secrets, hidden));
     });
   return publishable(await answered, secrets, hidden);
 }
@@ -129,10 +133,7 @@ export function createTools(options: ToolsOptions): Tools {
 
   return {
     perform(tool, invocation, onLate): Promise<ToolOutcome> {
-      // Code and commands are stopped by `signal`, so an error that they give after it proves nothing.
-      const isRemote = ['http', 'mcp', 'nats'].includes(tool.connection.kind);
-      const given = isRemote ? invocation : { ...invocation, hangUp: undefined };
-      return supervise(tool.name, given, performerOf(tool), secrets, onLate);
+      return supervise(tool, invocation, performerOf(tool), secrets, onLate);
     },
     async close(): Promise<void> {
       const loaded = [mcp, nats].map(async (tools) => (await tools)?.close());

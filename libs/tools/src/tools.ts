@@ -26,7 +26,8 @@ export interface Invocation {
 export interface Tools {
   /**
    * Makes exactly one attempt, and never throws. Answers as soon as `signal` fires, even if the tool goes on;
-   * should the tool then still succeed, or reply before `hangUp`, `onLate` gets its outcome.
+   * should the tool then still succeed, or reply before `hangUp`, `onLate` gets its outcome. If `signal` stops it
+   * before `hangUp`, `onLate` gets the first answer again, since no reply can come any more.
    * Outcomes hold no secret.
    */
   perform(
