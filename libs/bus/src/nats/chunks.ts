@@ -4,6 +4,7 @@ import { BusUnavailableError } from '../bus.ts';
 import { decode } from './codec.ts';
 import { isInbox, type Link } from './link.ts';
 
+// Processes of every release must agree on these names.
 const INBOX_HEADER = 'Belay-Parcel';
 const SIZE_HEADER = 'Belay-Parcel-Bytes';
 // Small enough that other messages get through between two chunks.

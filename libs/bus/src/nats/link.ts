@@ -1,6 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import type { Logger } from '@belay/contracts';
 import {
-  createInbox,
   errors,
   headers as newHeaders,
   type Msg,
@@ -63,8 +63,9 @@ export class Link {
     return this.maxPayloadBytes - HEADER_BYTES;
   }
 
+  /** The client's own names count up, so whoever saw one could send to the others. */
   createInbox(): string {
-    return createInbox(this.#inboxPrefix);
+    return `${this.#inboxPrefix}.${randomUUID()}`;
   }
 
   problem(): string | undefined {

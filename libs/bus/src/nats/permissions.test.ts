@@ -1,6 +1,6 @@
 // The configuration that docs/operating.md gives, on a real nats-server.
 import { jetstreamManager } from '@nats-io/jetstream';
-import { connect } from '@nats-io/transport-node';
+import { connect, headers } from '@nats-io/transport-node';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { documentedConfig, signedInAs } from '../../../../test/support/nats-permissions.ts';
 import { busForTest, eventually, PATIENT, serverForTest } from '../testing/helpers.ts';
@@ -62,6 +62,28 @@ it('gives the guard its work, and hides its replies from other workers', async (
 
   await eventually(() => expect(heard).toContain('"for a worker"'));
   expect(heard).not.toContain('"for the guard"');
+});
+
+it("lets no worker that has seen one of the guard's reply subjects answer its next request", async () => {
+  const { ledger, guard, bare } = await documented();
+  const worker = await bare('worker');
+  await guard.serve('check_answer', async () => 'checked');
+  // The guard fetches a large message from its sender, who so sees where a reply goes.
+  const pulls = worker.subscribe('_INBOX.belay.large');
+  const label = headers();
+  label.set('Belay-Parcel', '_INBOX.belay.large');
+  label.set('Belay-Parcel-Bytes', '2');
+  const checked = worker.request('belay.ledger.any.check_answer', '', { headers: label, timeout: 20_000 });
+  const { value: pull } = await pulls[Symbol.asyncIterator]().next();
+  pull.respond('{}');
+  await checked;
+
+  await ledger.serve('read_definition', async () => {
+    for (let n = 0; n < 36; n++) worker.publish(pull.reply.slice(0, -1) + n.toString(36), '"the worker\'s"');
+    await worker.flush();
+    return "the ledger's";
+  });
+  expect(await guard.request('read_definition', {}, PATIENT)).toBe("the ledger's");
 });
 
 it('gives a worker no other way to queue work', async () => {

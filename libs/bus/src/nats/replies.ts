@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { errors, type Msg } from '@nats-io/transport-node';
 
 const NO_RESPONDERS = 503;
@@ -17,7 +18,6 @@ export class Replies {
   readonly #inbox: string;
   /** By reply subject. Each leaves by its time-out at the latest. */
   readonly #awaited = new Map<string, Awaited>();
-  #asked = 0;
 
   constructor(inbox: string) {
     this.#inbox = inbox;
@@ -31,7 +31,8 @@ export class Replies {
   /** `send` gets the subject for the reply. */
   expect(subject: string, timeoutMs: number, send: (reply: string) => void): Promise<Msg> {
     return new Promise((resolve, reject) => {
-      const reply = `${this.#inbox}.${(this.#asked++).toString(36)}`;
+      // Any service may publish to an inbox, so one reply subject must not give away the next.
+      const reply = `${this.#inbox}.${randomUUID()}`;
       send(reply);
       const timer = setTimeout(() => this.#take(reply)?.reject(new errors.TimeoutError()), timeoutMs);
       this.#awaited.set(reply, { subject, timer, resolve, reject });
