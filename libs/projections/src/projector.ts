@@ -224,9 +224,9 @@ export class Projector {
   async #takeTurn(key: string, position: Position | null, wanted: ReadonlySet<number>): Turn['results'] {
     const following = this.inUse().flatMap((copy) => {
       const projection = this.#projections.get(copy.layout);
-      const rides =
+      const isInTurn =
         turnKeyOf(copy, projection) === key && (wanted.has(copy.id) || !this.#stopped.has(copy.id));
-      return rides && projection ? [{ copy, projection }] : [];
+      return isInTurn && projection ? [{ copy, projection }] : [];
     });
     const results: Awaited<Turn['results']> = new Map();
     const [first] = following;
