@@ -28,7 +28,7 @@ export interface Surroundings {
   readonly tracing: Tracing | undefined;
   /** A server waits for its store. A command, which logs nothing, fails at once. */
   readonly serving: boolean;
-  /** Ends a wait for NATS or KurrentDB. */
+  /** Ends a wait for NATS or the store. */
   readonly signal: AbortSignal | undefined;
   readonly onDisplaced: (error: UserError) => void;
 }
