@@ -27,6 +27,8 @@ interface Row {
   body?: object;
   /** Gives the path's `name`, where `shop` must be spared. */
   name?: () => Promise<string>;
+  /** Gives the path's `hash`, where that is not a large result's. */
+  hash?: () => string;
   /** It admits only keys of an `mcp_external` definition, and no key here is one. */
   external?: true;
 }
@@ -50,7 +52,12 @@ const TABLE: Row[] = [
   { route: 'GET /api/flash/agent-runs/{runId}', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/events', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/content/{hash}', access: 'runs:read', foreign: 404 },
-  { route: 'GET /api/agent-runs/{runId}/attachments/{hash}', access: 'runs:read', foreign: 404 },
+  {
+    route: 'GET /api/agent-runs/{runId}/attachments/{hash}',
+    access: 'runs:read',
+    foreign: 404,
+    hash: attachedHash,
+  },
   { route: 'GET /api/agent-runs/{runId}/export', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/verification', access: 'runs:read', foreign: 404 },
   { route: 'POST /api/agent-runs/{runId}/cancel', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },
@@ -132,7 +139,8 @@ beforeAll(async () => {
   const revoked = await shop.makeKey(['admin']);
   await shop.request('DELETE', `/api/keys/${revoked.keyId}`);
   keys.revoked = revoked.key;
-  report = await shop.run({ definition: 'shop', intent: 'report' });
+  const attachments = [{ mediaType: 'audio/wav', data: 'AAAA' }];
+  report = await shop.run({ definition: 'shop', intent: 'report', attachments });
   // So that every list holds something of `shop` to leak.
   await shop.pendingRefund();
   await shop.post('/api/halts', { definition: 'shop', tool: 'stall' });
@@ -152,6 +160,10 @@ const PARAMETERS = {
   noteId: () => shop.keptNote(),
   keyId: async () => (await shop.makeKey(['runs:read'])).keyId,
 };
+
+function attachedHash() {
+  return eventsOf(report, 'user_intent')[0].attachments[0].hash;
+}
 
 /** A definition that no other row needs. */
 async function spare() {
