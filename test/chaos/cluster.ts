@@ -1,9 +1,6 @@
-// NATS, three ledgers and the other four services, each a process that can be killed and paused.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+// Three ledgers and the other four services, each a process that can be killed and paused, as can the site's NATS.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SERVICES } from '../support/belay.ts';
-import { startNats } from '../support/nats.ts';
 
 /** By name. Every ledger has the role `runs`, so streams change owner whenever one is killed or paused. */
 export const PROCESSES = {
@@ -12,23 +9,19 @@ export const PROCESSES = {
   'ledger-3': { service: 'ledger', roles: 'runs' },
 };
 
-export async function startCluster(project) {
-  const pidFile = join(project.dir, 'nats.pid');
-  const nats = await startNats({ config: `pid_file: ${JSON.stringify(pidFile)}` });
+export async function startCluster(project, site) {
+  const { nats } = site;
   const up = {};
   /** Every process that was started, oldest first. */
   const lives = [];
   const killed: string[] = [];
-  const pidOf = (target) =>
-    target === 'nats' ? Number(readFileSync(pidFile, 'utf8')) : up[target].child.pid;
+  const pidOf = (target) => nats[target]?.pid() ?? up[target].child.pid;
 
   async function serve(name) {
     const { service, roles } = PROCESSES[name];
-    const started = project.launch([service], {
-      BELAY_NATS_URL: nats.url,
-      BELAY_ACK_WAIT: '2s',
-      BELAY_LEDGER_ROLES: roles,
-    });
+    const { environment, launcher } = site.placeOf(name);
+    const settings = { BELAY_NATS_URL: site.natsUrl, BELAY_ACK_WAIT: '2s', BELAY_LEDGER_ROLES: roles };
+    const started = project.launch([service], { ...settings, ...environment }, launcher);
     lives.push({ service: name, ...started });
     up[name] = await project.ready(started);
   }
@@ -36,10 +29,9 @@ export async function startCluster(project) {
   await Promise.all(Object.keys(PROCESSES).map(serve));
 
   return {
-    natsUrl: nats.url,
     killed,
     gateway: () => up.gateway,
-    logs: () => lives.map(({ output }) => output.stderr).join(''),
+    logs: () => lives.map(({ service, output }) => `# ${service}\n${output.stderr}`).join(''),
 
     /** The services that ended with no signal from here, with their last words. */
     crashes: () =>
@@ -48,12 +40,10 @@ export async function startCluster(project) {
         .map(({ service, output }) => `${service}: ${output.stderr.slice(-500)}`),
 
     async kill({ targets, wipe, ms }) {
-      await Promise.all(targets.map((target) => (target === 'nats' ? nats : up[target]).kill()));
+      await Promise.all(targets.map((target) => (nats[target] ?? up[target]).kill()));
       killed.push(...targets);
       await sleep(ms);
-      await Promise.all(
-        targets.map((target) => (target === 'nats' ? nats.restart({ wipe }) : serve(target))),
-      );
+      await Promise.all(targets.map((target) => nats[target]?.restart({ wipe }) ?? serve(target)));
     },
 
     async pause({ targets: [target], ms }) {
@@ -67,7 +57,7 @@ export async function startCluster(project) {
       const { ledger, ...others } = up;
       await Promise.all(Object.values(others).map((service) => service.stop()));
       await ledger.stop();
-      await nats.stop();
+      await Promise.all(Object.values(nats).map((node) => node.stop()));
     },
   };
 }

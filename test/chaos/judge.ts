@@ -19,11 +19,15 @@ export interface Evidence {
   /** The shop's own record. */
   readonly effects: readonly Effect[];
   readonly limit: number;
+  /** What each call asks of the budget, by its name. */
+  readonly amounts: ReadonlyMap<string, number>;
   /** How `belay verify` ended. */
   readonly verification: { readonly code: number | null; readonly stderr: string };
   readonly crashes: readonly string[];
   readonly kills: number;
-  readonly wanted: { readonly runs: number; readonly kills: number };
+  /** Each fault, with the number of runs that were in flight when it struck. */
+  readonly struck: readonly { readonly kind: string; readonly inFlight: number }[];
+  readonly wanted: { readonly runs: number; readonly kills: number; readonly kinds: readonly string[] };
 }
 
 export const callName = ({ id, step }) => `${id}/${step}`;
@@ -53,7 +57,7 @@ function* judgeRuns({ accepted, endings }: Evidence) {
 }
 
 function* judgeEffects(evidence: Evidence) {
-  const { effects, limit } = evidence;
+  const { effects } = evidence;
   const times = new Map<string, number>();
   for (const { call } of effects) times.set(call, (times.get(call) ?? 0) + 1);
   for (const [call, count] of times) if (count > 1) yield `The write ${call} took effect ${count} times.`;
@@ -62,14 +66,26 @@ function* judgeEffects(evidence: Evidence) {
     if (!refused && !times.has(call))
       yield `The write ${call} never took effect, and was answered: ${answer}`;
   }
-  if (paidOut(effects) > limit) yield `The shop paid out ${paidOut(effects)}, from a budget of ${limit}.`;
+}
+
+/** A hold that is never freed, or a write that is charged twice, shows as money that a refused call could have had. */
+function* judgeBudget(evidence: Evidence) {
+  const { effects, limit, amounts } = evidence;
+  const left = limit - paidOut(effects);
+  if (left < 0) yield `The shop paid out ${paidOut(effects)}, from a budget of ${limit}.`;
+  const fits = answersOf(evidence).find(({ call, refused }) => refused && amounts.get(call) <= left);
+  if (fits) yield `The write ${fits.call} was refused, yet fits in the ${left} that the budget has left.`;
 }
 
 /** A trial that did less than it set out to do proves less, and must not pass. */
 function* judgeTrial(evidence: Evidence) {
-  const { accepted, kills, wanted } = evidence;
+  const { accepted, kills, struck, wanted } = evidence;
   if (accepted.size < wanted.runs) yield `Only ${accepted.size} of ${wanted.runs} intents were accepted.`;
   if (kills < wanted.kills) yield `Only ${kills} of ${wanted.kills} kills were made.`;
+  for (const kind of wanted.kinds) {
+    if (!struck.some((fault) => fault.kind === kind && fault.inFlight > 0))
+      yield `No fault of the kind "${kind}" met a run in flight.`;
+  }
   if (!answersOf(evidence).some(({ refused }) => refused)) yield 'The budget never ran out.';
 }
 
@@ -79,6 +95,7 @@ export function judge(evidence: Evidence): string[] {
     ...(verification.code === 0 ? [] : [`The store does not verify: ${verification.stderr.trim()}`]),
     ...crashes.map((crash) => `A service ended by itself. ${crash}`),
     ...judgeEffects(evidence),
+    ...judgeBudget(evidence),
     ...judgeTrial(evidence),
     ...judgeRuns(evidence),
   ];

@@ -29,7 +29,7 @@ function planCalls(random: Random, id: string) {
   });
 }
 
-function planFaults(random: Random, kills: number) {
+export function planMachineFaults(random: Random, { kills }) {
   const killings = inTurn(kills, (target, round) => ({
     kind: 'kill',
     targets: [...new Set([target, random.chance(0.15) ? random.pick(TARGETS) : target])],
@@ -48,16 +48,16 @@ function planFaults(random: Random, kills: number) {
     { kind: 'fill', ms: random.between(500, 2000) },
     { kind: 'fill', ms: LONG_MS },
   ]);
-  return shuffled(random, [...killings, ...pauses, ...onDisk.flat()]);
+  return [...killings, ...pauses, ...onDisk.flat()];
 }
 
 /** Each fault has an equal share of the runs, which ends at `upTo`, and strikes once `at` runs have begun. */
-export function planTrial({ runs, kills, seed }) {
+export function planTrial({ runs, kills, seed }, planFaults) {
   const random = new Random(seed);
   const ids = Array.from({ length: runs }, (_, n) => `chaos-${n}`);
   const calls = new Map(ids.map((id) => [id, planCalls(random, id)]));
   const asked = [...calls.values()].flat().reduce((sum, { args }) => sum + args.amount, 0);
-  const faults = planFaults(random, kills).map((fault, n, all) => ({
+  const faults = shuffled(random, planFaults(random, { runs, kills })).map((fault, n, all) => ({
     ...fault,
     at: Math.floor(((n + 0.2 + 0.5 * random.fraction()) * runs) / all.length),
     upTo: Math.ceil(((n + 1) * runs) / all.length),

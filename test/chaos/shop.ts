@@ -28,7 +28,7 @@ function toolsAt(url: string) {
 }
 
 /** Only `credit` deduplicates, and only by its idempotency key. */
-export async function startShop() {
+export async function startShop(host: string) {
   const effects: Effect[] = [];
   const done = new Set<string>();
   const creditKeys = new Set();
@@ -47,7 +47,7 @@ export async function startShop() {
     await sleep(ANSWER_AFTER_MS);
     unanswered--;
     return json({ done: true });
-  });
+  }, host);
 
   return {
     tools: toolsAt(server.url),

@@ -23,7 +23,7 @@ function filesFor(model, tools, limit) {
 }
 
 /** A run's outcome is the list of the answers to its calls, so that the judge knows what the model was told. */
-export async function createWorkload({ calls, limit }, tools) {
+export async function createWorkload({ calls, limit }, tools, host: string) {
   const ids = [...calls.keys()];
   /** Run ids, by intent id. */
   const accepted = new Map<string, string>();
@@ -41,7 +41,7 @@ export async function createWorkload({ calls, limit }, tools) {
     if (answers.length === 0) return { calls: calls.get(id) };
     answered.add(id);
     return { text: JSON.stringify(answers) };
-  });
+  }, host);
 
   /** As a producer should: the same id again, until it sees the run. */
   async function send(id, submit) {
@@ -55,6 +55,8 @@ export async function createWorkload({ calls, limit }, tools) {
     accepted,
     begun: () => begun.size,
     open: () => sent - answered.size,
+    /** Runs that have asked the model for their calls, and have not yet brought it the answers. */
+    inFlight: () => begun.size - answered.size,
 
     /** Intents go through each of `ways` in turn, as far as `allow` lets them. */
     start(...ways: ((intent) => Promise<{ runId: string }>)[]) {
