@@ -116,12 +116,14 @@ export class DurableConsumer implements Subscription {
         this.#link.assertUp();
         this.#options.check?.();
         const info = await DurableConsumer.prepare(this.#manager, this.#options);
+        this.#link.node.reset();
         clearInterval(heartbeat);
         const everyMs = millis(info.config.ack_wait ?? nanos(this.#options.ackWaitMs)) / 3;
         heartbeat = setInterval(() => this.#inHand.forEach((working) => working()), everyMs);
         await this.#drink(info);
       } catch (error) {
         this.#incarnation = undefined;
+        this.#link.node.noteFailure(error);
         this.#complain(error);
         await sleep(REOPEN_MS);
       }

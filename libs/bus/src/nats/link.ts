@@ -11,6 +11,7 @@ import {
 } from '@nats-io/transport-node';
 import { BusUnavailableError } from '../bus.ts';
 import { reasonOf } from '../reason.ts';
+import { NodeWatch } from './node-watch.ts';
 import { assertStored } from './pub-ack.ts';
 import { Replies } from './replies.ts';
 import { subjects } from './subjects.ts';
@@ -26,6 +27,7 @@ export class Link {
   readonly connection: NatsConnection;
   readonly where: string;
   readonly logger: Logger;
+  readonly node: NodeWatch;
   readonly #changeListeners = new Set<(up: boolean) => void>();
   readonly #inboxPrefix: string;
   #replies: Replies | undefined;
@@ -43,6 +45,7 @@ export class Link {
     this.connection = connection;
     this.where = where;
     this.logger = logger;
+    this.node = new NodeWatch(connection, logger);
     void this.#followStatus();
   }
 
@@ -196,6 +199,7 @@ export class Link {
   #change(up: boolean): void {
     if (up === this.#up) return;
     this.#up = up;
+    this.node.reset();
     this.#lastComplaint = undefined;
     if (up) this.logger.info({}, `Reconnected to ${this.where}.`);
     else this.logger.warn({}, `Lost the connection to ${this.where}; reconnecting.`);

@@ -42,11 +42,13 @@ function clientOn(link: Link, manager: JetStreamManager): PublicClient {
       const headers = newHeaders();
       for (const [name, value] of Object.entries(fields)) headers.set(name, value);
       await jetstream.publish(subject, json, { headers }).catch((error: unknown) => {
+        link.node.noteFailure(error);
         // The client says this whenever no stream captures the subject.
         const missing = error instanceof Error && error.name === 'JetStreamNotEnabled';
         const reason = missing ? 'no ledger has made its stream yet' : reasonOf(error);
         throw new BusUnavailableError(`${link.where} did not store it (${reason}).`, { cause: error });
       });
+      link.node.reset();
     },
     listen(subject, listener): () => void {
       const subscription = link.subscribe(subject, ({ data }) => listener(data));

@@ -87,6 +87,9 @@ export async function connectOnce<T>(
   try {
     signal?.throwIfAborted();
     connection = await dial(reach, name);
+    // The client forgets a server that was down just now, and may later need it.
+    const named = connection.getServers().filter(({ gossiped }) => !gossiped);
+    if (named.length < address.servers.length) connection.setServers([...address.servers]);
     signal?.throwIfAborted();
     return await prepare(connection, where);
   } catch (error) {

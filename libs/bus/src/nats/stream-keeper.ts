@@ -81,12 +81,14 @@ export class StreamKeeper {
       this.#maxMessageBytes = config.max_msg_size > 0 ? config.max_msg_size : Infinity;
       this.#confirmed = true;
       this.#problem = undefined;
+      this.#link.node.reset();
     } catch (error) {
       if (this.#link.closed || linkChanges !== this.#linkChanges) return;
       const problem = `The stream ${this.#spec.name} on ${this.#link.where} is unavailable (${reasonOf(error)}).`;
       if (problem !== this.#problem) this.#link.logger.warn({}, problem);
       this.#problem = problem;
       this.#resetDue = true;
+      this.#link.node.noteFailure(error);
       return;
     }
     if (this.#resetDue) this.#announceReset();
