@@ -9,6 +9,8 @@ const LEDGERS = Object.keys(PROCESSES).filter((name) => PROCESSES[name].service 
 const RUNS_IN_A_ROUND = 4000;
 /** Longer than a ledger waits for PostgreSQL. */
 const PAST_THE_DEADLINE_MS = 12_000;
+/** Longer than the deadline of a write. */
+const PAST_A_WRITE_MS = 7000;
 /** Longer than a client waits for a silent NATS node. */
 const PAST_THE_PINGS_MS = 18_000;
 
@@ -38,8 +40,8 @@ export function planNetworkFaults(random: Random, { runs, kills }) {
     fault('cut primary', 'primary', PAST_THE_DEADLINE_MS),
     fault('cut standby', 'standby', PAST_THE_DEADLINE_MS),
     fault('cut ledger from store', random.pick(LEDGERS), PAST_THE_DEADLINE_MS),
-    fault('cut NATS from peers', random.pick(NATS_HOSTS), PAST_THE_DEADLINE_MS),
-    fault('cut executor', 'tool-executor', PAST_THE_DEADLINE_MS),
+    fault('cut NATS from peers', random.pick(NATS_HOSTS), PAST_THE_PINGS_MS),
+    fault('cut executor', 'tool-executor', PAST_A_WRITE_MS),
     ...Array.from({ length: kills }, (_, turn) => fault('kill', victim(turn), random.between(0, 300))),
   ];
 }
