@@ -8,7 +8,7 @@ import {
   type RequestOf,
   type RunEvent,
 } from '@belay/contracts';
-import { clientAnswer, successIn } from '@belay/core';
+import { answerField, clientAnswer, successIn } from '@belay/core';
 import type { LoadedRun, Runs } from './runs.ts';
 
 /**
@@ -17,8 +17,14 @@ import type { LoadedRun, Runs } from './runs.ts';
  */
 const MOST_MERGES = 16;
 
+type RunReads = Pick<Runs, 'load' | 'events' | 'content'>;
+
 /** How a call on the MCP surface stands now. For any key but its own, it does not exist. */
-export async function readCall(runs: Runs, request: RequestOf<'read_call'>, merges = 0): Promise<McpAnswer> {
+export async function readCall(
+  runs: RunReads,
+  request: RequestOf<'read_call'>,
+  merges = 0,
+): Promise<McpAnswer> {
   const { runId, within, keyId } = request;
   const run = await runs.load(runId, within);
   const { pinned, origin, calls } = run.state;
@@ -31,11 +37,13 @@ export async function readCall(runs: Runs, request: RequestOf<'read_call'>, merg
   if (merged && merges < MOST_MERGES) return readCall(runs, { ...request, runId: merged.into }, merges + 1);
 
   const answer = clientAnswer(run.state, call, events);
-  if (answer.status !== 'executed') return answer;
-  const { refs, attachments = [] } = successIn(events) ?? {};
+  const success = successIn(events);
+  if (answer.status !== 'executed' || success === undefined) return answer;
+  const { refs, attachments = [] } = success;
+  const ref = refs?.[answerField(run.state, success)];
   const read = async ({ hash }: { hash: string }): Promise<Json> =>
     json.parse(JSON.parse(await runs.content(run, hash)));
-  const result = refs?.['result'] ? await read(refs['result']) : answer.result;
+  const result = ref ? await read(ref) : answer.result;
   if (attachments.length === 0 || !Array.isArray(result)) return { ...answer, result };
   const data = await Promise.all(attachments.map(read));
   return { ...answer, result: result.map((block) => withData(block, data)) };
@@ -52,7 +60,7 @@ function withData(block: Json, all: readonly Json[]): Json {
     : { ...rest, data };
 }
 
-async function allEvents(runs: Runs, run: LoadedRun): Promise<RunEvent[]> {
+async function allEvents(runs: RunReads, run: LoadedRun): Promise<RunEvent[]> {
   const events: RunEvent[] = [];
   for (let more = true; more;) {
     const page = await runs.events(run, events.length);

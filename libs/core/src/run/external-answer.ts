@@ -11,14 +11,25 @@ export function successIn(events: readonly RunEvent[]): EventOf<'tool_result'> |
   return events.filter((event) => event.type === 'tool_result').find(({ ok }) => ok);
 }
 
+/** The field of a success that the client is given. */
+export function answerField(
+  { pinned }: RunState,
+  { tool, shown }: EventOf<'tool_result'>,
+): 'result' | 'shown' {
+  return toolOf(pinned.definition, tool).select !== undefined && shown !== undefined ? 'shown' : 'result';
+}
+
 /** A result that is kept by reference is given as its event has it. */
 export function clientAnswer(state: RunState, call: Call, events: readonly RunEvent[]): McpAnswer {
   const { runId, outcome, fault } = state.summary;
   const success = successIn(events);
   if (success) {
-    const selects = toolOf(state.pinned.definition, success.tool).select !== undefined;
-    const result = selects && success.shown !== undefined ? success.shown : (success.result ?? null);
-    const notices = [...call.notices, ...(selects || success.text === undefined ? [] : [success.text])];
+    const field = answerField(state, success);
+    const result = success[field] ?? null;
+    const notices = [
+      ...call.notices,
+      ...(field === 'shown' || success.text === undefined ? [] : [success.text]),
+    ];
     return { status: 'executed', runId, result, ...(notices.length > 0 && { notices }) };
   }
   if (!isOver(state)) return pendingAnswer(runId, waitOf(state, call, events));
