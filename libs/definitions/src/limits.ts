@@ -11,7 +11,7 @@ export const FOLDER_LIMITS = {
   skillEntries: 1000,
   skillBytes: 8 * MIB,
   openApiBytes: 16 * MIB,
-  /** MCP servers or OpenAPI documents, and the file that pins the servers' tools. */
+  /** MCP servers or OpenAPI documents, and each file that pins their tools. */
   servers: 64,
   lockBytes: 16 * MIB,
   problems: 1000,

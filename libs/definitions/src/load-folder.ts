@@ -16,7 +16,7 @@ import { Report } from './report.ts';
 export interface LoadOptions {
   /** For finding problems and for reaching MCP servers. No value from it enters the bundle. */
   readonly environment: Environment;
-  /** Asks every MCP server for its tools. Otherwise only those are asked that the lock file lacks. */
+  /** Takes what every MCP server and OpenAPI document offers now. Otherwise what the lock files hold stands. */
   readonly askServers?: boolean;
   /** Checks the projections too, in a process of their own. They are no part of the bundle. */
   readonly projections?: HostOptions;
@@ -26,8 +26,10 @@ export interface LoadResult {
   /** Undefined if any problem is an error. */
   readonly bundle: Bundle | undefined;
   readonly problems: Problem[];
-  /** Writes the bundle's MCP tools to the lock file. Absent if it has them. Whoever publishes must call it. */
+  /** Brings the lock files up to the bundle. Absent if they match it. Whoever publishes must call it. */
   readonly pin?: () => Promise<void>;
+  /** A sentence for each OpenAPI document whose changes the bundle leaves out. */
+  readonly notTakenIn?: readonly string[];
 }
 
 /** Reads a definitions folder, imports its code tools, and reports every mistake in one pass. */
@@ -39,8 +41,8 @@ export async function loadFolder(
   const folder = await readFolder(dir, report);
   if (!folder) return { bundle: undefined, problems: report.problems() };
   const catalog = new Catalog(folder, environment);
-  const pin = await bringInServers(catalog, report, askServers);
-  await bringInOperations(catalog, report);
+  const writeServers = await bringInServers(catalog, report, askServers);
+  const { write, notTakenIn } = await bringInOperations(catalog, report, askServers);
   checkSettings(catalog);
   checkTools(catalog);
   await checkAgents(catalog);
@@ -48,5 +50,9 @@ export async function loadFolder(
   if (report.failed) return { bundle: undefined, problems: report.problems() };
   const bundle = compile(catalog);
   checkToolCounts(bundle, folder.agents);
-  return { bundle, problems: report.problems(), pin };
+  const writes = [writeServers, write].filter((it) => it !== undefined);
+  const pin = async (): Promise<void> => {
+    for (const it of writes) await it();
+  };
+  return { bundle, problems: report.problems(), pin: writes.length > 0 ? pin : undefined, notTakenIn };
 }

@@ -9,7 +9,7 @@ import {
   isPassedOver,
   kindAt,
   LOADED_FOLDERS,
-  LOCK_FILE,
+  LOCK_FILES,
   SETTINGS_FILE,
   skillFile,
 } from './files/layout.ts';
@@ -66,7 +66,7 @@ function pathsNamedIn<Paths>(
 
 function fingerprint(root: string, agents: readonly AgentPaths[], documents: readonly string[]): string {
   const pinned = new Set([
-    LOCK_FILE,
+    ...Object.values(LOCK_FILES),
     ...documents,
     ...agents.flatMap(({ contextFiles }) => contextFiles),
     ...skillFilesIn(root),

@@ -45,7 +45,7 @@ export class FolderPublisher {
   }
 
   /** Gives a sentence for each part of the folder that was held back. */
-  async publish(ledger: Ledger, { bundle, pin }: ReadFolder): Promise<string[]> {
+  async publish(ledger: Ledger, { bundle, pin, notTakenIn = [] }: ReadFolder): Promise<string[]> {
     // Before publishing: tools that were not pinned would be asked for again at the next start.
     await pin?.();
     const past = {
@@ -68,6 +68,7 @@ export class FolderPublisher {
       (part) =>
         `Held back the ${part}: the folder would undo a later change. To do that on purpose, run \`belay publish\`.`,
     );
+    warnings.push(...notTakenIn);
     for (const warning of warnings) logger.warn({}, warning);
     return warnings;
   }

@@ -4,7 +4,7 @@ import { isAbsolute, posix, relative, resolve, sep } from 'node:path';
 import { codeOf } from '@belay/contracts';
 
 export const SETTINGS_FILE = /^belay\.(ya?ml|json)$/i;
-export const LOCK_FILE = 'mcp.lock.json';
+export const LOCK_FILES = { mcp: 'mcp.lock.json', openapi: 'openapi.lock.json' } as const;
 export const DATA_FILE = /\.(ya?ml|json)$/i;
 export const CODE_FILE = /\.[cm]?[jt]s$/;
 export const LOADED_FOLDERS = ['agents', 'tools'];

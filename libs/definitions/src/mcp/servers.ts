@@ -3,65 +3,49 @@ import { hashOf, messageOf, type McpServer } from '@belay/contracts';
 import type { Catalog } from '../checks/catalog.ts';
 import { checkMcp } from '../checks/mcp.ts';
 import { CALL_TIMEOUT_MS } from '../compile/tool.ts';
-import { LOCK_FILE } from '../files/layout.ts';
+import { LOCK_FILES } from '../files/layout.ts';
 import type { DataTool } from '../folder.ts';
 import { FOLDER_LIMITS } from '../limits.ts';
 import { compareText, type Report } from '../report.ts';
 import { describeChanges } from './changes.ts';
-import { readLock, writeLock, type ListedTool, type Pin } from './lock-file.ts';
+import { openLock, TAKE_IN, type ListedTool, type Lock, type Pin, type WriteLock } from './lock-file.ts';
 import { entryKindOf, offeredBy, offerOf, settingsOf } from './offer.ts';
 
-const TAKE_IN = 'Only `belay publish` takes such changes in.';
+const LOCK_FILE = LOCK_FILES.mcp;
 
 /** Adds the servers' tools to `catalog`. Gives the way to write the lock file, if that is out of date. */
 export async function bringInServers(
   catalog: Catalog,
   report: Report,
   askAgain: boolean,
-): Promise<(() => Promise<void>) | undefined> {
+): Promise<WriteLock | undefined> {
   const { dir, tools } = catalog.folder;
   const entries = tools.filter((tool): tool is DataTool => entryKindOf(tool) === 'mcp');
   if (entries.length === 0) return undefined;
-  const pinned = await readLock(dir);
-  if (!pinned) {
-    const severity = askAgain ? 'warn' : 'error';
-    const lockSite = report.file(LOCK_FILE);
-    lockSite[severity]('The file is damaged.', 'Restore it, or let `belay publish` replace it.');
-  }
+  const lock = await openLock(dir, LOCK_FILE, report, askAgain);
   const tooMany = entries[FOLDER_LIMITS.servers];
   tooMany?.site.error(`A folder may name at most ${FOLDER_LIMITS.servers} MCP servers.`);
   for (const entry of entries) checkMcp(entry, catalog);
 
-  const mayAsk = !tooMany && (askAgain || pinned !== undefined);
+  const mayAsk = !tooMany && lock.isUsable;
   const found = await Promise.all(
-    entries.map(async (entry) => (mayAsk ? pinOf(entry, pinned ?? [], askAgain, catalog) : undefined)),
+    entries.map(async (entry) => (mayAsk ? pinOf(entry, lock, catalog) : undefined)),
   );
   for (const [index, entry] of entries.entries()) {
     const listed = found[index]?.tools;
     catalog.addServer(entry, listed && offerOf(entry, offeredBy(entry, listed), catalog.tools));
   }
 
-  const pins = found.filter((pin) => pin !== undefined);
-  // An entry that is commented out for a while keeps its pin until someone publishes.
-  if (!askAgain) pins.push(...(pinned ?? []).filter(({ name }) => !pins.some((pin) => pin.name === name)));
-  const hashes = (list: readonly Pin[]): string => list.map(hashOf).toSorted().join();
-  return pinned && hashes(pinned) === hashes(pins) ? undefined : () => writeLock(dir, pins);
+  return lock.update(found.filter((pin) => pin !== undefined));
 }
 
-async function pinOf(
-  { parsed, site }: DataTool,
-  pinned: readonly Pin[],
-  askAgain: boolean,
-  catalog: Catalog,
-): Promise<Pin | undefined> {
+async function pinOf({ parsed, site }: DataTool, lock: Lock, catalog: Catalog): Promise<Pin | undefined> {
   if (!parsed?.mcp || site.flawed) return undefined;
   const { name, timeout = CALL_TIMEOUT_MS } = parsed;
   const server = settingsOf(parsed.mcp);
   const connection = hashOf(server);
-  const alike = pinned.filter((pin) => pin.connection === connection);
-  // A new name alone is no reason to ask.
-  const before = (alike.find((pin) => pin.name === name) ?? alike[0])?.tools;
-  if (before && !askAgain) return { name, connection, tools: before };
+  const before = lock.toolsOf(name, connection);
+  if (before && !lock.renews) return { name, connection, tools: before };
   try {
     const tools = await ask(server, timeout, catalog);
     const changes = before && describeChanges(before, tools);

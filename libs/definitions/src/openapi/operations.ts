@@ -9,7 +9,8 @@ import {
   type JsonObject,
   type Parameter,
 } from '@belay/contracts';
-import type { Offered, Usable } from '../mcp/offer.ts';
+import type { ListedTool } from '../mcp/lock-file.ts';
+import type { Offered } from '../mcp/offer.ts';
 import { bodyOf } from './body.ts';
 import { follow, listIn, mappingIn, textIn, UnusableError, type ApiDocument } from './document.ts';
 import { parametersOf, type Context } from './parameters.ts';
@@ -30,7 +31,7 @@ interface Written {
 const METHODS = /^(?:get|head|post|put|patch|delete|options|trace)$/;
 const DESCRIPTION_LENGTH = 1024;
 
-export function operationsOf(document: ApiDocument, settings: Settings): Offered[] {
+export function operationsOf(document: ApiDocument, settings: Settings): ListedTool[] {
   const query = new URLSearchParams(settings.baseUrl?.split('?')[1]);
   const preset = [
     ...Object.keys(settings.headers).map((name) => `header ${name}`),
@@ -44,15 +45,34 @@ export function operationsOf(document: ApiDocument, settings: Settings): Offered
   const paths = Object.entries(mappingIn(document.root.paths)).filter(([path]) => !path.startsWith('x-'));
   return paths.flatMap(([path, value]) => {
     const item = orReason(() => follow(document, value));
-    if (typeof item === 'string') return { name: path, description: '', usable: item };
+    if (typeof item === 'string') return { name: path, description: '', inputSchema: null, request: item };
     return Object.keys(item)
       .filter((method) => METHODS.test(method))
       .map((method) => {
         const written = { path, method, item, operation: mappingIn(item[method]) };
-        const usable = orReason(() => toolOf(written, settings, context));
-        return { name: nameOf(written), description: descriptionOf(written), usable };
+        const tool = orReason(() => toolOf(written, settings, context));
+        const named = { name: nameOf(written), description: descriptionOf(written) };
+        return typeof tool === 'string'
+          ? { ...named, inputSchema: null, request: tool }
+          : { ...named, ...tool };
       });
   });
+}
+
+/** Joins what the document says of an operation with what the entry says for all. */
+export function offeredAs(
+  { name, description, inputSchema, request = 'the lock file has no request for it' }: ListedTool,
+  { baseUrl, headers, auth }: Settings,
+): Offered {
+  if (typeof request === 'string') return { name, description, usable: request };
+  const { method, operation, url = baseUrl ?? '' } = request;
+  const connection = { kind: 'http', method, url, headers, auth, operation } as const;
+  const effect = isRead(method) ? 'read' : 'write';
+  return { name, description, usable: { input: mappingIn(inputSchema), effect, connection } };
+}
+
+function isRead(method: string): boolean {
+  return method === 'GET' || method === 'HEAD';
 }
 
 function orReason<Result extends object>(make: () => Result): Result | string {
@@ -76,19 +96,23 @@ function descriptionOf({ path, method, item, operation }: Written): string {
   return shorten(text || `${method.toUpperCase()} ${path}`, DESCRIPTION_LENGTH);
 }
 
-function toolOf(written: Written, { baseUrl, headers, auth }: Settings, context: Context): Usable {
+function toolOf(
+  written: Written,
+  { baseUrl }: Settings,
+  context: Context,
+): Pick<ListedTool, 'inputSchema' | 'request'> {
   const { item, operation } = written;
   const { document, schemas } = context;
   const { data: method } = httpConnection.shape.method.safeParse(written.method.toUpperCase());
   if (method === undefined)
     throw new UnusableError(`Belay sends no ${written.method.toUpperCase()} requests`);
-  const isRead = method === 'GET' || method === 'HEAD';
   const requestBody = follow(document, operation.requestBody);
-  if (isRead && requestBody.required === true) throw new UnusableError(`it wants a body on a ${method}`);
+  if (isRead(method) && requestBody.required === true)
+    throw new UnusableError(`it wants a body on a ${method}`);
 
   const found = parametersOf([...listIn(item.parameters), ...listIn(operation.parameters)], context);
   const parameters = found.map(({ parameter }) => parameter);
-  const body = isRead
+  const body = isRead(method)
     ? undefined
     : bodyOf(
         requestBody,
@@ -104,14 +128,10 @@ function toolOf(written: Written, { baseUrl, headers, auth }: Settings, context:
     additionalProperties: body?.others ?? false,
   });
   if (nestsDeeperThan(input, LIMITS.nesting)) throw new RangeError();
-  const url =
-    baseUrl ?? serverOf([operation.servers, item.servers, document.root.servers].flatMap(listIn)[0]);
+  const [server] = [operation.servers, item.servers, document.root.servers].flatMap(listIn);
+  const url = baseUrl === undefined ? serverOf(server) : undefined;
   const placing = { path: pathOf(written.path, parameters), parameters, body: body?.placing };
-  return {
-    input,
-    effect: isRead ? 'read' : 'write',
-    connection: { kind: 'http', method, url, headers, auth, operation: placing },
-  };
+  return { inputSchema: input, request: { method, url, operation: placing } };
 }
 
 /** With each parameter's argument in its braces. */
