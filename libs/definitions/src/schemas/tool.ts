@@ -19,7 +19,7 @@ export const commonToolSchema = z.strictObject({
   effect: toolEffect
     .optional()
     .describe('Decides whether a call with an unknown effect may be repeated. Default write.'),
-  input: mapping.nullish().describe('A JSON Schema for the arguments. Its defaults are not filled in.'),
+  input: mapping.nullish().describe('A JSON Schema for the arguments. Its defaults are filled in.'),
   timeout: callTimeout
     .optional()
     .describe('How long one attempt may take. Default 30s, or 24h for an agent.'),
