@@ -1,5 +1,5 @@
 import type { Logger } from '@belay/contracts';
-import { JetStreamApiError } from '@nats-io/jetstream';
+import { type ClusterInfo, JetStreamApiError } from '@nats-io/jetstream';
 import { errors, type NatsConnection } from '@nats-io/transport-node';
 
 /** About as long as an election takes, during which no other node would do better. */
@@ -32,8 +32,17 @@ export class NodeWatch {
     this.#failingSince = undefined;
   }
 
+  /** A node without peers still describes its own copy of a stream, but knows of no leader. */
+  noteStream(cluster: ClusterInfo | undefined): void {
+    if (cluster?.name && !cluster.leader) this.#noteSilence();
+    else this.reset();
+  }
+
   noteFailure(error: unknown): void {
-    if (!isSilence(error)) return;
+    if (isSilence(error)) this.#noteSilence();
+  }
+
+  #noteSilence(): void {
     const now = performance.now();
     this.#failingSince ??= now;
     if (now - this.#failingSince < PATIENCE_MS) return;

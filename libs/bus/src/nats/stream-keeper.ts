@@ -74,14 +74,14 @@ export class StreamKeeper {
     if (!this.#link.up) return;
     const linkChanges = this.#linkChanges;
     try {
-      const { created, config } = await ensureStream(this.#manager, this.#spec);
+      const { created, config, cluster } = await ensureStream(this.#manager, this.#spec);
       if (linkChanges !== this.#linkChanges) return;
       this.#resetDue ||= created !== this.#created;
       this.#created = created;
       this.#maxMessageBytes = config.max_msg_size > 0 ? config.max_msg_size : Infinity;
       this.#confirmed = true;
       this.#problem = undefined;
-      this.#link.node.reset();
+      this.#link.node.noteStream(cluster);
     } catch (error) {
       if (this.#link.closed || linkChanges !== this.#linkChanges) return;
       const problem = `The stream ${this.#spec.name} on ${this.#link.where} is unavailable (${reasonOf(error)}).`;
