@@ -33,7 +33,7 @@ export function chain<Body extends EventBody, Stamp extends object>(
   let json = JSON.stringify(event);
   let contents: readonly Content[] = [];
   if ((json.includes('\\ud') && LONE_SURROGATE.test(json)) || !fitsIn(json, ROOM_BYTES)) {
-    ({ event, contents } = spill(json, ROOM_BYTES));
+    ({ event, contents } = spill(event, ROOM_BYTES));
     json = JSON.stringify(event);
   }
   const hash = hashOf(event);

@@ -1,5 +1,4 @@
 import {
-  asText,
   head,
   json as jsonValue,
   jsonObject,
@@ -28,9 +27,10 @@ const SMALL_FIELD_BYTES = 512;
 const READABLE_BYTES = LIMITS.eventBytes - 4096;
 
 /** Moves an event's largest fields out until it fits. Each leaves behind a value of its own type. */
-export function spill(eventJson: string, maxBytes: number): { event: JsonObject; contents: Content[] } {
-  const event = wellFormed(jsonObject.parse(JSON.parse(eventJson)));
+export function spill(whole: object, maxBytes: number): { event: JsonObject; contents: Content[] } {
+  const event = { ...wellFormed(jsonObject.parse(whole)) };
   const fields = Object.entries(event)
+    .filter(([, value]) => value !== undefined)
     .map(([name, value]) => {
       const json = JSON.stringify(value);
       const bytes = Buffer.byteLength(json);
@@ -43,17 +43,21 @@ export function spill(eventJson: string, maxBytes: number): { event: JsonObject;
     .toSorted((a, b) => b.rank - a.rank);
   const refs: Record<string, ContentRef> = {};
   const contents: Content[] = [];
+  // Added up, since a result may be too large to write out again and again. A name has quotes, a colon and a comma.
+  let size = fields.reduce((sum, { name, bytes }) => sum + name.length + 4 + bytes, 1);
   for (const { name, value, json, bytes } of fields) {
-    if (Buffer.byteLength(JSON.stringify(event)) <= maxBytes) break;
+    if (size <= maxBytes) break;
     const hash = sha256(json);
     // An excerpt beside a result that nearly fills its event would not fit either.
     const isBeside = event['type'] === 'tool_result' && (name === 'shown' || name === 'text');
-    if (staysExcerpt(event['type'], name)) event[name] = excerpt(asText(value));
+    if (staysExcerpt(event['type'], name)) event[name] = excerpt(typeof value === 'string' ? value : json);
     else event[name] = isBeside ? '' : placeholder(value);
+    size += Buffer.byteLength(JSON.stringify(event[name])) - bytes;
     refs[name] = { hash, bytes };
     contents.push({ hash, bytes, json });
   }
-  return { event: contents.length > 0 ? { ...event, refs } : event, contents };
+  // A copy, because an excerpt would keep the whole text that it was cut from in memory.
+  return { event: structuredClone(contents.length > 0 ? { ...event, refs } : event), contents };
 }
 
 /** The references that must be read back before `event` is folded. */
