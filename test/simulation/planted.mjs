@@ -13,7 +13,7 @@ export const PLANTED = [
   {
     name: 'never announce lost work again',
     guarantee: 1,
-    seed: 95,
+    seed: 112,
     file: 'libs/core/src/run/due.ts',
     right: 'lookAgainAt(state, now)',
     wrong: 'Infinity',
@@ -21,7 +21,7 @@ export const PLANTED = [
   {
     name: 'grant a call that needs review',
     guarantee: 2,
-    seed: 5,
+    seed: 8,
     file: 'libs/core/src/run/checks.ts',
     right: `exhausted || !known ? 'denied' : verdict.result`,
     wrong: `exhausted || verdict.result === 'denied' ? 'denied' : 'allowed'`,
@@ -29,7 +29,7 @@ export const PLANTED = [
   {
     name: 'retry an uncertain write',
     guarantee: 3,
-    seed: 22,
+    seed: 28,
     file: 'libs/core/src/run/attempts.ts',
     right: `toolOf(draft.definition, call.tool).effect !== 'write'`,
     wrong: 'true',
@@ -37,7 +37,7 @@ export const PLANTED = [
   {
     name: 'accept a stale claim',
     guarantee: 3,
-    seed: 59,
+    seed: 65,
     file: 'apps/tool-executor/src/executor.ts',
     right: 'platform.uniqueId()',
     // The ledger then takes a second executor's claim for a resend of the first's.
@@ -46,7 +46,7 @@ export const PLANTED = [
   {
     name: 'retry before settlesWithin has passed',
     guarantee: 3,
-    seed: 104,
+    seed: 159,
     file: 'libs/core/src/run/settling.ts',
     right: 'settlesWithinOf(tool)',
     wrong: '0',
@@ -54,7 +54,7 @@ export const PLANTED = [
   {
     name: 'trust an early retry that nobody listened for',
     guarantee: 3,
-    seed: 213,
+    seed: 497,
     file: 'libs/core/src/run/settling.ts',
     right: "fate === 'unknown' && !unanswered",
     wrong: 'false',
@@ -62,7 +62,7 @@ export const PLANTED = [
   {
     name: 'time settlesWithin by the wall clock',
     guarantee: 3,
-    seed: 381,
+    seed: 743,
     file: 'apps/ledger/src/work/settlements.ts',
     right: 'leftMs > 0',
     wrong: 'false',
@@ -86,7 +86,7 @@ export const PLANTED = [
   {
     name: 'spend from the window in which the run began',
     guarantee: 4,
-    seed: 15,
+    seed: 26,
     file: 'apps/ledger/src/budgets/budgets.ts',
     right: 'windowOf(spec, this.#log.clock.now())',
     wrong: 'windowOf(spec, Date.parse(run.summary.startedAt))',
@@ -94,7 +94,7 @@ export const PLANTED = [
   {
     name: 'publish no outcome again after a wipe',
     guarantee: 5,
-    seed: 41,
+    seed: 70,
     file: 'apps/ledger/src/outbox/relay.ts',
     right: 'this.#epoch !== null && epoch !== this.#epoch',
     wrong: 'false',
@@ -110,7 +110,7 @@ export const PLANTED = [
   {
     name: 'run tools from the latest version',
     guarantee: 7,
-    seed: 26,
+    seed: 29,
     file: 'apps/tool-executor/src/executor.ts',
     right: 'runs.definition(work.definition, work.definitionVersion, asWorker(work))',
     wrong: `ledger.ask('read_definition', { name: work.definition }, asWorker(work))`,
@@ -118,7 +118,7 @@ export const PLANTED = [
   {
     name: 'call a tool that the latest version forbids',
     guarantee: 7,
-    seed: 17,
+    seed: 21,
     file: 'apps/ledger/src/runs/successors.ts',
     right: 'latest.version > version',
     wrong: 'false',
@@ -126,7 +126,7 @@ export const PLANTED = [
   {
     name: 'let a claim pass a halt',
     guarantee: 7,
-    seed: 257,
+    seed: 264,
     file: 'apps/ledger/src/work/claims.ts',
     right: 'this.#control.confirmedObstacle(run, toolOf(run))',
     wrong: 'undefined',
@@ -134,7 +134,7 @@ export const PLANTED = [
   {
     name: 'end a run as if an unknown call had failed',
     guarantee: 8,
-    seed: 29,
+    seed: 34,
     file: 'libs/core/src/run/ending.ts',
     right: 'effectIsUnknown(draft, call)',
     wrong: 'false',
@@ -142,7 +142,7 @@ export const PLANTED = [
   {
     name: 'check while a write may still land',
     guarantee: 8,
-    seed: 1136,
+    seed: 1448,
     file: 'libs/core/src/run/next-move.ts',
     right: 'unsettledCalls(state).length > 0',
     wrong: 'false',
@@ -150,7 +150,7 @@ export const PLANTED = [
   {
     name: 'drop a message during a halt',
     guarantee: 9,
-    seed: 44,
+    seed: 61,
     file: 'apps/ledger/src/triggers/subjects.ts',
     right: 'live === undefined',
     wrong: 'live === undefined || this.#firings.isHalted(live)',
@@ -158,7 +158,7 @@ export const PLANTED = [
   {
     name: 'skip a time that was missed',
     guarantee: 9,
-    seed: 13,
+    seed: 21,
     file: 'apps/ledger/src/triggers/schedules.ts',
     right: 'fire === undefined',
     wrong: 'fire === undefined || now - fire.at > 2000',
@@ -166,7 +166,7 @@ export const PLANTED = [
   {
     name: 'run an item again in each list',
     guarantee: 9,
-    seed: 30,
+    seed: 67,
     file: 'apps/ledger/src/triggers/intents.ts',
     right: 'keyOf(forEach.id, scope)',
     wrong: 'keyOf(forEach.id, scope) + firingId',
