@@ -7,6 +7,10 @@ import { LONGEST_WAIT_MS } from '../apps/gateway/src/runs/run-waits.ts';
 /** The constant behind each row of the table, in order, with words from that row. */
 const ROWS = {
   intentBytes: 'An intent,',
+  attachmentBytes: 'decoded',
+  attachedIntentBytes: 'with its attachments',
+  attachments: 'of one tool result',
+  promptAttachmentBytes: 'one request to a model',
   metadataBytes: 'metadata',
   idLength: 'onBehalfOf',
   nesting: 'nesting',
