@@ -16,7 +16,9 @@ describeWithSharedData('recorded tool schemas', 'tool-schemas', (folder) => {
     const examples = rows.flatMap(({ id, name, parameters, calls = [] }, row) =>
       calls.map(({ args, valid }) => {
         // Most of those that were recorded as invalid give `null` for an optional argument.
-        const mended = valid ? args : Object.fromEntries(Object.entries(args).filter(([, it]) => it !== null));
+        const mended = valid
+          ? args
+          : Object.fromEntries(Object.entries(args).filter(([, it]) => it !== null));
         const fits = valid || validateAgainst(parameters, mended) === undefined;
         return { name, row, args, mended, valid: fits && id !== UNLISTED };
       }),

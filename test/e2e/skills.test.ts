@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { eventsOf } from '../support/belay.ts';
 import { agentWith, answersIn, createScripted } from '../support/scripted.ts';
+import { rule } from './governance-fixture.ts';
 
 const skill = (name, text) => `---\nname: ${name}\ndescription: All about ${name}.\n---\n${text}`;
 const RETURNS = 'Check the receipt. '.repeat(500).trim();
@@ -9,9 +10,7 @@ const read = (args) => ({ name: 'read_skill', args });
 let scripted, belay;
 
 beforeAll(async () => {
-  const rules = [
-    { when: "has(args.file) && args.file == 'margins.csv'", then: 'forbidden', reason: 'staff only' },
-  ];
+  const rules = [rule("has(args.file) && args.file == 'margins.csv'", 'forbidden', 'staff only')];
   scripted = await createScripted(() => ({
     'skills/returns/SKILL.md': skill('returns', RETURNS),
     'skills/returns/references/periods.md': 'Shoes: 30 days.',

@@ -5,7 +5,9 @@ import { appendWithResends, StoreUnavailableError } from '../index.ts';
 import { eventually, open, setUp, startDouble } from '../testing/kurrent.ts';
 import { readFeed, record } from '../testing/records.ts';
 
-const hasIpv6 = Object.values(networkInterfaces()).some((all) => all.some(({ address }) => address === '::1'));
+const hasIpv6 = Object.values(networkInterfaces()).some((all) =>
+  all.some(({ address }) => address === '::1'),
+);
 
 describe.each([
   ['BatchAppend', true],
