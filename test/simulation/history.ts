@@ -39,7 +39,7 @@ export interface ToolStart {
   /** It answered that it had done nothing. */
   refused?: true;
   /** While it was in flight, a person forced a retry, or gave one that reached the ledger only after the wait. */
-  misjudged?: 'by force' | 'by a stale look';
+  misjudged?: true;
   /** What a read answered. */
   result?: JsonObject;
 }
@@ -58,7 +58,7 @@ export class History {
   readonly firings: FiringEvent[] = [];
   readonly starts: ToolStart[] = [];
   readonly modelCalls: { plan: string; system: string; usd: number }[] = [];
-  readonly decisions: { callId: string; decision: string; made: Moment }[] = [];
+  readonly decisions: { callId: string; decision: string; force: boolean; made: Moment }[] = [];
   /** Halts and revocations, by the id of the halt or the key. */
   readonly stops = new Map<string, Stop>();
   /** When a ledger first sent each event to the store, by hash. */

@@ -9,7 +9,11 @@ export function* retriesWait({ history }: Stage): Iterable<string> {
     const last = history.attemptsAt(start.callId).findLast(({ attempt }) => attempt < start.attempt);
     if (last === undefined || last.refused) continue;
     const waitedMs = start.started.at - last.started.at;
-    if (waitedMs < TOOL_TIMEOUT_MS + SETTLES_WITHIN_MS && last.misjudged !== 'by force')
+    const forced = history.decisions.some(
+      ({ callId, force, made }) =>
+        force && callId === start.callId && made.tick > last.started.tick && made.tick < start.started.tick,
+    );
+    if (waitedMs < TOOL_TIMEOUT_MS + SETTLES_WITHIN_MS && !forced)
       yield `${nameOf(start)} started ${waitedMs} ms after the attempt before it, which could still land.`;
   }
 }

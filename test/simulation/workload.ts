@@ -157,10 +157,9 @@ export class Workload {
       kind === 'review' ? ['approve', 'approve', 'approve', 'reject'] : [truthful, truthful, 'abandon'];
     const decision = random.pick(choices);
     const edits = decision === 'approve' && tool === 'pay' && random.chance(0.25);
-    const made = { callId, decision, made: history.moment() };
     const force = decision === 'retry' && inFlight().length > 0 && random.chance(0.4);
+    const made = { callId, decision, force, made: history.moment() };
     const overlooked = decision === 'retry' ? inFlight() : [];
-    if (force) for (const start of overlooked) start.misjudged = 'by force';
     history.decisions.push(made);
     const args = edits ? { amount: random.between(1, 9) } : undefined;
     await this.#ask('decide_approval', {
@@ -174,7 +173,7 @@ export class Workload {
       history.decisions.splice(history.decisions.indexOf(made), 1);
     });
     const stored = history.all(runId, 'approval_decided').find((it) => it.approvalId === approvalId);
-    if (stored && !stored.notBefore) for (const start of overlooked) start.misjudged ??= 'by a stale look';
+    if (stored && !stored.notBefore) for (const start of overlooked) start.misjudged = true;
   }
 
   #sometime(withinMs: number, act: () => Promise<unknown>): void {
