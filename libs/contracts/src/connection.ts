@@ -1,6 +1,8 @@
 // How a pinned tool reaches another system. Secrets stay here as `${VAR}`, which only an executor resolves.
 import { z } from 'zod';
 
+export const FORM_MEDIA_TYPE: RegExp = /^application\/x-www-form-urlencoded\s*(?:;|$)/i;
+
 const texts = z.record(z.string(), z.string());
 
 /** OAuth's client credentials grant. Any of its strings may hold `${VAR}`. */

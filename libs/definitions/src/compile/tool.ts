@@ -1,4 +1,4 @@
-import { SKILL_PAGE_LENGTH, type ToolSpec } from '@belay/contracts';
+import type { ToolSpec } from '@belay/contracts';
 import { asTemplate } from '../command-placeholders.ts';
 import type { WrittenTool } from '../folder.ts';
 import { checked, withArgs } from './parts.ts';
@@ -29,8 +29,6 @@ export function compileTool(tool: WrittenTool): ToolSpec {
     attempts: child ? 1 : (retry.attempts ?? CALL_ATTEMPTS),
     untilTimeout: (mayBeDown && retry.attempts === undefined) || undefined,
     pool,
-    // A character is at most one token, so no page of a skill is cut.
-    ...(tool.form === 'skill' && { maxTokens: SKILL_PAGE_LENGTH + 100 }),
     failedWhen,
     ref,
     select: typeof select === 'string' ? select : undefined,

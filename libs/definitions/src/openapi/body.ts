@@ -1,5 +1,11 @@
 // An operation's request body, as arguments of its tool.
-import type { Json, JsonObject, Operation, ValueStyle } from '@belay/contracts';
+import {
+  FORM_MEDIA_TYPE,
+  type Json,
+  type JsonObject,
+  type Operation,
+  type ValueStyle,
+} from '@belay/contracts';
 import { listIn, mappingIn, textIn, UnusableError } from './document.ts';
 import { styleOf, type Argument } from './parameters.ts';
 import { freeName, type Schemas } from './schemas.ts';
@@ -11,13 +17,12 @@ export interface Body {
   readonly others?: Json | undefined;
 }
 
-const FORM = /^application\/x-www-form-urlencoded\s*(?:;|$)/i;
 const TEXT = /^text\/[^*]|[/+]xml\s*(?:;|$)/i;
 /** In the order of choice. */
 const MEDIA_TYPES = [
   /^application\/json$/i,
   /^[^*]*[/+]json\s*(?:;|$)/i,
-  FORM,
+  FORM_MEDIA_TYPE,
   /^(?:\*|application)\/\*/,
   TEXT,
 ];
@@ -38,7 +43,7 @@ export function bodyOf(
     throw new UnusableError(`its body is ${types.join(' or ')}, and Belay sends JSON, forms and text`);
   const media = mappingIn(mappingIn(content)[chosen]);
   const mediaType = chosen.includes('*') ? 'application/json' : chosen;
-  const placing = { mediaType, ...(FORM.test(chosen) && stylesOf(mappingIn(media.encoding))) };
+  const placing = { mediaType, ...(FORM_MEDIA_TYPE.test(chosen) && stylesOf(mappingIn(media.encoding))) };
   const isText = TEXT.test(chosen) && !/json/i.test(chosen);
   const schema = isText ? { type: 'string' } : schemas.convert(media.schema);
 
@@ -49,7 +54,7 @@ export function bodyOf(
     return { placing, ...merged };
   const name = freeName('body', isTaken);
   const whole = {
-    ...(FORM.test(chosen) && { type: 'object' }),
+    ...(FORM_MEDIA_TYPE.test(chosen) && { type: 'object' }),
     ...schema,
     description: textIn(description) || `The body of the request, sent as ${mediaType}.`,
   };

@@ -1,9 +1,16 @@
 // Puts arguments where an OpenAPI document says that they go.
-import { isJsonObject, type Json, type JsonObject, type Operation, type Parameter } from '@belay/contracts';
+import {
+  FORM_MEDIA_TYPE,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  type Operation,
+  type Parameter,
+} from '@belay/contracts';
 import { bareText } from '../bare-numbers.ts';
 import { itemsOf, writeFields, type Field } from './fields.ts';
 import { headerText } from './headers.ts';
-import { FORM, formOf, jsonOf, without, type Placed } from './placed.ts';
+import { formOf, jsonOf, without, type Placed } from './placed.ts';
 
 /** `own` are the headers that the definition sets. No argument replaces one. */
 export function placeByOperation(
@@ -39,7 +46,7 @@ function headerOf({ name, value, style }: Field): [string, string][] {
 }
 
 function textOf({ mediaType, styles = {} }: NonNullable<Operation['body']>, content: Json): string {
-  if (FORM.test(mediaType) && isJsonObject(content))
+  if (FORM_MEDIA_TYPE.test(mediaType) && isJsonObject(content))
     return formOf(content, (name) => (Object.hasOwn(styles, name) && styles[name]) || 'repeat');
   return /[/+]json\s*(?:;|$)/i.test(mediaType) ? jsonOf(content) : bareText(content);
 }

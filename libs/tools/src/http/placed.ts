@@ -1,5 +1,11 @@
 // Where the arguments of a call go in its request, besides the URL's own places.
-import type { HttpConnection, Json, JsonObject, ValueStyle } from '@belay/contracts';
+import {
+  FORM_MEDIA_TYPE,
+  type HttpConnection,
+  type Json,
+  type JsonObject,
+  type ValueStyle,
+} from '@belay/contracts';
 import { bareNumbers } from '../bare-numbers.ts';
 import { writeFields, type Field } from './fields.ts';
 
@@ -10,7 +16,6 @@ export interface Placed {
 }
 
 export const FORM_TYPE = 'application/x-www-form-urlencoded';
-export const FORM: RegExp = /^application\/x-www-form-urlencoded\s*(?:;|$)/i;
 
 export function without(args: JsonObject, names: readonly string[]): JsonObject {
   return Object.fromEntries(Object.entries(args).filter(([name]) => !names.includes(name)));
@@ -38,7 +43,8 @@ export function placeByMethod(
     };
   // Some servers refuse any body on a DELETE, so an empty one is left out.
   if (method === 'DELETE' && Object.keys(args).length === 0) return { headers: own, query: [] };
-  const isForm = encoding === undefined ? FORM.test(own['content-type'] ?? '') : encoding === 'form';
+  const isForm =
+    encoding === undefined ? FORM_MEDIA_TYPE.test(own['content-type'] ?? '') : encoding === 'form';
   return {
     headers: { 'content-type': isForm ? FORM_TYPE : 'application/json', ...own },
     query: [],
