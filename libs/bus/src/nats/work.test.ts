@@ -226,3 +226,16 @@ it.each([
   await bus.enqueue(plan, 'one', 'plain', { fuller });
   await eventually(() => expect(seen).toEqual([{ data, count: 1 }]));
 });
+
+it('deals no slot as it starts until it knows every backlog, though some take longer to open', async () => {
+  const { url } = await serverForTest();
+  const bus = await busForTest(url);
+  // A queue that was made with another ack wait takes one more trip to open.
+  const other = await busForTest(url, { ackWaitMs: 30_000 });
+  const slow = numbers(19).map((n) => `slow${n}`);
+  for (const n of numbers(20)) await bus.enqueue({ ...plan, share: { agent: 'quick' } }, `q${n}`, 'quick');
+  for (const agent of slow) await other.enqueue({ ...plan, share: { agent } }, agent, agent);
+  const seen = await collect(bus, { ...planning, concurrency: 20 }, gate().opened);
+  await eventually(() => expect(seen).toHaveLength(20));
+  expect(seen.map(({ data }) => data).toSorted()).toEqual(['quick', ...slow].toSorted());
+});

@@ -34,10 +34,12 @@ export class Worker {
   readonly #running = new Map<string, Job>();
   readonly #held = new Map<Job, NodeJS.Timeout>();
   readonly #handlers = new InFlight();
+  readonly #opening = new InFlight();
   readonly #heartbeat: NodeJS.Timeout;
   readonly #slots: Slots;
   readonly #discovery: Discovery;
   #refillScheduled = false;
+  #started = false;
   #stopping = false;
 
   constructor(stream: WorkStream, options: ConsumeOptions, handler: WorkHandler) {
@@ -50,10 +52,14 @@ export class Worker {
     this.#heartbeat = setInterval(beat, Math.min(stream.ackWaitMs / 4, LONGEST_HEARTBEAT_MS));
   }
 
+  /** Takes nothing until it knows every queue, or the first one to open would get the others' slots. */
   async start(): Promise<void> {
     const { kinds, pools } = this.#options;
     const named = pools === 'all' ? [] : kinds.flatMap((kind) => pools.map((pool) => ({ kind, pool })));
     await Promise.all([...named.map((queue) => this.#addPuller(queue)), this.#discovery.listAll()]);
+    await this.#opening.idle();
+    this.#started = true;
+    this.#scheduleRefill();
   }
 
   problem(): string | undefined {
@@ -100,7 +106,9 @@ export class Worker {
       wake: () => this.#scheduleRefill(),
     });
     this.#pullers.set(name, puller);
+    this.#opening.begin();
     await puller.open();
+    this.#opening.end();
   }
 
   // Slots that come free in the same turn of the event loop share one pull.
@@ -109,7 +117,7 @@ export class Worker {
     this.#refillScheduled = true;
     setImmediate(() => {
       this.#refillScheduled = false;
-      if (!this.#stopping) this.#refill();
+      if (this.#started && !this.#stopping) this.#refill();
     });
   }
 
