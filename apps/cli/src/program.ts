@@ -15,6 +15,7 @@ import { addRuns } from './commands/runs.ts';
 import { addSeals } from './commands/seals.ts';
 import { addServe } from './commands/serve.ts';
 import { addStore } from './commands/store.ts';
+import { addTypes } from './commands/types.ts';
 import { addUsage } from './commands/usage.ts';
 import { loadDotEnv } from './environment.ts';
 import { limitYoungGeneration } from './runtime/heap.ts';
@@ -25,6 +26,7 @@ const COMMANDS = [
   addInit,
   addCheck,
   addPublish,
+  addTypes,
   addServe,
   addDoctor,
   addRun,

@@ -5,3 +5,4 @@ export { loadFolder, type LoadResult } from './load-folder.ts';
 export { formatProblem, type Problem } from './problem.ts';
 export { ProjectionFolder } from './projections/projection-folder.ts';
 export { watchFolder } from './watch-folder.ts';
+export { declarationsOf, DECLARATIONS_HEADER } from './types/declarations.ts';

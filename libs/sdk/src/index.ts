@@ -56,6 +56,7 @@ export type {
   UsageQuery,
   UserMessage,
 } from '@belay/contracts';
+export type * from './agents.ts';
 export { BelayClient } from './client/belay-client.ts';
 export { BelayError } from './client/belay-error.ts';
 export type * from './client/types.ts';

@@ -19,7 +19,8 @@ interface Loaded extends LoadResult {
   readonly lines: string[];
 }
 
-const DIR_HELP = 'the definitions folder, or a folder that holds definitions/ (default: BELAY_DEFINITIONS)';
+export const DIR_HELP =
+  'the definitions folder, or a folder that holds definitions/ (default: BELAY_DEFINITIONS)';
 
 export function addCheck(program: Command): void {
   addCommand(program, 'check', 'report every mistake in a definitions folder')

@@ -19,6 +19,7 @@ import {
   type Summary,
 } from '@belay/contracts';
 import type { z } from 'zod';
+import type { AgentName, DeclaredName, IntentFor, OutcomeOf, PublishedRun } from '../agents.ts';
 import { BelayError } from '../client/belay-error.ts';
 import type { CallOptions } from '../client/types.ts';
 import { decode, IntentRejectedError, Submission } from './submission.ts';
@@ -46,11 +47,13 @@ export class BelayNats {
   }
 
   /** Resolves once the run is stored. Throws `IntentRejectedError` if there will be none. */
+  submit<Name extends string>(intent: IntentFor<Name>, options?: CallOptions): Promise<PublishedSummary>;
   submit(intent: Intent, { signal }: CallOptions = {}): Promise<PublishedSummary> {
     return this.#settle(intent, 'accepted', signal);
   }
 
   /** Starts a run and waits for its end, through any wait for a person. Aborting leaves the run going. */
+  run<Name extends string>(intent: IntentFor<Name>, options?: CallOptions): Promise<PublishedRun<Name>>;
   run(intent: Intent, { signal }: CallOptions = {}): Promise<PublishedSummary> {
     return this.#settle(intent, 'ended', signal);
   }
@@ -86,6 +89,10 @@ export class BelayNats {
   }
 
   /** Every outcome and rejection, at least once. One whose handler throws comes again later. */
+  consumeOutcomes<Name extends string = DeclaredName>(
+    options: Omit<OutcomeConsumerOptions, 'definition'> & { readonly definition?: AgentName<Name> },
+    handler: (outcome: OutcomeOf<Name>) => unknown,
+  ): Promise<Consumer>;
   async consumeOutcomes(
     { durable, definition, concurrency = DEFAULT_CONCURRENCY }: OutcomeConsumerOptions,
     handler: (outcome: OutcomeMessage) => unknown,

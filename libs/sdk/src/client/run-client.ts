@@ -1,0 +1,154 @@
+import {
+  approval,
+  approvalPage,
+  attachedOutcome,
+  hasEnded,
+  json,
+  jsonObject,
+  replay,
+  runPage,
+  summary,
+  type Approval,
+  type ApprovalDecision,
+  type ApprovalPage,
+  type ApprovalQuery,
+  type AttachedOutcome,
+  type ForkRequest,
+  type Intent,
+  type Json,
+  type JsonObject,
+  type OutcomeReport,
+  type Replay,
+  type RunEvent,
+  type RunPage,
+  type RunQuery,
+  type Summary,
+  type VersionUsage,
+  type UsageQuery,
+} from '@belay/contracts';
+import type { EndedRun, IntentFor } from '../agents.ts';
+import { followRun } from './follow.ts';
+import { Http } from './http.ts';
+import { caller, trajectory, usageList } from './replies.ts';
+import type {
+  Caller,
+  CallOptions,
+  ClientOptions,
+  FollowOptions,
+  SubmitOptions,
+  Trajectory,
+} from './types.ts';
+
+const DEFAULT_URL = 'http://127.0.0.1:7400';
+const RUNS = 'agent-runs';
+
+/** The part of `BelayClient` that starts, reads and decides runs. */
+export class RunClient {
+  protected readonly http: Http;
+
+  constructor({ url, key }: ClientOptions = {}) {
+    this.http = new Http(url ?? (process.env['BELAY_URL'] || DEFAULT_URL), key ?? process.env['BELAY_KEY']);
+  }
+
+  get url(): string {
+    return this.http.url;
+  }
+
+  me({ signal }: CallOptions = {}): Promise<Caller> {
+    return this.http.json(caller, { path: ['me'], signal });
+  }
+
+  /** Starts a run. An intent with an `id` is safe to send again. */
+  submit<Name extends string>(intent: IntentFor<Name>, options?: SubmitOptions): Promise<Summary>;
+  submit(intent: Intent, { wait, signal }: SubmitOptions = {}): Promise<Summary> {
+    return this.http.json(summary, { method: 'POST', path: [RUNS], query: { wait }, body: intent, signal });
+  }
+
+  /** Starts a run and waits for its end, through any wait for a person. Aborting leaves the run going. */
+  run<Name extends string>(intent: IntentFor<Name>, options?: CallOptions): Promise<EndedRun<Name>>;
+  async run(intent: Intent, { signal }: CallOptions = {}): Promise<Summary> {
+    const first = await this.submit(intent, { wait: '10s', signal });
+    if (hasEnded(first.status)) return first;
+    for await (const event of this.followRun(first.runId, { signal })) {
+      if (event.type === 'run_ended') break;
+    }
+    return this.http.json(summary, { path: [RUNS, first.runId], signal });
+  }
+
+  /** One page of runs, newest first. */
+  listRuns(query: Partial<RunQuery> = {}): Promise<RunPage> {
+    return this.http.json(runPage, { path: [RUNS], query });
+  }
+
+  readRun(runId: string, { signal }: CallOptions = {}): Promise<Trajectory> {
+    return this.http.json(trajectory, { path: [RUNS, runId], signal });
+  }
+
+  /** The whole of a value that an event's `refs` names. */
+  readContent(runId: string, hash: string): Promise<Json> {
+    return this.http.json(json, { path: [RUNS, runId, 'content', hash] });
+  }
+
+  /** The bytes of one of an event's `attachments`. */
+  readAttachment(runId: string, hash: string, { signal }: CallOptions = {}): Promise<Uint8Array> {
+    return this.http.bytes({ path: [RUNS, runId, 'attachments', hash], signal });
+  }
+
+  /** The bytes of a run's export: JSON Lines that `belay verify` checks. */
+  async *exportRun(runId: string, { signal }: CallOptions = {}): AsyncGenerator<Uint8Array> {
+    const { body } = await this.http.open({ path: [RUNS, runId, 'export'], signal });
+    try {
+      if (body) yield* body;
+    } catch (error) {
+      this.http.fail(error, signal);
+    }
+  }
+
+  /** Each event once and in order, as it happens, up to `run_ended`. A lost connection is resumed. */
+  followRun(runId: string, options: FollowOptions = {}): AsyncGenerator<RunEvent> {
+    return followRun(this.http, runId, options);
+  }
+
+  cancelRun(runId: string, reason?: string): Promise<Summary> {
+    return this.http.json(summary, { method: 'POST', path: [RUNS, runId, 'cancel'], body: { reason } });
+  }
+
+  /** Attaches a business outcome to its run. Safe to send again; fails with status 404 for an unknown `ref`. */
+  recordBusinessOutcome(report: OutcomeReport): Promise<AttachedOutcome> {
+    return this.http.json(attachedOutcome, { method: 'POST', path: ['business-outcomes'], body: report });
+  }
+
+  /** Runs and cost beside business outcomes, for each definition version. */
+  async readUsage(query: UsageQuery = {}): Promise<VersionUsage[]> {
+    return (await this.http.json(usageList, { path: ['usage'], query })).usage;
+  }
+
+  /** Derives a run again from its log. `difference` is null if everything agrees. */
+  replayRun(runId: string): Promise<Replay> {
+    return this.http.json(replay, { path: [RUNS, runId, 'replay'] });
+  }
+
+  /** The body of a step's request to the model, as it was sent. Steps count from 1. */
+  readPrompt(runId: string, step: number): Promise<JsonObject> {
+    return this.http.json(jsonObject, { path: [RUNS, runId, 'prompts', String(step)] });
+  }
+
+  /** Starts a run that goes on from the last whole step at or before the event `at`. */
+  forkRun(runId: string, request: ForkRequest): Promise<Summary> {
+    return this.http.json(summary, { method: 'POST', path: [RUNS, runId, 'fork'], body: request });
+  }
+
+  /** One page of approvals: the pending ones, unless `status` says otherwise. */
+  listApprovals(query: Partial<ApprovalQuery> = {}): Promise<ApprovalPage> {
+    return this.http.json(approvalPage, { path: ['approvals'], query });
+  }
+
+  readApproval(approvalId: string): Promise<Approval> {
+    return this.http.json(approval, { path: ['approvals', approvalId] });
+  }
+
+  /** Fails with status 409 if the approval is no longer pending. */
+  decide(approvalId: string, decision: ApprovalDecision): Promise<Approval> {
+    return this.http.json(approval, { method: 'POST', path: ['approvals', approvalId], body: decision });
+  }
+}
