@@ -3,7 +3,7 @@ import { jsonObject } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { boundedObject, identifier, pageSize } from './run.ts';
 
-export const approvalKind = z.enum(['review', 'uncertain']);
+export const approvalKind = z.enum(['review', 'confirm', 'uncertain']);
 export type ApprovalKind = z.infer<typeof approvalKind>;
 
 export const decision = z.enum(['approve', 'reject', 'happened', 'retry', 'abandon']);
@@ -11,6 +11,7 @@ export type Decision = z.infer<typeof decision>;
 
 export const DECISIONS: Record<ApprovalKind, readonly Decision[]> = {
   review: ['approve', 'reject'],
+  confirm: ['approve', 'reject'],
   uncertain: ['happened', 'retry', 'abandon'],
 };
 
@@ -23,10 +24,30 @@ export const approvalDecision = z.strictObject({
   note: z.string().max(LIMITS.errorLength).optional(),
   /** The person deciding, where a shared key speaks for them. */
   onBehalfOf: identifier.optional(),
+  /** With `approve`: the id of the newest of the approval's `laterMessages`. */
+  seen: identifier.optional(),
 });
 export type ApprovalDecision = z.infer<typeof approvalDecision>;
 
 export const approvalStatus = z.enum(['pending', 'decided', 'expired', 'withdrawn']);
+
+/** What one rule asks for: `quorum` different people, who hold the role `by` if it names one. */
+export const quorum = z.object({ by: z.string().optional(), quorum: z.int().positive() });
+export type Quorum = z.infer<typeof quorum>;
+
+const listedVote = z.object({
+  by: z.string(),
+  /** The roles that the voter held at the time. */
+  roles: z.array(z.string()),
+  at: z.string(),
+  note: z.string().optional(),
+  /** The newest later message that the voter had seen. */
+  seen: z.string().optional(),
+});
+
+/** `id` is that of the run which the message began. */
+export const laterMessage = z.object({ id: z.string(), at: z.string(), text: z.string() });
+export type LaterMessage = z.infer<typeof laterMessage>;
 
 export const approval = z.object({
   approvalId: z.string(),
@@ -47,8 +68,22 @@ export const approval = z.object({
   decision: decision.nullable(),
   decidedBy: z.string().nullable(),
   note: z.string().nullable(),
-  /** It was edited under `separate`, so the edited call gets an approval of its own, for another person. */
+  /** It was edited, and the edited call gets an approval of its own, since it needs other people too. */
   needsAnother: z.literal(true).optional(),
+  /** What an approver put in the place of `args`. */
+  editedArgs: jsonObject.optional(),
+  /** The only arguments that an approver may change. Absent, any that is not bound. */
+  editable: z.array(z.string()).optional(),
+  /** Each must be met, and lacks `missing` votes. Absent where any one approver may decide. */
+  quorums: z.array(quorum.extend({ missing: z.int().nonnegative() })).optional(),
+  /** With `quorums`: who has approved these arguments, oldest first. */
+  votes: z.array(listedVote).optional(),
+  /** Whoever asks has voted already, and can now only reject or edit. */
+  voted: z.literal(true).optional(),
+  /** Why whoever asks may not approve it. */
+  barred: z.string().optional(),
+  /** While a review is pending: what the customer has written since the call's turn began, oldest first. */
+  laterMessages: z.array(laterMessage).optional(),
 });
 export type Approval = z.infer<typeof approval>;
 

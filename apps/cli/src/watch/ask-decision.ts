@@ -7,6 +7,7 @@ import type { PendingCall } from '../views/approval.ts';
 
 const PROMPTS = {
   review: 'Approve? [y]es, [n]o (a note may follow), [e]dit, [l]ater: ',
+  confirm: 'Confirm? [y]es, [n]o (a note may follow), [l]ater: ',
   uncertain: 'Did it take effect? It [h]appened, [r]etry it, [a]bandon it, [l]ater: ',
 } as const;
 const SYNONYMS: ReadonlyMap<string, string> = new Map([
