@@ -39,13 +39,16 @@ async function node(...args) {
 }
 
 beforeAll(async () => {
-  model = await startModelServer(({ messages }) =>
-    messages.at(-1).content === 'slowly' ? slowReply.opened : { text: `Re: ${messages.at(-1).content}` },
-  );
+  model = await startModelServer(({ messages }) => {
+    const { content } = messages.at(-1);
+    if (content.includes('T-1')) return { text: '{"urgency": "high"}' };
+    return content === 'slowly' ? slowReply.opened : { text: `Re: ${content}` };
+  });
   nats = await startNats();
   project = createProject({
     'belay.yaml': settingsFor(model),
     ...filesUnder(PAGE, 'The definition in the examples'),
+    ...filesUnder(PAGE, 'Typed input and output'),
     ...agents('picky', 'billed', 'watched'),
   });
   belay = await project.serve([], { BELAY_NATS_URL: nats.url });
@@ -58,6 +61,38 @@ afterAll(async () => {
   await Promise.all([model?.close(), nats?.stop()]);
 });
 
+/** The compiler reports each `@ts-expect-error` whose next line it accepts. */
+const MISUSES = `
+import { BelayClient } from 'belay-harness';
+import { BelayNats } from 'belay-harness/nats';
+declare const [http, nats, anyName]: [BelayClient, BelayNats, string];
+const ticket = { definition: 'triage', intent: 'x', input: { ticketId: 'T' } } as const;
+await http.submit({ definition: anyName, intent: 'x', input: { any: 1 } });
+// @ts-expect-error
+await http.run({ definition: 'triag', intent: 'x' });
+// @ts-expect-error
+await http.submit({ definition: 'triage', intent: 'x' });
+// @ts-expect-error
+await nats.submit({ ...ticket, input: { ticketId: 1 } });
+// @ts-expect-error
+await nats.run({ ...ticket, input: { ticketId: 'T', tiket: 'T' } });
+// @ts-expect-error
+(await http.run(ticket)).output.urgency;
+await nats.consumeOutcomes({ durable: 'd', definition: 'triage' }, (ended) => {
+  if (ended.status !== 'completed') return;
+  // @ts-expect-error
+  ended.output.urgency;
+  if (!ended.truncated) ended.output.urgency satisfies 'low' | 'high';
+});
+await nats.consumeOutcomes({ durable: 'd' }, (ended) => {
+  if (ended.status !== 'completed' || ended.truncated) return;
+  if (ended.definition === 'triage') ended.output.urgency satisfies 'low' | 'high';
+  else ended.output satisfies null;
+});
+// @ts-expect-error
+await nats.consumeOutcomes({ durable: 'd', definition: 'triag' }, () => {});
+`;
+
 describe('the examples of the integrating page', () => {
   beforeAll(async () => {
     install(project.dir);
@@ -65,7 +100,9 @@ describe('the examples of the integrating page', () => {
     for (const { file, text } of examples) writeFileSync(join(project.dir, file), text);
     const decorators = { experimentalDecorators: true, emitDecoratorMetadata: true };
     const compilerOptions = { module: 'nodenext', strict: true, types: ['node'], ...decorators };
-    const files = examples.map(({ file }) => file);
+    expect(await project.belay(['types'])).toMatchObject({ code: 0 });
+    writeFileSync(join(project.dir, 'misuses.ts'), MISUSES);
+    const files = [...examples.map(({ file }) => file), 'belay-agents.d.ts', 'misuses.ts'];
     writeFileSync(join(project.dir, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }));
     await node(join(ROOT, 'node_modules/typescript/bin/tsc'));
   });
@@ -76,10 +113,19 @@ describe('the examples of the integrating page', () => {
       'sdk.js',
       /^completed Re: Where is my order\?\n0 run_started\n.*\n7 run_ended\nticket-2 used 15 tokens\n$/s,
     ],
+    ['typed.js', /^HIGH\n$/],
     ['nest.js', /^Re: Can I change the address\? \(8 events\)\n$/],
     ['support.test.js', /pass 1\n. fail 0/],
   ])('%s compiles, runs and exits', async (file, printed) => {
     expect(await node(file)).toMatch(printed);
+  });
+
+  test('`belay types` replaces its own file, and no other', async () => {
+    expect(await project.belay(['types'])).toMatchObject({ code: 0 });
+    const before = readFileSync(join(project.dir, 'sdk.ts'), 'utf8');
+    const { code, stderr } = await project.belay(['types', '--out', 'sdk.ts']);
+    expect([code, stderr]).toEqual([2, expect.stringContaining('`belay types` did not write it')]);
+    expect(readFileSync(join(project.dir, 'sdk.ts'), 'utf8')).toBe(before);
   });
 });
 
