@@ -101,9 +101,9 @@ describe.each(versions)('what release %s left', (version) => {
     cpSync(BUILT_TYPES, scratch, { recursive: true });
     cpSync(join(folder, 'sdk'), join(scratch, 'before/src'), { recursive: true });
     const breaks = {
-      method: ['client/belay-client.d.ts', /^ *cancelRun\(.*/m, ''],
+      method: ['client/run-client.d.ts', /^ *cancelRun\(.*/m, ''],
       parameter: [
-        'client/belay-client.d.ts',
+        'client/run-client.d.ts',
         'readApproval(approvalId: string',
         "readApproval(approvalId: 'a'",
       ],
