@@ -1,5 +1,5 @@
 import type { CheckAnswer } from '@belay/contracts';
-import { judgeAnswer, judgeStep } from '@belay/policy';
+import { judgeAnswer, judgeStep, toRecord } from '@belay/policy';
 import { asWorker, type InHand, type WorkerKit } from '@belay/service';
 
 /** A verdict rests on the time of day. One that no ledger takes this soon is dropped, and the work is handed on. */
@@ -32,7 +32,7 @@ export class Guard {
   check(work: InHand<'check_requested'>): Promise<void> {
     const { ledger, platform } = this.#kit;
     return this.#kit.take(work, async (run) => {
-      const verdicts = judgeStep(run, platform.clock.now(), VERDICT_BYTES);
+      const verdicts = toRecord(judgeStep(run, platform.clock.now(), VERDICT_BYTES));
       await ledger.ask(
         'record_verdicts',
         { runId: work.runId, verdicts },

@@ -119,7 +119,11 @@ export const toolSpec = z.object({
 });
 export type ToolSpec = z.infer<typeof toolSpec>;
 
+/** The policy that a part of a grant comes from. Absent for the agent's own. */
+const fromPolicy = { policy: z.string().optional() };
+
 const rule = z.object({
+  ...fromPolicy,
   when: expression,
   outcome: z.enum(['review', 'forbidden']),
   reason: z.string(),
@@ -131,9 +135,13 @@ const toolGrant = z.object({
   name: z.string(),
   authority: z.enum(['auto', 'review', 'forbidden']),
   bind: z.record(z.string(), expression),
-  lookup: z.array(namedRead.extend({ name: z.string() })),
+  /** The policy that binds each argument that the agent's own file does not. */
+  boundBy: z.record(z.string(), z.string()).optional(),
+  lookup: z.array(namedRead.extend({ name: z.string(), ...fromPolicy })),
   rules: z.array(rule),
-  spend: z.array(z.object({ budget: z.string(), amount: expression, key: expression.optional() })),
+  spend: z.array(
+    z.object({ budget: z.string(), amount: expression, key: expression.optional(), ...fromPolicy }),
+  ),
   ends: z.literal('handoff').optional(),
 });
 export type ToolGrant = z.infer<typeof toolGrant>;
@@ -245,6 +253,8 @@ export const definition = z.object({
     .optional(),
   thread: z.object({ key: expression }).optional(),
   workspace: workspace.optional(),
+  /** What these say of the agent's tools is in `grants`. `hash` is of all that one says. */
+  policies: z.array(z.object({ name: z.string(), hash: z.string() })).optional(),
   /** The `tools` list of the agent's file, in its order. */
   grants: z.array(toolGrant),
   approvals: z.object({ expiresInMs: positiveInt, separate: z.boolean() }),

@@ -19,6 +19,10 @@ export const verdict = z.object({
   result: verdictResult,
   reason: z.string(),
   rule: z.string().optional(),
+  /** The policy that holds what decided, if the agent's own file does not. */
+  policy: z.string().optional(),
+  /** The lookup without which the call cannot be judged. The denial is then not recorded, and the lookup is made. */
+  needs: z.string().optional(),
   saw: jsonObject.optional(),
   /** The arguments as judged, where they are not those proposed. */
   args: jsonObject.optional(),

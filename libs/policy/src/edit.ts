@@ -14,7 +14,7 @@ import { judge } from './judge.ts';
 import type { Successor } from './later-version.ts';
 import { completeArgs, readerArgs, scopeOf } from './scope.ts';
 
-/** Whatever rests on a lookup that the edit would change is left to the guard, which looks again. */
+/** Whatever rests on a lookup that the edit would change, or that was not made, is left to the guard, which looks again. */
 export function judgeEdit(
   state: RunState,
   call: Call,
@@ -30,9 +30,10 @@ export function judgeEdit(
     return denied(`a bound argument or a lookup could not be filled in: ${messageOf(error)}`);
   }
   const trim = (version: DefinitionVersion): DefinitionVersion => without(version, call.tool, outdated);
-  return judge({ ...state, pinned: trim(state.pinned) }, edited, now, {
+  const verdict = judge({ ...state, pinned: trim(state.pinned) }, edited, now, {
     successor: typeof successor === 'object' ? trim(successor) : successor,
   });
+  return verdict.needs === undefined ? verdict : { ...verdict, result: 'review' };
 }
 
 function outdatedLookups(state: RunState, call: Call, edited: Call, now: number): string[] {
@@ -40,6 +41,7 @@ function outdatedLookups(state: RunState, call: Call, edited: Call, now: number)
   const readWith = (lookup: NamedRead, args: JsonObject): string =>
     hashOf(readerArgs(lookup, { ...scope, args }));
   return (named(state.pinned.definition.grants, call.tool)?.lookup ?? [])
+    .filter(({ name }) => Object.hasOwn(call.lookups, name))
     .filter((it) => readWith(it, call.judgedArgs) !== readWith(it, completeArgs(state, edited, scope)))
     .map(({ name }) => name);
 }

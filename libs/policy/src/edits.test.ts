@@ -34,7 +34,7 @@ const limited = {
 
 test.each([false, true])('an edit that a fresh lookup denies is undone, with separate: %s', (separate) => {
   const run = runOf({ tools: { pay: { grant: limited } }, approvals: { expiresInMs: 1000, separate } });
-  const judged = [lookedUp(ok(300)), guard()];
+  const judged = [guard(), lookedUp(ok(300)), guard()];
   run.given(start(), propose(pay(ANN)), judged, person('approve', { args: EVE }), judged, judged);
 
   expect(asked(run)).toMatchObject({
@@ -50,13 +50,15 @@ test('so is one that a budget denies, and the call then waits even if no rule as
   const run = runOf({ tools: { pay: { grant } } }).given(
     start(),
     propose(pay(ANN)),
+    guard(),
     lookedUp(ok(100)),
     guard(),
   );
-  run.given(person('approve', { args: EVE }), lookedUp(ok(100)), guard(EMPTY), lookedUp(ok(300)), guard());
+  run.given(person('approve', { args: EVE }), guard(), lookedUp(ok(100)), guard(EMPTY));
+  run.given(guard(), lookedUp(ok(300)), guard());
   expect(asked(run)).toMatchObject({ args: ANN, reason: 'the edit by bob was denied: Nothing is left.' });
 
-  run.given(person('approve'), lookedUp(ok(300)), guard(EMPTY));
+  run.given(person('approve'), guard(), lookedUp(ok(300)), guard(EMPTY));
   expect(run.answers()).toEqual([containing('denied: Nothing is left.')]);
 });
 

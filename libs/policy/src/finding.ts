@@ -11,15 +11,25 @@ import {
 } from '@belay/contracts';
 import { holds } from './expression/evaluate.ts';
 import type { Scope } from './expression/variables.ts';
-import { fillProse } from './prose.ts';
+import { firstNeeded, neededBy } from './needs.ts';
+import { fillProse, templatesIn } from './prose.ts';
 
 /** How much a reason may grow by its templates. It must fit an event, whatever the arguments are. */
 const FILLED_LENGTH = 1000;
 
-export type Finding = Pick<Verdict, 'result' | 'reason' | 'rule' | 'overruledBy'>;
+export type Finding = Pick<Verdict, 'result' | 'reason' | 'rule' | 'policy' | 'needs' | 'overruledBy'>;
 
 export function denied(reason: string): Finding {
   return { result: 'denied', reason };
+}
+
+/** It is a denial, so that whatever overlooks `needs` allows nothing. */
+export function needing(lookup: string): Finding {
+  return { ...denied(`the lookup ${lookup} failed: it was not made`), needs: lookup };
+}
+
+export function heldBy(policy: string | undefined): Pick<Finding, 'policy'> {
+  return policy === undefined ? {} : { policy };
 }
 
 /** A read tool may serve as a fallback without being listed. The planner lets no model call it by name. */
@@ -46,18 +56,32 @@ export function standingAuthority(
   return { result: 'allowed', reason: 'within standing authority (authority: auto)' };
 }
 
-/** The first rule that denies the call, alone, or else all that ask for review. */
-export function matchingRules(rules: readonly Rule[], scope: Scope): Finding[] {
+/**
+ * The first rule that denies the call, alone, or else all that ask for review. If that rests on one of the `unmade`
+ * lookups, it says which. Rules that forbid come first there, since they may spare the others' lookups.
+ */
+export function matchingRules(rules: readonly Rule[], scope: Scope, unmade: readonly string[]): Finding[] {
   const reviews: Finding[] = [];
-  for (const { when, outcome, reason: written } of rules) {
+  const needed: { name: string; forbids: boolean }[] = [];
+  for (const { when, outcome, reason: written, policy } of rules) {
+    const source = { rule: when, ...heldBy(policy) };
+    const forbids = outcome === 'forbidden';
+    const open = neededBy(when, scope, unmade);
     try {
-      if (!holds(when, scope)) continue;
+      if (open === undefined && !holds(when, scope)) continue;
     } catch (error) {
-      return [{ ...denied(`a rule could not be evaluated: ${messageOf(error)}`), rule: when }];
+      return [{ ...denied(`a rule could not be evaluated: ${messageOf(error)}`), ...source }];
+    }
+    const name = open ?? firstNeeded(templatesIn(written), scope, unmade);
+    if (name !== undefined) {
+      if (forbids && open === undefined) return [needing(name)];
+      needed.push({ name, forbids });
+      continue;
     }
     const reason = shorten(fillProse(written, scope), written.length + FILLED_LENGTH);
-    if (outcome === 'forbidden') return [{ ...denied(reason), rule: when }];
-    reviews.push({ result: 'review', reason, rule: when });
+    if (forbids) return [{ ...denied(reason), ...source }];
+    reviews.push({ result: 'review', reason, ...source });
   }
-  return reviews;
+  const next = needed.find(({ forbids }) => forbids) ?? needed[0];
+  return next ? [needing(next.name)] : reviews;
 }

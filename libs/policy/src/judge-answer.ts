@@ -2,12 +2,16 @@
 import { named, type Definition, type RecordAnswer, type Verdict } from '@belay/contracts';
 import { awaitsCheck, decide, type RunState } from '@belay/core';
 import { judgeStep } from './judge.ts';
+import { toRecord } from './needs.ts';
 
-/** Whether the answer has calls for the guard, and none of them waits for a lookup or a budget. */
+/** Whether the answer has calls for the guard, and none of them waits for a budget. A lookup comes before that. */
 export function canBeJudgedAtOnce({ grants }: Definition, { answer }: RecordAnswer): boolean {
   const calls = answer.ok ? answer.reply.calls.filter(({ invalid }) => invalid === undefined) : [];
   const wanted = calls.map(({ tool }) => named(grants, tool));
-  return wanted.length > 0 && wanted.every((grant) => grant?.lookup.length === 0 && grant.spend.length === 0);
+  return (
+    wanted.length > 0 &&
+    wanted.every((grant) => grant && (grant.spend.length === 0 || grant.lookup.length > 0))
+  );
 }
 
 /** The verdicts that the run will wait for once `report` is stored. Its events count towards `enoughBytes`. */
@@ -20,5 +24,5 @@ export function judgeAnswer(
   const decided = decide(state, { type: 'record_answer', ...report }, now);
   if ('code' in decided || !awaitsCheck(decided.state)) return [];
   const room = enoughBytes - Buffer.byteLength(JSON.stringify(decided.events));
-  return room > 0 ? judgeStep(decided.state, now, room) : [];
+  return room > 0 ? toRecord(judgeStep(decided.state, now, room)) : [];
 }

@@ -6,6 +6,7 @@ import {
   deny,
   HOUR,
   lookedUp,
+  needs,
   ok,
   performs,
   person,
@@ -145,9 +146,9 @@ describe('a lookup', () => {
   };
 
   test.each([
-    ['finds consent', [lookedUp(ok({ consented: true }))], 'allowed', 'standing authority'],
-    ['finds none', [lookedUp(ok({ consented: false }))], 'denied', 'because'],
-    ['fails', [lookedUp(REFUSED)], 'denied', 'the lookup member failed: It refused.'],
+    ['finds consent', [needs('member'), lookedUp(ok({ consented: true }))], 'allowed', 'standing authority'],
+    ['finds none', [needs('member'), lookedUp(ok({ consented: false }))], 'denied', 'because'],
+    ['fails', [needs('member'), lookedUp(REFUSED)], 'denied', 'the lookup member failed: It refused.'],
     ['was not made', [], 'denied', 'it was not made'],
   ])('that %s', (_, steps, result, words) => {
     expect(verdictOn(shop(grant).given(propose(pay()), steps))).toMatchObject({

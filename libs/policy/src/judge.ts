@@ -29,8 +29,17 @@ import type { Scope } from './expression/variables.ts';
 import { isRounding, withRounding } from './rounding.ts';
 import { validateAgainst } from './schema.ts';
 import { checkArguments } from './schema/fit.ts';
-import { denied, grantOf, matchingRules, standingAuthority, type Finding } from './finding.ts';
+import {
+  denied,
+  grantOf,
+  heldBy,
+  matchingRules,
+  needing,
+  standingAuthority,
+  type Finding,
+} from './finding.ts';
 import { overrule, type Successor } from './later-version.ts';
+import { firstNeeded, unmadeFor } from './needs.ts';
 import { bindArgs, completeArgs, scopeOf } from './scope.ts';
 import { describe, keyOf } from './key.ts';
 
@@ -70,8 +79,8 @@ export function judgeStep(
   return verdicts;
 }
 
-function asJudged(call: Call, { args = call.args, result }: Verdict): Call {
-  if (result !== 'denied') return { ...call, judgedArgs: args };
+function asJudged(call: Call, { args = call.args, result, needs }: Verdict): Call {
+  if (result !== 'denied' || needs !== undefined) return { ...call, judgedArgs: args };
   const message = { role: 'tool', callId: call.callId, tool: call.tool, ok: false, text: '' } as const;
   return { ...call, judgedArgs: args, phase: { is: 'answered', status: 'denied', result: null, message } };
 }
@@ -120,19 +129,21 @@ function judgement(
   const rejected = rejectedBefore(precedents, call);
   if (rejected) return { ...rejected, ...bound };
   const lookup: JsonObject = {};
-  for (const { name } of grant.lookup) {
-    const found = call.lookups[name];
-    if (!found?.ok)
-      return { ...denied(`the lookup ${name} failed: ${found?.error ?? 'it was not made'}`), ...bound };
+  const unmade = unmadeFor(state, call);
+  for (const { name, policy } of grant.lookup) {
+    const found = unmade.includes(name) ? undefined : call.lookups[name];
+    if (found === undefined) continue;
+    if (!found.ok)
+      return { ...denied(`the lookup ${name} failed: ${found.error}`), ...heldBy(policy), ...bound };
     lookup[name] = found.result;
   }
 
   const scope = { ...runScope, args, lookup };
-  const matches = matchingRules(grant.rules, scope).slice(0, lenient ? 1 : undefined);
+  const matches = matchingRules(grant.rules, scope, unmade).slice(0, lenient ? 1 : undefined);
   const own = satisfied(strictest(standing, [...matches, ...doubtedBefore(precedents)], call), call, args);
-  const finding =
-    (successor && overrule(successor, state, call, own.result === 'denied' ? undefined : scope)) ?? own;
-  return { ...withSpend(finding, grant, scope), ...bound, ...evidence(grant, scope) };
+  const isDenied = own.result === 'denied' && own.needs === undefined;
+  const finding = (successor && overrule(successor, state, call, isDenied ? undefined : scope)) ?? own;
+  return { ...withSpend(finding, grant, scope, unmade), ...bound, ...evidence(grant, scope) };
 }
 
 /** What a code tool's schema has made is its output, which need not fit the schema of its input. */
@@ -203,10 +214,12 @@ function satisfied(finding: Finding, { approval }: Call, args: JsonObject): Find
 }
 
 /** Amounts are worked out for a review too, so that nobody is asked to approve a call that cannot be paid. */
-function withSpend(finding: Finding, grant: ToolGrant, scope: Scope): Judgement {
+function withSpend(finding: Finding, grant: ToolGrant, scope: Scope, unmade: readonly string[]): Judgement {
   if (finding.result === 'denied') return finding;
   const spend: Spend[] = [];
-  for (const { budget, amount, key } of grant.spend) {
+  for (const { budget, amount, key, policy } of grant.spend) {
+    const needed = firstNeeded([amount, key ?? []].flat(), scope, unmade);
+    if (needed !== undefined) return needing(needed);
     try {
       const entry = {
         budget,
@@ -217,7 +230,8 @@ function withSpend(finding: Finding, grant: ToolGrant, scope: Scope): Judgement 
       if (same) same.amount = sumOf(same.amount, entry.amount);
       else spend.push(entry);
     } catch (error) {
-      return { ...denied(`the spend from budget ${budget} is not valid: ${messageOf(error)}`), rule: amount };
+      const why = `the spend from budget ${budget} is not valid: ${messageOf(error)}`;
+      return { ...denied(why), rule: amount, ...heldBy(policy) };
     }
   }
   return finding.result === 'allowed' ? { ...finding, spend } : finding;

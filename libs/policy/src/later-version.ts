@@ -3,6 +3,7 @@ import { named, type DefinitionVersion } from '@belay/contracts';
 import { behindAWrite, mayRead, type Call, type RunState } from '@belay/core';
 import type { Scope } from './expression/variables.ts';
 import { denied, grantOf, matchingRules, standingAuthority, type Finding } from './finding.ts';
+import { unmadeFor } from './needs.ts';
 
 /** What has taken the place of a run's version. */
 export type Successor = DefinitionVersion | 'retirement';
@@ -46,5 +47,5 @@ function findingOf(
     )
   )
     return denied('a rule reads earlier calls, and one of them has no result yet');
-  return matchingRules(rules, scope)[0];
+  return matchingRules(rules, scope, unmadeFor(state, call))[0];
 }

@@ -1,5 +1,15 @@
 // A result that was not kept whole proves nothing, so nothing may pass on what is left of it.
-import { check, checked, lookedUp, LOST, ok, performs, propose, reconciled } from '@belay/core/testing';
+import {
+  check,
+  checked,
+  lookedUp,
+  needs,
+  LOST,
+  ok,
+  performs,
+  propose,
+  reconciled,
+} from '@belay/core/testing';
 import { reply, report, running, runOf, start, wait } from '@belay/core/testing';
 import { TOO_LARGE } from '@belay/contracts';
 import { expect, test } from 'vitest';
@@ -48,6 +58,7 @@ test('a lookup that was too large to keep denies the call', () => {
   const { state, now } = runOf({ tools: { look, pay: { grant } } }).given(
     start(),
     propose('pay'),
+    needs('notes'),
     lookedUp(ok(TOO_LARGE)),
   );
 

@@ -7,9 +7,15 @@ import { render } from './expression/template.ts';
 import type { Scope } from './expression/variables.ts';
 import { withRounding } from './rounding.ts';
 
+const TEMPLATE = /\{\{(.*?)\}\}/gs;
+
+export function templatesIn(text: string): string[] {
+  return [...text.matchAll(TEMPLATE)].map(([, source = '']) => source);
+}
+
 /** Prose may hold braces of its own, so whatever cannot be evaluated stays as written. */
 export function fillProse(text: string, scope: Scope): string {
-  return text.replace(/\{\{.*?\}\}/gs, (template) => {
+  return text.replace(TEMPLATE, (template) => {
     try {
       return asText(render(template, scope));
     } catch (error) {

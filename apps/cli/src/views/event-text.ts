@@ -99,11 +99,13 @@ const DESCRIBERS: Describers = {
 
   mcp_tool_call: ({ tool, args }, show) => [`an MCP client asks for ${show(tool)} ${show(args)}`],
   mcp_call_merged: ({ tool, into }) => [`${tool} shares the approval of run ${into}`],
+  lookup_requested: ({ tool, name }, show) => [`${show(tool)} needs the lookup ${name}`],
   tool_read: ({ purpose, name, tool, ok, result, error }, show) => [
     `${purpose} ${name}, from ${tool}: ${ok ? show(result) : `failed: ${show(error)}`}`,
   ],
-  permission_check: ({ tool, result, reason, rule, saw }, show) => [
+  permission_check: ({ tool, result, reason, rule, policy, saw }, show) => [
     `${show(tool)} ${result}: ${reason}`,
+    policy !== undefined && `policy ${policy}`,
     rule !== undefined && `rule ${show(rule)}`,
     saw && !isEmpty(saw) && `saw ${show(saw)}`,
   ],

@@ -1,6 +1,6 @@
 import type { Verdict } from '@belay/contracts';
 import { awaitingVerdict, findCall, type RunCommand, type RunState } from '@belay/core';
-import { judge, type Successor } from '@belay/policy';
+import { judge, toRecord, type Successor } from '@belay/policy';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Runs } from './runs.ts';
 
@@ -29,7 +29,9 @@ export class Successors {
   async over(state: RunState, verdicts: readonly Verdict[]): Promise<Successor | undefined> {
     const { name } = state.pinned.definition;
     // A grant that spends nothing has no effect before its claim, which asks the store for the latest version.
-    const actsAtOnce = verdicts.some(({ result, spend }) => result === 'review' || spend.length > 0);
+    const actsAtOnce = verdicts.some(
+      ({ result, spend, needs }) => result === 'review' || needs !== undefined || spend.length > 0,
+    );
     if (!actsAtOnce && (await this.#catalog.latestSeen(name)) === state.pinned.version) return undefined;
     return this.of(state.summary.runId);
   }
@@ -38,11 +40,13 @@ export class Successors {
   async bind(state: RunState, verdicts: Verdict[]): Promise<Verdict[]> {
     const successor = await this.over(state, verdicts);
     if (successor === undefined) return verdicts;
-    return verdicts.map((verdict) => {
-      const call = verdict.result === 'denied' ? undefined : awaitingVerdict(state, verdict);
+    const bound = verdicts.map((verdict) => {
+      const isDenied = verdict.result === 'denied' && verdict.needs === undefined;
+      const call = isDenied ? undefined : awaitingVerdict(state, verdict);
       const again = call && judge(state, call, verdict.judgedAt, { successor });
       return again?.overruledBy === undefined ? verdict : { ...again, judgedOn: state.lastSeq };
     });
+    return toRecord(bound);
   }
 }
 

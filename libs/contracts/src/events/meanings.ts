@@ -45,9 +45,10 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   repeat_warned: 'The model was told that it is going in circles.',
   mcp_tool_call: 'The one call of a run that an outside client drives.',
   mcp_call_merged: 'The run `into` holds an identical call for review, and answers for this one.',
+  lookup_requested: 'The guard cannot judge the call without this lookup.',
   tool_read: "A call's lookup or reconciler was read.",
   permission_check:
-    'The verdict on a call, with the rule and the values that it `saw`. `allowed` is the grant. `overruledBy` names a later version that denied it. With `undoesEdit`, only an edit was denied, and the call goes back to review.',
+    'The verdict on a call, with the rule, the `policy` that holds it, and the values that it `saw`. `allowed` is the grant. `overruledBy` names a later version that denied it. With `undoesEdit`, only an edit was denied, and the call goes back to review.',
   approval_requested: 'A call needs a person: for `review`, or because its effect is `uncertain`.',
   approval_decided:
     'The decision. `by` is null where the approval expired, and `args` is there if they were edited. With `needsAnother`, another person must approve the edit.',

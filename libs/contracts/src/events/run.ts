@@ -103,6 +103,7 @@ const grounding = [
 const calling = [
   eventBody('mcp_tool_call', { ...call, args: jsonObject }),
   eventBody('mcp_call_merged', { ...call, into: z.string() }),
+  eventBody('lookup_requested', { ...call, name: z.string() }),
   eventBody('tool_read', {
     ...call,
     purpose: z.enum(['lookup', 'reconcile']),
@@ -114,6 +115,8 @@ const calling = [
     result: verdictResult,
     reason: z.string(),
     rule: z.string().optional(),
+    /** The policy that holds what decided, if the agent's own file does not. */
+    policy: z.string().optional(),
     /** The values that the rules and amounts read. */
     saw: jsonObject.optional(),
     /** The arguments as judged, where they are not those proposed. */

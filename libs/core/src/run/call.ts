@@ -4,7 +4,7 @@ import type { Hold, Json, JsonObject, Precedent, ToolMessage, WaitingFor } from 
 export type CallStatus = 'pending' | 'ok' | 'failed' | 'denied' | 'unknown';
 
 export type Phase =
-  /** Waits for its lookups, then for the guard. */
+  /** Waits for the guard, or for a lookup that the guard needs. */
   | { readonly is: 'checking' }
   | { readonly is: 'reviewing'; readonly approvalId: string; readonly expiresAt: number }
   | { readonly is: 'granted'; readonly readyAt: number; readonly lapsesAt: number }
@@ -74,6 +74,8 @@ export interface Call {
   readonly phase: Phase;
   /** Counts trips through the guard, so that a verdict or lookup for an earlier one is known as stale. */
   readonly round: number;
+  /** The lookups that the guard has asked for in this round. */
+  readonly needs: readonly string[];
   readonly lookups: Readonly<Record<string, Lookup>>;
   readonly approval: { readonly args: JsonObject; readonly by: string } | undefined;
   /** Whoever last edited it under `separate`, and so asked for it. */

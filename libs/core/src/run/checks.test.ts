@@ -6,6 +6,7 @@ import {
   deny,
   given,
   lookedUp,
+  needs,
   MINUTE,
   ok,
   person,
@@ -55,8 +56,8 @@ test('no guard can grant a tool that the version lacks', () => {
   expect(run.call().phase).toMatchObject({ status: 'denied' });
 });
 
-test('a lookup is logged once, before the guard is asked', () => {
-  const run = runOf(withLookup).given(start(), propose('pay'));
+test('a lookup is logged once, and then the guard is asked again', () => {
+  const run = runOf(withLookup).given(start(), propose('pay'), needs('member'));
   const found = command(lookedUp(ok({ consented: true }))(run)!);
   run
     .when(found)
@@ -75,8 +76,8 @@ test('a lookup is logged once, before the guard is asked', () => {
 });
 
 test('each trip through the guard needs a fresh lookup', () => {
-  const run = runOf(withLookup).given(start(), propose('pay'));
+  const run = runOf(withLookup).given(start(), propose('pay'), needs('member'));
   const stale = command(lookedUp(ok())(run)!);
-  run.given(stale, review(), person('approve')).when(stale).thenNothing();
+  run.given(stale, review(), person('approve'), needs('member')).when(stale).thenNothing();
   expect(run.due()[0]?.kind).toBe('read_requested');
 });

@@ -20,12 +20,15 @@ export function awaitingVerdict(
 export function recordVerdicts(draft: Draft, { verdicts }: CommandOf<'record_verdicts'>): void {
   for (const verdict of verdicts) {
     const call = awaitingVerdict(draft.state, verdict);
-    if (call) recordVerdict(draft, call, verdict);
+    if (call === undefined) continue;
+    if (verdict.needs === undefined) recordVerdict(draft, call, verdict);
+    else if (!call.needs.includes(verdict.needs))
+      draft.emit({ type: 'lookup_requested', ...about(call), name: verdict.needs });
   }
 }
 
 function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
-  const { rule, saw, args, holds, exhausted, guardVersion, overruledBy } = verdict;
+  const { rule, policy, saw, args, holds, exhausted, guardVersion, overruledBy } = verdict;
   // No guard can grant a tool that the run's version lacks.
   const known = named(draft.definition.tools, call.tool) !== undefined;
   const result = exhausted || !known ? 'denied' : verdict.result;
@@ -38,6 +41,7 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
     result,
     reason,
     ...(rule !== undefined && { rule }),
+    ...(policy !== undefined && { policy }),
     ...(saw && { saw }),
     ...(args && { args }),
     judgedAt: iso(verdict.judgedAt),

@@ -20,6 +20,7 @@ export function newCall({ callId, tool, args }: ProposedCall): Call {
     judgedArgs: args,
     phase: { is: 'checking' },
     round: 1,
+    needs: [],
     lookups: {},
     approval: undefined,
     holds: [],
@@ -31,12 +32,14 @@ export function newCall({ callId, tool, args }: ProposedCall): Call {
 }
 
 export function recheck(call: Call): Call {
-  return { ...call, phase: { is: 'checking' }, round: call.round + 1, lookups: {} };
+  return { ...call, phase: { is: 'checking' }, round: call.round + 1, needs: [], lookups: {} };
 }
 
 export function evolveCall(call: Call, event: CallEvent, at: number): Call {
   if (call.phase.is === 'answered') return afterAnswer(call, call.phase, event);
   switch (event.type) {
+    case 'lookup_requested':
+      return { ...call, needs: [...call.needs, event.name] };
     case 'tool_read':
       return event.purpose === 'lookup'
         ? { ...call, lookups: { ...call.lookups, [event.name]: lookupOf(event) } }

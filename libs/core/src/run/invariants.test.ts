@@ -85,6 +85,8 @@ function perform(run: Scenario, work: Work, pick: Pick): Step {
       return pick(run.state.pinned.definition.workflow ? FULL_PLANS : PLANS);
     case 'check_requested': {
       const call = allCalls(run.state).findIndex(({ phase }) => phase.is === 'checking');
+      const { tool, needs } = allCalls(run.state)[call];
+      if (tool === 'pay' && needs.length === 0) return deny({ call, needs: 'member' });
       return pick([allow, allow, allow, allow, review, deny])({ call });
     }
     case 'execution_requested':

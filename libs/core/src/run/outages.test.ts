@@ -11,6 +11,7 @@ import {
   hold,
   HOUR,
   lookedUp,
+  needs,
   LOST,
   MINUTE,
   modelFails,
@@ -165,7 +166,15 @@ describe('a read that is down', () => {
 
   test('denies no call, and the lookups made before the wait are made again', () => {
     const run = runOf({ tools: { look, pay: { grant: { lookup: lookups } } } });
-    run.given(start(), propose('pay'), lookedUp(ok()), lookedUp(BUSY), untilDue);
+    run.given(
+      start(),
+      propose('pay'),
+      needs('member'),
+      lookedUp(ok()),
+      needs('order'),
+      lookedUp(BUSY),
+      untilDue,
+    );
     expect(reads(run)).toEqual(['member', 'order']);
   });
 

@@ -68,17 +68,17 @@ function betweenSteps(state: RunState): Planned[] {
   ];
 }
 
-/** One verdict request for all the calls in turn, so that they are judged in order, once every lookup is in. */
+/** One verdict request for all the calls in turn, so that they are judged in order, once the lookups asked for are in. */
 function checking(state: RunState): Planned[] {
   const unjudged = state.calls.filter(({ phase }) => phase.is === 'checking').length;
   const calls = unjudged === 0 ? [] : callsInTurn(state).filter(({ phase }) => phase.is === 'checking');
   if (calls.length === 0) return [];
   const lookups: Planned[] = [];
-  for (const { callId, round, tool: called, lookups: made } of calls) {
+  for (const { callId, round, tool: called, needs, lookups: made } of calls) {
     const wanted = named(state.pinned.definition.grants, called)?.lookup ?? [];
     for (const [index, { name, tool }] of wanted.entries()) {
       const id = `${callId}-lookup-${round}-${index}`;
-      if (!Object.hasOwn(made, name))
+      if (needs.includes(name) && !Object.hasOwn(made, name))
         lookups.push(read(state, { id, callId, purpose: 'lookup', name, tool }));
     }
   }
@@ -86,7 +86,8 @@ function checking(state: RunState): Planned[] {
   const rounds = state.calls.reduce((sum, { round }) => sum + round, 0);
   // A guard may judge only the first of a large step's calls, and the rest are then a new task.
   const count = calls.length < unjudged ? `${calls.length}of${unjudged}` : unjudged;
-  const id = `${state.summary.runId}-check-${state.step}-${rounds}-${count}`;
+  const asked = state.calls.reduce((sum, { needs }) => sum + needs.length, 0);
+  const id = `${state.summary.runId}-check-${state.step}-${rounds}-${count}${asked > 0 ? `-with-${asked}` : ''}`;
   return [{ task: { kind: 'check_requested', id, pool: DEFAULT_POOL }, readyAt: 0 }];
 }
 

@@ -123,6 +123,7 @@ function verdict(result: VerdictResult, reason: string, { call, ...fields }: Jud
 export const allow = (fields?: Judging): Step => verdict('allowed', 'fine', fields);
 export const review = (fields?: Judging): Step => verdict('review', 'too much', fields);
 export const deny = (fields?: Judging): Step => verdict('denied', 'no consent', fields);
+export const needs = (name: string): Step => deny({ needs: name });
 
 interface Attempting {
   call?: number;

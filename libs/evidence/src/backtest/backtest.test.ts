@@ -117,8 +117,9 @@ describe('reads', () => {
   const looked = () =>
     runAt(
       0,
-      shop({ lookup: lookup('member', '{{ args.amount }}') }),
+      shop({ lookup: lookup('member', '{{ args.amount }}'), rules: [rule("lookup.member == 'gone'")] }),
       plan(pay(1)),
+      guard(),
       read({ id: 1 }, 'banned'),
       guard(),
     );
@@ -144,7 +145,7 @@ describe('reads', () => {
   test('a call that depends on an unjudged one beside it is not guessed either', async () => {
     const runs = [runAt(0, shop(), plan({ tool: 'upsert', args: {} }, pay(1)), guard())];
     const tools = {
-      upsert: { grant: { lookup: lookup('new', 'x') } },
+      upsert: { grant: { lookup: lookup('new', 'x'), rules: [rule('lookup.new')] } },
       pay: { grant: { rules: [rule("run.calls.exists(c, c.status == 'denied')")] } },
     };
     expect(await tried({ tools }, runs)).toMatchObject({ changed: [], unjudged: { length: 2 } });

@@ -1,7 +1,6 @@
 // Judges every trip of one run through the guard by another definition. Budgets come later, across runs.
 import type { DefinitionVersion, EventOf, JsonObject, Verdict } from '@belay/contracts';
 import { findCall, hadEffect, type RunState } from '@belay/core';
-import { judgeStep } from '@belay/policy';
 import { GuardViews } from '../guard-views.ts';
 import { walkRun, type History, type Moment } from '../history.ts';
 import { lookupKey, recast, type Recorded } from './recast.ts';
@@ -62,8 +61,7 @@ function judgeOf(
 ): (callId: string) => Trip['judged'] {
   if (pinned === undefined)
     return () => ({ gap: `the folder has no definition ${sitting.seen.summary.definition}` });
-  const { state, gaps } = recast(sitting, pinned);
-  const verdicts = judgeStep(state, sitting.now);
+  const { verdicts, gaps } = recast(sitting, pinned);
   return (callId) => {
     const verdict = gaps.has(callId) ? undefined : verdicts.find((it) => it.callId === callId);
     return verdict ?? { gap: gaps.get(callId) ?? 'the log does not show what its guard saw' };

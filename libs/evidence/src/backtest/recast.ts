@@ -7,11 +7,12 @@ import {
   type DefinitionVersion,
   type JsonObject,
   type NamedRead,
-  type ToolGrant,
+  type Verdict,
 } from '@belay/contracts';
 import {
   callsInTurn,
   expressionsOf,
+  findCall,
   givenArgs,
   mayRead,
   offersOf,
@@ -21,7 +22,7 @@ import {
   type RunState,
   type ToolSource,
 } from '@belay/core';
-import { completeArgs, readerArgs, scopeOf } from '@belay/policy';
+import { completeArgs, judgeStep, readerArgs, scopeOf } from '@belay/policy';
 
 /** A step as its guard had it. */
 export interface Recorded {
@@ -36,8 +37,8 @@ export interface Recorded {
 }
 
 export interface Recast {
-  readonly state: RunState;
-  /** Why a call's verdict on `state` would be a guess, by `callId`. */
+  readonly verdicts: readonly Verdict[];
+  /** Why a call's verdict would be a guess, by `callId`. */
   readonly gaps: ReadonlyMap<string, string>;
 }
 
@@ -63,18 +64,33 @@ export function recast(recorded: Recorded, pinned: DefinitionVersion): Recast {
     if (proposed.phase.is !== 'checking') return proposed;
     const judgedArgs = recorded.boundArgs.get(proposed.callId) ?? proposed.args;
     const call = { ...proposed, args: givenArgs(seen.pinned.definition, { ...proposed, judgedArgs }) };
-    const grant = named(pinned.definition.grants, call.tool);
-    const found = (grant?.lookup ?? []).map(
-      (it) => [it.name, recordedLookup(recorded, state, call, it)] as const,
-    );
-    const unmade = found.find(([, lookup]) => !lookup)?.[0];
     const early = inTurn.has(proposed) ? undefined : 'it would have waited for an earlier write of its step';
-    const gap =
-      stageGap(seen, state) ?? early ?? (grant && gapIn(state, call, grant, { unread, unmade, gaps }));
+    const gap = stageGap(seen, state) ?? early ?? sourceGap(state, call, unread);
     if (gap) gaps.set(call.callId, gap);
-    return { ...call, lookups: Object.fromEntries(found.flatMap(([name, it]) => (it ? [[name, it]] : []))) };
+    return { ...call, lookups: {} };
   });
-  return { state: { ...state, calls }, gaps };
+  const verdicts = judgeOnRecord(recorded, { ...state, calls });
+  let isAfterGap = false;
+  for (const call of calls.filter(({ phase }) => phase.is === 'checking')) {
+    const needs = verdicts.find(({ callId }) => callId === call.callId)?.needs;
+    const gap: string | undefined = gaps.get(call.callId) ?? lateGap(state, call, needs, isAfterGap);
+    if (gap) gaps.set(call.callId, gap);
+    isAfterGap ||= gap !== undefined;
+  }
+  return { verdicts, gaps };
+}
+
+/** Hands the guard each lookup as it asks for it, as a run does. Every pass but the last adds one. */
+function judgeOnRecord(recorded: Recorded, state: RunState): Verdict[] {
+  const verdicts = judgeStep(state, recorded.now);
+  const calls = state.calls.map((call) => {
+    const needs = verdicts.find(({ callId }) => callId === call.callId)?.needs;
+    const lookup = needs && named(named(state.pinned.definition.grants, call.tool)?.lookup ?? [], needs);
+    const found = lookup && recordedLookup(recorded, state, call, lookup);
+    return found ? { ...call, lookups: { ...call.lookups, [lookup.name]: found } } : call;
+  });
+  const isFinal = calls.every((call, index) => call === state.calls[index]);
+  return isFinal ? verdicts : judgeOnRecord(recorded, { ...state, calls });
 }
 
 function stageGap(seen: RunState, { pinned, workflow }: RunState): string | undefined {
@@ -84,20 +100,25 @@ function stageGap(seen: RunState, { pinned, workflow }: RunState): string | unde
     : 'the call was made outside any workflow stage';
 }
 
-interface Missing {
-  readonly unread: readonly string[];
-  readonly unmade: string | undefined;
-  readonly gaps: Recast['gaps'];
+/** A tool that is not offered is denied before anything is read. */
+function expressionsFor(state: RunState, { tool, isFallback }: Call): string[] {
+  const grant = named(state.pinned.definition.grants, tool);
+  return grant && (isFallback || named(offersOf(state), tool)) ? expressionsOf(grant) : [];
 }
 
-function gapIn(state: RunState, call: Call, grant: ToolGrant, missing: Missing): string | undefined {
-  // A tool that is not offered is denied before anything is read.
-  if (!call.isFallback && !named(offersOf(state), call.tool)) return undefined;
-  const source = missing.unread.find((name) => mayRead(expressionsOf(grant), 'context', name));
-  if (source !== undefined) return `the context source ${source} was not recorded with these arguments`;
-  if (missing.unmade !== undefined)
-    return `the lookup ${missing.unmade} was not recorded with these arguments`;
-  return missing.gaps.size > 0 && mayRead(expressionsOf(grant), 'run', 'calls')
+function sourceGap(state: RunState, call: Call, unread: readonly string[]): string | undefined {
+  const source = unread.find((name) => mayRead(expressionsFor(state, call), 'context', name));
+  return source && `the context source ${source} was not recorded with these arguments`;
+}
+
+function lateGap(
+  state: RunState,
+  call: Call,
+  needs: string | undefined,
+  isAfterGap: boolean,
+): string | undefined {
+  if (needs !== undefined) return `the lookup ${needs} was not recorded with these arguments`;
+  return isAfterGap && mayRead(expressionsFor(state, call), 'run', 'calls')
     ? 'it depends on an earlier call of its step, which cannot be judged'
     : undefined;
 }
@@ -126,23 +147,27 @@ function recordedLookup(
   lookup: NamedRead & { name: string },
 ): Lookup | undefined {
   const was = seen.pinned.definition;
+  const made = new Map(Object.entries(findCall(seen, call.callId)?.lookups ?? {}));
   // It is then the same read, though the time or the other calls moved on before the guard looked.
   if (isSame(recipeOf(was, call, lookup.name), recipeOf(state.pinned.definition, call, lookup.name)))
-    return call.lookups[lookup.name];
+    return made.get(lookup.name);
   const scope = scopeOf(state, call, now);
   const args = attempt(() => readerArgs(lookup, { ...scope, args: completeArgs(state, call, scope) }));
   if ('error' in args) return { ok: false, error: args.error };
   const match = named(was.grants, call.tool)?.lookup.find(
     ({ name, tool }) =>
-      tool === lookup.tool && isSame(lookupArgs.get(lookupKey(call.callId, name)), args.value),
+      made.has(name) &&
+      tool === lookup.tool &&
+      isSame(lookupArgs.get(lookupKey(call.callId, name)), args.value),
   );
-  return match && call.lookups[match.name];
+  return match && made.get(match.name);
 }
 
 /** All of a definition that a lookup's arguments rest on. */
 function recipeOf({ grants, context, timezone }: Definition, { tool }: Call, name: string): object {
   const grant = named(grants, tool);
-  return { lookup: named(grant?.lookup ?? [], name), bind: grant?.bind, context, timezone };
+  const lookup = named(grant?.lookup ?? [], name);
+  return { tool: lookup?.tool, args: lookup?.args, bind: grant?.bind, context, timezone };
 }
 
 function isSame(a: object | undefined, b: object): boolean {

@@ -2,7 +2,7 @@
 import type { Json, JsonObject, ModelCall, RunEvent } from '@belay/contracts';
 import { assemblePrompt, EMPTY_HEAD, promptHash, runStream, chain, type RunState } from '@belay/core';
 import { ok, reply, type Scenario, type Step } from '@belay/core/testing';
-import { judgeStep } from '@belay/policy';
+import { judgeStep, toRecord } from '@belay/policy';
 import type { History } from '../history.ts';
 
 export const pay = (amount: number, more: JsonObject = {}): ModelCall => ({
@@ -19,7 +19,7 @@ export function plan(...calls: ModelCall[]): Step {
 export function guard({ seen, exhausted }: { seen?: RunState; exhausted?: string } = {}): Step {
   return ({ state, now }) => ({
     type: 'record_verdicts',
-    verdicts: judgeStep(seen ?? state, now).map((verdict) => ({
+    verdicts: toRecord(judgeStep(seen ?? state, now)).map((verdict) => ({
       ...verdict,
       holds: verdict.spend.map((spend) => ({ ...spend, window: 'total', holdId: 0 })),
       exhausted: exhausted ? { budget: exhausted, reason: 'Nothing is left.' } : undefined,

@@ -21,9 +21,16 @@ export function celMap(entries: readonly (readonly [string, unknown])[]): object
 /** Stands for a field that an expression must fail on, even where it only asks whether the field is there. */
 export class Unreadable {
   readonly unreadable: string;
+  readonly #onRead: (() => void) | undefined;
 
-  constructor(why: string) {
+  constructor(why: string, onRead?: () => void) {
     this.unreadable = why;
+    this.#onRead = onRead;
+  }
+
+  read(): never {
+    this.#onRead?.();
+    throw new ExpressionError(this.unreadable);
   }
 }
 
@@ -35,11 +42,8 @@ export function toCel(value: unknown, levels = NESTING): unknown {
   const map = celMap(present.map(([key, item]) => [key, toCel(item, levels - 1)]));
   for (const [key, item] of present) {
     if (!(item instanceof Unreadable)) continue;
-    const get = (): never => {
-      throw new ExpressionError(item.unreadable);
-    };
     // Not enumerable, so that counting or comparing its neighbours does not read it.
-    Object.defineProperty(map, key, { get, enumerable: false });
+    Object.defineProperty(map, key, { get: () => item.read(), enumerable: false });
   }
   return map;
 }
