@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { attachmentRef } from './attachment.ts';
 import { jsonObject } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { boundedObject, identifier, pageSize } from './run.ts';
@@ -49,6 +50,15 @@ const listedVote = z.object({
 export const laterMessage = z.object({ id: z.string(), at: z.string(), text: z.string() });
 export type LaterMessage = z.infer<typeof laterMessage>;
 
+/** What became of a call that a person let go on. */
+export const approvedCall = z.object({
+  status: z.enum(['pending', 'held', 'sent', 'made', 'refused', 'failed', 'unknown', 'asked_again']),
+  reason: z.string().optional(),
+  /** The approval that the call went on to. */
+  approvalId: z.string().optional(),
+});
+export type ApprovedCall = z.infer<typeof approvedCall>;
+
 export const approval = z.object({
   approvalId: z.string(),
   kind: approvalKind,
@@ -70,8 +80,8 @@ export const approval = z.object({
   note: z.string().nullable(),
   /** It was edited, and the edited call gets an approval of its own, since it needs other people too. */
   needsAnother: z.literal(true).optional(),
-  /** What an approver put in the place of `args`. */
-  editedArgs: jsonObject.optional(),
+  /** Set after an edit: what `args` were before it. */
+  proposedArgs: jsonObject.optional(),
   /** The only arguments that an approver may change. Absent, any that is not bound. */
   editable: z.array(z.string()).optional(),
   /** Each must be met, and lacks `missing` votes. Absent where any one approver may decide. */
@@ -84,8 +94,48 @@ export const approval = z.object({
   barred: z.string().optional(),
   /** While a review is pending: what the customer has written since the call's turn began, oldest first. */
   laterMessages: z.array(laterMessage).optional(),
+  /** After `approve` or `retry`. */
+  call: approvedCall.optional(),
 });
 export type Approval = z.infer<typeof approval>;
+
+const spoken = z.object({
+  runId: z.string(),
+  /** A `parent` is the agent that started this one. */
+  role: z.enum(['user', 'parent', 'assistant']),
+  at: z.string(),
+  text: z.string(),
+  attachments: z.array(attachmentRef).optional(),
+});
+
+/** What led to a call. */
+export const leadUp = z.object({
+  requester: z.string(),
+  /** Oldest first, up to the message that the call answers. */
+  conversation: z.array(spoken),
+  /** The conversation began before these messages. */
+  partial: z.literal(true).optional(),
+  /** The tools that the run had asked for before. */
+  earlierCalls: z.array(z.string()),
+  /** The model's reasoning and words as it proposed the call. Either may be empty. */
+  reasoning: z.string(),
+  said: z.string(),
+});
+export type LeadUp = z.infer<typeof leadUp>;
+
+/** What a person needs in order to understand an approval. It never changes. */
+export const approvalDetails = z.object({
+  /** The tool's description and input schema, in the run's version. */
+  description: z.string(),
+  input: jsonObject,
+  /** The arguments that the definition fills in. */
+  bound: z.array(z.string()),
+  /** The approval's `reason`, as plain sentences. */
+  reasons: z.array(z.string()),
+  /** Only for a caller with `runs:read`. */
+  leadUp: leadUp.optional(),
+});
+export type ApprovalDetails = z.infer<typeof approvalDetails>;
 
 export const approvalQuery = z.strictObject({
   status: z.enum([...approvalStatus.options, 'all']).default('pending'),

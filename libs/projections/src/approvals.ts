@@ -5,6 +5,7 @@ import {
   type ApprovalQuery,
   type EventOf,
 } from '@belay/contracts';
+import { callsSchema, FOLLOWED_TYPES, followCalls, withCall } from './approval-calls.ts';
 import { readPage } from './paging.ts';
 import type { Projection, Table } from './projection.ts';
 
@@ -16,16 +17,19 @@ export const approvals: Projection = {
       kind TEXT NOT NULL, status TEXT NOT NULL, json TEXT NOT NULL
     );
     CREATE INDEX ${table}_by_status ON ${table} (status, at, id);
-    CREATE INDEX ${table}_by_run ON ${table} (run_id);`,
-  types: ['approval_requested', 'approval_decided', 'approval_withdrawn', 'run_ended'],
-  whole: ['approval_requested'],
+    CREATE INDEX ${table}_by_run ON ${table} (run_id);
+    ${callsSchema(table)}`,
+  types: ['approval_requested', 'approval_decided', 'approval_withdrawn', 'run_ended', ...FOLLOWED_TYPES],
+  whole: ['approval_requested', 'approval_decided'],
   fold({ database, table }, events) {
     const insert = database.prepare(`INSERT INTO ${table} VALUES (?, ?, ?, ?, ?, ?, ?)`);
     const update = database.prepare(`UPDATE ${table} SET status = ?, json = ? WHERE id = ?`);
     const outlive = database.prepare(
       `UPDATE ${table} SET json = json_set(json, '$.runEnded', json('true')) WHERE run_id = ? AND status = 'pending'`,
     );
+    const follow = followCalls({ database, table });
     for (const [event] of events) {
+      follow(event);
       if (event.type === 'approval_requested') {
         const row = requested(event);
         insert.run(
@@ -38,7 +42,9 @@ export const approvals: Projection = {
           JSON.stringify(row),
         );
       } else if (event.type === 'approval_decided' || event.type === 'approval_withdrawn') {
-        const row = { ...findApproval({ database, table }, event.approvalId), ...closed(event) };
+        const asked = findApproval({ database, table }, event.approvalId);
+        const edit = event.type === 'approval_decided' && event.args;
+        const row = { ...asked, ...closed(event), ...(edit && { args: edit, proposedArgs: asked?.args }) };
         update.run(row.status, JSON.stringify(row), event.approvalId);
       } else if (event.type === 'run_ended') outlive.run(event.runId);
     }
@@ -81,7 +87,7 @@ export function findApproval({ database, table }: Table, approvalId: string): Ap
     .prepare<[string], string>(`SELECT json FROM ${table} WHERE id = ?`)
     .pluck()
     .get(approvalId);
-  return json === undefined ? undefined : approval.parse(JSON.parse(json));
+  return json === undefined ? undefined : withCall({ database, table }, approval.parse(JSON.parse(json)));
 }
 
 /** Oldest first, the order in which people work through an inbox. */
@@ -97,5 +103,5 @@ export function listApprovals(from: Table, query: ApprovalQuery): ApprovalPage {
     limit: query.limit,
     cursor: query.cursor,
   });
-  return { approvals: items.map((item) => approval.parse(item)), nextCursor };
+  return { approvals: items.map((item) => withCall(from, approval.parse(item))), nextCursor };
 }
