@@ -27,6 +27,8 @@ const ROWS = {
   eventBytes: 'One event',
   errorLength: 'an error',
   childDepth: 'Child runs',
+  leadUpTurns: 'Earlier turns shown',
+  leadUpLength: 'message shown',
   listItems: "trigger's list",
   crashes: 'crash a worker',
   failuresInARow: 'Failures in a row',

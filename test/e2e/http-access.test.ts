@@ -66,6 +66,8 @@ const TABLE: Row[] = [
   // It takes runs:write and runs:read together, so of the keys here only admin opens it.
   { route: 'POST /api/agent-runs/{runId}/fork', access: 'admin', foreign: 404, body: { at: 0 } },
   { route: 'GET /api/approvals', access: 'approvals:decide', foreign: 200 },
+  { route: 'GET /api/approvals/halts', access: 'approvals:decide', foreign: 200 },
+  { route: 'GET /api/approvals/{approvalId}/details', access: 'approvals:decide', foreign: 404 },
   { route: 'GET /api/approvals/{approvalId}', access: 'approvals:decide', foreign: 404 },
   {
     route: 'POST /api/approvals/{approvalId}',

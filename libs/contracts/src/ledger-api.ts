@@ -1,6 +1,6 @@
 // Every request that the ledger answers, by name.
 import { z } from 'zod';
-import { approval, approvalDecision, approvalPage, approvalQuery } from './approval.ts';
+import { approval, approvalDecision, approvalDetails, approvalPage, approvalQuery } from './approval.ts';
 import { budgetPage, budgetPageQuery } from './budget.ts';
 import {
   claimCall,
@@ -153,6 +153,10 @@ const runRequests = {
   list_runs: { request: runQuery, reply: runPage },
   list_approvals: { request: approvalQuery, reply: approvalPage },
   read_approval: { request: z.object({ approvalId: z.string(), ...scoped }), reply: approval },
+  read_approval_details: {
+    request: z.object({ approvalId: z.string(), ...scoped, withLeadUp: z.boolean() }),
+    reply: approvalDetails,
+  },
   decide_approval: {
     /** `requestId` tells a resend, which succeeds, from a second decision, which is refused. */
     request: z.object({

@@ -26,6 +26,9 @@ export const LIMITS = {
   listItems: 10_000,
   /** Child runs inside one another. */
   childDepth: 4,
+  /** Earlier turns of a thread that an approver is shown, and the characters of each message. */
+  leadUpTurns: 10,
+  leadUpLength: 4000,
   /** Times that one piece of work may take a worker down before its run is ended. */
   crashes: 10,
   /** Failed attempts at a model call, or at the reads of one step, before a run stops waiting for an outage to end. */

@@ -2,6 +2,7 @@ export { z } from 'zod';
 export type {
   Approval,
   ApprovalDecision,
+  ApprovalDetails,
   ApprovalPage,
   ApprovalQuery,
   AssistantMessage,

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Argument, Option, type Command } from 'commander';
 import {
   approvalDecision,
@@ -10,6 +11,7 @@ import {
   type Approval,
   type Decision,
 } from '@belay/contracts';
+import type { BelayClient } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withLedger, withWorkers } from '../connection.ts';
 import { readJsonOption } from '../json-option.ts';
@@ -17,7 +19,7 @@ import { interruption } from '../signals.ts';
 import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine, safeText } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
-import { formatCall, howToDecide } from '../views/approval.ts';
+import { formatApprovedCall, formatCall, howToDecide } from '../views/approval.ts';
 import { formatTime } from '../views/format.ts';
 import { watchRun } from '../watch/watch-run.ts';
 
@@ -29,6 +31,8 @@ interface DecisionOptions extends JsonOption {
 }
 
 const CELL_LENGTH = 60;
+const LOOKS = 10;
+const LOOK_EVERY_MS = 100;
 const DONE: Record<Decision, string> = {
   approve: 'is approved',
   reject: 'is rejected',
@@ -86,17 +90,18 @@ function decisionOf({ decision, needsAnother }: Approval): string | null {
   return needsAnother ? 'edit' : decision;
 }
 
+function standingOf(approval: Approval): string {
+  const { status, proposedArgs, needsAnother, call } = approval;
+  if (status !== 'decided') return status;
+  return [decisionOf(approval), proposedArgs && !needsAnother && 'edited', call?.status]
+    .filter(Boolean)
+    .join(', ');
+}
+
 function rowOf(approval: Approval): string[] {
-  const { approvalId, kind, status, definition, tool, reason, args } = approval;
+  const { approvalId, kind, definition, tool, reason, args } = approval;
   const long = [reason, JSON.stringify(args)].map((text) => shorten(text, CELL_LENGTH));
-  return [
-    approvalId,
-    kind,
-    status === 'decided' ? (decisionOf(approval) ?? status) : status,
-    definition,
-    tool,
-    ...long,
-  ];
+  return [approvalId, kind, standingOf(approval), definition, tool, ...long];
 }
 
 async function show(approvalId: string, { json }: JsonOption): Promise<void> {
@@ -109,6 +114,7 @@ async function show(approvalId: string, { json }: JsonOption): Promise<void> {
     formatCall(approval),
     '',
     status === 'pending' ? howToDecide(approval) : safeLine(`It is ${status}${how}.`),
+    ...(approval.call ? [formatApprovedCall(approval.call)] : []),
   );
 }
 
@@ -116,13 +122,28 @@ async function decide(approvalId: string, decision: Decision, options: DecisionO
   const { json = false, force, note, onBehalfOf } = options;
   const args = await readJsonOption('--args', options.args);
   const request = checked('decision', approvalDecision, { decision, args, force, note, onBehalfOf });
-  const { approval, embedded } = await withLedger(async (connection) => ({
-    approval: await connection.client.decide(approvalId, request),
-    embedded: connection.embedded,
-  }));
+  const { approval, embedded } = await withLedger(async (connection) => {
+    const decided = await connection.client.decide(approvalId, request);
+    const follows = !json && !connection.embedded;
+    return {
+      approval: follows ? await followed(connection.client, decided) : decided,
+      embedded: connection.embedded,
+    };
+  });
   if (json) printJson(approval);
   else print(safeLine(`The call of ${approval.tool} ${whatFollows(approval, decision, force)}.`));
+  if (!json && !embedded && approval.call) print(formatApprovedCall(approval.call));
   if (embedded && !approval.runEnded) await carryOn(approval, json);
+}
+
+/** Gives the guard and the tool a moment, so that a refusal is told with the decision. That stands if a read fails. */
+async function followed(client: BelayClient, decided: Approval): Promise<Approval> {
+  let approval = decided;
+  for (let look = 0; look < LOOKS && ['pending', 'sent'].includes(approval.call?.status ?? ''); look++) {
+    await sleep(LOOK_EVERY_MS);
+    approval = await client.readApproval(approval.approvalId).catch(() => approval);
+  }
+  return approval;
 }
 
 function whatFollows(

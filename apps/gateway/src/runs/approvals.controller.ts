@@ -1,8 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { approval, approvalDecision, approvalPage, approvalQuery, LIMITS } from '@belay/contracts';
+import {
+  approval,
+  approvalDecision,
+  approvalDetails,
+  approvalPage,
+  approvalQuery,
+  halt,
+  LIMITS,
+} from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
-import { narrowed } from '../auth/access.ts';
+import { z } from 'zod';
+import { holds, narrowed, reaches } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 
 const LIST = route({
@@ -15,6 +24,15 @@ const LIST = route({
   answer: approvalPage,
 });
 
+const HALTS = route({
+  name: 'listApprovalHalts',
+  summary: 'List the halts that may hold a call which the caller approves',
+  method: 'GET',
+  path: '/api/approvals/halts',
+  access: 'approvals:decide',
+  answer: z.object({ halts: z.array(halt) }),
+});
+
 const READ = route({
   name: 'readApproval',
   summary: 'Read an approval',
@@ -22,6 +40,15 @@ const READ = route({
   path: '/api/approvals/{approvalId}',
   access: 'approvals:decide',
   answer: approval,
+});
+
+const DETAILS = route({
+  name: 'readApprovalDetails',
+  summary: "Read an approval's tool and reasons in words and, with runs:read, what led to the call",
+  method: 'GET',
+  path: '/api/approvals/{approvalId}/details',
+  access: 'approvals:decide',
+  answer: approvalDetails,
 });
 
 const DECIDE = route({
@@ -45,9 +72,24 @@ export class ApprovalsController {
     return visible ? this.ledger.ask('list_approvals', visible) : { approvals: [], nextCursor: null };
   }
 
+  // Before READ, which would take `halts` for an id.
+  @Serve(HALTS)
+  async halts({ caller }: Call<typeof HALTS>): Answer<typeof HALTS> {
+    const halts = await this.ledger.ask('list_halts', {});
+    return {
+      halts: halts.filter(({ definition }) => definition === undefined || reaches(caller, definition)),
+    };
+  }
+
   @Serve(READ)
   read({ caller: { within }, params: { approvalId } }: Call<typeof READ>): Answer<typeof READ> {
     return this.ledger.ask('read_approval', { approvalId, within });
+  }
+
+  @Serve(DETAILS)
+  details({ caller, params: { approvalId } }: Call<typeof DETAILS>): Answer<typeof DETAILS> {
+    const withLeadUp = holds(caller, 'runs:read');
+    return this.ledger.ask('read_approval_details', { approvalId, within: caller.within, withLeadUp });
   }
 
   @Serve(DECIDE)

@@ -15,6 +15,7 @@ import type { Platform } from '@belay/service';
 import type { Lookups } from '../projections/lookups.ts';
 import type { Applicant, Admission } from '../admission/admission.ts';
 import { noSuchRun, type Runs } from './runs.ts';
+import { readDetails } from './approval-details.ts';
 import { readCall } from './mcp-answers.ts';
 import type { Control } from '../control/control.ts';
 import type { Successors } from './successors.ts';
@@ -115,6 +116,12 @@ export class RunApi {
     throw new RefusedError(
       refuse('not_found', `There is no approval ${JSON.stringify(shorten(approvalId, 64))}.`),
     );
+  }
+
+  async approvalDetails(
+    request: RequestOf<'read_approval_details'>,
+  ): Promise<ReplyOf<'read_approval_details'>> {
+    return readDetails(this.#deps.runs, await this.approval(request), request.withLeadUp);
   }
 
   async decideApproval({

@@ -11,5 +11,6 @@ export const RunsController = controllerFor(RunApi, {
   read_content: (runs, request) => runs.content(request),
   read_content_chunk: (runs, request) => runs.contentChunk(request),
   read_approval: (runs, request) => runs.approval(request),
+  read_approval_details: (runs, request) => runs.approvalDetails(request),
   decide_approval: (runs, request) => runs.decideApproval(request),
 });

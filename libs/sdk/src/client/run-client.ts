@@ -1,5 +1,6 @@
 import {
   approval,
+  approvalDetails,
   approvalPage,
   attachedOutcome,
   hasEnded,
@@ -10,6 +11,7 @@ import {
   summary,
   type Approval,
   type ApprovalDecision,
+  type ApprovalDetails,
   type ApprovalPage,
   type ApprovalQuery,
   type AttachedOutcome,
@@ -141,6 +143,11 @@ export class RunClient {
   /** One page of approvals: the pending ones, unless `status` says otherwise. */
   listApprovals(query: Partial<ApprovalQuery> = {}): Promise<ApprovalPage> {
     return this.http.json(approvalPage, { path: ['approvals'], query });
+  }
+
+  /** The tool's description and schema, the reasons in plain words and, with `runs:read`, what led to the call. */
+  readApprovalDetails(approvalId: string): Promise<ApprovalDetails> {
+    return this.http.json(approvalDetails, { path: ['approvals', approvalId, 'details'] });
   }
 
   readApproval(approvalId: string): Promise<Approval> {

@@ -1,0 +1,101 @@
+// What a person needs in order to understand an approval, read from its run.
+import {
+  LIMITS,
+  named,
+  shorten,
+  type Approval,
+  type ApprovalDetails,
+  type EventOf,
+  type LeadUp,
+  type RunEvent,
+} from '@belay/contracts';
+import { boundNames, findCall } from '@belay/core';
+import { plainReasons } from './plain-reasons.ts';
+import type { LoadedRun, Runs } from './runs.ts';
+
+type Spoken = LeadUp['conversation'][number];
+
+export async function readDetails(
+  runs: Runs,
+  approval: Approval,
+  withLeadUp: boolean,
+): Promise<ApprovalDetails> {
+  const run = await runs.load(approval.runId);
+  const { definition } = run.state.pinned;
+  const tool = named(definition.tools, approval.tool);
+  const call = findCall(run.state, approval.callId);
+  return {
+    description: tool?.description ?? '',
+    input: tool?.input ?? {},
+    bound: call ? boundNames(definition, { ...call, tool: approval.tool }) : [],
+    reasons: plainReasons(approval.reason),
+    ...(withLeadUp && { leadUp: await readLeadUp(runs, run, approval) }),
+  };
+}
+
+async function readLeadUp(runs: Runs, run: LoadedRun, { approvalId }: Approval): Promise<LeadUp> {
+  const earlierCalls = new Set<string>();
+  let step: EventOf<'reasoning'> | undefined;
+  for await (const event of eventsOf(runs, run)) {
+    if (event.type === 'approval_requested' && event.approvalId === approvalId) break;
+    if (event.type !== 'reasoning') continue;
+    for (const { tool } of step?.calls ?? []) earlierCalls.add(tool);
+    step = event;
+  }
+  return {
+    requester: run.state.summary.requester,
+    ...(await readConversation(runs, run)),
+    earlierCalls: [...earlierCalls],
+    reasoning: shorten(step ? reasoningOf(step) : '', LIMITS.leadUpLength),
+    said: shorten(step?.text ?? '', LIMITS.leadUpLength),
+  };
+}
+
+/** Where a provider wants its reasoning back, the event holds that in the provider's form, and its start in `summary`. */
+function reasoningOf({ thinking, echo, summary, text, calls }: EventOf<'reasoning'>): string {
+  if (thinking !== undefined || echo === undefined) return thinking ?? '';
+  const otherwise = text.trim() || calls.map(({ tool }) => `Calls ${tool}.`).join(' ');
+  return otherwise.startsWith(summary.replace(/…$/, '')) ? '' : summary;
+}
+
+async function readConversation(
+  runs: Runs,
+  run: LoadedRun,
+): Promise<Pick<LeadUp, 'conversation' | 'partial'>> {
+  const conversation = await askedIn(runs, run);
+  let { after } = run.state;
+  for (let turns = 0; after !== null && turns < LIMITS.leadUpTurns; turns++) {
+    const earlier = await runs.load(after);
+    conversation.unshift(...(await askedIn(runs, earlier)), ...answeredIn(earlier));
+    ({ after } = earlier.state);
+  }
+  return { conversation, ...(after !== null && { partial: true }) };
+}
+
+async function askedIn(runs: Runs, run: LoadedRun): Promise<Spoken[]> {
+  for await (const event of eventsOf(runs, run)) {
+    if (event.type !== 'user_intent') continue;
+    const { runId, at, intent, attachments } = event;
+    const role = run.state.origin.parent ? 'parent' : 'user';
+    return [
+      { runId, role, at, text: shorten(intent, LIMITS.leadUpLength), attachments: attachments?.slice() },
+    ];
+  }
+  return [];
+}
+
+/** The outcome of a run that did not complete is Belay's account of why, and no words of the agent. */
+function answeredIn({ state }: LoadedRun): Spoken[] {
+  const { runId, status, outcome, endedAt } = state.summary;
+  if (status !== 'completed' || !outcome || endedAt === null) return [];
+  return [{ runId, role: 'assistant', at: endedAt, text: shorten(outcome, LIMITS.leadUpLength) }];
+}
+
+async function* eventsOf(runs: Runs, run: LoadedRun): AsyncGenerator<RunEvent> {
+  for (let from = 0; from <= run.head.seq;) {
+    const page = await runs.events(run, from);
+    if (page.length === 0) return;
+    yield* page;
+    from += page.length;
+  }
+}
