@@ -45,6 +45,9 @@ export const inheritance = z.object({
   after: z.string().nullable(),
   /** As in the origin's `turn_started`. */
   wholeThread: z.literal(true).optional(),
+  earlierDoubt: z.literal(true).optional(),
+  /** The origin is a child run, so a model wrote its intent. */
+  forkOfChild: z.literal(true).optional(),
   /** The conversation after the intent, with new call ids. */
   messages: z.array(message),
   /** Those of `messages`, listed here since that field may be kept by reference. */
@@ -56,6 +59,8 @@ export const inheritance = z.object({
       args: jsonObject,
       status: z.enum(['pending', 'ok', 'failed', 'denied', 'unknown']),
       result: json,
+      /** The runs that it started. */
+      children: z.array(z.string()).optional(),
     }),
   ),
   sources: z.record(z.string(), source),

@@ -11,6 +11,15 @@ export const GUARD_VERSION = 2;
 /** The later version of the run's definition that denied a call, or its retirement. */
 export const overruledBy = z.union([z.int().positive(), z.literal('retirement')]);
 
+/** How much of the conversation's other runs a guard saw. Of one that is not listed, it saw all that can matter. */
+export const runsSeen = z.object({
+  /** The last `seq` of each run that could still change, or -1 for a child that had not started. */
+  open: z.record(z.string(), z.int().min(-1)),
+  /** For a call that outlived its turn: the thread's latest turn. */
+  lastTurn: z.string().optional(),
+});
+export type RunsSeen = z.infer<typeof runsSeen>;
+
 /** The guard's judgement of one call. Only the ledger can say whether `spend` is still to be had. */
 export const verdict = z.object({
   callId: z.string(),
@@ -29,6 +38,7 @@ export const verdict = z.object({
   judgedAt: z.number(),
   /** The `seq` of the last event that the guard had seen. */
   judgedOn: z.int().nonnegative().optional(),
+  runsSeen: runsSeen.optional(),
   guardVersion: z.int().positive().optional(),
   overruledBy: overruledBy.optional(),
   spend: z.array(spend),

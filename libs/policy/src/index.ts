@@ -11,6 +11,7 @@ export { SCOPES, type Scope, type Variable } from './expression/variables.ts';
 export { checkSchema, mapLongIntegers, validateAgainst } from './schema.ts';
 export { checkArguments, withDefaults } from './schema/fit.ts';
 export { valueAt } from './schema/long-integers.ts';
+export { ConversationReader, type RunSource } from './conversation-reader.ts';
 export { judgeEdit } from './edit.ts';
 export { standingAuthority } from './finding.ts';
 export { judge, judgeStep } from './judge.ts';

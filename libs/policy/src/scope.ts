@@ -1,37 +1,33 @@
 // What expressions see of a run.
 import { isJsonObject, named, type JsonObject, type NamedRead } from '@belay/contracts';
-import { allCalls, contextOf, isPartial, iso, type Call, type RunState } from '@belay/core';
+import { callsBeside, contextOf, iso, type Call, type RunState } from '@belay/core';
 import { evaluate } from './expression/evaluate.ts';
 import { localTime } from './expression/local-time.ts';
 import { render } from './expression/template.ts';
-import { Unreadable } from './expression/values.ts';
 import { valueIn, type Scope } from './expression/variables.ts';
-import { isRounding } from './rounding.ts';
 import { withDefaults } from './schema/fit.ts';
+import { describeCall, describeThread } from './thread.ts';
 
-/** `run.calls` leaves out `call` itself, and later calls that have not been judged yet. */
+/** `run.calls` and `thread.calls` leave out `call` itself, and later calls that have not been judged yet. */
 export function scopeOf(state: RunState, call: Call | undefined, now: number): Scope {
+  let thread: object | undefined;
   return {
     input: state.input,
     context: () => contextOf(state),
     output: state.review.answer?.output ?? state.review.answer?.text ?? null,
     run: () => describeRun(state, call),
+    thread: () => (thread ??= describeThread(state, call)),
     now: () => localTime(now, state.pinned.definition.timezone),
   };
 }
 
 function describeRun(state: RunState, call: Call | undefined): object {
-  const calls = allCalls(state);
-  const own = call ? calls.findIndex(({ callId }) => callId === call.callId) : calls.length;
-  const others = calls.filter(({ phase }, index) => index < own || (index > own && phase.is !== 'checking'));
-  return { id: state.summary.runId, requester: state.summary.requester, calls: others.map(describeCall) };
-}
-
-function describeCall({ tool, judgedArgs, phase }: Call): object {
-  const { status, result } = phase.is === 'answered' ? phase : { status: 'pending', result: null };
-  const isReadable = !isPartial(result) || isRounding();
-  const why = `the result of ${tool} is too large for an expression to read`;
-  return { tool, args: judgedArgs, status, result: isReadable ? result : new Unreadable(why) };
+  const calls = callsBeside(state, call).map(({ tool, judgedArgs: args, phase }) => {
+    const { status, result } =
+      phase.is === 'answered' ? phase : ({ status: 'pending', result: null } as const);
+    return describeCall({ tool, args, status, result });
+  });
+  return { id: state.summary.runId, requester: state.summary.requester, calls };
 }
 
 /** The call's arguments with the bound ones filled in, over anything that the model or an approver gave for them. */

@@ -10,7 +10,7 @@ import { compaction } from '../model.ts';
 import { note } from '../memory.ts';
 import { businessOutcome } from '../outcome.ts';
 import { allowance, endStatus, fault, forkedFrom, parent, precedent, waitingFor } from '../run.ts';
-import { overruledBy, verdictResult } from '../verdict.ts';
+import { overruledBy, runsSeen, verdictResult } from '../verdict.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 import { planning } from './planning.ts';
 
@@ -46,7 +46,11 @@ const lifecycle = [
   }),
   eventBody('user_intent', { intent: z.string(), input: jsonObject, ...attached }),
   eventBody('history_inherited', inheritance.shape),
-  eventBody('turn_started', { after: z.string().nullable(), wholeThread: z.literal(true).optional() }),
+  eventBody('turn_started', {
+    after: z.string().nullable(),
+    wholeThread: z.literal(true).optional(),
+    earlierDoubt: z.literal(true).optional(),
+  }),
   eventBody('slot_taken', { ticket: z.int().nonnegative() }),
   eventBody('work_retaken', { taskId: z.string(), takeId: z.string() }),
   eventBody('business_outcome', { ...businessOutcome.shape, by: z.string() }),
@@ -125,6 +129,7 @@ const calling = [
     judgedAt: timestamp,
     /** The `seq` of the last event that the guard had seen. */
     judgedOn: z.int().nonnegative().optional(),
+    runsSeen: runsSeen.optional(),
     holds: z.array(hold).optional(),
     guardVersion: z.int().positive().optional(),
     overruledBy: overruledBy.optional(),

@@ -88,6 +88,10 @@ export interface Call {
   /** Why the last edit was undone. Nobody has approved what is left. */
   readonly undone?: string;
   readonly rejection?: Pick<Precedent, 'fate' | 'note'>;
+  /** A success that was learnt of after the call had its answer. */
+  readonly lateResult?: { readonly result: Json };
+  /** Another run made it, and started these child runs. */
+  readonly inherited?: { readonly children: readonly string[] };
   /** What its child run handed back. */
   readonly precedents?: readonly Precedent[];
   /** What a code tool's schema made of the arguments. From then on, these are judged. */

@@ -46,6 +46,7 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
     ...(args && { args }),
     judgedAt: iso(verdict.judgedAt),
     ...(verdict.judgedOn !== undefined && { judgedOn: verdict.judgedOn }),
+    ...(verdict.runsSeen && { runsSeen: verdict.runsSeen }),
     ...(guardVersion !== undefined && { guardVersion }),
     ...(overruledBy !== undefined && { overruledBy }),
     ...(result === 'allowed' && holds.length > 0 && { holds: [...holds] }),

@@ -4,7 +4,7 @@ import { askAboutEffect } from './asking.ts';
 import type { CommandOf } from './commands.ts';
 import { about, iso, type Draft } from './draft.ts';
 import { resultFields } from './shown.ts';
-import { findCall, isOpen, toolOf, type Call, type RunState } from './state.ts';
+import { findCall, isOpen, LEDGER, toolOf, type Call, type RunState } from './state.ts';
 import { spent } from './limits.ts';
 
 /** However often an attempt is started, it has one child. Only a person's `retry` makes a second attempt. */
@@ -17,6 +17,20 @@ export function childRunIdOf({ pinned }: RunState, call: Call, attempt?: number)
   return connection.kind === 'agent'
     ? runIdOf(connection.definition, childIntentIdOf(call, attempt))
     : undefined;
+}
+
+/** The runs that the call has started, or is about to. An attempt that was refused has none. */
+export function childrenOf(state: RunState, call: Call): readonly string[] {
+  if (call.inherited) return call.inherited.children;
+  return call.attempts.flatMap(({ tool, claimant, fate }, index) => {
+    const runId = claimant === LEDGER ? childRunIdOf(state, { ...call, tool }, index + 1) : undefined;
+    return runId !== undefined && (fate !== 'failed' || state.answerIds.includes(runId)) ? runId : [];
+  });
+}
+
+export function hasChildren(state: RunState): boolean {
+  const isParent = (call: Call): boolean => childrenOf(state, call).length > 0;
+  return state.calls.some(isParent) || state.pastSteps.some((calls) => calls.some(isParent));
 }
 
 /** An equal share of what the run has left, for each child that may run beside this one. */

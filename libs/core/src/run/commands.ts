@@ -51,7 +51,7 @@ export type RunCommand =
       /** What an outside client asks for, already screened. */
       readonly call?: ModelCall;
     }
-  | { readonly type: 'start_turn'; readonly after: string | null }
+  | { readonly type: 'start_turn'; readonly after: string | null; readonly earlierDoubt?: boolean }
   | ({ readonly type: 'claim_model'; readonly hold: Hold; readonly round: number } & ClaimModel)
   | { readonly type: 'take_slot'; readonly ticket: number }
   | { readonly type: 'load_memory'; readonly notes: readonly Note[] }

@@ -240,6 +240,8 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
     ...(event.holds && { lateHolds: event.holds }),
   } as const;
   const known = event.attempt === undefined ? call : withAttempt(call, event.attempt, learnt);
+  if (event.late && event.ok && !call.lateResult)
+    return { ...known, lateResult: { result: readable(event.result ?? null).result } };
   if (event.late) return known;
   if (event.ok) {
     const { result, text } = readable(event.result ?? null);

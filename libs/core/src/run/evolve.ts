@@ -45,11 +45,16 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'run_started':
       return started(state, event);
     case 'user_intent':
-      return { input: event.input, messages: [intentMessage(event)] };
+      return { intent: event.intent, input: event.input, messages: [intentMessage(event)] };
     case 'history_inherited':
       return inheritedHistory(state, event);
     case 'turn_started':
-      return { stage: 'loading', after: event.after, wholeThread: event.wholeThread };
+      return {
+        stage: 'loading',
+        after: event.after,
+        wholeThread: event.wholeThread,
+        earlierDoubt: event.earlierDoubt,
+      };
     case 'slot_taken':
       return { slot: { ticket: event.ticket, held: true } };
     case 'work_retaken':

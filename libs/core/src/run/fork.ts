@@ -10,6 +10,7 @@ import {
   type Message,
   type Refusal,
 } from '@belay/contracts';
+import { childrenOf } from './children.ts';
 import { newCall } from './evolve-call.ts';
 import { nextMove } from './next-move.ts';
 import { allCalls, isOpen, type Call, type ContextState, type RunState } from './state.ts';
@@ -55,11 +56,11 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
   return {
     after: origin.after,
     ...(origin.wholeThread && { wholeThread: true }),
+    ...(origin.earlierDoubt && { earlierDoubt: true }),
+    ...((origin.origin.parent ?? origin.forkOfChild) && { forkOfChild: true }),
     messages,
     ...(attachments.length > 0 && { attachments }),
-    calls: allCalls(origin).flatMap(({ tool, judgedArgs: args, phase }) =>
-      phase.is === 'answered' ? { tool, args, status: phase.status, result: phase.result } : [],
-    ),
+    calls: allCalls(origin).flatMap((call) => toInherit(origin, call)),
     sources: Object.fromEntries(sources.map(([name, { step: _step, ...found }]) => [name, found])),
     stale: sources.filter(([, { step }]) => step !== origin.step).map(([name]) => name),
     ...(is.memory && origin.context.notes && { notes: [...origin.context.notes] }),
@@ -68,6 +69,15 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
     ...(is.workflow && origin.workflow.current && { stage: origin.workflow.current.name }),
     reviewed: origin.review.reviewed,
   };
+}
+
+function toInherit(origin: RunState, call: Call): Inheritance['calls'] {
+  const { tool, judgedArgs: args, phase } = call;
+  if (phase.is !== 'answered') return [];
+  const children = [...childrenOf(origin, call)];
+  return [
+    { tool, args, status: phase.status, result: phase.result, ...(children.length > 0 && { children }) },
+  ];
 }
 
 /** Whether two definitions fetch the context source `name` with the same tool and arguments. */
@@ -89,11 +99,13 @@ function withNewIds(message: Message, runId: string): Message {
 /** The history that a fork inherits. Its steps and limits start again from zero. */
 export function inheritedHistory(
   state: RunState,
-  { after, wholeThread, messages, calls }: Inheritance,
+  { after, wholeThread, earlierDoubt, forkOfChild, messages, calls }: Inheritance,
 ): Partial<RunState> {
   return {
     after,
     wholeThread,
+    earlierDoubt,
+    forkOfChild,
     messages: [...state.messages, ...messages],
     pastSteps: calls.length > 0 ? [calls.map(pastCall)] : [],
   };
@@ -116,8 +128,15 @@ export function inheritedContext(context: ContextState, inherited: Inheritance):
 }
 
 /** Answered, and with no grant, approval, hold or attempt, so nothing can come of it. */
-function pastCall({ tool, args, status, result }: Inheritance['calls'][number], index: number): Call {
+function pastCall(
+  { tool, args, status, result, children = [] }: Inheritance['calls'][number],
+  index: number,
+): Call {
   const callId = `past_${index}`;
   const message = { role: 'tool', callId, tool, ok: status === 'ok', text: '' } as const;
-  return { ...newCall({ callId, tool, args }), phase: { is: 'answered', status, result, message } };
+  return {
+    ...newCall({ callId, tool, args }),
+    inherited: { children },
+    phase: { is: 'answered', status, result, message },
+  };
 }

@@ -5,9 +5,13 @@ import { isOpen, type Call, type RunState } from './state.ts';
 
 const readers = new WeakMap<ToolGrant, boolean>();
 
+export function mayReadCalls(expressions: readonly string[]): boolean {
+  return mayRead(expressions, 'run', 'calls') || mayRead(expressions, 'thread', 'calls');
+}
+
 function readsCalls(grant: ToolGrant | undefined): boolean {
   if (grant === undefined) return false;
-  const reads = readers.get(grant) ?? mayRead(expressionsOf(grant), 'run', 'calls');
+  const reads = readers.get(grant) ?? mayReadCalls(expressionsOf(grant));
   readers.set(grant, reads);
   return reads;
 }

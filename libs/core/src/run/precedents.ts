@@ -22,10 +22,15 @@ export function precedentsToPass(state: RunState): Precedent[] | undefined {
 }
 
 function setBy(call: Call): Precedent[] {
-  const { tool, phase, judgedArgs, parsed, args, rejection } = call;
+  const { phase, rejection } = call;
   const inDoubt = phase.is === 'answered' && phase.inDoubt && hadEffect(call);
   const fate = rejection ?? (inDoubt ? ({ fate: 'unknown' } as const) : undefined);
-  return fate
-    ? [{ tool, judged: hashOf(judgedArgs), ...(parsed && { proposed: hashOf(args) }), ...fate }]
-    : [];
+  return fate ? [precedentOf(call, fate)] : [];
+}
+
+export function precedentOf(
+  { tool, judgedArgs, parsed, args }: Call,
+  fate: Pick<Precedent, 'fate' | 'note'>,
+): Precedent {
+  return { tool, judged: hashOf(judgedArgs), ...(parsed && { proposed: hashOf(args) }), ...fate };
 }

@@ -10,6 +10,7 @@ import {
   type Summary,
   type ToolSpec,
 } from '@belay/contracts';
+import type { Relatives } from '../conversation/conversation.ts';
 import type { Attempt, Call } from './call.ts';
 import type {
   ActiveTime,
@@ -30,6 +31,7 @@ export type * from './state-groups.ts';
 export interface RunState {
   readonly pinned: DefinitionVersion;
   readonly origin: Origin;
+  readonly intent: string;
   readonly input: JsonObject;
   /** The definition's, tightened by a parent's allowance. */
   readonly limits: LoopLimits;
@@ -45,6 +47,11 @@ export interface RunState {
   readonly after: string | null;
   /** Whether it goes on from the whole thread, as its compactions left it. */
   readonly wholeThread: true | undefined;
+  /** Whether an earlier turn may have left a write in doubt. */
+  readonly earlierDoubt?: true | undefined;
+  readonly forkOfChild?: true | undefined;
+  /** The conversation's other runs. No event sets it: whoever judges the run adds it to a copy. */
+  readonly relatives?: Relatives | undefined;
   /** This run's part of the conversation, as far as every call in it has its answer. */
   readonly messages: readonly Message[];
   /** Model replies so far. */
@@ -80,6 +87,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
   return {
     pinned,
     origin: { intentHash: '' },
+    intent: '',
     input: {},
     limits: pinned.definition.loop,
     summary: blankSummary(runId, pinned.version),
@@ -184,6 +192,13 @@ export function mayHaveActed(call: Call): boolean {
 
 export function allCalls(state: RunState): Call[] {
   return [...state.pastSteps.flat(), ...state.calls];
+}
+
+/** The other calls that `call` sees, which leaves out later ones that have not been judged yet. */
+export function callsBeside(state: RunState, call: Call | undefined): Call[] {
+  const calls = allCalls(state);
+  const own = call ? calls.findIndex(({ callId }) => callId === call.callId) : calls.length;
+  return calls.filter(({ phase }, index) => index < own || (index > own && phase.is !== 'checking'));
 }
 
 export function findCall(state: RunState, callId: string): Call | undefined {

@@ -32,6 +32,7 @@ export function steer(draft: Draft, command: Steering): void {
           type: 'turn_started',
           after: command.after,
           ...(command.after !== null && { wholeThread: true }),
+          ...(command.earlierDoubt && { earlierDoubt: true }),
         });
       return;
     case 'take_slot':

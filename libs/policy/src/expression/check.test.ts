@@ -22,7 +22,7 @@ describe('checkExpression', () => {
   });
 
   it.each([
-    ['arg.value > 1', 'unknown variable arg; available here: args, input, context, lookup, run, now'],
+    ['arg.value > 1', 'unknown variable arg; available here: args, input, context, lookup, run, thread, now'],
     ['result.ok', 'unknown variable result'],
     ['args.list.all(x, x > 0) && x > 1', 'unknown variable x'],
     ['constructor', 'unknown variable constructor'],

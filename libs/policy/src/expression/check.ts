@@ -21,7 +21,8 @@ function checkReference({ name, keys: [field] }: Reference, variables: readonly 
     throw new ExpressionError(`unknown variable ${name}; available here: ${variables.join(', ') || 'none'}`);
   }
   // The type checker does not look inside has().
-  if ((name === 'run' || name === 'now') && field !== undefined && !Object.hasOwn(FIELDS[name], field)) {
+  const hasFields = name === 'run' || name === 'thread' || name === 'now';
+  if (hasFields && field !== undefined && !Object.hasOwn(FIELDS[name], field)) {
     throw noSuchField(name, field);
   }
 }

@@ -3,7 +3,7 @@ import { ExpressionError } from './expression-error.ts';
 import { hostIn } from './host-in.ts';
 import { pathUnder } from './path-under.ts';
 import { regexMatch } from './regex-match.ts';
-import { ALL_VARIABLES, FIELDS } from './variables.ts';
+import { ALL_VARIABLES, FIELDS, type Variable } from './variables.ts';
 
 const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
   '+': (left, right) => left + right,
@@ -51,16 +51,19 @@ function createEnvironment(): Environment {
     .registerFunction('regexMatch(string, string): bool', regexMatch, { async: false });
 }
 
-/** Knows the fields of `run` and `now`, to find mistakes at load. */
+/** Knows the fields of `run`, `thread` and `now`, to find mistakes at load. */
 export const checking = createEnvironment()
   .registerType('Call', { fields: FIELDS.call })
   .registerType('Run', { fields: FIELDS.run })
+  .registerType('Thread', { fields: FIELDS.thread })
   .registerType('Now', { fields: FIELDS.now });
 
 /** Takes every variable as plain data, which needs no conversion to declared types. */
 export const running = createEnvironment();
 
+const TYPES: Partial<Record<Variable, string>> = { run: 'Run', thread: 'Thread', now: 'Now' };
+
 for (const variable of ALL_VARIABLES) {
-  checking.registerVariable(variable, variable === 'run' ? 'Run' : variable === 'now' ? 'Now' : 'dyn');
+  checking.registerVariable(variable, TYPES[variable] ?? 'dyn');
   running.registerVariable(variable, 'dyn');
 }

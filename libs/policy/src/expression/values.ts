@@ -34,10 +34,18 @@ export class Unreadable {
   }
 }
 
+const prepared = new WeakSet<object>();
+
+/** Marks a list whose items are CEL values already, so that it is not converted again for each expression. */
+export function asPrepared(list: readonly unknown[]): readonly unknown[] {
+  prepared.add(list);
+  return list;
+}
+
 export function toCel(value: unknown, levels = NESTING): unknown {
   if (typeof value !== 'object' || value === null) return typeof value === 'number' ? finite(value) : value;
   if (levels === 0) throw new ExpressionError(`a variable nests deeper than ${NESTING} levels`);
-  if (Array.isArray(value)) return value.map((item) => toCel(item, levels - 1));
+  if (Array.isArray(value)) return prepared.has(value) ? value : value.map((item) => toCel(item, levels - 1));
   const present = Object.entries(value).filter(([, item]) => item !== undefined);
   const map = celMap(present.map(([key, item]) => [key, toCel(item, levels - 1)]));
   for (const [key, item] of present) {

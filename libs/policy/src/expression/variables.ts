@@ -1,4 +1,15 @@
-const VARIABLES = ['args', 'input', 'context', 'lookup', 'result', 'output', 'item', 'run', 'now'] as const;
+const VARIABLES = [
+  'args',
+  'input',
+  'context',
+  'lookup',
+  'result',
+  'output',
+  'item',
+  'run',
+  'thread',
+  'now',
+] as const;
 
 export type Variable = (typeof VARIABLES)[number];
 /** A value that is dear to make may be given as a function, which is called only if an expression reads it. */
@@ -17,13 +28,13 @@ export function valueIn(scope: Scope, variable: Variable): unknown {
 
 /** The variables that an expression sees in each place of a definition. */
 export const SCOPES = {
-  bind: ['input', 'context', 'run', 'now'],
-  lookup: ['args', 'input', 'context', 'run', 'now'],
-  reconcileArgs: ['args', 'input', 'context', 'run', 'now'],
-  rule: ['args', 'input', 'context', 'lookup', 'run', 'now'],
-  spend: ['args', 'input', 'context', 'lookup', 'run', 'now'],
+  bind: ['input', 'context', 'run', 'thread', 'now'],
+  lookup: ['args', 'input', 'context', 'run', 'thread', 'now'],
+  reconcileArgs: ['args', 'input', 'context', 'run', 'thread', 'now'],
+  rule: ['args', 'input', 'context', 'lookup', 'run', 'thread', 'now'],
+  spend: ['args', 'input', 'context', 'lookup', 'run', 'thread', 'now'],
   failedWhen: ['args', 'result'],
-  reconcileHappened: ['args', 'result', 'input', 'context', 'run', 'now'],
+  reconcileHappened: ['args', 'result', 'input', 'context', 'run', 'thread', 'now'],
   ref: ['args', 'result'],
   select: ['args', 'result'],
   command: ['args'],
@@ -32,12 +43,12 @@ export const SCOPES = {
   key: ['input', 'run'],
   /** `run.calls` is empty, and `now` is when the run started. */
   instructions: ['input', 'context', 'run', 'now'],
-  contextArgs: ['input', 'run', 'now'],
+  contextArgs: ['input', 'run', 'thread', 'now'],
   /** The conditions of routes and stages. */
-  choice: ['input', 'context', 'run', 'now'],
+  choice: ['input', 'context', 'run', 'thread', 'now'],
   /** A check's `when` and `args`. `output` is the final answer: parsed if there is an output schema, else its text. */
-  check: ['input', 'context', 'output', 'run', 'now'],
-  expect: ['args', 'result', 'input', 'context', 'output', 'run', 'now'],
+  check: ['input', 'context', 'output', 'run', 'thread', 'now'],
+  expect: ['args', 'result', 'input', 'context', 'output', 'run', 'thread', 'now'],
   /** A trigger's `intent`, `input` and `id`, and `forEach.args`. `input` is the message on a subject, else empty. */
   trigger: ['input', 'now'],
   items: ['result', 'input', 'now'],
@@ -48,6 +59,7 @@ export const SCOPES = {
 /** The CEL types of the fields that Belay itself supplies. Everything else is JSON of unknown shape. */
 export const FIELDS = {
   run: { id: 'string', requester: 'string', calls: 'list<Call>' },
+  thread: { calls: 'list<Call>', messages: 'list<string>' },
   call: { tool: 'string', args: 'dyn', status: 'string', result: 'dyn' },
   now: {
     hour: 'int',

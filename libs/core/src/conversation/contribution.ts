@@ -1,0 +1,106 @@
+// What one run adds to its conversation.
+import { named, type Json, type JsonObject, type Precedent } from '@belay/contracts';
+import { childrenOf } from '../run/children.ts';
+import { hadEffect } from '../run/holds.ts';
+import { precedentOf } from '../run/precedents.ts';
+import { allCalls, isOpen, isOver, type Call, type CallStatus, type RunState } from '../run/state.ts';
+
+/** One entry of `thread.calls`. */
+export interface ThreadCall {
+  readonly callId: string;
+  readonly tool: string;
+  readonly args: JsonObject;
+  readonly status: CallStatus;
+  readonly result: Json;
+  /** The runs that it has started. Their calls follow it. */
+  readonly children: readonly string[];
+  /** A write that has no result yet, and needs nobody's approval to take effect. */
+  readonly underWay: boolean;
+}
+
+export interface Contribution {
+  readonly runId: string;
+  readonly definition: string;
+  /** The `seq` and the time of the last event that was folded. */
+  readonly lastSeq: number;
+  readonly changedAt: number;
+  /** The turn before it. */
+  readonly after: string | null;
+  readonly parent: { readonly runId: string; readonly callId: string } | undefined;
+  /** No later event can change what it contributes, so it may be cached, and a verdict need not say how much it saw. */
+  readonly isFinal: boolean;
+  /** Whether a turn before it may have left a write in doubt. */
+  readonly earlierDoubt: boolean;
+  /** What the user wrote. A model writes a child's intent, and an MCP call has none. */
+  readonly message: string | undefined;
+  readonly calls: readonly ThreadCall[];
+  /** Its writes that may have acted though nobody saw them succeed. */
+  readonly doubts: readonly Precedent[];
+}
+
+/** `calls` are those to show. Another run sees a call once the guard has judged it. */
+export function contributionOf(state: RunState, calls = allCalls(state).filter(wasJudged)): Contribution {
+  const { summary, origin, pinned } = state;
+  // A run that has a turn finds the calls that it inherited in the turn that made them.
+  const own = summary.thread === null ? calls : calls.filter(({ inherited }) => !inherited);
+  const writes = own.filter((call) => isWrite(state, call));
+  const isUsers = !origin.parent && !state.forkOfChild && pinned.definition.driver !== 'mcp_external';
+  return {
+    runId: summary.runId,
+    definition: summary.definition,
+    lastSeq: state.lastSeq,
+    changedAt: state.changedAt,
+    after: state.after,
+    parent: origin.parent && { runId: origin.parent.runId, callId: origin.parent.callId },
+    isFinal: isOver(state) && writes.every((call) => isSettled(state, call)),
+    earlierDoubt: state.earlierDoubt === true,
+    message: isUsers ? state.intent : undefined,
+    calls: own.map((call) => threadCall(state, call)),
+    doubts: writes.filter(isInDoubt).map((call) => precedentOf(call, { fate: 'unknown' })),
+  };
+}
+
+/** A tool that the version lacks was never called, unless a fork inherited the call. */
+function isWrite({ pinned }: RunState, { tool }: Call): boolean {
+  return named(pinned.definition.tools, tool)?.effect !== 'read';
+}
+
+function wasJudged({ phase, approval, attempts }: Call): boolean {
+  return phase.is !== 'checking' || approval !== undefined || attempts.length > 0;
+}
+
+function threadCall(state: RunState, call: Call): ThreadCall {
+  const { callId, tool, judgedArgs: args, phase } = call;
+  const writes = isWrite(state, call);
+  const underWay = writes && isOpen(call) && phase.is !== 'reviewing';
+  return { callId, tool, args, ...standingOf(call, writes), children: childrenOf(state, call), underWay };
+}
+
+/** The model keeps the answer that it got. Rules are told what has been learnt of a write since. */
+function standingOf(call: Call, writes: boolean): Pick<ThreadCall, 'status' | 'result'> {
+  const { phase, lateResult, inherited } = call;
+  if (phase.is !== 'answered') return { status: 'pending', result: null };
+  if (writes && phase.status !== 'ok' && lateResult) return { status: 'ok', result: lateResult.result };
+  const isRuledOut = writes && phase.status === 'unknown' && !inherited && !hadEffect(call);
+  return { status: isRuledOut ? 'failed' : phase.status, result: phase.result };
+}
+
+function isInDoubt(call: Call): boolean {
+  const { phase } = call;
+  if (phase.is === 'answered')
+    return phase.status === 'unknown' && (call.inherited !== undefined || hadEffect(call));
+  return phase.is === 'reconciling' || phase.is === 'uncertain' || phase.is === 'settling';
+}
+
+/** Whether neither a late result nor a person's answer can change how the write stands. */
+function isSettled(state: RunState, call: Call): boolean {
+  const { phase, attempts, lateResult } = call;
+  if (phase.is !== 'answered') return false;
+  const children = childrenOf(state, call);
+  if (children.length > 0 && !call.inherited) return children.every((it) => state.answerIds.includes(it));
+  if (phase.status === 'ok' || lateResult) return true;
+  return (
+    phase.approvalId === undefined &&
+    attempts.every(({ fate, finished, unanswered }) => fate === 'failed' || finished || unanswered)
+  );
+}

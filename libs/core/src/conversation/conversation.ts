@@ -1,0 +1,113 @@
+// A conversation is the turns of a thread, each with its family of child runs. Without a thread it is one family.
+import type { Precedent, RunsSeen } from '@belay/contracts';
+import { hasChildren } from '../run/children.ts';
+import { callsBeside, type Call, type RunState } from '../run/state.ts';
+import { contributionOf, type Contribution, type ThreadCall } from './contribution.ts';
+
+/** Turns that follow one another, merged. A child's calls follow the call that started it. */
+export interface Stretch {
+  readonly parts: readonly Contribution[];
+  readonly calls: readonly ThreadCall[];
+  readonly messages: readonly string[];
+  readonly doubts: readonly Precedent[];
+}
+
+/** What was read of the other runs of a conversation. */
+export interface Relatives {
+  /** The first turns, as far as nothing in them can change. It is the same object for as long as it is cached. */
+  readonly settled: Stretch;
+  /** The turns after those. One is the run's own, or its ancestor's. */
+  readonly turns: readonly string[];
+  /** The runs of those turns, but for the run itself. */
+  readonly parts: ReadonlyMap<string, Contribution>;
+  /** The run that began the run's own family. */
+  readonly root: string;
+  readonly seen: RunsSeen;
+}
+
+/** In two pieces, so that nothing is done again for the turns that are settled. */
+export interface Conversation {
+  readonly settled: Stretch;
+  readonly recent: Stretch;
+}
+
+export const NO_TURNS: Stretch = { parts: [], calls: [], messages: [], doubts: [] };
+
+export function stretchOf(
+  turns: readonly string[],
+  partOf: (runId: string) => Contribution | undefined,
+): Stretch {
+  const parts: Contribution[] = [];
+  const calls: ThreadCall[] = [];
+  // Children nest only a few deep.
+  const add = (runId: string): void => {
+    const part = partOf(runId);
+    if (part === undefined) return;
+    parts.push(part);
+    for (const call of part.calls) {
+      calls.push(call);
+      call.children.forEach(add);
+    }
+  };
+  turns.forEach(add);
+  return {
+    parts,
+    calls,
+    messages: parts.flatMap(({ message }) => message ?? []),
+    doubts: parts.flatMap(({ doubts }) => doubts),
+  };
+}
+
+export function joined(first: Stretch, next: Stretch): Stretch {
+  return {
+    parts: first.parts.concat(next.parts),
+    calls: first.calls.concat(next.calls),
+    messages: first.messages.concat(next.messages),
+    doubts: first.doubts.concat(next.doubts),
+  };
+}
+
+/** Whether any other run belongs to its conversation. */
+export function hasRelatives(state: RunState): boolean {
+  return state.after !== null || state.origin.parent !== undefined || hasChildren(state);
+}
+
+/** The conversation as `call` sees it, or a check if there is none. Throws if other runs were needed and not read. */
+export function conversationOf(state: RunState, call?: Call): Conversation {
+  const { relatives, summary } = state;
+  if (relatives === undefined && hasRelatives(state)) throw new Error('the conversation has not been read');
+  const own = contributionOf(state, callsBeside(state, call));
+  return {
+    settled: relatives?.settled ?? NO_TURNS,
+    recent: stretchOf(relatives?.turns ?? [summary.runId], (runId) =>
+      runId === summary.runId ? own : relatives?.parts.get(runId),
+    ),
+  };
+}
+
+/** The writes that other runs of the conversation have left in doubt. */
+export function doubtsAround({ relatives }: RunState): Precedent[] {
+  if (relatives === undefined) return [];
+  return [relatives.settled, ...relatives.parts.values()].flatMap(({ doubts }) => doubts);
+}
+
+/**
+ * The run as it would stand if the writes that other runs have under way all succeeded, or undefined if there are
+ * none. The calls that started it cannot end before it does.
+ */
+export function ifWritesSucceed(state: RunState): RunState | undefined {
+  const { relatives } = state;
+  if (relatives === undefined) return undefined;
+  const above = new Set<string>();
+  for (let up: Contribution['parent'] = state.origin.parent; up; up = relatives.parts.get(up.runId)?.parent)
+    above.add(up.callId);
+  const mayLand = ({ callId, underWay }: ThreadCall): boolean => underWay && !above.has(callId);
+  const busy = [...relatives.parts.values()].filter(({ calls }) => calls.some(mayLand));
+  if (busy.length === 0) return undefined;
+  const parts = new Map(relatives.parts);
+  for (const part of busy) {
+    const calls = part.calls.map((call): ThreadCall => (mayLand(call) ? { ...call, status: 'ok' } : call));
+    parts.set(part.runId, { ...part, calls });
+  }
+  return { ...state, relatives: { ...relatives, parts } };
+}

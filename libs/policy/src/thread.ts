@@ -1,0 +1,46 @@
+// What expressions see of a conversation.
+import {
+  conversationOf,
+  isPartial,
+  type Call,
+  type RunState,
+  type Stretch,
+  type ThreadCall,
+} from '@belay/core';
+import { asPrepared, toCel, Unreadable } from './expression/values.ts';
+import { isRounding } from './rounding.ts';
+
+// Caches. Their keys are immutable, and each entry is collected with its key.
+const preparedCalls = new WeakMap<ThreadCall, unknown>();
+const preparedStretches = new WeakMap<Stretch, readonly unknown[]>();
+
+export function describeThread(state: RunState, call: Call | undefined): object {
+  const { settled, recent } = conversationOf(state, call);
+  const earlier = preparedStretches.get(settled) ?? settled.calls.map(prepare);
+  preparedStretches.set(settled, earlier);
+  return {
+    calls: asPrepared(earlier.concat(recent.calls.map(prepare))),
+    messages: asPrepared(settled.messages.concat(recent.messages)),
+  };
+}
+
+function prepare(call: ThreadCall): unknown {
+  const known = preparedCalls.get(call);
+  if (known !== undefined) return known;
+  const isAssumed = call.underWay && call.status === 'ok';
+  const unknown = isAssumed && { result: new Unreadable(`the result of ${call.tool} is not in yet`) };
+  const value = toCel({ ...describeCall(call), ...unknown });
+  preparedCalls.set(call, value);
+  return value;
+}
+
+export function describeCall({
+  tool,
+  args,
+  status,
+  result,
+}: Pick<ThreadCall, 'tool' | 'args' | 'status' | 'result'>): object {
+  const isReadable = !isPartial(result) || isRounding();
+  const why = `the result of ${tool} is too large for an expression to read`;
+  return { tool, args, status, result: isReadable ? result : new Unreadable(why) };
+}
