@@ -10,6 +10,7 @@ import {
 } from '@belay/contracts';
 import {
   assemblePrompt,
+  checksAnswers,
   compactToFit,
   decimalOf,
   outputToEnforce,
@@ -24,7 +25,7 @@ import { canBeJudgedAtOnce, chooseModel, withInstructions } from '@belay/policy'
 import { asWorker, reportThroughGuard, type InHand, type WorkerKit } from '@belay/service';
 import { AttachmentReader } from './attachment-reader.ts';
 import { examined } from './examine.ts';
-import { LiveTextSender } from './live-text.ts';
+import { LiveTexts } from './live-text.ts';
 import { askWithin, capsFor, type Caps } from './reply-cap.ts';
 
 type PlanWork = InHand<'plan_requested'>;
@@ -46,11 +47,13 @@ export class Planner {
   readonly #kit: WorkerKit;
   readonly #models: Models;
   readonly #attachments: AttachmentReader;
+  readonly #liveTexts: LiveTexts;
 
   constructor(kit: WorkerKit, models: Models) {
     this.#kit = kit;
     this.#models = models;
     this.#attachments = new AttachmentReader(kit.ledger);
+    this.#liveTexts = new LiveTexts(kit.platform);
   }
 
   plan(work: PlanWork): Promise<void> {
@@ -79,14 +82,14 @@ export class Planner {
       ? await this.#reserve(work, { ...call, config: withOutput(config, output) ?? config, prompt }, caps)
       : { cap: caps[0] };
     const startedAt = platform.clock.elapsed();
-    const live = new LiveTextSender(platform, work);
-    const onText = (text: string): void => live.add(text);
-    const { answer, cap } = await askWithin(
-      reserved,
-      async (tried) =>
-        unpayable ?? this.#models.complete(config, prompt, { signal, cap: tried, output, onText }),
-    );
-    live.end();
+    const ask = (onText?: (text: string) => void): ReturnType<typeof askWithin> =>
+      askWithin(
+        reserved,
+        async (tried) =>
+          unpayable ?? this.#models.complete(config, prompt, { signal, cap: tried, output, onText }),
+      );
+    const isHeld = checksAnswers(run.pinned.definition);
+    const { answer, cap } = await (isHeld ? ask() : this.#liveTexts.during(work, ask));
     // A call cut off by a shutdown is no failure of the model's. Another planner will make it.
     if (!answer.ok) platform.closing.throwIfAborted();
     const durationMs = Math.round(platform.clock.elapsed() - startedAt);

@@ -89,6 +89,12 @@ export const TOPICS = {
   settled: (runId: string): string => `settled.${runId}`,
   /** A model is writing. Carries `liveText`. */
   text: (runId: string): string => `text.${runId}`,
+  /** Someone has come in the middle of a run's reply. Carries `textWanted`. */
+  textWanted: 'text-wanted',
+  /** The answer to that: the text so far. Carries `liveText`. */
+  textAgain: (runId: string): string => `text-again.${runId}`,
+  /** A turn of the thread with this stream has begun, paused, gone on or ended. */
+  turns: (stream: string): string => `turns.${stream}`,
   /** A key was revoked, or a halt placed or lifted. */
   control: 'control',
   /** One ledger was asked to rebuild its projections. Carries `rebuildStarted`. */
@@ -102,6 +108,7 @@ export const TOPICS = {
 } as const;
 
 export const runEnded = z.object({ runId: z.string() });
+export const textWanted = z.object({ runId: z.string() });
 
 /** A piece of a reply in the making. It is no part of the log, and `offset` shows where any was lost. */
 export const liveText = z.object({

@@ -2,6 +2,8 @@ export * from './alerts.ts';
 export * from './backlog.ts';
 export * from './budget.ts';
 export * from './changed-defaults.ts';
+export * from './chat/held-text.ts';
+export * from './chat/message-ids.ts';
 export * from './control.ts';
 export * from './conversation/contribution.ts';
 export * from './conversation/conversation.ts';

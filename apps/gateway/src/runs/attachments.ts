@@ -1,3 +1,4 @@
+import type { Readable } from 'node:stream';
 import {
   attachmentsIn,
   essenceOf,
@@ -8,20 +9,39 @@ import {
   type RequestOf,
 } from '@belay/contracts';
 import type { LedgerClient } from '@belay/service';
+import type { FastifyReply } from 'fastify';
+import { openContent } from './content.ts';
 import { EventPages } from './event-pages.ts';
+import { paced } from './paced.ts';
 
 const DATA_FIELD = /"data"\s*:\s*"[^"]*/g;
 
 /** The size of an intent's body apart from its attachments' data. It is known before anything is parsed. */
 export function bytesBesideAttachments(body: Buffer): number {
-  if (!body.includes('"attachments"')) return body.length;
+  return body.includes('"attachments"') ? bytesBeside(DATA_FIELD, body) : body.length;
+}
+
+/** `fields` matches a field from its name to the end of its text, which is then not counted. */
+export function bytesBeside(fields: RegExp, body: Buffer): number {
   let bytes = body.length;
-  for (const [field] of body.toString('latin1').matchAll(DATA_FIELD))
+  for (const [field] of body.toString('latin1').matchAll(fields))
     bytes -= field.length - field.lastIndexOf('"') - 1;
   return bytes;
 }
 
-export async function findAttachment(
+/** Sets the headers for an attachment, and gives its bytes. */
+export async function openAttachment(
+  ledger: LedgerClient,
+  request: RequestOf<'read_content'>,
+  reply: FastifyReply,
+): Promise<Readable> {
+  const attachment = await findAttachment(ledger, request);
+  const content = await openContent(ledger, request);
+  void reply.headers(headersFor(attachment));
+  return paced(reply.raw, decoded(content));
+}
+
+async function findAttachment(
   ledger: LedgerClient,
   { runId, within, hash }: RequestOf<'read_content'>,
 ): Promise<AttachmentRef> {
@@ -34,7 +54,7 @@ export async function findAttachment(
 }
 
 /** Anyone who can start a run chooses the type and the bytes, and the console shares this origin. */
-export function headersFor({ mediaType, name, hash, bytes }: AttachmentRef): Record<string, string | number> {
+function headersFor({ mediaType, name, hash, bytes }: AttachmentRef): Record<string, string | number> {
   const isInert = ['image', 'pdf'].includes(kindOf(mediaType));
   const filename = encodeURIComponent(name ?? hash).replace(
     /['()*]/g,
@@ -50,7 +70,7 @@ export function headersFor({ mediaType, name, hash, bytes }: AttachmentRef): Rec
 }
 
 /** The bytes of a JSON string of base64, which may be cut anywhere. */
-export async function* decoded(pieces: AsyncIterable<string>): AsyncGenerator<Buffer> {
+async function* decoded(pieces: AsyncIterable<string>): AsyncGenerator<Buffer> {
   let rest = '';
   for await (const piece of pieces) {
     const text = rest + piece.replaceAll('"', '');

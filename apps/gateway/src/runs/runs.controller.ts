@@ -4,7 +4,7 @@ import { LedgerClient, PLATFORM, traced, type Platform } from '@belay/service';
 import { Controller, Inject } from '@nestjs/common';
 import { hideOtherDefinitions, narrowed, requireReach } from '../auth/access.ts';
 import { Serve, type Answer, type Call } from '../http/route.ts';
-import { decoded, findAttachment, headersFor } from './attachments.ts';
+import { openAttachment } from './attachments.ts';
 import { openContent } from './content.ts';
 import { EventStreams } from './event-streams.ts';
 import { paced } from './paced.ts';
@@ -89,10 +89,7 @@ export class RunsController {
     reply,
   }: Call<typeof READ_ATTACHMENT>): Answer<typeof READ_ATTACHMENT> {
     const request = { runId: checked(params.runId), hash: params.hash, within: caller.within };
-    const attachment = await findAttachment(this.ledger, request);
-    const content = await openContent(this.ledger, request);
-    void reply.headers(headersFor(attachment));
-    return paced(reply.raw, decoded(content));
+    return openAttachment(this.ledger, request, reply);
   }
 
   @Serve(CANCEL)

@@ -74,14 +74,18 @@ export class Watches implements OnModuleDestroy {
 
   /** Asks for a read at each new event and when a key may have been revoked. Live text only wakes it. */
   everyChange(runId: string, response: ServerResponse, onText: Listener): Watch {
-    return this.watch(response, (watch) => ({
-      [TOPICS.progress(runId)]: (): void => watch.markStale(),
-      [TOPICS.control]: (): void => watch.markStale(),
-      [TOPICS.text(runId)]: (data): void => {
-        onText(data);
-        watch.wake();
-      },
-    }));
+    return this.watch(response, (watch) => changesOf(runId, watch, onText, [TOPICS.text(runId)]));
+  }
+
+  /** The same, with the text that a planner sends again for those who came late. */
+  wholeText(runId: string, response: ServerResponse, onText: Listener): Watch {
+    const topics = [TOPICS.text(runId), TOPICS.textAgain(runId)];
+    return this.watch(response, (watch) => changesOf(runId, watch, onText, topics));
+  }
+
+  /** Asks for a read when a turn of the thread with this stream begins, pauses, goes on or ends. */
+  everyTurn(stream: string, response: ServerResponse): Watch {
+    return this.watch(response, (watch) => ({ [TOPICS.turns(stream)]: (): void => watch.markStale() }));
   }
 
   onModuleDestroy(): void {
@@ -112,4 +116,21 @@ export class Watches implements OnModuleDestroy {
     });
     return watch;
   }
+}
+
+function changesOf(
+  runId: string,
+  watch: Watch,
+  onText: Listener,
+  textTopics: string[],
+): Record<string, Listener> {
+  const hear: Listener = (data) => {
+    onText(data);
+    watch.wake();
+  };
+  return {
+    [TOPICS.progress(runId)]: (): void => watch.markStale(),
+    [TOPICS.control]: (): void => watch.markStale(),
+    ...Object.fromEntries(textTopics.map((topic) => [topic, hear])),
+  };
 }
