@@ -1,11 +1,16 @@
 import type { JsonObject, Skill, ToolEffect, ToolSpec } from '@belay/contracts';
 import type { agentSchema } from './schemas/agent.ts';
+import type { policySchema } from './schemas/policy.ts';
 import type { settingsSchema } from './schemas/settings.ts';
 import type { commonToolSchema, toolSchema } from './schemas/tool.ts';
 import type { Validated } from './schemas/validate.ts';
 
 export type WrittenSettings = Validated<typeof settingsSchema>;
-export type WrittenAgent = Validated<typeof agentSchema>;
+export type WrittenPolicy = Validated<typeof policySchema>;
+export type WrittenAgent = Validated<typeof agentSchema> & {
+  /** Those that it names, in the order of their names. */
+  readonly policies: readonly WrittenPolicy[];
+};
 
 /** A tool as its file has it. */
 export type ReadTool =
@@ -49,11 +54,13 @@ export interface Folder {
   readonly settings: WrittenSettings;
   readonly agents: readonly WrittenAgent[];
   readonly tools: readonly WrittenTool[];
+  readonly policies: readonly WrittenPolicy[];
   /** By name. Undefined for one whose file has a mistake, or that no agent uses. */
   readonly skills: ReadonlyMap<string, Skill | undefined>;
   /** The text of each file that a source names, by its path in the folder. Undefined if it cannot be read. */
   readonly contextFiles: ReadonlyMap<string, string | undefined>;
   readonly brokenAgents: readonly BrokenFile[];
+  readonly brokenPolicies: readonly BrokenFile[];
   readonly brokenSettings: readonly BrokenFile[];
   readonly brokenTools: readonly BrokenFile[];
 }

@@ -1,6 +1,7 @@
 import type { Bundle, Environment } from '@belay/contracts';
 import { checkAgents } from './checks/agents.ts';
 import { Catalog } from './checks/catalog.ts';
+import { checkPolicies } from './checks/policies.ts';
 import { checkSettings } from './checks/settings.ts';
 import { checkToolCounts } from './checks/tool-count.ts';
 import { checkTools } from './checks/tools.ts';
@@ -45,6 +46,7 @@ export async function loadFolder(
   const { write, notTakenIn } = await bringInOperations(catalog, report, askServers);
   checkSettings(catalog);
   checkTools(catalog);
+  checkPolicies(catalog);
   await checkAgents(catalog);
   if (projections) await inspectProjections(dir, report, projections);
   if (report.failed) return { bundle: undefined, problems: report.problems() };

@@ -53,7 +53,8 @@ tools:
     ['a list under a heading', 'tools:\n  - name: t'],
     ['an MCP server that says nothing of where it is', 'name: t\nmcp: {}'],
   ])('does not blame the users of a tool with %s', async (_title, tool) => {
-    const agent = 'name: a\ntools: [t, { name: pay, lookup: [{ name: x, tool: t }] }]';
+    const agent =
+      'name: a\ntools: [t, { name: pay, lookup: [{ name: x, tool: t }], spend: [{ budget: coupons, amount: lookup.x }] }]';
     expect(await only({ 'tools/t.yaml': tool, 'agents/a.yaml': agent })).toMatch(/^tools\/t.yaml/);
   });
 

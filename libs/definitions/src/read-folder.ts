@@ -7,14 +7,16 @@ import { namedFile } from './files/named-path.ts';
 import { type DataFile, parseData } from './files/parse-data.ts';
 import { readSkills } from './files/read-skills.ts';
 import { readText } from './files/read-text.ts';
-import type { BrokenFile, Folder, ReadTool, WrittenAgent, WrittenSettings } from './folder.ts';
+import type { BrokenFile, Folder, ReadTool, WrittenAgent, WrittenPolicy, WrittenSettings } from './folder.ts';
 import { withImplied } from './implied.ts';
+import { policiesOf } from './policies.ts';
 import { WHOLE_FOLDER } from './problem.ts';
 import { compareText, type Report, type Site } from './report.ts';
 import { agentSchema } from './schemas/agent.ts';
+import { policySchema } from './schemas/policy.ts';
 import { settingsSchema } from './schemas/settings.ts';
 import { toolSchema } from './schemas/tool.ts';
-import { validate } from './schemas/validate.ts';
+import { validate, type Validated } from './schemas/validate.ts';
 import { skillNamesOf } from './skills.ts';
 
 /** Reads every file, and reports what is wrong with each alone. Undefined if `dir` is no definitions folder. */
@@ -24,15 +26,18 @@ export async function readFolder(dir: string, report: Report): Promise<Folder | 
   const reader = new FolderReader(dir, report);
   const settings = await reader.settings(names.filter((name) => SETTINGS_FILE.test(name)));
   const tools = await reader.tools();
-  const agents = await reader.agents();
+  const policies = await reader.policies();
+  const agents = await reader.agents(policies);
   return {
     dir,
     settings,
     agents,
+    policies,
     tools: tools.map((tool) => withImplied(tool, agents)),
     skills: await readSkills(dir, new Set(agents.flatMap(skillNamesOf)), report),
     contextFiles: await reader.contextFiles(agents),
     brokenAgents: reader.brokenAgents,
+    brokenPolicies: reader.brokenPolicies,
     brokenSettings: reader.brokenSettings,
     brokenTools: reader.brokenTools,
   };
@@ -61,8 +66,21 @@ function isApiDocument(value: Json): boolean {
   return isJsonObject(value) && value.name === undefined && ['info', 'paths'].some((key) => key in value);
 }
 
+/** A file that has lost its name counts as broken, since other files may refer to it. */
+function named<Schema extends typeof agentSchema | typeof policySchema>(
+  schema: Schema,
+  { value, site }: DataFile,
+  broken: BrokenFile[],
+): Validated<Schema> {
+  const written = validate(schema, value, site);
+  if (site.at('name').flawed || !isJsonObject(value))
+    broken.push({ text: JSON.stringify(value), opaque: false });
+  return written;
+}
+
 class FolderReader {
   readonly brokenAgents: BrokenFile[] = [];
+  readonly brokenPolicies: BrokenFile[] = [];
   readonly brokenSettings: BrokenFile[] = [];
   readonly brokenTools: BrokenFile[] = [];
   readonly #dir: string;
@@ -91,7 +109,17 @@ class FolderReader {
     return settings;
   }
 
-  async agents(): Promise<WrittenAgent[]> {
+  async policies(): Promise<WrittenPolicy[]> {
+    const policies: WrittenPolicy[] = [];
+    for (const file of (await this.#list('policies')).filter((it) => DATA_FILE.test(it))) {
+      const data = await this.#data(file, this.brokenPolicies);
+      if (data?.value === null) data.site.warn('The file is empty, so it defines no policy.');
+      else if (data) policies.push(named(policySchema, data, this.brokenPolicies));
+    }
+    return policies;
+  }
+
+  async agents(policies: readonly WrittenPolicy[]): Promise<WrittenAgent[]> {
     const files = (await this.#list('agents')).filter((file) => DATA_FILE.test(file));
     if (files.length === 0 && !this.#report.failed) {
       this.#report.file(WHOLE_FOLDER).warn('The folder defines no agent.', 'Add one as agents/<name>.yaml.');
@@ -100,16 +128,12 @@ class FolderReader {
     for (const file of files) {
       const data = await this.#data(file, this.brokenAgents);
       if (data?.value === null) data.site.warn('The file is empty, so it defines no agent.');
-      else if (data) agents.push(this.#agent(data));
+      else if (data) {
+        const agent = named(agentSchema, data, this.brokenAgents);
+        agents.push({ ...agent, policies: policiesOf(agent.draft, policies) });
+      }
     }
     return agents;
-  }
-
-  #agent({ value, site }: DataFile): WrittenAgent {
-    const agent = validate(agentSchema, value, site);
-    if (agent.draft.name === undefined)
-      this.brokenAgents.push({ text: JSON.stringify(value), opaque: false });
-    return agent;
   }
 
   async contextFiles(agents: readonly WrittenAgent[]): Promise<Folder['contextFiles']> {
@@ -160,7 +184,7 @@ class FolderReader {
     return { ...data, value };
   }
 
-  async #list(folder: 'agents' | 'tools'): Promise<string[]> {
+  async #list(folder: 'agents' | 'policies' | 'tools'): Promise<string[]> {
     const files = await listFiles(this.#dir, folder, this.#report);
     if (!files && folder === 'tools') this.brokenTools.push({ text: '', opaque: true });
     return files ?? [];

@@ -1,5 +1,8 @@
 import type { DataTool, GrantDraft, WrittenAgent, WrittenTool } from '../folder.ts';
 import { cannotWrite } from '../implied.ts';
+import { expandWildcards } from '../mcp/wildcards.ts';
+import { memoryToolsOf } from '../memory-tools.ts';
+import { entriesFor, listedBy } from '../policies.ts';
 import type { Site } from '../report.ts';
 import type { Catalog } from './catalog.ts';
 import { refuseFields } from './fields.ts';
@@ -36,7 +39,12 @@ export function checkAgentTool({ draft, site, child }: DataTool, catalog: Catalo
 }
 
 /** A child that keeps members apart by its input does so only if no model can choose that input. */
-export function checkChildInput(grant: GrantDraft, { child }: WrittenTool, site: Site): void {
+export function checkChildInput(
+  grant: GrantDraft,
+  { child }: WrittenTool,
+  site: Site,
+  catalog: Catalog,
+): void {
   if (child === undefined) {
     if (grant.modelChoosesInput)
       site.at('modelChoosesInput').warn('Only an agent tool has a child.', 'Remove modelChoosesInput.');
@@ -44,7 +52,7 @@ export function checkChildInput(grant: GrantDraft, { child }: WrittenTool, site:
   }
   if (site.flawed || grant.modelChoosesInput || grant.authority === 'forbidden' || grant.bind?.['input'])
     return;
-  const guarded = guardedByInput(child);
+  const guarded = guardedByInput(child, catalog);
   if (guarded === undefined) return;
   site.error(
     `The model would choose the input of ${child.draft.name}, and with it ${guarded}.`,
@@ -52,12 +60,14 @@ export function checkChildInput(grant: GrantDraft, { child }: WrittenTool, site:
   );
 }
 
-function guardedByInput({ draft: { memory, tools, context } }: WrittenAgent): string | undefined {
+function guardedByInput(child: WrittenAgent, { servers }: Catalog): string | undefined {
+  const { memory, context } = child.draft;
   const variables = /\binput\b/.test(JSON.stringify(context ?? [])) ? /\b(input|context)\b/ : /\binput\b/;
   if (variables.test(String(memory?.key))) return 'whose notes it reads';
-  for (const grant of tools ?? []) {
-    if (typeof grant === 'object' && variables.test(Object.values(grant?.bind ?? {}).join(' ')))
-      return `the bound arguments of ${grant?.name}`;
+  const tools = [...expandWildcards(listedBy(child), servers), ...memoryToolsOf(child).keys()];
+  for (const { draft } of tools.flatMap((tool) => entriesFor(child, tool, servers))) {
+    if (variables.test(Object.values(draft.bind ?? {}).join(' ')))
+      return `the bound arguments of ${draft.name}`;
   }
   return undefined;
 }

@@ -9,6 +9,7 @@ import { refuseFields } from './fields.ts';
 import { checkGrants } from './grants.ts';
 import { checkInputSchema, checkJsonSchema } from './json-schema.ts';
 import { checkModelChoice } from './model-choice.ts';
+import { checkNamedPolicies } from './policies.ts';
 import { checkTimeZone } from './time-zone.ts';
 import { checkTriggers } from './triggers.ts';
 import { checkWorkflow } from './workflow.ts';
@@ -25,6 +26,7 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     if (draft.driver === 'mcp_external') checkExternal(agent);
     else await checkModelChoice(agent, sources, catalog);
     const tools = checkGrants(agent, sources, catalog);
+    checkNamedPolicies(agent, { sources, tools }, catalog);
     checkProse(draft.instructions, site.at('instructions'), { variables: SCOPES.instructions });
     checkSkills(agent, catalog);
     checkWorkflow(agent, { sources, tools }, catalog);

@@ -70,6 +70,12 @@ export class Catalog {
     reportUnknown('agent', name, names, this.folder.brokenAgents, site);
   }
 
+  checkPolicy(name: string | undefined, site: Site): void {
+    const names = this.folder.policies.flatMap(({ draft }) => draft.name ?? []);
+    if (name === undefined || names.includes(name)) return;
+    reportUnknown('policy', name, names, this.folder.brokenPolicies, site);
+  }
+
   checkSkill(name: string | undefined, site: Site): void {
     if (name === undefined || this.folder.skills.has(name)) return;
     reportUnknown('skill', name, [...this.folder.skills.keys()], [], site);
@@ -79,6 +85,7 @@ export class Catalog {
 const HOMES = {
   tool: 'in the tools folder',
   agent: 'in the agents folder',
+  policy: 'in the policies folder',
   skill: `in ${skillFile('<name>')}`,
   model: 'under models in belay.yaml',
   budget: 'under budgets in belay.yaml',

@@ -17,6 +17,8 @@ export interface Place {
   readonly lookups?: readonly string[];
   /** The fields of `context`, where all of them are known. */
   readonly sources?: readonly string[];
+  /** The agent that has those sources, where the expression stands in another file. */
+  readonly agent?: string;
 }
 
 export function checkCel(source: Source, site: Site, place: Place, expect?: 'bool'): void {
@@ -46,7 +48,7 @@ export function checkProse(text: string | undefined, site: Site, { variables }: 
 }
 
 /** To CEL, `args`, `lookup` and `context` are open maps, so a misspelt field would show only in a run. */
-function checkFields(source: string, site: Site, { tool, lookups, sources }: Place): void {
+function checkFields(source: string, site: Site, { tool, lookups, sources, agent }: Place): void {
   const code = source.replace(/"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?/g, '""');
   const args = tool && argumentNames(tool);
   for (const [, variable, field = ''] of code.matchAll(
@@ -59,7 +61,7 @@ function checkFields(source: string, site: Site, { tool, lookups, sources }: Pla
       );
     } else if (variable === 'context' && sources && !sources.includes(field)) {
       site.error(
-        `There is no context source named "${field}".`,
+        `${agent ? `The agent ${agent} has` : 'There is'} no context source named "${field}".`,
         suggest(field, sources) ?? "Add it to the agent's context list.",
       );
     } else if (variable === 'args' && args && !args.includes(field)) {

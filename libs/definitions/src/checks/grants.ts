@@ -1,8 +1,9 @@
 import { isJsonObject } from '@belay/contracts';
-import { SCOPES } from '@belay/policy';
+import { lookupsNamedBy, SCOPES, templatesIn } from '@belay/policy';
 import { builtInToolsOf } from '../built-in-tools.ts';
 import type { GrantDraft, WrittenAgent, WrittenTool } from '../folder.ts';
 import { expandWildcards, namesCovered, offerBehind } from '../mcp/wildcards.ts';
+import { entriesFor } from '../policies.ts';
 import type { Site } from '../report.ts';
 import { checkChildInput } from './agent-tool.ts';
 import { checkArgument, checkInherited } from './arguments.ts';
@@ -36,13 +37,14 @@ export function checkGrants(
   for (const [index, { draft, site }] of grants.entries()) {
     const tools = covered[index] ?? [];
     const tool = asOneTool(draft.name, tools);
-    const bound = Object.keys(draft.bind ?? {});
-    for (const name of bound) tools.every((each) => checkArgument(name, each, site.at('bind', name)));
-    if (tool) checkChildInput(draft, tool, site);
-    checkPolicy(draft, { tool, sources }, site, catalog);
+    const shared = tools.flatMap(({ draft: { name = '' } }) => entriesFor(agent, name, catalog.servers));
+    const bind = Object.fromEntries(shared.flatMap((it) => Object.entries(it.draft.bind ?? {})));
+    checkGuarding(draft, tools, { sources }, site, catalog);
+    if (tool) checkChildInput({ ...draft, bind }, tool, site, catalog);
     if (!tool || draft.authority === 'forbidden') continue;
     if (isComplete) checkFallbackListed(tool, listed, site, catalog);
-    for (const fallback of fallbacksOf(tool, catalog)) checkInherited(tool, fallback, bound, site);
+    for (const fallback of fallbacksOf(tool, catalog))
+      checkInherited(tool, fallback, Object.keys(bind), site);
   }
   return isComplete ? [...new Set([...listed, ...builtIn.keys()])] : undefined;
 }
@@ -57,13 +59,17 @@ function asOneTool(name: string | undefined, tools: readonly WrittenTool[]): Wri
   return { ...first, draft: { name }, input: { properties: Object.fromEntries(properties) } };
 }
 
-function checkPolicy(
+/** Checks the fields that an agent's entry for `tools` has in common with a policy's. */
+export function checkGuarding(
   grant: GrantDraft,
-  known: Pick<Place, 'tool' | 'sources'>,
+  tools: readonly WrittenTool[],
+  agent: Pick<Place, 'sources' | 'agent'>,
   site: Site,
   catalog: Catalog,
 ): void {
+  const known = { ...agent, tool: asOneTool(grant.name, tools) };
   for (const [name, source] of Object.entries(grant.bind ?? {})) {
+    tools.every((each) => checkArgument(name, each, site.at('bind', name)));
     checkCel(source, site.at('bind', name), { ...known, variables: SCOPES.bind });
   }
 
@@ -88,6 +94,21 @@ function checkPolicy(
     catalog.checkSetting('budget', spend?.budget, site.at('spend', index, 'budget'));
     checkCel(spend?.amount, site.at('spend', index, 'amount'), place);
     checkCel(spend?.key, site.at('spend', index, 'key'), place);
+  }
+  if (!site.flawed) checkLookupsAreRead(grant, site);
+}
+
+function checkLookupsAreRead({ lookup, rules, spend }: GrantDraft, site: Site): void {
+  const read = [
+    ...(rules ?? []).flatMap((rule) => [rule?.when, ...templatesIn(rule?.reason ?? '')]),
+    ...(spend ?? []).flatMap((it) => [it?.amount, it?.key]),
+  ].flatMap((source) => (typeof source === 'string' ? lookupsNamedBy(source) : []));
+  for (const { draft, site: place } of entriesAt(lookup, site.at('lookup'))) {
+    if (read.includes(draft.name) || read.includes(undefined)) continue;
+    place.warn(
+      `Nothing reads the lookup ${draft.name}, so it is never made.`,
+      'Read it in a rule or an amount, or remove it.',
+    );
   }
 }
 

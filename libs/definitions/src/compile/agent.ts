@@ -23,6 +23,7 @@ import type { checkSchema, stageSchema } from '../schemas/workflow.ts';
 import { listedSkillsOf } from '../skills.ts';
 import { nameAll } from './names.ts';
 import { byName, checked, type Parts, pick, unlessEmpty, withArgs } from './parts.ts';
+import { pinPolicies, type Policy, withPolicies } from './policies.ts';
 import { compileTool } from './tool.ts';
 
 type Agent = z.output<typeof agentSchema>;
@@ -39,12 +40,18 @@ export function compileAgent(written: WrittenAgent, parts: Parts): Definition {
   const agent = checked(written.parsed);
   const builtIn = [...builtInToolsOf(written, parts.skills).values()].map(compileTool);
   const available = builtIn.length > 0 ? byName([...parts.tools.values(), ...builtIn]) : parts.tools;
-  const own = compileOwn(agent, compileGrants(agent, builtIn, { ...parts, tools: available }), parts);
+  const policies = written.policies.map(({ parsed }) => checked(parsed));
+  const own = compileOwn(
+    agent,
+    compileGrants(agent, builtIn, policies, { ...parts, tools: available }),
+    parts,
+  );
   const { model, grants } = own;
   const tools = pick(available, toolsReached(own, available));
   const runsCommands = tools.some(({ connection }) => connection.kind === 'command');
   return {
     ...own,
+    policies: pinPolicies(policies),
     skills: unlessEmpty(listedSkillsOf(written, parts.skills)),
     workspace: agent.workspace || runsCommands ? compileWorkspace(agent.workspace, parts.dir) : undefined,
     models: pick(parts.models, [
@@ -96,7 +103,12 @@ function compileModelChoice(model: Agent['model']): Definition['model'] {
   return { ...model, fallback: unlessEmpty(model.fallback), routes: unlessEmpty(model.routes) };
 }
 
-function compileGrants(agent: Agent, builtIn: readonly ToolSpec[], { tools, servers }: Parts): ToolGrant[] {
+function compileGrants(
+  agent: Agent,
+  builtIn: readonly ToolSpec[],
+  policies: readonly Policy[],
+  { tools, servers }: Parts,
+): ToolGrant[] {
   if (agent.driver === 'one_shot') return [];
   const written = (agent.tools ?? []).map((entry) => (typeof entry === 'string' ? { name: entry } : entry));
   const names = written.map(({ name }) => name);
@@ -104,9 +116,11 @@ function compileGrants(agent: Agent, builtIn: readonly ToolSpec[], { tools, serv
     namesCovered(grant.name, names, servers).map((name) => ({ ...grant, name })),
   );
   const added = builtIn.filter(({ name }) => !listed.some((grant) => grant.name === name));
-  return [...listed, ...added.map(({ name }) => ({ name }))].map((grant) =>
-    compileGrant(grant, checked(tools.get(grant.name)), agent),
-  );
+  return [...listed, ...added.map(({ name }) => ({ name }))].map((grant) => {
+    const compile = (entry: z.output<typeof grantSchema>): ToolGrant =>
+      compileGrant(entry, checked(tools.get(grant.name)), agent);
+    return withPolicies(compile(grant), policies, servers, compile);
+  });
 }
 
 function compileGrant(

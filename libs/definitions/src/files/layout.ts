@@ -7,7 +7,7 @@ export const SETTINGS_FILE = /^belay\.(ya?ml|json)$/i;
 export const LOCK_FILES = { mcp: 'mcp.lock.json', openapi: 'openapi.lock.json' } as const;
 export const DATA_FILE = /\.(ya?ml|json)$/i;
 export const CODE_FILE = /\.[cm]?[jt]s$/;
-export const LOADED_FOLDERS = ['agents', 'tools'];
+export const LOADED_FOLDERS = ['agents', 'policies', 'tools'];
 
 export function skillFile(name: string): string {
   return `skills/${name}/SKILL.md`;

@@ -15,8 +15,9 @@ export async function listFiles(dir: string, folder: string, report: Report): Pr
       ({ name }) => !isPassedOver(name),
     );
     // Beside code, a subfolder is where helpers and data belong.
-    for (const { name } of entries.filter((entry) => folder === 'agents' && entry.isDirectory())) {
-      report.file(`${folder}/${name}`).warn('Subfolders are not read.', 'Move its agents up one level.');
+    const isFlat = folder === 'agents' || folder === 'policies';
+    for (const { name } of entries.filter((entry) => isFlat && entry.isDirectory())) {
+      report.file(`${folder}/${name}`).warn('Subfolders are not read.', `Move its ${folder} up one level.`);
     }
     const files = entries.filter((entry) =>
       folder === 'skills'

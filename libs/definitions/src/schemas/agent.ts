@@ -134,6 +134,7 @@ export const agentSchema = z.strictObject({
     .default('default')
     .describe('The name of a model in belay.yaml, or { use, routes, fallback, budget }.'),
   context: z.array(sourceSchema).nullish().describe('Data to load before the first step.'),
+  policies: z.array(z.string()).nullish().describe('The names of policies, which tighten its tools.'),
   skills: z.array(z.string()).nullish().describe('The names of folders under skills.'),
   tools: z
     .array(z.union([z.string(), grantSchema]))
