@@ -96,7 +96,7 @@ function unsoundTools(definition: Definition): string[] {
   for (const { name, effect, connection } of tools.values()) {
     const { kind } = connection;
     // No guard judges a named read, so one that wrote would be an effect without a grant.
-    if (readers.has(name) && (effect !== 'read' || ['agent', 'memory', 'skill'].includes(kind)))
+    if (readers.has(name) && (effect !== 'read' || ['agent', 'memory', 'skill', 'withdraw'].includes(kind)))
       flaws.push(`the definition itself calls "${name}", which is not a read tool that an executor runs`);
     if (kind === 'memory' && !definition.memory) flaws.push(`the tool "${name}" needs memory`);
     if (kind === 'command' && !definition.workspace) flaws.push(`the tool "${name}" needs a workspace`);

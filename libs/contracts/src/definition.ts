@@ -72,13 +72,17 @@ const commandConnection = z.object({
 });
 export type CommandConnection = z.infer<typeof commandConnection>;
 
-/** These three need only the log, so the ledger performs them and no executor is needed. */
+/** These four need only the log, so the ledger performs them and no executor is needed. */
 const agentConnection = z.object({ kind: z.literal('agent'), definition: definitionName });
 const memoryConnection = z.object({
   kind: z.literal('memory'),
   action: z.enum(['remember', 'forget']),
 });
 const skillConnection = z.object({ kind: z.literal('skill') });
+const withdrawConnection = z.object({ kind: z.literal('withdraw') });
+
+/** The tool that `thread.background` gives an agent. */
+export const WITHDRAW = 'withdraw';
 
 /** A call of a read tool that the definition names, not the model. Strings in `args` may hold `{{ CEL }}`. */
 export const namedRead = z.object({ tool: z.string(), args: jsonObject });
@@ -99,6 +103,7 @@ export const toolSpec = z.object({
     agentConnection,
     memoryConnection,
     skillConnection,
+    withdrawConnection,
   ]),
   timeoutMs: positiveInt,
   attempts: positiveInt,
@@ -251,7 +256,7 @@ export const definition = z.object({
       ttlMs: positiveInt.optional(),
     })
     .optional(),
-  thread: z.object({ key: expression }).optional(),
+  thread: z.object({ key: expression.optional(), background: z.literal(true).optional() }).optional(),
   workspace: workspace.optional(),
   /** What these say of the agent's tools is in `grants`. `hash` is of all that one says. */
   policies: z.array(z.object({ name: z.string(), hash: z.string() })).optional(),

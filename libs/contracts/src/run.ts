@@ -91,6 +91,24 @@ export type Fault = z.infer<typeof fault>;
 export const waitingFor = z.enum(['approval', 'halt']);
 export type WaitingFor = z.infer<typeof waitingFor>;
 
+export const pendingCall = z.object({ callId: z.string(), tool: z.string() });
+
+/** The pending call whose result started a turn. `depth` counts such turns since the user's message. */
+export const resultOf = pendingCall.extend({ runId: z.string(), depth: z.int().positive() });
+export type ResultOf = z.infer<typeof resultOf>;
+
+/** A call that an earlier turn left pending, as a later turn found it at its start. */
+export const earlierCall = pendingCall.extend({
+  runId: z.string(),
+  /** The start of its arguments, as JSON. */
+  args: z.string(),
+  /** Of its arguments as they were proposed, and as they were judged. */
+  hashes: z.array(z.string()),
+  /** How it has come out, if it is no longer pending. */
+  ended: z.enum(['ok', 'failed', 'denied', 'unknown', 'withdrawn']).optional(),
+});
+export type EarlierCall = z.infer<typeof earlierCall>;
+
 export const summary = z.object({
   runId: z.string(),
   intentId: z.string(),
@@ -105,6 +123,9 @@ export const summary = z.object({
   metadata: jsonObject,
   status: runStatus,
   waitingFor: waitingFor.nullable(),
+  /** Of a run that has ended: the calls that go on in the background. Absent if there are none. */
+  pending: z.array(pendingCall).optional(),
+  resultOf: resultOf.optional(),
   outcome: z.string().nullable(),
   output: json,
   unmet: z.array(z.string()),

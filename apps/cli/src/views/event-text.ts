@@ -43,7 +43,22 @@ const DESCRIBERS: Describers = {
   run_unparked: () => ['the halt is lifted'],
   run_waiting: ({ waitingFor }) => [waitingFor === 'halt' ? 'for a halt to be lifted' : 'for a person'],
   run_resumed: () => ['the wait is over'],
-  run_ended: ({ status, fault }) => [fault === null ? status : `${status}, fault: ${fault}`],
+  run_ended: ({ status, fault, pending }) => [
+    fault === null ? status : `${status}, fault: ${fault}`,
+    pending && `pending: ${pending.map(({ tool }) => tool).join(', ')}`,
+  ],
+
+  call_pending: ({ tool, callId, waitingFor }) => [
+    `${tool} (${callId}) waits in the background (${waitingFor})`,
+  ],
+  pending_waiting: ({ waitingFor }) => [
+    waitingFor ? `pending calls wait (${waitingFor})` : 'a pending call goes on',
+  ],
+  pending_stopped: ({ reason }, show) => [show(reason)],
+  pending_closed: ({ tool, resultRunId, error }, show) => [
+    resultRunId ? `the result of ${tool} started run ${resultRunId}` : `${tool} is no longer pending`,
+    error && `its result could start no turn: ${show(error)}`,
+  ],
 
   source_read: ({ name, tool, ok, result, error, unchanged }, show) => [
     `${name}, from ${tool}: ${unchanged ? 'unchanged' : ok ? show(result) : `failed: ${show(error)}`}`,

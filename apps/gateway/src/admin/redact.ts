@@ -35,6 +35,7 @@ function redactTool(tool: ToolSpec): ToolSpec {
     case 'agent':
     case 'memory':
     case 'skill':
+    case 'withdraw':
       return tool;
     case 'command':
       return { ...tool, connection: { ...connection, env: redactValues(connection.env) } };

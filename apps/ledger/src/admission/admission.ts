@@ -146,7 +146,7 @@ export class Admission {
     const { name, memory, thread } = definition;
     const memoryKey = memory?.key === undefined ? undefined : key('memory.key', memory.key);
     if (intent.thread) {
-      const keyHash = thread && sha256(key('thread.key', thread.key));
+      const keyHash = thread?.key && sha256(key('thread.key', thread.key));
       await this.#deps.turns.enter(threadStream(name, intent.thread.toWellFormed()), actor, keyHash);
     }
     return memoryKey;

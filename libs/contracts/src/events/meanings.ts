@@ -6,7 +6,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   user_intent: 'What was asked. Each of `attachments` is kept by reference, under its `hash`.',
   history_inherited: 'The conversation, context and stage that a fork takes over from its origin.',
   turn_started:
-    "The run's turn in its thread has come. It goes on from the conversation of the run `after`. With `wholeThread`, that is the whole thread as its compactions left it; without, the last 1,000 runs.",
+    "The run's turn in its thread has come. It goes on from the conversation of the run `after`. With `wholeThread`, that is the whole thread as its compactions left it; without, the last 1,000 runs. `pending` lists the calls that earlier turns left in the background.",
   slot_taken: "The run has one of its definition's `concurrency` places.",
   work_retaken: 'Work was handed out again, since no worker had reported on it. The tenth time ends the run.',
   business_outcome: 'Something happened in the world because of the run. It may come long after the end.',
@@ -14,7 +14,8 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   run_unparked: 'That halt is lifted.',
   run_waiting: 'Nothing more can happen without a person. The time-out stands still.',
   run_resumed: 'The wait is over.',
-  run_ended: 'The one end of the run. `unknown` lists calls that may or may not have had their effect.',
+  run_ended:
+    'The one end of the run. `unknown` lists calls that may or may not have had their effect, and `pending` those that go on in the background.',
   source_read:
     'A context source was read. `result` is left out where a refresh found it `unchanged`. `shown` is what `select` gave.',
   read_failed: 'A context source, a lookup or a check is down, and is read again at `retryAt`.',
@@ -52,7 +53,8 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   approval_requested: 'A call needs a person: for `review`, or because its effect is `uncertain`.',
   approval_decided:
     'The decision. `by` is null where the approval expired, and `args` is there if they were edited. With `needsAnother`, another person must approve the edit.',
-  approval_withdrawn: 'No decision is needed any more: the result came, or the run ended.',
+  approval_withdrawn:
+    'No decision is needed any more: the result came, the call was withdrawn, or the run ended.',
   grant_lapsed: 'A grant went unclaimed for a minute, so the call goes through the guard again.',
   tool_called: 'An attempt was claimed. This is on disk before the tool starts.',
   arguments_parsed:
@@ -70,5 +72,10 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   fallback_selected: 'After a sure failure, the fallback tool goes to the guard.',
   tool_result:
     "The call's one answer. A `late` one came after that, and is for the record only. `text` is what an MCP server said beside `result`. `shown` is what the model reads, where that is not `result`. It is shown the `attachments` too, unless they were `selected` out. `precedents` are a child run's calls that were rejected, expired or left in doubt.",
+  call_pending: 'The call goes on in the background, and the model reads `text` in place of its result.',
+  pending_waiting: 'What the pending calls of a run that has ended wait for, or null once one goes on.',
+  pending_stopped: 'The pending calls of a run that has ended were cancelled, or reached a limit.',
+  pending_closed:
+    'The call is no longer pending. `resultRunId` is the turn that its result started, and `error` says why none could start.',
   effect_repeated: 'This attempt succeeded, and so had another at the same call.',
 };

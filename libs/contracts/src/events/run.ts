@@ -9,9 +9,21 @@ import { isJsonObject, json, jsonObject } from '../json.ts';
 import { compaction } from '../model.ts';
 import { note } from '../memory.ts';
 import { businessOutcome } from '../outcome.ts';
-import { allowance, endStatus, fault, forkedFrom, parent, precedent, waitingFor } from '../run.ts';
+import {
+  allowance,
+  earlierCall,
+  endStatus,
+  fault,
+  forkedFrom,
+  parent,
+  pendingCall,
+  precedent,
+  resultOf,
+  waitingFor,
+} from '../run.ts';
 import { overruledBy, runsSeen, verdictResult } from '../verdict.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
+import { pending } from './pending.ts';
 import { planning } from './planning.ts';
 
 const attempt = z.int().positive();
@@ -43,6 +55,10 @@ const lifecycle = [
     use: z.string().optional(),
     /** Set for a fork that is not live, and for its child runs. */
     reviewWrites: z.literal(true).optional(),
+    /** Set where the intent is a pending call's result, and not the user's words. */
+    resultOf: resultOf.optional(),
+    /** Those of that call's run, since both answer one message. */
+    precedents: z.array(precedent).optional(),
   }),
   eventBody('user_intent', { intent: z.string(), input: jsonObject, ...attached }),
   eventBody('history_inherited', inheritance.shape),
@@ -50,6 +66,7 @@ const lifecycle = [
     after: z.string().nullable(),
     wholeThread: z.literal(true).optional(),
     earlierDoubt: z.literal(true).optional(),
+    pending: z.array(earlierCall).optional(),
   }),
   eventBody('slot_taken', { ticket: z.int().nonnegative() }),
   eventBody('work_retaken', { taskId: z.string(), takeId: z.string() }),
@@ -66,6 +83,8 @@ const lifecycle = [
     fault: fault.nullable(),
     /** Calls that may or may not have had their effect. */
     unknown: z.array(z.object(call)),
+    /** Calls that go on in the background. */
+    pending: z.array(pendingCall).optional(),
   }),
 ] as const;
 
@@ -213,7 +232,7 @@ const calling = [
     selected: z.literal(true).optional(),
     error: z.string().optional(),
     /** Why there is no result: the tool failed, or the call never got that far. */
-    cause: z.enum(['failed', 'invalid', 'denied', 'abandoned', 'ended']).optional(),
+    cause: z.enum(['failed', 'invalid', 'denied', 'abandoned', 'ended', 'withdrawn']).optional(),
     attempt: attempt.optional(),
     ref: z.string().optional(),
     late: z.literal(true).optional(),
@@ -234,6 +253,7 @@ export const runEventBody = z.discriminatedUnion('type', [
   ...grounding,
   ...planning,
   ...calling,
+  ...pending,
 ]);
 export type RunEventBody = z.infer<typeof runEventBody>;
 export type RunEventType = RunEventBody['type'];

@@ -76,6 +76,8 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'tool_settled':
       return settled(call, at);
     case 'effect_repeated':
+    case 'call_pending':
+    case 'pending_closed':
       return call;
     case 'tool_reconciled':
       if (event.happened) return call;
@@ -256,7 +258,8 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
       event.cause === 'abandoned' ? known : withAttempt(known, known.attempts.length, { finished: true });
     return answer(heard, 'unknown', null, `Error: ${event.error}`, { inDoubt: true });
   }
-  const status = event.cause === 'denied' ? 'denied' : event.cause === 'abandoned' ? 'unknown' : 'failed';
+  const isRefused = event.cause === 'denied' || event.cause === 'withdrawn';
+  const status = isRefused ? 'denied' : event.cause === 'abandoned' ? 'unknown' : 'failed';
   return answer(known, status, null, `Error: ${event.error}`);
 }
 

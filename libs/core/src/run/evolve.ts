@@ -94,6 +94,8 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'correction_sent':
       return said(state, event.text);
     case 'run_resumed':
+    case 'pending_waiting':
+    case 'pending_stopped':
     case 'memory_loaded':
     case 'context_compacted':
     case 'stage_skipped':

@@ -11,6 +11,7 @@ export const SUMMARY_EVENTS = [
   'cost',
   'effect_repeated',
   'run_ended',
+  'pending_closed',
 ] as const satisfies RunEventType[];
 
 const TITLE_LENGTH = 200;
@@ -54,6 +55,7 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
         metadata,
         parentRunId: event.parent?.runId ?? null,
         forkedFrom: event.forkedFrom ?? null,
+        ...(event.resultOf && { resultOf: event.resultOf }),
         startedAt: new Date(at).toISOString(),
       };
     }
@@ -83,8 +85,14 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
         output,
         unmet,
         fault,
+        ...(event.pending && { pending: event.pending }),
         endedAt: new Date(at).toISOString(),
       };
+    }
+    case 'pending_closed': {
+      const { pending = [], ...rest } = summary;
+      const left = pending.filter(({ callId }) => callId !== event.callId);
+      return left.length > 0 ? { ...rest, pending: left } : rest;
     }
     default:
       return summary;
