@@ -5,10 +5,12 @@ import { z } from 'zod';
 import { alertSpec } from './alert.ts';
 import { flawsOfBundle } from './bundle-integrity.ts';
 import { httpConnection, mcpConnection, natsConnection } from './connection.ts';
+import { grounding, untrusted } from './grounding.ts';
 import { jsonObject } from './json.ts';
 import { skill } from './skill.ts';
 
 export * from './connection.ts';
+export * from './grounding.ts';
 export * from './skill.ts';
 
 export const definitionName = z
@@ -119,6 +121,7 @@ export const toolSpec = z.object({
   select: expression.optional(),
   /** The most that the model reads of one result. Absent, the default of the release that records it. */
   maxTokens: positiveInt.optional(),
+  untrusted: untrusted.optional(),
   fallback: z.string().optional(),
   reconcile: namedRead.extend({ happened: expression }).optional(),
 });
@@ -147,6 +150,7 @@ const toolGrant = z.object({
   spend: z.array(
     z.object({ budget: z.string(), amount: expression, key: expression.optional(), ...fromPolicy }),
   ),
+  grounded: z.array(grounding).optional(),
   ends: z.literal('handoff').optional(),
 });
 export type ToolGrant = z.infer<typeof toolGrant>;

@@ -29,6 +29,8 @@ export interface ToolSettings<Input extends z.ZodObject> {
   readonly select?: string;
   /** How much of a result the model may read. Default 10,000. */
   readonly maxTokens?: number;
+  /** The paths in the result that outsiders wrote, such as `reviews.text`, or true for all of it. */
+  readonly untrusted?: boolean | readonly string[];
   /** The tool to call with the same arguments when this one surely failed. */
   readonly fallback?: string;
   /** A read tool, and a CEL condition on its `result`, that tell whether an uncertain call had its effect. */

@@ -1,3 +1,4 @@
+import { isJsonObject } from '@belay/contracts';
 import { SCOPES } from '@belay/policy';
 import type { DataTool, WrittenTool } from '../folder.ts';
 import { entryKindOf } from '../mcp/offer.ts';
@@ -23,6 +24,10 @@ export function checkTools(catalog: Catalog): void {
     if (typeof draft.select !== 'object')
       checkCel(draft.select, site.at('select'), { variables: SCOPES.select, tool });
     else site.at('select').error('YAML reads this as a mapping, not as CEL.', 'Put double quotes around it.');
+    if (isJsonObject(draft.untrusted))
+      site
+        .at('untrusted')
+        .error('Only mcp and openapi take a mapping here.', 'Write true, or a list of paths.');
     if (tool.form !== 'data' || tool.draft.agent === undefined) checkRecovery(tool, catalog);
   }
 }

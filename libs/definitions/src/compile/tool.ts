@@ -1,7 +1,7 @@
 import type { ToolSpec } from '@belay/contracts';
 import { asTemplate } from '../command-placeholders.ts';
 import type { WrittenTool } from '../folder.ts';
-import { checked, withArgs } from './parts.ts';
+import { checked, unlessEmpty, withArgs } from './parts.ts';
 
 export const CALL_TIMEOUT_MS = 30_000;
 const CALL_ATTEMPTS = 3;
@@ -12,7 +12,7 @@ export function compileTool(tool: WrittenTool): ToolSpec {
   const { name, description, scope, timeout, retry, pool, failedWhen, ref, fallback, reconcile } = checked(
     tool.parsed,
   );
-  const { settlesWithin, select, maxTokens } = checked(tool.parsed);
+  const { settlesWithin, select, maxTokens, untrusted } = checked(tool.parsed);
   const { effect, input, child } = tool;
   const connection = compileConnection(tool);
   // A command that times out is slow or stuck, which no wait mends.
@@ -33,6 +33,7 @@ export function compileTool(tool: WrittenTool): ToolSpec {
     ref,
     select: typeof select === 'string' ? select : undefined,
     maxTokens,
+    untrusted: Array.isArray(untrusted) ? unlessEmpty(untrusted) : untrusted === true || undefined,
     fallback,
     reconcile: reconcile && withArgs(reconcile),
   };

@@ -88,7 +88,7 @@ export function offerOf(
   const { site } = entry;
   const kind = checked(entryKindOf(entry));
   const { source, item } = ENTRY_WORDS[kind];
-  const { mcp, openapi, effects, select, ...shared } = checked(entry.parsed);
+  const { mcp, openapi, effects, select, untrusted, ...shared } = checked(entry.parsed);
   const names = offered.map(({ name }) => name);
   const byName = <Value>(settings: Record<string, Value>, where: Site): Map<string, Value> => {
     for (const name of Object.keys(settings).filter((key) => !names.includes(key)))
@@ -99,6 +99,8 @@ export function offerOf(
     ? byName(effects, site.at('effects'))
     : byName((mcp ?? openapi)?.effects ?? {}, site.at(kind, 'effects'));
   const selectOf = byName(typeof select === 'object' ? select : {}, site.at('select'));
+  const isByName = typeof untrusted === 'object' && !Array.isArray(untrusted);
+  const untrustedOf = byName(isByName ? untrusted : {}, site.at('untrusted'));
 
   const tools = new Map<string, WrittenTool>();
   const leftOut = new Map<string, string>();
@@ -126,6 +128,7 @@ export function offerOf(
         name,
         description: description || shared.description,
         select: typeof select === 'string' ? select : selectOf.get(ownName),
+        untrusted: isByName ? untrustedOf.get(ownName) : untrusted,
       },
       effect: effectOf.get(ownName) ?? usable.effect,
     });

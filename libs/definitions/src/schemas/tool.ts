@@ -1,4 +1,4 @@
-import { duration, httpConnection, natsConnection, toolEffect } from '@belay/contracts';
+import { duration, httpConnection, natsConnection, toolEffect, valuePath } from '@belay/contracts';
 import { z } from 'zod';
 import { callTimeout, celOf, DAY_MS, dottedName, expression, mapping, plainName, retry } from './common.ts';
 
@@ -6,6 +6,8 @@ export const readerFields = {
   tool: z.string().describe('The name of a tool whose effect is read.'),
   args: mapping.nullish().describe('Its arguments. Text may hold {{ CEL }}.'),
 };
+
+const untrusted = [z.boolean(), z.array(valuePath)] as const;
 
 /** What every kind of tool has. A code tool has no more, once its zod input is JSON Schema. */
 export const commonToolSchema = z.strictObject({
@@ -39,6 +41,10 @@ export const commonToolSchema = z.strictObject({
     .optional()
     .describe('CEL for what the model reads of a result. The log and rules keep the whole.'),
   maxTokens: z.int().min(1).optional().describe('How much of a result the model may read. Default 10000.'),
+  untrusted: z
+    .union(untrusted)
+    .optional()
+    .describe('The paths in the result that outsiders wrote, or true for all of it.'),
   fallback: z.string().optional().describe('The tool to call when this one surely failed.'),
   reconcile: z
     .strictObject({
@@ -159,6 +165,12 @@ export const toolSchema = commonToolSchema.extend({
     .optional()
     .describe(
       'CEL for what the model reads of a result. Beside mcp or openapi, it may map names of tools to CEL.',
+    ),
+  untrusted: z
+    .union([...untrusted, z.record(z.string(), z.union(untrusted))])
+    .optional()
+    .describe(
+      'The paths in the result that outsiders wrote, or true. Beside mcp or openapi, it may map names of tools to those.',
     ),
   agent: z.string().optional().describe('The name of an agent in this folder, to start as a child run.'),
 });
