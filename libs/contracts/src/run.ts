@@ -109,6 +109,12 @@ export const earlierCall = pendingCall.extend({
 });
 export type EarlierCall = z.infer<typeof earlierCall>;
 
+export const blocker = z.object({
+  kind: z.enum(['thread', 'concurrency', 'budget', 'worker', 'model', 'tool']),
+  detail: z.string(),
+});
+export type Blocker = z.infer<typeof blocker>;
+
 export const summary = z.object({
   runId: z.string(),
   intentId: z.string(),
@@ -126,6 +132,8 @@ export const summary = z.object({
   /** Of a run that has ended: the calls that go on in the background. Absent if there are none. */
   pending: z.array(pendingCall).optional(),
   resultOf: resultOf.optional(),
+  /** Why a run that is `running` does not move. It is worked out when someone asks, and is not in the log. */
+  blockedBy: blocker.nullable().default(null),
   outcome: z.string().nullable(),
   output: json,
   unmet: z.array(z.string()),

@@ -103,9 +103,17 @@ export const TOPICS = {
   listsBehind: 'lists-behind',
   /** Carries `heartbeat`. */
   heartbeat: 'heartbeat',
+  /** Carries `workerHeartbeat`. */
+  worker: 'worker',
   /** For the ledger that owns a stream. Carries `forwardedWakeup`. */
   wakeup: (ledger: string): string => `wakeup.${ledger}`,
 } as const;
+
+export const workerHeartbeat = z.object({
+  services: z.array(z.string()).readonly(),
+  pools: z.union([z.array(z.string()).readonly(), z.literal('all')]),
+});
+export type WorkerHeartbeat = z.infer<typeof workerHeartbeat>;
 
 export const runEnded = z.object({ runId: z.string() });
 export const textWanted = z.object({ runId: z.string() });

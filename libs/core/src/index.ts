@@ -29,6 +29,7 @@ export * from './queue.ts';
 export { boundNames, givenArgs } from './run/arguments.ts';
 export { awaitingVerdict } from './run/checks.ts';
 export { allowanceFor, childIntentIdOf, childRunIdOf, hasChildren } from './run/children.ts';
+export { blockerOf } from './run/blocker.ts';
 export type * from './run/commands.ts';
 export * from './run/decide.ts';
 export * from './run/decider.ts';

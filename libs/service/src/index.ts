@@ -1,4 +1,5 @@
 export type { Slot } from '@belay/bus';
+export * from './attendance.ts';
 export * from './guard-client.ts';
 export * from './ledger-client.ts';
 export * from './loop.ts';

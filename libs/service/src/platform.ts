@@ -1,5 +1,6 @@
 import type { Bus, InFlight } from '@belay/bus';
 import type { Clock, Logger } from '@belay/contracts';
+import type { Attendance } from './attendance.ts';
 import type { Members } from './members.ts';
 import type { Tracer } from './tracer.ts';
 
@@ -14,6 +15,8 @@ export interface Platform {
   readonly tracer?: Tracer;
   /** Without it there is one ledger, which owns every stream. */
   readonly members?: Members | undefined;
+  /** Without it no worker is ever said to be missing. */
+  readonly attendance?: Attendance | undefined;
   /** How long to wait for a ledger's answer before asking again. */
   readonly requestTimeoutMs?: number;
   /** How often an idle ledger looks at its log. Default 50. */

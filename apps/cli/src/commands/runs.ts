@@ -48,12 +48,12 @@ async function list({ json, ...filters }: JsonOption): Promise<void> {
   if (page.nextCursor !== null) printNote(`There are more: add --cursor ${safeLine(page.nextCursor)}`);
 }
 
-function rowOf({ runId, definition, status, startedAt, tokens, usd, title }: Summary): string[] {
+function rowOf({ runId, definition, status, blockedBy, startedAt, tokens, usd, title }: Summary): string[] {
   const cost = usd === null ? '-' : formatUsd(usd);
   return [
     runId,
     definition,
-    status,
+    blockedBy ? `${status} (blocked by ${blockedBy.kind})` : status,
     formatTime(startedAt),
     String(tokens),
     cost,

@@ -10,7 +10,7 @@ import {
   type Environment,
   type Logger,
 } from '@belay/contracts';
-import { BusTransport, Members, PlatformModule } from '@belay/service';
+import { attend, Attendance, BusTransport, Members, PlatformModule } from '@belay/service';
 import { Metrics, startTracing } from '@belay/telemetry';
 import { destination, pino } from 'pino';
 import { openBus, systemPlatform } from './adapters.ts';
@@ -150,6 +150,8 @@ async function start(
   const warnings = ledger && folder ? await publisher?.publish(ledger, folder) : undefined;
   teardown.add(() => drain(transport, platform, closing, settings.drainMs));
 
+  const attending = attend(platform, { services, pools: settings.pools });
+  teardown.add(() => attending.stop());
   if (mode !== 'inspect') ledger?.start();
   if (serving) runsLedger?.triggers.start();
   teardown.add(() => ledger?.stopIntake());
@@ -179,6 +181,7 @@ async function connect(
   const platform = {
     ...system,
     members: settings.natsUrl === undefined ? undefined : new Members(system),
+    attendance: services.includes('ledger') ? new Attendance(system) : undefined,
     tracer: tracing,
     requestTimeoutMs,
     writes: new InFlight(),

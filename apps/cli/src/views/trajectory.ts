@@ -50,11 +50,12 @@ function abridge(text: string): string {
 
 /** How the run stands, what it cost, and what it left undone. */
 export function formatStanding(summary: Summary): string {
-  const { status, fault, unmet, waitingFor } = summary;
+  const { status, fault, unmet, waitingFor, blockedBy } = summary;
   const blame = fault === null ? '' : `, fault: ${fault}`;
   const wait = waitingFor === null ? '' : waitingFor === 'halt' ? ' on a halt' : ' for approval';
   return [
     `${paint(STATUS_TONES[status], status + wait)}${blame}  ${paint('dim', formatCost(summary))}`,
+    ...(blockedBy ? [`blocked by ${blockedBy.kind}: ${safeLine(blockedBy.detail)}`] : []),
     ...unmet.map((item) => `unmet: ${safeLine(item)}`),
   ].join('\n');
 }

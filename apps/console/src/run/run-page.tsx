@@ -5,6 +5,7 @@ import { count, duration, plural, usd, visible } from '../format.ts';
 import { Link } from '../shell/router.tsx';
 import { Badge, Code, Facts, Fold, Heading, Status, Tabs, When } from '../ui/parts.tsx';
 import { Loaded } from '../ui/states.tsx';
+import { BlockerNotice } from './blocker.tsx';
 import { useProgress } from './follow.ts';
 import { ReplayView } from './replay-view.tsx';
 import { RunActions } from './run-actions.tsx';
@@ -32,6 +33,7 @@ function Run({ run }: { run: Trajectory }): ReactNode {
       <Heading title={run.title} about={about}>
         <RunActions run={run} story={story} />
       </Heading>
+      {story.status === 'running' && <BlockerNotice run={run} />}
       <div className="with-aside">
         <Tabs
           tabs={{

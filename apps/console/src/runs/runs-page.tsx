@@ -91,6 +91,9 @@ function RunRow({ run }: { run: Summary }): ReactNode {
       </td>
       <td>
         <Status status={run.status} />
+        {run.blockedBy && (
+          <small title={visible(run.blockedBy.detail)}> blocked by {run.blockedBy.kind}</small>
+        )}
       </td>
       <td>
         {run.definition} <small>v{run.definitionVersion}</small>

@@ -5,6 +5,7 @@ import { Controller, Inject } from '@nestjs/common';
 import { hideOtherDefinitions, narrowed, requireReach } from '../auth/access.ts';
 import { Serve, type Answer, type Call } from '../http/route.ts';
 import { openAttachment } from './attachments.ts';
+import { withBlockers } from './blockers.ts';
 import { openContent } from './content.ts';
 import { EventStreams } from './event-streams.ts';
 import { paced } from './paced.ts';
@@ -48,7 +49,9 @@ export class RunsController {
   @Serve(LIST)
   async list({ caller, query }: Call<typeof LIST>): Answer<typeof LIST> {
     const visible = narrowed(caller, query);
-    return visible ? this.ledger.ask('list_runs', visible) : { runs: [], nextCursor: null };
+    return visible
+      ? withBlockers(this.ledger, await this.ledger.ask('list_runs', visible))
+      : { runs: [], nextCursor: null };
   }
 
   @Serve(READ)

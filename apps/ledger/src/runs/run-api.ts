@@ -9,7 +9,7 @@ import {
   type RequestOf,
   type Summary,
 } from '@belay/contracts';
-import { findCall, identityOf, ownerOf, type RunState } from '@belay/core';
+import { blockerOf, findCall, identityOf, ownerOf, type RunState } from '@belay/core';
 import { judgeEdit } from '@belay/policy';
 import type { Platform } from '@belay/service';
 import type { Lookups } from '../projections/lookups.ts';
@@ -71,7 +71,13 @@ export class RunApi {
   }
 
   async summary({ runId, within }: RequestOf<'read_summary'>): Promise<Summary> {
-    return (await this.#deps.runs.load(runId, within)).state.summary;
+    return this.#explained((await this.#deps.runs.load(runId, within)).state);
+  }
+
+  #explained(state: RunState): Summary {
+    const { clock, attendance } = this.#deps.platform;
+    const blockedBy = blockerOf(state, clock.now(), (task) => attendance?.missingFor(task));
+    return blockedBy ? { ...state.summary, blockedBy } : state.summary;
   }
 
   call(request: RequestOf<'read_call'>): Promise<ReplyOf<'read_call'>> {
@@ -85,7 +91,7 @@ export class RunApi {
     const run = await (fromCache ? runs.cached(runId) : runs.load(runId, within));
     const events = [...(await runs.events(run, from, mostBytes))];
     const { head, bytes, state } = run;
-    return { events, lastSeq: head.seq, streamBytes: bytes, summary: state.summary };
+    return { events, lastSeq: head.seq, streamBytes: bytes, summary: this.#explained(state) };
   }
 
   moreEvents({ runId, ...page }: RequestOf<'read_more_events'>): Promise<ReplyOf<'read_more_events'>> {

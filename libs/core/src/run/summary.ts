@@ -30,6 +30,7 @@ export function blankSummary(runId: string, definitionVersion: number): Summary 
     metadata: {},
     status: 'running',
     waitingFor: null,
+    blockedBy: null,
     outcome: null,
     output: null,
     unmet: [],
