@@ -1,9 +1,18 @@
 import { z } from 'zod';
+import { account, role, roleName, scopeName } from './access.ts';
 import { definitionName } from './definition.ts';
 import { identifier, summary } from './run.ts';
 
-/** Who did something: a key's name, or a part of Belay that needs none. */
-export const actor = z.object({ name: z.string(), keyId: z.string().optional() });
+/** Who did something: a key, a person who has signed in, or a part of Belay, which has only a name. */
+export const actor = z.object({
+  name: z.string(),
+  keyId: z.string().optional(),
+  person: account.optional(),
+  /** The person who was given the key's secret, by making or rotating it. */
+  issuedTo: account.optional(),
+  /** As they were published when the request came. */
+  roles: z.array(role).optional(),
+});
 export type Actor = z.infer<typeof actor>;
 
 /** The key that the server is started with. No stream holds it. */
@@ -12,23 +21,23 @@ export const ADMIN_ACTOR = { name: 'admin', keyId: 'admin' } as const;
 /** What the log calls the parts of Belay. A key of such a name could pass for one of them. */
 export const RESERVED_NAMES = ['admin', 'nats', 'trigger', 'ledger', 'definitions folder', 'sign-in link'];
 
-export function hasScope(scopes: readonly string[], scope: string): boolean {
-  return scopes.includes(scope) || scopes.includes('admin');
-}
-
 export const keyGrant = z.strictObject({
   name: identifier,
-  scopes: z
-    .array(z.string().regex(/^[\x21-\x7e]{1,200}$/, 'expected a scope such as runs:read'))
-    .min(1)
-    .max(1000),
+  scopes: z.array(scopeName).max(1000),
+  /** By name, so that the key has whatever scopes they give at the time. */
+  roles: z.array(roleName).min(1).max(100).optional(),
   definition: definitionName.optional(),
 });
 export type KeyGrant = z.infer<typeof keyGrant>;
 
-/** With `force`, it may hold a name that looks like a misspelling of a published one. */
-export const keyRequest = keyGrant.extend({ force: z.boolean().optional() });
-export type KeyRequest = z.infer<typeof keyRequest>;
+/** With `force`, it may hold a role that is not published, or what looks like a misspelling of a published name. */
+export const keyRequest = keyGrant
+  .extend({ scopes: keyGrant.shape.scopes.default([]), force: z.boolean().optional() })
+  .refine(({ scopes, roles }) => scopes.length > 0 || roles !== undefined, {
+    path: ['scopes'],
+    error: 'expected at least one scope, or else `roles`',
+  });
+export type KeyRequest = z.input<typeof keyRequest>;
 
 export const keyInfo = z.object({
   ...keyGrant.shape,
@@ -39,6 +48,7 @@ export const keyInfo = z.object({
   revokedBy: z.string().nullable(),
   rotatedAt: z.string().optional(),
   rotatedBy: z.string().optional(),
+  issuedTo: account.optional().describe('The signed-in person who made it or last rotated it.'),
 });
 export type KeyInfo = z.infer<typeof keyInfo>;
 

@@ -2,6 +2,7 @@
 // the same under every later release. A field added later is optional, and absent when unused, so that it changes
 // no hash. What users write is in libs/definitions.
 import { z } from 'zod';
+import { role } from './access.ts';
 import { alertSpec } from './alert.ts';
 import { flawsOfBundle } from './bundle-integrity.ts';
 import { httpConnection, mcpConnection, natsConnection } from './connection.ts';
@@ -289,6 +290,7 @@ const bundleShape = z.object({
   definitions: z.array(definition),
   budgets: z.array(budgetSpec),
   alerts: z.array(alertSpec),
+  roles: z.array(role).optional(),
 });
 export type Bundle = z.infer<typeof bundleShape>;
 

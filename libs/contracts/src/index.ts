@@ -1,3 +1,4 @@
+export * from './access.ts';
 export * from './alert.ts';
 export * from './approval.ts';
 export * from './attachment.ts';
@@ -40,7 +41,7 @@ export * from './outcome.ts';
 export * from './ownership.ts';
 export * from './replay.ts';
 export * from './retry-after.ts';
-export * from './roles.ts';
+export * from './ledger-roles.ts';
 export * from './run.ts';
 export * from './secrets.ts';
 export * from './size.ts';

@@ -1,4 +1,4 @@
-// Keys, halts and the settings of belay.yaml that no run pins.
+// Keys, sign-outs, halts and the settings of belay.yaml that no run pins.
 import {
   alertSpec,
   budgetSpec,
@@ -7,6 +7,7 @@ import {
   hashOf,
   keyInfo,
   refuse,
+  role,
   type ControlEvent,
   type ControlEventBody,
   type Halt,
@@ -27,10 +28,12 @@ export interface ControlState extends KeysState {
   readonly haltsPlaced: readonly Halt[];
   readonly settings: Settings;
   readonly settingsHash?: string;
-  /** The hash of every budget and list of alerts that was ever published. */
+  /** The hash of every budget, role and list of alerts that was ever published. */
   readonly publishedParts: ReadonlySet<string>;
   /** The event since which each webhook URL has been in the settings. It gets no alerts for earlier events. */
   readonly webhooksSince: ReadonlyMap<string, Addition>;
+  /** The sign-ins that were ended early, each with the time at which it would have expired. */
+  readonly signedOut: ReadonlyMap<string, string>;
 }
 
 export type Addition = Pick<ControlEvent, 'hash' | 'at'>;
@@ -43,6 +46,7 @@ export interface LostSeal {
 
 export type ControlCommand = { readonly by: string } & (
   | KeyCommand
+  | { readonly type: 'sign_out'; readonly signInId: string; readonly expiresAt: string }
   | { readonly type: 'place_halt'; readonly halt: HaltSpec }
   | { readonly type: 'halt_for_restore'; readonly lost: LostSeal; readonly reason: string }
   | { readonly type: 'lift_halt'; readonly haltId: string }
@@ -57,6 +61,7 @@ export const INITIAL_CONTROL: ControlState = {
   settings: { budgets: [], alerts: [] },
   publishedParts: new Set(),
   webhooksSince: new Map(),
+  signedOut: new Map(),
 };
 
 type TimedControlEvent = ControlEventBody & Addition;
@@ -72,19 +77,24 @@ export const controlDecider: Decider<ControlState, ControlCommand, ControlEvent>
   evolveAll: evolveControlAll,
   decide: decideControl,
   checkpoint: {
-    fold: 'control.2',
+    fold: 'control.3',
     schema: z.object({
       keys: mapOf(keyInfo.extend({ keyHash: z.string() })),
       keyIds: mapOf(z.string()),
       halts: z.array(haltSchema),
       haltsPlaced: z.array(haltSchema),
-      settings: z.object({ budgets: z.array(budgetSpec), alerts: z.array(alertSpec) }),
+      settings: z.object({
+        budgets: z.array(budgetSpec),
+        alerts: z.array(alertSpec),
+        roles: z.array(role).optional(),
+      }),
       settingsHash: z.string().optional(),
       publishedParts: z.array(z.string()).transform((parts) => new Set(parts)),
       webhooksSince: mapOf(z.object({ hash: z.string(), at: z.string() })),
+      signedOut: mapOf(z.string()),
     }),
-    weigh: ({ keyIds, haltsPlaced, publishedParts }) =>
-      400 * (keyIds.size + haltsPlaced.length + publishedParts.size),
+    weigh: ({ keyIds, haltsPlaced, publishedParts, signedOut }) =>
+      400 * (keyIds.size + haltsPlaced.length + publishedParts.size + signedOut.size),
   },
 };
 
@@ -104,6 +114,10 @@ function evolveHaltsAndSettings(state: ControlState, event: TimedControlEvent): 
     case 'key_rotated':
     case 'key_revoked':
       return state;
+    case 'signed_out': {
+      const unexpired = [...state.signedOut].filter(([, expiresAt]) => expiresAt > at);
+      return { ...state, signedOut: new Map([...unexpired, [event.signInId, event.expiresAt]]) };
+    }
     case 'halt_placed': {
       const { haltId, definition, tool, reason, lostSeal } = event;
       const halt = { haltId, definition, tool, reason, lostSeal, by, at };
@@ -112,10 +126,10 @@ function evolveHaltsAndSettings(state: ControlState, event: TimedControlEvent): 
     case 'halt_lifted':
       return { ...state, halts: state.halts.filter(({ haltId }) => haltId !== event.haltId) };
     case 'settings_published': {
-      const { budgets, alerts, settingsHash, hash } = event;
+      const { budgets, alerts, roles, settingsHash, hash } = event;
       return {
         ...state,
-        settings: { budgets, alerts },
+        settings: { budgets, alerts, ...(roles && { roles }) },
         settingsHash,
         publishedParts: new Set([...state.publishedParts, ...Object.values(partHashes(event))]),
         webhooksSince: new Map(
@@ -133,6 +147,10 @@ export function decideControl(state: ControlState, command: ControlCommand): Con
     case 'rotate_key':
     case 'revoke_key':
       return decideKeys(state, command);
+    case 'sign_out': {
+      const { signInId, expiresAt } = command;
+      return state.signedOut.has(signInId) ? [] : [{ type: 'signed_out', signInId, expiresAt, by }];
+    }
     case 'place_halt':
       if (haltOn(state, command.halt)) return [];
       return [{ type: 'halt_placed', haltId: nextHaltId(state), ...command.halt, by }];
@@ -150,12 +168,19 @@ export function decideControl(state: ControlState, command: ControlCommand): Con
     }
     case 'publish_settings': {
       const { settings, folder } = command;
-      const { budgets, alerts } = folder
-        ? mergeSettings(state.settings, settings, state.publishedParts, folder)
-        : settings;
-      const settingsHash = hashOf({ budgets, alerts });
+      const {
+        budgets,
+        alerts,
+        roles = [],
+      } = folder ? mergeSettings(state.settings, settings, state.publishedParts, folder) : settings;
+      const parts = {
+        budgets: [...budgets],
+        alerts: [...alerts],
+        ...(roles.length > 0 && { roles: [...roles] }),
+      };
+      const settingsHash = hashOf(parts);
       if (settingsHash === state.settingsHash) return [];
-      return [{ type: 'settings_published', settingsHash, budgets: [...budgets], alerts: [...alerts], by }];
+      return [{ type: 'settings_published', settingsHash, ...parts, by }];
     }
   }
 }

@@ -9,6 +9,8 @@ const key = { keyId: 'k', keyHash: 'one', name: 'ann', scopes: ['admin'], defini
 const hold = { budget: 'b', key: '', window: 'total', amount: '2.5', runId: 'r', purpose: 'p' };
 const note = { text: 'Likes tea.', runId: 'r', expiresAt: null, maxItems: 3 };
 const budgets = [{ name: 'b', limit: '10', per: 'day', timezone: 'UTC' }];
+const roles = [{ name: 'support', scopes: ['runs:read'], definitions: ['shop'] }];
+const issuedTo = { issuer: 'https://id.example', subject: 'ann' };
 const alerts = [{ on: ['run_failed'], webhook: { url: 'https://alerts.example/hook' } }];
 
 /** For each fold, a history with every type of event, and the hash of what it comes to. */
@@ -28,15 +30,17 @@ const HISTORIES = {
       { type: 'budget_settled', holdId: 0, held: '2.5', spent: '0.1' },
     ],
   ],
-  'control.2': [
-    '19cfddd83a94',
+  'control.3': [
+    '361d411115f0',
     [
-      { type: 'key_created', ...key },
+      { type: 'key_created', ...key, roles: ['support'] },
       { type: 'halt_placed', haltId: 'halt_1', tool: 'pay', definition: 'shop', reason: 'Why not.' },
-      { type: 'key_rotated', keyId: 'k', keyHash: 'two' },
+      { type: 'key_rotated', keyId: 'k', keyHash: 'two', issuedTo },
       { type: 'halt_placed', haltId: 'halt_2', lostSeal: 'seal' },
       { type: 'halt_lifted', haltId: 'halt_1' },
-      { type: 'settings_published', hash: 'h', settingsHash: 's', budgets, alerts },
+      { type: 'settings_published', hash: 'h', settingsHash: 's', budgets, alerts, roles },
+      { type: 'signed_out', signInId: 'one', expiresAt: '1970-01-01T00:00:07.000Z' },
+      { type: 'signed_out', signInId: 'two', expiresAt: '2030-01-01T00:00:00.000Z' },
       { type: 'key_revoked', keyId: 'k' },
     ],
   ],

@@ -2,6 +2,7 @@
 import {
   refuse,
   RESERVED_NAMES,
+  type Account,
   type ControlEventBody,
   type KeyGrant,
   type KeyInfo,
@@ -18,7 +19,7 @@ export interface KeysState {
   readonly keyIds: ReadonlyMap<string, string>;
 }
 
-export type KeyCommand = { readonly by: string } & (
+export type KeyCommand = { readonly by: string; readonly issuedTo?: Account | undefined } & (
   | {
       readonly type: 'create_key';
       readonly grant: KeyGrant;
@@ -67,21 +68,22 @@ export function evolveKeys(state: KeysState, events: readonly (KeyEvent & { at: 
 function evolveKey(key: Key | undefined, event: KeyEvent & { at: string }): Key | undefined {
   const { keyId, at, by } = event;
   if (event.type === 'key_revoked') return key && { ...key, revokedAt: at, revokedBy: by };
-  if (event.type === 'key_rotated')
-    return key && { ...key, keyHash: event.keyHash, rotatedAt: at, rotatedBy: by };
-  const { keyHash, name, scopes, definition } = event;
+  const { keyHash, issuedTo } = event;
+  if (event.type === 'key_rotated') return key && { ...key, keyHash, issuedTo, rotatedAt: at, rotatedBy: by };
+  const { name, scopes, roles, definition } = event;
   const history = { createdAt: at, createdBy: by, revokedAt: null, revokedBy: null };
-  return { keyId, keyHash, name, scopes, definition, ...history };
+  return { keyId, keyHash, issuedTo, name, scopes, roles, definition, ...history };
 }
 
 export function decideKeys(state: KeysState, command: KeyCommand): KeyEvent[] | Refusal {
-  const { by } = command;
+  const { by, issuedTo } = command;
+  const issue = { by, ...(issuedTo && { issuedTo }) };
   if ('keyHash' in command && state.keyIds.has(command.keyHash)) return [];
   if (command.type === 'create_key') {
     const { grant, keyHash, numbered = false } = command;
     const name = freeName(state, grant.name, numbered);
     if (typeof name !== 'string') return name;
-    return [{ type: 'key_created', keyId: keyIdOf(keyHash), keyHash, ...grant, name, by }];
+    return [{ type: 'key_created', keyId: keyIdOf(keyHash), keyHash, ...grant, name, ...issue }];
   }
   const { keyId } = command;
   const key = state.keys.get(keyId);
@@ -90,24 +92,24 @@ export function decideKeys(state: KeysState, command: KeyCommand): KeyEvent[] | 
     return key.revokedAt === null ? [{ type: 'key_revoked', keyId, by }] : [];
   if (key.revokedAt !== null)
     return refuse('conflict', `The key ${keyId} is revoked, so it cannot be rotated.`);
-  return [{ type: 'key_rotated', keyId, keyHash: command.keyHash, by }];
+  return [{ type: 'key_rotated', keyId, keyHash: command.keyHash, ...issue }];
 }
 
 function freeName(state: KeysState, wanted: string, numbered: boolean): string | Refusal {
-  if (RESERVED_NAMES.includes(comparable(wanted)))
+  if (RESERVED_NAMES.includes(comparableName(wanted)))
     return refuse('invalid', `Belay uses the name ${JSON.stringify(wanted)} for itself; choose another.`);
-  const holders = new Map(liveKeys(state).map(({ name, keyId }) => [comparable(name), keyId]));
-  const holder = holders.get(comparable(wanted));
+  const holders = new Map(liveKeys(state).map(({ name, keyId }) => [comparableName(name), keyId]));
+  const holder = holders.get(comparableName(wanted));
   if (holder !== undefined && !numbered) {
     const taken = `The key ${holder} already has the name ${JSON.stringify(wanted)}`;
     return refuse('conflict', `${taken}; rotate it for a new secret, or choose another name.`);
   }
   let name = wanted;
-  for (let count = 2; holders.has(comparable(name)); count++) name = `${wanted} ${count}`;
+  for (let count = 2; holders.has(comparableName(name)); count++) name = `${wanted} ${count}`;
   return name;
 }
 
 /** Names are compared loosely, because a reader of the log could mistake `Ana` for `ana`. */
-function comparable(name: string): string {
+export function comparableName(name: string): string {
   return name.toWellFormed().normalize('NFKC').trim().toLowerCase();
 }

@@ -1,23 +1,60 @@
 // Whom a run belongs to, and which intent ids belong to Belay.
-import { refuse, sha256, type Actor, type Definition, type Refusal } from '@belay/contracts';
+import {
+  hashOf,
+  refuse,
+  sha256,
+  type Actor,
+  type Attribution,
+  type Definition,
+  type Refusal,
+} from '@belay/contracts';
+import { comparableName } from './keys.ts';
 import type { RunState } from './run/state.ts';
 import { triggersOf } from './trigger/names.ts';
 
 const DERIVED_IDS: readonly (readonly [shape: RegExp, use: string])[] = [
   [/^call_[0-9a-f]{20}(-\d+)?$/, 'child runs'],
-  [/^key_[0-9a-f]{16}[:/]/, 'MCP calls'],
+  [/^(key_[0-9a-f]{16}|person_[0-9a-f]{32})[:/]/, 'MCP calls'],
   [/^nats-\d{13}-\d+$/, 'intents on NATS that have none'],
   [/^trigger:[0-9a-f]{64}$/, 'triggered runs'],
 ];
 
-/** A key's id, which outlasts its secret, or the name of a part of Belay. No name looks like an id. */
-export function identityOf({ keyId, name }: Actor): string {
-  return keyId ?? name;
+/**
+ * A key's id, which outlasts its secret; an id made from a person's account, which outlasts their name; or the name of a
+ * part of Belay. No such name looks like an id.
+ */
+export function identityOf({ keyId, person, name }: Actor): string {
+  return keyId ?? (person ? `person_${hashOf(person).slice(0, 32)}` : name);
+}
+
+/**
+ * Whether two actors may be one person: by their key, by their account, by a key whose secret that account was given, or
+ * by their name. Names count because some issuers give a person one subject in the console and another on the API.
+ */
+export function isSamePerson(a: Actor, b: Actor): boolean {
+  const [first, second] = [a.person ?? a.issuedTo, b.person ?? b.issuedTo];
+  return (
+    identityOf(a) === identityOf(b) ||
+    comparableName(a.name) === comparableName(b.name) ||
+    (first !== undefined && first.issuer === second?.issuer && first.subject === second.subject)
+  );
+}
+
+export function attributionOf({ keyId, person }: Actor, onBehalfOf?: string | null): Attribution {
+  return {
+    ...(keyId !== undefined && { keyId }),
+    ...(person && { person }),
+    ...(typeof onBehalfOf === 'string' && { onBehalfOf, onBehalfOfClaimed: true }),
+  };
+}
+
+export function requesterOf({ origin: { keyId, person }, summary }: RunState): Actor {
+  return { name: summary.requester, keyId, person };
 }
 
 /** A child run has its parent's owner, and a fork belongs to whoever made it. */
-export function ownerOf({ origin, summary }: RunState): string {
-  return identityOf({ keyId: origin.keyId, name: summary.requester });
+export function ownerOf(run: RunState): string {
+  return identityOf(requesterOf(run));
 }
 
 /**

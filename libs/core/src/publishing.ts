@@ -1,12 +1,21 @@
 // What a definitions folder may change by itself, at a start or an edit. `belay publish` may change anything.
-import { hashOf, type AlertSpec, type BudgetSpec, type Bundle, type Definition } from '@belay/contracts';
+import {
+  hashOf,
+  type AlertSpec,
+  type BudgetSpec,
+  type Bundle,
+  type Definition,
+  type Role,
+} from '@belay/contracts';
 
 export interface Settings {
   readonly budgets: readonly BudgetSpec[];
   readonly alerts: readonly AlertSpec[];
+  /** Absent when there are none. */
+  readonly roles?: readonly Role[] | undefined;
 }
 
-/** The hash of each part that is published on its own, by its label: an agent, a budget, or the alerts. */
+/** The hash of each part that is published on its own, by its label: an agent, a budget, a role, or the alerts. */
 export type PartHashes = Readonly<Record<string, string>>;
 
 export interface FolderPast {
@@ -28,6 +37,7 @@ interface Change {
 const AGENT = 'agent ';
 export const agentPart = (name: string): string => AGENT + name;
 const budgetPart = (name: string): string => `budget ${name}`;
+const rolePart = (name: string): string => `role ${name}`;
 const ALERTS_PART = 'alerts';
 const OWN_PIECE = 'own';
 
@@ -35,10 +45,12 @@ export function partHashes({
   definitions = [],
   budgets,
   alerts,
+  roles = [],
 }: Settings & Partial<Pick<Bundle, 'definitions'>>): PartHashes {
   return Object.fromEntries([
     ...definitions.map((definition) => [agentPart(definition.name), hashOf(definition)]),
     ...budgets.map((budget) => [budgetPart(budget.name), hashOf(budget)]),
+    ...roles.map((role) => [rolePart(role.name), hashOf(role)]),
     ...(alerts.length > 0 ? [[ALERTS_PART, hashOf(alerts)]] : []),
   ]);
 }
@@ -109,11 +121,16 @@ export function mergeSettings(
     const isNew = hash !== undefined && !everPublished.has(hash);
     return folderMayChange(folder, { part, live: liveHashes[part], wanted: hash, isNew }) ? wanted : live;
   };
-  const names = new Set([...live.budgets, ...wanted.budgets].map(({ name }) => name));
-  return {
-    budgets: [...names]
+  const merged = <Item extends { name: string }>(
+    itemsOf: (settings: Settings) => readonly Item[],
+    partOf: (name: string) => string,
+  ): Item[] =>
+    [...new Set([live, wanted].flatMap(itemsOf).map(({ name }) => name))]
       .toSorted()
-      .flatMap((name) => sourceOf(budgetPart(name)).budgets.filter((budget) => budget.name === name)),
+      .flatMap((name) => itemsOf(sourceOf(partOf(name))).filter((item) => item.name === name));
+  return {
+    budgets: merged(({ budgets }) => budgets, budgetPart),
+    roles: merged(({ roles = [] }) => roles, rolePart),
     alerts: sourceOf(ALERTS_PART).alerts,
   };
 }

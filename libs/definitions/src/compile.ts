@@ -13,6 +13,7 @@ import type { modelSchema } from './schemas/settings.ts';
 export function compile({ folder, tools, servers }: Catalog): Bundle {
   const settings = checked(folder.settings.parsed);
   const budgets = Object.entries(settings.budgets ?? {}).map(([name, budget]) => ({ name, ...budget }));
+  const roles = Object.entries(settings.roles ?? {}).map(([name, role]) => ({ name, ...role }));
   const { dir, skills, contextFiles } = folder;
   const parts: Parts = {
     dir,
@@ -32,6 +33,7 @@ export function compile({ folder, tools, servers }: Catalog): Bundle {
       on: [...new Set(on)].toSorted(compareText),
       webhook,
     })),
+    roles: roles.length > 0 ? sorted(roles) : undefined,
   };
   // Drops undefined fields, and leaves nothing shared between definitions.
   return JSON.parse(JSON.stringify(bundle));

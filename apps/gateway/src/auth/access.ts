@@ -17,7 +17,7 @@ export type Scope = (typeof SCOPES)[number];
 export type Access = Scope | 'key' | 'public';
 
 export interface Caller {
-  readonly actor: Required<Actor>;
+  readonly actor: Actor & { readonly keyId: string };
   readonly scopes: readonly string[];
   /** The one definition that the key is tied to. */
   readonly within: string | undefined;

@@ -104,8 +104,8 @@ export class DefinitionApi {
   }
 
   async #publish(bundle: Bundle, by: string, folder?: FolderPast): Promise<Published['definitions']> {
-    const { definitions, budgets, alerts } = bundle;
-    await this.#control.execute({ type: 'publish_settings', settings: { budgets, alerts }, folder, by });
+    const { definitions, ...settings } = bundle;
+    await this.#control.execute({ type: 'publish_settings', settings, folder, by });
     return Promise.all(definitions.map((it) => this.#catalog.publish(it, by, folder)));
   }
 

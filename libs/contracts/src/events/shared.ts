@@ -1,5 +1,6 @@
 // The events of streams that runs share.
 import { z } from 'zod';
+import { account, role } from '../access.ts';
 import { alertSpec } from '../alert.ts';
 import { halt, keyGrant } from '../control.ts';
 import { budgetSpec, decimal, definition } from '../definition.ts';
@@ -59,16 +60,21 @@ export type BudgetEventBody = z.infer<typeof budgetEventBody>;
 export const budgetEvent = storedEvent(budgetEventBody, streamEnvelope);
 export type BudgetEvent = z.infer<typeof budgetEvent>;
 
+const secret = { keyId: z.string(), keyHash: z.string(), issuedTo: account.optional() };
+
 export const controlEventBody = z.discriminatedUnion('type', [
-  eventBody('key_created', { ...keyGrant.shape, keyId: z.string(), keyHash: z.string(), by }),
-  eventBody('key_rotated', { keyId: z.string(), keyHash: z.string(), by }),
+  eventBody('key_created', { ...keyGrant.shape, ...secret, by }),
+  eventBody('key_rotated', { ...secret, by }),
   eventBody('key_revoked', { keyId: z.string(), by }),
+  /** The cookie of this sign-in opens nothing, though it would last until `expiresAt`. */
+  eventBody('signed_out', { signInId: z.string(), expiresAt: timestamp, by }),
   eventBody('halt_placed', halt.omit({ at: true }).shape),
   eventBody('halt_lifted', { haltId: z.string(), by }),
   eventBody('settings_published', {
     settingsHash: z.string(),
     budgets: z.array(budgetSpec),
     alerts: z.array(alertSpec),
+    roles: z.array(role).optional(),
     by,
   }),
 ]);

@@ -1,5 +1,6 @@
 // The parts of a run's state, by concern.
 import type {
+  Account,
   BodyOf,
   Charge,
   Compaction,
@@ -16,6 +17,7 @@ import type { Lookup } from './call.ts';
 export interface Origin {
   readonly intentHash: string;
   readonly keyId?: string;
+  readonly person?: Account;
   readonly onBehalfOf?: string;
   readonly parent?: Parent;
   readonly memoryKey?: string;

@@ -1,6 +1,6 @@
 // belay.yaml. Here and in the other schemas, a list or mapping may be null: that is what remains of one
 // whose entries are all commented out.
-import { alertKind, modelApi } from '@belay/contracts';
+import { alertKind, modelApi, roleName, scopeName } from '@belay/contracts';
 import { z } from 'zod';
 import {
   callTimeout,
@@ -75,6 +75,16 @@ const alertSchema = z.strictObject({
     .describe('Where the alert goes.'),
 });
 
+const roleSchema = z.strictObject({
+  scopes: z.array(scopeName).min(1).describe('A list of the scopes that the role gives.'),
+  // Not null like other lists: with its entries commented out, the role must not come to reach everything.
+  definitions: z
+    .array(plainName)
+    .min(1)
+    .optional()
+    .describe('A list of the only agents on which it gives them. By default all.'),
+});
+
 export const settingsSchema = z.strictObject({
   models: z
     .record(dottedName, modelSchema)
@@ -82,4 +92,8 @@ export const settingsSchema = z.strictObject({
     .describe('By name. Agents use "default" unless they say otherwise.'),
   budgets: z.record(plainName, budgetSchema).nullish().describe('Limits that all runs share, by name.'),
   alerts: z.array(alertSchema).nullish().describe('Webhooks to call when something needs attention.'),
+  roles: z
+    .record(roleName, roleSchema)
+    .nullish()
+    .describe('What people and keys may do, by the name of the role.'),
 });
