@@ -54,7 +54,7 @@ test('a run names a context source that is down, and a tool between its attempts
   const tools = { look: { effect: 'read', untilTimeout: true } } as const;
   const reading = runOf({ tools, context: [source('member')] }).given(start(), lookedUp(BUSY));
   expect(why(reading)).toEqual({ kind: 'tool', detail: expect.stringMatching(/member.*It is busy/) });
-  const calling = given(start(), running('look'), report(BUSY));
+  const calling = given(running('look'), report(BUSY));
   expect(why(calling)).toEqual({ kind: 'tool', detail: expect.stringContaining('look failed') });
 });
 
@@ -65,5 +65,5 @@ test('a run names the pool that has no worker, but not once a worker has claimed
     kind: 'worker',
     detail: 'No tool-executor is running for the pool payments.',
   });
-  expect(why(runOf(sketch).given(start(), running('pay')), missing)).toBeNull();
+  expect(why(runOf(sketch).given(running('pay')), missing)).toBeNull();
 });

@@ -21,6 +21,7 @@ const SUMMARY = {
   requester: 'admin',
   parentRunId: null,
   forkedFrom: null,
+  blockedBy: null,
   thread: null,
   metadata: {},
   status: 'running',
