@@ -6,6 +6,7 @@ import {
   type Bundle,
   type Definition,
   type Role,
+  type ToolGrant,
 } from '@belay/contracts';
 
 export interface Settings {
@@ -95,17 +96,51 @@ export function holdsStaleContent(
 
 /** The agent's own file, and each thing that it takes from another. */
 function piecesOf(definition: Definition): PartHashes {
-  const { models, tools, budgets, skills = [], context = [], timezone, ...own } = definition;
+  const {
+    models,
+    tools,
+    budgets,
+    skills = [],
+    context = [],
+    timezone,
+    policies = [],
+    grants,
+    ...own
+  } = definition;
   const files = context.filter((source) => source.kind === 'file');
   const sources = context.map((source) => (source.kind === 'file' ? { ...source, text: '' } : source));
   return Object.fromEntries([
-    [OWN_PIECE, hashOf({ ...own, sources, skills: skills.map(({ name }) => name) })],
+    [
+      OWN_PIECE,
+      hashOf({
+        ...own,
+        grants: grants.map(ownPartOf),
+        sources,
+        skills: namesOf(skills),
+        policies: namesOf(policies),
+      }),
+    ],
     ['timezone', timezone],
     ...files.map(({ file, text }) => [`file ${file}`, text]),
-    ...Object.entries({ models, tools, budgets, skills }).flatMap(([kind, pieces]) =>
+    ...Object.entries({ models, tools, budgets, skills, policies }).flatMap(([kind, pieces]) =>
       pieces.map((piece) => [`${kind} ${piece.name}`, hashOf(piece)]),
     ),
   ]);
+}
+
+function namesOf(pieces: readonly { name: string }[]): string[] {
+  return pieces.map(({ name }) => name);
+}
+
+/** A grant without what policies add to it. */
+function ownPartOf({ boundBy = {}, bind, lookup, rules, spend, grounded = [], ...rest }: ToolGrant): object {
+  return {
+    ...rest,
+    bind: Object.fromEntries(Object.entries(bind).filter(([name]) => !Object.hasOwn(boundBy, name))),
+    lists: [lookup, rules, spend, grounded].map((parts) =>
+      parts.filter(({ policy }) => policy === undefined),
+    ),
+  };
 }
 
 /** The live settings, with those parts of the folder's that it may change. */

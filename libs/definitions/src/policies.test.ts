@@ -1,3 +1,4 @@
+import { holdsStaleContent, partHashes } from '@belay/core';
 import { describe, expect, test } from 'vitest';
 import { bundleOf, problemsOf, type Files } from './testing/temp-folder.ts';
 
@@ -182,4 +183,26 @@ test.each([
 test('a policy that cannot be read publishes nothing, and is the only problem', async () => {
   const files = folder('', 'refund', { 'policies/p.yaml': 'name: p\ntools: [' });
   expect(await problemsOf(files)).toEqual([expect.stringMatching(/^policies\/p.yaml:2.* error/)]);
+});
+
+describe("an old replica's folder", () => {
+  const version = (limit: number, own: string) =>
+    agentOf(
+      folder(
+        `name: refund, bind: { id: '"${limit}"' }, rules: [{ when: args.amount > ${limit}, then: review }]`,
+        own,
+      ),
+    );
+  const [LOOSE, TIGHT] = ['{ name: refund, authority: auto }', 'refund'];
+
+  test.for([
+    ['an old policy with a new agent', 90, 'refund, order', true],
+    ['an old agent with a new policy', 5, LOOSE, true],
+    ['the live agent with a new policy', 5, TIGHT, false],
+  ] as const)('that holds %s', async ([, limit, own, isStale]) => {
+    const versions = [await version(90, LOOSE), await version(10, TIGHT)];
+    const before = partHashes({ definitions: [versions[0]], budgets: [], alerts: [] });
+    const wanted = await version(limit, own);
+    expect(holdsStaleContent(wanted, versions[1], versions, { before, watched: false })).toBe(isStale);
+  });
 });

@@ -45,6 +45,7 @@ function tighten(grant: ToolGrant, added: ToolGrant, policy: string): ToolGrant 
     lookup: [...grant.lookup, ...marked(added.lookup.filter(({ name }) => !named(grant.lookup, name)))],
     // A verdict names the first rule that matches, and so the policy wherever one has a say.
     rules: [...marked(added.rules), ...grant.rules],
+    grounded: unlessEmpty([...marked(added.grounded ?? []), ...(grant.grounded ?? [])]),
     spend: [...grant.spend, ...marked(added.spend.filter(isNew))],
   };
 }
