@@ -35,6 +35,7 @@ export function Policy({
     ),
     'Driven by': DRIVERS[definition.driver],
     Autonomy: AUTONOMY[definition.autonomy],
+    Policies: visible((definition.policies ?? []).map(({ name }) => name).join(', ')),
     Limits: `${plural(loop.maxSteps, 'step')}, ${plural(loop.maxToolCalls, 'call')}, ${duration(loop.timeoutMs)}`,
     Reviews: `Expire after ${duration(approvals.expiresInMs)}${approvals.separate ? '; not by the requester' : ''}`,
     Triggers: triggers
@@ -95,6 +96,17 @@ function targetOf(connection: ToolSpec['connection']): { kind: string; name: str
   return { kind: 'OpenAPI operation', name: `${connection.method} ${connection.operation.path}` };
 }
 
+function From({ policy }: { policy: string | undefined }): ReactNode {
+  return (
+    policy !== undefined && (
+      <>
+        {' '}
+        <Badge tone="plain">Policy {visible(policy)}</Badge>
+      </>
+    )
+  );
+}
+
 function Grant({ grant, tool }: { grant: ToolGrant; tool: ToolSpec | undefined }): ReactNode {
   return (
     <li className="stack tight">
@@ -107,14 +119,21 @@ function Grant({ grant, tool }: { grant: ToolGrant; tool: ToolSpec | undefined }
       </div>
       {tool?.description && <p className="muted">{visible(tool.description)}</p>}
       {tool && <Reach tool={tool} />}
-      {grant.rules.map(({ when, outcome, reason }, index) => (
+      {grant.rules.map(({ when, outcome, reason, policy }, index) => (
         <p key={index} className="rule">
           {AUTHORITIES[outcome]} {visible(reason)}
+          <From policy={policy} />
           <br />
           <code>{visible(when)}</code>
         </p>
       ))}
-      {grant.spend.map(({ budget, amount, key }, index) => (
+      {grant.lookup.map(({ name, tool: reader, policy }) => (
+        <p key={name} className="rule">
+          Looks up <code>{visible(name)}</code> with <code>{visible(reader)}</code> when it is needed
+          <From policy={policy} />
+        </p>
+      ))}
+      {grant.spend.map(({ budget, amount, key, policy }, index) => (
         <p key={index} className="rule">
           Takes <code>{visible(amount)}</code> from the budget {budget}
           {key && (
@@ -123,11 +142,13 @@ function Grant({ grant, tool }: { grant: ToolGrant; tool: ToolSpec | undefined }
               for each <code>{visible(key)}</code>
             </>
           )}
+          <From policy={policy} />
         </p>
       ))}
       {Object.entries(grant.bind).map(([name, value]) => (
         <p key={name} className="rule">
           Belay sets <code>{visible(name)}</code> to <code>{visible(value)}</code>
+          <From policy={grant.boundBy?.[name]} />
         </p>
       ))}
     </li>

@@ -158,6 +158,7 @@ function CallBeat({
           </h3>
           {verdict && <Badge tone={VERDICT_TONES[verdict.result]}>{words(verdict.result)}</Badge>}
           {verdict && <small>{visible(verdict.reason)}</small>}
+          {verdict?.policy && <Badge tone="plain">Policy {visible(verdict.policy)}</Badge>}
         </div>
         {Object.keys(args).length > 0 && <Arguments args={args} />}
         <Excerpts event={called} />
