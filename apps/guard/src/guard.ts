@@ -1,5 +1,5 @@
 import type { CheckAnswer } from '@belay/contracts';
-import { judgeAnswer, judgeStep, toRecord } from '@belay/policy';
+import { ConversationReader, judgeAnswer, judgeStep, reachUnder, toRecord } from '@belay/policy';
 import { asWorker, type InHand, type WorkerKit } from '@belay/service';
 
 /** A verdict rests on the time of day. One that no ledger takes this soon is dropped, and the work is handed on. */
@@ -10,6 +10,7 @@ const VERDICT_BYTES = 256 * 1024;
 /** Judges the calls that a model has proposed. It holds no secret and reaches nothing but the ledger. */
 export class Guard {
   readonly #kit: WorkerKit;
+  readonly #conversations = new ConversationReader();
 
   constructor(kit: WorkerKit) {
     this.#kit = kit;
@@ -23,15 +24,18 @@ export class Guard {
     const { runs, ledger, platform } = this.#kit;
     const { runId, report } = request;
     const once = { ...asWorker(request), patienceMs: 0 };
-    const run = await runs.latest(request, once);
+    const own = await runs.latest(request, once);
+    const reach = reachUnder(own, report.answer.ok ? report.answer.reply.calls : []);
+    const run = await this.#conversations.read(own, reach, runs.fromStore(once));
     const verdicts = judgeAnswer(run, report, platform.clock.now(), VERDICT_BYTES);
     await ledger.ask('record_checked_answer', { runId, report, after: run.lastSeq, verdicts }, once);
   }
 
   /** Judges calls that are in the log already. */
   check(work: InHand<'check_requested'>): Promise<void> {
-    const { ledger, platform } = this.#kit;
-    return this.#kit.take(work, async (run) => {
+    const { runs, ledger, platform } = this.#kit;
+    return this.#kit.take(work, async (own) => {
+      const run = await this.#conversations.read(own, reachUnder(own), runs.fromStore(asWorker(work)));
       const verdicts = toRecord(judgeStep(run, platform.clock.now(), VERDICT_BYTES));
       await ledger.ask(
         'record_verdicts',

@@ -14,6 +14,7 @@ import {
   compactToFit,
   decimalOf,
   outputToEnforce,
+  reachFor,
   promptHash,
   threadHistory,
   withCarried,
@@ -21,7 +22,7 @@ import {
   type ThreadHistory,
 } from '@belay/core';
 import { withCap, withOutput, type Models } from '@belay/models';
-import { canBeJudgedAtOnce, chooseModel, withInstructions } from '@belay/policy';
+import { canBeJudgedAtOnce, chooseModel, ConversationReader, withInstructions } from '@belay/policy';
 import { asWorker, reportThroughGuard, type InHand, type WorkerKit } from '@belay/service';
 import { AttachmentReader } from './attachment-reader.ts';
 import { examined } from './examine.ts';
@@ -46,6 +47,7 @@ interface Reserved {
 export class Planner {
   readonly #kit: WorkerKit;
   readonly #models: Models;
+  readonly #conversations = new ConversationReader();
   readonly #attachments: AttachmentReader;
   readonly #liveTexts: LiveTexts;
 
@@ -62,7 +64,9 @@ export class Planner {
 
   async #plan(work: PlanWork, found: RunState, signal: AbortSignal): Promise<void> {
     const { runs, platform } = this.#kit;
-    const { config, reason } = chooseModel(found, platform.clock.now());
+    const reach = reachFor(found.pinned.definition.model.routes?.map(({ when }) => when) ?? []);
+    const routed = await this.#conversations.read(found, reach, runs.fromStore(asWorker(work)));
+    const { config, reason } = chooseModel(routed, platform.clock.now());
     const turns = [found];
     const thread = await threadHistory(found, async (runId) => {
       const turn = await runs.ended(runId, asWorker(work));

@@ -6,8 +6,8 @@ import {
   type RecordRead,
   type ToolOutcome,
 } from '@belay/contracts';
-import { checksOf, commandsRun, findCall, isReadOutage, toolOf, type RunState } from '@belay/core';
-import { completeArgs, holds, readerArgs, scopeOf, type Scope } from '@belay/policy';
+import { checksOf, commandsRun, findCall, isReadOutage, reachFor, toolOf, type RunState } from '@belay/core';
+import { completeArgs, ConversationReader, holds, readerArgs, scopeOf, type Scope } from '@belay/policy';
 import { asWorker, type InHand, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { retryingRead } from './retrying-read.ts';
@@ -31,6 +31,7 @@ const NOTHING: ToolOutcome = { status: 'ok', result: null };
 export class Reader {
   readonly #kit: WorkerKit;
   readonly #tools: Tools;
+  readonly #conversations = new ConversationReader();
 
   constructor(kit: WorkerKit, tools: Tools) {
     this.#kit = kit;
@@ -38,8 +39,10 @@ export class Reader {
   }
 
   read(work: ReadWork): Promise<void> {
-    const { ledger, platform } = this.#kit;
-    return this.#kit.take(work, async (run, { signal }) => {
+    const { runs, ledger, platform } = this.#kit;
+    return this.#kit.take(work, async (own, { signal }) => {
+      const reach = reachFor(expressionsFor(work, own));
+      const run = await this.#conversations.read(own, reach, runs.fromStore(asWorker(work)));
       const finding = await this.#find(work, run, signal);
       // A read cut off by a shutdown would count against the run. Another executor will make it.
       platform.closing.throwIfAborted();
@@ -85,6 +88,20 @@ export class Reader {
     const earlier = run.context.readOutage?.name === work.name ? run.context.readOutage.failures : 0;
     return retryingRead(this.#kit, this.#tools, { tool, invocation, signal, slot, earlier, attemptsAfter });
   }
+}
+
+/** All that `planOf` may evaluate for this read. */
+function expressionsFor({ purpose, name, callId = '' }: ReadWork, run: RunState): string[] {
+  const { definition } = run.pinned;
+  const tool = findCall(run, callId)?.tool ?? '';
+  const grant = named(definition.grants, tool);
+  const parts = {
+    verify: () => named(checksOf(run), name),
+    context: () => named(definition.context ?? [], name),
+    lookup: () => [named(grant?.lookup ?? [], name), grant?.bind],
+    reconcile: () => named(definition.tools, tool)?.reconcile,
+  };
+  return [JSON.stringify(parts[purpose]() ?? null).replace(/\\[nrt]/g, ' ')];
 }
 
 /** In a reconciler's `happened`, `args` stays the call's. In a check's `expect`, it is the read's own. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { spend } from './budget.ts';
+import { envelope, eventBody, storedEvent } from './events/envelope.ts';
 import { jsonObject } from './json.ts';
 
 export const verdictResult = z.enum(['allowed', 'review', 'denied']);
@@ -19,6 +20,13 @@ export const runsSeen = z.object({
   lastTurn: z.string().optional(),
 });
 export type RunsSeen = z.infer<typeof runsSeen>;
+
+/** The last one names the run of a conversation that may record a grant, as its event after `afterSeq`. */
+export const fenceEvent = storedEvent(
+  eventBody('fence_taken', { runId: z.string(), afterSeq: z.int().nonnegative() }),
+  envelope.extend({ stream: z.string() }),
+);
+export type FenceEvent = z.infer<typeof fenceEvent>;
 
 /** The guard's judgement of one call. Only the ledger can say whether `spend` is still to be had. */
 export const verdict = z.object({

@@ -7,6 +7,7 @@ export * from './chat/message-ids.ts';
 export * from './control.ts';
 export * from './conversation/contribution.ts';
 export * from './conversation/conversation.ts';
+export * from './conversation/fence.ts';
 export * from './conversation/reach.ts';
 export * from './decider.ts';
 export * from './deciders.ts';

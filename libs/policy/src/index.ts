@@ -18,6 +18,7 @@ export { judge, judgeStep } from './judge.ts';
 export { canBeJudgedAtOnce, judgeAnswer } from './judge-answer.ts';
 export type { Successor } from './later-version.ts';
 export { completeArgs, readerArgs, scopeOf } from './scope.ts';
+export { overruled, reachUnder } from './step-verdicts.ts';
 export { mendCall } from './mend.ts';
 export { lookupsNamedBy, toRecord } from './needs.ts';
 export { screenCall } from './screen.ts';

@@ -16,6 +16,8 @@ import {
   boundNames,
   callsInTurn,
   decimalOf,
+  doubtsAround,
+  ifWritesSucceed,
   isInStage,
   precedentsOf,
   sumOf,
@@ -88,13 +90,30 @@ function asJudged(call: Call, { args = call.args, result, needs }: Verdict): Cal
 /** Never throws: whatever goes wrong while judging denies the call. */
 export function judge(state: RunState, call: Call, now: number, judging: Judging = {}): Verdict {
   const { guardVersion = GUARD_VERSION, successor } = judging;
-  const verdict = { callId: call.callId, round: call.round, judgedAt: now, spend: [], guardVersion };
-  const derive = (): Judgement => judgement(state, call, now, { guardVersion, successor });
+  const verdict = {
+    callId: call.callId,
+    round: call.round,
+    judgedAt: now,
+    spend: [],
+    guardVersion,
+    ...(state.relatives && { runsSeen: state.relatives.seen }),
+  };
+  const derive = (): Judgement =>
+    eitherWay(state, (run) => judgement(run, call, now, { guardVersion, successor }));
   try {
     return { ...verdict, ...(guardVersion === 1 ? withRounding(derive) : derive()) };
   } catch (error) {
     return { ...verdict, ...denied(`the call could not be judged: ${messageOf(error)}`) };
   }
+}
+
+/** A call cannot wait for another run's write as for one of its own step, so it must pass however that comes out. */
+function eitherWay(state: RunState, judgeOn: (run: RunState) => Judgement): Judgement {
+  const found = judgeOn(state);
+  const succeeded = found.result === 'denied' ? undefined : ifWritesSucceed(state);
+  const other = succeeded && judgeOn(succeeded);
+  if (!other || other.result === 'allowed' || other.result === found.result) return found;
+  return { ...other, reason: `${other.reason} (counting a call that is still under way)` };
 }
 
 function judgement(
@@ -152,7 +171,7 @@ function problemWith({ pinned }: RunState, call: Call, tool: ToolSpec, args: Jso
 }
 
 function precedentsFor(state: RunState, call: Call, args: JsonObject): Precedent[] {
-  return precedentsOf(state).filter(
+  return [...precedentsOf(state), ...doubtsAround(state)].filter(
     ({ tool, judged, proposed }) =>
       tool === call.tool && (judged === hashOf(args) || proposed === hashOf(call.args)),
   );

@@ -1,6 +1,6 @@
 // A run keeps its version, but may do nothing that the latest version forbids.
 import { named, type DefinitionVersion } from '@belay/contracts';
-import { behindAWrite, mayRead, type Call, type RunState } from '@belay/core';
+import { behindAWrite, mayReadCalls, type Call, type RunState } from '@belay/core';
 import type { Scope } from './expression/variables.ts';
 import { denied, grantOf, matchingRules, standingAuthority, type Finding } from './finding.ts';
 import { unmadeFor } from './needs.ts';
@@ -38,14 +38,7 @@ function findingOf(
   const rules = grant.rules.filter(({ outcome }) => outcome === 'forbidden');
   // The run's own version did not hold the call back for these rules, so they would see too little.
   const isEarly = behindAWrite(state).some(({ callId }) => callId === call.callId);
-  if (
-    isEarly &&
-    mayRead(
-      rules.map(({ when }) => when),
-      'run',
-      'calls',
-    )
-  )
+  if (isEarly && mayReadCalls(rules.map(({ when }) => when)))
     return denied('a rule reads earlier calls, and one of them has no result yet');
   return matchingRules(rules, scope, unmadeFor(state, call))[0];
 }

@@ -1,4 +1,10 @@
-import type { Announcement, Clock, DefinitionVersion, Task } from '@belay/contracts';
+import {
+  RefusedError,
+  type Announcement,
+  type Clock,
+  type DefinitionVersion,
+  type Task,
+} from '@belay/contracts';
 import { awaitedTask, foldRun, isOver, type RunSources, type RunState } from '@belay/core';
 import { LRUCache } from 'lru-cache';
 import { asWorker, type AskOptions, type LedgerClient } from './ledger-client.ts';
@@ -57,6 +63,14 @@ export class RunReader {
   async ended(runId: string, options: AskOptions): Promise<RunState> {
     const cached = this.#runs.get(runId)?.state;
     return cached && isOver(cached) ? cached : this.#read(runId, true, options);
+  }
+
+  /** Reads runs with all that has been stored of them. One that has not started is undefined. */
+  fromStore(options: AskOptions): { read(runId: string): Promise<RunState | undefined> } {
+    const unlessMissing = (error: unknown): undefined => {
+      if (!(error instanceof RefusedError) || error.refusal.code !== 'not_found') throw error;
+    };
+    return { read: (runId) => this.#read(runId, true, options).catch(unlessMissing) };
   }
 
   async definition(name: string, version: number, options: AskOptions): Promise<DefinitionVersion> {

@@ -8,6 +8,8 @@ import { BudgetsModule } from '../budgets/budgets.module.ts';
 import { Budgets } from '../budgets/budgets.ts';
 import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
+import { ConversationsModule } from '../conversations/conversations.module.ts';
+import { Conversations } from '../conversations/conversations.ts';
 import { Memories } from '../memory/memories.ts';
 import { MemoryModule } from '../memory/memory.module.ts';
 import { QueuesModule } from '../queues/queues.module.ts';
@@ -39,6 +41,7 @@ const providers = [
     budgetLine: BudgetLine,
     settlements: Settlements,
     memories: Memories,
+    conversations: Conversations,
     ownCalls: OwnCalls,
   }),
   provide(Dispatcher, {
@@ -76,6 +79,7 @@ const providers = [
     AdmissionModule,
     BudgetsModule,
     ControlModule,
+    ConversationsModule,
     MemoryModule,
     QueuesModule,
     RunsModule,

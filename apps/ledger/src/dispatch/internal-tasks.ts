@@ -1,8 +1,9 @@
-import type { InternalTask, RunState } from '@belay/core';
+import { reachFor, type InternalTask, type RunState } from '@belay/core';
 import { scopeOf, tryHolds } from '@belay/policy';
 import type { Platform } from '@belay/service';
 import type { BudgetLine } from '../budgets/budget-line.ts';
 import type { Control } from '../control/control.ts';
+import type { Conversations } from '../conversations/conversations.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Turns } from '../queues/turns.ts';
 import type { Slots } from '../queues/slots.ts';
@@ -19,6 +20,7 @@ interface Dependencies {
   readonly budgetLine: BudgetLine;
   readonly settlements: Settlements;
   readonly memories: Memories;
+  readonly conversations: Conversations;
   readonly ownCalls: OwnCalls;
 }
 
@@ -52,7 +54,8 @@ export class InternalTasks {
       case 'load_memory':
         return runs.execute(runId, { type: 'load_memory', notes: await memories.notes(run) });
       case 'choose_stage': {
-        const applies = tryHolds(task.when, scopeOf(run, undefined, platform.clock.now()));
+        const seen = await this.#deps.conversations.read(run, reachFor([task.when]));
+        const applies = tryHolds(task.when, scopeOf(seen, undefined, platform.clock.now()));
         return runs.execute(runId, { type: 'choose_stage', stage: task.stage, applies });
       }
       case 'settle_call':

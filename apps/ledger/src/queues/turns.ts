@@ -1,5 +1,13 @@
 import type { Actor } from '@belay/contracts';
-import { identityOf, isOver, ownerOf, threadStream, type QueueState, type RunState } from '@belay/core';
+import {
+  identityOf,
+  isOver,
+  leavesDoubt,
+  ownerOf,
+  threadStream,
+  type QueueState,
+  type RunState,
+} from '@belay/core';
 import type { Control } from '../control/control.ts';
 import type { Queues } from './queues.ts';
 import type { Runs } from '../runs/runs.ts';
@@ -49,13 +57,23 @@ export class Turns {
     for (let first = queue.line[0]; first !== undefined; first = queue.line[0]) {
       const { state } = await this.#runs.load(first);
       if (!isOver(state)) {
-        if (state.stage === 'queued')
-          await this.#runs.execute(first, { type: 'start_turn', after: queue.last });
+        if (state.stage === 'queued') await this.#start(first, queue.last);
         return;
       }
       const startedAfter = state.stage === 'queued' ? undefined : state.after;
       queue = await this.#queues.execute(stream, { type: 'leave', entry: first, startedAfter });
     }
+  }
+
+  /** A turn that is told of no doubt before it need not read the earlier turns for one. */
+  async #start(runId: string, after: string | null): Promise<void> {
+    const last = after === null ? undefined : await this.#ended(after);
+    await this.#runs.execute(runId, { type: 'start_turn', after, earlierDoubt: last && leavesDoubt(last) });
+  }
+
+  async #ended(runId: string): Promise<RunState> {
+    const { state } = await this.#runs.cached(runId);
+    return isOver(state) ? state : (await this.#runs.load(runId)).state;
   }
 }
 

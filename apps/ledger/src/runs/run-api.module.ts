@@ -4,6 +4,8 @@ import { Admission } from '../admission/admission.ts';
 import { Capacity } from '../admission/capacity.ts';
 import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
+import { ConversationsModule } from '../conversations/conversations.module.ts';
+import { Conversations } from '../conversations/conversations.ts';
 import { QueueLimit } from '../queues/queue-limit.ts';
 import { QueuesModule } from '../queues/queues.module.ts';
 import { PLATFORM, LOOKUPS } from '../store/store.module.ts';
@@ -20,6 +22,7 @@ const providers = [
     control: Control,
     runs: Runs,
     successors: Successors,
+    conversations: Conversations,
     admission: Admission,
     capacity: Capacity,
     queueLimit: QueueLimit,
@@ -27,7 +30,7 @@ const providers = [
 ];
 
 @Module({
-  imports: [AdmissionModule, ControlModule, QueuesModule, RunsModule],
+  imports: [AdmissionModule, ControlModule, ConversationsModule, QueuesModule, RunsModule],
   providers,
   exports: providers,
 })

@@ -18,6 +18,7 @@ import { noSuchRun, type Runs } from './runs.ts';
 import { readDetails } from './approval-details.ts';
 import { readCall } from './mcp-answers.ts';
 import type { Control } from '../control/control.ts';
+import type { Conversations } from '../conversations/conversations.ts';
 import type { Successors } from './successors.ts';
 import type { Capacity } from '../admission/capacity.ts';
 import type { QueueLimit } from '../queues/queue-limit.ts';
@@ -28,6 +29,7 @@ interface Dependencies {
   readonly control: Control;
   readonly runs: Runs;
   readonly successors: Successors;
+  readonly conversations: Conversations;
   readonly admission: Admission;
   readonly capacity: Capacity;
   readonly queueLimit: QueueLimit;
@@ -137,14 +139,17 @@ export class RunApi {
     decision,
     requestId,
   }: RequestOf<'decide_approval'>): Promise<Approval> {
-    const { runs, successors } = this.#deps;
+    const { runs, successors, conversations } = this.#deps;
     const { runId, callId } = await this.approval({ approvalId, within });
     const edit = decision.args && wellFormed(decision.args);
     const successor = edit && (await successors.of(runId));
+    const relatives = edit && (await conversations.relativesFor(runId, callId, successor));
     const command = { type: 'decide_approval', approvalId, actor, requestId, ...decision } as const;
     await runs.execute(runId, (run, now) => {
       const call = findCall(run, callId);
-      return edit && call ? { ...command, editVerdict: judgeEdit(run, call, edit, now, successor) } : command;
+      return edit && call
+        ? { ...command, editVerdict: judgeEdit({ ...run, relatives }, call, edit, now, successor) }
+        : command;
     });
     return this.approval({ approvalId });
   }

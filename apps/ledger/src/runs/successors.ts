@@ -1,6 +1,6 @@
 import type { Verdict } from '@belay/contracts';
-import { awaitingVerdict, findCall, type RunCommand, type RunState } from '@belay/core';
-import { judge, toRecord, type Successor } from '@belay/policy';
+import { findCall, type RunCommand, type RunState } from '@belay/core';
+import { judge, type Successor } from '@belay/policy';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Runs } from './runs.ts';
 
@@ -34,19 +34,6 @@ export class Successors {
     );
     if (!actsAtOnce && (await this.#catalog.latestSeen(name)) === state.pinned.version) return undefined;
     return this.of(state.summary.runId);
-  }
-
-  /** A guard's verdicts, with a denial in place of each that the successor overrules. */
-  async bind(state: RunState, verdicts: Verdict[]): Promise<Verdict[]> {
-    const successor = await this.over(state, verdicts);
-    if (successor === undefined) return verdicts;
-    const bound = verdicts.map((verdict) => {
-      const isDenied = verdict.result === 'denied' && verdict.needs === undefined;
-      const call = isDenied ? undefined : awaitingVerdict(state, verdict);
-      const again = call && judge(state, call, verdict.judgedAt, { successor });
-      return again?.overruledBy === undefined ? verdict : { ...again, judgedOn: state.lastSeq };
-    });
-    return toRecord(bound);
   }
 }
 

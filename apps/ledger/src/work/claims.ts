@@ -1,5 +1,6 @@
 import { isOver, type RunCommand, type RunState } from '@belay/core';
 import type { Control } from '../control/control.ts';
+import type { Conversations } from '../conversations/conversations.ts';
 import type { Runs } from '../runs/runs.ts';
 import { overruledGrant, type Successors } from '../runs/successors.ts';
 
@@ -11,8 +12,10 @@ export class Claims {
   readonly #runs: Runs;
   readonly #control: Control;
   readonly #successors: Successors;
+  readonly #conversations: Conversations;
 
-  constructor(runs: Runs, control: Control, successors: Successors) {
+  constructor(runs: Runs, control: Control, successors: Successors, conversations: Conversations) {
+    this.#conversations = conversations;
     this.#runs = runs;
     this.#control = control;
     this.#successors = successors;
@@ -30,11 +33,17 @@ export class Claims {
     const orphaned = await this.orphaned((await this.#runs.cached(runId)).state);
     const callId = claim.type === 'claim_call' ? claim.callId : undefined;
     const successor = callId === undefined ? undefined : await this.#successors.of(runId);
+    const relatives =
+      callId !== undefined && successor
+        ? await this.#conversations.relativesFor(runId, callId, successor)
+        : undefined;
     await this.#control.refresh();
     const choose = (run: RunState, now: number): RunCommand =>
       orphaned ??
       this.#control.confirmedObstacle(run, toolOf(run)) ??
-      (callId !== undefined && successor ? overruledGrant(run, callId, successor, now) : undefined) ??
+      (callId !== undefined && successor
+        ? overruledGrant({ ...run, relatives }, callId, successor, now)
+        : undefined) ??
       claim;
     return (await this.#runs.execute(runId, choose)).state;
   }

@@ -4,6 +4,8 @@ import { AdmissionModule } from '../admission/admission.module.ts';
 import { Admission } from '../admission/admission.ts';
 import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
+import { ConversationsModule } from '../conversations/conversations.module.ts';
+import { Conversations } from '../conversations/conversations.ts';
 import { Memories } from '../memory/memories.ts';
 import { MemoryModule } from '../memory/memory.module.ts';
 import { RunsModule } from '../runs/runs.module.ts';
@@ -17,14 +19,14 @@ import { Settlements } from './settlements.ts';
 import { SharedReviews } from './shared-reviews.ts';
 
 const providers = [
-  provide(Claims, Runs, Control, Successors),
+  provide(Claims, Runs, Control, Successors, Conversations),
   provide(Settlements, CLOCK, Runs, WakeupIndex),
   provide(SharedReviews, LOG, Runs),
   provide(OwnCalls, { runs: Runs, claims: Claims, admission: Admission, memories: Memories }),
 ];
 
 @Module({
-  imports: [AdmissionModule, ControlModule, MemoryModule, RunsModule],
+  imports: [AdmissionModule, ControlModule, ConversationsModule, MemoryModule, RunsModule],
   providers,
   exports: providers,
 })

@@ -5,6 +5,8 @@ import { BudgetsModule } from '../budgets/budgets.module.ts';
 import { Budgets } from '../budgets/budgets.ts';
 import { Control } from '../control/control.ts';
 import { ControlModule } from '../control/control.module.ts';
+import { ConversationsModule } from '../conversations/conversations.module.ts';
+import { Fences } from '../conversations/fences.ts';
 import { DispatchModule } from '../dispatch/dispatch.module.ts';
 import { Dispatcher } from '../dispatch/dispatcher.ts';
 import { RunsModule } from '../runs/runs.module.ts';
@@ -30,13 +32,14 @@ const providers = [
       successors: Successors,
       sharedReviews: SharedReviews,
       claims: Claims,
+      fences: Fences,
     },
     Dispatcher,
   ),
 ];
 
 @Module({
-  imports: [BudgetsModule, ControlModule, DispatchModule, RunsModule, WorkModule],
+  imports: [BudgetsModule, ControlModule, ConversationsModule, DispatchModule, RunsModule, WorkModule],
   providers,
   exports: providers,
 })

@@ -1,9 +1,17 @@
-import { refuse, RefusedError, type Claim, type ReplyOf, type RequestOf } from '@belay/contracts';
+import {
+  refuse,
+  RefusedError,
+  type Claim,
+  type ReplyOf,
+  type RequestOf,
+  type Verdict,
+} from '@belay/contracts';
 import {
   awaitsStep,
   commandsRun,
   findCall,
   givenArgs,
+  hasRivals,
   idempotencyKeyOf,
   isFreeToMove,
   latePurpose,
@@ -13,10 +21,12 @@ import {
   type RunCommand,
   type RunState,
 } from '@belay/core';
+import { reachUnder } from '@belay/policy';
 import type { Platform } from '@belay/service';
 import type { Dispatcher } from '../dispatch/dispatcher.ts';
 import type { Background } from '../background.ts';
 import type { Control } from '../control/control.ts';
+import type { Fences } from '../conversations/fences.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { BudgetLine } from '../budgets/budget-line.ts';
 import type { Budgets } from '../budgets/budgets.ts';
@@ -36,6 +46,7 @@ interface Dependencies {
   readonly successors: Successors;
   readonly sharedReviews: SharedReviews;
   readonly claims: Claims;
+  readonly fences: Fences;
 }
 
 /** What workers ask of the ledger. */
@@ -56,36 +67,48 @@ export class WorkerApi {
     return { status: (await this.#record(runId, command)).summary.status };
   }
 
-  /** Where a halt or a later version has a say, only the answer is stored, and its calls are checked from the log. */
+  /** Where a halt, a later version or another run has a say, only the answer is stored, and its calls are checked from the log. */
   async recordCheckedAnswer({ runId, ...checked }: RequestOf<'record_checked_answer'>): Promise<Progress> {
     const { runs, control, successors } = this.#deps;
     const { state } = await runs.cached(runId);
     const objection =
       control.obstacle(state, [undefined]) ?? (await successors.over(state, checked.verdicts));
-    const verdicts = objection === undefined ? checked.verdicts : [];
+    const calls = checked.report.answer.ok ? checked.report.answer.reply.calls : [];
+    const needsFence =
+      reachUnder(state, calls) === 'whole' &&
+      hasRivals(state, checked.verdicts[0]?.runsSeen);
+    const verdicts = objection === undefined && !needsFence ? checked.verdicts : [];
     return this.record(runId, { type: 'record_checked_answer', ...checked, verdicts });
   }
 
-  async recordVerdicts({ runId, verdicts: given }: RequestOf<'record_verdicts'>): Promise<Progress> {
-    const { runs, budgets, background, sharedReviews, successors } = this.#deps;
+  async recordVerdicts({ runId, verdicts }: RequestOf<'record_verdicts'>): Promise<Progress> {
+    const { runs, successors, fences } = this.#deps;
     const cached = await runs.cached(runId);
-    const isAsJudged = given.every(({ judgedOn }) => judgedOn === cached.head.seq);
+    const isAsJudged = verdicts.every(({ judgedOn }) => judgedOn === cached.head.seq);
     const { state } = isAsJudged ? cached : await runs.load(runId);
-    const verdicts = await successors.bind(state, given);
+    const successor = await successors.over(state, verdicts);
+    const after = await fences.record({ state, verdicts, successor }, (...given) => this.#fund(...given));
+    return { status: after.summary.status };
+  }
+
+  /** Reserves what the verdicts spend, and then stores them. */
+  async #fund(state: RunState, verdicts: Verdict[], fencedAt?: number): Promise<RunState> {
+    const { budgets, background, sharedReviews } = this.#deps;
+    const { runId } = state.summary;
     const spending = verdicts.some(({ spend }) => spend.length > 0);
     const sharedWith = await sharedReviews.otherHolder(runId, verdicts);
     if (!spending) {
       const free = verdicts.map((it) => ({ ...it, holds: [], sharedWith }));
-      return this.record(runId, { type: 'record_verdicts', verdicts: free });
+      return this.#record(runId, { type: 'record_verdicts', verdicts: free, fencedAt });
     }
 
     const funded = [];
     for (const verdict of verdicts) funded.push(await budgets.fund(state, verdict));
-    const after = await this.#record(runId, { type: 'record_verdicts', verdicts: funded });
+    const after = await this.#record(runId, { type: 'record_verdicts', verdicts: funded, fencedAt });
     const unpaid = funded.filter(({ exhausted }) => exhausted).flatMap(({ spend }) => spend);
     if (unpaid.length > 0)
       background.start({ runId }, budgets.settleFor(after, budgets.places(after, unpaid)));
-    return { status: after.summary.status };
+    return after;
   }
 
   /** As with a grant, the budget comes first: a crash between the two appends leaves the amount held. */

@@ -12,8 +12,13 @@ export type Reach = 'none' | 'doubts' | 'whole';
 const readers = new WeakMap<ToolGrant, boolean>();
 
 /** Errs toward yes. */
-export function mentionsThread(expressions: readonly string[]): boolean {
+function mentionsThread(expressions: readonly string[]): boolean {
   return expressions.some((source) => /(?<![\w)\]]\.)\bthread\b/.test(source));
+}
+
+/** For expressions that are no part of a verdict. */
+export function reachFor(expressions: readonly string[]): Reach {
+  return mentionsThread(expressions) ? 'whole' : 'none';
 }
 
 /** Whether a verdict under this grant rests on the whole conversation. */

@@ -17,7 +17,8 @@ export function awaitingVerdict(
   return !isOver(state) && call?.phase.is === 'checking' && call.round === round ? call : undefined;
 }
 
-export function recordVerdicts(draft: Draft, { verdicts }: CommandOf<'record_verdicts'>): void {
+export function recordVerdicts(draft: Draft, { verdicts, fencedAt }: CommandOf<'record_verdicts'>): void {
+  if (fencedAt !== undefined && fencedAt !== draft.state.lastSeq) return;
   for (const verdict of verdicts) {
     const call = awaitingVerdict(draft.state, verdict);
     if (call === undefined) continue;

@@ -78,7 +78,12 @@ export type RunCommand =
   | ({ readonly type: 'record_answer' } & RecordAnswer)
   | ({ readonly type: 'record_checked_answer' } & RecordCheckedAnswer)
   | ({ readonly type: 'record_read' } & RecordRead)
-  | { readonly type: 'record_verdicts'; readonly verdicts: readonly FundedVerdict[] }
+  | {
+      readonly type: 'record_verdicts';
+      readonly verdicts: readonly FundedVerdict[];
+      /** They count only if this is still the run's last `seq`, since any later event gives up its fence. */
+      readonly fencedAt?: number | undefined;
+    }
   | ({
       readonly type: 'decide_approval';
       readonly approvalId: string;

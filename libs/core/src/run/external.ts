@@ -48,7 +48,9 @@ export function reviewSignature(state: RunState, now: number): string | undefine
       ? now < phase.expiresAt
       : phase.is === 'checking' && state.counts.approvals === 0;
   if (!atReview || isOver(state) || mayHaveActed(call)) return undefined;
-  return hashOf([state.summary.definition, state.origin.keyId ?? null, call.tool, call.args]);
+  const { definition, thread } = state.summary;
+  const within = thread === null ? [] : [thread];
+  return hashOf([definition, state.origin.keyId ?? null, call.tool, call.args, ...within]);
 }
 
 /** Ends a run whose call another run already holds for review. */

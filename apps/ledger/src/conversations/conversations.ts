@@ -1,0 +1,55 @@
+import { hasEnded, RefusedError } from '@belay/contracts';
+import { findCall, isOver, threadStream, type Reach, type RunState } from '@belay/core';
+import { ConversationReader, reachUnder, type Successor } from '@belay/policy';
+import type { Queues } from '../queues/queues.ts';
+import type { Runs } from '../runs/runs.ts';
+
+/** Reads a run's conversation, for what the ledger judges itself. */
+export class Conversations {
+  readonly #reader = new ConversationReader();
+  readonly #runs: Runs;
+  readonly #queues: Queues;
+
+  constructor(runs: Runs, queues: Queues) {
+    this.#runs = runs;
+    this.#queues = queues;
+  }
+
+  /** The run with its `relatives`. */
+  async read(run: RunState, reach: Reach): Promise<RunState> {
+    if (reach === 'none') return run;
+    const lastTurn = reach === 'whole' ? await this.#laterTurn(run) : undefined;
+    return this.#reader.read(run, reach, { read: (runId) => this.#find(runId), lastTurn });
+  }
+
+  /** What the rules of one call, and those of a later version, read of other runs. */
+  async relativesFor(runId: string, callId: string, successor?: Successor): Promise<RunState['relatives']> {
+    const { state } = await this.#runs.load(runId);
+    const call = findCall(state, callId);
+    const reads = call !== undefined && reachUnder(state, [call], successor) === 'whole';
+    return reads ? (await this.read(state, 'whole')).relatives : undefined;
+  }
+
+  async #find(runId: string): Promise<RunState | undefined> {
+    try {
+      return (await this.#runs.load(runId)).state;
+    } catch (error) {
+      if (error instanceof RefusedError && error.refusal.code === 'not_found') return undefined;
+      throw error;
+    }
+  }
+
+  /** The thread's latest turn, if the run has outlived its own. */
+  async #laterTurn(run: RunState): Promise<string | undefined> {
+    let root = run;
+    while (root.origin.parent) root = (await this.#runs.cached(root.origin.parent.runId)).state;
+    const { runId, definition, thread } = root.summary;
+    if (thread === null || isOver(run)) return undefined;
+    if (root !== run) root = (await this.#runs.load(runId)).state;
+    if (!hasEnded(root.summary.status)) return undefined;
+    const { line, last } = await this.#queues.load(threadStream(definition, thread));
+    const first = line[0] === undefined ? undefined : (await this.#runs.load(line[0])).state;
+    const hasTurn = first !== undefined && first.stage !== 'queued' && first.after === last;
+    return hasTurn ? first.summary.runId : (last ?? undefined);
+  }
+}
