@@ -20,7 +20,7 @@ export interface RunSource {
   /** For a call that has outlived its turn: the thread's latest turn. */
   readonly lastTurn?: string | undefined;
   /** For a reader of the past: whether what is cached of a run may show more than was known then. */
-  readonly isTooNew?: (part: Contribution) => boolean;
+  readonly isTooNew?: ((part: Contribution) => boolean) | undefined;
 }
 
 interface Settled {

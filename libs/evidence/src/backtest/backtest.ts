@@ -4,6 +4,7 @@ import { runStream } from '@belay/core';
 import type { FeedRecord, Position } from '@belay/store';
 import { LRUCache } from 'lru-cache';
 import { startOf, type History } from '../history.ts';
+import { PastConversations } from '../past-conversations.ts';
 import { judgeRun, useOf, type JudgedRun, type Trip } from './judge-run.ts';
 import { TrialBudgets, type Refund } from './trial-budgets.ts';
 
@@ -59,6 +60,7 @@ class Backtest {
   readonly #candidates: ReadonlyMap<string, DefinitionVersion>;
   readonly #budgets: TrialBudgets;
   readonly #spends: boolean;
+  readonly #conversations: PastConversations;
   /** Runs that the feed is in the middle of. One that falls out is read again. */
   readonly #open = new LRUCache<string, OpenRun>({
     maxSize: CACHED_TRIPS,
@@ -73,6 +75,7 @@ class Backtest {
   constructor(history: History, { definitions, budgets }: Bundle, options: BacktestOptions) {
     this.#history = history;
     this.#options = options;
+    this.#conversations = new PastConversations(history);
     const unpublished = { version: 1, publishedAt: '', publishedBy: '' };
     this.#candidates = new Map(
       definitions.map((definition) => [
@@ -126,7 +129,7 @@ class Backtest {
     const reported = this.#isReported(start);
     if (!reported && !this.#spends) return undefined;
     const candidate = this.#candidates.get(start?.definition ?? '');
-    const run = { ...(await judgeRun(this.#history, runId, candidate)), reported };
+    const run = { ...(await judgeRun(this.#history, runId, candidate, this.#conversations)), reported };
     this.#open.set(runId, run);
     return run;
   }

@@ -1,8 +1,10 @@
 // Judges every trip of one run through the guard by another definition. Budgets come later, across runs.
 import type { DefinitionVersion, EventOf, JsonObject, Verdict } from '@belay/contracts';
 import { findCall, hadEffect, type RunState } from '@belay/core';
+import { reachUnder } from '@belay/policy';
 import { GuardViews } from '../guard-views.ts';
 import { walkRun, type History, type Moment } from '../history.ts';
+import type { PastConversations } from '../past-conversations.ts';
 import { lookupKey, recast, type Recorded } from './recast.ts';
 
 type Check = EventOf<'permission_check'>;
@@ -40,12 +42,16 @@ export async function judgeRun(
   history: History,
   runId: string,
   pinned: DefinitionVersion | undefined,
+  conversations: PastConversations,
 ): Promise<JudgedRun> {
   const record = new RunRecord();
   for await (const moment of walkRun(history, runId)) record.note(moment);
   const trips = new Map<number, Trip>();
   for (const sitting of record.sittings) {
-    const judge = judgeOf(sitting, pinned);
+    const [opening] = sitting.events;
+    const reach = pinned ? reachUnder({ ...sitting.seen, pinned }) : 'none';
+    const seen = opening ? await conversations.asThen(sitting.seen, opening, reach) : sitting.seen;
+    const judge = judgeOf({ ...sitting, seen }, pinned);
     for (const event of sitting.events) {
       const { first, last, releasedAt } = record.uses.get(useOf(event)) ?? {};
       const place = { first: first === event.seq, last: last === event.seq, releasedAt };

@@ -15,6 +15,7 @@ import {
   findCall,
   givenArgs,
   mayRead,
+  mayReadCalls,
   offersOf,
   readsAlike,
   type Call,
@@ -118,7 +119,7 @@ function lateGap(
   isAfterGap: boolean,
 ): string | undefined {
   if (needs !== undefined) return `the lookup ${needs} was not recorded with these arguments`;
-  return isAfterGap && mayRead(expressionsFor(state, call), 'run', 'calls')
+  return isAfterGap && mayReadCalls(expressionsFor(state, call))
     ? 'it depends on an earlier call of its step, which cannot be judged'
     : undefined;
 }

@@ -30,10 +30,11 @@ import {
   withholding,
   withOutput,
 } from '@belay/models';
-import { withInstructions, withRoundedInstructions } from '@belay/policy';
+import { reachUnder, withInstructions, withRoundedInstructions } from '@belay/policy';
 import { LRUCache } from 'lru-cache';
 import { GuardViews } from '../guard-views.ts';
 import { BrokenLogError, requireRun, walkRun, type History, type Moment } from '../history.ts';
+import { PastConversations } from '../past-conversations.ts';
 import { Rejudging } from './verdicts.ts';
 
 /** One call of a model, whose prompt has been found to match its hash. */
@@ -65,6 +66,7 @@ const CACHED_TEXT = 32 * 1024 * 1024;
 export class Replayer {
   readonly #history: History;
   readonly #within: string | undefined;
+  readonly #conversations: PastConversations;
   readonly #threadParts = new LRUCache<string, ThreadPart>({
     max: 4096,
     maxSize: CACHED_TEXT,
@@ -75,6 +77,7 @@ export class Replayer {
   constructor(history: History, within?: string) {
     this.#history = history;
     this.#within = within;
+    this.#conversations = new PastConversations(history);
   }
 
   /** Stops at the first difference. Throws `RefusedError` if there is no such run. */
@@ -151,7 +154,10 @@ export class Replayer {
           typeof overruledBy === 'number'
             ? await this.#history.definition(after.summary.definition, overruledBy)
             : overruledBy;
-        const mismatch = progress.rejudging.compare(event, progress.views.of(event), before, successor);
+        const own = progress.views.of(event);
+        const seen =
+          own && (await this.#conversations.asSeen(own, event, reachUnder(own, undefined, successor)));
+        const mismatch = progress.rejudging.compare(event, seen, before, successor);
         if (mismatch) return { seq, kind: 'verdict', ...mismatch };
         progress.report.verdicts++;
         return undefined;
