@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { account, attribution } from './access.ts';
 import { attachmentRef } from './attachment.ts';
 import { jsonObject } from './json.ts';
 import { LIMITS } from './limits.ts';
@@ -36,6 +37,20 @@ export const approvalStatus = z.enum(['pending', 'decided', 'expired', 'withdraw
 export const quorum = z.object({ by: z.string().optional(), quorum: z.int().positive() });
 export type Quorum = z.infer<typeof quorum>;
 
+/** Whom a `review` asks, where that is not just any approver. */
+export const reviewers = z.object({
+  /** The customer, who comes before any staff. */
+  confirm: z.literal(true).optional(),
+  /** With `confirm`: staff are to review the call afterwards. */
+  staffNext: z.literal(true).optional(),
+  quorums: z.array(quorum).optional(),
+});
+export type Reviewers = z.infer<typeof reviewers>;
+
+export function describeQuorum({ by, quorum: count }: Quorum): string {
+  return by === undefined ? `${count} approvers` : `${count} from ${by}`;
+}
+
 const listedVote = z.object({
   by: z.string(),
   /** The roles that the voter held at the time. */
@@ -45,6 +60,10 @@ const listedVote = z.object({
   /** The newest later message that the voter had seen. */
   seen: z.string().optional(),
 });
+
+/** A vote as the log keeps it, with all that tells one person from another. */
+export const vote = listedVote.extend({ ...attribution.shape, issuedTo: account.optional() });
+export type Vote = z.infer<typeof vote>;
 
 /** `id` is that of the run which the message began. */
 export const laterMessage = z.object({ id: z.string(), at: z.string(), text: z.string() });

@@ -8,10 +8,12 @@ import { flawsOfBundle } from './bundle-integrity.ts';
 import { httpConnection, mcpConnection, natsConnection } from './connection.ts';
 import { grounding, untrusted } from './grounding.ts';
 import { jsonObject } from './json.ts';
+import { modelConfig } from './model-config.ts';
 import { skill } from './skill.ts';
 
 export * from './connection.ts';
 export * from './grounding.ts';
+export * from './model-config.ts';
 export * from './skill.ts';
 
 export const definitionName = z
@@ -24,39 +26,6 @@ const expression = z.string();
 
 /** An exact amount that is never negative, such as "0.1". */
 export const decimal = z.string().regex(/^\d+(\.\d+)?$/);
-
-/** USD per million tokens. */
-const modelPrice = z.object({
-  input: z.number().nonnegative(),
-  output: z.number().nonnegative(),
-  cachedInput: z.number().nonnegative().optional(),
-  cacheWrite: z.number().nonnegative().optional(),
-});
-export type ModelPrice = z.infer<typeof modelPrice>;
-
-export const modelApi = z.enum(['chat', 'responses', 'anthropic']);
-
-const modelConfig = z.object({
-  /** Its key under `models` in belay.yaml. */
-  name: z.string(),
-  // These four may hold `${VAR}`, which only the planner resolves.
-  model: z.string(),
-  baseUrl: z.string(),
-  apiKey: z.string().optional(),
-  headers: z.record(z.string(), z.string()).optional(),
-  api: modelApi,
-  stream: z.boolean(),
-  params: jsonObject,
-  price: modelPrice.optional(),
-  timeoutMs: positiveInt,
-  attempts: positiveInt,
-  /** No `retry.attempts` was stated, so an outage is waited out. `attempts` then says when a fallback takes over. */
-  untilTimeout: z.literal(true).optional(),
-  contextWindow: positiveInt.optional(),
-  /** A script's path inside the definitions folder. */
-  standIn: z.string().optional(),
-});
-export type ModelConfig = z.infer<typeof modelConfig>;
 
 export const toolEffect = z.enum(['read', 'idempotent', 'write']);
 export type ToolEffect = z.infer<typeof toolEffect>;
@@ -134,15 +103,18 @@ const fromPolicy = { policy: z.string().optional() };
 const rule = z.object({
   ...fromPolicy,
   when: expression,
-  outcome: z.enum(['review', 'forbidden']),
+  outcome: z.enum(['review', 'confirm', 'forbidden']),
   reason: z.string(),
+  /** With `review`: the role whose holders must approve, and how many different people. Absent, anyone and one. */
+  by: z.string().optional(),
+  quorum: positiveInt.optional(),
 });
 export type Rule = z.infer<typeof rule>;
 
 /** What one definition may do with one tool. */
 const toolGrant = z.object({
   name: z.string(),
-  authority: z.enum(['auto', 'review', 'forbidden']),
+  authority: z.enum(['auto', 'confirm', 'review', 'forbidden']),
   bind: z.record(z.string(), expression),
   /** The policy that binds each argument that the agent's own file does not. */
   boundBy: z.record(z.string(), z.string()).optional(),
@@ -267,7 +239,12 @@ export const definition = z.object({
   policies: z.array(z.object({ name: z.string(), hash: z.string() })).optional(),
   /** The `tools` list of the agent's file, in its order. */
   grants: z.array(toolGrant),
-  approvals: z.object({ expiresInMs: positiveInt, separate: z.boolean() }),
+  approvals: z.object({
+    expiresInMs: positiveInt,
+    separate: z.boolean(),
+    /** The only arguments that an approver may change. Absent, any that is not bound. */
+    edit: z.array(z.string()).optional(),
+  }),
   loop: loopLimits,
   // Every model, tool and budget that the fields above reach, directly or through a tool.
   models: z.array(modelConfig),

@@ -59,6 +59,8 @@ export const parent = z.object({
   /** The call's own, from which the child's are derived. */
   idempotencyKey: z.string().optional(),
   precedents: z.array(precedent).optional(),
+  /** Set where the first ancestor is an outside agent's call, or a message in a chat session. */
+  via: z.enum(['mcp', 'chat']).optional(),
 });
 export type Parent = z.infer<typeof parent>;
 

@@ -40,6 +40,7 @@ export function alertsOf(event: RunEvent): Alert[] {
     case 'effect_repeated':
       return [{ type: 'effect_repeated', text: `${event.tool} took effect more than once for one call.` }];
     case 'approval_requested':
+      if (event.kind === 'confirm') return [];
       return [{ type: 'approval_requested', text: `${event.tool} waits for a person: ${event.reason}` }];
     case 'permission_check':
       return event.exhausted === undefined ? [] : [{ type: 'budget_exhausted', text: event.reason }];

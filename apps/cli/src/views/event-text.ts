@@ -127,6 +127,11 @@ const DESCRIBERS: Describers = {
   approval_requested: ({ tool, kind, approvalId, expiresAt }) => [
     `${tool}, ${kind} ${approvalId}${expiresAt === null ? '' : `, until ${formatTime(expiresAt)}`}`,
   ],
+  approval_voted: ({ by, roles, note }, show) => [
+    `a vote by ${show(by)}${roles.length > 0 ? ` (${show(roles.join(', '))})` : ''}`,
+    note && `note: ${show(note)}`,
+  ],
+  message_arrived: ({ messageId }) => [`the customer has written again, in run ${messageId}`],
   approval_decided: ({ decision, by, onBehalfOf, args, note, needsAnother, force, notBefore }, show) => [
     by === null
       ? 'expired, which rejects the call'

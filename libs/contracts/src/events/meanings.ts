@@ -49,17 +49,22 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   lookup_requested: 'The guard cannot judge the call without this lookup.',
   tool_read: "A call's lookup or reconciler was read.",
   permission_check:
-    'The verdict on a call, with the rule, the `policy` that holds it, and the values that it `saw`. `allowed` is the grant. `overruledBy` names a later version that denied it. With `undoesEdit`, only an edit was denied, and the call goes back to review.',
-  approval_requested: 'A call needs a person: for `review`, or because its effect is `uncertain`.',
+    'The verdict on a call, with the rule, the `policy` that holds it, and the values that it `saw`. `allowed` is the grant. `overruledBy` names a later version that denied it or added to its `quorums`. A `review` with `confirm` goes to the customer, and with `staffNext` to staff after that. With `undoesEdit`, only an edit was denied, and the call goes back to review.',
+  approval_requested:
+    'A call needs a person: for `review`, to `confirm` it as the customer, or because its effect is `uncertain`. `votes` are those that the same arguments have already got toward the `quorums`.',
+  approval_voted: 'One person approved, holding these `roles`, and the quorums still need more.',
+  message_arrived:
+    'The customer wrote again while the approval was pending. `messageId` is the run that this began.',
   approval_decided:
-    'The decision. `by` is null where the approval expired, and `args` is there if they were edited. With `needsAnother`, another person must approve the edit.',
+    'The decision. `by` is null where the approval expired, and `args` is there if they were edited. With `needsAnother`, another person must approve the edit. With `needsMore`, the edit is approved by its editor and needs others too.',
   approval_withdrawn:
-    'No decision is needed any more: the result came, the call was withdrawn, or the run ended.',
+    'No decision is needed any more: the result came, the customer wrote instead of confirming, the call was withdrawn, or the run ended.',
   grant_lapsed: 'A grant went unclaimed for a minute, so the call goes through the guard again.',
   tool_called: 'An attempt was claimed. This is on disk before the tool starts.',
   arguments_parsed:
     "A code tool's schema turned `given` into `args`, which were not granted. The tool did not start, and the call is judged again.",
-  child_waiting: "What the call's child run waits for, or null once it goes on.",
+  child_waiting:
+    "What the call's child run waits for, or null once it goes on. With `confirm`, that is the customer.",
   tool_attempt_failed:
     'An attempt did not answer the call. Its `effect` is surely none, or unknown. `withheld` is the whole result, where `error` quotes only what `select` gave.',
   tool_uncertain:

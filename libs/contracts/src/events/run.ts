@@ -1,6 +1,6 @@
 // The events of a `run-<runId>` stream. meanings.ts says what each one means.
 import { z } from 'zod';
-import { approvalKind, decision } from '../approval.ts';
+import { reviewers } from '../approval.ts';
 import { attached } from '../attachment.ts';
 import { hold } from '../budget.ts';
 import { inheritance } from '../fork.ts';
@@ -22,6 +22,7 @@ import {
   waitingFor,
 } from '../run.ts';
 import { overruledBy, runsSeen, verdictResult } from '../verdict.ts';
+import { approving } from './approving.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 import { pending } from './pending.ts';
 import { planning } from './planning.ts';
@@ -136,6 +137,7 @@ const calling = [
   eventBody('permission_check', {
     ...call,
     result: verdictResult,
+    ...reviewers.shape,
     reason: z.string(),
     rule: z.string().optional(),
     /** The policy that holds what decided, if the agent's own file does not. */
@@ -157,34 +159,7 @@ const calling = [
     /** What was denied is an approver's edit, so the call goes back to review as it was before. */
     undoesEdit: z.literal(true).optional(),
   }),
-  eventBody('approval_requested', {
-    ...call,
-    approvalId: z.string(),
-    kind: approvalKind,
-    definition: z.string(),
-    args: jsonObject,
-    reason: z.string(),
-    expiresAt: timestamp.nullable(),
-    /** Until when the request of an uncertain call may still land. */
-    settlesAt: timestamp.optional(),
-  }),
-  eventBody('approval_decided', {
-    callId: z.string(),
-    approvalId: z.string(),
-    decision,
-    by: z.string().nullable(),
-    requestId: z.string().optional(),
-    keyId: z.string().optional(),
-    onBehalfOf: z.string().optional(),
-    args: jsonObject.optional(),
-    note: z.string().optional(),
-    /** An edit under `separate`, which approves nothing. */
-    needsAnother: z.literal(true).optional(),
-    force: z.literal(true).optional(),
-    /** Set on a `retry` given while the request could still land. It waits until then, and for `tool_settled`. */
-    notBefore: timestamp.optional(),
-  }),
-  eventBody('approval_withdrawn', { callId: z.string(), approvalId: z.string(), reason: z.string() }),
+  ...approving,
   eventBody('grant_lapsed', call),
   eventBody('tool_called', {
     ...call,
@@ -197,7 +172,11 @@ const calling = [
     childRunId: z.string().optional(),
   }),
   eventBody('arguments_parsed', { ...call, attempt, given: jsonObject, args: jsonObject }),
-  eventBody('child_waiting', { ...call, waitingFor: waitingFor.nullable() }),
+  eventBody('child_waiting', {
+    ...call,
+    waitingFor: waitingFor.nullable(),
+    confirm: z.literal(true).optional(),
+  }),
   eventBody('tool_attempt_failed', {
     ...call,
     attempt,

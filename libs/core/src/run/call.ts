@@ -1,16 +1,35 @@
 // One tool call, as a run's state holds it.
-import type { Hold, Json, JsonObject, Precedent, ToolMessage, WaitingFor } from '@belay/contracts';
+import type {
+  Account,
+  Hold,
+  Json,
+  JsonObject,
+  Precedent,
+  Reviewers,
+  Vote,
+  ToolMessage,
+  WaitingFor,
+} from '@belay/contracts';
 
 export type CallStatus = 'pending' | 'ok' | 'failed' | 'denied' | 'unknown';
+
+export interface Reviewing extends Readonly<Omit<Reviewers, 'staffNext'>> {
+  readonly is: 'reviewing';
+  readonly approvalId: string;
+  readonly expiresAt: number;
+  readonly votes?: readonly Vote[] | undefined;
+  /** The ids of the customer's messages that arrived while it waited. */
+  readonly arrived?: readonly string[];
+}
 
 export type Phase =
   /** Waits for the guard, or for a lookup that the guard needs. */
   | { readonly is: 'checking' }
-  | { readonly is: 'reviewing'; readonly approvalId: string; readonly expiresAt: number }
+  | Reviewing
   | { readonly is: 'granted'; readonly readyAt: number; readonly lapsesAt: number }
   | { readonly is: 'running'; readonly deadline: number }
   /** The ledger performs it, so no executor can go missing. `waitingFor` is its child run's. */
-  | { readonly is: 'delegated'; readonly waitingFor: WaitingFor | null }
+  | { readonly is: 'delegated'; readonly waitingFor: WaitingFor | null; readonly confirm?: true | undefined }
   | { readonly is: 'reconciling'; readonly readyAt: number }
   | { readonly is: 'uncertain'; readonly approvalId: string }
   /** A person has said `retry`, and the earlier request may still land. */
@@ -59,7 +78,14 @@ export type Lookup =
 
 export interface Person {
   readonly keyId: string | undefined;
+  readonly person?: Account | undefined;
   readonly names: readonly string[];
+}
+
+/** It holds only for these arguments. */
+export interface Consent {
+  readonly args: JsonObject;
+  readonly by: string;
 }
 
 export interface Call {
@@ -77,7 +103,9 @@ export interface Call {
   /** The lookups that the guard has asked for in this round. */
   readonly needs: readonly string[];
   readonly lookups: Readonly<Record<string, Lookup>>;
-  readonly approval: { readonly args: JsonObject; readonly by: string } | undefined;
+  readonly approval: (Consent & { readonly votes?: readonly Vote[] }) | undefined;
+  /** The customer's. */
+  readonly confirmation?: Consent;
   /** Whoever last edited it under `separate`, and so asked for it. */
   readonly editor?: Person & { readonly tool: string };
   /** Who made the last edit and what it replaced, until someone decides on the call again. */

@@ -2,6 +2,7 @@
 import { asText, type BodyOf, type ProposedCall, type RunEventBody } from '@belay/contracts';
 import { readable } from '../log/spill.ts';
 import { answer } from './call-answer.ts';
+import { approved, asked, whileReviewing, withoutVotes } from './evolve-approval.ts';
 import { lookupOf } from './shown.ts';
 import { mayHaveLandedUnheard } from './settling.ts';
 import { LEDGER, mayHaveActed, type Attempt, type Call, type Phase } from './state.ts';
@@ -46,13 +47,13 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
         : call;
     case 'permission_check':
       return judged(call, event, at);
-    case 'approval_requested': {
-      const { approvalId, expiresAt } = event;
-      if (expiresAt === null) return { ...call, phase: { is: 'uncertain', approvalId } };
-      return { ...call, phase: { is: 'reviewing', approvalId, expiresAt: Date.parse(expiresAt) } };
-    }
+    case 'approval_requested':
+      return { ...call, phase: asked(event) };
+    case 'approval_voted':
+    case 'message_arrived':
+      return whileReviewing(call, event, at);
     case 'approval_decided':
-      return decided(call, event);
+      return decided(call, event, at);
     case 'approval_withdrawn':
     case 'mcp_call_merged':
       return { ...call, phase: DECIDING };
@@ -63,7 +64,7 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'arguments_parsed':
       return reparsed(call, event);
     case 'child_waiting':
-      return { ...call, phase: { is: 'delegated', waitingFor: event.waitingFor } };
+      return { ...call, phase: { is: 'delegated', waitingFor: event.waitingFor, confirm: event.confirm } };
     case 'tool_attempt_failed':
       return setBack(call, event, at);
     case 'tool_uncertain':
@@ -174,43 +175,15 @@ function reparsed(call: Call, { attempt, given, args }: BodyOf<'arguments_parsed
   return { ...recheck(call), attempts, holds, parsed: { given, args } };
 }
 
-function decided(call: Call, event: BodyOf<'approval_decided'>): Call {
-  const { decision, notBefore, by, keyId, onBehalfOf, args, note, needsAnother } = event;
-  if (notBefore !== undefined) return { ...call, phase: { is: 'settling', readyAt: Date.parse(notBefore) } };
-  if (decision === 'retry') return recheck(ruleOut(call));
-  if (decision === 'reject')
-    return {
-      ...call,
-      phase: DECIDING,
-      rejection: { fate: by === null ? 'expired' : 'rejected', ...(note && { note }) },
-    };
-  if (decision !== 'approve') return { ...call, phase: DECIDING };
-  const notices = [
-    ...call.notices,
-    ...(args ? [`The approver edited the arguments. The call went on with ${JSON.stringify(args)}.`] : []),
-    ...(note ? [`The approver's note: ${note}`] : []),
-  ];
-  const edit = args && { by: by ?? '', before: beforeEdit(call) };
-  const next = {
-    ...recheck(call),
-    ...(args && { args, parsed: undefined }),
-    edit,
-    undone: undefined,
-    notices,
-  };
-  if (!needsAnother) return { ...next, approval: { args: args ?? call.judgedArgs, by: by ?? '' } };
-  const names = [by, onBehalfOf].filter((name) => typeof name === 'string');
-  return { ...next, approval: undefined, editor: { keyId, names, tool: call.tool } };
-}
-
-function beforeEdit({
-  args,
-  judgedArgs,
-  parsed,
-  editor,
-  notices,
-}: Call): NonNullable<Call['edit']>['before'] {
-  return { args, judgedArgs, parsed, editor, notices };
+function decided(call: Call, event: BodyOf<'approval_decided'>, at: number): Call {
+  const { decision, notBefore, by, note } = event;
+  if (notBefore !== undefined)
+    return { ...withoutVotes(call), phase: { is: 'settling', readyAt: Date.parse(notBefore) } };
+  if (decision === 'retry') return recheck(ruleOut(withoutVotes(call)));
+  if (decision === 'approve') return { ...recheck(call), ...approved(call, event, at) };
+  if (decision !== 'reject') return { ...call, phase: DECIDING };
+  const fate = by === null ? 'expired' : 'rejected';
+  return { ...call, phase: DECIDING, rejection: { fate, ...(note && { note }) } };
 }
 
 /** The fallback inherits the bound arguments, but no approval, no hold, and no doubt about a read. */
@@ -223,6 +196,7 @@ function fellBack(call: Call, { tool, error, args }: BodyOf<'fallback_selected'>
     args: args ?? call.judgedArgs,
     parsed: undefined,
     approval: undefined,
+    confirmation: undefined,
     edit: undefined,
     holds: [],
     notices,

@@ -62,7 +62,7 @@ function startStep(
 function tally(state: RunState, event: CallEvent): Partial<RunState> {
   if (event.type === 'approval_requested')
     return { counts: { ...state.counts, approvals: state.counts.approvals + 1 } };
-  if (event.type === 'approval_decided' && event.requestId)
+  if ((event.type === 'approval_decided' || event.type === 'approval_voted') && event.requestId)
     return { answerIds: [...state.answerIds, event.requestId] };
   if (event.type !== 'tool_attempt_failed' && event.type !== 'tool_result') return {};
   const key = toolKey(event.tool);
