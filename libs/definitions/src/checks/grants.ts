@@ -9,6 +9,7 @@ import { checkChildInput } from './agent-tool.ts';
 import { checkArgument, checkInherited } from './arguments.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
 import { checkCel, checkProse, checkNamedRead, mayBeRead, type Place } from './expressions.ts';
+import { checkGrounded } from './grounded.ts';
 import { fallbacksOf } from './tools.ts';
 
 /** Checks an agent's `tools` list, and gives the names of all its tools if they are known. */
@@ -72,6 +73,8 @@ export function checkGuarding(
     tools.every((each) => checkArgument(name, each, site.at('bind', name)));
     checkCel(source, site.at('bind', name), { ...known, variables: SCOPES.bind });
   }
+
+  checkGrounded(grant, known, site, catalog);
 
   const readers = entriesAt(grant.lookup, site.at('lookup'));
   const namesAreKnown = grant.lookup ? readers.every(({ draft }) => draft.name) : !site.at('lookup').flawed;

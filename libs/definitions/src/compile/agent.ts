@@ -21,6 +21,7 @@ import type { sourceSchema } from '../schemas/context.ts';
 import type { triggerSchema } from '../schemas/trigger.ts';
 import type { checkSchema, stageSchema } from '../schemas/workflow.ts';
 import { listedSkillsOf } from '../skills.ts';
+import { compileGrounded } from './grounded.ts';
 import { nameAll } from './names.ts';
 import { byName, checked, type Parts, pick, unlessEmpty, withArgs } from './parts.ts';
 import { pinPolicies, type Policy, withPolicies } from './policies.ts';
@@ -117,8 +118,10 @@ function compileGrants(
   );
   const added = builtIn.filter(({ name }) => !listed.some((grant) => grant.name === name));
   return [...listed, ...added.map(({ name }) => ({ name }))].map((grant) => {
-    const compile = (entry: z.output<typeof grantSchema>): ToolGrant =>
-      compileGrant(entry, checked(tools.get(grant.name)), agent);
+    const compile = (entry: z.output<typeof grantSchema>): ToolGrant => ({
+      ...compileGrant(entry, checked(tools.get(grant.name)), agent),
+      grounded: compileGrounded(entry, tools),
+    });
     return withPolicies(compile(grant), policies, servers, compile);
   });
 }

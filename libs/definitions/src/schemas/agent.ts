@@ -1,4 +1,4 @@
-import { size } from '@belay/contracts';
+import { size, valuePath } from '@belay/contracts';
 import { z } from 'zod';
 import {
   celOf,
@@ -54,6 +54,14 @@ export const grantSchema = z.strictObject({
     .array(ruleSchema)
     .nullish()
     .describe('Rules only tighten the authority; the strictest match wins.'),
+  grounded: z
+    .record(valuePath, z.union([valuePath, z.array(valuePath).min(1)]))
+    .nullish()
+    .describe('For each argument, where its value must come from: user, context.<name> or a tool.'),
+  ungrounded: z
+    .enum(['review', 'forbidden'])
+    .optional()
+    .describe('What a value from anywhere else leads to. Default review.'),
   spend: z.array(spendSchema).nullish().describe('What a call takes from budgets, all or nothing.'),
   ends: z
     .enum(['handoff'])

@@ -3,7 +3,15 @@ import { grantSchema } from './agent.ts';
 import { plainName } from './common.ts';
 
 /** Only the fields that cannot widen what an agent may do. */
-const entrySchema = grantSchema.pick({ name: true, bind: true, lookup: true, rules: true, spend: true });
+const entrySchema = grantSchema.pick({
+  name: true,
+  bind: true,
+  lookup: true,
+  rules: true,
+  grounded: true,
+  ungrounded: true,
+  spend: true,
+});
 
 export const policySchema = z.strictObject({
   name: plainName.describe('The name that agents list under policies.'),
