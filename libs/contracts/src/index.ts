@@ -46,6 +46,7 @@ export * from './run.ts';
 export * from './secrets.ts';
 export * from './size.ts';
 export * from './text.ts';
+export * from './thread.ts';
 export * from './tool.ts';
 export * from './trigger-subject.ts';
 export * from './trigger.ts';

@@ -37,6 +37,7 @@ import { identifier, intent, runPage, runQuery, runStatus, summary } from './run
 import { channelStatus } from './outbox.ts';
 import { listing, listOrder, triggerStatus } from './trigger.ts';
 import { usageQuery, versionUsage } from './usage.ts';
+import { threadRequests } from './thread.ts';
 import { commandRun } from './tool.ts';
 
 const ofRun = { runId: z.string() };
@@ -253,6 +254,7 @@ export const LEDGER_API = {
   ...lookupRequests,
   ...evidenceRequests,
   ...triggerRequests,
+  ...threadRequests,
 } as const;
 export type RequestName = keyof typeof LEDGER_API;
 export type RequestOf<Name extends RequestName> = z.infer<(typeof LEDGER_API)[Name]['request']>;

@@ -49,6 +49,14 @@ export const LIMITS = {
   requestsPerSecond: 5000,
   /** For all unknown keys together at each gateway. */
   unknownKeysPerSecond: 100,
+  /** For each session at each gateway, unless `BELAY_SESSION_RATE_LIMIT` says otherwise. */
+  sessionRequestsPerSecond: 20,
+  sessionOpenRequests: 32,
+  /** It travels in the token, and so in a header. */
+  sessionInputBytes: 4 * KIB,
+  sessionMs: 7 * 86_400_000,
+  /** What a page posts to the chat, apart from its files' data. */
+  chatHistoryBytes: 4 * MIB,
   /** Waits and event streams that one gateway holds open. */
   watches: 10_000,
   pageItems: 1000,

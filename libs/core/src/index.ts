@@ -4,6 +4,8 @@ export * from './budget.ts';
 export * from './changed-defaults.ts';
 export * from './chat/held-text.ts';
 export * from './chat/message-ids.ts';
+export * from './chat/turn-order.ts';
+export * from './chat/turn.ts';
 export * from './control.ts';
 export * from './conversation/contribution.ts';
 export * from './conversation/conversation.ts';

@@ -4,10 +4,11 @@ import {
   RefusedError,
   runIdOf,
   sha256,
+  type Actor,
   type Attachment,
   type AttachmentRef,
   type Definition,
-  type Intent,
+  type JsonObject,
 } from '@belay/contracts';
 import {
   identityOf,
@@ -64,6 +65,22 @@ export class Admission {
       identityOf(applicant.actor) === TRIGGER && applicant.parent === undefined
         ? this.#admitTriggered({ ...applicant, traceparent, derivedId: true })
         : this.#admit({ ...applicant, traceparent }),
+    );
+  }
+
+  /** Throws as it would for a message with this input to this thread, and stores nothing. */
+  async check(
+    name: string,
+    thread: string,
+    { actor, input }: { actor: Actor; input: JsonObject },
+  ): Promise<void> {
+    const { definition } = await this.#deps.definitions.read({ name });
+    if (definition.driver === 'mcp_external')
+      throw new RefusedError(refuse('invalid', `${name} takes only MCP calls, and holds no conversation.`));
+    await this.#deps.turns.check(
+      threadStream(name, thread),
+      actor,
+      keysOf(definition, input, '', actor).keyHash(),
     );
   }
 
@@ -130,31 +147,41 @@ export class Admission {
     runId: string,
     { intent, actor }: Applicant,
   ): Promise<string | undefined> {
-    checkInput(definition, intent);
-    const key = (field: string, source: string): string => {
-      try {
-        return keyOf(source, {
-          input: intent.input ?? {},
-          run: { id: runId, requester: actor.name, calls: [] },
-        });
-      } catch (error) {
-        throw new RefusedError(
-          refuse('invalid', `${field} of ${definition.name} has no value here: ${messageOf(error)}.`),
-        );
-      }
-    };
-    const { name, memory, thread } = definition;
-    const memoryKey = memory?.key === undefined ? undefined : key('memory.key', memory.key);
+    const { memoryKey, keyHash } = keysOf(definition, intent.input ?? {}, runId, actor);
     if (intent.thread) {
-      const keyHash = thread?.key && sha256(key('thread.key', thread.key));
-      await this.#deps.turns.enter(threadStream(name, intent.thread.toWellFormed()), actor, keyHash);
+      const stream = threadStream(definition.name, intent.thread.toWellFormed());
+      await this.#deps.turns.enter(stream, actor, keyHash());
     }
     return memoryKey;
   }
 }
 
-function checkInput({ name, input }: Definition, intent: Intent): void {
-  const problem = input && validateAgainst(input, intent.input ?? {});
+/** Checks the input, and gives what follows from it. Only a run in a thread needs `keyHash` to have a value. */
+function keysOf(
+  definition: Definition,
+  input: JsonObject,
+  runId: string,
+  actor: Actor,
+): { memoryKey: string | undefined; keyHash: () => string | undefined } {
+  checkInput(definition, input);
+  const { name, memory, thread } = definition;
+  const key = (field: string, source: string): string => {
+    try {
+      return keyOf(source, { input, run: { id: runId, requester: actor.name, calls: [] } });
+    } catch (error) {
+      throw new RefusedError(
+        refuse('invalid', `${field} of ${name} has no value here: ${messageOf(error)}.`),
+      );
+    }
+  };
+  return {
+    memoryKey: memory?.key === undefined ? undefined : key('memory.key', memory.key),
+    keyHash: () => thread?.key && sha256(key('thread.key', thread.key)),
+  };
+}
+
+function checkInput({ name, input }: Definition, given: JsonObject): void {
+  const problem = input && validateAgainst(input, given);
   if (problem)
     throw new RefusedError(refuse('invalid', `The input does not fit the schema of ${name}: ${problem}.`));
 }

@@ -1,10 +1,12 @@
-import type { Actor } from '@belay/contracts';
+import { RefusedError, type Actor } from '@belay/contracts';
 import {
+  decideQueue,
   identityOf,
   isOver,
   leavesDoubt,
   ownerOf,
   threadStream,
+  type Entering,
   type QueueState,
   type RunState,
 } from '@belay/core';
@@ -27,11 +29,22 @@ export class Turns {
   /** Throws `RefusedError` if the thread is another caller's, or is bound to another value of `thread.key`. */
   async enter(stream: string, actor: Actor, keyHash: string | undefined): Promise<void> {
     const queue = await this.#queues.load(stream);
+    await this.#queues.execute(stream, await this.#entering(queue, actor, keyHash));
+  }
+
+  /** Throws as `enter` would, and stores nothing. */
+  async check(stream: string, actor: Actor, keyHash: string | undefined): Promise<void> {
+    const queue = await this.#queues.load(stream);
+    const decided = decideQueue(queue, await this.#entering(queue, actor, keyHash));
+    if (!Array.isArray(decided)) throw new RefusedError(decided);
+  }
+
+  async #entering(queue: QueueState, actor: Actor, keyHash: string | undefined): Promise<Entering> {
     const identity = identityOf(actor);
     const founder = queue.owner ?? (await this.#earlierOwner(queue)) ?? identity;
     const caller =
       queue.owner !== identity && (await this.#control.holds(actor, 'admin')) ? undefined : identity;
-    await this.#queues.execute(stream, { type: 'enter', founder, caller, keyHash });
+    return { type: 'enter', founder, caller, keyHash };
   }
 
   /**

@@ -27,6 +27,8 @@ import { Runs } from '../runs/runs.ts';
 import { SealsModule, SAVED_SEAL_KEEPER } from '../seals/seals.module.ts';
 import type { SavedSealKeeper } from '../seals/saved-seal-keeper.ts';
 import { PLATFORM, PUBLIC_BUS } from '../store/store.module.ts';
+import { ThreadsController } from '../threads/threads.controller.ts';
+import { ThreadsModule } from '../threads/threads.module.ts';
 import { TriggersController } from '../triggers/triggers.controller.ts';
 import { TriggersModule } from '../triggers/triggers.module.ts';
 import { Triggers } from '../triggers/triggers.ts';
@@ -95,6 +97,7 @@ export const RUNS_ROLE: Role = {
     RunApiModule,
     RunsModule,
     SealsModule,
+    ThreadsModule,
     TriggersModule,
     WorkerApiModule,
   ],
@@ -106,6 +109,7 @@ export const RUNS_ROLE: Role = {
     MemoryController,
     BusinessOutcomesController,
     RunsController,
+    ThreadsController,
     TriggersController,
     WorkersController,
   ],

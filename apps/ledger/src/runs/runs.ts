@@ -37,18 +37,19 @@ const PAGE_EVENTS = 128;
 
 /** The streams of runs: the one way in for every command, and for every read of events. */
 export class Runs {
+  readonly sources: RunSources;
   readonly #log: Log;
   readonly #journal: Journal<RunState | undefined, AddressedCommand, RunEvent>;
   readonly #listeners: RunListener[] = [];
 
   constructor(log: Log, catalog: Catalog) {
     this.#log = log;
-    const sources: RunSources = {
+    this.sources = {
       definition: (name, version) => catalog.version(name, version),
       content: (hash) => log.contents.get(hash),
     };
     this.#journal = new Journal(log, runDecider, {
-      resolve: (events) => resolveRunEvents(events, sources),
+      resolve: (events) => resolveRunEvents(events, this.sources),
       onCommit: ({ before, after }) => {
         if (exists(after)) for (const listener of this.#listeners) listener(before, after);
       },
