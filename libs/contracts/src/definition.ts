@@ -233,7 +233,9 @@ export const definition = z.object({
       ttlMs: positiveInt.optional(),
     })
     .optional(),
-  thread: z.object({ key: expression.optional(), background: z.literal(true).optional() }).optional(),
+  thread: z.object({ key: expression }).optional(),
+  /** `thread.background`, which needs no `thread.key`. */
+  background: z.literal(true).optional(),
   workspace: workspace.optional(),
   /** What these say of the agent's tools is in `grants`. `hash` is of all that one says. */
   policies: z.array(z.object({ name: z.string(), hash: z.string() })).optional(),
