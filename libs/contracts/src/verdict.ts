@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { reviewers } from './approval.ts';
 import { spend } from './budget.ts';
 import { envelope, eventBody, storedEvent } from './events/envelope.ts';
 import { jsonObject } from './json.ts';
@@ -9,7 +10,7 @@ export type VerdictResult = z.infer<typeof verdictResult>;
 /** How the guard judges today. A verdict names it, so that a replay judges in the same way; 1 was never named. */
 export const GUARD_VERSION = 2;
 
-/** The later version of the run's definition that denied a call, or its retirement. */
+/** The later version of the run's definition that denied a call or asked for more approvers, or its retirement. */
 export const overruledBy = z.union([z.int().positive(), z.literal('retirement')]);
 
 /** How much of the conversation's other runs a guard saw. Of one that is not listed, it saw all that can matter. */
@@ -34,6 +35,7 @@ export const verdict = z.object({
   /** Which of the call's trips through the guard this answers. */
   round: z.int().positive(),
   result: verdictResult,
+  ...reviewers.shape,
   reason: z.string(),
   rule: z.string().optional(),
   /** The policy that holds what decided, if the agent's own file does not. */

@@ -30,6 +30,7 @@ export function recordVerdicts(draft: Draft, { verdicts, fencedAt }: CommandOf<'
 
 function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
   const { rule, policy, saw, args, holds, exhausted, guardVersion, overruledBy } = verdict;
+  const { confirm, staffNext, quorums } = verdict;
   // No guard can grant a tool that the run's version lacks.
   const known = named(draft.definition.tools, call.tool) !== undefined;
   const result = exhausted || !known ? 'denied' : verdict.result;
@@ -40,6 +41,11 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
     type: 'permission_check',
     ...about(call),
     result,
+    ...(result === 'review' && {
+      ...(confirm && { confirm }),
+      ...(staffNext && { staffNext }),
+      ...(quorums && { quorums }),
+    }),
     reason,
     ...(rule !== undefined && { rule }),
     ...(policy !== undefined && { policy }),
@@ -62,7 +68,8 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
     askAboutEffect(draft, judged, why);
   } else if (result === 'review') {
     if (verdict.sharedWith) mergeCall(draft, judged, verdict.sharedWith);
-    else requestApproval(draft, judged, 'review', reason);
+    else if (confirm) requestApproval(draft, judged, 'confirm', reason);
+    else requestApproval(draft, judged, 'review', reason, quorums);
   } else {
     fail(draft, judged, 'denied', `This call was denied: ${reason}`);
   }

@@ -55,8 +55,12 @@ export function recordChild(draft: Draft, command: CommandOf<'record_child'>): v
     return;
   if (hasEnded(child.status)) return recordEnd(draft, call, command);
   const { waitingFor } = child;
-  if (call.phase.is === 'delegated' && call.phase.waitingFor !== waitingFor) {
-    draft.emit({ type: 'child_waiting', ...about(call), waitingFor });
+  const confirm = (waitingFor !== null && command.confirm) || undefined;
+  if (
+    call.phase.is === 'delegated' &&
+    (call.phase.waitingFor !== waitingFor || call.phase.confirm !== confirm)
+  ) {
+    draft.emit({ type: 'child_waiting', ...about(call), waitingFor, ...(confirm && { confirm }) });
   }
 }
 

@@ -65,6 +65,8 @@ export type RunCommand =
       readonly type: 'record_child';
       readonly callId: string;
       readonly child: Summary;
+      /** It waits for the customer. */
+      readonly confirm?: boolean;
       readonly inDoubt: boolean;
       readonly precedents?: Precedent[] | undefined;
       /** Until when one of its writes may still land. */
@@ -90,8 +92,14 @@ export type RunCommand =
       readonly actor: Actor;
       readonly requestId?: string;
       /** What the guard would make of `args`, as far as can be told without new lookups. */
-      readonly editVerdict?: Pick<Verdict, 'result' | 'reason' | 'args'>;
+      readonly editVerdict?: Pick<Verdict, 'result' | 'reason' | 'args' | 'quorums' | 'confirm'>;
+      /** The actor owns the thread, and so speaks for its customer whoever began this turn. */
+      readonly ownsThread?: boolean;
+      /** The customer's later messages: the newest that is stored, and all that the ledger took into account. */
+      readonly later?: { readonly newest: string | undefined; readonly known: readonly string[] };
     } & ApprovalDecision)
+  /** The customer has written again in the thread of this run, or of its first ancestor. */
+  | { readonly type: 'note_message'; readonly messageId: string }
   | ({ readonly type: 'claim_call' } & ClaimCall)
   /** `holds` pays for a success that `unpaidHolds` finds unpaid. */
   | ({

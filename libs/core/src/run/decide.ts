@@ -11,6 +11,7 @@ import { settleCall } from './doubt.ts';
 import { Draft } from './draft.ts';
 import { outcomeKey } from './evolve.ts';
 import { giveUp } from './give-up.ts';
+import { noteMessage } from './later-messages.ts';
 import { claimModel, recordAnswer, recordCompaction } from './planning.ts';
 import { recordRead } from './reads.ts';
 import { start } from './starting.ts';
@@ -49,6 +50,8 @@ function apply(draft: Draft, command: RunCommand): Refusal | void {
       return recordVerdicts(draft, command);
     case 'decide_approval':
       return decideApproval(draft, command);
+    case 'note_message':
+      return noteMessage(draft, command);
     case 'claim_call':
       return claimCall(draft, command);
     case 'record_outcome':
