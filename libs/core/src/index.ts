@@ -66,3 +66,7 @@ export * from './trigger/names.ts';
 export * from './trigger/schedule.ts';
 export * from './versions.ts';
 export { commandsRun } from './run/workspace.ts';
+export { votesAfter } from './run/evolve-approval.ts';
+export { viaOf } from './run/via.ts';
+export { awaitsCustomer, messagesNoted } from './run/later-messages.ts';
+export { areMet, ballotOf, barOf, hasVoted, mayCount, missingVotes, votesFor } from './run/votes.ts';

@@ -3,12 +3,13 @@ import {
   hashOf,
   messageOf,
   named,
+  type Actor,
   type NamedRead,
   type DefinitionVersion,
   type JsonObject,
   type Verdict,
 } from '@belay/contracts';
-import { mayRead, type Call, type RunState } from '@belay/core';
+import { ballotOf, iso, mayCount, mayRead, type Call, type RunState } from '@belay/core';
 import { denied } from './finding.ts';
 import { judge } from './judge.ts';
 import type { Successor } from './later-version.ts';
@@ -21,10 +22,19 @@ export function judgeEdit(
   args: JsonObject,
   now: number,
   successor?: Successor,
-): Pick<Verdict, 'result' | 'reason' | 'args'> {
-  const edited = { ...call, args, parsed: undefined, approval: { args, by: '' } };
+  editor?: Actor,
+): Pick<Verdict, 'result' | 'reason' | 'args' | 'quorums' | 'confirm'> {
+  let edited: Call = { ...call, args, parsed: undefined };
   let outdated: string[];
   try {
+    const votes =
+      editor && mayCount(state, call, editor)
+        ? [{ by: editor.name, at: iso(now), ...ballotOf(state, editor) }]
+        : undefined;
+    edited = {
+      ...edited,
+      approval: { args: completeArgs(state, edited, scopeOf(state, call, now)), by: '', votes },
+    };
     outdated = outdatedLookups(state, call, edited, now);
   } catch (error) {
     return denied(`a bound argument or a lookup could not be filled in: ${messageOf(error)}`);

@@ -4,6 +4,7 @@ import {
   named,
   shorten,
   type Definition,
+  type Reviewers,
   type Rule,
   type ToolGrant,
   type ToolSpec,
@@ -17,7 +18,10 @@ import { fillProse, templatesIn } from './prose.ts';
 /** How much a reason may grow by its templates. It must fit an event, whatever the arguments are. */
 const FILLED_LENGTH = 1000;
 
-export type Finding = Pick<Verdict, 'result' | 'reason' | 'rule' | 'policy' | 'needs' | 'overruledBy'>;
+export type Finding = Pick<
+  Verdict,
+  'result' | 'reason' | 'rule' | 'policy' | 'needs' | 'overruledBy' | keyof Reviewers
+>;
 
 export function denied(reason: string): Finding {
   return { result: 'denied', reason };
@@ -56,6 +60,18 @@ export function standingAuthority(
   return { result: 'allowed', reason: 'within standing authority (authority: auto)' };
 }
 
+/** `authority: confirm` adds to whatever else holds, as a rule does. */
+export function standingConfirmation({ name, authority }: ToolGrant): Finding[] {
+  const reason = `${name} needs the customer's confirmation (authority: confirm)`;
+  return authority === 'confirm' ? [{ result: 'review', confirm: true, reason }] : [];
+}
+
+/** Whom a rule asks, where that is not just any approver. */
+export function reviewersOf({ outcome, by, quorum = 1 }: Rule): Reviewers {
+  if (outcome === 'confirm') return { confirm: true };
+  return by === undefined && quorum === 1 ? {} : { quorums: [{ ...(by !== undefined && { by }), quorum }] };
+}
+
 /**
  * The first rule that denies the call, alone, or else all that ask for review. If that rests on one of the `unmade`
  * lookups, it says which. Rules that forbid come first there, since they may spare the others' lookups.
@@ -63,7 +79,8 @@ export function standingAuthority(
 export function matchingRules(rules: readonly Rule[], scope: Scope, unmade: readonly string[]): Finding[] {
   const reviews: Finding[] = [];
   const needed: { name: string; forbids: boolean }[] = [];
-  for (const { when, outcome, reason: written, policy } of rules) {
+  for (const rule of rules) {
+    const { when, outcome, reason: written, policy } = rule;
     const source = { rule: when, ...heldBy(policy) };
     const forbids = outcome === 'forbidden';
     const open = neededBy(when, scope, unmade);
@@ -80,7 +97,7 @@ export function matchingRules(rules: readonly Rule[], scope: Scope, unmade: read
     }
     const reason = shorten(fillProse(written, scope), written.length + FILLED_LENGTH);
     if (forbids) return [{ ...denied(reason), ...source }];
-    reviews.push({ result: 'review', reason, ...source });
+    reviews.push({ result: 'review', reason, ...source, ...reviewersOf(rule) });
   }
   const next = needed.find(({ forbids }) => forbids) ?? needed[0];
   return next ? [needing(next.name)] : reviews;

@@ -24,6 +24,7 @@ import {
   type Call,
   type RunState,
 } from '@belay/core';
+import { withConsent } from './consent.ts';
 import { evaluate } from './expression/evaluate.ts';
 import { ExpressionError } from './expression/expression-error.ts';
 import { valuesSeen } from './expression/values-seen.ts';
@@ -38,9 +39,10 @@ import {
   matchingRules,
   needing,
   standingAuthority,
+  standingConfirmation,
   type Finding,
 } from './finding.ts';
-import { overrule, type Successor } from './later-version.ts';
+import { overrule, withSuccessor, type Successor } from './later-version.ts';
 import { firstNeeded, unmadeFor } from './needs.ts';
 import { bindArgs, completeArgs, scopeOf } from './scope.ts';
 import { describe, keyOf } from './key.ts';
@@ -159,9 +161,13 @@ function judgement(
 
   const scope = { ...runScope, args, lookup };
   const matches = matchingRules(grant.rules, scope, unmade).slice(0, lenient ? 1 : undefined);
-  const own = satisfied(strictest(standing, [...matches, ...doubtedBefore(precedents)], call), call, args);
+  const asks = [...matches, ...standingConfirmation(grant), ...doubtedBefore(precedents)];
+  const judgeWith = (more: readonly Finding[]): Finding =>
+    withConsent(state, call, args, standing, [...asks, ...more]);
+  const own = judgeWith([]);
   const isDenied = own.result === 'denied' && own.needs === undefined;
-  const finding = (successor && overrule(successor, state, call, isDenied ? undefined : scope)) ?? own;
+  const later = successor ? overrule(successor, state, call, isDenied ? undefined : scope) : [];
+  const finding = withSuccessor(own, later, judgeWith);
   return { ...withSpend(finding, grant, scope, unmade), ...bound, ...evidence(grant, scope) };
 }
 
@@ -206,30 +212,6 @@ function forMemory({ memory }: Definition, standing: Finding, { connection }: To
   const sharesUnasked = connection.kind === 'memory' && memory?.key === undefined && !memory?.shared;
   if (!sharesUnasked || standing.result !== 'allowed') return standing;
   return { result: 'review', reason: 'all runs share these notes (memory has no key)' };
-}
-
-/** Rules only tighten. A review gives every reason for it, and names the first rule. */
-function strictest(standing: Finding, matches: readonly Finding[], call: Call): Finding {
-  const found = matches[0] ?? standing;
-  const reviews = [found, ...matches].filter(({ result }) => result === 'review');
-  const reasons = new Set([...reviews.map(({ reason }) => reason), ...unapproved(call)]);
-  if (found.result === 'denied' || reasons.size === 0) return found;
-  return { ...found, result: 'review', reason: [...reasons].join('; ') };
-}
-
-/** Why a call that has been before a person must go there again, whatever the rules say of it now. */
-function* unapproved({ editor, undone, parsed, approval, tool }: Call): Generator<string> {
-  if (editor?.tool === tool) yield `edited by ${editor.names.join(' for ')}, so another person must approve`;
-  if (undone !== undefined) yield undone;
-  if (parsed && approval && hashOf(approval.args) !== hashOf(parsed.args))
-    yield "the tool's schema changed the arguments that were approved";
-}
-
-/** An approval satisfies `review` and nothing else, and only for the very arguments that were approved. */
-function satisfied(finding: Finding, { approval }: Call, args: JsonObject): Finding {
-  if (finding.result !== 'review' || approval === undefined || hashOf(approval.args) !== hashOf(args))
-    return finding;
-  return { ...finding, result: 'allowed', reason: `approved by ${approval.by} (${finding.reason})` };
 }
 
 /** Amounts are worked out for a review too, so that nobody is asked to approve a call that cannot be paid. */

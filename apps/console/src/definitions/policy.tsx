@@ -6,6 +6,7 @@ import { Empty } from '../ui/states.tsx';
 
 const AUTHORITIES = {
   auto: <Badge tone="good">Automatic</Badge>,
+  confirm: <Badge tone="warn">Customer confirms</Badge>,
   review: <Badge tone="warn">Review</Badge>,
   forbidden: <Badge tone="bad">Forbidden</Badge>,
 };
@@ -119,9 +120,10 @@ function Grant({ grant, tool }: { grant: ToolGrant; tool: ToolSpec | undefined }
       </div>
       {tool?.description && <p className="muted">{visible(tool.description)}</p>}
       {tool && <Reach tool={tool} />}
-      {grant.rules.map(({ when, outcome, reason, policy }, index) => (
+      {grant.rules.map(({ when, outcome, by, quorum, reason, policy }, index) => (
         <p key={index} className="rule">
-          {AUTHORITIES[outcome]} {visible(reason)}
+          {AUTHORITIES[outcome]} {(by ?? quorum) && `(by ${quorum ?? 1} from ${visible(by ?? 'any role')}) `}
+          {visible(reason)}
           <From policy={policy} />
           <br />
           <code>{visible(when)}</code>

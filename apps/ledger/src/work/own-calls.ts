@@ -1,6 +1,7 @@
 import { asText, isFinalRefusal, isJsonObject, LIMITS, messageOf, type ToolOutcome } from '@belay/contracts';
 import {
   allowanceFor,
+  awaitsCustomer,
   childIntentIdOf,
   findCall,
   idempotencyKeyOf,
@@ -10,6 +11,7 @@ import {
   readSkill,
   toolOf,
   traceparentOf,
+  viaOf,
   type Call,
   type RunState,
 } from '@belay/core';
@@ -68,6 +70,7 @@ export class OwnCalls {
         type: 'record_child',
         callId: parent.callId,
         child: summary,
+        confirm: run.calls.some(awaitsCustomer),
         inDoubt: endedInDoubt,
         settlesAt: lastSettlesAt(run),
         precedents: precedentsToPass(run),
@@ -82,6 +85,7 @@ export class OwnCalls {
       depth: (origin.parent?.depth ?? 0) + 1,
       idempotencyKey: idempotencyKeyOf(call),
       precedents: precedentsToPass(run),
+      via: viaOf(run),
     };
     const refuse = (error: string): Promise<void> =>
       this.#record(run, call, { status: 'failed', error, transient: false });
