@@ -38,7 +38,12 @@ export class McpCalls {
   ) {}
 
   /** Answers once the run has ended or waits for a person, or else when the time to wait is over. */
-  async make(exchange: Exchange, call: McpCall, idempotencyKey: string | undefined): Promise<McpAnswer> {
+  async make(
+    exchange: Exchange,
+    call: McpCall,
+    idempotencyKey: string | undefined,
+    thread?: string,
+  ): Promise<McpAnswer> {
     const { caller, pinned, response } = exchange;
     const { clock } = this.platform;
     const giveUpAt = clock.elapsed() + (this.options.mcp?.waitMs ?? DEFAULT_WAIT_MS);
@@ -52,7 +57,7 @@ export class McpCalls {
     const definition = pinned.definition.name;
     const id = caller.actor.keyId + (idempotencyKey ? `:${idempotencyKey}` : `/${this.platform.uniqueId()}`);
     const runId = runIdOf(definition, id);
-    const request = { intent: { definition, id, intent: call.tool }, actor: caller.actor, call };
+    const request = { intent: { definition, id, intent: call.tool, thread }, actor: caller.actor, call };
     let answer: McpAnswer;
     try {
       answer = await settle(runId, () => this.ledger.ask('submit', request));

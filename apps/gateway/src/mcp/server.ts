@@ -1,5 +1,13 @@
 // One MCP server for each request, so that any gateway can answer any client at any time.
-import { describeIssues, MCP_BUILT_INS, mcpCall, shorten, type Json, type Logger } from '@belay/contracts';
+import {
+  describeIssues,
+  identifier,
+  MCP_BUILT_INS,
+  mcpCall,
+  shorten,
+  type Json,
+  type Logger,
+} from '@belay/contracts';
 import type { LedgerClient } from '@belay/service';
 import { toNodeHandler } from '@modelcontextprotocol/node';
 import {
@@ -26,8 +34,12 @@ interface Services {
 }
 
 const IDEMPOTENCY_KEY = 'belay/idempotencyKey';
+const THREAD = 'belay/thread';
 /** With a key's id before it, an idempotency key must fit an intent's id. */
-const callMeta = z.object({ [IDEMPOTENCY_KEY]: z.string().min(1).max(200).optional() });
+const callMeta = z.object({
+  [IDEMPOTENCY_KEY]: z.string().min(1).max(200).optional(),
+  [THREAD]: identifier.optional(),
+});
 
 const HOW_TO_CALL =
   'Every call is checked against policy, and answers with a status: executed, pending, refused or failed. ' +
@@ -65,7 +77,9 @@ async function callTool(
   if (name === MCP_BUILT_INS.describe) return structured(await describeSurface(exchange, ledger));
   if (name === MCP_BUILT_INS.getCall) return resultOf(await calls.read(exchange, args['runId']));
   const call = parsed(mcpCall, { tool: name, args });
-  return resultOf(await calls.make(exchange, call, parsed(callMeta, _meta)[IDEMPOTENCY_KEY]));
+  // Many clients can set a header, but not a call's `_meta`.
+  const meta = parsed(callMeta, { [THREAD]: exchange.response.req.headers['belay-thread'], ..._meta });
+  return resultOf(await calls.make(exchange, call, meta[IDEMPOTENCY_KEY], meta[THREAD]));
 }
 
 function parsed<Value>(schema: z.ZodType<Value>, value: unknown): Value {

@@ -7,6 +7,7 @@ import { checkConvertible, REPLACED_CONVERSIONS } from './conversions.ts';
 import { isArithmetic } from './environment.ts';
 import { EXACT_OPERATORS } from './exact-operators.ts';
 import { ExpressionError } from './expression-error.ts';
+import { narrowed, searchIn } from './narrowing.ts';
 import { childrenOf } from './syntax.ts';
 import { celMap, finite } from './values.ts';
 
@@ -79,6 +80,18 @@ function refuseNonFinite(hooks: Hooks): void {
   };
 }
 
+function narrowSearch(node: ASTNode): void {
+  const { list, equalities } = searchIn(node) ?? {};
+  if (!list || !equalities) return;
+  const hooks = hooksOf(list);
+  const evaluate = hooks.evaluate.bind(hooks);
+  hooks.evaluate = (evaluator, self, context): unknown =>
+    equalities.reduce(
+      (calls, equality) => narrowed(calls, equality, (wanted) => evaluator.run(wanted, context)),
+      evaluate(evaluator, self, context),
+    );
+}
+
 function mapKey(key: unknown): string {
   if (typeof key === 'string') return key;
   if (typeof key === 'number' || typeof key === 'bigint' || typeof key === 'boolean') return String(key);
@@ -92,6 +105,7 @@ export function isNumberOrNull(node: ASTNode): boolean {
 
 /** Call once on each node, before the expression is checked or run. */
 export function correct(node: ASTNode): void {
+  narrowSearch(node);
   if (node.op === 'call') {
     const [name, [argument]] = node.args;
     if (argument) correctCall(node, name, argument);

@@ -31,7 +31,7 @@ function fixedKey(node: ASTNode): string | number | undefined {
   return node.op === 'value' && typeof node.args === 'bigint' ? Number(node.args) : stringLiteral(node);
 }
 
-function asReference(node: ASTNode): Reference | undefined {
+export function asReference(node: ASTNode): Reference | undefined {
   if (node.op === 'id') return { name: node.args, keys: [] };
   if (node.op !== '.' && node.op !== '.?' && node.op !== '[]' && node.op !== '[?]') return undefined;
   const [owner, selector] = node.args;

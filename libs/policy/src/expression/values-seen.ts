@@ -29,7 +29,7 @@ function excerpt(value: unknown): Json {
   let remaining = TEXT_LENGTH;
   const text = JSON.stringify(value, (_key, item: unknown) => {
     if (remaining-- <= 0) return undefined;
-    return typeof item === 'string' ? item.slice(0, TEXT_LENGTH) : item;
+    return typeof item === 'string' || Array.isArray(item) ? item.slice(0, TEXT_LENGTH) : item;
   });
   if (text.length > TEXT_LENGTH || remaining < 0) return `${shorten(text, TEXT_LENGTH).replace(/…$/, '')}…`;
   const copy: Json = JSON.parse(text);
