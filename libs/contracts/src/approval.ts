@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { account, attribution } from './access.ts';
 import { attachmentRef } from './attachment.ts';
+import { valueSources } from './grounding.ts';
 import { jsonObject } from './json.ts';
 import { LIMITS } from './limits.ts';
 import { boundedObject, identifier, pageSize } from './run.ts';
@@ -88,6 +89,7 @@ export const approval = z.object({
   tool: z.string(),
   args: jsonObject,
   reason: z.string(),
+  sources: valueSources,
   requestedAt: z.string(),
   expiresAt: z.string().nullable(),
   /** Until when the request of an uncertain call may still land. */

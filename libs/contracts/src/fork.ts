@@ -1,6 +1,7 @@
 // A run that goes on from a point in another.
 import { z } from 'zod';
 import { attached } from './attachment.ts';
+import { tainted } from './grounding.ts';
 import { json, jsonObject } from './json.ts';
 import { note } from './memory.ts';
 import { compaction, answeredBy, proposedCall } from './model.ts';
@@ -30,6 +31,7 @@ const message = z.discriminatedUnion('role', [
     tool: z.string(),
     ok: z.boolean(),
     text: z.string(),
+    dataFrom: z.int().nonnegative().optional(),
     ...attached,
   }),
 ]);
@@ -73,5 +75,8 @@ export const inheritance = z.object({
   stage: z.string().optional(),
   /** False if the last step's checks are to be made. */
   reviewed: z.boolean(),
+  tainted,
+  /** No user wrote the origin's intent, so it grounds nothing. */
+  noUser: z.literal(true).optional(),
 });
 export type Inheritance = z.infer<typeof inheritance>;

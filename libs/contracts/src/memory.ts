@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { tainted } from './grounding.ts';
 import { identifier } from './run.ts';
 
-export const note = z.object({ id: z.string(), text: z.string(), at: z.string() });
+export const note = z.object({ id: z.string(), text: z.string(), at: z.string(), tainted });
 export type Note = z.infer<typeof note>;
 
 /** Stands for the key of the notes that all runs of a definition share. No `memory.key` may come to it. */

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { attachmentList } from './attachment.ts';
 import { definitionName, loopLimits } from './definition.ts';
+import { tainted } from './grounding.ts';
 import { sha256 } from './hash.ts';
 import { holdsInfinity, json, jsonObject, nestsDeeperThan, type Json, type JsonObject } from './json.ts';
 import { LIMITS } from './limits.ts';
@@ -59,6 +60,7 @@ export const parent = z.object({
   /** The call's own, from which the child's are derived. */
   idempotencyKey: z.string().optional(),
   precedents: z.array(precedent).optional(),
+  tainted,
   /** Set where the first ancestor is an outside agent's call, or a message in a chat session. */
   via: z.enum(['mcp', 'chat']).optional(),
 });
@@ -96,7 +98,7 @@ export type WaitingFor = z.infer<typeof waitingFor>;
 export const pendingCall = z.object({ callId: z.string(), tool: z.string() });
 
 /** The pending call whose result started a turn. `depth` counts such turns since the user's message. */
-export const resultOf = pendingCall.extend({ runId: z.string(), depth: z.int().positive() });
+export const resultOf = pendingCall.extend({ runId: z.string(), depth: z.int().positive(), tainted });
 export type ResultOf = z.infer<typeof resultOf>;
 
 /** A call that an earlier turn left pending, as a later turn found it at its start. */

@@ -44,13 +44,13 @@ const HISTORIES = {
       { type: 'key_revoked', keyId: 'k' },
     ],
   ],
-  'memory.1': [
-    '875875185049',
+  'memory.2': [
+    '433295935144',
     [
       ...['a', 'b', 'c', 'd'].map((id) => ({ type: 'note_kept', id, ...note })),
       { type: 'note_forgotten', id: 'b' },
       { type: 'note_deleted', id: 'c' },
-      { type: 'note_kept', id: 'e', ...note, expiresAt: '2030-01-01T00:00:00.000Z' },
+      { type: 'note_kept', id: 'e', ...note, tainted: true, expiresAt: '2030-01-01T00:00:00.000Z' },
     ],
   ],
   'queue.1': [

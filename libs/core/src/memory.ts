@@ -20,6 +20,7 @@ export type MemoryCommand = { readonly id: string } & (
       readonly text: string;
       readonly maxItems: number;
       readonly ttlMs?: number;
+      readonly tainted?: boolean;
     }
   | { readonly type: 'forget'; readonly runId: string }
   | { readonly type: 'delete'; readonly by: string }
@@ -37,7 +38,7 @@ export const memoryDecider: Decider<MemoryState, MemoryCommand, MemoryEvent> = {
   decide: decideMemory,
   ignoresContent: true,
   checkpoint: {
-    fold: 'memory.1',
+    fold: 'memory.2',
     schema: z.array(noteSchema.extend({ runId: z.string(), expiresAt: expiry })),
     weigh: (notes) => notes.reduce((sum, { text }) => sum + 150 + text.length, 0),
   },
@@ -49,9 +50,12 @@ export function memoryStream(definition: string, key: string): string {
 
 export function evolveMemory(notes: MemoryState, event: MemoryEventBody & { at: string }): MemoryState {
   if (event.type !== 'note_kept') return notes.filter(({ id }) => id !== event.id);
-  const { id, text, at, runId, maxItems } = event;
+  const { id, text, at, runId, maxItems, tainted } = event;
   const expiresAt = event.expiresAt === null ? Infinity : Date.parse(event.expiresAt);
-  return [...unexpired(notes, Date.parse(at)), { id, text, at, runId, expiresAt }].slice(-maxItems);
+  return [
+    ...unexpired(notes, Date.parse(at)),
+    { id, text, at, runId, expiresAt, ...(tainted && { tainted }) },
+  ].slice(-maxItems);
 }
 
 export function decideMemory(notes: MemoryState, command: MemoryCommand, now: number): MemoryEventBody[] {
@@ -60,9 +64,11 @@ export function decideMemory(notes: MemoryState, command: MemoryCommand, now: nu
   if (command.type === 'delete') return kept ? [{ type: 'note_deleted', id, by: command.by }] : [];
   const { runId } = command;
   if (command.type === 'forget') return kept ? [{ type: 'note_forgotten', id, runId }] : [];
-  const { text, maxItems, ttlMs } = command;
+  const { text, maxItems, ttlMs, tainted } = command;
   const expiresAt = ttlMs === undefined ? null : new Date(now + ttlMs).toISOString();
-  return kept ? [] : [{ type: 'note_kept', id, text, runId, expiresAt, maxItems }];
+  return kept
+    ? []
+    : [{ type: 'note_kept', id, text, runId, expiresAt, maxItems, ...(tainted && { tainted }) }];
 }
 
 export function unexpired(notes: MemoryState, now: number): MemoryState {
@@ -72,5 +78,5 @@ export function unexpired(notes: MemoryState, now: number): MemoryState {
 export function notesAt(notes: MemoryState, now: number, maxItems: number): Note[] {
   return unexpired(notes, now)
     .slice(-maxItems)
-    .map(({ id, text, at }) => ({ id, text, at }));
+    .map(({ id, text, at, tainted }) => ({ id, text, at, ...(tainted && { tainted }) }));
 }

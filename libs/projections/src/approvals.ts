@@ -63,6 +63,7 @@ function requested(event: EventOf<'approval_requested'>): Approval {
     tool,
     args,
     reason,
+    sources: event.sources,
     requestedAt: event.at,
     expiresAt,
     settlesAt: event.settlesAt,

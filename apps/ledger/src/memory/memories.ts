@@ -61,6 +61,7 @@ export class Memories {
       text: asText(args['note'] ?? ''),
       maxItems: maxItemsOf(run),
       ttlMs: run.pinned.definition.memory?.ttlMs,
+      tainted: run.provenance.tainted,
     };
     const command: MemoryCommand =
       action === 'forget' ? { type: action, id, runId } : { type: action, id, runId, ...note };

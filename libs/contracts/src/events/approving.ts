@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { approvalKind, decision, quorum, vote } from '../approval.ts';
 import { actor } from '../control.ts';
+import { valueSources } from '../grounding.ts';
 import { jsonObject } from '../json.ts';
 import { eventBody, timestamp } from './envelope.ts';
 
@@ -16,6 +17,7 @@ export const approving = [
     definition: z.string(),
     args: jsonObject,
     reason: z.string(),
+    sources: valueSources,
     expiresAt: timestamp.nullable(),
     /** Until when the request of an uncertain call may still land. */
     settlesAt: timestamp.optional(),

@@ -5,6 +5,7 @@ import { attached } from '../attachment.ts';
 import { hold } from '../budget.ts';
 import { inheritance } from '../fork.ts';
 import { describeIssues } from '../errors.ts';
+import { tainted, valueSources } from '../grounding.ts';
 import { isJsonObject, json, jsonObject } from '../json.ts';
 import { compaction } from '../model.ts';
 import { note } from '../memory.ts';
@@ -67,6 +68,7 @@ const lifecycle = [
     after: z.string().nullable(),
     wholeThread: z.literal(true).optional(),
     earlierDoubt: z.literal(true).optional(),
+    tainted,
     pending: z.array(earlierCall).optional(),
   }),
   eventBody('slot_taken', { ticket: z.int().nonnegative() }),
@@ -89,7 +91,7 @@ const lifecycle = [
   }),
 ] as const;
 
-const grounding = [
+const surroundings = [
   eventBody('source_read', {
     name: z.string(),
     tool: z.string(),
@@ -144,6 +146,7 @@ const calling = [
     policy: z.string().optional(),
     /** The values that the rules and amounts read. */
     saw: jsonObject.optional(),
+    sources: valueSources,
     /** The arguments as judged, where they are not those proposed. */
     args: jsonObject.optional(),
     /** The guard's time, from which `now` was computed. */
@@ -219,6 +222,7 @@ const calling = [
     effect: z.literal('unknown').optional(),
     /** What a child run hands back to its parent. */
     precedents: z.array(precedent).optional(),
+    tainted,
     /** Until when a write of the call's child run may still land. */
     settlesAt: timestamp.optional(),
     /** What pays for an attempt that succeeded after it had been ruled out. */
@@ -229,7 +233,7 @@ const calling = [
 
 export const runEventBody = z.discriminatedUnion('type', [
   ...lifecycle,
-  ...grounding,
+  ...surroundings,
   ...planning,
   ...calling,
   ...pending,

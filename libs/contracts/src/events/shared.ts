@@ -4,6 +4,7 @@ import { account, role } from '../access.ts';
 import { alertSpec } from '../alert.ts';
 import { halt, keyGrant } from '../control.ts';
 import { budgetSpec, decimal, definition } from '../definition.ts';
+import { tainted } from '../grounding.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 
 const streamEnvelope = envelope.extend({ stream: z.string() });
@@ -123,6 +124,7 @@ export const memoryEventBody = z.discriminatedUnion('type', [
     runId: z.string(),
     expiresAt: timestamp.nullable(),
     maxItems: z.int().positive(),
+    tainted,
   }),
   eventBody('note_forgotten', { id: z.string(), runId: z.string() }),
   eventBody('note_deleted', { id: z.string(), by }),

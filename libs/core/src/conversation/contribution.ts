@@ -1,5 +1,6 @@
 // What one run adds to its conversation.
 import { named, type Json, type JsonObject, type Precedent } from '@belay/contracts';
+import type { Provenance } from '../grounding/provenance.ts';
 import { childrenOf } from '../run/children.ts';
 import { hadEffect } from '../run/holds.ts';
 import { precedentOf } from '../run/precedents.ts';
@@ -34,6 +35,7 @@ export interface Contribution {
   /** What the user wrote. A model writes a child's intent, and an MCP call has none. */
   readonly message: string | undefined;
   readonly calls: readonly ThreadCall[];
+  readonly provenance: Provenance;
   /** Its writes that may have acted though nobody saw them succeed. */
   readonly doubts: readonly Precedent[];
 }
@@ -56,6 +58,7 @@ export function contributionOf(state: RunState, calls = allCalls(state).filter(w
     earlierDoubt: state.earlierDoubt === true,
     message: isUsers ? state.intent : undefined,
     calls: own.map((call) => threadCall(state, call)),
+    provenance: state.provenance,
     doubts: writes.filter(isInDoubt).map((call) => precedentOf(call, { fate: 'unknown' })),
   };
 }

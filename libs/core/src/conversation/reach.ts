@@ -24,6 +24,7 @@ export function reachFor(expressions: readonly string[]): Reach {
 /** Whether a verdict under this grant rests on the whole conversation. */
 export function readsConversation(grant: ToolGrant | undefined): boolean {
   if (grant === undefined) return false;
+  if (grant.grounded) return true;
   const reads = readers.get(grant) ?? mentionsThread([...expressionsOf(grant), ...templatesOf(grant)]);
   readers.set(grant, reads);
   return reads;

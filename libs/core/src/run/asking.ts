@@ -25,6 +25,7 @@ export function requestApproval(
     definition: draft.definition.name,
     args: call.judgedArgs,
     reason,
+    ...(call.sources && { sources: call.sources }),
     expiresAt: kind === 'uncertain' ? null : iso(draft.now + expiresInMs),
     ...(settling && { settlesAt: iso(settling.at) }),
     ...(quorums && { quorums }),

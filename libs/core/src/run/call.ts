@@ -5,6 +5,7 @@ import type {
   Json,
   JsonObject,
   Precedent,
+  SourcedValue,
   Reviewers,
   Vote,
   ToolMessage,
@@ -97,6 +98,8 @@ export interface Call {
   readonly args: JsonObject;
   /** With bound arguments and defaults filled in: what the last verdict was about, and what the tool gets. */
   readonly judgedArgs: JsonObject;
+  /** Where the last verdict found the values of its `grounded` arguments. */
+  readonly sources?: SourcedValue[] | undefined;
   readonly phase: Phase;
   /** Counts trips through the guard, so that a verdict or lookup for an earlier one is known as stale. */
   readonly round: number;

@@ -159,7 +159,7 @@ function judged(call: Call, event: BodyOf<'permission_check'>, at: number): Call
     return { ...recheck(call), ...call.edit.before, approval: undefined, edit: undefined, undone };
   }
   const judgedArgs = event.args ?? call.args;
-  if (event.result !== 'allowed') return { ...call, judgedArgs, phase: DECIDING };
+  if (event.result !== 'allowed') return { ...call, judgedArgs, sources: event.sources, phase: DECIDING };
   // An earlier attempt may have used the earlier holds.
   const holds = [...(mayHaveActed(call) ? call.holds : []), ...(event.holds ?? [])];
   return { ...call, judgedArgs, holds, phase: { is: 'granted', readyAt: at, lapsesAt: at + GRANT_LIFE_MS } };

@@ -1,4 +1,5 @@
 import type { BodyOf, LoopLimits, Message, RunEventBody } from '@belay/contracts';
+import { evolveProvenance } from '../grounding/provenance.ts';
 import { recheck } from './evolve-call.ts';
 import { evolveContext, refreshAfter } from './evolve-context.ts';
 import { evolveBilling, evolveModel } from './evolve-model.ts';
@@ -28,6 +29,7 @@ export function evolveAt(state: RunState, event: RunEventBody, at: number): RunS
     lastSeq: state.lastSeq + 1,
   };
   next.active = activeTime(next, at);
+  next.provenance = evolveProvenance(next, event, at);
   return next;
 }
 

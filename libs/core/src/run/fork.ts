@@ -11,6 +11,7 @@ import {
   type Refusal,
 } from '@belay/contracts';
 import { childrenOf } from './children.ts';
+import { isFromUser } from '../grounding/provenance.ts';
 import { newCall } from './evolve-call.ts';
 import { nextMove } from './next-move.ts';
 import { allCalls, isOpen, type Call, type ContextState, type RunState } from './state.ts';
@@ -68,6 +69,8 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
     ...(origin.context.compaction && { compaction: origin.context.compaction }),
     ...(is.workflow && origin.workflow.current && { stage: origin.workflow.current.name }),
     reviewed: origin.review.reviewed,
+    ...(origin.provenance.tainted && { tainted: true }),
+    ...(!isFromUser(origin) && { noUser: true }),
   };
 }
 
@@ -99,13 +102,14 @@ function withNewIds(message: Message, runId: string): Message {
 /** The history that a fork inherits. Its steps and limits start again from zero. */
 export function inheritedHistory(
   state: RunState,
-  { after, wholeThread, earlierDoubt, forkOfChild, messages, calls }: Inheritance,
+  { after, wholeThread, earlierDoubt, forkOfChild, noUser, messages, calls }: Inheritance,
 ): Partial<RunState> {
   return {
     after,
     wholeThread,
     earlierDoubt,
     forkOfChild,
+    noUser,
     messages: [...state.messages, ...messages],
     pastSteps: calls.length > 0 ? [calls.map(pastCall)] : [],
   };

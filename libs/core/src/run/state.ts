@@ -9,8 +9,10 @@ import {
   type Message,
   type Summary,
   type ToolSpec,
+  type Untrusted,
 } from '@belay/contracts';
 import type { Relatives } from '../conversation/conversation.ts';
+import type { Provenance } from '../grounding/provenance.ts';
 import type { Attempt, Call } from './call.ts';
 import type {
   ActiveTime,
@@ -50,6 +52,10 @@ export interface RunState {
   /** Whether an earlier turn may have left a write in doubt. */
   readonly earlierDoubt?: true | undefined;
   readonly forkOfChild?: true | undefined;
+  /** It is a fork of a run whose intent no user wrote. */
+  readonly noUser?: true | undefined;
+  /** What a back-test's other definitions mark, by tool. No event sets it. */
+  readonly alsoUntrusted?: Readonly<Record<string, Untrusted>>;
   /** The conversation's other runs. No event sets it: whoever judges the run adds it to a copy. */
   readonly relatives?: Relatives | undefined;
   /** This run's part of the conversation, as far as every call in it has its answer. */
@@ -63,6 +69,7 @@ export interface RunState {
   readonly proposedAt: number;
 
   readonly context: ContextState;
+  readonly provenance: Provenance;
   readonly workflow: WorkflowState;
   readonly review: ReviewState;
   readonly model: ModelState;
@@ -110,6 +117,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
       compaction: undefined,
       compactions: 0,
     },
+    provenance: { entries: [], tainted: false },
     workflow: { current: undefined, stagesPassed: 0 },
     review: { answer: undefined, findings: NO_FINDINGS, reviewed: true, unmet: [] },
     model: { name: '', failures: 0, readyAt: 0, error: undefined, tries: 0, givenUp: [], down: [] },
