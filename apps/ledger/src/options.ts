@@ -16,6 +16,8 @@ export interface LedgerOptions {
   readonly projectionsFile: string | Connection;
   readonly wakeupsFile: string | Connection;
   readonly sendWebhook: SendWebhook;
+  /** Where people open the console, for the link in an alert. It ends with no slash. */
+  readonly publicUrl?: string | undefined;
   /** At this many runs that neither wait nor queue, new intents are refused. */
   readonly mostActiveRuns: number;
   /** The same for the queue of one thread, or of one definition's `concurrency`. */

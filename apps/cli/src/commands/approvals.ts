@@ -19,7 +19,7 @@ import { interruption } from '../signals.ts';
 import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine, safeText } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
-import { formatApprovedCall, formatCall, howToDecide } from '../views/approval.ts';
+import { formatApprovedCall, formatCall, howToDecide, stillNeeded } from '../views/approval.ts';
 import { formatTime } from '../views/format.ts';
 import { watchRun } from '../watch/watch-run.ts';
 
@@ -28,6 +28,7 @@ interface DecisionOptions extends JsonOption {
   readonly force?: boolean;
   readonly note?: string;
   readonly onBehalfOf?: string;
+  readonly seen?: string;
 }
 
 const CELL_LENGTH = 60;
@@ -55,7 +56,8 @@ export function addApprovals(program: Command): void {
     .action((id: string | undefined, options: JsonOption) =>
       id === undefined ? list(options) : show(id, options),
     );
-  addDecision(program, 'approve', 'let a call go ahead')
+  addDecision(program, 'approve', 'let a call go ahead, or vote for it')
+    .option('--seen <messageId>', "the newest of the customer's later messages, which you have read")
     .option('--args <json>', 'the arguments to use instead, whole, or @file')
     .action((id: string, options: DecisionOptions) => decide(id, 'approve', options));
   addDecision(program, 'reject', 'refuse a call').action((id: string, options: DecisionOptions) =>
@@ -83,6 +85,8 @@ async function list({ json, ...filters }: JsonOption): Promise<void> {
   if (page.approvals.some(({ args }) => JSON.stringify(args).length > CELL_LENGTH)) {
     printNote('Some arguments are shortened: `belay approvals <approvalId>` prints a call whole.');
   }
+  if (page.approvals.some(({ laterMessages }) => laterMessages))
+    printNote('Some customers have written since: `belay approvals <approvalId>` prints their messages.');
   if (page.nextCursor !== null) printNote(`There are more: add --cursor ${safeLine(page.nextCursor)}`);
 }
 
@@ -92,6 +96,7 @@ function decisionOf({ decision, needsAnother }: Approval): string | null {
 
 function standingOf(approval: Approval): string {
   const { status, proposedArgs, needsAnother, call } = approval;
+  if (status === 'pending' && approval.quorums) return `needs ${stillNeeded(approval)}`;
   if (status !== 'decided') return status;
   return [decisionOf(approval), proposedArgs && !needsAnother && 'edited', call?.status]
     .filter(Boolean)
@@ -119,9 +124,9 @@ async function show(approvalId: string, { json }: JsonOption): Promise<void> {
 }
 
 async function decide(approvalId: string, decision: Decision, options: DecisionOptions): Promise<void> {
-  const { json = false, force, note, onBehalfOf } = options;
+  const { json = false, force, note, onBehalfOf, seen } = options;
   const args = await readJsonOption('--args', options.args);
-  const request = checked('decision', approvalDecision, { decision, args, force, note, onBehalfOf });
+  const request = checked('decision', approvalDecision, { decision, args, force, note, onBehalfOf, seen });
   const { approval, embedded } = await withLedger(async (connection) => {
     const decided = await connection.client.decide(approvalId, request);
     const follows = !json && !connection.embedded;
@@ -133,7 +138,7 @@ async function decide(approvalId: string, decision: Decision, options: DecisionO
   if (json) printJson(approval);
   else print(safeLine(`The call of ${approval.tool} ${whatFollows(approval, decision, force)}.`));
   if (!json && !embedded && approval.call) print(formatApprovedCall(approval.call));
-  if (embedded && !approval.runEnded) await carryOn(approval, json);
+  if (embedded && !approval.runEnded && approval.status !== 'pending') await carryOn(approval, json);
 }
 
 /** Gives the guard and the tool a moment, so that a refusal is told with the decision. That stands if a read fails. */
@@ -146,11 +151,9 @@ async function followed(client: BelayClient, decided: Approval): Promise<Approva
   return approval;
 }
 
-function whatFollows(
-  { needsAnother, runEnded, settlesAt }: Approval,
-  decision: Decision,
-  force = false,
-): string {
+function whatFollows(approval: Approval, decision: Decision, force = false): string {
+  const { status, needsAnother, runEnded, settlesAt } = approval;
+  if (status === 'pending') return `has your vote, and needs ${stillNeeded(approval)}`;
   if (needsAnother) return NEEDS_ANOTHER;
   if (decision !== 'retry') return DONE[decision];
   if (force || settlesAt === undefined || Date.parse(settlesAt) <= Date.now())

@@ -70,7 +70,8 @@ async function judgeStore(bundle: Bundle, options: BacktestOptions): Promise<Bac
 
 function lineOf(call: ChangedCall | UnjudgedCall): string {
   const verdicts = 'now' in call ? `${call.was} → ${call.now}` : `was ${call.was}`;
-  return safeLine(`  ${call.runId}  ${call.callId}  ${call.tool}  ${verdicts}: ${call.reason}`);
+  const asks = 'now' in call && call.asks ? ` (${call.asks.was} → ${call.asks.now})` : '';
+  return safeLine(`  ${call.runId}  ${call.callId}  ${call.tool}  ${verdicts}${asks}: ${call.reason}`);
 }
 
 async function printAsJson({ changed, unjudged, ...totals }: Report): Promise<void> {

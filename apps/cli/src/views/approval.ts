@@ -1,37 +1,65 @@
-import type { Approval, ApprovedCall } from '@belay/contracts';
+import { describeQuorum, type Approval, type ApprovedCall, type Quorum } from '@belay/contracts';
 import { safeJson, safeLine } from '../terminal/safe-text.ts';
 import { paint } from '../terminal/style.ts';
 import { formatTime } from './format.ts';
 
 export type PendingCall = Pick<
   Approval,
-  'approvalId' | 'kind' | 'tool' | 'args' | 'proposedArgs' | 'reason' | 'expiresAt' | 'settlesAt' | 'runEnded'
->;
+  | 'approvalId'
+  | 'kind'
+  | 'tool'
+  | 'args'
+  | 'proposedArgs'
+  | 'reason'
+  | 'expiresAt'
+  | 'settlesAt'
+  | 'runEnded'
+  | 'editable'
+  | 'laterMessages'
+  | 'barred'
+  | 'votes'
+> & { readonly quorums?: readonly (Quorum & { missing?: number })[] | undefined };
+
+const TITLES: Readonly<Record<Approval['kind'], string>> = {
+  review: 'for approval',
+  confirm: 'for the customer to confirm',
+  uncertain: 'whose effect is unknown',
+};
 
 /** The arguments are never shortened: whoever decides must see all that they decide on. */
-export function formatCall({
-  approvalId,
-  kind,
-  tool,
-  args,
-  proposedArgs,
-  reason,
-  expiresAt,
-  settlesAt,
-  runEnded,
-}: PendingCall): string {
-  const title =
-    kind === 'review' ? `Call of ${tool}, for approval` : `Call of ${tool}, whose effect is unknown`;
+export function formatCall(call: PendingCall): string {
+  const { approvalId, kind, tool, args, proposedArgs, reason, expiresAt, settlesAt, runEnded } = call;
   return [
-    paint('bold', safeLine(title)),
+    paint('bold', safeLine(`Call of ${tool}, ${TITLES[kind]}`)),
     `  reason     ${safeLine(reason)}`,
     `  arguments  ${safeJson(args, 2).replaceAll('\n', `\n${' '.repeat(13)}`)}`,
     ...editsOf(args, proposedArgs).map((edit) => `  edited     ${edit}`),
+    ...[...termsOf(call)].map(([label, text]) => `  ${label.padEnd(11)}${safeLine(text)}`),
     `  id         ${safeLine(approvalId)}`,
     ...(expiresAt === null ? [] : [`  expires    ${safeLine(formatTime(expiresAt))}`]),
     ...(settlesAt === undefined ? [] : [`  may land   until ${safeLine(formatTime(settlesAt))}`]),
     ...(runEnded ? ['  run        has ended, so retry only records that the call had no effect'] : []),
   ].join('\n');
+}
+
+function* termsOf({
+  editable,
+  quorums,
+  votes = [],
+  laterMessages = [],
+}: PendingCall): Generator<[string, string]> {
+  if (editable) yield ['editable', editable.join(', ') || 'nothing'];
+  if (quorums) yield ['needs', quorums.map(describeQuorum).join(' and ')];
+  for (const { by, roles, note } of votes)
+    yield ['vote', `${by}${roles.length > 0 ? ` (${roles.join(', ')})` : ''}${note ? `: ${note}` : ''}`];
+  for (const { at, text } of laterMessages) yield ['message', `${formatTime(at)}: ${text}`];
+}
+
+export function stillNeeded({ quorums = [] }: PendingCall): string {
+  return quorums
+    .filter(({ missing }) => missing !== 0)
+    .map(({ by, quorum, missing = quorum }) => `${missing} more${by === undefined ? '' : ` from ${by}`}`)
+    .join(' and ');
 }
 
 function editsOf(args: Approval['args'], proposed = args): string[] {
@@ -58,9 +86,12 @@ export function formatApprovedCall({ status, reason, approvalId }: ApprovedCall)
   return safeLine(`The call ${CALL_STATUSES[status]}${reason ? `: ${reason}` : '.'}`) + next;
 }
 
-export function howToDecide({ approvalId, kind }: PendingCall): string {
+export function howToDecide({ approvalId, kind, barred, laterMessages }: PendingCall): string {
   const id = safeLine(approvalId);
-  return kind === 'review'
-    ? `Decide with \`belay approve ${id}\` or \`belay reject ${id}\`.`
-    : `Find out what happened, then run \`belay settle ${id} happened|retry|abandon\`.`;
+  if (barred !== undefined) return safeLine(barred);
+  if (kind === 'uncertain')
+    return `Find out what happened, then run \`belay settle ${id} happened|retry|abandon\`.`;
+  const newest = laterMessages?.at(-1);
+  const seen = newest ? ` --seen ${safeLine(newest.id)}` : '';
+  return `Decide with \`belay approve ${id}${seen}\` or \`belay reject ${id}\`.`;
 }

@@ -36,7 +36,11 @@ export async function askDecision(
     if (rest.length > 0) continue;
     if (decision) return { decision };
     if (means('later')) return undefined;
-    const args = call.kind === 'review' && means('edit') && (await askArguments(call.args, signal));
+    const args =
+      call.kind === 'review' &&
+      call.editable?.length !== 0 &&
+      means('edit') &&
+      (await askArguments(call.args, signal));
     if (args) return { decision: 'approve', args };
   }
   return undefined;

@@ -1,9 +1,15 @@
-import { hasEnded, type ApprovalDecision, type EventOf, type RunEvent } from '@belay/contracts';
+import {
+  hasEnded,
+  type Approval,
+  type ApprovalDecision,
+  type EventOf,
+  type RunEvent,
+} from '@belay/contracts';
 import { BelayError, type BelayClient, type Trajectory } from '@belay/sdk';
 import { print } from '../terminal/output.ts';
 import { discardTypeAhead } from '../terminal/question.ts';
 import { safeLine } from '../terminal/safe-text.ts';
-import { formatCall } from '../views/approval.ts';
+import { formatCall, type PendingCall } from '../views/approval.ts';
 import { askDecision } from './ask-decision.ts';
 import { pendingApprovals, whole } from './run-log.ts';
 
@@ -74,7 +80,11 @@ export class RunWatcher {
 
   /** Asks the user, but takes the question back if the run moves on: someone else may decide first. */
   async #attend(request: EventOf<'approval_requested'>): Promise<'later' | 'look again'> {
-    const call = await whole(this.#client, request);
+    const call = await this.#current(request);
+    if (call.barred !== undefined || call.voted) {
+      print('', formatCall(call));
+      return 'later';
+    }
     const moot = new AbortController();
     const signal = AbortSignal.any([moot.signal, this.#options.interrupted]);
     const withdraw = (): void => moot.abort();
@@ -87,10 +97,20 @@ export class RunWatcher {
     const decidedElsewhere = signal.aborted;
     withdraw();
     await news;
-    if (decision) await this.#send(call.approvalId, decision);
+    if (decision) await this.#send(call.approvalId, { ...decision, seen: call.laterMessages?.at(-1)?.id });
     else if (!decidedElsewhere) return 'later';
     print('');
     return 'look again';
+  }
+
+  /** Only the approval itself has the votes and later messages, and not every key that watches a run may read it. */
+  async #current(request: EventOf<'approval_requested'>): Promise<PendingCall & Pick<Approval, 'voted'>> {
+    try {
+      return await this.#client.readApproval(request.approvalId);
+    } catch (error) {
+      if (!(error instanceof BelayError && error.status === 403)) throw error;
+      return whole(this.#client, request);
+    }
   }
 
   /** Settles when something happens in the run, or `signal` aborts. */

@@ -12,6 +12,7 @@ export interface AlertDependencies {
   readonly control: Control;
   readonly runs: Runs;
   readonly sendWebhook: SendWebhook;
+  readonly publicUrl?: string | undefined;
 }
 
 interface Addressed extends Alert {
@@ -88,7 +89,7 @@ export class AlertChannel implements Channel {
     { type, text, id, spec, refusals }: Addressed,
     stopping: AbortSignal,
   ): Promise<void> {
-    const { platform, runs, sendWebhook } = this.#deps;
+    const { platform, runs, sendWebhook, publicUrl } = this.#deps;
     const { runId, definitionVersion, at } = event;
     const { definition } = (await runs.cached(runId)).state.summary;
     const sentence = shorten(`${definition}, run ${runId}: ${text}`, TEXT_LENGTH);
@@ -97,6 +98,8 @@ export class AlertChannel implements Channel {
       type,
       at,
       text: sentence,
+      ...(publicUrl &&
+        event.type === 'approval_requested' && { url: `${publicUrl}/approvals/${event.approvalId}` }),
       runId,
       definition,
       definitionVersion,

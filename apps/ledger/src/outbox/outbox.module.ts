@@ -18,8 +18,8 @@ const providers = [
       platform: Platform,
       control: Control,
       runs: Runs,
-      { sendWebhook }: LedgerOptions,
-    ): Outbox => new Outbox(log, { platform, control, runs, sendWebhook }),
+      { sendWebhook, publicUrl }: LedgerOptions,
+    ): Outbox => new Outbox(log, { platform, control, runs, sendWebhook, publicUrl }),
   },
 ];
 

@@ -1,6 +1,7 @@
 import { SCOPES } from '@belay/policy';
 import type { WrittenAgent } from '../folder.ts';
 import { MEMORY_TOOLS } from '../memory-tools.ts';
+import { checkApprovals } from './approvers.ts';
 import { type Catalog, indexByName } from './catalog.ts';
 import { checkContext, checkSkills } from './context.ts';
 import { checkCel, checkProse } from './expressions.ts';
@@ -28,6 +29,7 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     const tools = checkGrants(agent, sources, catalog);
     checkNamedPolicies(agent, { sources, tools }, catalog);
     checkProse(draft.instructions, site.at('instructions'), { variables: SCOPES.instructions });
+    checkApprovals(agent, tools, catalog);
     checkSkills(agent, catalog);
     checkWorkflow(agent, { sources, tools }, catalog);
     checkTriggers(agent, catalog);

@@ -58,7 +58,7 @@ export class Catalog {
     return undefined;
   }
 
-  checkSetting(kind: 'model' | 'budget', name: string | undefined, site: Site): void {
+  checkSetting(kind: 'model' | 'budget' | 'role', name: string | undefined, site: Site): void {
     const names = Object.keys(this.folder.settings.draft[`${kind}s`] ?? {});
     if (name === undefined || names.includes(name)) return;
     reportUnknown(kind, name, names, this.folder.brokenSettings, site);
@@ -89,6 +89,7 @@ const HOMES = {
   skill: `in ${skillFile('<name>')}`,
   model: 'under models in belay.yaml',
   budget: 'under budgets in belay.yaml',
+  role: 'under roles in belay.yaml',
 };
 
 function reportUnknown(

@@ -6,6 +6,7 @@ import { expandWildcards, namesCovered, offerBehind } from '../mcp/wildcards.ts'
 import { entriesFor } from '../policies.ts';
 import type { Site } from '../report.ts';
 import { checkChildInput } from './agent-tool.ts';
+import { checkReviewers } from './approvers.ts';
 import { checkArgument, checkInherited } from './arguments.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
 import { checkCel, checkProse, checkNamedRead, mayBeRead, type Place } from './expressions.ts';
@@ -92,6 +93,7 @@ export function checkGuarding(
     );
     checkProse(rule?.reason, site.at('rules', index, 'reason'), { variables: SCOPES.rule });
   }
+  checkReviewers(grant, site, catalog);
   for (const [index, spend] of (grant.spend ?? []).entries()) {
     const place = { ...known, variables: SCOPES.spend, lookups };
     catalog.checkSetting('budget', spend?.budget, site.at('spend', index, 'budget'));

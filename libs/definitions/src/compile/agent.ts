@@ -94,7 +94,11 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
     },
     thread: agent.thread,
     grants,
-    approvals: { expiresInMs: approvals.expiresIn, separate: approvals.separate },
+    approvals: {
+      expiresInMs: approvals.expiresIn,
+      separate: approvals.separate,
+      edit: approvals.edit === true ? undefined : approvals.edit || [],
+    },
     loop: { ...loop, timeoutMs: timeout },
   };
 }
@@ -138,10 +142,12 @@ function compileGrant(
     authority: grant.authority ?? (isHarmless ? 'auto' : 'review'),
     bind: grant.bind ?? {},
     lookup: (grant.lookup ?? []).map(withArgs),
-    rules: (grant.rules ?? []).map(({ when, then, reason }) => ({
+    rules: (grant.rules ?? []).map(({ when, then, reason, by, quorum }) => ({
       when,
       outcome: then,
       reason: reason || `matched the rule ${when}`,
+      by,
+      quorum: quorum === 1 ? undefined : quorum,
     })),
     spend: grant.spend ?? [],
     ends: grant.ends,

@@ -15,10 +15,25 @@ import { readerFields } from './tool.ts';
 import { triggerSchema } from './trigger.ts';
 import { checkSchema, stageSchema } from './workflow.ts';
 
+const MOST_VOTES = 20;
+
 const ruleSchema = z.strictObject({
   when: expression.describe('A CEL condition on the call.'),
   // oxlint-disable-next-line unicorn/no-thenable -- the public name of the field, and never a function
-  then: z.enum(['review', 'forbidden']).describe('What a match leads to: review or forbidden.'),
+  then: z
+    .enum(['review', 'confirm', 'forbidden'])
+    .describe('What a match leads to: review by staff, confirm by the customer, or forbidden.'),
+  by: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('With review: the role in belay.yaml whose holders must approve.'),
+  quorum: z
+    .int()
+    .min(1)
+    .max(MOST_VOTES)
+    .optional()
+    .describe('With review: how many different people must approve. Default 1.'),
   reason: z.string().optional().describe('Shown to the model and the approver, and logged.'),
 });
 
@@ -38,7 +53,7 @@ const spendSchema = z.strictObject({
 export const grantSchema = z.strictObject({
   name: z.string().describe('The name of a tool, or <server>.* for the tools of an MCP server.'),
   authority: z
-    .enum(['auto', 'review', 'forbidden'])
+    .enum(['auto', 'confirm', 'review', 'forbidden'])
     .optional()
     .describe('Default auto for read tools, and review for the rest.'),
   bind: z
@@ -162,6 +177,10 @@ export const agentSchema = z.strictObject({
         .prefault('24h')
         .describe('A review that nobody decides is rejected after this.'),
       separate: z.boolean().default(false).describe('Whether the requester is barred from approving.'),
+      edit: z
+        .union([z.boolean(), z.array(z.string().min(1))])
+        .default(true)
+        .describe('The only arguments that an approver may change, or false for none.'),
     })
     .prefault({})
     .describe('How calls that need review are decided.'),

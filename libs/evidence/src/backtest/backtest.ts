@@ -1,5 +1,12 @@
 // Judges the recorded calls of a whole store by definitions that were never published. It writes nothing.
-import { hashOf, type Bundle, type DefinitionVersion, type VerdictResult } from '@belay/contracts';
+import {
+  describeQuorum,
+  hashOf,
+  type Bundle,
+  type DefinitionVersion,
+  type Reviewers,
+  type VerdictResult,
+} from '@belay/contracts';
 import { runStream } from '@belay/core';
 import type { FeedRecord, Position } from '@belay/store';
 import { LRUCache } from 'lru-cache';
@@ -15,7 +22,12 @@ interface RecordedCall {
   readonly was: VerdictResult;
 }
 
-export type ChangedCall = RecordedCall & { readonly now: VerdictResult; readonly reason: string };
+export type ChangedCall = RecordedCall & {
+  readonly now: VerdictResult;
+  readonly reason: string;
+  /** Whom the call was and would be put before, where that changes and is not just any approver. */
+  readonly asks?: { readonly was: string; readonly now: string };
+};
 export type UnjudgedCall = RecordedCall & { readonly reason: string };
 
 export interface BacktestOptions {
@@ -159,7 +171,7 @@ class Backtest {
         verdict: { reason: judged.gap },
         refund: event.holds && this.#budgets.count(event.holds, now),
       };
-    const verdict = { now: judged.result, reason: judged.reason };
+    const verdict = { now: judged.result, reason: judged.reason, reviewers: judged };
     if (judged.spend.length === 0) return { verdict };
     const taken = this.#budgets.take(judged.spend, now);
     return typeof taken === 'string'
@@ -167,16 +179,19 @@ class Backtest {
       : { verdict, refund: taken };
   }
 
-  #report({ event }: Trip, { now, reason }: NewVerdict): void {
+  #report({ event }: Trip, { now, reason, reviewers = {} }: NewVerdict): void {
     const { runId, callId, tool, result: was } = event;
     const totals = this.#totals;
     totals.calls++;
     totals.from = Math.min(totals.from, Date.parse(event.judgedAt));
     totals.to = Math.max(totals.to, Date.parse(event.judgedAt));
     if (now === undefined) return this.#options.onUnjudged({ runId, callId, tool, was, reason });
-    if (was === 'review') totals.was++;
-    if (now === 'review') totals.now++;
-    if (now !== was) this.#options.onChanged({ runId, callId, tool, was, now, reason });
+    if (asksStaff(was, event)) totals.was++;
+    if (asksStaff(now, reviewers)) totals.now++;
+    const asks = { was: whoIsAsked(was, event), now: whoIsAsked(now, reviewers) };
+    const others = asks.was !== asks.now && [event, reviewers].some((it) => it.confirm ?? it.quorums);
+    if (now !== was || others)
+      this.#options.onChanged({ runId, callId, tool, was, now, reason, ...(others && { asks }) });
   }
 }
 
@@ -184,6 +199,17 @@ class Backtest {
 interface NewVerdict {
   readonly now?: VerdictResult;
   readonly reason: string;
+  readonly reviewers?: Reviewers;
+}
+
+function asksStaff(result: VerdictResult, { confirm, staffNext }: Reviewers): boolean {
+  return result === 'review' && (!confirm || staffNext === true);
+}
+
+function whoIsAsked(result: VerdictResult, reviewers: Reviewers): string {
+  const staff = reviewers.quorums?.map(describeQuorum).toSorted().join(' and ') ?? 'any approver';
+  const asked = [reviewers.confirm && 'the customer', asksStaff(result, reviewers) && staff];
+  return asked.filter(Boolean).join(', then ') || 'nobody';
 }
 
 function rounded(value: number): number {

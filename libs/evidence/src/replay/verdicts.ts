@@ -12,7 +12,7 @@ import { judge, judgeStep, type Successor } from '@belay/policy';
 type Check = EventOf<'permission_check'>;
 type Mismatch = Omit<Difference, 'seq' | 'kind'>;
 
-const COMPARED = ['result', 'reason', 'rule', 'policy', 'saw', 'args'] as const;
+const COMPARED = ['result', 'reason', 'rule', 'policy', 'saw', 'args', 'confirm', 'quorums'] as const;
 
 /** Judges a step again, once for all the verdicts that a guard gave together. */
 export class Rejudging {
@@ -82,7 +82,10 @@ function amounts(spends: readonly Spend[]): string[] {
   return spends.map(({ budget, key, amount }) => `${amount} of ${budget}${key && ` for ${key}`}`).toSorted();
 }
 
-function partsOf({ result, reason, rule, policy, saw, args }: Logged, spend: string[]): JsonObject {
+function partsOf(
+  { result, reason, rule, confirm, quorums, policy, saw, args }: Logged,
+  spend: string[],
+): JsonObject {
   return {
     result,
     reason,
@@ -90,6 +93,8 @@ function partsOf({ result, reason, rule, policy, saw, args }: Logged, spend: str
     ...(policy && { policy }),
     saw: saw ?? null,
     args: args ?? null,
+    ...(confirm && { confirm }),
+    ...(quorums && { quorums }),
     spend,
   };
 }
