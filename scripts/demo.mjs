@@ -180,7 +180,7 @@ To use a model, copy .env.example to .env, and set OPENAI_MODEL and OPENAI_API_K
 Serve the same agent over HTTP:
   npm start
 
-The rules are in definitions/agents/loyalty-manager.yaml.
+The rules are in definitions/agents/loyalty-manager.yaml and definitions/policies/consent.yaml.
 These commands start from a CRM of their own. To use this run's data, set BELAY_DATA=${DATA}`);
 }
 

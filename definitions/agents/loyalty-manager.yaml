@@ -31,6 +31,7 @@ context:
   - { name: churn_signal, tool: list_churn_signals, args: *whom }
 
 # The skill asks. What follows is enforced, whatever the model proposes.
+policies: [consent] # rules that any agent may share, from policies/consent.yaml
 tools:
   # Read tools need no approval.
   - get_member
@@ -38,8 +39,6 @@ tools:
 
   - name: issue_coupon
     authority: auto # with review, which is the default for writes, every coupon waits for a person
-    lookup: # read from the CRM just before each check, so the model's word is not taken for it
-      - { name: member, tool: get_member, args: { memberId: '{{ args.memberId }}' } }
     rules: # the strictest match wins, and an approval never overrides forbidden
       - when: args.value > 20
         then: review
@@ -47,12 +46,6 @@ tools:
       - when: args.value > 50
         then: forbidden
         reason: no coupon may be above $50
-      - when: '!lookup.member.consented'
-        then: forbidden
-        reason: the member has not agreed to receive offers
-      - when: lookup.member.frozen
-        then: forbidden
-        reason: the account is frozen
       - when: has(input.memberId) && args.memberId != input.memberId
         then: forbidden
         reason: this run is for another member

@@ -10,7 +10,8 @@ const PAGE = 'docs/definitions.md';
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 const shipped = (kind) => readJson(join(dirname(BELAY), 'schemas', `${kind}.schema.json`));
-const kindOf = (file) => /^(belay|agent|tool)(\.|s\/[^/]+\.)(ya?ml|json)$/.exec(file)?.[1];
+const KINDS = { belay: 'belay', agents: 'agent', policies: 'policy', tools: 'tool' };
+const kindOf = (file) => KINDS[/^(\w+)(\/[^/]+)?\.(ya?ml|json)$/.exec(file)?.[1]];
 
 function mistakes(schema, value) {
   const validate = new Ajv({ strict: false }).compile(schema);
@@ -50,6 +51,7 @@ describe('the JSON Schemas', () => {
     ['belay', { models: { default: { modle: 'm' } } }],
     ['agent', { name: 'a', context: [{ name: 'c', tool: 't', refresh: 'often' }] }],
     ['agent', { name: 'a', input: 'text' }],
+    ['policy', { name: 'p', tools: [{ name: 't', authority: 'auto' }] }],
     ['tool', { name: 't' }],
     ['tool', [{ name: 't', agent: 'a', command: { argv: ['ls'] } }]],
   ])('refuse the %s file %j', (kind, value) => {

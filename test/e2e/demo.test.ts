@@ -92,9 +92,9 @@ describe('the demo', SLOW, () => {
       cpSync(join(ROOT, path), join(project.dir, path), { recursive: true });
     }
     symlinkSync(join(ROOT, 'node_modules'), join(project.dir, 'node_modules'));
-    const file = 'agents/loyalty-manager.yaml';
-    const agent = readFileSync(join(DEFINITIONS, file), 'utf8');
-    project.write({ [file]: agent.replace('!lookup.member.consented', 'false') });
+    const file = 'policies/consent.yaml';
+    const policy = readFileSync(join(DEFINITIONS, file), 'utf8');
+    project.write({ [file]: policy.replace('!lookup.member.consented', 'false') });
 
     const { code, stderr } = await demo(project, {}, project.dir);
     expect(stderr).toContain('The demo failed: no coupon was refused.');

@@ -68,6 +68,7 @@ beforeAll(async () => {
         tools: [
           auto('tip', {
             lookup: [{ name: 'cap', tool: 'cap', args: { id: 'cap', amount: '{{ args.amount }}' } }],
+            rules: [rule('lookup.cap == null', 'forbidden', 'no cap')],
           }),
           auto('thank'),
         ],

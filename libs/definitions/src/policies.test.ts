@@ -76,6 +76,35 @@ describe('a policy', () => {
     expect(grant.spend.map(({ amount }) => amount).toSorted()).toEqual(['1', '2', '3']);
   });
 
+  test("has a wildcard that yields to no entry, its own or the agent's", async () => {
+    const always = (reason) => `rules: [{ when: true, then: review, reason: ${reason} }]`;
+    const files = folder('', '{ name: shop.clear, authority: auto }, shop.*', {
+      'policies/p.yaml': policy('p', `name: shop.*, ${always('all')}`, `name: shop.clear, ${always('one')}`),
+      'tools/shop.yaml': "name: shop\nopenapi: { file: shop.yaml, baseUrl: 'http://127.0.0.1:1' }",
+      'shop.yaml':
+        'openapi: 3.1.0\npaths: { /o: { get: { operationId: list }, delete: { operationId: clear } } }',
+    });
+    const { grants } = await agentOf(files);
+    expect(grants.map(({ name, rules }) => [name, ...rules.map(({ reason }) => reason)])).toEqual([
+      ['shop.clear', 'all', 'one'],
+      ['shop.list', 'all'],
+    ]);
+  });
+
+  test('keeps its own grounding and what follows from it, whatever the others allow', async () => {
+    const files = folder('name: refund, grounded: { id: [order] }, ungrounded: forbidden', '', {
+      ...both('name: refund, grounded: { id: [user] }'),
+      'agents/a.yaml':
+        'name: a\npolicies: [q, p]\ntools: [order, { name: refund, grounded: { id: [user, order] } }]',
+    });
+    const { grounded } = (await agentOf(files)).grants[1];
+    expect(grounded.map((it) => [it.policy, it.from.map(({ kind }) => kind), it.otherwise])).toEqual([
+      ['p', ['tool'], 'forbidden'],
+      ['q', ['user'], 'review'],
+      [undefined, ['user', 'tool'], 'review'],
+    ]);
+  });
+
   test('guards a tool that the agent has without listing it', async () => {
     const agent = { 'agents/a.yaml': 'name: a\npolicies: [p]\nmemory: { key: input.id }\n' };
     const files = folder("name: remember, rules: [{ when: args.note == '', then: forbidden }]", '', agent);
