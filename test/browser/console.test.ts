@@ -15,7 +15,8 @@ describe.skipIf(noBrowser)('the console', () => {
   const button = (name, within = page) => within.getByRole('button', { name, exact: true });
   const follow = (name) => page.getByRole('link', { name }).first().click();
   const sees = (text, within = page) => within.getByText(text).first().waitFor();
-  const card = (text) => page.getByRole('article').filter({ hasText: text });
+  const card = (text) =>
+    page.getByRole('article').filter({ has: page.getByRole('definition').getByText(text, { exact: true }) });
   const open = (path) => page.goto(url + path);
 
   async function keepScreenshot(name) {
@@ -156,13 +157,13 @@ describe.skipIf(noBrowser)('the console', () => {
     const { endpoint } = await review({ amount: 500 });
     await follow('Approvals');
     await button('Edit').click();
-    await page.getByLabel('Arguments').fill('{"amount": ');
+    await page.getByLabel('amount').fill('fifty');
     await button('Approve with this edit').click();
-    await sees('must be valid JSON', page.getByRole('dialog'));
-    await page.getByLabel('Arguments').fill(JSON.stringify(endpoint.call('write', { amount: 50 }).args));
+    await sees('Type a number', page.getByRole('dialog'));
+    await page.getByLabel('amount').fill('50');
     await button('Approve with this edit').click();
 
-    await sees('Approved by you');
+    await sees('Approved with an edit by you');
     expect((await endpoint.asked()).body).toEqual({ amount: 50 });
   });
 
@@ -170,15 +171,15 @@ describe.skipIf(noBrowser)('the console', () => {
     const [first, second, other] = await Promise.all(
       ['first', 'second', 'other'].map((what) => review({ what })),
     );
-    await card('"other"').waitFor();
+    await card('other').waitFor();
     const { approvals } = await belay.get(`/api/approvals?runId=${other.runId}`);
     await belay.post(`/api/approvals/${approvals[0].approvalId}`, { decision: 'approve', onBehalfOf: 'Ann' });
-    await sees('Already decided. Approved by admin for Ann');
+    await sees('Approved by admin for Ann');
 
-    for (const text of ['"first"', '"second"']) await card(text).getByRole('checkbox').check();
+    for (const text of ['first', 'second']) await card(text).getByRole('checkbox').check();
     await button('Reject selected').click();
     await page.getByLabel('A note for the agent').fill('Too generous');
-    await button('Reject', page.getByRole('dialog')).click();
+    await button('Reject 2 requests').click();
     for (const { script, endpoint } of [first, second]) {
       expect(answersIn(await script.asked(2))[0]).toContain('Too generous');
       expect(endpoint.requests).toEqual([]);
@@ -204,8 +205,8 @@ describe.skipIf(noBrowser)('the console', () => {
     const endpoint = world.endpoint(drop());
     const { runId } = await belay.run(world.script([{ calls: [endpoint.call('write', { choice })] }]).intent);
     await open('/approvals');
-    await card(`"${choice}"`).getByLabel('Do not wait').check();
-    await button(choice, card(`"${choice}"`)).click();
+    await card(choice).getByLabel('Do not wait').check();
+    await button(choice, card(choice)).click();
 
     expect(eventsOf(await belay.ended(runId), 'approval_decided')).toMatchObject([{ decision }]);
     expect(endpoint.requests).toHaveLength(requests);
@@ -214,11 +215,12 @@ describe.skipIf(noBrowser)('the console', () => {
   it('approves those that are selected, and no other', async () => {
     const [one, two, left] = await Promise.all(['one', 'two', 'left'].map((what) => review({ what })));
     await open('/approvals');
-    for (const text of ['"one"', '"two"']) await card(text).getByRole('checkbox').check();
+    for (const text of ['one', 'two']) await card(text).getByRole('checkbox').check();
     await button('Approve selected').click();
+    await button('Approve 2 requests').click();
     for (const { endpoint } of [one, two]) await endpoint.asked();
 
-    await button('Reject', card('"left"')).click();
+    await button('Reject', card('left')).click();
     await button('Reject', page.getByRole('dialog')).click();
     await belay.ended(left.runId);
     expect(left.endpoint.requests).toEqual([]);
@@ -260,7 +262,7 @@ describe.skipIf(noBrowser)('the console', () => {
     await page.setViewportSize({ width: 360, height: 740 });
     const pages = {
       [`/runs/${runId}`]: [`${tag} ${MARKUP}`, `said ${MARKUP}`, JSON.stringify({ result: MARKUP })],
-      '/approvals': [JSON.stringify(MARKUP), String.raw`"ann\u202emoc\u0007"`, 'xEND"', tag],
+      '/approvals': [MARKUP, String.raw`ann\u202emoc\u0007`, 'xEND', tag],
       '/runs': [MARKUP],
       '/': ['Calls denied'],
       '/definitions/careful': ['Autonomy'],
@@ -280,7 +282,7 @@ describe.skipIf(noBrowser)('the console', () => {
     await open('/runs');
     await tabTo(page.getByRole('link', { name: 'Approvals' }));
     await page.keyboard.press('Enter');
-    await tabTo(button('Reject', card('"keyboard"')));
+    await tabTo(button('Reject', card('keyboard')));
     await page.keyboard.press('Enter');
     await page.getByRole('dialog').waitFor();
     await page.keyboard.press('Escape');

@@ -31,7 +31,7 @@ export function withoutBase64(request: unknown): unknown {
   );
 }
 
-function isObject(value: unknown): value is JsonObject {
+export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
@@ -79,6 +79,12 @@ const MOMENT = new Intl.DateTimeFormat(undefined, {
 
 export function moment(at: string): string {
   return MOMENT.format(new Date(at));
+}
+
+/** A name from code as a title: `orderId`, `order_id` and `order.id` as "Order id". */
+export function titled(name: string): string {
+  const spaced = name.replace(/(?<=\p{Ll})\p{Lu}(?=\p{Ll})/gu, (capital) => ` ${capital.toLowerCase()}`);
+  return words(spaced.replace(/(?<=\p{L})[._-](?=\p{L})/gu, ' '));
 }
 
 /** `handed_off` as "Handed off". */

@@ -1,12 +1,14 @@
 import type { Approval, ApprovalPage } from '@belay/contracts';
-import type { UseQueryResult } from '@tanstack/react-query';
-import { useState, type ReactNode } from 'react';
-import { LIVE, useApi, withQuery } from '../api.ts';
+import { useQuery, type UseQueryResult } from '@tanstack/react-query';
+import { useState, type ComponentProps, type ReactNode } from 'react';
+import { ask, LIVE, useApi, withQuery } from '../api.ts';
 import { Link, useUrl } from '../shell/router.tsx';
 import { Heading, Pager } from '../ui/parts.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 import { ApprovalCard } from './approval-card.tsx';
+import { pathOf, useDecisions } from './decide.ts';
 import { Selection } from './selection.tsx';
+import { mayChange } from './standing.ts';
 
 const PAGE_SIZE = 25;
 
@@ -28,11 +30,12 @@ export function ApprovalsPage({ id }: { id: string | undefined }): ReactNode {
 }
 
 function OneApproval({ id }: { id: string }): ReactNode {
+  const decisions = useDecisions();
   return (
     <>
       <Heading title="Approval" about={<Link to="/approvals">All approvals</Link>} />
-      <Loaded query={useApi<Approval>(`/approvals/${id}`, LIVE)}>
-        {(approval) => <ApprovalCard approval={approval} />}
+      <Loaded query={useApi<Approval>(pathOf({ approvalId: id }), LIVE)}>
+        {(approval) => <ApprovalCard approval={approval} decisions={decisions} />}
       </Loaded>
     </>
   );
@@ -42,7 +45,8 @@ function OneApproval({ id }: { id: string }): ReactNode {
 function Inbox({ pending }: { pending: Approval[] }): ReactNode {
   const [shown, setShown] = useState(pending);
   const [chosen, setChosen] = useState<readonly string[]>([]);
-  const waiting = new Set(pending.map(({ approvalId }) => approvalId));
+  const decisions = useDecisions();
+  const waiting = new Map(pending.map((approval) => [approval.approvalId, approval]));
   const fresh = pending.filter(({ approvalId }) => !shown.some((seen) => seen.approvalId === approvalId));
   if (fresh.length > 0) {
     const kept =
@@ -51,21 +55,25 @@ function Inbox({ pending }: { pending: Approval[] }): ReactNode {
   }
   if (shown.length === 0)
     return <Empty title="Nothing is waiting">A call that needs a decision appears here by itself.</Empty>;
-  const reviews = pending.filter(({ kind }) => kind === 'review');
+  const reviews = pending.filter(
+    ({ kind, approvalId }) => kind === 'review' && !decisions.own.has(approvalId),
+  );
   return (
     <>
-      <Selection reviews={reviews} chosen={chosen} onChoose={setChosen} />
+      <Selection reviews={reviews} chosen={chosen} onChoose={setChosen} decisions={decisions} />
       {shown.map((approval) => {
         const { approvalId } = approval;
-        const checked = chosen.includes(approvalId);
+        const disabled = !reviews.some((it) => it.approvalId === approvalId);
+        const checked = !disabled && chosen.includes(approvalId);
         const onChange = (): void =>
           setChosen(checked ? chosen.filter((id) => id !== approvalId) : [...chosen, approvalId]);
         return (
           <InboxCard
             key={approvalId}
-            approval={approval}
-            gone={!waiting.has(approvalId)}
-            choice={{ checked, onChange }}
+            approval={waiting.get(approvalId) ?? approval}
+            listed={waiting.has(approvalId) && !decisions.own.has(approvalId)}
+            decisions={decisions}
+            choice={{ checked, disabled, onChange }}
           />
         );
       })}
@@ -73,15 +81,17 @@ function Inbox({ pending }: { pending: Approval[] }): ReactNode {
   );
 }
 
+/** A card that the list no longer speaks for is read by itself, until nothing more can become of its call. */
 function InboxCard({
-  approval,
-  gone,
-  choice,
-}: {
-  approval: Approval;
-  gone: boolean;
-  choice: { checked: boolean; onChange: () => void };
-}): ReactNode {
-  const { data } = useApi<Approval>(gone && `/approvals/${approval.approvalId}`);
-  return <ApprovalCard approval={data ?? approval} choice={choice} />;
+  listed,
+  ...card
+}: ComponentProps<typeof ApprovalCard> & { listed: boolean }): ReactNode {
+  const path = pathOf(card.approval);
+  const { data } = useQuery({
+    queryKey: [path],
+    queryFn: () => ask<Approval>(path),
+    enabled: ({ state }) => !listed && (state.data === undefined || mayChange(state.data)),
+    refetchInterval: LIVE,
+  });
+  return <ApprovalCard {...card} approval={listed ? card.approval : (data ?? card.approval)} />;
 }

@@ -1,10 +1,17 @@
 import type { Halt } from '@belay/contracts';
 import { useState, type ReactNode } from 'react';
-import { ask, send, useAction } from '../api.ts';
+import { ask, send, SLOW, useAction, useApi } from '../api.ts';
 import { visible } from '../format.ts';
 import { useCan } from '../shell/session.ts';
 import { Dialog, Field, Options, textOf, type Option } from '../ui/forms.tsx';
 import { Failure } from '../ui/states.tsx';
+
+/** The halts in force that the caller may see. An approver sees each that could hold what they approve. */
+export function useHalts(): Halt[] {
+  const can = useCan();
+  const path = can('approvals:decide') ? '/approvals/halts' : can('introspection:read') && '/halts';
+  return useApi<{ halts: Halt[] }>(path, SLOW).data?.halts ?? [];
+}
 
 export function HaltNotice({ halt: { haltId, definition, tool, by, reason } }: { halt: Halt }): ReactNode {
   const mayLift = useCan()('admin', definition ? undefined : 'everywhere');

@@ -10,7 +10,7 @@ const IMAGE = /^image\/(png|jpe?g|gif|webp)\b/i;
 export function Attachments({
   event,
 }: {
-  event: EventOf<'user_intent' | 'tool_result'> | undefined;
+  event: Pick<EventOf<'user_intent'>, 'runId' | 'attachments'> | undefined;
 }): ReactNode {
   return event?.attachments?.map((attachment, index) => (
     <Attachment

@@ -77,12 +77,20 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
   mcp_call_merged: ({ into }) => ({ text: 'Shares the approval of an identical call', runId: into }),
   tool_read: (event) => read(event.name, event),
   approval_requested: ({ kind, reason, args }) =>
-    kind === 'review' && { text: `Sent to review: ${reason}`, tone: 'warn', detail: args },
-  approval_decided: ({ decision, by, onBehalfOf, args, note, needsAnother }) => ({
+    kind !== 'uncertain' && {
+      text: `${kind === 'review' ? 'Sent to review' : 'Sent to the customer to confirm'}: ${reason}`,
+      tone: 'warn',
+      detail: args,
+    },
+  approval_voted: ({ by, note }) => ({
+    text: `Approved by ${by}, and others must approve too${note ? `: ${note}` : ''}`,
+  }),
+  message_arrived: ({ messageId }) => ({ text: 'The customer wrote again', tone: 'warn', runId: messageId }),
+  approval_decided: ({ decision, by, onBehalfOf, args, note, needsAnother, needsMore }) => ({
     text:
       by === null
         ? 'Nobody decided in time, which rejects the call'
-        : `${needsAnother ? 'Edited for another to approve' : DECIDED[decision] + (args ? ' with an edit' : '')} by ${by}${onBehalfOf ? ` for ${onBehalfOf}` : ''}${note ? `: ${note}` : ''}`,
+        : `${needsAnother || needsMore ? 'Edited for another to approve' : DECIDED[decision] + (args ? ' with an edit' : '')} by ${by}${onBehalfOf ? ` for ${onBehalfOf}` : ''}${note ? `: ${note}` : ''}`,
     tone: decision === 'reject' || decision === 'abandon' ? 'bad' : 'good',
     detail: args,
   }),

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { receive } from './progress.ts';
 import { axisOf, spansOf } from './spans.ts';
-import { leadUpTo, tellStory } from './story.ts';
+import { tellStory } from './story.ts';
 
 /** One event each second. */
 const log = (...bodies) =>
@@ -54,7 +54,6 @@ describe('a story', () => {
     const story = tellStory(events.slice(0, 6));
 
     expect(story).toMatchObject({ status: 'waiting', entries: [{}, { approvalId: 'a1' }] });
-    expect(leadUpTo(story, 'c1')).toEqual({ said: 'Paying.', earlier: [] });
   });
 
   it('has no total cost once a price is unknown', () => {

@@ -96,14 +96,3 @@ function advance(call: Call, event: RunEvent): void {
   if (event.type === 'approval_requested') call.approvalId = event.approvalId;
   if (event.type === 'approval_decided' || event.type === 'approval_withdrawn') call.approvalId = undefined;
 }
-
-/** What the model said as it proposed a call, and the tools that the run had asked for by then. */
-export function leadUpTo({ entries }: Story, callId: string): { said: string; earlier: string[] } {
-  const place = entries.findIndex((entry) => entry.kind === 'call' && entry.callId === callId);
-  const before = entries.slice(0, Math.max(0, place));
-  const tools = before.flatMap((entry) => (entry.kind === 'call' ? entry.tool : []));
-  return {
-    said: before.findLast((entry) => entry.kind === 'step')?.event.text ?? '',
-    earlier: [...new Set(tools)],
-  };
-}

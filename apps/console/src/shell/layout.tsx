@@ -1,9 +1,8 @@
-import type { Halt } from '@belay/contracts';
 import { use, useEffect, useRef, type ComponentType, type ReactNode } from 'react';
-import { SLOW, storeKey, useApi } from '../api.ts';
+import { storeKey } from '../api.ts';
 import { ApprovalsPage, usePending } from '../approvals/approvals-page.tsx';
 import { DefinitionsPage } from '../definitions/definitions-page.tsx';
-import { HaltNotice } from '../definitions/halts.tsx';
+import { HaltNotice, useHalts } from '../definitions/halts.tsx';
 import { visible } from '../format.ts';
 import { KeysPage } from '../keys/keys-page.tsx';
 import { OverviewPage } from '../overview/overview-page.tsx';
@@ -33,8 +32,9 @@ export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
   const { pathname } = useUrl();
   const [, path, id] = pathname.split('/');
   const allowed = SECTIONS.filter(({ scope, reach }) => can(scope, reach));
-  const section = path === '' ? allowed[0] : allowed.find((candidate) => candidate.path === path);
-  const halts = useApi<{ halts: Halt[] }>(can('introspection:read') && '/halts', SLOW);
+  const at = (wanted = ''): Section | undefined => allowed.find((candidate) => candidate.path === wanted);
+  const section = path === '' ? (at('') ?? at('approvals') ?? allowed[0]) : at(path);
+  const halts = useHalts();
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
     document.title = section ? `${section.title} · Belay` : 'Belay';
@@ -62,11 +62,11 @@ export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
       </header>
       <main ref={main} tabIndex={-1} className="stack">
         {disconnected && (
-          <p role="alert" className="notice bad">
+          <p role="alert" className="notice bad offline">
             Disconnected from Belay. What you see may be out of date. Trying again…
           </p>
         )}
-        {halts.data?.halts.map((halt) => (
+        {halts.map((halt) => (
           <HaltNotice key={halt.haltId} halt={halt} />
         ))}
         {section ? (

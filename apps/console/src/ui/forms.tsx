@@ -1,5 +1,6 @@
 import { useEffect, useRef, type ReactNode } from 'react';
 import { useAction } from '../api.ts';
+import { visible } from '../format.ts';
 import { changed, navigate, useUrl } from '../shell/router.tsx';
 import { Failure } from './states.tsx';
 
@@ -71,12 +72,14 @@ interface DialogProps {
   /** The label of the button that submits. */
   readonly action: string;
   readonly act: (form: FormData) => Promise<unknown>;
+  /** Why it cannot be submitted now. */
+  readonly blocked?: string | undefined;
   readonly onClose: () => void;
   readonly children: ReactNode;
 }
 
 /** A form that closes once `act` succeeds, and otherwise keeps what was typed and says why. */
-export function Dialog({ title, action, act, onClose, children }: DialogProps): ReactNode {
+export function Dialog({ title, action, act, blocked, onClose, children }: DialogProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const close = (): void => dialog.current?.close();
   const { mutate, error, isPending } = useAction(act);
@@ -86,15 +89,23 @@ export function Dialog({ title, action, act, onClose, children }: DialogProps): 
       <Form className="stack" onSubmit={(form) => mutate(form, { onSuccess: close })}>
         <h2>{title}</h2>
         {children}
-        <Failure error={error} />
-        <div className="row end">
-          <button type="button" onClick={close}>
-            Close
-          </button>
-          <button className="primary" disabled={isPending}>
-            {action}
-          </button>
-        </div>
+        <footer className="stack tight">
+          {blocked ? (
+            <p role="alert" className="notice warn">
+              {visible(blocked)}
+            </p>
+          ) : (
+            <Failure error={error} />
+          )}
+          <div className="row end choices">
+            <button type="button" onClick={close}>
+              Close
+            </button>
+            <button className="primary" disabled={isPending || blocked !== undefined}>
+              {action}
+            </button>
+          </div>
+        </footer>
       </Form>
     </dialog>
   );

@@ -72,8 +72,10 @@ async function readConversation(
   return { conversation, ...(after !== null && { partial: true }) };
 }
 
+/** Nobody spoke in a turn that a call's result began. */
 async function askedIn(runs: Runs, run: LoadedRun): Promise<Spoken[]> {
   for await (const event of eventsOf(runs, run)) {
+    if (event.type === 'run_started' && event.resultOf) break;
     if (event.type !== 'user_intent') continue;
     const { runId, at, intent, attachments } = event;
     const role = run.state.origin.parent ? 'parent' : 'user';
