@@ -1,6 +1,7 @@
 // The agents that a seed publishes. The checkers hold their own copy of the policy, in `needs`.
 import type { BudgetSpec, Bundle, JsonObject } from '@belay/contracts';
 import { AGENT_TOOL, check, HOUR, pin, source, type Sketch } from '../../libs/core/src/testing/definition.ts';
+import { ONCE } from './once.ts';
 import type { Random } from './random.ts';
 import { TRIGGERS, type TriggerKind } from './triggers.ts';
 
@@ -70,6 +71,7 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
       grant: { spend: [{ budget: 'money', amount: 'args.amount' }] },
     },
     post: tool,
+    refund: { ...tool, grant: { rules: [ONCE] } },
     pay: {
       ...tool,
       reconcile: { tool: 'find', args: {}, happened: 'result.found' },

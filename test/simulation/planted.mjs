@@ -27,6 +27,22 @@ export const PLANTED = [
     wrong: `exhausted || verdict.result === 'denied' ? 'denied' : 'allowed'`,
   },
   {
+    name: 'forget the calls of earlier turns',
+    guarantee: 2,
+    seed: 4,
+    file: 'libs/policy/src/conversation-reader.ts',
+    right: 'joined(known.stretch, added)',
+    wrong: 'known.stretch',
+  },
+  {
+    name: 'grant siblings their calls without a fence',
+    guarantee: 2,
+    seed: 58,
+    file: 'apps/ledger/src/conversations/fences.ts',
+    right: 'hasRivals(state, verdicts[0]?.runsSeen)',
+    wrong: 'false',
+  },
+  {
     name: 'retry an uncertain write',
     guarantee: 3,
     seed: 28,

@@ -4,6 +4,7 @@ import { chooseShape } from './definitions.ts';
 import { History } from './history.ts';
 import * as late from './late-effects.ts';
 import { outcomesArePublished, projectionsAreDisposable, runsComeToRest } from './liveness.ts';
+import { askForRefunds, onlyOnce } from './once.ts';
 import { Outside } from './outside.ts';
 import * as safety from './safety.ts';
 import { sendMessages, triggersRunOnce } from './triggers.ts';
@@ -38,6 +39,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   const story = async () => {
     await new Workload(stage, outside.plans).begin();
     sendMessages(stage, outside.plans);
+    askForRefunds(stage, outside.plans);
     if (await comeToRest(stage)) projections = await projectionsAreDisposable(stage);
   };
   // In production this would end the process.
@@ -50,7 +52,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   const byGuarantee = [
     history.surprises,
     [...safety.acceptedMeansStored(stage), ...stuck],
-    [...safety.noEffectWithoutGrant(stage)],
+    [...safety.noEffectWithoutGrant(stage), ...onlyOnce(stage)],
     [...safety.noBlindRepeat(stage), ...late.retriesWait(stage)],
     [...safety.budgetsHold(stage), ...late.knownSuccessesAreCharged(stage), ...windowsRollOver(stage)],
     [...outcomesArePublished(stage), ...(stage.cluster.bus.wipes > 0 ? stuck : [])],

@@ -42,6 +42,7 @@ test(
       'budget_settled',
       'checkpoint_taken',
       'turn_started',
+      'fence_taken',
       'child_waiting',
       'run_parked',
       'tool_uncertain',
