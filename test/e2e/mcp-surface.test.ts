@@ -70,7 +70,7 @@ afterAll(() => world?.close());
 const makeKey = (scopes = SCOPES, definition = 'partner') =>
   server.post('/api/keys', { name: randomUUID(), scopes, definition });
 
-async function connect(revision = NEWEST, scopes = SCOPES) {
+async function connect(revision = NEWEST, scopes = SCOPES, headers = {}) {
   const key = await makeKey(scopes);
   const client = new Client(
     { name: 'test', version: '1' },
@@ -78,7 +78,7 @@ async function connect(revision = NEWEST, scopes = SCOPES) {
       ? { versionNegotiation: { mode: 'auto' } }
       : { supportedProtocolVersions: [revision] },
   );
-  const requestInit = { headers: { authorization: `Bearer ${key.key}` } };
+  const requestInit = { headers: { authorization: `Bearer ${key.key}`, ...headers } };
   await client.connect(new StreamableHTTPClientTransport(new URL('/api/mcp', server.url), { requestInit }));
   onTestFinished(() => client.close());
 
@@ -94,6 +94,19 @@ async function connect(revision = NEWEST, scopes = SCOPES) {
 const decide = ({ approvalId }, decision = 'approve', rest = {}) =>
   server.post(`/api/approvals/${approvalId}`, { decision, ...rest });
 const runsOf = async ({ name }) => (await server.get(`/api/agent-runs?requester=${name}`)).runs;
+
+it("a call joins the thread that its _meta names, or else its client's header", async () => {
+  const { client, key } = await connect(NEWEST, SCOPES, { 'belay-thread': 'of the client' });
+  const { name, args } = world.endpoint(json({})).call('read');
+  for (const _meta of [{}, { 'belay/thread': 'of the call' }, {}])
+    await client.callTool({ name, arguments: args, _meta });
+
+  const runs = (await runsOf(key)).map(({ thread, status }) => `${thread}: ${status}`);
+  expect(runs.toSorted()).toEqual(['call', 'client', 'client'].map((whose) => `of the ${whose}: completed`));
+  await expect(client.callTool({ name, arguments: args, _meta: { 'belay/thread': '' } })).rejects.toThrow(
+    'belay/thread',
+  );
+});
 
 describe.each([NEWEST, OLDER])('on revision %s', (revision) => {
   it('lists what the key may use, and lets it call nothing else', async () => {
