@@ -15,7 +15,7 @@ export async function inProcess({ store, folder, complete, perform }) {
   const closing = new AbortController();
   const platform = { bus, logger, clock: systemClock, closing: closing.signal, uniqueId: randomUUID };
   const files = { projectionsFile: join(folder, 'p.db'), wakeupsFile: join(folder, 'w.db') };
-  const ledger = await Ledger.open(platform, { store, ...files, mostActiveRuns: 99 });
+  const ledger = await Ledger.open(platform, { store, ...files, mostActiveRuns: 100_000 });
   const kit = new WorkerKit(platform);
   const guard = new Guard(kit);
   const workers = [Executor, Reader, Lister].map((Worker) => new Worker(kit, { perform }));
