@@ -7,21 +7,30 @@ import {
   type Stretch,
   type ThreadCall,
 } from '@belay/core';
+import { GrowingList } from './expression/growing-list.ts';
 import { asPrepared, toCel, Unreadable } from './expression/values.ts';
 import { isRounding } from './rounding.ts';
 
 // Caches. Their keys are immutable, and each entry is collected with its key.
 const preparedCalls = new WeakMap<ThreadCall, unknown>();
-const preparedStretches = new WeakMap<Stretch, readonly unknown[]>();
+/** By the first call of each thread. */
+const lists = new WeakMap<ThreadCall, GrowingList>();
 
 export function describeThread(state: RunState, call: Call | undefined): object {
   const { settled, recent } = conversationOf(state, call);
-  const earlier = preparedStretches.get(settled) ?? settled.calls.map(prepare);
-  preparedStretches.set(settled, earlier);
   return {
-    calls: asPrepared(earlier.concat(recent.calls.map(prepare))),
+    calls: listOf(settled).view(settled.calls.length, recent.calls.map(prepare)),
     messages: asPrepared(settled.messages.concat(recent.messages)),
   };
+}
+
+/** A thread's settled calls only ever grow, so each turn adds its own to the list of the turn before. */
+function listOf({ calls }: Stretch): GrowingList {
+  const [first] = calls;
+  const list = (first && lists.get(first)) ?? new GrowingList();
+  if (first) lists.set(first, list);
+  for (const call of calls.slice(list.items.length)) list.items.push(prepare(call));
+  return list;
 }
 
 function prepare(call: ThreadCall): unknown {

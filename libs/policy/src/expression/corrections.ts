@@ -86,10 +86,7 @@ function narrowSearch(node: ASTNode): void {
   const hooks = hooksOf(list);
   const evaluate = hooks.evaluate.bind(hooks);
   hooks.evaluate = (evaluator, self, context): unknown =>
-    equalities.reduce(
-      (calls, equality) => narrowed(calls, equality, (wanted) => evaluator.run(wanted, context)),
-      evaluate(evaluator, self, context),
-    );
+    narrowed(evaluate(evaluator, self, context), equalities, (wanted) => evaluator.run(wanted, context));
 }
 
 function mapKey(key: unknown): string {

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { evaluate } from './evaluate.ts';
+import { GrowingList } from './growing-list.ts';
+import { toCel } from './values.ts';
 
 const LONG = '1790000000000000123';
 const IDS = ['a', 'b', 7, 8, '7', LONG, null, { a: 1 }, undefined];
@@ -25,7 +27,10 @@ test.each([
   for (const id of IDS)
     for (const other of IDS) {
       const calls = ['look', 'pay'].flatMap((tool) => [other, 'z'].map((it) => ({ tool, args: { id: it } })));
-      const scope = { args: { id }, thread: { calls }, run: { calls } };
+      const list = new GrowingList();
+      // The list has grown past what this view of it holds.
+      list.items.push(...toCel([...calls.slice(0, 3), { tool: 'pay', args: { id } }]));
+      const scope = { args: { id }, thread: { calls: list.view(3, toCel(calls.slice(3))) }, run: { calls } };
       expect(outcome(`thread.calls.${search}`, scope)).toEqual(outcome(`run.calls.${search}`, scope));
     }
 });

@@ -2,10 +2,11 @@
 // same answer, since a false side decides `&&`, and keeps its cost from growing with the thread.
 import { isLongInteger } from '@belay/contracts';
 import type { ASTNode } from '@marcbachmann/cel-js';
+import { GrowingList, type Key } from './growing-list.ts';
 import { asReference, type Reference } from './syntax.ts';
 
 /** The loop's condition is false for a call whose value at `keys` differs from `wanted`. */
-export interface Equality {
+interface Equality {
   readonly keys: Reference['keys'];
   readonly wanted: ASTNode;
 }
@@ -40,25 +41,53 @@ function isPlain(node: ASTNode): boolean {
   return node.op === 'id' || (node.op === '.' && isPlain(node.args[0]));
 }
 
-/** Keeps every call for which the comparison could hold or fail. */
+interface Test {
+  readonly equality: Equality;
+  readonly value: Key;
+}
+
+/** Keeps every call for which the comparisons could all hold, or fail with an error. */
 export function narrowed(
   calls: unknown,
-  { keys, wanted }: Equality,
+  equalities: readonly Equality[],
   run: (node: ASTNode) => unknown,
 ): unknown {
-  if (!Array.isArray(calls)) return calls;
+  const tests = equalities.flatMap((equality) => testOf(equality, run));
+  const fixed = tests.filter(({ equality }) => equality.wanted.op === 'value');
+  // An id tells calls apart better than a tool's name.
+  const best = tests.find((test) => !fixed.includes(test)) ?? tests[0];
+  if (!Array.isArray(calls) || best === undefined) return calls;
+  const sorting = {
+    id: best.equality,
+    admits: (call: unknown) => mayPass(call, fixed),
+    keyOf: (call: unknown) => valueAt(call, best.equality),
+  };
+  return GrowingList.candidates(calls, sorting, best.value).filter((call) => mayPass(call, tests));
+}
+
+function testOf(equality: Equality, run: (node: ASTNode) => unknown): Test[] {
   try {
-    const value = run(wanted);
-    const type = typeof value;
-    if ((type !== 'string' && type !== 'number') || isLongInteger(value)) return calls;
-    return calls.filter((call: unknown) => {
-      let found = call;
-      for (const key of keys)
-        found = typeof found === 'object' && found ? Reflect.get(found, key) : undefined;
-      return found === value || typeof found !== type;
-    });
+    const value = run(equality.wanted);
+    const isKey = typeof value === 'number' || (typeof value === 'string' && !isLongInteger(value));
+    return isKey ? [{ equality, value }] : [];
   } catch {
     // The loop meets the same error, if it gets that far.
-    return calls;
+    return [];
   }
+}
+
+function mayPass(call: unknown, tests: readonly Test[]): boolean {
+  return tests.every(({ equality, value }) => {
+    const found = valueAt(call, equality);
+    return found === value || typeof found !== typeof value;
+  });
+}
+
+/** Undefined where a field is missing or unreadable. */
+function valueAt(call: unknown, { keys }: Equality): unknown {
+  return keys.reduce(
+    (owner, key) =>
+      typeof owner === 'object' && owner ? Object.getOwnPropertyDescriptor(owner, key)?.value : undefined,
+    call,
+  );
 }
