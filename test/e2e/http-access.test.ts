@@ -123,6 +123,7 @@ const TABLE: Row[] = [
       scopes: ['admin'],
     },
   },
+  { route: 'GET /api/roles', access: 'admin', foreign: 403, global: true },
   { route: 'GET /api/keys', access: 'admin', foreign: 403, global: true },
   { route: 'GET /api/keys/{keyId}', access: 'admin', foreign: 403, global: true },
   { route: 'POST /api/keys/{keyId}/rotate', access: 'admin', foreign: 403, global: true, body: {} },

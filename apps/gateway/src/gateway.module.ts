@@ -5,6 +5,7 @@ import { HaltsController } from './admin/halts.controller.ts';
 import { KeysController } from './admin/keys.controller.ts';
 import { NotesController } from './admin/notes.controller.ts';
 import { ProjectionsController } from './admin/projections.controller.ts';
+import { ApiKeys } from './auth/api-keys.ts';
 import { Authenticator } from './auth/authenticator.ts';
 import { ConsoleController } from './console/console.controller.ts';
 import { SignInController } from './console/sign-in.controller.ts';
@@ -47,6 +48,7 @@ export class GatewayModule {
       ],
       providers: [
         { provide: GATEWAY_OPTIONS, useValue: options },
+        ApiKeys,
         Authenticator,
         SiteCheck,
         McpCalls,

@@ -82,3 +82,18 @@ export const halt = z.object({
   at: z.string(),
 });
 export type Halt = z.infer<typeof halt>;
+
+/** The caller, as `GET /api/me` describes it. */
+export const callerInfo = z.object({
+  name: z.string(),
+  keyId: z.string().optional().describe('Absent for a person.'),
+  person: account.optional(),
+  scopes: z.array(z.string()).describe('Every scope that it holds, on any definition.'),
+  definition: z.string().optional().describe('The only definition that it reaches.'),
+  roles: z.array(role).optional(),
+  confined: z
+    .record(z.string(), z.array(z.string()).readonly())
+    .optional()
+    .describe("For each of Belay's scopes that its roles give on only some definitions, those definitions."),
+});
+export type CallerInfo = z.infer<typeof callerInfo>;

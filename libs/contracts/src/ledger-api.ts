@@ -1,5 +1,6 @@
 // Every request that the ledger answers, by name.
 import { z } from 'zod';
+import { role, withinDefinitions } from './access.ts';
 import { approval, approvalDecision, approvalDetails, approvalPage, approvalQuery } from './approval.ts';
 import { budgetPage, budgetPageQuery } from './budget.ts';
 import {
@@ -41,8 +42,8 @@ import { threadRequests } from './thread.ts';
 import { commandRun } from './tool.ts';
 
 const ofRun = { runId: z.string() };
-/** Set for a key that is tied to one definition: the runs of any other do not exist for it. */
-const scoped = { within: z.string().optional() };
+/** Set for a caller that is confined to some definitions: the runs of any other do not exist for it. */
+const scoped = { within: withinDefinitions };
 const nothing = z.object({});
 const progress = z.object({ status: runStatus });
 
@@ -149,10 +150,10 @@ const runRequests = {
     reply: attachedOutcome,
   },
   read_outbox: { request: nothing, reply: z.array(channelStatus) },
-  read_usage: { request: usageQuery, reply: z.array(versionUsage) },
+  read_usage: { request: usageQuery.extend(scoped), reply: z.array(versionUsage) },
   seal_run: { request: z.object({ ...ofRun, ...scoped }), reply: sealEvent },
-  list_runs: { request: runQuery, reply: runPage },
-  list_approvals: { request: approvalQuery, reply: approvalPage },
+  list_runs: { request: runQuery.extend(scoped), reply: runPage },
+  list_approvals: { request: approvalQuery.extend(scoped), reply: approvalPage },
   read_approval: { request: z.object({ approvalId: z.string(), ...scoped }), reply: approval },
   read_approval_details: {
     request: z.object({ approvalId: z.string(), ...scoped, withLeadUp: z.boolean() }),
@@ -180,7 +181,20 @@ const adminRequests = {
   },
   list_definitions: { request: nothing, reply: z.array(definitionInfo) },
   list_budgets: { request: budgetPageQuery, reply: budgetPage },
-  authenticate: { request: z.object({ keyHash: z.string() }), reply: keyInfo.nullable() },
+  authenticate: {
+    request: z.object({ keyHash: z.string() }),
+    reply: keyInfo.extend({ heldRoles: z.array(role).optional() }).nullable(),
+  },
+  /** The published roles among `roles`. Null if the sign-in has been ended. */
+  authenticate_person: {
+    request: z.object({ roles: z.array(z.string()), signInId: z.string().optional() }),
+    reply: z.array(role).nullable(),
+  },
+  sign_out: {
+    request: z.object({ signInId: z.string(), expiresAt: z.iso.datetime(), actor }),
+    reply: nothing,
+  },
+  list_roles: { request: nothing, reply: z.array(role) },
   /** With `numbered`, a name that is taken gets a number instead of a refusal. */
   create_key: {
     request: z.object({ grant: keyGrant, keyHash: z.string(), actor, numbered: z.boolean().optional() }),

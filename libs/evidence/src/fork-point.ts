@@ -1,4 +1,4 @@
-import { refuse, RefusedError, type AttachmentRef } from '@belay/contracts';
+import { refuse, RefusedError, type AttachmentRef, type Within } from '@belay/contracts';
 import { isForkPoint, type RunState } from '@belay/core';
 import { BrokenLogError, requireRun, walkRun, type History } from './history.ts';
 
@@ -10,7 +10,7 @@ export interface ForkPoint {
 
 interface Place {
   readonly runId: string;
-  readonly within?: string | undefined;
+  readonly within?: Within;
   readonly at: number;
 }
 

@@ -3,6 +3,7 @@ import {
   decodeEvent,
   describeIssues,
   eventIn,
+  isWithin,
   matchesHash,
   messageOf,
   refusalKind,
@@ -15,6 +16,7 @@ import {
   UserError,
   type EventOf,
   type RunEvent,
+  type Within,
 } from '@belay/contracts';
 import {
   EMPTY_HEAD,
@@ -53,10 +55,10 @@ export class BrokenLogError extends UserError {
 
 const PAGE_EVENTS = 256;
 
-/** Throws `RefusedError` unless the run exists and, with `within`, is of that definition. It folds nothing. */
-export async function requireRun(history: History, runId: string, within: string | undefined): Promise<void> {
+/** Throws `RefusedError` unless the run exists and, with `within`, is of one of those definitions. It folds nothing. */
+export async function requireRun(history: History, runId: string, within: Within): Promise<void> {
   const [first] = RUN_ID.test(runId) ? await history.store.read(runStream(runId), 0, 1) : [];
-  if (first !== undefined && (within === undefined || startOf(first)?.definition === within)) return;
+  if (first !== undefined && isWithin(within, startOf(first)?.definition)) return;
   throw new RefusedError(refuse('not_found', `There is no run ${JSON.stringify(shorten(runId, 64))}.`));
 }
 

@@ -1,12 +1,6 @@
-import {
-  approval,
-  type Approval,
-  type ApprovalPage,
-  type ApprovalQuery,
-  type EventOf,
-} from '@belay/contracts';
+import { approval, type Approval, type ApprovalPage, type EventOf, type RequestOf } from '@belay/contracts';
 import { callsSchema, FOLLOWED_TYPES, followCalls, withCall } from './approval-calls.ts';
-import { readPage } from './paging.ts';
+import { readPage, withinFilter } from './paging.ts';
 import type { Projection, Table } from './projection.ts';
 
 export const approvals: Projection = {
@@ -92,13 +86,14 @@ export function findApproval({ database, table }: Table, approvalId: string): Ap
 }
 
 /** Oldest first, the order in which people work through an inbox. */
-export function listApprovals(from: Table, query: ApprovalQuery): ApprovalPage {
+export function listApprovals(from: Table, query: RequestOf<'list_approvals'>): ApprovalPage {
   const { items, nextCursor } = readPage(from, {
     order: 'ASC',
     filters: {
       'status = ?': query.status === 'all' ? undefined : query.status,
       'kind = ?': query.kind,
       'definition = ?': query.definition,
+      ...withinFilter(query.within),
       'run_id = ?': query.runId,
     },
     limit: query.limit,

@@ -1,4 +1,4 @@
-import { refuse, RefusedError } from '@belay/contracts';
+import { refuse, RefusedError, type Within } from '@belay/contracts';
 import type { Table } from './projection.ts';
 
 export interface PageQuery {
@@ -68,4 +68,11 @@ function decodeCursor(cursor: string): [at: string, id: string] {
   const [, at, id] = /^(\d{4}-[\d\-T:.]+Z) ([\w-]+)$/.exec(Buffer.from(cursor, 'base64url').toString()) ?? [];
   if (at !== undefined && id !== undefined) return [at, id];
   throw badCursor();
+}
+
+/** The filter that keeps the rows of some definitions. One alone is compared directly, so that its index gives the order. */
+export function withinFilter(within: Within): Record<string, string | undefined> {
+  const names = [within ?? []].flat();
+  if (within === undefined || names.length === 1) return { '? = definition': names[0] };
+  return { 'definition IN (SELECT value FROM json_each(?))': JSON.stringify(names) };
 }

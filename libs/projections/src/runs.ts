@@ -1,7 +1,7 @@
-import { compiled, summary, type RunPage, type RunQuery, type Summary } from '@belay/contracts';
+import { compiled, summary, type RequestOf, type RunPage, type Summary } from '@belay/contracts';
 import { blankSummary, saturated, summarize, SUMMARY_EVENTS } from '@belay/core';
 import { z } from 'zod';
-import { readPage } from './paging.ts';
+import { readPage, withinFilter } from './paging.ts';
 import type { Projection, Table } from './projection.ts';
 
 /** A row that an earlier release wrote may hold a total that no summary can. */
@@ -51,11 +51,12 @@ export const runs: Projection = {
   },
 };
 
-export function listRuns(from: Table, query: RunQuery): RunPage {
+export function listRuns(from: Table, query: RequestOf<'list_runs'>): RunPage {
   const { items, nextCursor } = readPage(from, {
     order: 'DESC',
     filters: {
       'definition = ?': query.definition,
+      ...withinFilter(query.within),
       'status = ?': query.status,
       'thread = ?': query.thread,
       'intent_id = ?': query.intentId,

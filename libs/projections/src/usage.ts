@@ -1,5 +1,5 @@
 // Counts and sums by day, definition and version. Sums are exact decimals, so no rebuild rounds them another way.
-import { runStatus, type RunEvent, type VersionUsage, type UsageQuery } from '@belay/contracts';
+import { isWithin, runStatus, type RequestOf, type RunEvent, type VersionUsage } from '@belay/contracts';
 import { saturated } from '@belay/core';
 import Big from 'big.js';
 import type { Projection, Table } from './projection.ts';
@@ -137,7 +137,10 @@ function dayOf(time: string): string {
   return (time.endsWith('Z') ? time : new Date(time).toISOString()).slice(0, 10);
 }
 
-export function readUsage({ database, table }: Table, { definition, since, by }: UsageQuery): VersionUsage[] {
+export function readUsage(
+  { database, table }: Table,
+  { definition, since, by, within }: RequestOf<'read_usage'>,
+): VersionUsage[] {
   const rows = database
     .prepare<{ definition: string | null; day: string }, Row>(
       `SELECT * FROM ${table} WHERE (:definition IS NULL OR definition = :definition) AND day >= :day
@@ -146,6 +149,7 @@ export function readUsage({ database, table }: Table, { definition, since, by }:
     .iterate({ definition: definition ?? null, day: since === undefined ? '' : dayOf(since) });
   const groups = new Map<string, [Row, ...Row[]]>();
   for (const row of rows) {
+    if (!isWithin(within, row.definition)) continue;
     const id = `${row.definition} ${row.version} ${by ? row.day : ''}`;
     if (!groups.get(id)?.push(row)) groups.set(id, [row]);
   }

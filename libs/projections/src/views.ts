@@ -3,7 +3,6 @@ import {
   RefusedError,
   type Approval,
   type ApprovalPage,
-  type ApprovalQuery,
   type BudgetPageQuery,
   type CustomProjections,
   type EntryPage,
@@ -11,10 +10,9 @@ import {
   type ProjectionEntry,
   type ProjectionStatus,
   type Rebuild,
+  type RequestOf,
   type RunPage,
-  type RunQuery,
   type VersionUsage,
-  type UsageQuery,
 } from '@belay/contracts';
 import type { Connection } from '@belay/store';
 import { approvals, findApproval, listApprovals } from './approvals.ts';
@@ -86,11 +84,11 @@ export class Views extends ProjectionSet {
     return super.startRebuild(rebuildId, name);
   }
 
-  runs(query: RunQuery): Promise<RunPage> {
+  runs(query: RequestOf<'list_runs'>): Promise<RunPage> {
     return this.projector.read(runs.name, (table) => listRuns(table, query));
   }
 
-  approvals(query: ApprovalQuery): Promise<ApprovalPage> {
+  approvals(query: RequestOf<'list_approvals'>): Promise<ApprovalPage> {
     return this.projector.read(approvals.name, (table) => listApprovals(table, query));
   }
 
@@ -106,7 +104,7 @@ export class Views extends ProjectionSet {
     return this.projector.read(refs.name, (table) => runsWithRef(table, ref));
   }
 
-  usage(query: UsageQuery): Promise<VersionUsage[]> {
+  usage(query: RequestOf<'read_usage'>): Promise<VersionUsage[]> {
     return this.projector.read(usage.name, (table) => readUsage(table, query));
   }
 

@@ -81,8 +81,10 @@ export class DefinitionsController {
     if (!reaches(caller, name)) throw new Problem(404, `There is no definition ${name}.`);
     const found = await this.ledger
       .ask('read_definition', { name, version })
-      .catch((error: unknown) => hideOtherDefinitions(caller, error));
-    return holds(caller, 'admin') ? found : { ...found, definition: redactDefinition(found.definition) };
+      .catch((error: unknown) => hideOtherDefinitions(caller, name, error));
+    return holds(caller, 'admin', name)
+      ? found
+      : { ...found, definition: redactDefinition(found.definition) };
   }
 
   @Serve(TRIGGERS)
@@ -90,7 +92,7 @@ export class DefinitionsController {
     if (!reaches(caller, name)) throw new Problem(404, `There is no definition ${name}.`);
     const triggers = await this.ledger
       .ask('list_triggers', { name })
-      .catch((error: unknown) => hideOtherDefinitions(caller, error));
+      .catch((error: unknown) => hideOtherDefinitions(caller, name, error));
     return { triggers };
   }
 

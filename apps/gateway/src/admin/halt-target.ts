@@ -1,5 +1,5 @@
 // A halt on a misspelt name would be confirmed, and stop nothing.
-import { LIMITS, suggest, type HaltTarget } from '@belay/contracts';
+import { isWithin, LIMITS, suggest, type HaltTarget, type Within } from '@belay/contracts';
 import type { LedgerClient } from '@belay/service';
 import { Problem } from '../http/problem.ts';
 
@@ -8,11 +8,11 @@ interface Version {
   readonly version: number;
 }
 
-/** `within` is the one definition whose name the caller may learn. */
+/** `within` holds the only definitions whose names the caller may learn. */
 export async function refuseUnknownTarget(
   ledger: LedgerClient,
   { definition, tool }: HaltTarget,
-  within: string | undefined,
+  within: Within,
 ): Promise<void> {
   if (definition === undefined && tool === undefined) return;
   const live = await ledger.ask('list_definitions', {});
@@ -25,7 +25,7 @@ export async function refuseUnknownTarget(
     if (tools.has(tool)) return;
   }
   if (definition !== undefined && !isInUse) {
-    const names = within === undefined ? live.map(({ name }) => name) : [];
+    const names = live.map(({ name }) => name).filter((name) => isWithin(within, name));
     throw refusal(`No definition named "${definition}" is published.`, suggest(definition, names));
   }
   const owner = definition === undefined ? 'No definition has a' : `${definition} has no`;

@@ -1,7 +1,8 @@
-import { keyDetails, keyInfo, keyRequest } from '@belay/contracts';
+import { callerInfo, hasScope, keyDetails, keyInfo, keyRequest, role, SCOPES } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
+import { authorize } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 import { issueKey, newKey } from './issue-key.ts';
 import { refuseMisspeltGrant } from './misspelt-scopes.ts';
@@ -60,13 +61,23 @@ const REVOKE = route({
   answer: keyDetails,
 });
 
+const ROLES = route({
+  name: 'listRoles',
+  summary: 'List the published roles',
+  method: 'GET',
+  path: '/api/roles',
+  access: 'admin',
+  global: true,
+  answer: z.object({ roles: z.array(role) }),
+});
+
 const ME = route({
   name: 'readOwnKey',
-  summary: 'Describe the calling key',
+  summary: 'Describe the calling key or person',
   method: 'GET',
   path: '/api/me',
   access: 'key',
-  answer: keyInfo.pick({ keyId: true, name: true, scopes: true, definition: true }),
+  answer: callerInfo,
 });
 
 @Controller()
@@ -103,8 +114,28 @@ export class KeysController {
     return this.ledger.ask('revoke_key', { keyId, actor });
   }
 
+  @Serve(ROLES)
+  async roles(): Answer<typeof ROLES> {
+    return { roles: await this.ledger.ask('list_roles', {}) };
+  }
+
   @Serve(ME)
-  async me({ caller: { actor, scopes, within } }: Call<typeof ME>): Answer<typeof ME> {
-    return { ...actor, scopes: [...scopes], definition: within };
+  async me({ caller }: Call<typeof ME>): Answer<typeof ME> {
+    const { actor, permits, within } = caller;
+    const { name, keyId, person, roles } = actor;
+    const scopes = [...new Set(permits.flatMap((permit) => permit.scopes))];
+    const confined = SCOPES.filter((scope) => hasScope(scopes, scope)).flatMap((access) => {
+      const names = authorize(caller, { access }).within;
+      return names ? [[access, names] as const] : [];
+    });
+    const definition = within?.length === 1 ? within[0] : undefined;
+    return {
+      name,
+      keyId,
+      person,
+      scopes,
+      definition,
+      ...(roles && { roles, confined: Object.fromEntries(confined) }),
+    };
   }
 }

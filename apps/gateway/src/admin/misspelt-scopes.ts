@@ -1,8 +1,7 @@
 // A tool's scope can be any word, and a key may be made before its tool or its definition. So an unknown name is refused
 // only if it looks like a mistake for a known one.
-import { nearest, type KeyGrant, type ToolSpec } from '@belay/contracts';
+import { nearest, SCOPES, suggest, type KeyGrant, type ToolSpec } from '@belay/contracts';
 import type { LedgerClient } from '@belay/service';
-import { SCOPES } from '../auth/access.ts';
 import { Problem } from '../http/problem.ts';
 
 type Tool = Pick<ToolSpec, 'name' | 'scope'>;
@@ -12,8 +11,9 @@ const areaOf = (scope: string): string => scope.replace(/:.*/, '');
 
 export async function refuseMisspeltGrant(
   ledger: LedgerClient,
-  { scopes, definition }: KeyGrant,
+  { scopes, roles, definition }: KeyGrant,
 ): Promise<void> {
+  if (roles) await refuseUnknownRoles(ledger, roles);
   const toolScopes = scopes.filter((scope) => !SCOPES.some((own) => own === scope));
   if (definition === undefined && toolScopes.length === 0) return;
   const names = (await ledger.ask('list_definitions', {})).map(({ name }) => name);
@@ -26,6 +26,14 @@ export async function refuseMisspeltGrant(
   for (const name of toolScopes.length > 0 ? names : [])
     tools.push(...(await ledger.ask('read_definition', { name })).definition.tools);
   refuseMisspeltScopes(toolScopes, tools);
+}
+
+async function refuseUnknownRoles(ledger: LedgerClient, roles: readonly string[]): Promise<void> {
+  const names = (await ledger.ask('list_roles', {})).map(({ name }) => name);
+  const unknown = roles.find((name) => !names.includes(name));
+  if (unknown === undefined) return;
+  const hint = suggest(unknown, names) ?? 'Add it to `roles` in belay.yaml.';
+  throw new Problem(400, `No role named ${JSON.stringify(unknown)} is published. ${hint}`);
 }
 
 export function refuseMisspeltScopes(scopes: readonly string[], tools: readonly Tool[]): void {

@@ -1,67 +1,78 @@
-// What a key may do.
-import { hasScope, RefusedError, type Actor } from '@belay/contracts';
+// What a caller may do, whatever its credential.
+import { hasScope, isWithin, RefusedError, type Actor, type Role, type Scope } from '@belay/contracts';
+import type { AskOptions } from '@belay/service';
 import { Problem } from '../http/problem.ts';
 
-/** Belay's own scopes. Any other is a tool's. */
-export const SCOPES = [
-  'runs:read',
-  'runs:write',
-  'approvals:decide',
-  'outcomes:write',
-  'introspection:read',
-  'admin',
-] as const;
-export type Scope = (typeof SCOPES)[number];
-
-/** A scope that the key must hold; or `key` for any valid key; or `public` for none. */
+/** A scope that the caller must hold; or `key` for any valid credential; or `public` for none. */
 export type Access = Scope | 'key' | 'public';
 
-export interface Caller {
-  readonly actor: Actor & { readonly keyId: string };
-  readonly scopes: readonly string[];
-  /** The one definition that the key is tied to. */
-  readonly within: string | undefined;
-  /** Undefined for the admin key, which the ledger does not know. */
-  readonly keyHash: string | undefined;
+/** Some scopes, on some definitions or on all: a role, or a key's own scopes. */
+export type Permit = Omit<Role, 'name'>;
+
+/** Whoever a credential stands for. */
+export interface Principal {
+  readonly actor: Actor;
+  readonly permits: readonly Permit[];
+  /** The same credential as it stands now. Throws if it no longer opens anything. */
+  refresh(options: AskOptions): Promise<Principal>;
 }
 
-export function holds({ scopes }: Caller, scope: string): boolean {
-  return hasScope(scopes, scope);
+/** A principal that has been let into a route. */
+export interface Caller extends Principal {
+  readonly access: Access;
+  /** The definitions on which it has that access. Undefined for all of them. */
+  readonly within: readonly string[] | undefined;
 }
 
-export function authorize(caller: Caller, { access, global }: { access: Access; global?: true }): void {
-  if (access !== 'public' && access !== 'key' && !holds(caller, access)) {
-    throw new Problem(403, `The key ${caller.actor.name} lacks the scope ${access}.`);
-  }
+export function holds({ permits }: Principal, scope: string, definition: string): boolean {
+  return permits.some((it) => hasScope(it.scopes, scope) && isWithin(it.definitions, definition));
+}
+
+export function authorize(
+  principal: Principal,
+  { access, global }: { access: Access; global?: true },
+): Caller {
+  const needsScope = access !== 'public' && access !== 'key';
+  const permits = principal.permits.filter(({ scopes }) => !needsScope || hasScope(scopes, access));
+  if (needsScope && permits.length === 0)
+    throw new Problem(403, `${subjectOf(principal)} lacks the scope ${access}.`);
+  const within = permits.some(({ definitions }) => definitions === undefined)
+    ? undefined
+    : [...new Set(permits.flatMap(({ definitions = [] }) => definitions))];
+  const caller = { ...principal, access, within };
   if (global) requireReach(caller, undefined);
+  return caller;
+}
+
+/** For a route that needs a second scope: the definitions on which the caller holds both. */
+export function withinAlso(caller: Caller, access: Scope): Caller['within'] {
+  const other = authorize(caller, { access }).within;
+  return caller.within?.filter((name) => isWithin(other, name)) ?? other;
 }
 
 /** An undefined `definition` stands for all of them. */
 export function reaches({ within }: Caller, definition: string | undefined): boolean {
-  return within === undefined || within === definition;
+  return isWithin(within, definition);
 }
 
 export function requireReach(caller: Caller, definition: string | undefined): void {
   if (reaches(caller, definition)) return;
-  throw new Problem(
-    403,
-    `The key ${caller.actor.name} is tied to the definition ${caller.within}, and this reaches beyond it.`,
-  );
+  const names = caller.within?.join(', ');
+  const limit = caller.actor.roles
+    ? `has the scope ${caller.access} only on ${names}`
+    : `is tied to the definition ${names}`;
+  throw new Problem(403, `${subjectOf(caller)} ${limit}, and this reaches beyond it.`);
 }
 
-/** The query narrowed to the caller's definition, or undefined if it asks for another and so matches nothing. */
-export function narrowed<Query extends { definition?: string }>(
-  caller: Caller,
-  query: Query,
-): Query | undefined {
-  const definition = query.definition ?? caller.within;
-  return reaches(caller, definition) ? { ...query, definition } : undefined;
-}
-
-/** For `catch`: the ledger answers an unknown definition with the names of the others, which a tied key may not see. */
-export function hideOtherDefinitions({ within }: Caller, error: unknown): never {
+/** For `catch`: the ledger answers an unknown definition with the names of the others, which a confined caller may not see. */
+export function hideOtherDefinitions({ within }: Caller, name: string, error: unknown): never {
   if (within !== undefined && error instanceof RefusedError && error.refusal.code === 'not_found') {
-    throw new Problem(404, `The definition ${within} has no such published version.`);
+    throw new Problem(404, `The definition ${name} has no such published version.`);
   }
   throw error;
+}
+
+/** The caller, to begin a sentence with. */
+export function subjectOf({ actor: { name, person } }: Principal): string {
+  return person ? name : `The key ${name}`;
 }

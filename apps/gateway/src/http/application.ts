@@ -64,8 +64,7 @@ function protect(options: RouteOptions, app: NestFastifyApplication): Route {
   // A hook and not a Nest guard, which would run only after the whole body had been read.
   options.onRequest = async (request): Promise<void> => {
     site?.check(request.headers);
-    request.caller = await authenticator.identify(request.headers.authorization);
-    authorize(request.caller, route);
+    request.caller = authorize(await authenticator.identify(request), route);
   };
   return route;
 }

@@ -9,7 +9,7 @@ import {
   type McpCall,
   type Summary,
 } from '@belay/contracts';
-import { pendingAnswer } from '@belay/core';
+import { identityOf, pendingAnswer } from '@belay/core';
 import { LedgerClient, PLATFORM, type Platform } from '@belay/service';
 import { Inject, Injectable } from '@nestjs/common';
 import type { Caller } from '../auth/access.ts';
@@ -55,7 +55,8 @@ export class McpCalls {
     };
 
     const definition = pinned.definition.name;
-    const id = caller.actor.keyId + (idempotencyKey ? `:${idempotencyKey}` : `/${this.platform.uniqueId()}`);
+    const id =
+      identityOf(caller.actor) + (idempotencyKey ? `:${idempotencyKey}` : `/${this.platform.uniqueId()}`);
     const runId = runIdOf(definition, id);
     const request = { intent: { definition, id, intent: call.tool, thread }, actor: caller.actor, call };
     let answer: McpAnswer;
@@ -83,7 +84,11 @@ export class McpCalls {
   }
 
   private ask({ caller, pinned }: Exchange, runId: string): Promise<McpAnswer> {
-    return this.ledger.ask('read_call', { runId, within: pinned.definition.name, keyId: caller.actor.keyId });
+    return this.ledger.ask('read_call', {
+      runId,
+      within: pinned.definition.name,
+      keyId: identityOf(caller.actor),
+    });
   }
 }
 

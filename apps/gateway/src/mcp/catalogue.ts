@@ -35,7 +35,9 @@ const DESCRIBE: Tool = {
 /** What a model would be offered, less the tools whose scope the key lacks. */
 export function actionsOf({ caller, pinned }: Exchange): ToolOffer[] {
   const offers = offersOf(initialRun('', pinned));
-  return offers.filter(({ name }) => holds(caller, toolOf(pinned.definition, name).scope));
+  return offers.filter(({ name }) =>
+    holds(caller, toolOf(pinned.definition, name).scope, pinned.definition.name),
+  );
 }
 
 export function catalogueOf(exchange: Exchange): Tool[] {
@@ -45,7 +47,8 @@ export function catalogueOf(exchange: Exchange): Tool[] {
     inputSchema: asInputSchema(withoutHeaders(withNumericBounds(input))),
     annotations: { readOnlyHint: toolOf(exchange.pinned.definition, name).effect === 'read' },
   }));
-  return [...actions, GET_CALL, ...(holds(exchange.caller, 'introspection:read') ? [DESCRIBE] : [])];
+  const mayDescribe = holds(exchange.caller, 'introspection:read', exchange.pinned.definition.name);
+  return [...actions, GET_CALL, ...(mayDescribe ? [DESCRIBE] : [])];
 }
 
 /** Another server's schema may ask for arguments to be copied into headers, which mean nothing here. */

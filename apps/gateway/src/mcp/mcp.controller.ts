@@ -45,9 +45,11 @@ export class McpController {
     return undefined;
   }
 
-  private async definitionOf({ actor, within: name }: Caller): Promise<DefinitionVersion> {
+  private async definitionOf({ actor, within }: Caller): Promise<DefinitionVersion> {
     const needed = 'MCP needs a key that is tied to a definition with driver mcp_external';
-    if (name === undefined) throw new Problem(403, `${needed}, and the key ${actor.name} is tied to none.`);
+    const [name, ...others] = within ?? [];
+    if (name === undefined || others.length > 0)
+      throw new Problem(403, `${needed}, and the key ${actor.name} is tied to ${name ? 'several' : 'none'}.`);
     const pinned = await this.ledger.ask('read_definition', { name }).catch((error: unknown) => {
       const unknown = error instanceof RefusedError && error.refusal.code === 'not_found';
       throw unknown ? new Problem(403, `${needed}, and ${name} is not published.`) : error;

@@ -11,7 +11,7 @@ import {
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
-import { holds, narrowed, reaches } from '../auth/access.ts';
+import { holds, reaches } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 
 const LIST = route({
@@ -67,9 +67,8 @@ export class ApprovalsController {
   constructor(private readonly ledger: LedgerClient) {}
 
   @Serve(LIST)
-  async list({ caller, query }: Call<typeof LIST>): Answer<typeof LIST> {
-    const visible = narrowed(caller, query);
-    return visible ? this.ledger.ask('list_approvals', visible) : { approvals: [], nextCursor: null };
+  list({ caller: { within }, query }: Call<typeof LIST>): Answer<typeof LIST> {
+    return this.ledger.ask('list_approvals', { ...query, within });
   }
 
   // Before READ, which would take `halts` for an id.
@@ -87,9 +86,11 @@ export class ApprovalsController {
   }
 
   @Serve(DETAILS)
-  details({ caller, params: { approvalId } }: Call<typeof DETAILS>): Answer<typeof DETAILS> {
-    const withLeadUp = holds(caller, 'runs:read');
-    return this.ledger.ask('read_approval_details', { approvalId, within: caller.within, withLeadUp });
+  async details({ caller, params: { approvalId } }: Call<typeof DETAILS>): Answer<typeof DETAILS> {
+    const request = { approvalId, within: caller.within };
+    const { definition } = await this.ledger.ask('read_approval', request);
+    const withLeadUp = holds(caller, 'runs:read', definition);
+    return this.ledger.ask('read_approval_details', { ...request, withLeadUp });
   }
 
   @Serve(DECIDE)

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { forkRequest, jsonObject, replay, shorten, summary } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
-import { authorize, holds } from '../auth/access.ts';
+import { holds, withinAlso } from '../auth/access.ts';
 import { Problem } from '../http/problem.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 import { checked } from './run-id.ts';
@@ -56,12 +56,12 @@ export class EvidenceController {
   @Serve(FORK)
   async fork({ caller, params, body, reply }: Call<typeof FORK>): Answer<typeof FORK> {
     // The fork's answer can repeat anything in its origin's conversation.
-    authorize(caller, { access: 'runs:read' });
+    const origin = { runId: checked(params.runId), within: withinAlso(caller, 'runs:read') };
+    const { definition } = await this.ledger.ask('read_summary', origin);
     const forked = await this.ledger.ask('fork_run', {
-      runId: checked(params.runId),
-      within: caller.within,
+      ...origin,
       actor: caller.actor,
-      anyVersion: holds(caller, 'admin'),
+      anyVersion: holds(caller, 'admin', definition),
       fork: { ...body, id: body.id ?? randomUUID() },
     });
     void reply.header('location', `${SUBMIT.path}/${forked.runId}`);

@@ -74,7 +74,7 @@ export class ExportController {
       yield '"}\n';
     }
     // A definition may hold literal secrets, and with those hidden it would not match its hash.
-    if (holds(caller, 'admin')) {
+    if (holds(caller, 'admin', pages.summary.definition)) {
       const request = { name: pages.summary.definition, version: pages.summary.definitionVersion };
       const { definition } = await this.ledger.ask('read_definition', request);
       yield line({ type: 'definition_version', definition });

@@ -2,7 +2,6 @@ import { attachedOutcome, outcomeReport, usageQuery, versionUsage } from '@belay
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
-import { narrowed } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 
 const RECORD = route({
@@ -35,8 +34,7 @@ export class OutcomesController {
   }
 
   @Serve(USAGE)
-  async usage({ caller, query }: Call<typeof USAGE>): Answer<typeof USAGE> {
-    const visible = narrowed(caller, query);
-    return { usage: visible ? await this.ledger.ask('read_usage', visible) : [] };
+  async usage({ caller: { within }, query }: Call<typeof USAGE>): Answer<typeof USAGE> {
+    return { usage: await this.ledger.ask('read_usage', { ...query, within }) };
   }
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { runIdOf, type Summary } from '@belay/contracts';
 import { LedgerClient, PLATFORM, traced, type Platform } from '@belay/service';
 import { Controller, Inject } from '@nestjs/common';
-import { hideOtherDefinitions, narrowed, requireReach } from '../auth/access.ts';
+import { hideOtherDefinitions, requireReach } from '../auth/access.ts';
 import { Serve, type Answer, type Call } from '../http/route.ts';
 import { openAttachment } from './attachments.ts';
 import { withBlockers } from './blockers.ts';
@@ -33,7 +33,7 @@ export class RunsController {
         this.platform.tracer,
         { name: `POST ${SUBMIT.path}`, kind: 'server', parent: headers.traceparent },
         (traceparent) => this.ledger.ask('submit', { intent, actor: caller.actor, traceparent }),
-      ).catch((error: unknown) => hideOtherDefinitions(caller, error));
+      ).catch((error: unknown) => hideOtherDefinitions(caller, body.definition, error));
     const waitMs = query.wait;
     const summary = await (waitMs === undefined
       ? submit()
@@ -47,11 +47,8 @@ export class RunsController {
   }
 
   @Serve(LIST)
-  async list({ caller, query }: Call<typeof LIST>): Answer<typeof LIST> {
-    const visible = narrowed(caller, query);
-    return visible
-      ? withBlockers(this.ledger, await this.ledger.ask('list_runs', visible))
-      : { runs: [], nextCursor: null };
+  async list({ caller: { within }, query }: Call<typeof LIST>): Answer<typeof LIST> {
+    return withBlockers(this.ledger, await this.ledger.ask('list_runs', { ...query, within }));
   }
 
   @Serve(READ)

@@ -79,6 +79,7 @@ export class Admission {
       throw new RefusedError(refuse('invalid', `${name} takes only MCP calls, and holds no conversation.`));
     await this.#deps.turns.check(
       threadStream(name, thread),
+      name,
       actor,
       keysOf(definition, input, '', actor).keyHash(),
     );
@@ -125,7 +126,7 @@ export class Admission {
       : applicant.attachments;
     const start = { type: 'start', ...applicant, attachments, memoryKey, call } as const;
     const { state } = await runs.execute(runId, start, { pinned });
-    if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'runs:read')))
+    if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'runs:read', intent.definition)))
       throw new RefusedError(idTaken(intent.id));
     // Join the thread before answering, so that messages sent one after another keep their order.
     if (state.stage === 'queued' && !isOver(state)) await turns.join(state);
@@ -150,7 +151,7 @@ export class Admission {
     const { memoryKey, keyHash } = keysOf(definition, intent.input ?? {}, runId, actor);
     if (intent.thread) {
       const stream = threadStream(definition.name, intent.thread.toWellFormed());
-      await this.#deps.turns.enter(stream, actor, keyHash());
+      await this.#deps.turns.enter(stream, definition.name, actor, keyHash());
     }
     return memoryKey;
   }

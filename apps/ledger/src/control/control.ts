@@ -1,6 +1,7 @@
 import {
   ADMIN_ACTOR,
   hasScope,
+  isWithin,
   refuse,
   RefusedError,
   TOPICS,
@@ -74,10 +75,11 @@ export class Control {
   }
 
   /**
-   * Whether the actor has the scope. The admin key is not in the log, and has every scope. An actor without a key has
-   * none.
+   * Whether the actor has the scope on a definition, by a role or by its key. The admin key is not in the log, and has
+   * every scope. A part of Belay has none.
    */
-  async holds({ keyId }: Actor, scope: 'admin' | 'runs:read'): Promise<boolean> {
+  async holds({ keyId, roles }: Actor, scope: 'admin' | 'runs:read', definition: string): Promise<boolean> {
+    if (roles?.some((it) => hasScope(it.scopes, scope) && isWithin(it.definitions, definition))) return true;
     if (keyId === undefined) return false;
     return keyId === ADMIN_ACTOR.keyId || hasScope((await this.read()).keys.get(keyId)?.scopes ?? [], scope);
   }

@@ -1,4 +1,4 @@
-import type { JsonObject, Replay, RequestOf } from '@belay/contracts';
+import type { JsonObject, Replay, RequestOf, Within } from '@belay/contracts';
 import { Replayer } from '@belay/evidence';
 import type { Log } from '@belay/journal';
 import { historyOf } from './history.ts';
@@ -19,7 +19,7 @@ export class ReplayApi {
     return this.#replayer(within).request(runId, step);
   }
 
-  #replayer(within: string | undefined): Replayer {
+  #replayer(within: Within): Replayer {
     return new Replayer(historyOf(this.#log.store, this.#log.clock), within);
   }
 }

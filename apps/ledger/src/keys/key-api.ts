@@ -1,5 +1,15 @@
-import { keyInfo, RefusedError, type KeyDetails, type KeyInfo, type RequestOf } from '@belay/contracts';
-import { keyIdOf, keyWithHash, liveKeys, noSuchKey } from '@belay/core';
+import {
+  keyInfo,
+  RefusedError,
+  type Account,
+  type Actor,
+  type KeyDetails,
+  type KeyInfo,
+  type ReplyOf,
+  type RequestOf,
+  type Role,
+} from '@belay/contracts';
+import { keyIdOf, keyWithHash, liveKeys, noSuchKey, type ControlState } from '@belay/core';
 import type { WakeupIndex } from '@belay/projections';
 import type { Control } from '../control/control.ts';
 import type { Runs } from '../runs/runs.ts';
@@ -20,9 +30,28 @@ export class KeyApi {
     this.#deps = deps;
   }
 
-  async authenticate({ keyHash }: RequestOf<'authenticate'>): Promise<KeyInfo | null> {
-    const key = keyWithHash(await this.#deps.control.read(), keyHash);
-    return key ? keyInfo.parse(key) : null;
+  async authenticate({ keyHash }: RequestOf<'authenticate'>): Promise<ReplyOf<'authenticate'>> {
+    const state = await this.#deps.control.read();
+    const key = keyWithHash(state, keyHash);
+    if (key === undefined) return null;
+    return { ...keyInfo.parse(key), ...(key.roles && { heldRoles: rolesNamed(state, key.roles) }) };
+  }
+
+  async authenticatePerson({
+    roles,
+    signInId = '',
+  }: RequestOf<'authenticate_person'>): Promise<Role[] | null> {
+    const state = await this.#deps.control.read();
+    return state.signedOut.has(signInId) ? null : rolesNamed(state, roles);
+  }
+
+  async signOut({ actor, ...signIn }: RequestOf<'sign_out'>): Promise<ReplyOf<'sign_out'>> {
+    await this.#deps.control.execute({ type: 'sign_out', ...signIn, by: actor.name });
+    return {};
+  }
+
+  async roles(): Promise<Role[]> {
+    return [...((await this.#deps.control.read()).settings.roles ?? [])];
   }
 
   async hashes(): Promise<string[]> {
@@ -40,7 +69,7 @@ export class KeyApi {
   }
 
   async create({ actor, ...request }: RequestOf<'create_key'>): Promise<KeyInfo> {
-    const { keys } = await this.#deps.control.execute({ type: 'create_key', ...request, by: actor.name });
+    const { keys } = await this.#deps.control.execute({ type: 'create_key', ...request, ...issuedBy(actor) });
     return keyInfo.parse(keys.get(keyIdOf(request.keyHash)));
   }
 
@@ -49,7 +78,7 @@ export class KeyApi {
       type: 'rotate_key',
       keyId,
       keyHash,
-      by: actor.name,
+      ...issuedBy(actor),
     });
     return keyInfo.parse(keys.get(keyId));
   }
@@ -67,4 +96,13 @@ export class KeyApi {
     const shown = await Promise.all(runIds.slice(0, MOST_RUNS_SHOWN).map((runId) => runs.load(runId)));
     return { count: runIds.length, runs: shown.map(({ state }) => state.summary) };
   }
+}
+
+function rolesNamed({ settings: { roles = [] } }: ControlState, names: readonly string[]): Role[] {
+  return roles.filter(({ name }) => names.includes(name));
+}
+
+/** A key that makes keys passes its person on, so that nobody becomes a second person by way of a third key. */
+function issuedBy({ name, person, issuedTo }: Actor): { by: string; issuedTo: Account | undefined } {
+  return { by: name, issuedTo: person ?? issuedTo };
 }

@@ -5,6 +5,7 @@ import {
   type OutcomeClaim,
   type OutcomeReport,
   type RequestOf,
+  type Within,
 } from '@belay/contracts';
 import { outcomeClaimDecider, outcomeStream, type ClaimOutcome } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
@@ -36,7 +37,7 @@ export class BusinessOutcomes {
   }
 
   /** If several runs have the same ref, the first is chosen: it created the record, and the others only found it. */
-  async #find(report: OutcomeReport, within: string | undefined): Promise<string> {
+  async #find(report: OutcomeReport, within: Within): Promise<string> {
     const { runId, ref = '' } = report;
     for (const candidate of runId === undefined ? await this.#lookups.runsWithRef(ref) : [runId]) {
       if (await this.#reaches(candidate, within)) return candidate;
@@ -44,7 +45,7 @@ export class BusinessOutcomes {
     throw notFound(report);
   }
 
-  async #reaches(runId: string, within: string | undefined): Promise<boolean> {
+  async #reaches(runId: string, within: Within): Promise<boolean> {
     try {
       await this.#runs.load(runId, within);
       return true;

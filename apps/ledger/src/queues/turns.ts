@@ -27,23 +27,30 @@ export class Turns {
   }
 
   /** Throws `RefusedError` if the thread is another caller's, or is bound to another value of `thread.key`. */
-  async enter(stream: string, actor: Actor, keyHash: string | undefined): Promise<void> {
+  async enter(stream: string, definition: string, actor: Actor, keyHash: string | undefined): Promise<void> {
     const queue = await this.#queues.load(stream);
-    await this.#queues.execute(stream, await this.#entering(queue, actor, keyHash));
+    await this.#queues.execute(stream, await this.#entering(queue, definition, actor, keyHash));
   }
 
   /** Throws as `enter` would, and stores nothing. */
-  async check(stream: string, actor: Actor, keyHash: string | undefined): Promise<void> {
+  async check(stream: string, definition: string, actor: Actor, keyHash: string | undefined): Promise<void> {
     const queue = await this.#queues.load(stream);
-    const decided = decideQueue(queue, await this.#entering(queue, actor, keyHash));
+    const decided = decideQueue(queue, await this.#entering(queue, definition, actor, keyHash));
     if (!Array.isArray(decided)) throw new RefusedError(decided);
   }
 
-  async #entering(queue: QueueState, actor: Actor, keyHash: string | undefined): Promise<Entering> {
+  async #entering(
+    queue: QueueState,
+    definition: string,
+    actor: Actor,
+    keyHash: string | undefined,
+  ): Promise<Entering> {
     const identity = identityOf(actor);
     const founder = queue.owner ?? (await this.#earlierOwner(queue)) ?? identity;
     const caller =
-      queue.owner !== identity && (await this.#control.holds(actor, 'admin')) ? undefined : identity;
+      queue.owner !== identity && (await this.#control.holds(actor, 'admin', definition))
+        ? undefined
+        : identity;
     return { type: 'enter', founder, caller, keyHash };
   }
 

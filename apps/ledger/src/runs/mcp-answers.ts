@@ -8,7 +8,7 @@ import {
   type RequestOf,
   type RunEvent,
 } from '@belay/contracts';
-import { answerField, clientAnswer, successIn } from '@belay/core';
+import { answerField, clientAnswer, ownerOf, successIn } from '@belay/core';
 import type { LoadedRun, Runs } from './runs.ts';
 
 /**
@@ -27,9 +27,9 @@ export async function readCall(
 ): Promise<McpAnswer> {
   const { runId, within, keyId } = request;
   const run = await runs.load(runId, within);
-  const { pinned, origin, calls } = run.state;
+  const { pinned, calls } = run.state;
   const [call] = calls;
-  if (pinned.definition.driver !== 'mcp_external' || origin.keyId !== keyId || call === undefined)
+  if (pinned.definition.driver !== 'mcp_external' || ownerOf(run.state) !== keyId || call === undefined)
     throw new RefusedError(refuse('not_found', `There is no run "${runId}".`));
 
   const events = await allEvents(runs, run);

@@ -1,4 +1,5 @@
 import {
+  isWithin,
   refuse,
   RefusedError,
   runIdOf,
@@ -59,8 +60,9 @@ export class RunApi {
   async cancel({ runId, within, actor, reason }: RequestOf<'cancel'>): Promise<Summary> {
     const { runs, control } = this.#deps;
     const { state } = await runs.load(runId, within);
-    if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'admin'))) {
-      if (!(await control.holds(actor, 'runs:read'))) throw noSuchRun(runId);
+    const { definition } = state.summary;
+    if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'admin', definition))) {
+      if (!(await control.holds(actor, 'runs:read', definition))) throw noSuchRun(runId);
       throw new RefusedError(
         refuse(
           'forbidden',
@@ -120,7 +122,7 @@ export class RunApi {
 
   async approval({ approvalId, within }: RequestOf<'read_approval'>): Promise<Approval> {
     const approval = await this.#deps.lookups.approval(approvalId);
-    if (approval && (within === undefined || approval.definition === within)) return approval;
+    if (approval && isWithin(within, approval.definition)) return approval;
     throw new RefusedError(
       refuse('not_found', `There is no approval ${JSON.stringify(shorten(approvalId, 64))}.`),
     );

@@ -1,5 +1,6 @@
 import {
   contentsOf,
+  isWithin,
   refuse,
   RefusedError,
   RUN_ID,
@@ -8,6 +9,7 @@ import {
   type AttachmentRef,
   type DefinitionVersion,
   type RunEvent,
+  type Within,
 } from '@belay/contracts';
 import {
   initialRun,
@@ -76,7 +78,7 @@ export class Runs {
   }
 
   /** The run as it is now. With `within`, a run of another definition does not exist. */
-  async load(runId: string, within?: string): Promise<LoadedRun> {
+  async load(runId: string, within?: Within): Promise<LoadedRun> {
     return visible(runId, await this.#journal.load(streamOf(runId)), within);
   }
 
@@ -144,8 +146,8 @@ function exists(loaded: Loaded<RunState | undefined, RunEvent>): loaded is Loade
   return loaded.state !== undefined;
 }
 
-function visible(runId: string, loaded: Loaded<RunState | undefined, RunEvent>, within?: string): LoadedRun {
-  if (exists(loaded) && (within === undefined || loaded.state.summary.definition === within)) return loaded;
+function visible(runId: string, loaded: Loaded<RunState | undefined, RunEvent>, within?: Within): LoadedRun {
+  if (exists(loaded) && isWithin(within, loaded.state.summary.definition)) return loaded;
   throw noSuchRun(runId);
 }
 

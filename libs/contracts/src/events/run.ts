@@ -1,5 +1,6 @@
 // The events of a `run-<runId>` stream. meanings.ts says what each one means.
 import { z } from 'zod';
+import { attribution } from '../access.ts';
 import { reviewers } from '../approval.ts';
 import { attached } from '../attachment.ts';
 import { hold } from '../budget.ts';
@@ -38,8 +39,7 @@ const lifecycle = [
     definition: z.string(),
     definitionHash: z.string(),
     requester: z.string(),
-    keyId: z.string().optional(),
-    onBehalfOf: z.string().optional(),
+    ...attribution.shape,
     intentId: z.string(),
     /** Tells a resend of the intent from another intent with the same id. */
     intentHash: z.string(),

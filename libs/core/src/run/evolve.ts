@@ -130,6 +130,7 @@ function started({ limits }: RunState, event: BodyOf<'run_started'>): Partial<Ru
       traceparent: event.traceparent,
       intentHash,
       keyId,
+      person: event.person,
       onBehalfOf,
       parent,
       memoryKey,

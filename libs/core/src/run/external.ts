@@ -50,7 +50,13 @@ export function reviewSignature(state: RunState, now: number): string | undefine
   if (!atReview || isOver(state) || mayHaveActed(call)) return undefined;
   const { definition, thread } = state.summary;
   const within = thread === null ? [] : [thread];
-  return hashOf([definition, state.origin.keyId ?? null, call.tool, call.args, ...within]);
+  return hashOf([
+    definition,
+    state.origin.keyId ?? state.origin.person ?? null,
+    call.tool,
+    call.args,
+    ...within,
+  ]);
 }
 
 /** Ends a run whose call another run already holds for review. */

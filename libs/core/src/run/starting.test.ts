@@ -24,6 +24,7 @@ test('a run starts with who asked for what, under which version', () => {
       requester: 'ann',
       keyId: 'key_ann',
       onBehalfOf: 'carol',
+      onBehalfOfClaimed: true,
       intentId: 'intent-1',
       intentHash: expect.stringMatching(/^[0-9a-f]{64}$/),
       thread: null,

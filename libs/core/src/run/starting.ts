@@ -1,5 +1,5 @@
 import { hashOf, wellFormed, type Intent, type JsonObject, type Refusal } from '@belay/contracts';
-import { idTaken } from '../ownership.ts';
+import { attributionOf, idTaken } from '../ownership.ts';
 import type { CommandOf } from './commands.ts';
 import type { Draft } from './draft.ts';
 import { receiveCall, refuseOtherDriver } from './external.ts';
@@ -58,8 +58,7 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
     definition: draft.definition.name,
     definitionHash: draft.state.pinned.hash,
     requester: actor.name,
-    ...(actor.keyId !== undefined && { keyId: actor.keyId }),
-    ...(body.onBehalfOf !== null && { onBehalfOf: body.onBehalfOf }),
+    ...attributionOf(actor, body.onBehalfOf),
     intentId: intent.id,
     intentHash: intentHashOf(command),
     thread: body.thread,

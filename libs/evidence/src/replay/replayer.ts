@@ -11,6 +11,7 @@ import {
   type Prompt,
   type Replay,
   type ReplyCap,
+  type Within,
 } from '@belay/contracts';
 import {
   assemblePrompt,
@@ -65,7 +66,7 @@ const CACHED_TEXT = 32 * 1024 * 1024;
 /** Use one for many runs, and the history of a thread is folded only once. */
 export class Replayer {
   readonly #history: History;
-  readonly #within: string | undefined;
+  readonly #within: Within;
   readonly #conversations: PastConversations;
   readonly #threadParts = new LRUCache<string, ThreadPart>({
     max: 4096,
@@ -74,7 +75,7 @@ export class Replayer {
   });
 
   /** With `within`, the runs of any other definition do not exist. */
-  constructor(history: History, within?: string) {
+  constructor(history: History, within?: Within) {
     this.#history = history;
     this.#within = within;
     this.#conversations = new PastConversations(history);
