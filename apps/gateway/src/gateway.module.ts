@@ -14,6 +14,8 @@ import { McpCalls } from './mcp/calls.ts';
 import { McpController } from './mcp/mcp.controller.ts';
 import { OpenApiController } from './openapi/openapi.controller.ts';
 import { GATEWAY_OPTIONS, type GatewayOptions } from './options.ts';
+import { OidcController } from './people/oidc.controller.ts';
+import { peopleProvider } from './people/people.provider.ts';
 import { ApprovalsController } from './runs/approvals.controller.ts';
 import { EventStreams } from './runs/event-streams.ts';
 import { EvidenceController } from './runs/evidence.controller.ts';
@@ -45,10 +47,12 @@ export class GatewayModule {
         OpenApiController,
         ConsoleController,
         SignInController,
+        OidcController,
       ],
       providers: [
         { provide: GATEWAY_OPTIONS, useValue: options },
         ApiKeys,
+        peopleProvider,
         Authenticator,
         SiteCheck,
         McpCalls,

@@ -1,5 +1,27 @@
+/** How the console is registered at the issuer. */
+export interface OidcClient {
+  readonly id: string;
+  readonly secret: string;
+  /** By default `profile`, `email` and the roles claim, where the issuer offers them. */
+  readonly scopes: readonly string[] | undefined;
+  readonly sessionMs: number;
+}
+
+export interface OidcOptions {
+  readonly issuer: string;
+  /** Without it, the console has no sign-in. */
+  readonly client: OidcClient | undefined;
+  /** Without it, the API takes no JWTs. */
+  readonly audience: string | undefined;
+  readonly rolesClaim: string;
+  readonly fetch: (url: string, init: object) => Promise<Response>;
+}
+
 export interface GatewayOptions {
   readonly adminKey: string;
+  readonly oidc?: OidcOptions | undefined;
+  /** The origin at which people reach the console. */
+  readonly publicUrl?: string | undefined;
   /** Belay's own version, as the OpenAPI document states it. */
   readonly version: string;
   /** The folder that holds the built console. */

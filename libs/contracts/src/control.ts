@@ -39,7 +39,8 @@ export const keyRequest = keyGrant
   });
 export type KeyRequest = z.input<typeof keyRequest>;
 
-export const keyInfo = z.object({
+/** A key as the control stream has it. */
+export const keyRecord = z.object({
   ...keyGrant.shape,
   keyId: z.string(),
   createdAt: z.string(),
@@ -49,6 +50,11 @@ export const keyInfo = z.object({
   rotatedAt: z.string().optional(),
   rotatedBy: z.string().optional(),
   issuedTo: account.optional().describe('The signed-in person who made it or last rotated it.'),
+});
+export type KeyRecord = z.infer<typeof keyRecord>;
+
+export const keyInfo = keyRecord.extend({
+  lastUsedAt: z.string().optional().describe('It may be up to an hour behind.'),
 });
 export type KeyInfo = z.infer<typeof keyInfo>;
 

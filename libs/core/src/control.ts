@@ -5,7 +5,7 @@ import {
   controlEvent,
   halt as haltSchema,
   hashOf,
-  keyInfo,
+  keyRecord,
   refuse,
   role,
   type ControlEvent,
@@ -79,7 +79,7 @@ export const controlDecider: Decider<ControlState, ControlCommand, ControlEvent>
   checkpoint: {
     fold: 'control.3',
     schema: z.object({
-      keys: mapOf(keyInfo.extend({ keyHash: z.string() })),
+      keys: mapOf(keyRecord.extend({ keyHash: z.string() })),
       keyIds: mapOf(z.string()),
       halts: z.array(haltSchema),
       haltsPlaced: z.array(haltSchema),

@@ -44,6 +44,7 @@ const HISTORIES = {
       { type: 'key_revoked', keyId: 'k' },
     ],
   ],
+  'key-use.1': ['97b4da935415', ['a', 'b', 'a'].map((keyId) => ({ type: 'key_used', keyId }))],
   'memory.2': [
     '433295935144',
     [

@@ -3,6 +3,7 @@ import { backlogDecider } from './backlog.ts';
 import { budgetDecider } from './budget.ts';
 import { controlDecider } from './control.ts';
 import type { Decider } from './decider.ts';
+import { keyUseDecider } from './keys.ts';
 import { memoryDecider } from './memory.ts';
 import { queueDecider } from './queue.ts';
 import { sharedReviewDecider } from './shared-review.ts';
@@ -13,6 +14,7 @@ export const CHECKPOINTED: readonly Decider<unknown, never, EventBody & Envelope
   backlogDecider,
   budgetDecider,
   controlDecider,
+  keyUseDecider,
   memoryDecider,
   queueDecider,
   sharedReviewDecider,

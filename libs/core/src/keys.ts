@@ -1,15 +1,19 @@
-// API keys: their identities, names and secrets.
+// API keys: their identities, names, secrets and last uses.
 import {
+  keyUseEvent,
   refuse,
   RESERVED_NAMES,
   type Account,
   type ControlEventBody,
   type KeyGrant,
-  type KeyInfo,
+  type KeyRecord,
+  type KeyUseEvent,
   type Refusal,
 } from '@belay/contracts';
+import { z } from 'zod';
+import type { Decider } from './decider.ts';
 
-type Key = KeyInfo & { readonly keyHash: string };
+type Key = KeyRecord & { readonly keyHash: string };
 type KeyEvent = Extract<ControlEventBody, { type: 'key_created' | 'key_rotated' | 'key_revoked' }>;
 
 export interface KeysState {
@@ -113,3 +117,20 @@ function freeName(state: KeysState, wanted: string, numbered: boolean): string |
 export function comparableName(name: string): string {
   return name.toWellFormed().normalize('NFKC').trim().toLowerCase();
 }
+
+export const KEY_USE_STREAM = 'key-use';
+
+/** When each key was last noted to be in use, by its id. */
+export type KeyUses = Readonly<Record<string, string>>;
+
+export const keyUseDecider: Decider<KeyUses, { readonly keyId: string }, KeyUseEvent> = {
+  schema: keyUseEvent,
+  initialState: {},
+  evolve: (uses, { keyId, at }) => ({ ...uses, [keyId]: at }),
+  decide: (_uses, { keyId }) => [{ type: 'key_used', keyId }],
+  checkpoint: {
+    fold: 'key-use.1',
+    schema: z.record(z.string(), z.string()),
+    weigh: (uses) => 100 * Object.keys(uses).length,
+  },
+};

@@ -44,6 +44,7 @@ export type {
   Replay,
   Retired,
   LiveText,
+  Role,
   RunEvent,
   RunEventType,
   RunPage,

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { keyRequest, type KeyDetails, type KeyInfo } from '@belay/contracts';
+import { keyRequest, UserError, type KeyDetails, type KeyInfo } from '@belay/contracts';
 import type { NewKey } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withLedger, withLedgerOnAnyStore } from '../connection.ts';
@@ -10,7 +10,8 @@ import { noteUnknownDefinition } from '../unknown-names.ts';
 import { formatTime } from '../views/format.ts';
 
 interface CreateOptions extends JsonOption {
-  readonly scope: string[];
+  readonly scope?: string[];
+  readonly role?: string[];
   readonly definition?: string;
   readonly force?: boolean;
 }
@@ -20,7 +21,8 @@ export function addKeys(program: Command): void {
   addCommand(keys, 'list', 'list keys, revoked ones too (the default)').action(list);
   addCommand(keys, 'create', 'make a key, and print it once')
     .argument('<name>', 'who or what will use it, as the log will say')
-    .requiredOption('--scope <scope>', 'such as runs:read; repeat it, or separate with commas', collectScopes)
+    .option('--role <role>', 'a role from belay.yaml; repeat it for more', collectRoles)
+    .option('--scope <scope>', 'such as runs:read; repeat it, or separate with commas', collectScopes)
     .option('--definition <name>', "tie the key to this definition's runs and approvals")
     .option('--force', 'accept a name that looks like a misspelling of a published one')
     .action(create);
@@ -37,18 +39,29 @@ function collectScopes(given: string, earlier: string[] | undefined): string[] {
   return [...(earlier ?? []), ...given.split(',').map((scope) => scope.trim())];
 }
 
+function collectRoles(given: string, earlier: string[] = []): string[] {
+  return [...earlier, given];
+}
+
 async function list({ json }: JsonOption): Promise<void> {
   const keys = await withLedger(({ client }) => client.listKeys());
   if (json) return printJson({ keys });
-  printTable(['KEY', 'NAME', 'DEFINITION', 'CREATED', 'REVOKED', 'SCOPES'], keys.map(rowOf), 'No keys.');
+  printTable(
+    ['KEY', 'NAME', 'DEFINITION', 'CREATED', 'LAST USED', 'REVOKED', 'ROLES', 'SCOPES'],
+    keys.map(rowOf),
+    'No keys.',
+  );
 }
 
-function rowOf({ keyId, name, definition = '-', createdAt, revokedAt, scopes }: KeyInfo): string[] {
-  return [keyId, name, definition, formatTime(createdAt), formatTime(revokedAt ?? '-'), scopes.join(' ')];
+function rowOf(key: KeyInfo): string[] {
+  const { keyId, name, definition = '-', createdAt, lastUsedAt, revokedAt, roles, scopes } = key;
+  const times = [createdAt, lastUsedAt, revokedAt].map((at) => formatTime(at ?? '-'));
+  return [keyId, name, definition, ...times, roles?.join(', ') ?? '-', scopes.join(' ')];
 }
 
-async function create(name: string, { scope, definition, force, json }: CreateOptions): Promise<void> {
-  const grant = checked('key', keyRequest, { name, scopes: scope, definition, force });
+async function create(name: string, { scope, role, definition, force, json }: CreateOptions): Promise<void> {
+  if (!scope && !role) throw new UserError('A key needs --scope or --role.');
+  const grant = checked('key', keyRequest, { name, scopes: scope, roles: role, definition, force });
   await withLedgerOnAnyStore(async ({ client }) => {
     printKey('Created', await client.createKey(grant), json);
     if (definition !== undefined) await noteUnknownDefinition(client, definition);

@@ -48,7 +48,19 @@ export async function startApplication(
   const { host, mcpHosts, mcpWaitMs, requestsPerSecond } = surroundings.settings;
   const mcp = { boundTo: host, hosts: mcpHosts, waitMs: mcpWaitMs };
   const consoleDir = join(import.meta.dirname, 'console');
-  const options = { version: packageVersion(), mcp, requestsPerSecond, signIn, consoleDir };
+  const oidc = settings.oidc && {
+    ...settings.oidc,
+    fetch: (await import('@belay/outbound')).createFetch(surroundings.environment),
+  };
+  const options = {
+    version: packageVersion(),
+    oidc,
+    publicUrl: settings.publicUrl,
+    mcp,
+    requestsPerSecond,
+    signIn,
+    consoleDir,
+  };
   const gateway = adminKey === undefined ? [] : [GatewayModule.register({ ...options, adminKey })];
   const needsKey = adminKey !== undefined;
   const render = (): Promise<string> =>

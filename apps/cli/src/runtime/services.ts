@@ -59,6 +59,7 @@ export async function openLedger({
     wakeupsFile: join(settings.dataDir, 'wakeups.db'),
     mostActiveRuns: settings.mostActiveRuns,
     mostQueuedRuns: settings.mostQueuedRuns,
+    publicUrl: settings.publicUrl,
     sendWebhook: outside?.sendWebhook ?? webhookSender(environment),
     ...(roles.includes('relay')
       ? { signing: signingFor(settings) }

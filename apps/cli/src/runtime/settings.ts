@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { natsFilesIn, type NatsFiles, type Retention } from '@belay/bus';
 import { duration, LEDGER_ROLES, UserError, type Environment, type LedgerRole } from '@belay/contracts';
 import { z } from 'zod';
+import { oidcSettingsOf, oidcVariables, publicUrl, type OidcSettings } from './oidc-settings.ts';
 
 export const SERVICES = ['ledger', 'planner', 'guard', 'tool-executor', 'gateway'] as const;
 export type ServiceName = (typeof SERVICES)[number];
@@ -19,6 +20,9 @@ export interface Settings {
   readonly mcpWaitMs: number | undefined;
   readonly requestsPerSecond: number | undefined;
   readonly adminKey: string | undefined;
+  /** An origin, with no slash at its end. */
+  readonly publicUrl: string | undefined;
+  readonly oidc: OidcSettings | undefined;
   readonly signingKeyFile: string;
   readonly sealEveryMs: number;
   readonly natsUrl: string | undefined;
@@ -88,6 +92,8 @@ const variables = z.object({
   BELAY_MCP_WAIT: duration.optional(),
   BELAY_RATE_LIMIT: wholeNumber(1, 1_000_000_000).optional(),
   BELAY_ADMIN_KEY: key.optional(),
+  BELAY_PUBLIC_URL: publicUrl.optional(),
+  ...oidcVariables.shape,
   BELAY_SIGNING_KEY_FILE: z.string().optional(),
   BELAY_SEAL_EVERY: duration.pipe(z.number().min(100, 'expected at least 100ms')).default(5000),
   BELAY_NATS_URL: z.string().optional(),
@@ -132,6 +138,8 @@ export function readSettings(environment: Environment): Settings {
     mcpWaitMs: set.BELAY_MCP_WAIT,
     requestsPerSecond: set.BELAY_RATE_LIMIT,
     adminKey: set.BELAY_ADMIN_KEY,
+    publicUrl: set.BELAY_PUBLIC_URL,
+    oidc: oidcSettingsOf(set),
     signingKeyFile: resolve(set.BELAY_SIGNING_KEY_FILE ?? resolve(set.BELAY_DATA, 'signing.key')),
     sealEveryMs: set.BELAY_SEAL_EVERY,
     natsUrl: set.BELAY_NATS_URL,

@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { Problem } from '../http/problem.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 import { GATEWAY_OPTIONS, type GatewayOptions } from '../options.ts';
+import { CALLBACK_PATH } from '../people/oidc.routes.ts';
 
 const FILE = { method: 'GET', access: 'public', unlisted: true, answer: z.string() } as const;
 
@@ -13,7 +14,9 @@ const PAGE = route({
   name: 'readConsole',
   summary: 'The console, at the URL of each of its views',
   path: '/',
-  alias: ['/runs', '/approvals', '/definitions', '/keys'].flatMap((page) => [page, `${page}/{id}`]),
+  alias: ['/runs', '/approvals', '/definitions', '/keys']
+    .flatMap((page) => [page, `${page}/{id}`])
+    .concat(CALLBACK_PATH),
   raw: 'text/html; charset=utf-8',
 });
 

@@ -13,6 +13,7 @@ import { keyIdOf, keyWithHash, liveKeys, noSuchKey, type ControlState } from '@b
 import type { WakeupIndex } from '@belay/projections';
 import type { Control } from '../control/control.ts';
 import type { Runs } from '../runs/runs.ts';
+import type { LastUses } from './last-uses.ts';
 
 const MOST_RUNS_SHOWN = 20;
 
@@ -20,6 +21,7 @@ interface Dependencies {
   readonly index: WakeupIndex;
   readonly control: Control;
   readonly runs: Runs;
+  readonly uses: LastUses;
 }
 
 /** A key leaves here only through `keyInfo`, which drops its hash. */
@@ -34,6 +36,7 @@ export class KeyApi {
     const state = await this.#deps.control.read();
     const key = keyWithHash(state, keyHash);
     if (key === undefined) return null;
+    if (key.revokedAt === null) this.#deps.uses.note(key.keyId);
     return { ...keyInfo.parse(key), ...(key.roles && { heldRoles: rolesNamed(state, key.roles) }) };
   }
 
@@ -59,13 +62,15 @@ export class KeyApi {
   }
 
   async list(): Promise<KeyInfo[]> {
-    return [...(await this.#deps.control.read()).keys.values()].map((key) => keyInfo.parse(key));
+    const [{ keys }, uses] = await Promise.all([this.#deps.control.read(), this.#deps.uses.read()]);
+    return [...keys.values()].map((key) => keyInfo.parse({ ...key, lastUsedAt: uses[key.keyId] }));
   }
 
   async read({ keyId }: RequestOf<'read_key'>): Promise<KeyDetails> {
     const key = (await this.#deps.control.read()).keys.get(keyId);
     if (key === undefined) throw new RefusedError(noSuchKey(keyId));
-    return { ...keyInfo.parse(key), openRuns: await this.#openRuns(keyId) };
+    const lastUsedAt = (await this.#deps.uses.read())[keyId];
+    return { ...keyInfo.parse(key), lastUsedAt, openRuns: await this.#openRuns(keyId) };
   }
 
   async create({ actor, ...request }: RequestOf<'create_key'>): Promise<KeyInfo> {

@@ -142,3 +142,7 @@ export const outcomeClaimBody = eventBody('outcome_claimed', {
 export type OutcomeClaimBody = z.infer<typeof outcomeClaimBody>;
 export const outcomeClaim = storedEvent(outcomeClaimBody, streamEnvelope);
 export type OutcomeClaim = z.infer<typeof outcomeClaim>;
+
+/** The stream `key-use`. It is apart from `control`, each of whose events wakes every ledger and event stream. */
+export const keyUseEvent = storedEvent(eventBody('key_used', { keyId: z.string() }), streamEnvelope);
+export type KeyUseEvent = z.infer<typeof keyUseEvent>;

@@ -1,4 +1,4 @@
-import { OWN_PARAMS } from '@belay/contracts';
+import { nearest, OWN_PARAMS, SCOPES, suggest } from '@belay/contracts';
 import { CODE_FILE } from '../files/layout.ts';
 import { namedFile } from '../files/named-path.ts';
 import type { ModelDraft } from '../folder.ts';
@@ -16,11 +16,30 @@ export function checkSettings(catalog: Catalog): void {
   for (const [name, budget] of Object.entries(draft.budgets ?? {})) {
     checkTimeZone(budget?.timezone, site.at('budgets', name, 'timezone'));
   }
+  for (const [name, role] of Object.entries(draft.roles ?? {})) {
+    checkRole(role?.scopes ?? [], role?.definitions ?? [], site.at('roles', name), catalog);
+  }
   for (const [index, alert] of (draft.alerts ?? []).entries()) {
     const webhook = site.at('alerts', index, 'webhook');
     checkUrl(alert?.webhook?.url, webhook.at('url'), catalog);
     checkVariables(alert?.webhook?.secret, webhook.at('secret'), catalog);
     checkSecret(alert?.webhook?.secret, webhook.at('secret'));
+  }
+}
+
+type Names = readonly (string | undefined)[];
+
+/** Only warnings, since a scope may be a tool's, and another folder may publish the agent. */
+function checkRole(scopes: Names, definitions: Names, site: Site, { folder }: Catalog): void {
+  for (const [index, scope] of scopes.entries()) {
+    const meant =
+      scope === undefined || SCOPES.some((own) => own === scope) ? undefined : nearest(scope, SCOPES);
+    if (meant) site.at('scopes', index).warn(`Belay has no scope "${scope}".`, `Did you mean "${meant}"?`);
+  }
+  const agents = folder.agents.flatMap(({ draft }) => draft.name ?? []);
+  for (const [index, name] of definitions.entries()) {
+    if (name !== undefined && !agents.includes(name) && folder.brokenAgents.length === 0)
+      site.at('definitions', index).warn(`This folder has no agent named "${name}".`, suggest(name, agents));
   }
 }
 

@@ -21,10 +21,10 @@ import {
   type EntryQuery,
   type Halt,
   type HaltRequest,
-  type KeyRequest,
   type KeptNote,
   type KeyDetails,
   type KeyInfo,
+  type KeyRequest,
   type NotePage,
   type NoteQuery,
   type ProjectionEntry,
@@ -32,10 +32,19 @@ import {
   type Published,
   type Rebuild,
   type Retired,
+  type Role,
   type TriggerStatus,
 } from '@belay/contracts';
 import { allBudgets } from './budgets.ts';
-import { definitionList, haltList, keyList, newKey, projectionList, triggerList } from './replies.ts';
+import {
+  definitionList,
+  haltList,
+  keyList,
+  newKey,
+  projectionList,
+  roleList,
+  triggerList,
+} from './replies.ts';
 import type { NewKey } from './types.ts';
 import { RunClient } from './run-client.ts';
 
@@ -43,6 +52,10 @@ import { RunClient } from './run-client.ts';
 export class BelayClient extends RunClient {
   async listKeys(): Promise<KeyInfo[]> {
     return (await this.http.json(keyList, { path: ['keys'] })).keys;
+  }
+
+  async listRoles(): Promise<Role[]> {
+    return (await this.http.json(roleList, { path: ['roles'] })).roles;
   }
 
   createKey(grant: KeyRequest): Promise<NewKey> {

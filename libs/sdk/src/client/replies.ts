@@ -6,6 +6,7 @@ import {
   keyInfo,
   projectionStatus,
   receivedRunEvent,
+  role,
   summary,
   triggerStatus,
   versionUsage,
@@ -13,9 +14,9 @@ import {
 
 export const trajectory = summary.extend({ events: z.array(receivedRunEvent) });
 export const newKey = keyInfo.extend({ key: z.string() });
-export const caller = keyInfo.pick({ keyId: true, name: true, scopes: true, definition: true });
 
 export const keyList = z.object({ keys: z.array(keyInfo) });
+export const roleList = z.object({ roles: z.array(role) });
 export const haltList = z.object({ halts: z.array(halt) });
 export const projectionList = z.object({ projections: z.array(projectionStatus) });
 export const definitionList = z.object({ definitions: z.array(definitionInfo) });

@@ -3,6 +3,7 @@ import {
   approvalDetails,
   approvalPage,
   attachedOutcome,
+  callerInfo,
   hasEnded,
   json,
   jsonObject,
@@ -25,13 +26,13 @@ import {
   type RunPage,
   type RunQuery,
   type Summary,
-  type VersionUsage,
   type UsageQuery,
+  type VersionUsage,
 } from '@belay/contracts';
 import type { EndedRun, IntentFor } from '../agents.ts';
 import { followRun } from './follow.ts';
 import { Http } from './http.ts';
-import { caller, trajectory, usageList } from './replies.ts';
+import { trajectory, usageList } from './replies.ts';
 import type {
   Caller,
   CallOptions,
@@ -57,7 +58,7 @@ export class RunClient {
   }
 
   me({ signal }: CallOptions = {}): Promise<Caller> {
-    return this.http.json(caller, { path: ['me'], signal });
+    return this.http.json(callerInfo, { path: ['me'], signal });
   }
 
   /** Starts a run. An intent with an `id` is safe to send again. */

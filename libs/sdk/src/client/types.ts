@@ -1,4 +1,4 @@
-import type { LiveText, KeyInfo, RunEvent, Summary } from '@belay/contracts';
+import type { CallerInfo, KeyInfo, LiveText, RunEvent, Summary } from '@belay/contracts';
 
 export interface ClientOptions {
   /** Default: `BELAY_URL`, or else `http://127.0.0.1:7400`. */
@@ -30,5 +30,5 @@ export type Trajectory = Summary & { events: RunEvent[] };
 /** `key` is the secret, which is never shown again. */
 export type NewKey = KeyInfo & { key: string };
 
-/** Whom the server takes the client's key for. */
-export type Caller = Pick<KeyInfo, 'keyId' | 'name' | 'scopes' | 'definition'>;
+/** Whom the server takes the client's key or token for. */
+export type Caller = CallerInfo;
