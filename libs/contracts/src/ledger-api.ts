@@ -44,6 +44,12 @@ import { commandRun } from './tool.ts';
 const ofRun = { runId: z.string() };
 /** Set for a caller that is confined to some definitions: the runs of any other do not exist for it. */
 const scoped = { within: withinDefinitions };
+/** Who asks for an approval. Absent, Belay itself, which sees them all. */
+const viewer = z.object({ actor, isAdmin: z.boolean().optional() });
+export type Viewer = z.infer<typeof viewer>;
+const viewed = { viewer: viewer.optional() };
+/** Set for a caller without `approvals:decide`, who can only answer what they are asked to confirm. */
+const asCustomer = { onlyConfirm: z.boolean().optional() };
 const nothing = z.object({});
 const progress = z.object({ status: runStatus });
 
@@ -153,8 +159,11 @@ const runRequests = {
   read_usage: { request: usageQuery.extend(scoped), reply: z.array(versionUsage) },
   seal_run: { request: z.object({ ...ofRun, ...scoped }), reply: sealEvent },
   list_runs: { request: runQuery.extend(scoped), reply: runPage },
-  list_approvals: { request: approvalQuery.extend(scoped), reply: approvalPage },
-  read_approval: { request: z.object({ approvalId: z.string(), ...scoped }), reply: approval },
+  list_approvals: { request: approvalQuery.extend({ ...scoped, ...viewed }), reply: approvalPage },
+  read_approval: {
+    request: z.object({ approvalId: z.string(), ...scoped, ...viewed, ...asCustomer }),
+    reply: approval,
+  },
   read_approval_details: {
     request: z.object({ approvalId: z.string(), ...scoped, withLeadUp: z.boolean() }),
     reply: approvalDetails,
@@ -165,6 +174,7 @@ const runRequests = {
       approvalId: z.string(),
       ...scoped,
       actor,
+      ...asCustomer,
       decision: approvalDecision,
       requestId: z.string().optional(),
     }),
@@ -229,7 +239,7 @@ const projectionRequests = {
 
 /** What a ledger without the role `projector` asks one that has it. */
 const lookupRequests = {
-  find_approval: { request: z.object({ approvalId: z.string() }), reply: approval.nullable() },
+  find_approval: { request: z.object({ approvalId: z.string(), ...viewed }), reply: approval.nullable() },
   find_runs_with_ref: { request: z.object({ ref: z.string() }), reply: z.array(z.string()) },
   find_memory_keys: {
     request: z.object({ definition: z.string(), after: z.string(), limit: z.int().positive().max(1000) }),

@@ -5,6 +5,8 @@ export interface PageQuery {
   readonly order: 'ASC' | 'DESC';
   /** SQL conditions with one parameter each. Those whose value is undefined are left out. */
   readonly filters: Readonly<Record<string, string | undefined>>;
+  /** A further condition, on each row's parsed `json`. */
+  readonly keeps?: ((item: unknown) => boolean) | undefined;
   readonly limit: number;
   readonly cursor: string | undefined;
 }
@@ -35,8 +37,16 @@ export function readPage(
        ORDER BY at ${query.order}, id ${query.order}`,
     )
     .iterate(...values);
-  const { taken, nextCursor } = takePage(rows, query.limit, encodeCursor);
+  const { taken, nextCursor } = takePage(
+    query.keeps ? kept(rows, query.keeps) : rows,
+    query.limit,
+    encodeCursor,
+  );
   return { items: taken.map(({ json }): unknown => JSON.parse(json)), nextCursor };
+}
+
+function* kept(rows: Iterable<Row>, keeps: (item: unknown) => boolean): Iterable<Row> {
+  for (const row of rows) if (keeps(JSON.parse(row.json))) yield row;
 }
 
 /** Up to `limit` rows, or fewer if they are large. */

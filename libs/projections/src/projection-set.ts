@@ -41,6 +41,7 @@ export async function openFile(
 /** The projections in one file: their upkeep, status and rebuilds. */
 export class ProjectionSet {
   protected readonly projector: Projector;
+  protected readonly store: EventStore;
   readonly #database: Connection;
   readonly #builtIn: readonly string[];
   readonly #rebuilds: Rebuilds;
@@ -50,6 +51,7 @@ export class ProjectionSet {
   protected constructor({ database, projector, store }: OpenFile) {
     this.#database = database;
     this.projector = projector;
+    this.store = store;
     this.#builtIn = projector.names;
     this.#rebuilds = new Rebuilds(projector);
     this.#upkeep = new Upkeep(projector, store);

@@ -13,11 +13,13 @@ import {
   type RequestOf,
   type RunPage,
   type VersionUsage,
+  type Viewer,
 } from '@belay/contracts';
 import type { Connection } from '@belay/store';
 import { approvals, findApproval, listApprovals } from './approvals.ts';
 import { budgets, budgetUses, type BudgetWindow, type KeyUsePage } from './budgets.ts';
 import { findEntry, fromCustom, listEntries } from './custom.ts';
+import { laterRuns, readMessage } from './later-messages.ts';
 import { memory, memoryKeys } from './memory.ts';
 import type { Table } from './projection.ts';
 import { openFile, ProjectionSet, unknownProjection } from './projection-set.ts';
@@ -88,12 +90,14 @@ export class Views extends ProjectionSet {
     return this.projector.read(runs.name, (table) => listRuns(table, query));
   }
 
-  approvals(query: RequestOf<'list_approvals'>): Promise<ApprovalPage> {
-    return this.projector.read(approvals.name, (table) => listApprovals(table, query));
+  async approvals(query: RequestOf<'list_approvals'>): Promise<ApprovalPage> {
+    const page = await this.projector.read(approvals.name, (table) => listApprovals(table, query));
+    return { ...page, approvals: await this.#withLaterMessages(page.approvals) };
   }
 
-  approval(approvalId: string): Promise<Approval | undefined> {
-    return this.projector.read(approvals.name, (table) => findApproval(table, approvalId));
+  async approval(approvalId: string, _viewer?: Viewer): Promise<Approval | undefined> {
+    const found = await this.projector.read(approvals.name, (table) => findApproval(table, approvalId));
+    return found && (await this.#withLaterMessages([found]))[0];
   }
 
   budgetUses(current: readonly BudgetWindow[], query: BudgetPageQuery): Promise<KeyUsePage> {
@@ -127,6 +131,23 @@ export class Views extends ProjectionSet {
   /** A projection that cannot be loaded keeps its rows, to go on from once it is mended. */
   protected override knowsAll(): boolean {
     return this.#custom?.failed.size === 0;
+  }
+
+  async #withLaterMessages(listed: Approval[]): Promise<Approval[]> {
+    const waiting = listed.filter(({ kind, status }) => kind === 'review' && status === 'pending');
+    if (waiting.length === 0) return listed;
+    const later = await this.projector.read(runs.name, (table) =>
+      laterRuns(
+        table,
+        waiting.map(({ runId }) => runId),
+      ),
+    );
+    for (const [index, approval] of waiting.entries()) {
+      const ids = later[index] ?? [];
+      if (ids.length > 0)
+        approval.laterMessages = await Promise.all(ids.map((id) => readMessage(this.store, id)));
+    }
+    return listed;
   }
 
   #isCustom(name: string): boolean {

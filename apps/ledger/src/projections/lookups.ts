@@ -10,7 +10,8 @@ const ONCE = { patienceMs: 0 };
 /** For a ledger without the role `projector`. */
 export function lookupsThrough(ledger: LedgerClient): Lookups {
   return {
-    approval: async (approvalId) => (await ledger.ask('find_approval', { approvalId }, ONCE)) ?? undefined,
+    approval: async (approvalId, viewer) =>
+      (await ledger.ask('find_approval', { approvalId, viewer }, ONCE)) ?? undefined,
     runsWithRef: (ref) => ledger.ask('find_runs_with_ref', { ref }, ONCE),
     memoryKeys: (definition, after, limit) =>
       ledger.ask('find_memory_keys', { definition, after, limit }, ONCE),

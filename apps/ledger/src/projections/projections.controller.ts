@@ -9,7 +9,7 @@ export const ListsController = controllerFor(Views, {
   read_usage: (views, request) => views.usage(request),
   list_entries: (views, request) => views.entries(request.name, request),
   read_entry: readEntry,
-  find_approval: async (views, { approvalId }) => (await views.approval(approvalId)) ?? null,
+  find_approval: async (views, { approvalId, viewer }) => (await views.approval(approvalId, viewer)) ?? null,
   find_runs_with_ref: (views, { ref }) => views.runsWithRef(ref),
   find_memory_keys: (views, { definition, after, limit }) => views.memoryKeys(definition, after, limit),
   find_seals: (views, { stream }) => views.sealsOf(stream),

@@ -8,6 +8,7 @@ import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
 import { LOG, OPTIONS } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
+import { Messages } from './messages.ts';
 import { MOST_QUEUED_RUNS, QueueLimit } from './queue-limit.ts';
 import { Queues } from './queues.ts';
 import { Slots } from './slots.ts';
@@ -16,6 +17,7 @@ import { Turns } from './turns.ts';
 const providers = [
   provide(Queues, LOG),
   provide(Turns, Queues, Runs, Control),
+  provide(Messages, Queues, Runs),
   provide(Slots, Queues, Runs),
   {
     provide: QueueLimit,

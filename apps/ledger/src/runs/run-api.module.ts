@@ -6,6 +6,7 @@ import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
 import { ConversationsModule } from '../conversations/conversations.module.ts';
 import { Conversations } from '../conversations/conversations.ts';
+import { Messages } from '../queues/messages.ts';
 import { QueueLimit } from '../queues/queue-limit.ts';
 import { QueuesModule } from '../queues/queues.module.ts';
 import { PLATFORM, LOOKUPS } from '../store/store.module.ts';
@@ -26,6 +27,7 @@ const providers = [
     admission: Admission,
     capacity: Capacity,
     queueLimit: QueueLimit,
+    messages: Messages,
   }),
 ];
 

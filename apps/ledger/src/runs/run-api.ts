@@ -3,14 +3,16 @@ import {
   refuse,
   RefusedError,
   runIdOf,
+  runIdOfApproval,
   shorten,
   wellFormed,
+  type Actor,
   type Approval,
   type ReplyOf,
   type RequestOf,
   type Summary,
 } from '@belay/contracts';
-import { blockerOf, findCall, identityOf, ownerOf, type RunState } from '@belay/core';
+import { blockerOf, findCall, identityOf, messagesNoted, ownerOf, type RunState } from '@belay/core';
 import { judgeEdit } from '@belay/policy';
 import type { Platform } from '@belay/service';
 import type { Lookups } from '../projections/lookups.ts';
@@ -22,6 +24,7 @@ import type { Control } from '../control/control.ts';
 import type { Conversations } from '../conversations/conversations.ts';
 import type { Successors } from './successors.ts';
 import type { Capacity } from '../admission/capacity.ts';
+import type { Messages } from '../queues/messages.ts';
 import type { QueueLimit } from '../queues/queue-limit.ts';
 
 interface Dependencies {
@@ -34,6 +37,7 @@ interface Dependencies {
   readonly admission: Admission;
   readonly capacity: Capacity;
   readonly queueLimit: QueueLimit;
+  readonly messages: Messages;
 }
 
 /** What people ask of runs and their approvals. */
@@ -120,12 +124,28 @@ export class RunApi {
     return this.#deps.runs.contentChunk(request.hash, index);
   }
 
-  async approval({ approvalId, within }: RequestOf<'read_approval'>): Promise<Approval> {
-    const approval = await this.#deps.lookups.approval(approvalId);
+  async approval({ approvalId, within, viewer, onlyConfirm }: RequestOf<'read_approval'>): Promise<Approval> {
+    const approval = await this.#deps.lookups.approval(approvalId, viewer);
+    if (
+      onlyConfirm &&
+      !(approval?.kind === 'confirm' && viewer && (await this.#speaksForCustomer(approval, viewer.actor)))
+    )
+      throw new RefusedError(
+        refuse(
+          'forbidden',
+          `${viewer?.actor.name} lacks the scope approvals:decide, which all but their own confirmations need.`,
+        ),
+      );
     if (approval && isWithin(within, approval.definition)) return approval;
     throw new RefusedError(
       refuse('not_found', `There is no approval ${JSON.stringify(shorten(approvalId, 64))}.`),
     );
+  }
+
+  async #speaksForCustomer({ runId }: Approval, actor: Actor): Promise<boolean> {
+    const { runs, messages } = this.#deps;
+    const [{ state }, identity] = [await runs.cached(runId), identityOf(actor)];
+    return ownerOf(state) === identity || (await messages.ownerOfThread(state)) === identity;
   }
 
   async approvalDetails(
@@ -135,24 +155,41 @@ export class RunApi {
   }
 
   async decideApproval({
-    approvalId,
-    within,
-    actor,
     decision,
     requestId,
+    actor,
+    ...which
   }: RequestOf<'decide_approval'>): Promise<Approval> {
-    const { runs, successors, conversations } = this.#deps;
-    const { runId, callId } = await this.approval({ approvalId, within });
+    const { runs, successors } = this.#deps;
+    const [{ approvalId }, viewer] = [which, { actor }];
+    // Whatever the run has noted by now is in the list that is read next. An id that is wrong is reported by that read.
+    const noted = await runs.cached(runIdOfApproval(approvalId)).then(
+      ({ state }) => messagesNoted(state),
+      () => [],
+    );
+    const approval = await this.approval({ ...which, viewer });
+    const { runId, callId, kind, barred, laterMessages = [] } = approval;
+    const ownsThread =
+      kind === 'confirm' && barred !== undefined && (await this.#speaksForCustomer(approval, actor));
+    const listed = laterMessages.map(({ id }) => id);
+    const later = { newest: listed.at(-1), known: [...noted, ...listed] };
     const edit = decision.args && wellFormed(decision.args);
     const successor = edit && (await successors.of(runId));
-    const relatives = edit && (await conversations.relativesFor(runId, callId, successor));
-    const command = { type: 'decide_approval', approvalId, actor, requestId, ...decision } as const;
+    const command = {
+      type: 'decide_approval',
+      approvalId,
+      actor,
+      requestId,
+      later,
+      ownsThread,
+      ...decision,
+    } as const;
     await runs.execute(runId, (run, now) => {
       const call = findCall(run, callId);
       return edit && call
-        ? { ...command, editVerdict: judgeEdit({ ...run, relatives }, call, edit, now, successor) }
+        ? { ...command, editVerdict: judgeEdit(run, call, edit, now, successor, actor) }
         : command;
     });
-    return this.approval({ approvalId });
+    return this.approval({ approvalId, viewer });
   }
 }

@@ -1,0 +1,65 @@
+import {
+  awaitsCustomer,
+  childRunIdOf,
+  isOver,
+  threadStream,
+  type QueueState,
+  type RunState,
+} from '@belay/core';
+import type { Runs } from '../runs/runs.ts';
+import type { Queues } from './queues.ts';
+
+/** Brings a thread's new messages to its calls that wait for a person. Each step may be repeated. */
+export class Messages {
+  readonly #queues: Queues;
+  readonly #runs: Runs;
+
+  constructor(queues: Queues, runs: Runs) {
+    this.#queues = queues;
+    this.#runs = runs;
+  }
+
+  /** Withdraws what the customer is asked to confirm in this run's thread, if a message of theirs waits behind that. */
+  async withdrawOvertaken(run: RunState): Promise<void> {
+    const [first, ...behind] = (await this.#threadOf(run))?.line ?? [];
+    if (first === undefined || behind.length === 0) return;
+    const asking = (await this.#reviewing(first)).filter(({ calls }) => calls.some(awaitsCustomer));
+    if (asking.length === 0) return;
+    for (const runId of behind) {
+      const { state } = await this.#runs.load(runId);
+      if (!isOver(state) && state.summary.resultOf === undefined) return this.#tell(asking, runId);
+    }
+  }
+
+  /** Whom the run's thread belongs to, if it is in one. */
+  async ownerOfThread(run: RunState): Promise<string | undefined> {
+    return (await this.#threadOf(run))?.owner;
+  }
+
+  /** A child run is in its first ancestor's. */
+  async #threadOf({
+    origin: { parent },
+    summary: { definition, thread },
+  }: RunState): Promise<QueueState | undefined> {
+    if (parent) return this.#threadOf((await this.#runs.cached(parent.runId)).state);
+    return thread === null ? undefined : this.#queues.load(threadStream(definition, thread));
+  }
+
+  /** Those of a run and its descendants in which a call waits for staff or for the customer. */
+  async #reviewing(runId: string): Promise<RunState[]> {
+    const { state } = await this.#runs.load(runId);
+    const found = state.calls.some(({ phase }) => phase.is === 'reviewing') ? [state] : [];
+    for (const call of state.calls) {
+      const child = call.phase.is === 'delegated' ? childRunIdOf(state, call) : undefined;
+      if (child !== undefined && (await this.#runs.exists(child)))
+        found.push(...(await this.#reviewing(child)));
+    }
+    return found;
+  }
+
+  async #tell(runs: readonly RunState[], messageId: string): Promise<void> {
+    await Promise.all(
+      runs.map(({ summary }) => this.#runs.execute(summary.runId, { type: 'note_message', messageId })),
+    );
+  }
+}

@@ -1,0 +1,37 @@
+// What a customer has written since the turn in which a call was proposed.
+import { decodeEvent, runEvent, shorten, type LaterMessage } from '@belay/contracts';
+import { runStream } from '@belay/core';
+import type { EventStore } from '@belay/store';
+import type { Table } from './projection.ts';
+
+const MOST_LISTED = 20;
+const TEXT_LENGTH = 2000;
+
+/**
+ * The runs of the newest such messages, oldest first, from the table of runs. A child run's conversation is its first
+ * ancestor's. Of two messages sent together, the one that was stored first may still be the one that waits.
+ */
+export function laterRuns({ database, table }: Table, runIds: readonly string[]): string[][] {
+  const select = database
+    .prepare<[string, number], string>(
+      `WITH RECURSIVE line (id, place, definition, thread, parent) AS (
+         SELECT id, rowid, definition, thread, json ->> 'parentRunId' FROM ${table} WHERE id = ?
+         UNION ALL
+         SELECT run.id, run.rowid, run.definition, run.thread, run.json ->> 'parentRunId'
+         FROM line JOIN ${table} run ON run.id = line.parent
+       )
+       SELECT run.id FROM line JOIN ${table} run INDEXED BY ${table}_by_thread ON run.thread = line.thread
+       WHERE run.definition = line.definition AND run.id != line.id
+         AND (run.rowid > line.place OR run.status IN ('running', 'waiting')) AND run.json -> 'resultOf' IS NULL
+       ORDER BY run.rowid DESC LIMIT ?`,
+    )
+    .pluck();
+  return runIds.map((runId) => select.all(runId, MOST_LISTED).toReversed());
+}
+
+export async function readMessage(store: EventStore, id: string): Promise<LaterMessage> {
+  const [json = ''] = await store.read(runStream(id), 1, 1);
+  const event = decodeEvent(runEvent, json);
+  if (event.type !== 'user_intent') throw new Error(`Run ${id} does not begin with an intent.`);
+  return { id, at: event.at, text: shorten(event.intent, TEXT_LENGTH) };
+}
