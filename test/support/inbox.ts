@@ -93,6 +93,7 @@ export function useInbox(filesFor) {
 
     async shoot(name, fullPage = false) {
       const folder = process.env.BELAY_TEST_SCREENSHOTS;
+      if (folder && fullPage) await inbox.page.evaluate(() => scrollTo(0, 0));
       if (folder) await inbox.page.screenshot({ path: join(folder, `${name}.png`), fullPage });
     },
   };

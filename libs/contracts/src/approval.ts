@@ -153,6 +153,8 @@ export const approvalDetails = z.object({
   bound: z.array(z.string()),
   /** The approval's `reason`, as plain sentences. */
   reasons: z.array(z.string()),
+  /** The edit, on an earlier approval of the call, that gave it these arguments. */
+  earlierEdit: z.object({ by: z.string(), proposedArgs: jsonObject }).optional(),
   /** Only for a caller with `runs:read`. */
   leadUp: leadUp.optional(),
 });

@@ -1,6 +1,6 @@
 // A card's dialogs. Each stays open, with what was typed, if the approval ends meanwhile.
 import type { Approval, ApprovalDetails } from '@belay/contracts';
-import type { ReactNode } from 'react';
+import { useEffect, useRef, type ReactNode } from 'react';
 import { SchemaForm, useSchemaForm } from '../form/schema-form.tsx';
 import { titled, visible } from '../format.ts';
 import { Dialog, Field, textOf } from '../ui/forms.tsx';
@@ -36,13 +36,13 @@ export function RejectDialog(props: Props): ReactNode {
   const { approval, act, onClose } = props;
   return (
     <Dialog
-      title={`Reject ${visible(titled(approval.tool))}`}
+      title="Reject this request?"
       action="Reject"
       blocked={tooLate(props)}
       act={(form) => act({ decision: 'reject', note: noteIn(form) })}
       onClose={onClose}
     >
-      <p className="muted">{nameOf(approval)} will not be made, and the agent will be told.</p>
+      <p className="muted">{nameOf(approval)}</p>
       <NoteField />
     </Dialog>
   );
@@ -50,13 +50,18 @@ export function RejectDialog(props: Props): ReactNode {
 
 export function EditDialog(props: Props & { details: ApprovalDetails; reading: Reading }): ReactNode {
   const { approval, details, reading, act, onClose } = props;
-  const { tool, args, proposedArgs = args, editable, votes = [] } = approval;
-  const form = useSchemaForm(details.input, proposedArgs);
+  const { tool, args, editable, votes = [] } = approval;
+  const form = useSchemaForm(details.input, args);
   function lockOf(name: string): string | undefined {
     if (details.bound.includes(name)) return 'Locked: Belay fills this in';
     return editable && !editable.includes(name) ? 'Locked: approvers cannot change this' : undefined;
   }
-  const unread = isUnread(reading) ? 'Read the new message before you approve.' : undefined;
+  const later = useRef<HTMLDivElement>(null);
+  const newest = isUnread(reading) ? reading.messages.at(-1)?.id : undefined;
+  useEffect(() => {
+    if (newest !== undefined) later.current?.scrollIntoView({ block: 'nearest' });
+  }, [newest]);
+  const unread = newest && 'Read the new message before you approve.';
   return (
     <Dialog
       title={`Edit ${visible(titled(tool))}`}
@@ -75,7 +80,7 @@ export function EditDialog(props: Props & { details: ApprovalDetails; reading: R
       </p>
       <SchemaForm form={form} lockOf={lockOf} />
       <NoteField />
-      <LaterMessages reading={reading} />
+      <div ref={later} hidden={reading.messages.length === 0}><LaterMessages reading={reading} /></div>
     </Dialog>
   );
 }

@@ -24,6 +24,7 @@ function headingOf({ status, kind, decision, needsAnother }: Approval): string {
 /** What is asked for, and why a person must look at it. */
 export function Request({ approval, details }: Props): ReactNode {
   const { tool, args, proposedArgs, reason, status } = approval;
+  const earlierEdit = proposedArgs ? undefined : details?.earlierEdit;
   const beside = (path: string): ReactNode => (
     <>
       {details?.bound.includes(path) && <small>Filled in by Belay</small>}
@@ -37,8 +38,9 @@ export function Request({ approval, details }: Props): ReactNode {
         <p className="prose">{visible(details?.reasons.join('\n') ?? reason)}</p>
       </section>
       <section className="stack tight">
-        <h3>{headingOf(approval)}</h3>
-        <Values schema={details?.input ?? {}} value={args} before={proposedArgs} beside={beside} />
+        <h3>{earlierEdit && status === 'pending' ? 'What is now asked for' : headingOf(approval)}</h3>
+        <Values schema={details?.input ?? {}} value={args} before={proposedArgs ?? earlierEdit?.proposedArgs} beside={beside} />
+{earlierEdit && <small>The edit is by {visible(earlierEdit.by)}.</small>}
       </section>
       <Votes approval={approval} />
       <Fold summary="The exact call">

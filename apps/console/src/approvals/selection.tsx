@@ -19,6 +19,11 @@ interface Batch {
   readonly approvals: readonly Approval[];
 }
 
+const WARNINGS: Readonly<Record<Batch['decision'], string>> = {
+  approve: 'Each call can then be made at once. You cannot take this back.',
+  reject: 'None of these calls will be made. You cannot take this back.',
+};
+
 /** Decides several reviews at once. An uncertain call is always settled by itself. */
 export function Selection({ reviews, chosen, onChoose, decisions }: Props): ReactNode {
   const selected = reviews.filter(({ approvalId }) => chosen.includes(approvalId));
@@ -88,13 +93,11 @@ function BatchDialog({
       `${done} of ${approvals.length} went through. The rest are listed above, each with the reason.`,
     );
   }
+  const hasFailed = left.some(({ problem }) => problem !== undefined);
   const action = `${decision === 'approve' ? 'Approve' : 'Reject'} ${plural(left.length, 'request')}`;
   return (
-    <Dialog title={`${action}?`} action={action} act={act} onClose={onClose}>
-      <p className="muted">
-        {decision === 'approve' ? 'Each call can then be made at once.' : 'None of these calls will be made.'}{' '}
-        You cannot take this back.
-      </p>
+    <Dialog title={hasFailed ? `${plural(left.length, 'request')} did not go through` : `${action}?`} action={action} act={act} onClose={onClose}>
+      {!hasFailed && <p className="muted">{WARNINGS[decision]}</p>}
       <ul className="batch" tabIndex={0} aria-label="Requests">
         {left.map(({ approval, problem }) => (
           <li key={approval.approvalId}>

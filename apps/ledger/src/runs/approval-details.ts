@@ -21,6 +21,7 @@ export async function readDetails(
   withLeadUp: boolean,
 ): Promise<ApprovalDetails> {
   const run = await runs.load(approval.runId);
+  const events = await eventsBefore(runs, run, approval);
   const { definition } = run.state.pinned;
   const tool = named(definition.tools, approval.tool);
   const call = findCall(run.state, approval.callId);
@@ -29,23 +30,42 @@ export async function readDetails(
     input: tool?.input ?? {},
     bound: call ? boundNames(definition, { ...call, tool: approval.tool }) : [],
     reasons: plainReasons(approval.reason),
-    ...(withLeadUp && { leadUp: await readLeadUp(runs, run, approval) }),
+    earlierEdit: earlierEditIn(events),
+    ...(withLeadUp && { leadUp: await readLeadUp(runs, run, events) }),
   };
 }
 
-async function readLeadUp(runs: Runs, run: LoadedRun, { approvalId }: Approval): Promise<LeadUp> {
-  const earlierCalls = new Set<string>();
-  let step: EventOf<'reasoning'> | undefined;
+/** The run's steps up to an approval, and the events of its call. */
+async function eventsBefore(runs: Runs, run: LoadedRun, { approvalId, callId }: Approval): Promise<RunEvent[]> {
+  const events: RunEvent[] = [];
   for await (const event of eventsOf(runs, run)) {
     if (event.type === 'approval_requested' && event.approvalId === approvalId) break;
-    if (event.type !== 'reasoning') continue;
-    for (const { tool } of step?.calls ?? []) earlierCalls.add(tool);
-    step = event;
+    if (event.type === 'reasoning' || ('callId' in event && event.callId === callId)) events.push(event);
   }
+  return events;
+}
+
+function earlierEditIn(events: readonly RunEvent[]): ApprovalDetails['earlierEdit'] {
+  const edits: ApprovalDetails['earlierEdit'][] = [];
+  let asked: EventOf<'approval_requested'> | undefined;
+  for (const event of events) {
+    if (event.type === 'approval_requested') asked = event;
+    // Arguments that were too large for their event are not there to compare.
+    if (event.type === 'approval_decided' && event.args)
+      edits.push(asked && !asked.refs?.['args'] ? { by: event.by ?? '', proposedArgs: asked.args } : undefined);
+    if (event.type === 'permission_check' && event.undoesEdit) edits.pop();
+    if (event.type === 'fallback_selected') edits.length = 0;
+  }
+  return edits.at(-1);
+}
+
+async function readLeadUp(runs: Runs, run: LoadedRun, events: readonly RunEvent[]): Promise<LeadUp> {
+  const steps = events.filter((event) => event.type === 'reasoning');
+  const step = steps.pop();
   return {
     requester: run.state.summary.requester,
     ...(await readConversation(runs, run)),
-    earlierCalls: [...earlierCalls],
+    earlierCalls: [...new Set(steps.flatMap(({ calls }) => calls.map(({ tool }) => tool)))],
     reasoning: shorten(step ? reasoningOf(step) : '', LIMITS.leadUpLength),
     said: shorten(step?.text ?? '', LIMITS.leadUpLength),
   };

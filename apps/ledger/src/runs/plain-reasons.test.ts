@@ -5,6 +5,7 @@ import { plainReasons } from './plain-reasons.ts';
 
 test.each([
   [{ tools: { pay: { grant: { authority: 'review' } } } }, 'A person must approve every use of this tool.'],
+  [{ tools: { pay: { grant: { authority: 'confirm' } } } }, 'The customer must confirm every use of this tool.'],
   [{ autonomy: 'propose' }, 'This agent may change nothing until a person approves.'],
 ])("the guard's reason under %j names no setting", (sketch, sentence) => {
   const run = new Scenario(pin(sketch)).given(start(), propose('pay'));

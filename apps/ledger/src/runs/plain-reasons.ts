@@ -2,6 +2,7 @@
 
 const PHRASES: readonly (readonly [RegExp, string])[] = [
   [/^\S+ needs approval \(authority: review\)$/, 'A person must approve every use of this tool'],
+  [/^\S+ needs the customer's confirmation \(authority: confirm\)$/, 'The customer must confirm every use of this tool'],
   [/^writes need approval \(autonomy: propose\)$/, 'This agent may change nothing until a person approves'],
   [
     /^writes need approval \(a fork that is not live\)$/,
