@@ -32,6 +32,8 @@ const ROWS = {
   eventBytes: 'One event',
   errorLength: 'an error',
   childDepth: 'Child runs',
+  pendingCalls: 'Pending calls',
+  resultTurns: 'that results start',
   leadUpTurns: 'Earlier turns shown',
   leadUpLength: 'message shown',
   listItems: "trigger's list",

@@ -26,6 +26,10 @@ export const LIMITS = {
   listItems: 10_000,
   /** Child runs inside one another. */
   childDepth: 4,
+  /** The calls of one thread that wait in the background. */
+  pendingCalls: 10,
+  /** Turns in a row that results start, each from a call of the one before. */
+  resultTurns: 10,
   /** Earlier turns of a thread that an approver is shown, and the characters of each message. */
   leadUpTurns: 10,
   leadUpLength: 4000,

@@ -98,7 +98,12 @@ export type WaitingFor = z.infer<typeof waitingFor>;
 export const pendingCall = z.object({ callId: z.string(), tool: z.string() });
 
 /** The pending call whose result started a turn. `depth` counts such turns since the user's message. */
-export const resultOf = pendingCall.extend({ runId: z.string(), depth: z.int().positive(), tainted });
+export const resultOf = pendingCall.extend({
+  runId: z.string(),
+  depth: z.int().positive(),
+  tainted,
+  via: parent.shape.via,
+});
 export type ResultOf = z.infer<typeof resultOf>;
 
 /** A call that an earlier turn left pending, as a later turn found it at its start. */

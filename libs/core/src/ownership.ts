@@ -14,6 +14,7 @@ import { triggersOf } from './trigger/names.ts';
 
 const DERIVED_IDS: readonly (readonly [shape: RegExp, use: string])[] = [
   [/^call_[0-9a-f]{20}(-\d+)?$/, 'child runs'],
+  [/^call_[0-9a-f]{20}-result$/, 'the results of pending calls'],
   [/^(key_[0-9a-f]{16}|person_[0-9a-f]{32})[:/]/, 'MCP calls'],
   [/^nats-\d{13}-\d+$/, 'intents on NATS that have none'],
   [/^trigger:[0-9a-f]{64}$/, 'triggered runs'],

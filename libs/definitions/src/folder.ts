@@ -22,7 +22,8 @@ type MemoryTool = Validated<typeof commonToolSchema> & {
   readonly action: 'remember' | 'forget';
 };
 
-type SkillTool = Validated<typeof commonToolSchema> & { readonly form: 'skill' };
+type PlainBuiltIn = Validated<typeof commonToolSchema> &
+  ({ readonly form: 'skill' } | { readonly form: 'withdraw' });
 
 /** One of the tools that the entry of an MCP server or an OpenAPI document brings in. */
 type OfferedTool = Validated<typeof commonToolSchema> & {
@@ -33,7 +34,7 @@ type OfferedTool = Validated<typeof commonToolSchema> & {
 };
 
 /** A tool with what its kind implies filled in. */
-export type WrittenTool = (ReadTool | MemoryTool | SkillTool | OfferedTool) & {
+export type WrittenTool = (ReadTool | MemoryTool | PlainBuiltIn | OfferedTool) & {
   readonly effect: ToolEffect;
   readonly input: JsonObject | undefined;
   /** The agent that an agent tool starts. */

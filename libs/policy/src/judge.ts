@@ -19,6 +19,7 @@ import {
   doubtsAround,
   ifWritesSucceed,
   isInStage,
+  pendingTwin,
   precedentsOf,
   sumOf,
   type Call,
@@ -149,6 +150,8 @@ function judgement(
   const precedents = lenient ? [] : precedentsFor(state, call, args);
   const rejected = rejectedBefore(precedents, call);
   if (rejected) return { ...rejected, ...bound };
+  const twin = pendingTwin(state, call, args);
+  if (twin) return { ...denied(`the same call is already pending, as ${twin.callId}`), ...bound };
   const lookup: JsonObject = {};
   const unmade = unmadeFor(state, call);
   for (const { name, policy } of grant.lookup) {

@@ -13,13 +13,21 @@ export const approvals: Projection = {
     CREATE INDEX ${table}_by_status ON ${table} (status, at, id);
     CREATE INDEX ${table}_by_run ON ${table} (run_id);
     ${callsSchema(table)}`,
-  types: ['approval_requested', 'approval_decided', 'approval_withdrawn', 'run_ended', ...FOLLOWED_TYPES],
+  types: [
+    'approval_requested',
+    'approval_decided',
+    'approval_withdrawn',
+    'pending_stopped',
+    'run_ended',
+    ...FOLLOWED_TYPES,
+  ],
   whole: ['approval_requested', 'approval_decided'],
   fold({ database, table }, events) {
     const insert = database.prepare(`INSERT INTO ${table} VALUES (?, ?, ?, ?, ?, ?, ?)`);
     const update = database.prepare(`UPDATE ${table} SET status = ?, json = ? WHERE id = ?`);
     const outlive = database.prepare(
-      `UPDATE ${table} SET json = json_set(json, '$.runEnded', json('true')) WHERE run_id = ? AND status = 'pending'`,
+      `UPDATE ${table} SET json = json_set(json, '$.runEnded', json('true')) 
+       WHERE run_id = ? AND status = 'pending' AND json ->> 'callId' NOT IN (SELECT value FROM json_each(?))`,
     );
     const follow = followCalls({ database, table });
     for (const [event] of events) {
@@ -40,7 +48,10 @@ export const approvals: Projection = {
         const edit = event.type === 'approval_decided' && event.args;
         const row = { ...asked, ...closed(event), ...(edit && { args: edit, proposedArgs: asked?.args }) };
         update.run(row.status, JSON.stringify(row), event.approvalId);
-      } else if (event.type === 'run_ended') outlive.run(event.runId);
+      } else if (event.type === 'run_ended' || event.type === 'pending_stopped') {
+        const goOn = 'pending' in event ? (event.pending ?? []) : [];
+        outlive.run(event.runId, JSON.stringify(goOn.map(({ callId }) => callId)));
+      }
     }
   },
 };

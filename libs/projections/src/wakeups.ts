@@ -13,7 +13,11 @@ const ACTIVATING: ReadonlySet<string> = new Set([
 ]);
 
 const IN_PARTITIONS = 'part IN (SELECT value FROM json_each(?))';
-const ENDINGS = new Set(['run_ended', 'firing_ended']);
+
+function endsStream(event: Folded[0]): boolean {
+  if (event.type === 'run_ended') return event.pending === undefined;
+  return event.type === 'pending_closed' ? event.last === true : event.type === 'firing_ended';
+}
 
 export const wakeups: Projection = {
   name: 'wakeups',
@@ -33,6 +37,8 @@ export const wakeups: Projection = {
     'run_parked',
     'run_unparked',
     'run_ended',
+    'pending_waiting',
+    'pending_closed',
     'budget_held',
     'budget_settled',
     'halt_lifted',
@@ -52,7 +58,7 @@ export const wakeups: Projection = {
     const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ?`);
     const page = [...events];
     // In a rebuild most runs end within the page, and need no row meanwhile.
-    const ended = new Set(page.flatMap(([{ type }, stream]) => (ENDINGS.has(type) ? stream : [])));
+    const ended = new Set(page.flatMap(([event, stream]) => (endsStream(event) ? stream : [])));
     for (const stream of ended) remove.run(stream);
     for (const [event, stream] of page) {
       if (ended.has(stream) || event.type === 'budget_settled') continue;

@@ -23,6 +23,7 @@ import { Triggers } from '../triggers/triggers.ts';
 import { provide } from '../wiring.ts';
 import { Claims } from '../work/claims.ts';
 import { OwnCalls } from '../work/own-calls.ts';
+import { PendingCalls } from '../work/pending-calls.ts';
 import { Settlements } from '../work/settlements.ts';
 import { WorkModule } from '../work/work.module.ts';
 import { Dispatcher } from './dispatcher.ts';
@@ -41,6 +42,7 @@ const providers = [
     budgetLine: BudgetLine,
     settlements: Settlements,
     memories: Memories,
+    pendingCalls: PendingCalls,
     conversations: Conversations,
     ownCalls: OwnCalls,
   }),

@@ -7,6 +7,7 @@ import type { Conversations } from '../conversations/conversations.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Turns } from '../queues/turns.ts';
 import type { Slots } from '../queues/slots.ts';
+import type { PendingCalls } from '../work/pending-calls.ts';
 import type { Settlements } from '../work/settlements.ts';
 import type { Memories } from '../memory/memories.ts';
 import type { OwnCalls } from '../work/own-calls.ts';
@@ -22,6 +23,7 @@ interface Dependencies {
   readonly memories: Memories;
   readonly conversations: Conversations;
   readonly ownCalls: OwnCalls;
+  readonly pendingCalls: PendingCalls;
 }
 
 /** The work that the ledger does itself, because it touches only the log. */
@@ -60,6 +62,8 @@ export class InternalTasks {
       }
       case 'settle_call':
         return settlements.settle(run, task.callId, task.attempt);
+      case 'start_result_turn':
+        return this.#deps.pendingCalls.startResultTurn(run, task.callId);
       case 'claim_own':
         return ownCalls.claim(run, task.callId);
       case 'follow_own':

@@ -1,4 +1,4 @@
-import { isOver, placeIn, slotStream, type RunState } from '@belay/core';
+import { placeIn, slotStream, turnIsOver, type RunState } from '@belay/core';
 import type { Queues } from './queues.ts';
 import type { Runs } from '../runs/runs.ts';
 
@@ -49,7 +49,7 @@ export class Slots {
     const [runId = '', written] = entry.split(' ');
     const ticket = Number(written);
     const { state } = await this.#runs.execute(runId, { type: 'take_slot', ticket });
-    if (isOver(state) || state.slot.ticket > ticket) await this.#clear(run, entry);
+    if (turnIsOver(state) || state.slot.ticket > ticket) await this.#clear(run, entry);
   }
 }
 

@@ -1,11 +1,14 @@
-import { RefusedError, type Actor } from '@belay/contracts';
+import { RefusedError, type Actor, type EarlierCall } from '@belay/contracts';
 import {
   decideQueue,
+  foundByTurn,
   identityOf,
   isOver,
   leavesDoubt,
   ownerOf,
+  takenForPending,
   threadStream,
+  turnIsOver,
   type Entering,
   type QueueState,
   type RunState,
@@ -76,8 +79,8 @@ export class Turns {
     let queue = await this.#queues.load(stream);
     for (let first = queue.line[0]; first !== undefined; first = queue.line[0]) {
       const { state } = await this.#runs.load(first);
-      if (!isOver(state)) {
-        if (state.stage === 'queued') await this.#start(first, queue.last);
+      if (!turnIsOver(state)) {
+        if (state.stage === 'queued') await this.#start(state, queue.last);
         return;
       }
       const startedAfter = state.stage === 'queued' ? undefined : state.after;
@@ -85,10 +88,26 @@ export class Turns {
     }
   }
 
+  /** How the calls stand that the model of the turn before took for pending. */
+  async #pendingFor(turn: RunState, last: RunState): Promise<EarlierCall[]> {
+    const found: EarlierCall[] = [];
+    for (const { runId, callId } of takenForPending(last)) {
+      const call = foundByTurn(turn, (await this.#runs.load(runId)).state, callId);
+      if (call) found.push(call);
+    }
+    return found;
+  }
+
   /** A turn that is told of no doubt before it need not read the earlier turns for one. */
-  async #start(runId: string, after: string | null): Promise<void> {
+  async #start(turn: RunState, after: string | null): Promise<void> {
     const last = after === null ? undefined : await this.#ended(after);
-    await this.#runs.execute(runId, { type: 'start_turn', after, earlierDoubt: last && leavesDoubt(last) });
+    const pending = last && (await this.#pendingFor(turn, last));
+    await this.#runs.execute(turn.summary.runId, {
+      type: 'start_turn',
+      after,
+      pending,
+      earlierDoubt: last && leavesDoubt(last),
+    });
   }
 
   async #ended(runId: string): Promise<RunState> {

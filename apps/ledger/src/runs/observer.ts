@@ -1,11 +1,11 @@
-import { isOver, spanIdOf } from '@belay/core';
+import { spanIdOf, turnIsOver } from '@belay/core';
 import type { Platform } from '@belay/service';
 import type { Runs } from './runs.ts';
 
 /** Tells operators how runs end: one log line each, and the span that holds all of a run's others. */
 export function observeRuns({ logger, tracer }: Platform, runs: Runs): void {
   runs.onCommit((before, { state }) => {
-    if (!isOver(state) || (before && isOver(before))) return;
+    if (!turnIsOver(state) || (before && turnIsOver(before))) return;
     const { runId, definition, definitionVersion, status, fault, tokens, usd, thread, startedAt } =
       state.summary;
     const durationMs = state.changedAt - Date.parse(startedAt);

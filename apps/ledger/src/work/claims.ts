@@ -1,4 +1,4 @@
-import { isOver, type RunCommand, type RunState } from '@belay/core';
+import { findCall, isOpen, turnIsOver, type RunCommand, type RunState } from '@belay/core';
 import type { Control } from '../control/control.ts';
 import type { Conversations } from '../conversations/conversations.ts';
 import type { Runs } from '../runs/runs.ts';
@@ -48,11 +48,13 @@ export class Claims {
     return (await this.#runs.execute(runId, choose)).state;
   }
 
-  /** The command that cancels this run, if its parent or another ancestor has ended. */
+  /** The command that cancels this run, if its parent or another ancestor has ended, and did not leave the call pending. */
   async orphaned(run: RunState): Promise<RunCommand | undefined> {
     for (let { parent } = run.origin; parent !== undefined;) {
       const { state } = await this.#runs.load(parent.runId);
-      if (isOver(state)) return { type: 'cancel', reason: `Its parent run ${parent.runId} ended.` };
+      const call = findCall(state, parent.callId);
+      const isAwaited = !turnIsOver(state) || (call !== undefined && isOpen(call));
+      if (!isAwaited) return { type: 'cancel', reason: `Its parent run ${parent.runId} ended.` };
       ({ parent } = state.origin);
     }
     return undefined;

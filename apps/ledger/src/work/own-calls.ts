@@ -21,15 +21,17 @@ import type { Admission } from '../admission/admission.ts';
 import type { Claims } from './claims.ts';
 import type { Memories } from '../memory/memories.ts';
 import type { Runs } from '../runs/runs.ts';
+import type { PendingCalls } from './pending-calls.ts';
 
 interface Dependencies {
   readonly runs: Runs;
   readonly claims: Claims;
   readonly admission: Admission;
   readonly memories: Memories;
+  readonly pendingCalls: PendingCalls;
 }
 
-/** Calls that need only the log: notes, skills and child runs. They pass the guard like any other, and are safe to repeat. */
+/** Calls that need only the log: notes, skills, withdrawals and child runs. They pass the guard like any other, and are safe to repeat. */
 export class OwnCalls {
   readonly #deps: Dependencies;
 
@@ -54,6 +56,8 @@ export class OwnCalls {
     const { connection } = toolOf(run.pinned.definition, call.tool);
     if (connection.kind === 'agent') return this.#followChild(run, call, connection.definition);
     if (connection.kind === 'skill') return this.#record(run, call, readSkill(run, call.judgedArgs));
+    if (connection.kind === 'withdraw')
+      return this.#record(run, call, await this.#deps.pendingCalls.withdraw(run, call));
     if (connection.kind !== 'memory') return;
     const result = await this.#deps.memories.perform(run, connection.action, call);
     await this.#record(run, call, { status: 'ok', result });

@@ -15,6 +15,7 @@ import { CLOCK, LOG } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
 import { Claims } from './claims.ts';
 import { OwnCalls } from './own-calls.ts';
+import { PendingCalls } from './pending-calls.ts';
 import { Settlements } from './settlements.ts';
 import { SharedReviews } from './shared-reviews.ts';
 
@@ -22,7 +23,14 @@ const providers = [
   provide(Claims, Runs, Control, Successors, Conversations),
   provide(Settlements, CLOCK, Runs, WakeupIndex),
   provide(SharedReviews, LOG, Runs),
-  provide(OwnCalls, { runs: Runs, claims: Claims, admission: Admission, memories: Memories }),
+  provide(PendingCalls, Runs, Admission),
+  provide(OwnCalls, {
+    runs: Runs,
+    claims: Claims,
+    admission: Admission,
+    memories: Memories,
+    pendingCalls: PendingCalls,
+  }),
 ];
 
 @Module({

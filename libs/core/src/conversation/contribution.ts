@@ -46,7 +46,8 @@ export function contributionOf(state: RunState, calls = allCalls(state).filter(w
   // A run that has a turn finds the calls that it inherited in the turn that made them.
   const own = summary.thread === null ? calls : calls.filter(({ inherited }) => !inherited);
   const writes = own.filter((call) => isWrite(state, call));
-  const isUsers = !origin.parent && !state.forkOfChild && pinned.definition.driver !== 'mcp_external';
+  const isUsers =
+    !origin.parent && !origin.resultOf && !state.forkOfChild && pinned.definition.driver !== 'mcp_external';
   return {
     runId: summary.runId,
     definition: summary.definition,

@@ -1,6 +1,7 @@
 // Fetched text goes to the model inside <data> elements in a message of its own, never among its instructions.
 import { asText, type ContextSource, type JsonObject, type Message } from '@belay/contracts';
 import type { Lookup, RunState } from '../run/state.ts';
+import { takenForPending } from './pending.ts';
 import { clipText } from './tokens.ts';
 
 export const DATA_NOTICE =
@@ -28,9 +29,17 @@ export function groundingOf(state: RunState): Message | undefined {
     notes.length > 0
       ? [...sources, asData('memory', 'your notes from earlier runs', notes.join('\n'))]
       : sources;
+  parts.push(...describePending(state));
   return parts.length > 0
     ? { role: 'user', text: `[Context for this run.]\n\n${parts.join('\n\n')}` }
     : undefined;
+}
+
+/** Here no compaction cuts it. */
+function describePending(state: RunState): string[] {
+  const lines = takenForPending(state).map(({ callId, tool, args }) => `${callId}: ${tool} ${args}`);
+  const lead = '[These calls are still pending. Their results will come in later messages.]';
+  return lines.length > 0 ? [`${lead}\n${asData('calls', 'pending', lines.join('\n'))}`] : [];
 }
 
 export function refreshOf(source: ContextSource, found: Lookup): Message {

@@ -8,7 +8,7 @@ export function systemOf(definition: Definition, stage: Stage | undefined): stri
   const parts = [
     instructions,
     ...describeSkills(skillsOf(definition, stage)),
-    (context ?? memory ?? verify ?? workflow) && DATA_NOTICE,
+    (context ?? memory ?? verify ?? workflow ?? definition.background) && DATA_NOTICE,
     output && `Your final answer must be JSON alone, and fit this JSON Schema:\n${JSON.stringify(output)}`,
     stage &&
       `# Current stage: ${stage.name}\n\nWork on this stage only. When it is done, answer without calling a tool.`,

@@ -2,18 +2,29 @@
 import type { WaitingFor } from '@belay/contracts';
 import { expireApproval } from './approvals.ts';
 import { missDeadline } from './attempts.ts';
+import { awaitedBy, leavePending, showPending } from './background.ts';
 import { about, type Draft } from './draft.ts';
 import { deadlineOf } from './due.ts';
 import { bill, end } from './ending.ts';
 import { callsInTurn } from './judging-order.ts';
 import { timeLimit } from './limits.ts';
 import { makeMoves } from './moves.ts';
-import { isBetweenSteps, isOver, runningRepeat, timeoutAt, type Call, type RunState } from './state.ts';
+import {
+  holdsStep,
+  isBetweenSteps,
+  isOver,
+  owesResult,
+  runningRepeat,
+  timeoutAt,
+  turnIsOver,
+  type Call,
+  type RunState,
+} from './state.ts';
 
 export function advance(draft: Draft): void {
   if (draft.state.stage === 'queued') return;
   // Moves come first, so that an answer which finishes the run is not lost to a time-out that nobody has seen yet.
-  for (const step of [moveOn, passTimeout, passDeadlines, moveOn, showWaiting]) {
+  for (const step of [moveOn, passTimeout, passDeadlines, leavePending, moveOn, showWaiting]) {
     if (!isOver(draft.state)) step(draft);
   }
 }
@@ -38,6 +49,7 @@ function passDeadlines(draft: Draft): void {
 
 function showWaiting(draft: Draft): void {
   const waitingFor = personNeeded(draft.state);
+  if (turnIsOver(draft.state)) return showPending(draft, waitingFor);
   if (waitingFor === draft.state.summary.waitingFor) return;
   if (waitingFor === null) return draft.emit({ type: 'run_resumed' });
   // The wait may last days, and the totals should be right meanwhile.
@@ -50,15 +62,11 @@ function personNeeded(state: RunState): WaitingFor | null {
   const open = callsInTurn(state);
   if (state.haltId !== undefined) return open.some(isUnderWay) ? null : 'halt';
   const awaited = open.map(awaitedBy);
-  if (open.length === 0 || awaited.includes(null)) return null;
+  const isHeld = turnIsOver(state) ? open.length > 0 : open.some(holdsStep);
+  if (!isHeld || awaited.includes(null) || state.calls.some((call) => owesResult(state, call))) return null;
   return awaited.includes('approval') ? 'approval' : 'halt';
 }
 
 function isUnderWay({ phase }: Call): boolean {
   return phase.is === 'running' || (phase.is === 'delegated' && phase.waitingFor === null);
-}
-
-function awaitedBy({ phase }: Call): WaitingFor | null {
-  if (phase.is === 'delegated') return phase.waitingFor;
-  return phase.is === 'reviewing' || phase.is === 'uncertain' ? 'approval' : null;
 }

@@ -123,6 +123,9 @@ export interface Call {
   readonly lateResult?: { readonly result: Json };
   /** Another run made it, and started these child runs. */
   readonly inherited?: { readonly children: readonly string[] };
+  /** It no longer holds its step, and the model has read `message` in place of its answer. */
+  readonly background?: { readonly step: number; readonly message: ToolMessage; readonly closed?: true };
+  readonly withdrawn?: true;
   /** What its child run handed back. */
   readonly precedents?: readonly Precedent[];
   /** What a code tool's schema made of the arguments. From then on, these are judged. */

@@ -6,6 +6,7 @@ import type {
   BusinessOutcome,
   ClaimCall,
   ClaimModel,
+  EarlierCall,
   GiveUp,
   Hold,
   Intent,
@@ -18,6 +19,7 @@ import type {
   RecordCompaction,
   RecordOutcome,
   RecordRead,
+  ResultOf,
   Retake,
   Summary,
   Verdict,
@@ -48,10 +50,17 @@ export type RunCommand =
       /** The version that a fork asks for. Any other run gets the latest. */
       readonly version?: number;
       readonly reviewWrites?: boolean;
+      readonly resultOf?: ResultOf;
+      readonly precedents?: Precedent[] | undefined;
       /** What an outside client asks for, already screened. */
       readonly call?: ModelCall;
     }
-  | { readonly type: 'start_turn'; readonly after: string | null; readonly earlierDoubt?: boolean }
+  | {
+      readonly type: 'start_turn';
+      readonly after: string | null;
+      readonly pending?: readonly EarlierCall[];
+      readonly earlierDoubt?: boolean;
+    }
   | ({ readonly type: 'claim_model'; readonly hold: Hold; readonly round: number } & ClaimModel)
   | { readonly type: 'take_slot'; readonly ticket: number }
   | { readonly type: 'load_memory'; readonly notes: readonly Note[] }
@@ -110,6 +119,14 @@ export type RunCommand =
     } & RecordOutcome)
   /** The ledger has made sure that this attempt can no longer land. */
   | { readonly type: 'settle_call'; readonly callId: string; readonly attempt: number }
+  /** `by` is the run whose model asks for it. */
+  | { readonly type: 'withdraw_call'; readonly callId: string; readonly by: string }
+  | { readonly type: 'withdraw_child'; readonly by: string }
+  | {
+      readonly type: 'record_result_turn';
+      readonly callId: string;
+      readonly closing: { readonly resultRunId: string } | { readonly error: string };
+    }
   | { readonly type: 'lapse_grant'; readonly callId: string }
   | { readonly type: 'park'; readonly haltId: string; readonly reason: string }
   | { readonly type: 'unpark'; readonly haltId: string }

@@ -5,19 +5,19 @@ import { settleTime } from './settling.ts';
 import {
   allCalls,
   awaitsBudget,
-  isBetweenSteps,
+  holdsStep,
   isLedgerTool,
-  isOpen,
   isOver,
   isQueued,
   needsSlot,
+  owesResult,
   runningRepeat,
   timeoutAt,
   toolOf,
   type Call,
   type RunState,
 } from './state.ts';
-import { isFreeToMove, plannedTasks } from './tasks.ts';
+import { awaitsMove, isFreeToMove, plannedTasks } from './tasks.ts';
 import { nextLook } from './timing.ts';
 
 /** What the ledger does itself, because it needs another stream, an expression or only the time. */
@@ -28,6 +28,7 @@ export type InternalTask =
   | { readonly kind: 'await_budget' }
   | { readonly kind: 'check_halt'; readonly haltId: string }
   | { readonly kind: 'load_memory' }
+  | { readonly kind: 'start_result_turn'; readonly callId: string }
   | { readonly kind: 'settle_call'; readonly callId: string; readonly attempt: number }
   | { readonly kind: 'choose_stage'; readonly stage: string; readonly when: string }
   /** Claim a call of a tool that the ledger performs, then see it through. */
@@ -75,6 +76,8 @@ function internalTasks(state: RunState): InternalTask[] {
   if (needsSlot(state)) found.push({ kind: 'take_slot' });
   if (awaitsBudget(state)) found.push({ kind: 'await_budget' });
   if (state.haltId !== undefined) found.push({ kind: 'check_halt', haltId: state.haltId });
+  for (const call of state.calls)
+    if (owesResult(state, call)) found.push({ kind: 'start_result_turn', callId: call.callId });
   const free = isFreeToMove(state);
   for (const { callId, tool, phase } of state.calls) {
     if (phase.is === 'delegated') found.push({ kind: 'follow_own', callId, tool });
@@ -82,7 +85,7 @@ function internalTasks(state: RunState): InternalTask[] {
       found.push({ kind: 'claim_own', callId, tool });
     }
   }
-  const move = free && isBetweenSteps(state) && !state.calls.some(isOpen) ? nextMove(state) : undefined;
+  const move = free && awaitsMove(state) && !state.calls.some(holdsStep) ? nextMove(state) : undefined;
   if (move?.is === 'read' && move.memory) found.push({ kind: 'load_memory' });
   if (move?.is === 'choose_stage')
     found.push({ kind: 'choose_stage', stage: move.stage.name, when: move.stage.when ?? 'true' });
@@ -93,15 +96,20 @@ function internalTasks(state: RunState): InternalTask[] {
  * Whether only a person's decision or an expiry can move the run on. A parent or a child is never idle: it must watch
  * the other run.
  */
-export function isIdle({ summary, calls, origin }: RunState): boolean {
-  return summary.waitingFor === 'approval' && !calls.some(isDelegated) && origin.parent === undefined;
+export function isIdle({ summary, background, calls, origin }: RunState): boolean {
+  return (
+    (summary.waitingFor ?? background.waitingFor) === 'approval' &&
+    !calls.some(isDelegated) &&
+    origin.parent === undefined
+  );
 }
 
 /** Whether the run can be dropped from memory for now, because it waits for a person, a place or its children. */
 export function isDormant(state: RunState): boolean {
   const { summary, calls } = state;
+  if (summary.pending) return state.background.waitingFor !== null;
   if (summary.status !== 'running' || isQueued(state)) return true;
-  return calls.some(isDelegated) && callsInTurn(state).every(isDelegated);
+  return calls.some((call) => isDelegated(call) && holdsStep(call)) && callsInTurn(state).every(isDelegated);
 }
 
 function isDelegated({ phase }: Call): boolean {

@@ -1,27 +1,37 @@
 import type { BodyOf, Json } from '@belay/contracts';
 import { askAboutEffect } from './asking.ts';
+import { closePending } from './background.ts';
 import { about, type Draft } from './draft.ts';
-import { isOpen, LEDGER, mayHaveActed, pendingApprovalOf, toolOf, type Call } from './state.ts';
+import {
+  isOpen,
+  isPending,
+  LEDGER,
+  mayHaveActed,
+  pendingApprovalOf,
+  toolOf,
+  turnIsOver,
+  type Call,
+} from './state.ts';
 
 export type Ending = Pick<BodyOf<'run_ended'>, 'status' | 'outcome' | 'unmet' | 'fault'> & {
   readonly output?: Json;
 };
 
-/** Ends the run. Calls that surely had no effect are answered; the rest are listed as unknown, and asked about. */
+/**
+ * Ends the run, or its pending calls if it has ended already. Those outlive only a run that got to its answer, since
+ * otherwise the user may never have heard of them. A result that is in still gets its turn, unless the run is cancelled.
+ */
 export function end(draft: Draft, ending: Ending): void {
-  const unknown: Call[] = [];
-  for (const call of draft.state.calls.filter(isOpen)) {
-    if (effectIsUnknown(draft, call)) {
-      unknown.push(call);
-      // A child run asks about its own writes.
-      if (call.phase.is !== 'uncertain' && call.attempts.at(-1)?.claimant !== LEDGER)
-        askAboutEffect(draft, call, `It is unknown whether ${call.tool} took effect. Its run ended first.`);
-    } else {
-      withdrawApproval(draft, call, 'The run ended.');
-      const reached = call.attempts.length > 0 ? 'answered' : 'made';
-      fail(draft, call, 'ended', `The run ended before this call was ${reached}. ${ending.outcome}`);
-    }
-  }
+  const { status, outcome } = ending;
+  const keepsPending = status === 'completed' || status === 'handed_off';
+  const stopped = draft.state.calls.filter((call) => isOpen(call) && !(keepsPending && call.background));
+  const unknown = stopCalls(draft, stopped, ending);
+  const hadEnded = turnIsOver(draft.state);
+  if (hadEnded && stopped.length > 0) draft.emit({ type: 'pending_stopped', reason: outcome });
+  const dropped = status === 'cancelled' ? draft.state.calls : hadEnded ? [] : stopped;
+  for (const call of dropped.filter(isPending)) closePending(draft, call);
+  if (hadEnded) return;
+  const pending = draft.state.calls.filter(isPending).map(about);
   bill(draft);
   draft.emit({
     type: 'run_ended',
@@ -35,7 +45,26 @@ export function end(draft: Draft, ending: Ending): void {
     ],
     fault: ending.fault,
     unknown: unknown.map(about),
+    ...(pending.length > 0 && { pending }),
   });
+}
+
+/** Calls that surely had no effect are answered. The rest are asked about, and returned. */
+function stopCalls(draft: Draft, calls: readonly Call[], ending: Ending): Call[] {
+  const unknown: Call[] = [];
+  for (const call of calls) {
+    if (effectIsUnknown(draft, call)) {
+      unknown.push(call);
+      // A child run asks about its own writes.
+      if (call.phase.is !== 'uncertain' && call.attempts.at(-1)?.claimant !== LEDGER)
+        askAboutEffect(draft, call, `It is unknown whether ${call.tool} took effect. Its run ended first.`);
+    } else {
+      withdrawApproval(draft, call, 'The run ended.');
+      const reached = call.attempts.length > 0 ? 'answered' : 'made';
+      fail(draft, call, 'ended', `The run ended before this call was ${reached}. ${ending.outcome}`);
+    }
+  }
+  return unknown;
 }
 
 export const MODEL_BUDGET_UNMET = 'finish within model.budget';

@@ -8,7 +8,10 @@ import { mayHaveLandedUnheard } from './settling.ts';
 import { LEDGER, mayHaveActed, type Attempt, type Call, type Phase } from './state.ts';
 import { GRANT_LIFE_MS } from './timing.ts';
 
-export type CallEvent = Exclude<Extract<RunEventBody, { callId: string }>, { type: 'mcp_tool_call' }>;
+export type CallEvent = Exclude<
+  Extract<RunEventBody, { callId: string }>,
+  { type: 'mcp_tool_call' | 'call_pending' | 'pending_closed' }
+>;
 
 const DECIDING = { is: 'deciding' } as const;
 
@@ -77,8 +80,6 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
     case 'tool_settled':
       return settled(call, at);
     case 'effect_repeated':
-    case 'call_pending':
-    case 'pending_closed':
       return call;
     case 'tool_reconciled':
       if (event.happened) return call;
@@ -234,7 +235,8 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
   }
   const isRefused = event.cause === 'denied' || event.cause === 'withdrawn';
   const status = isRefused ? 'denied' : event.cause === 'abandoned' ? 'unknown' : 'failed';
-  return answer(known, status, null, `Error: ${event.error}`);
+  const marked = event.cause === 'withdrawn' ? { ...known, withdrawn: true as const } : known;
+  return answer(marked, status, null, `Error: ${event.error}`);
 }
 
 function withAttempt(call: Call, attempt: number, change: Partial<Attempt>): Call {

@@ -2,11 +2,28 @@
 import { hashOf, type BodyOf, type Message, type ToolMessage } from '@belay/contracts';
 import { answerAtEnd } from './call-answer.ts';
 import { evolveCall, newCall, type CallEvent } from './evolve-call.ts';
-import { isOpen, isOver, toolKey, type Call, type RunState } from './state.ts';
+import {
+  holdsStep,
+  isPending,
+  lastStepOf,
+  pastStepsOf,
+  toolKey,
+  turnIsOver,
+  type Call,
+  type RunState,
+} from './state.ts';
 
 type StepEvent =
   | CallEvent
-  | BodyOf<'reasoning' | 'mcp_tool_call' | 'model_failed' | 'cost' | 'repeat_warned'>;
+  | BodyOf<
+      | 'reasoning'
+      | 'mcp_tool_call'
+      | 'model_failed'
+      | 'cost'
+      | 'repeat_warned'
+      | 'call_pending'
+      | 'pending_closed'
+    >;
 
 export function evolveStep(state: RunState, event: StepEvent, at: number): Partial<RunState> {
   switch (event.type) {
@@ -25,8 +42,25 @@ export function evolveStep(state: RunState, event: StepEvent, at: number): Parti
         counts: { ...state.counts, warnedAtStep: state.step },
         messages: [...state.messages, { role: 'user', text: event.text }],
       };
+    case 'call_pending': {
+      const { callId, tool, text } = event;
+      const background = {
+        step: state.step,
+        message: { role: 'tool', callId, tool, ok: true, text },
+      } as const;
+      return changeCall(state, callId, (call) => ({ ...call, background }));
+    }
+    case 'pending_closed':
+      return changeCall(state, event.callId, (call) => ({
+        ...call,
+        background: call.background && { ...call.background, closed: true },
+      }));
     default:
-      return { ...changeCall(state, event, at), ...tally(state, event), ...excuseWait(state, event, at) };
+      return {
+        ...changeCall(state, event.callId, (call) => evolveCall(call, event, at)),
+        ...tally(state, event),
+        ...excuseWait(state, event, at),
+      };
   }
 }
 
@@ -35,6 +69,7 @@ function startStep(
   { step, answerId, text, calls, echo }: BodyOf<'reasoning'>,
 ): Partial<RunState> {
   const { counts } = state;
+  const [before, last] = [pastStepsOf(state), lastStepOf(state)];
   const { name: model, endpoint } = state.model;
   const reply: Message = {
     role: 'assistant',
@@ -48,8 +83,8 @@ function startStep(
     step,
     answerIds: [...state.answerIds, answerId],
     messages: [...state.messages, reply],
-    calls: calls.map(newCall),
-    pastSteps: state.calls.length > 0 ? [...state.pastSteps, state.calls] : state.pastSteps,
+    calls: [...state.calls.filter(isPending), ...calls.map(newCall)],
+    pastSteps: last.length > 0 ? [...before, last] : before,
     counts: {
       ...counts,
       toolCalls: counts.toolCalls + calls.length,
@@ -82,7 +117,7 @@ function excuseWait(state: RunState, event: CallEvent, at: number): Partial<RunS
   const until =
     event.type === 'tool_settling' ? event.until : event.type === 'approval_decided' && event.notBefore;
   // While the checks wait, the run's clock is stopped.
-  if (!until || state.review.answer) return undefined;
+  if (!until || (state.review.answer && !turnIsOver(state))) return undefined;
   const excused = state.calls.map(({ phase }) =>
     phase.is === 'settling' || phase.is === 'reconciling' ? phase.readyAt : 0,
   );
@@ -90,35 +125,39 @@ function excuseWait(state: RunState, event: CallEvent, at: number): Partial<RunS
   return { active: { ...state.active, ms: state.active.ms - excusedMs } };
 }
 
-function changeCall(state: RunState, event: CallEvent, at: number): Partial<RunState> {
-  const isIt = (call: Call): boolean => call.callId === event.callId;
+function changeCall(state: RunState, callId: string, evolved: (call: Call) => Call): Partial<RunState> {
+  const isIt = (call: Call): boolean => call.callId === callId;
   const change = (calls: readonly Call[]): readonly Call[] =>
-    calls.some(isIt) ? calls.map((call) => (isIt(call) ? evolveCall(call, event, at) : call)) : calls;
+    calls.some(isIt) ? calls.map((call) => (isIt(call) ? evolved(call) : call)) : calls;
   if (!state.calls.some(isIt)) return { pastSteps: state.pastSteps.map(change) };
-  const wasClosed = isOver(state) || !state.calls.some(isOpen);
-  return wasClosed ? { calls: change(state.calls) } : withCalls(state, change(state.calls));
+  return withCalls(state, change(state.calls));
 }
 
 /** At the end of a run, so that the conversation holds an answer for every call. */
-export function closeCalls(state: RunState): Partial<RunState> {
-  return state.calls.some(isOpen) ? withCalls(state, state.calls.map(answerAtEnd)) : {};
+export function closeCalls(state: RunState, but: readonly { callId: string }[] = []): Partial<RunState> {
+  const goesOn = (call: Call): boolean => but.some(({ callId }) => callId === call.callId);
+  return withCalls(
+    state,
+    state.calls.map((call) => (goesOn(call) ? call : answerAtEnd(call))),
+  );
 }
 
 /** Answers join the conversation together, in the order of the calls, once the last is in. */
-function withCalls(state: RunState, calls: readonly Call[]): Partial<RunState> {
-  if (calls.some(isOpen)) return { calls };
+function withCalls(state: RunState, all: readonly Call[]): Partial<RunState> {
+  if (all.some(holdsStep) || !state.calls.some(holdsStep)) return { calls: all };
+  const calls = lastStepOf({ calls: all, step: state.step });
   const before = state.pastSteps.at(-1) ?? [];
   const repeated =
     before.length === calls.length && calls.every((call, index) => isSame(call, before[index]));
   return {
-    calls,
+    calls: all,
     messages: [...state.messages, ...calls.map(answerOf).filter((answer) => answer !== undefined)],
     counts: { ...state.counts, repeats: repeated ? state.counts.repeats + 1 : 1 },
   };
 }
 
-function answerOf({ phase }: Call): ToolMessage | undefined {
-  return phase.is === 'answered' ? phase.message : undefined;
+function answerOf({ phase, background }: Call): ToolMessage | undefined {
+  return background?.message ?? (phase.is === 'answered' ? phase.message : undefined);
 }
 
 function isSame(call: Call, other: Call | undefined): boolean {

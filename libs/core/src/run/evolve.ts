@@ -1,5 +1,6 @@
 import type { BodyOf, LoopLimits, Message, RunEventBody } from '@belay/contracts';
 import { evolveProvenance } from '../grounding/provenance.ts';
+import { newsOf } from '../prompt/pending.ts';
 import { recheck } from './evolve-call.ts';
 import { evolveContext, refreshAfter } from './evolve-context.ts';
 import { evolveBilling, evolveModel } from './evolve-model.ts';
@@ -7,7 +8,7 @@ import { evolveReview, evolveWorkflow } from './evolve-review.ts';
 import { closeCalls, evolveStep } from './evolve-step.ts';
 import { inheritedHistory } from './fork.ts';
 import { checksMustWait } from './next-move.ts';
-import { isQueued, type ActiveTime, type RunState } from './state.ts';
+import { isOpen, isQueued, type ActiveTime, type RunState } from './state.ts';
 import { summarize, type TimedEvent } from './summary.ts';
 
 export function evolve(state: RunState, event: TimedEvent): RunState {
@@ -36,7 +37,9 @@ export function evolveAt(state: RunState, event: RunEventBody, at: number): RunS
 /** The time-out counts only while the run could move: not in a queue, and not waiting for a person or a late write. */
 function activeTime(state: RunState, at: number): ActiveTime {
   const { ms, since } = state.active;
-  const canMove = state.summary.status === 'running' && !isQueued(state) && !checksMustWait(state);
+  const canMove = state.summary.pending
+    ? state.background.waitingFor === null && state.calls.some(isOpen)
+    : state.summary.status === 'running' && !isQueued(state) && !checksMustWait(state);
   if (since === undefined) return canMove ? { ms, since: at } : state.active;
   return canMove ? state.active : { ms: ms + (at - since), since: undefined };
 }
@@ -51,12 +54,7 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'history_inherited':
       return inheritedHistory(state, event);
     case 'turn_started':
-      return {
-        stage: 'loading',
-        after: event.after,
-        wholeThread: event.wholeThread,
-        earlierDoubt: event.earlierDoubt,
-      };
+      return turnStarted(state, event);
     case 'slot_taken':
       return { slot: { ticket: event.ticket, held: true } };
     case 'work_retaken':
@@ -77,7 +75,11 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'run_waiting':
       return { slot: { ticket: state.slot.ticket + 1, held: false } };
     case 'run_ended':
-      return { ...closeCalls(state), endedInDoubt: event.unknown.length > 0 };
+      return ended(state, event);
+    case 'pending_waiting':
+      return { background: { ...state.background, waitingFor: event.waitingFor } };
+    case 'pending_stopped':
+      return closeCalls(state);
     case 'source_read': {
       const refresh = refreshAfter(state, event);
       return refresh ? { messages: [...state.messages, refresh] } : {};
@@ -96,8 +98,6 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'correction_sent':
       return said(state, event.text);
     case 'run_resumed':
-    case 'pending_waiting':
-    case 'pending_stopped':
     case 'memory_loaded':
     case 'context_compacted':
     case 'stage_skipped':
@@ -112,6 +112,26 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     default:
       return evolveStep(state, event, at);
   }
+}
+
+function turnStarted(state: RunState, event: BodyOf<'turn_started'>): Partial<RunState> {
+  return {
+    stage: 'loading',
+    after: event.after,
+    wholeThread: event.wholeThread,
+    background: { ...state.background, earlier: event.pending ?? [] },
+    messages: [...state.messages, ...newsOf(event.pending ?? [])],
+    earlierDoubt: event.earlierDoubt,
+  };
+}
+
+function ended(state: RunState, event: BodyOf<'run_ended'>): Partial<RunState> {
+  return {
+    ...closeCalls(state, event.pending),
+    endedInDoubt: event.unknown.length > 0,
+    // The calls that go on have a whole time-out of their own.
+    ...(event.pending && { active: { ms: 0, since: undefined } }),
+  };
 }
 
 function said({ messages }: RunState, text: string): Partial<RunState> {
@@ -136,6 +156,8 @@ function started({ limits }: RunState, event: BodyOf<'run_started'>): Partial<Ru
       memoryKey,
       use,
       reviewWrites,
+      resultOf: event.resultOf,
+      precedents: event.precedents,
     },
     limits: allowance
       ? { ...limits, ...tighter('maxTokens'), ...tighter('maxUsd'), ...tighter('timeoutMs') }

@@ -1,7 +1,7 @@
 import type { Hold, Task } from '@belay/contracts';
 import { childRunIdOf } from './children.ts';
 import { announcedTasks, isTask, type InternalTask } from './due.ts';
-import { isOpen, isOver, pendingApprovalOf, type RunState } from './state.ts';
+import { findCall, isOpen, pendingApprovalOf, turnIsOver, type Call, type RunState } from './state.ts';
 
 /** What a change to one run means for another stream, or for the workers. */
 export type FollowUp =
@@ -25,7 +25,7 @@ export type FollowUp =
  */
 export function followUps(before: RunState, after: RunState): FollowUp[] {
   const { status, thread } = after.summary;
-  const ended = isOver(after) && !isOver(before);
+  const ended = turnIsOver(after) && !turnIsOver(before);
   const holds = holdsInUse(before);
   const found: FollowUp[] = [];
   if (holds.length > 0) found.push({ kind: 'settle_holds', holds });
@@ -35,15 +35,27 @@ export function followUps(before: RunState, after: RunState): FollowUp[] {
   if (budget !== undefined && before.billing.wait && (ended || after.haltId !== undefined))
     found.push({ kind: 'move_budget_line', budget });
   if (after.origin.parent && status !== before.summary.status) found.push({ kind: 'report_to_parent' });
-  if (!ended) return found;
+  if (!turnIsOver(after)) return found;
 
-  if (status !== 'completed') found.push({ kind: 'abort_work' });
-  if (thread !== null) found.push({ kind: 'pass_turn' });
+  const cut = before.calls.filter((call) => isOpen(call) && isCutShort(findCall(after, call.callId)));
+  const isStopped = ended ? status !== 'completed' : cut.length > 0;
+  if (isStopped && !after.calls.some(isOpen)) found.push({ kind: 'abort_work' });
+  if (ended && thread !== null) found.push({ kind: 'pass_turn' });
   for (const call of before.calls) {
-    const runId = call.phase.is === 'delegated' ? childRunIdOf(before, call) : undefined;
+    const isLeft = call.phase.is === 'delegated' && ((ended && !call.background) || cut.includes(call));
+    const runId = isLeft ? childRunIdOf(before, call) : undefined;
     if (runId !== undefined) found.push({ kind: 'check_child', runId });
   }
   return found;
+}
+
+/** Answered while its last attempt still runs. */
+function isCutShort(call: Call | undefined): boolean {
+  return (
+    call?.phase.is === 'answered' &&
+    call.phase.status === 'unknown' &&
+    call.attempts.at(-1)?.fate === 'running'
+  );
 }
 
 /** Of the work that is due after a commit, the part that an earlier commit has not already started. */

@@ -14,7 +14,7 @@ import { childrenOf } from './children.ts';
 import { isFromUser } from '../grounding/provenance.ts';
 import { newCall } from './evolve-call.ts';
 import { nextMove } from './next-move.ts';
-import { allCalls, isOpen, type Call, type ContextState, type RunState } from './state.ts';
+import { allCalls, holdsStep, type Call, type ContextState, type RunState } from './state.ts';
 
 export interface Fork {
   /** The origin as it stood at the point to go on from. */
@@ -26,7 +26,9 @@ export interface Fork {
 
 /** Whether every call has its answer. A final answer or a hand-off would leave a fork nothing to do. */
 export function isForkPoint(state: RunState): boolean {
-  return !state.calls.some(isOpen) && state.review.answer === undefined && nextMove(state).is !== 'hand_off';
+  return (
+    !state.calls.some(holdsStep) && state.review.answer === undefined && nextMove(state).is !== 'hand_off'
+  );
 }
 
 export function refuseFork({ pinned }: RunState, { origin, model }: Fork): Refusal | undefined {
@@ -76,11 +78,10 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
 
 function toInherit(origin: RunState, call: Call): Inheritance['calls'] {
   const { tool, judgedArgs: args, phase } = call;
-  if (phase.is !== 'answered') return [];
+  if (holdsStep(call)) return [];
+  const { status, result } = phase.is === 'answered' ? phase : { status: 'pending' as const, result: null };
   const children = [...childrenOf(origin, call)];
-  return [
-    { tool, args, status: phase.status, result: phase.result, ...(children.length > 0 && { children }) },
-  ];
+  return [{ tool, args, status, result, ...(children.length > 0 && { children }) }];
 }
 
 /** Whether two definitions fetch the context source `name` with the same tool and arguments. */

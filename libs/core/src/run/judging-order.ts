@@ -1,7 +1,7 @@
 // When each call of a step may go to the guard.
 import { named, type ToolGrant } from '@belay/contracts';
 import { expressionsOf, mayRead } from './may-read.ts';
-import { isOpen, type Call, type RunState } from './state.ts';
+import { awaitsStaff, isOpen, type Call, type RunState } from './state.ts';
 
 const readers = new WeakMap<ToolGrant, boolean>();
 
@@ -16,13 +16,24 @@ function readsCalls(grant: ToolGrant | undefined): boolean {
   return reads;
 }
 
-/** The calls that come after a write which has no result yet. A read counts if it has a fallback, which may write. */
+/**
+ * The calls that come after a write which has no result yet. A read counts if it has a fallback, which may write. A
+ * write that waits in the background holds up nothing, and once it is approved it comes after any that is under way.
+ */
 export function behindAWrite({ calls, pinned }: RunState): readonly Call[] {
-  const first = calls.findIndex((call) => {
-    const tool = isOpen(call) ? named(pinned.definition.tools, call.tool) : undefined;
+  const writes = (call: Call): boolean => {
+    const counts = isOpen(call) && !(call.background && awaitsStaff(call));
+    const tool = counts ? named(pinned.definition.tools, call.tool) : undefined;
     return tool !== undefined && (tool.effect !== 'read' || tool.fallback !== undefined);
-  });
-  return first === -1 ? [] : calls.slice(first + 1);
+  };
+  const first = calls.findIndex(writes);
+  if (first === -1) return [];
+  const isOvertaken =
+    calls[first]?.background &&
+    calls
+      .slice(first + 1)
+      .some((call) => writes(call) && call.phase.is !== 'checking' && call.phase.is !== 'reviewing');
+  return calls.slice(isOvertaken ? first : first + 1);
 }
 
 /** The open calls, less those whose policy reads earlier calls and must wait to see how a write came out. */

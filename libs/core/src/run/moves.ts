@@ -8,12 +8,12 @@ import { answerClient } from './external.ts';
 import { limitBeforeStep } from './limits.ts';
 import { nextMove, OUTPUT_UNMET, type Move } from './next-move.ts';
 import { settleTime, unsettledCalls } from './settling.ts';
-import { isOver, toolOf, type Call } from './state.ts';
+import { toolOf, turnIsOver, type Call } from './state.ts';
 
 /** The loop is bounded, because each move uses up a stage, a step's review or a call's wait. */
 export function makeMoves(draft: Draft): void {
   bill(draft);
-  while (!isOver(draft.state)) {
+  while (!turnIsOver(draft.state)) {
     const before = draft.events.length;
     make(draft, nextMove(draft.state));
     if (draft.events.length === before) return;

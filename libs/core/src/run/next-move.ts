@@ -53,7 +53,8 @@ export function checksOf({ workflow: { current }, pinned }: RunState): Check[] {
 
 function afterCalls(state: RunState): Move | undefined {
   const call = state.calls.find(
-    ({ tool, phase }) =>
+    ({ tool, phase, background }) =>
+      !background &&
       phase.is === 'answered' &&
       phase.status === 'ok' &&
       named(state.pinned.definition.grants, tool)?.ends === 'handoff',

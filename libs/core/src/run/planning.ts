@@ -19,7 +19,7 @@ import { end, fail, type Ending } from './ending.ts';
 import { spendingLimit } from './limits.ts';
 import { nextMove } from './next-move.ts';
 import { recourseAfter, type Recourse } from './outages.ts';
-import { callIdOf, isOpen, isOver, takesClaims, type RunState } from './state.ts';
+import { callIdOf, holdsStep, lastStepOf, takesClaims, turnIsOver, type RunState } from './state.ts';
 import { CLAIM_GRACE_MS } from './timing.ts';
 
 type Recording = CommandOf<'record_answer'>;
@@ -27,7 +27,7 @@ type Recording = CommandOf<'record_answer'>;
 const SUMMARY_LENGTH = 280;
 
 export function awaitsStep(state: RunState, step: number): boolean {
-  const between = state.stage === 'looping' && !isOver(state) && !state.calls.some(isOpen);
+  const between = state.stage === 'looping' && !turnIsOver(state) && !state.calls.some(holdsStep);
   return between && step === state.step + 1 && nextMove(state).is === 'plan';
 }
 
@@ -207,7 +207,7 @@ const CUT_OFF = {
 function answerUnusable(draft: Draft, proposed: readonly ProposedCall[], { finish }: ModelReply): void {
   const { maxToolCalls } = draft.definition.loop;
   const room = maxToolCalls - (draft.state.counts.toolCalls - proposed.length);
-  for (const [index, call] of draft.state.calls.entries()) {
+  for (const [index, call] of lastStepOf(draft.state).entries()) {
     const invalid = proposed[index]?.invalid;
     if (finish !== 'complete')
       fail(draft, call, 'invalid', `Your reply was ${CUT_OFF[finish]}, so its calls were not made.`);

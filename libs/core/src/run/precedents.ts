@@ -9,7 +9,7 @@ const NOTE_LENGTH = 500;
 
 export function precedentsOf(state: RunState): Precedent[] {
   const met = allCalls(state).flatMap((call) => [...(call.precedents ?? []), ...setBy(call)]);
-  return [...(state.origin.parent?.precedents ?? []), ...met];
+  return [...(state.origin.parent?.precedents ?? state.origin.precedents ?? []), ...met];
 }
 
 /** The latest of them, once each, for a child or a parent. Undefined if there are none. */

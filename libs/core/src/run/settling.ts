@@ -1,6 +1,6 @@
 // When a request that got no reply can no longer land. Until then, "it did not happen" proves nothing.
 import type { ToolSpec } from '@belay/contracts';
-import { allCalls, isOver, LEDGER, toolOf, type Attempt, type Call, type RunState } from './state.ts';
+import { allCalls, isOpen, isOver, LEDGER, toolOf, type Attempt, type Call, type RunState } from './state.ts';
 import { settlesWithinOf } from './timing.ts';
 
 export interface Settling {
@@ -52,10 +52,10 @@ export function settleTime(state: RunState, call: Call): number {
   return (waits ? settlingOf(state, call)?.at : undefined) ?? Infinity;
 }
 
-/** The calls, of any step, with a request that may still land. */
+/** The calls, of any step, with a request that may still land. A pending call holds up no check. */
 export function unsettledCalls(state: RunState): { call: Call; at: number }[] {
   return allCalls(state).flatMap((call) => {
-    const settling = settlingOf(state, call);
+    const settling = call.background && isOpen(call) ? undefined : settlingOf(state, call);
     return settling ? { call, at: settling.at } : [];
   });
 }

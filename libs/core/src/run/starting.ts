@@ -53,6 +53,8 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
   const misfit = refuseOtherDriver(draft.definition, call) ?? (fork && refuseFork(draft.state, fork));
   if (misfit) return misfit;
   const body = bodyOf(intent);
+  // A fork repeats its origin's intent, which is then no more the user's than it was there.
+  const resultOf = command.resultOf ?? fork?.origin.origin.resultOf;
   draft.emit({
     type: 'run_started',
     definition: draft.definition.name,
@@ -70,6 +72,8 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
     ...(fork && { forkedFrom: { runId: fork.origin.summary.runId, seq: fork.seq } }),
     ...(fork?.model !== undefined && { use: fork.model }),
     ...(reviewWrites && { reviewWrites }),
+    ...(resultOf && { resultOf }),
+    ...(command.precedents && { precedents: command.precedents }),
   });
   const { attachments } = command;
   draft.emit({

@@ -4,12 +4,16 @@ import type {
   BodyOf,
   Charge,
   Compaction,
+  EarlierCall,
   Hold,
   Message,
   Note,
   OutputReading,
   Parent,
+  Precedent,
+  ResultOf,
   Stage,
+  WaitingFor,
 } from '@belay/contracts';
 import type { Lookup } from './call.ts';
 
@@ -24,6 +28,9 @@ export interface Origin {
   readonly traceparent?: string;
   readonly use?: string;
   readonly reviewWrites?: true;
+  readonly resultOf?: ResultOf;
+  /** What the run of that pending call has handed on. */
+  readonly precedents?: readonly Precedent[];
 }
 
 /** What the prompt holds besides the conversation, and how it was made to fit. */
@@ -42,6 +49,13 @@ export interface ContextState {
 export interface ReadOutage extends Pick<BodyOf<'read_failed'>, 'purpose' | 'name' | 'error'> {
   readonly failures: number;
   readonly readyAt: number;
+}
+
+export interface BackgroundState {
+  /** The calls that earlier turns left pending, as they stood when this turn began. */
+  readonly earlier: readonly EarlierCall[];
+  /** After the run's end: what its own pending calls wait for. */
+  readonly waitingFor: WaitingFor | null;
 }
 
 export interface WorkflowState {

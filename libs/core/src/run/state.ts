@@ -16,6 +16,7 @@ import type { Provenance } from '../grounding/provenance.ts';
 import type { Attempt, Call } from './call.ts';
 import type {
   ActiveTime,
+  BackgroundState,
   BillingState,
   ContextState,
   Counts,
@@ -62,12 +63,13 @@ export interface RunState {
   readonly messages: readonly Message[];
   /** Model replies so far. */
   readonly step: number;
-  /** The last step's calls, and those of the steps before it. */
+  /** The last step's calls, after any that earlier steps left pending; and those of the steps before it. */
   readonly calls: readonly Call[];
   readonly pastSteps: readonly (readonly Call[])[];
   /** When the last step's calls were proposed. */
   readonly proposedAt: number;
 
+  readonly background: BackgroundState;
   readonly context: ContextState;
   readonly provenance: Provenance;
   readonly workflow: WorkflowState;
@@ -109,6 +111,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     calls: [],
     pastSteps: [],
     proposedAt: 0,
+    background: { earlier: [], waitingFor: null },
     context: {
       sources: {},
       readOutage: undefined,
@@ -131,7 +134,13 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
   };
 }
 
+/** Whether it has ended, and no call of it is pending. */
 export function isOver(state: RunState): boolean {
+  return turnIsOver(state) && state.summary.pending === undefined;
+}
+
+/** Whether it has ended. Its messages are then final, and its thread goes on. */
+export function turnIsOver(state: RunState): boolean {
   return hasEnded(state.summary.status);
 }
 
@@ -141,7 +150,7 @@ export function isQueued(state: RunState): boolean {
 }
 
 export function awaitsBudget(state: RunState): boolean {
-  return state.billing.wait?.hasTurn === false && !isOver(state);
+  return state.billing.wait?.hasTurn === false && !turnIsOver(state);
 }
 
 /**
@@ -166,9 +175,29 @@ export function isOpen(call: Call): boolean {
   return call.phase.is !== 'answered';
 }
 
+export function holdsStep(call: Call): boolean {
+  return isOpen(call) && call.background === undefined;
+}
+
+/** From when it goes to the background until its result has a turn, or it is withdrawn. */
+export function isPending({ background }: Call): boolean {
+  return background !== undefined && !background.closed;
+}
+
+export function owesResult(state: RunState, call: Call): boolean {
+  return isPending(call) && !isOpen(call) && runningRepeat(state, call) === undefined;
+}
+
+/** Whether the call waits for staff, itself or in its child run. */
+export function awaitsStaff({ phase }: Call): boolean {
+  if (phase.is === 'delegated') return phase.waitingFor === 'approval' && !phase.confirm;
+  return (phase.is === 'reviewing' && !phase.confirm) || phase.is === 'uncertain';
+}
+
 /** Whether `nextMove` applies. An outside client's call is open from the start, and waits for the context. */
 export function isBetweenSteps(state: RunState): boolean {
-  return state.stage === 'loading' || !state.calls.some((call) => isOpen(call) || runningRepeat(state, call));
+  const holds = (call: Call): unknown => !call.background && (isOpen(call) || runningRepeat(state, call));
+  return state.stage === 'loading' || !state.calls.some(holds);
 }
 
 /** A write that still runs, though an earlier attempt has answered its call. The run waits to learn how it ends. */
@@ -199,7 +228,18 @@ export function mayHaveActed(call: Call): boolean {
 }
 
 export function allCalls(state: RunState): Call[] {
-  return [...state.pastSteps.flat(), ...state.calls];
+  return [...pastStepsOf(state).flat(), ...lastStepOf(state)];
+}
+
+/** The calls that the last step itself proposed. */
+export function lastStepOf({ calls, step }: Pick<RunState, 'calls' | 'step'>): readonly Call[] {
+  return calls[0]?.background ? calls.filter(({ background }) => (background?.step ?? step) === step) : calls;
+}
+
+/** A pending call keeps its place in its own step, but changes only among `calls`. */
+export function pastStepsOf({ calls, pastSteps }: RunState): RunState['pastSteps'] {
+  if (!calls[0]?.background) return pastSteps;
+  return pastSteps.map((step) => step.map((call) => calls.find((it) => it.callId === call.callId) ?? call));
 }
 
 /** The other calls that `call` sees, which leaves out later ones that have not been judged yet. */
@@ -227,7 +267,7 @@ export function timeoutAt(state: RunState, resumesAt = Infinity): number {
 }
 
 export function isLedgerTool({ connection }: ToolSpec): boolean {
-  return connection.kind === 'agent' || connection.kind === 'memory' || connection.kind === 'skill';
+  return ['agent', 'memory', 'skill', 'withdraw'].includes(connection.kind);
 }
 
 export function toolKey(tool: string): string {

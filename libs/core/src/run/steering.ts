@@ -1,11 +1,13 @@
 // The ledger's own commands. Each takes effect only if the run still stands where the ledger found it.
+import { recordResultTurn } from './background.ts';
 import type { CommandOf } from './commands.ts';
 import { about, type Draft } from './draft.ts';
 import { end, stopForPolicy } from './ending.ts';
 import { startStage } from './moves.ts';
 import { nextMove } from './next-move.ts';
 import { awaitsStep } from './planning.ts';
-import { awaitsBudget, isOpen, needsSlot } from './state.ts';
+import { awaitsBudget, holdsStep, needsSlot } from './state.ts';
+import { withdrawCall, withdrawChild } from './withdrawal.ts';
 
 type Steering = CommandOf<
   | 'start_turn'
@@ -18,6 +20,9 @@ type Steering = CommandOf<
   | 'lapse_grant'
   | 'park'
   | 'unpark'
+  | 'withdraw_call'
+  | 'withdraw_child'
+  | 'record_result_turn'
   | 'cancel'
   | 'tick'
 >;
@@ -32,6 +37,7 @@ export function steer(draft: Draft, command: Steering): void {
           type: 'turn_started',
           after: command.after,
           ...(command.after !== null && { wholeThread: true }),
+          ...(command.pending?.length && { pending: [...command.pending] }),
           ...(command.earlierDoubt && { earlierDoubt: true }),
         });
       return;
@@ -63,6 +69,12 @@ export function steer(draft: Draft, command: Steering): void {
     case 'unpark':
       if (haltId === command.haltId) draft.emit({ type: 'run_unparked' });
       return;
+    case 'withdraw_call':
+      return withdrawCall(draft, command);
+    case 'withdraw_child':
+      return withdrawChild(draft, command);
+    case 'record_result_turn':
+      return recordResultTurn(draft, command);
     case 'cancel':
       return end(draft, {
         status: 'cancelled',
@@ -88,7 +100,7 @@ function lapseGrant(draft: Draft, { callId }: CommandOf<'lapse_grant'>): void {
 
 /** A condition that cannot be evaluated fails the run: skipping the stage could skip its checks. */
 function chooseStage(draft: Draft, { stage: name, applies }: CommandOf<'choose_stage'>): void {
-  const move = draft.state.calls.some(isOpen) ? undefined : nextMove(draft.state);
+  const move = draft.state.calls.some(holdsStep) ? undefined : nextMove(draft.state);
   if (move?.is !== 'choose_stage' || move.stage.name !== name) return;
   if (applies === true) return startStage(draft, move.stage);
   if (applies === false)

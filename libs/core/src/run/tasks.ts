@@ -8,9 +8,11 @@ import {
   isBetweenSteps,
   isLedgerTool,
   isOver,
+  isPending,
   isQueued,
   toolKey,
   toolOf,
+  turnIsOver,
   type Call,
   type RunState,
 } from './state.ts';
@@ -32,10 +34,15 @@ export function isFreeToMove(state: RunState): boolean {
   return state.stage !== 'new' && state.haltId === undefined && !isOver(state) && !isQueued(state);
 }
 
+export function awaitsMove(state: RunState): boolean {
+  return isBetweenSteps(state) && !turnIsOver(state);
+}
+
 export function plannedTasks(state: RunState): Planned[] {
   if (!isFreeToMove(state)) return [];
-  if (isBetweenSteps(state)) return betweenSteps(state);
-  return checking(state).concat(...state.calls.map((call) => acting(state, call)));
+  const next = awaitsMove(state) ? betweenSteps(state) : undefined;
+  if (next && !state.calls.some(isPending)) return next;
+  return checking(state).concat(next ?? [], ...state.calls.map((call) => acting(state, call)));
 }
 
 function betweenSteps(state: RunState): Planned[] {

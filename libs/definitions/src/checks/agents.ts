@@ -1,3 +1,4 @@
+import { WITHDRAW } from '@belay/contracts';
 import { SCOPES } from '@belay/policy';
 import type { WrittenAgent } from '../folder.ts';
 import { MEMORY_TOOLS } from '../memory-tools.ts';
@@ -35,7 +36,7 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     checkTriggers(agent, catalog);
     checkMemory(agent, catalog);
     checkConcurrency(agent, catalog);
-    checkCel(draft.thread?.key, site.at('thread', 'key'), { variables: SCOPES.key });
+    checkThread(agent, catalog);
     checkWorkspace(agent, catalog.folder.dir);
     if (draft.driver === 'one_shot') {
       refuseFields(
@@ -66,6 +67,20 @@ function checkConcurrency(agent: WrittenAgent, catalog: Catalog): void {
       'This agent can start itself as a child run, which would wait for a place that its own parent holds.',
       'Remove concurrency, or the agent tool that leads back here.',
     );
+}
+
+function checkThread({ draft, site }: WrittenAgent, catalog: Catalog): void {
+  checkCel(draft.thread?.key, site.at('thread', 'key'), { variables: SCOPES.key });
+  if (!draft.thread?.background) return;
+  const place = site.at('thread', 'background');
+  const own = catalog.tools.get(WITHDRAW);
+  if (own)
+    place.error(
+      `This adds a tool named "${WITHDRAW}", and so does ${own.site.address}.`,
+      'Rename the one there.',
+    );
+  if (draft.driver === 'one_shot')
+    place.error('A one_shot agent calls no tools, so none can be pending.', 'Remove background.');
 }
 
 function checkMemory({ draft, site }: WrittenAgent, catalog: Catalog): void {

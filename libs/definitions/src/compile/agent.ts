@@ -1,6 +1,7 @@
 import {
   namedReadsOf,
   READ_SKILL,
+  WITHDRAW,
   type Check,
   type ContextSource,
   type Definition,
@@ -92,7 +93,8 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
       maxItems: memory.maxItems,
       ttlMs: memory.ttl,
     },
-    thread: agent.thread,
+    thread: agent.thread?.key === undefined ? undefined : { key: agent.thread.key },
+    background: agent.thread?.background || undefined,
     grants,
     approvals: {
       expiresInMs: approvals.expiresIn,
@@ -197,8 +199,8 @@ function compileStage(
   parts: Parts,
 ): Omit<Stage, 'name' | 'verify'> {
   const isGranted = (name: string): boolean => grants.some((grant) => grant.name === name);
-  // A stage narrows what the agent may do, not what it may know.
-  const always = parts.tools.get(READ_SKILL) === undefined ? [READ_SKILL] : [];
+  // A stage narrows what the agent may do, not what it may know or take back.
+  const always = [READ_SKILL, WITHDRAW].filter((name) => !parts.tools.has(name));
   return {
     instructions,
     when,

@@ -42,7 +42,7 @@ export function compileTool(tool: WrittenTool): ToolSpec {
 function compileConnection(tool: WrittenTool): ToolSpec['connection'] {
   if (tool.form === 'code') return { kind: 'code', file: tool.site.file };
   if (tool.form === 'offered') return tool.connection;
-  if (tool.form === 'skill') return { kind: 'skill' };
+  if (tool.form === 'skill' || tool.form === 'withdraw') return { kind: tool.form };
   if (tool.form === 'memory') return { kind: 'memory', action: tool.action };
   const { http, nats, command, agent } = checked(tool.parsed);
   if (http) return { kind: 'http', ...http, headers: http.headers ?? {} };

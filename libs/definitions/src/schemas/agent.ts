@@ -167,9 +167,17 @@ export const agentSchema = z.strictObject({
   verify: z.array(checkSchema).nullish().describe('Checks that a run must pass to complete.'),
   memory: memorySchema.optional().describe('Notes kept across runs. Adds the tools remember and forget.'),
   thread: z
-    .strictObject({ key: expression.describe('CEL, such as input.memberId.') })
+    .strictObject({
+      key: expression
+        .optional()
+        .describe('CEL, such as input.memberId. Binds a thread to the key of its first run.'),
+      background: z
+        .boolean()
+        .optional()
+        .describe('Whether a call that waits for staff lets the thread go on. Adds the tool withdraw.'),
+    })
     .optional()
-    .describe('Binds a thread to the key of its first run.'),
+    .describe('How the runs of one conversation behave.'),
   workspace: workspaceSchema.optional().describe('The sandboxed folder in which command tools run.'),
   approvals: z
     .strictObject({
