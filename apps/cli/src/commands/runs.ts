@@ -81,8 +81,12 @@ async function allWhole(client: BelayClient, events: readonly RunEvent[]): Promi
 }
 
 async function cancel(runId: string, { json, reason }: JsonOption & { reason?: string }): Promise<void> {
-  const run = await withLedger(({ client }) => client.cancelRun(runId, reason));
+  const { pending, run } = await withLedger(async ({ client }) => ({
+    pending: (await client.readRun(runId)).pending,
+    run: await client.cancelRun(runId, reason),
+  }));
   if (json) printJson(run);
+  if (pending) return json ? undefined : print(safeLine(`Run ${runId} has no pending calls any more.`));
   if (run.status !== 'cancelled')
     throw new NegativeResult(`Run ${runId} had already ended as ${run.status}.`);
   if (!json)

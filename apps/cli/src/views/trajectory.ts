@@ -22,9 +22,11 @@ export function formatHeading({
   definitionVersion,
   startedAt,
   forkedFrom,
+  resultOf,
 }: Summary): string {
   const origin = forkedFrom ? `, forked from ${forkedFrom.runId} at ${forkedFrom.seq}` : '';
-  const details = `${definition} v${definitionVersion}, started ${formatTime(startedAt)}${origin}`;
+  const cause = resultOf ? `, for the result of ${resultOf.tool} in run ${resultOf.runId}` : '';
+  const details = `${definition} v${definitionVersion}, started ${formatTime(startedAt)}${origin}${cause}`;
   return `${paint('bold', safeLine(`Run ${runId}`))}  ${safeLine(details)}`;
 }
 
@@ -56,6 +58,7 @@ export function formatStanding(summary: Summary): string {
   return [
     `${paint(STATUS_TONES[status], status + wait)}${blame}  ${paint('dim', formatCost(summary))}`,
     ...(blockedBy ? [`blocked by ${blockedBy.kind}: ${safeLine(blockedBy.detail)}`] : []),
+    ...(summary.pending ?? []).map(({ tool, callId }) => safeLine(`pending: ${tool} (${callId})`)),
     ...unmet.map((item) => `unmet: ${safeLine(item)}`),
   ].join('\n');
 }

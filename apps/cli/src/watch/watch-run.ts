@@ -40,7 +40,7 @@ export async function watchRun(
   const answered = run.status === 'completed' || run.status === 'handed_off';
   if (!quiet) {
     if (answered && run.outcome) print('', safeText(run.outcome));
-    for (const request of interactive ? [] : pendingApprovals(run.events)) {
+    for (const request of interactive && !run.pending ? [] : pendingApprovals(run.events)) {
       print('', formatCall(await whole(client, request)));
     }
     print('', formatStanding(run));

@@ -3,6 +3,7 @@ import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { useEffect, useState } from 'react';
 import { send } from '../api.ts';
 import { receive, type Progress } from './progress.ts';
+import { endsRun } from './story.ts';
 
 const RECONNECT_MS = 2000;
 /** The server sends a comment every 5 seconds, so a connection that is silent this long is dead. */
@@ -56,7 +57,7 @@ export function useProgress(runId: string, known: readonly RunEvent[]): Progress
       }, DRAW_MS);
     }
     async function follow(): Promise<void> {
-      while (!left.signal.aborted && !progress.events.some(({ type }) => type === 'run_ended')) {
+      while (!left.signal.aborted && !progress.events.some(endsRun)) {
         // The layout reports an outage or a revoked key.
         await readStream(runId, progress.events.length - 1, left.signal, onFrame).catch(() => undefined);
         await new Promise((resolve) => setTimeout(resolve, RECONNECT_MS));

@@ -99,6 +99,12 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
     detail: args,
   }),
   approval_withdrawn: ({ reason }) => ({ text: `The approval was withdrawn: ${reason}` }),
+  call_pending: () => ({ text: 'The model was told that it is pending, and went on' }),
+  pending_stopped: ({ reason }) => ({ text: `Its pending calls were stopped: ${reason}`, tone: 'warn' }),
+  pending_closed: ({ resultRunId, error }) =>
+    error === undefined
+      ? resultRunId !== undefined && { text: 'Its result started a new turn', runId: resultRunId }
+      : { text: `Its result could start no turn: ${error}`, tone: 'bad' },
   tool_attempt_failed: ({ attempt, error }) => ({ text: `Attempt ${attempt} failed: ${error}`, tone: 'bad' }),
   tool_uncertain: ({ reason }) => ({ text: `It may or may not have acted: ${reason}`, tone: 'warn' }),
   tool_settling: () => ({ text: 'The request may still land, so the run waits' }),

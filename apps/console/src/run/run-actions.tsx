@@ -28,9 +28,9 @@ export function RunActions({ run, story }: Props): ReactNode {
       <Failure error={exporting.error} />
       <button onClick={() => exporting.mutate(run.runId)}>Export</button>
       {mayWrite && <button onClick={() => setDialog('fork')}>Fork</button>}
-      {mayCancel && !story.ended && (
+      {mayCancel && !story.isOver && (
         <button className="danger" onClick={() => setDialog('cancel')}>
-          Cancel run
+          {story.ended ? 'Cancel pending calls' : 'Cancel run'}
         </button>
       )}
       {dialog === 'fork' && <ForkDialog run={run} story={story} onClose={close} />}

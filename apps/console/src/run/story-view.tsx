@@ -14,7 +14,7 @@ const VERDICT_TONES = { allowed: 'good', review: 'warn', denied: 'bad' } as cons
 const PREVIEW_LENGTH = 160;
 
 export function StoryView({
-  story: { intent, entries, ended, status },
+  story: { intent, entries, ended, status, started, isOver },
   live,
 }: {
   story: Story;
@@ -24,7 +24,10 @@ export function StoryView({
     <ol className="story">
       {intent && (
         <Beat tone="accent">
-          <h3>Intent</h3>
+          <h3>{started?.resultOf ? 'Result of a pending call' : 'Intent'}</h3>
+          {started?.resultOf && (
+            <Link to={`/runs/${started.resultOf.runId}`}>Open the run that made the call</Link>
+          )}
           <Prose text={intent.intent} />
           {Object.keys(intent.input).length > 0 && <Arguments args={intent.input} />}
           <Attachments event={intent} />
@@ -49,6 +52,7 @@ export function StoryView({
           {ended.unknown.map(({ callId, tool }) => (
             <Prose key={callId} text={`${tool} may or may not have acted.`} />
           ))}
+          {!isOver && <Prose text="A call of this run is still pending." />}
           {ended.output !== null && <Code value={ended.output} />}
           <Excerpts event={ended} />
         </Beat>

@@ -34,6 +34,13 @@ export interface Story {
   started?: EventOf<'run_started'>;
   intent?: EventOf<'user_intent'>;
   ended?: EventOf<'run_ended'>;
+  /** It has ended, and none of its calls is pending. */
+  isOver?: true;
+}
+
+/** A run's pending calls go on after its `run_ended`. */
+export function endsRun(event: RunEvent): boolean {
+  return event.type === 'run_ended' ? !event.pending : event.type === 'pending_closed' && event.last === true;
 }
 
 export function tellStory(events: readonly RunEvent[]): Story {
@@ -82,6 +89,7 @@ function total(story: Story, event: RunEvent): void {
   if (event.type === 'run_waiting') story.status = 'waiting';
   if (event.type === 'run_resumed') story.status = 'running';
   if (event.type === 'run_ended') [story.ended, story.status] = [event, event.status];
+  if (endsRun(event)) story.isOver = true;
   if (event.type === 'cost') {
     story.tokens += event.tokens;
     story.usd = story.usd === null || event.usd === null ? null : story.usd + event.usd;

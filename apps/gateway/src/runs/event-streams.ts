@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { Readable } from 'node:stream';
-import { hasEnded, type LiveText, type RunEvent } from '@belay/contracts';
+import { hasEnded, type LiveText, type RunEvent, type Summary } from '@belay/contracts';
 import { LedgerClient, PLATFORM, type Platform } from '@belay/service';
 import { Inject, Injectable } from '@nestjs/common';
 import type { Caller } from '../auth/access.ts';
@@ -39,7 +39,7 @@ export class EventStreams {
     const watch = this.watches.everyChange(runId, response, (piece) => text.add(piece));
     // Read before anything is sent, so that a refusal can still be a status.
     const first = await EventPages.open(this.ledger, { runId, from, within: caller.within });
-    if (hasEnded(first.summary.status) && first.done) return undefined;
+    if (isFinished(first.summary) && first.done) return undefined;
     return paced(response, this.frames(following, first, watch, text));
   }
 
@@ -59,7 +59,7 @@ export class EventStreams {
       for (;;) {
         const from = pages.next;
         yield (await nextFrames()) || KEEP_ALIVE;
-        if (pages.done && hasEnded(pages.summary.status)) return;
+        if (pages.done && isFinished(pages.summary)) return;
         const mustWait = pages.done || pages.next === from;
         const mustRead = mustWait && (await watch.pause(POLL_MS));
         if (watch.stopped) return;
@@ -77,6 +77,10 @@ export class EventStreams {
     await this.authenticator.confirm(caller, ONE_TRY);
     return pages;
   }
+}
+
+function isFinished({ status, pending }: Summary): boolean {
+  return hasEnded(status) && pending === undefined;
 }
 
 /** Live text has no id, so it does not move a client's place in the log. */
