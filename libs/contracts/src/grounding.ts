@@ -48,6 +48,13 @@ export const valueSources = z.array(sourcedValue).optional();
 /** Set where a model had read what outsiders wrote. */
 export const tainted = z.literal(true).optional();
 
+/** For people. */
+export function describeSource({ arg, value, source }: SourcedValue): string {
+  const subject = `${arg} ${JSON.stringify(value)}`;
+  if (source === null) return `${subject} has no source`;
+  return `${subject} is from ${source.from === 'user' ? 'the user' : source.from}, event ${source.seq} of run ${source.runId}`;
+}
+
 /** As a definition writes it. */
 export function sourceName({ kind, name, path }: ValueSource): string {
   return [kind === 'tool' ? undefined : kind, name, path].filter(Boolean).join('.');

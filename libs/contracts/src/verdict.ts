@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { reviewers } from './approval.ts';
 import { spend } from './budget.ts';
 import { envelope, eventBody, storedEvent } from './events/envelope.ts';
+import { valueSources } from './grounding.ts';
 import { jsonObject } from './json.ts';
 
 export const verdictResult = z.enum(['allowed', 'review', 'denied']);
@@ -43,6 +44,7 @@ export const verdict = z.object({
   /** The lookup without which the call cannot be judged. The denial is then not recorded, and the lookup is made. */
   needs: z.string().optional(),
   saw: jsonObject.optional(),
+  sources: valueSources,
   /** The arguments as judged, where they are not those proposed. */
   args: jsonObject.optional(),
   judgedAt: z.number(),

@@ -43,12 +43,13 @@ import {
   standingConfirmation,
   type Finding,
 } from './finding.ts';
+import { groundsOf, withGrounds } from './grounded.ts';
 import { overrule, withSuccessor, type Successor } from './later-version.ts';
 import { firstNeeded, unmadeFor } from './needs.ts';
 import { bindArgs, completeArgs, scopeOf } from './scope.ts';
 import { describe, keyOf } from './key.ts';
 
-type Judgement = Finding & Partial<Pick<Verdict, 'args' | 'saw' | 'spend'>>;
+type Judgement = Finding & Partial<Pick<Verdict, 'args' | 'saw' | 'sources' | 'spend'>>;
 
 interface Judging {
   /**
@@ -163,7 +164,11 @@ function judgement(
   }
 
   const scope = { ...runScope, args, lookup };
-  const matches = matchingRules(grant.rules, scope, unmade).slice(0, lenient ? 1 : undefined);
+  const { findings, ...sources } = groundsOf(grant.grounded, { tool, args }, state);
+  const matches = withGrounds(
+    matchingRules(grant.rules, scope, unmade).slice(0, lenient ? 1 : undefined),
+    findings,
+  );
   const asks = [...matches, ...standingConfirmation(grant), ...doubtedBefore(precedents)];
   const judgeWith = (more: readonly Finding[]): Finding =>
     withConsent(state, call, args, standing, [...asks, ...more]);
@@ -171,7 +176,7 @@ function judgement(
   const isDenied = own.result === 'denied' && own.needs === undefined;
   const later = successor ? overrule(successor, state, call, isDenied ? undefined : scope) : [];
   const finding = withSuccessor(own, later, judgeWith);
-  return { ...withSpend(finding, grant, scope, unmade), ...bound, ...evidence(grant, scope) };
+  return { ...withSpend(finding, grant, scope, unmade), ...bound, ...evidence(grant, scope), ...sources };
 }
 
 /** What a code tool's schema has made is its output, which need not fit the schema of its input. */

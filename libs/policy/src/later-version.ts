@@ -1,8 +1,9 @@
 // A run keeps its version, but may do nothing that the latest version forbids, or asks certain people about.
-import { hashOf, named, type DefinitionVersion } from '@belay/contracts';
+import { hashOf, isJsonObject, named, type DefinitionVersion } from '@belay/contracts';
 import { behindAWrite, mayReadCalls, type Call, type RunState } from '@belay/core';
 import type { Scope } from './expression/variables.ts';
 import { denied, grantOf, matchingRules, reviewersOf, standingAuthority, type Finding } from './finding.ts';
+import { groundsOf, withGrounds } from './grounded.ts';
 import { unmadeFor } from './needs.ts';
 
 /** What has taken the place of a run's version. */
@@ -43,7 +44,10 @@ function findingsOf(
   const isEarly = behindAWrite(state).some(({ callId }) => callId === call.callId);
   if (isEarly && mayReadCalls(rules.map(({ when }) => when)))
     return [denied('a rule reads earlier calls, and one of them has no result yet')];
-  return matchingRules(rules, scope, unmadeFor(state, call));
+  const groundings = grant.grounded?.filter(({ otherwise }) => otherwise === 'forbidden');
+  const args = isJsonObject(scope.args) ? scope.args : call.judgedArgs;
+  const { findings } = groundsOf(groundings, { tool, args }, state, definition);
+  return withGrounds(matchingRules(rules, scope, unmadeFor(state, call)), findings);
 }
 
 /** A later version has its say only where it denies the call, or wants votes that the run's own version does not. */

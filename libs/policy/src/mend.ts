@@ -59,7 +59,7 @@ function repairsOf(schema: JsonObject, args: JsonObject): Repair[] {
 }
 
 /** The names that any part of `schema` lists. Under any other, `null` is an entry that the model chose to add to a map. */
-function fieldsIn(schema: JsonObject, names = new Set<string>()): Set<string> {
+export function fieldsIn(schema: JsonObject, names = new Set<string>()): Set<string> {
   if (isJsonObject(schema.properties)) for (const name of Object.keys(schema.properties)) names.add(name);
   mapSubschemas(schema, (inner) => {
     fieldsIn(inner, names);

@@ -2,6 +2,7 @@
 import {
   conversationOf,
   isPartial,
+  sourcesOf,
   type Call,
   type RunState,
   type Stretch,
@@ -21,6 +22,7 @@ export function describeThread(state: RunState, call: Call | undefined): object 
   return {
     calls: listOf(settled).view(settled.calls.length, recent.calls.map(prepare)),
     messages: asPrepared(settled.messages.concat(recent.messages)),
+    tainted: sourcesOf(state).isTainted,
   };
 }
 

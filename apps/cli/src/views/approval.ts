@@ -1,4 +1,10 @@
-import { describeQuorum, type Approval, type ApprovedCall, type Quorum } from '@belay/contracts';
+import {
+  describeQuorum,
+  describeSource,
+  type Approval,
+  type ApprovedCall,
+  type Quorum,
+} from '@belay/contracts';
 import { safeJson, safeLine } from '../terminal/safe-text.ts';
 import { paint } from '../terminal/style.ts';
 import { formatTime } from './format.ts';
@@ -11,6 +17,7 @@ export type PendingCall = Pick<
   | 'args'
   | 'proposedArgs'
   | 'reason'
+  | 'sources'
   | 'expiresAt'
   | 'settlesAt'
   | 'runEnded'
@@ -43,11 +50,13 @@ export function formatCall(call: PendingCall): string {
 }
 
 function* termsOf({
+  sources = [],
   editable,
   quorums,
   votes = [],
   laterMessages = [],
 }: PendingCall): Generator<[string, string]> {
+  for (const value of sources) yield ['source', describeSource(value)];
   if (editable) yield ['editable', editable.join(', ') || 'nothing'];
   if (quorums) yield ['needs', quorums.map(describeQuorum).join(' and ')];
   for (const { by, roles, note } of votes)

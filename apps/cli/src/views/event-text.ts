@@ -2,6 +2,7 @@
 import {
   asText,
   describeAttachment,
+  describeSource,
   STAND_IN,
   type AttachmentRef,
   type EventOf,
@@ -118,11 +119,12 @@ const DESCRIBERS: Describers = {
   tool_read: ({ purpose, name, tool, ok, result, error }, show) => [
     `${purpose} ${name}, from ${tool}: ${ok ? show(result) : `failed: ${show(error)}`}`,
   ],
-  permission_check: ({ tool, result, reason, rule, policy, saw }, show) => [
+  permission_check: ({ tool, result, reason, rule, policy, saw, sources = [] }, show) => [
     `${show(tool)} ${result}: ${reason}`,
     policy !== undefined && `policy ${policy}`,
     rule !== undefined && `rule ${show(rule)}`,
     saw && !isEmpty(saw) && `saw ${show(saw)}`,
+    ...sources.map((value) => describeSource(value)),
   ],
   approval_requested: ({ tool, kind, approvalId, expiresAt }) => [
     `${tool}, ${kind} ${approvalId}${expiresAt === null ? '' : `, until ${formatTime(expiresAt)}`}`,

@@ -19,6 +19,7 @@ import {
   refuseDerivedId,
   spareIdOf,
   threadStream,
+  TRIGGER,
   type CommandOf,
   type RunState,
 } from '@belay/core';
@@ -41,8 +42,6 @@ interface Dependencies {
   readonly turns: Turns;
   readonly control: Control;
 }
-
-const TRIGGER = 'trigger';
 
 /** The one way that a run starts, whoever asks for it. */
 export class Admission {

@@ -107,6 +107,7 @@ export class Turns {
       after,
       pending,
       earlierDoubt: last && leavesDoubt(last),
+      tainted: last?.provenance.tainted,
     });
   }
 

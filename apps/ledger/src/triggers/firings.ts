@@ -20,6 +20,7 @@ import {
   type FiringCause,
   type FiringCommand,
   type FiringState,
+  TRIGGER,
 } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 import type { Platform } from '@belay/service';
@@ -32,7 +33,7 @@ import type { Admission } from '../admission/admission.ts';
 import type { Capacity } from '../admission/capacity.ts';
 import type { QueueLimit } from '../queues/queue-limit.ts';
 
-const ACTOR = { name: 'trigger' };
+const ACTOR = { name: TRIGGER };
 /** A halt may hold back a firing for each of very many messages. Lifting it wakes them all at once. */
 const LONGEST_HALTED_MS = 300_000;
 const LONGEST_OVERLOADED_MS = 30_000;

@@ -77,6 +77,7 @@ export class OwnCalls {
         child: summary,
         confirm: run.calls.some(awaitsCustomer),
         inDoubt: endedInDoubt,
+        tainted: run.provenance.tainted,
         settlesAt: lastSettlesAt(run),
         precedents: precedentsToPass(run),
       });
@@ -89,6 +90,7 @@ export class OwnCalls {
       callId: call.callId,
       depth: (origin.parent?.depth ?? 0) + 1,
       idempotencyKey: idempotencyKeyOf(call),
+      ...(run.provenance.tainted && { tainted: true as const }),
       precedents: precedentsToPass(run),
       via: viaOf(run),
     };

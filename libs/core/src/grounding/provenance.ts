@@ -67,9 +67,9 @@ export function evolveProvenance(state: RunState, event: RunEventBody, at: numbe
     provenance.tainted ||
     bringsTaint(event) ||
     added.some((it) => 'value' in it && showsOutsiders(it, it.untrusted));
-  if (added.length === 0 && tainted === provenance.tainted) return provenance;
   // A fork learns whose its intent was only from its history.
   const kept = event.type === 'history_inherited' ? [] : provenance.entries;
+  if (added.length === 0 && kept === provenance.entries && tainted === provenance.tainted) return provenance;
   return { entries: [...kept, ...added.map((it) => ({ ...it, seq: state.lastSeq, at }))], tainted };
 }
 

@@ -29,7 +29,7 @@ export function recordVerdicts(draft: Draft, { verdicts, fencedAt }: CommandOf<'
 }
 
 function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
-  const { rule, policy, saw, args, holds, exhausted, guardVersion, overruledBy } = verdict;
+  const { rule, policy, saw, sources, args, holds, exhausted, guardVersion, overruledBy } = verdict;
   const { confirm, staffNext, quorums } = verdict;
   // No guard can grant a tool that the run's version lacks.
   const known = named(draft.definition.tools, call.tool) !== undefined;
@@ -50,6 +50,7 @@ function recordVerdict(draft: Draft, call: Call, verdict: FundedVerdict): void {
     ...(rule !== undefined && { rule }),
     ...(policy !== undefined && { policy }),
     ...(saw && { saw }),
+    ...(sources && { sources }),
     ...(args && { args }),
     judgedAt: iso(verdict.judgedAt),
     ...(verdict.judgedOn !== undefined && { judgedOn: verdict.judgedOn }),

@@ -67,14 +67,16 @@ export function recordChild(draft: Draft, command: CommandOf<'record_child'>): v
 function recordEnd(
   draft: Draft,
   call: Call,
-  { child, inDoubt, settlesAt, precedents }: CommandOf<'record_child'>,
+  { child, inDoubt, settlesAt, precedents, tainted }: CommandOf<'record_child'>,
 ): void {
   const { runId, status, outcome, output, unmet, tokens, usd } = child;
   if (draft.state.answerIds.includes(runId)) return;
   draft.emit({ type: 'cost', step: draft.state.step, tokens, usd, childRunId: runId });
   const attempt = call.attempts.length;
   const settling = settlesAt !== undefined && { settlesAt: iso(settlesAt) };
-  const rest = isOpen(call) ? { ...(precedents && { precedents }), ...settling } : { late: true as const };
+  const rest = isOpen(call)
+    ? { ...(precedents && { precedents }), ...(tainted && { tainted }), ...settling }
+    : { late: true as const };
   if (status === 'completed' || status === 'handed_off') {
     const result = { runId, status, outcome, output };
     const fields = resultFields(toolOf(draft.definition, call.tool), { result });

@@ -60,6 +60,7 @@ export type RunCommand =
       readonly after: string | null;
       readonly pending?: readonly EarlierCall[];
       readonly earlierDoubt?: boolean;
+      readonly tainted?: boolean;
     }
   | ({ readonly type: 'claim_model'; readonly hold: Hold; readonly round: number } & ClaimModel)
   | { readonly type: 'take_slot'; readonly ticket: number }
@@ -77,6 +78,7 @@ export type RunCommand =
       /** It waits for the customer. */
       readonly confirm?: boolean;
       readonly inDoubt: boolean;
+      readonly tainted?: boolean;
       readonly precedents?: Precedent[] | undefined;
       /** Until when one of its writes may still land. */
       readonly settlesAt?: number | undefined;

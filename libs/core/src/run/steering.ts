@@ -39,6 +39,7 @@ export function steer(draft: Draft, command: Steering): void {
           ...(command.after !== null && { wholeThread: true }),
           ...(command.pending?.length && { pending: [...command.pending] }),
           ...(command.earlierDoubt && { earlierDoubt: true }),
+          ...(command.tainted && { tainted: true }),
         });
       return;
     case 'take_slot':

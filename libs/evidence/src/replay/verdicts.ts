@@ -12,7 +12,17 @@ import { judge, judgeStep, type Successor } from '@belay/policy';
 type Check = EventOf<'permission_check'>;
 type Mismatch = Omit<Difference, 'seq' | 'kind'>;
 
-const COMPARED = ['result', 'reason', 'rule', 'policy', 'saw', 'args', 'confirm', 'quorums'] as const;
+const COMPARED = [
+  'result',
+  'reason',
+  'rule',
+  'policy',
+  'saw',
+  'sources',
+  'args',
+  'confirm',
+  'quorums',
+] as const;
 
 /** Judges a step again, once for all the verdicts that a guard gave together. */
 export class Rejudging {
@@ -83,7 +93,7 @@ function amounts(spends: readonly Spend[]): string[] {
 }
 
 function partsOf(
-  { result, reason, rule, confirm, quorums, policy, saw, args }: Logged,
+  { result, reason, rule, confirm, quorums, policy, saw, sources, args }: Logged,
   spend: string[],
 ): JsonObject {
   return {
@@ -92,6 +102,7 @@ function partsOf(
     rule: rule ?? null,
     ...(policy && { policy }),
     saw: saw ?? null,
+    ...(sources && { sources }),
     args: args ?? null,
     ...(confirm && { confirm }),
     ...(quorums && { quorums }),

@@ -59,7 +59,7 @@ export const SCOPES = {
 /** The CEL types of the fields that Belay itself supplies. Everything else is JSON of unknown shape. */
 export const FIELDS = {
   run: { id: 'string', requester: 'string', calls: 'list<Call>' },
-  thread: { calls: 'list<Call>', messages: 'list<string>' },
+  thread: { calls: 'list<Call>', messages: 'list<string>', tainted: 'bool' },
   call: { tool: 'string', args: 'dyn', status: 'string', result: 'dyn' },
   now: {
     hour: 'int',
