@@ -35,7 +35,7 @@ tools:
   - name: send_campaign
     authority: review
     rules:
-      - when: run.calls.exists(c, c.tool == 'send_campaign' && c.status == 'ok')
+      - when: thread.calls.exists(c, c.tool == 'send_campaign' && c.status == 'ok')
         then: forbidden
         reason: one brief makes one campaign
 

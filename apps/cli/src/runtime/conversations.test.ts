@@ -187,6 +187,36 @@ test("a fork sees the turns before its origin, and the origin's children", async
   await replays();
 });
 
+test('a call that was never made uses up nothing', async () => {
+  const { turn, ask, paid } = await shop({ rules: [...ONCE.rules, rule('has(args.ask)', 'review')] });
+  await turn([{ tool: 'pay', args: {}, invalid: 'The arguments are not JSON.' }]);
+  await ask('cancel', { runId: await turn([pay('a', { ask: true })]), actor: ANN });
+  await turn([pay('a')]);
+
+  expect(paid()).toEqual(['a']);
+});
+
+test('a call in the background is pending to later turns, and sees them once it is approved', async () => {
+  const rules = [
+    rule("args.order == 'a' && thread.calls.exists(c, c.args.order == 'stop' && c.status == 'ok')"),
+    rule('has(args.ask)', 'review'),
+    ...ONCE.rules,
+  ];
+  const { turn, submit, ends, decide, verdicts, paid, replays } = await shop(
+    { rules },
+    { thread: { background: true } },
+  );
+  const first = await ends(await submit([[pay('a', { ask: true })]]));
+  const second = await turn([pay('a')], [pay('stop')]);
+  await decide(first, { decision: 'approve' });
+  await until(async () => (await verdicts(first)).length === 2);
+
+  expect(await verdicts(second)).toEqual(['denied', 'allowed']);
+  expect(await verdicts(first)).toEqual(['review', 'denied']);
+  expect(paid()).toEqual(['stop']);
+  await replays();
+});
+
 test('a write left in doubt needs review in any later turn', async () => {
   const { turn, perform, decide, ends, events, replays } = await shop({});
   perform.mockResolvedValueOnce(LOST);

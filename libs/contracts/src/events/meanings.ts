@@ -6,7 +6,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   user_intent: 'What was asked. Each of `attachments` is kept by reference, under its `hash`.',
   history_inherited: 'The conversation, context and stage that a fork takes over from its origin.',
   turn_started:
-    "The run's turn in its thread has come. It goes on from the conversation of the run `after`. With `wholeThread`, that is the whole thread as its compactions left it; without, the last 1,000 runs. `pending` lists the calls that earlier turns left in the background.",
+    "The run's turn in its thread has come. It goes on from the conversation of the run `after`. With `wholeThread`, that is the whole thread as its compactions left it; without, the last 1,000 runs. `earlierDoubt` says that one of them may have left a write in doubt. `pending` lists the calls that earlier turns left in the background.",
   slot_taken: "The run has one of its definition's `concurrency` places.",
   work_retaken: 'Work was handed out again, since no worker had reported on it. The tenth time ends the run.',
   business_outcome: 'Something happened in the world because of the run. It may come long after the end.',
@@ -49,7 +49,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   lookup_requested: 'The guard cannot judge the call without this lookup.',
   tool_read: "A call's lookup or reconciler was read.",
   permission_check:
-    'The verdict on a call, with the rule, the `policy` that holds it, and the values that it `saw`. `allowed` is the grant. `overruledBy` names a later version that denied it or added to its `quorums`. A `review` with `confirm` goes to the customer, and with `staffNext` to staff after that. With `undoesEdit`, only an edit was denied, and the call goes back to review.',
+    'The verdict on a call, with the rule, the `policy` that holds it, and the values that it `saw`. `allowed` is the grant. `runsSeen` says how far it read the other runs of its conversation. `overruledBy` names a later version that denied it or added to its `quorums`. A `review` with `confirm` goes to the customer, and with `staffNext` to staff after that. With `undoesEdit`, only an edit was denied, and the call goes back to review.',
   approval_requested:
     'A call needs a person: for `review`, to `confirm` it as the customer, or because its effect is `uncertain`. `votes` are those that the same arguments have already got toward the `quorums`.',
   approval_voted: 'One person approved, holding these `roles`, and the quorums still need more.',

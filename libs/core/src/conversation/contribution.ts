@@ -85,6 +85,9 @@ function standingOf(call: Call, writes: boolean): Pick<ThreadCall, 'status' | 'r
   const { phase, lateResult, inherited } = call;
   if (phase.is !== 'answered') return { status: 'pending', result: null };
   if (writes && phase.status !== 'ok' && lateResult) return { status: 'ok', result: lateResult.result };
+  // Else a slip in the arguments, or a cancelled turn, would use up an "only once" for the whole conversation.
+  if (phase.status === 'failed' && !inherited && call.attempts.length === 0)
+    return { status: 'denied', result: null };
   const isRuledOut = writes && phase.status === 'unknown' && !inherited && !hadEffect(call);
   return { status: isRuledOut ? 'failed' : phase.status, result: phase.result };
 }

@@ -12,6 +12,7 @@ import { checkGrants } from './grants.ts';
 import { checkInputSchema, checkJsonSchema } from './json-schema.ts';
 import { checkModelChoice } from './model-choice.ts';
 import { checkNamedPolicies } from './policies.ts';
+import { checkRunCalls } from './run-calls.ts';
 import { checkTimeZone } from './time-zone.ts';
 import { checkTriggers } from './triggers.ts';
 import { checkWorkflow } from './workflow.ts';
@@ -31,6 +32,7 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     checkNamedPolicies(agent, { sources, tools }, catalog);
     checkProse(draft.instructions, site.at('instructions'), { variables: SCOPES.instructions });
     checkApprovals(agent, tools, catalog);
+    checkRunCalls(agent, catalog);
     checkSkills(agent, catalog);
     checkWorkflow(agent, { sources, tools }, catalog);
     checkTriggers(agent, catalog);
