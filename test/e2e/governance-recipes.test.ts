@@ -27,7 +27,7 @@ beforeAll(async () => {
     files: Object.fromEntries([...others.map(({ file, text }) => [file, text]), ...[2, 6, 23].map(dbaAt)]),
     tools: [
       tool('query_database', { effect: 'read' }),
-      ...['update_database', 'manage_server', 'write_file', 'send_offer'].map((name) => tool(name)),
+      ...['update_database', 'manage_server', 'write_file', 'refund', 'send_offer'].map((name) => tool(name)),
     ],
   });
   const { url } = world.toolServer;
@@ -90,6 +90,13 @@ describe.concurrent('the governance page', () => {
       ...outside.map(() => 'denied'),
     ]);
     expect(world.sent('file')).toMatchObject([{ body: { path: '/srv/reports/q1.txt' } }]);
+  });
+
+  test('one refund for each order', async () => {
+    for (const orderId of ['a', 'a', 'b'])
+      await belay.run(script('support', [call('refund', { id: 'refund', orderId })], { thread: 'ann' }));
+
+    expect(world.sent('refund').map(({ body }) => body.orderId)).toEqual(['a', 'b']);
   });
 
   test('one offer per member per month', async () => {

@@ -202,10 +202,7 @@ test('a call in the background is pending to later turns, and sees them once it 
     rule('has(args.ask)', 'review'),
     ...ONCE.rules,
   ];
-  const { turn, submit, ends, decide, verdicts, paid, replays } = await shop(
-    { rules },
-    { thread: { background: true } },
-  );
+  const { turn, submit, ends, decide, verdicts, paid, replays } = await shop({ rules }, { background: true });
   const first = await ends(await submit([[pay('a', { ask: true })]]));
   const second = await turn([pay('a')], [pay('stop')]);
   await decide(first, { decision: 'approve' });

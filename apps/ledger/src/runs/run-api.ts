@@ -160,7 +160,7 @@ export class RunApi {
     actor,
     ...which
   }: RequestOf<'decide_approval'>): Promise<Approval> {
-    const { runs, successors } = this.#deps;
+    const { runs, successors, conversations } = this.#deps;
     const [{ approvalId }, viewer] = [which, { actor }];
     // Whatever the run has noted by now is in the list that is read next. An id that is wrong is reported by that read.
     const noted = await runs.cached(runIdOfApproval(approvalId)).then(
@@ -175,6 +175,7 @@ export class RunApi {
     const later = { newest: listed.at(-1), known: [...noted, ...listed] };
     const edit = decision.args && wellFormed(decision.args);
     const successor = edit && (await successors.of(runId));
+    const relatives = edit && (await conversations.relativesFor(runId, callId, successor));
     const command = {
       type: 'decide_approval',
       approvalId,
@@ -187,7 +188,7 @@ export class RunApi {
     await runs.execute(runId, (run, now) => {
       const call = findCall(run, callId);
       return edit && call
-        ? { ...command, editVerdict: judgeEdit(run, call, edit, now, successor, actor) }
+        ? { ...command, editVerdict: judgeEdit({ ...run, relatives }, call, edit, now, successor, actor) }
         : command;
     });
     return this.approval({ approvalId, viewer });
