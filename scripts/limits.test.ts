@@ -36,6 +36,8 @@ const ROWS = {
   resultTurns: 'that results start',
   leadUpTurns: 'Earlier turns shown',
   leadUpLength: 'message shown',
+  laterMessages: 'Later messages',
+  laterMessageLength: 'a later message',
   listItems: "trigger's list",
   crashes: 'crash a worker',
   failuresInARow: 'Failures in a row',

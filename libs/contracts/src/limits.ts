@@ -3,6 +3,9 @@ const MIB = 1024 * KIB;
 
 /** Every size that Belay refuses to exceed. A test keeps docs/limits.md equal to these. */
 export const LIMITS = {
+  /** The newest that an approval lists, and how much of each. */
+  laterMessages: 20,
+  laterMessageLength: 2000,
   /** One stored event. Larger fields move to content streams. */
   eventBytes: 256 * KIB,
   /** One intent, input included, apart from its attachments' data. */

@@ -1,5 +1,13 @@
-import { approval, type Approval, type ApprovalPage, type EventOf, type RequestOf } from '@belay/contracts';
+import {
+  type Approval,
+  type Viewer,
+  type ApprovalPage,
+  type EventOf,
+  type RequestOf,
+} from '@belay/contracts';
+import { votesAfter } from '@belay/core';
 import { callsSchema, FOLLOWED_TYPES, followCalls, withCall } from './approval-calls.ts';
+import { asSeenBy, isListedFor, storedApproval, type StoredApproval } from './inbox.ts';
 import { readPage, withinFilter } from './paging.ts';
 import type { Projection, Table } from './projection.ts';
 
@@ -16,6 +24,7 @@ export const approvals: Projection = {
   types: [
     'approval_requested',
     'approval_decided',
+    'approval_voted',
     'approval_withdrawn',
     'pending_stopped',
     'run_ended',
@@ -43,10 +52,18 @@ export const approvals: Projection = {
           row.status,
           JSON.stringify(row),
         );
+      } else if (event.type === 'approval_voted') {
+        const asked = findRow({ database, table }, event.approvalId);
+        update.run('pending', JSON.stringify({ ...asked, ...voted(asked, event) }), event.approvalId);
       } else if (event.type === 'approval_decided' || event.type === 'approval_withdrawn') {
-        const asked = findApproval({ database, table }, event.approvalId);
+        const asked = findRow({ database, table }, event.approvalId);
         const edit = event.type === 'approval_decided' && event.args;
-        const row = { ...asked, ...closed(event), ...(edit && { args: edit, proposedArgs: asked?.args }) };
+        const row = {
+          ...asked,
+          ...closed(event),
+          ...(event.type === 'approval_decided' && voted(asked, event)),
+          ...(edit && { args: edit, proposedArgs: asked?.args }),
+        };
         update.run(row.status, JSON.stringify(row), event.approvalId);
       } else if (event.type === 'run_ended' || event.type === 'pending_stopped') {
         const goOn = 'pending' in event ? (event.pending ?? []) : [];
@@ -56,8 +73,9 @@ export const approvals: Projection = {
   },
 };
 
-function requested(event: EventOf<'approval_requested'>): Approval {
+function requested(event: EventOf<'approval_requested'>): StoredApproval {
   const { approvalId, kind, runId, definition, callId, tool, args, reason, expiresAt } = event;
+  const { quorums, votes, requester, inChat, editable } = event;
   const undecided = { status: 'pending', decision: null, decidedBy: null, note: null } as const;
   return {
     approvalId,
@@ -72,13 +90,26 @@ function requested(event: EventOf<'approval_requested'>): Approval {
     requestedAt: event.at,
     expiresAt,
     settlesAt: event.settlesAt,
+    quorums,
+    votes,
+    requester,
+    inChat,
+    editable,
     ...undecided,
   };
 }
 
-function closed(event: EventOf<'approval_decided' | 'approval_withdrawn'>): Partial<Approval> {
+function voted(
+  asked: StoredApproval | undefined,
+  event: EventOf<'approval_voted' | 'approval_decided'>,
+): Partial<StoredApproval> {
+  return asked?.quorums ? { votes: votesAfter(asked.votes, event, Date.parse(event.at)) } : {};
+}
+
+function closed(event: EventOf<'approval_decided' | 'approval_withdrawn'>): Partial<StoredApproval> {
   if (event.type === 'approval_withdrawn') return { status: 'withdrawn', note: event.reason };
-  const { decision, by, onBehalfOf, note = null, needsAnother } = event;
+  const { decision, by, onBehalfOf, note = null } = event;
+  const needsAnother = event.needsAnother ?? event.needsMore;
   return {
     status: by === null ? 'expired' : 'decided',
     decision,
@@ -88,16 +119,22 @@ function closed(event: EventOf<'approval_decided' | 'approval_withdrawn'>): Part
   };
 }
 
-export function findApproval({ database, table }: Table, approvalId: string): Approval | undefined {
+function findRow({ database, table }: Table, approvalId: string): StoredApproval | undefined {
   const json = database
     .prepare<[string], string>(`SELECT json FROM ${table} WHERE id = ?`)
     .pluck()
     .get(approvalId);
-  return json === undefined ? undefined : withCall({ database, table }, approval.parse(JSON.parse(json)));
+  return json === undefined ? undefined : storedApproval.parse(JSON.parse(json));
+}
+
+export function findApproval(from: Table, approvalId: string, viewer?: Viewer): Approval | undefined {
+  const row = findRow(from, approvalId);
+  return row && withCall(from, asSeenBy(row, viewer));
 }
 
 /** Oldest first, the order in which people work through an inbox. */
 export function listApprovals(from: Table, query: RequestOf<'list_approvals'>): ApprovalPage {
+  const { viewer } = query;
   const { items, nextCursor } = readPage(from, {
     order: 'ASC',
     filters: {
@@ -107,8 +144,12 @@ export function listApprovals(from: Table, query: RequestOf<'list_approvals'>): 
       ...withinFilter(query.within),
       'run_id = ?': query.runId,
     },
+    keeps: viewer && ((item) => isListedFor(storedApproval.parse(item), viewer, query)),
     limit: query.limit,
     cursor: query.cursor,
   });
-  return { approvals: items.map((item) => withCall(from, approval.parse(item))), nextCursor };
+  return {
+    approvals: items.map((item) => withCall(from, asSeenBy(storedApproval.parse(item), viewer))),
+    nextCursor,
+  };
 }

@@ -1,11 +1,8 @@
 // What a customer has written since the turn in which a call was proposed.
-import { decodeEvent, runEvent, shorten, type LaterMessage } from '@belay/contracts';
+import { decodeEvent, LIMITS, runEvent, shorten, type LaterMessage } from '@belay/contracts';
 import { runStream } from '@belay/core';
 import type { EventStore } from '@belay/store';
 import type { Table } from './projection.ts';
-
-const MOST_LISTED = 20;
-const TEXT_LENGTH = 2000;
 
 /**
  * The runs of the newest such messages, oldest first, from the table of runs. A child run's conversation is its first
@@ -26,12 +23,12 @@ export function laterRuns({ database, table }: Table, runIds: readonly string[])
        ORDER BY run.rowid DESC LIMIT ?`,
     )
     .pluck();
-  return runIds.map((runId) => select.all(runId, MOST_LISTED).toReversed());
+  return runIds.map((runId) => select.all(runId, LIMITS.laterMessages).toReversed());
 }
 
 export async function readMessage(store: EventStore, id: string): Promise<LaterMessage> {
   const [json = ''] = await store.read(runStream(id), 1, 1);
   const event = decodeEvent(runEvent, json);
   if (event.type !== 'user_intent') throw new Error(`Run ${id} does not begin with an intent.`);
-  return { id, at: event.at, text: shorten(event.intent, TEXT_LENGTH) };
+  return { id, at: event.at, text: shorten(event.intent, LIMITS.laterMessageLength) };
 }

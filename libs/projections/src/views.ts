@@ -95,8 +95,10 @@ export class Views extends ProjectionSet {
     return { ...page, approvals: await this.#withLaterMessages(page.approvals) };
   }
 
-  async approval(approvalId: string, _viewer?: Viewer): Promise<Approval | undefined> {
-    const found = await this.projector.read(approvals.name, (table) => findApproval(table, approvalId));
+  async approval(approvalId: string, viewer?: Viewer): Promise<Approval | undefined> {
+    const found = await this.projector.read(approvals.name, (table) =>
+      findApproval(table, approvalId, viewer),
+    );
     return found && (await this.#withLaterMessages([found]))[0];
   }
 

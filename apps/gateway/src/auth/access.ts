@@ -30,8 +30,10 @@ export function holds({ permits }: Principal, scope: string, definition: string)
 
 export function authorize(
   principal: Principal,
-  { access, global }: { access: Access; global?: true },
+  { access: wanted, orAccess, global }: { access: Access; orAccess?: Scope; global?: true },
 ): Caller {
+  const has = (scope: string): boolean => principal.permits.some(({ scopes }) => hasScope(scopes, scope));
+  const access = orAccess && !has(wanted) && has(orAccess) ? orAccess : wanted;
   const needsScope = access !== 'public' && access !== 'key';
   const permits = principal.permits.filter(({ scopes }) => !needsScope || hasScope(scopes, access));
   if (needsScope && permits.length === 0)

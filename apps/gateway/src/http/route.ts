@@ -1,6 +1,6 @@
 // One declaration per route, from which come its handler's types, its checks and its OpenAPI entry.
 import type { Readable } from 'node:stream';
-import { compiled, describeIssues } from '@belay/contracts';
+import { compiled, describeIssues, type Scope } from '@belay/contracts';
 import { createParamDecorator, Delete, Get, HttpCode, Post, type ExecutionContext } from '@nestjs/common';
 import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
@@ -20,6 +20,8 @@ export interface Route {
   /** Not part of the API, so the OpenAPI document leaves it out. */
   readonly unlisted?: true;
   readonly access: Access;
+  /** A second scope that lets a caller in, for the less that its handler then allows. */
+  readonly orAccess?: Scope;
   /** Reaches beyond any one definition, so a key that is tied to one is refused whatever its scopes. */
   readonly global?: true;
   /** `Host` and `Origin` are checked, before the key is. */

@@ -11,15 +11,16 @@ import {
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
-import { holds, reaches } from '../auth/access.ts';
+import { authorize, holds, reaches } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 
 const LIST = route({
   name: 'listApprovals',
-  summary: 'List approvals, by default the pending ones',
+  summary: 'List the approvals that the caller may decide, by default the pending ones',
   method: 'GET',
   path: '/api/approvals',
   access: 'approvals:decide',
+  orAccess: 'runs:write',
   query: approvalQuery,
   answer: approvalPage,
 });
@@ -39,6 +40,7 @@ const READ = route({
   method: 'GET',
   path: '/api/approvals/{approvalId}',
   access: 'approvals:decide',
+  orAccess: 'runs:write',
   answer: approval,
 });
 
@@ -53,10 +55,12 @@ const DETAILS = route({
 
 const DECIDE = route({
   name: 'decideApproval',
-  summary: 'Decide an approval; 409 if it is no longer pending, 422 for an edit that would be denied',
+  summary:
+    'Decide an approval or vote on it; 409 if it is no longer pending or a message is not `seen`, 422 for an edit that would be denied',
   method: 'POST',
   path: '/api/approvals/{approvalId}',
   access: 'approvals:decide',
+  orAccess: 'runs:write',
   body: approvalDecision,
   bodyBytes: LIMITS.intentBytes,
   answer: approval,
@@ -67,8 +71,11 @@ export class ApprovalsController {
   constructor(private readonly ledger: LedgerClient) {}
 
   @Serve(LIST)
-  list({ caller: { within }, query }: Call<typeof LIST>): Answer<typeof LIST> {
-    return this.ledger.ask('list_approvals', { ...query, within });
+  list({ caller, query }: Call<typeof LIST>): Answer<typeof LIST> {
+    if (query.kind !== 'confirm') authorize(caller, { access: 'approvals:decide' });
+    const { actor, within, permits } = caller;
+    const isAdmin = permits.some(({ scopes }) => scopes.includes('admin'));
+    return this.ledger.ask('list_approvals', { ...query, within, viewer: { actor, isAdmin } });
   }
 
   // Before READ, which would take `halts` for an id.
@@ -81,8 +88,16 @@ export class ApprovalsController {
   }
 
   @Serve(READ)
-  read({ caller: { within }, params: { approvalId } }: Call<typeof READ>): Answer<typeof READ> {
-    return this.ledger.ask('read_approval', { approvalId, within });
+  read({
+    caller: { actor, within, access },
+    params: { approvalId },
+  }: Call<typeof READ>): Answer<typeof READ> {
+    return this.ledger.ask('read_approval', {
+      approvalId,
+      within,
+      viewer: { actor },
+      onlyConfirm: access !== 'approvals:decide',
+    });
   }
 
   @Serve(DETAILS)
@@ -95,7 +110,7 @@ export class ApprovalsController {
 
   @Serve(DECIDE)
   decide({
-    caller: { actor, within },
+    caller: { actor, within, access },
     params: { approvalId },
     body,
   }: Call<typeof DECIDE>): Answer<typeof DECIDE> {
@@ -103,6 +118,7 @@ export class ApprovalsController {
       approvalId,
       within,
       actor,
+      onlyConfirm: access !== 'approvals:decide',
       decision: body,
       requestId: randomUUID(),
     });

@@ -12,6 +12,7 @@ import { ConversationsModule } from '../conversations/conversations.module.ts';
 import { Conversations } from '../conversations/conversations.ts';
 import { Memories } from '../memory/memories.ts';
 import { MemoryModule } from '../memory/memory.module.ts';
+import { Messages } from '../queues/messages.ts';
 import { QueuesModule } from '../queues/queues.module.ts';
 import { Slots } from '../queues/slots.ts';
 import { Turns } from '../queues/turns.ts';
@@ -38,6 +39,7 @@ const providers = [
     control: Control,
     runs: Runs,
     turns: Turns,
+    messages: Messages,
     slots: Slots,
     budgetLine: BudgetLine,
     settlements: Settlements,
@@ -53,6 +55,7 @@ const providers = [
     control: Control,
     runs: Runs,
     turns: Turns,
+    messages: Messages,
     slots: Slots,
     budgets: Budgets,
     budgetLine: BudgetLine,

@@ -20,6 +20,7 @@ import type { Ownership } from './ownership.ts';
 import type { LoadedRun, Runs } from '../runs/runs.ts';
 import type { Background } from '../background.ts';
 import type { Control } from '../control/control.ts';
+import type { Messages } from '../queues/messages.ts';
 import type { Turns } from '../queues/turns.ts';
 import type { Slots } from '../queues/slots.ts';
 import type { BudgetLine } from '../budgets/budget-line.ts';
@@ -37,6 +38,7 @@ interface Dependencies {
   readonly control: Control;
   readonly runs: Runs;
   readonly turns: Turns;
+  readonly messages: Messages;
   readonly slots: Slots;
   readonly budgets: Budgets;
   readonly budgetLine: BudgetLine;
@@ -89,6 +91,8 @@ export class Dispatcher {
         return ownCalls.report(after);
       case 'abort_work':
         return platform.bus.broadcast(TOPICS.abort, { runId: after.summary.runId });
+      case 'check_messages':
+        return this.#deps.messages.withdrawOvertaken(after);
       case 'pass_turn':
         return turns.moveOn(after);
       case 'check_child':

@@ -5,6 +5,7 @@ import type { BudgetLine } from '../budgets/budget-line.ts';
 import type { Control } from '../control/control.ts';
 import type { Conversations } from '../conversations/conversations.ts';
 import type { Runs } from '../runs/runs.ts';
+import type { Messages } from '../queues/messages.ts';
 import type { Turns } from '../queues/turns.ts';
 import type { Slots } from '../queues/slots.ts';
 import type { PendingCalls } from '../work/pending-calls.ts';
@@ -17,6 +18,7 @@ interface Dependencies {
   readonly control: Control;
   readonly runs: Runs;
   readonly turns: Turns;
+  readonly messages: Messages;
   readonly slots: Slots;
   readonly budgetLine: BudgetLine;
   readonly settlements: Settlements;
@@ -43,6 +45,8 @@ export class InternalTasks {
         return runs.execute(runId, { type: 'tick' });
       case 'take_turn':
         await turns.join(run);
+        // A crash may have kept this message from a confirmation that it waits behind.
+        if (again) await this.#deps.messages.withdrawOvertaken(run);
         return turns.moveOn(run);
       case 'take_slot':
         return slots.take(run, again);

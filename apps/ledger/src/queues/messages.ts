@@ -1,8 +1,9 @@
 import {
   awaitsCustomer,
   childRunIdOf,
-  isOver,
+  takenForPending,
   threadStream,
+  turnIsOver,
   type QueueState,
   type RunState,
 } from '@belay/core';
@@ -19,6 +20,24 @@ export class Messages {
     this.#runs = runs;
   }
 
+  /**
+   * Comes before a message is accepted, so no approval that has not seen it can be stored afterwards. An approval that is
+   * asked for later needs no word of it, since whoever decides that one finds the message in the list of runs.
+   */
+  async announce(message: RunState, { line: [first], last }: QueueState): Promise<void> {
+    const { runId, resultOf } = message.summary;
+    if (resultOf !== undefined) return;
+    const earlier =
+      last !== null && message.pinned.definition.background ? await this.#leftPending(last) : [];
+    const turns = new Set([...earlier, first].filter((it) => it !== undefined).filter((it) => it !== runId));
+    for (const turn of turns) await this.#tell(await this.#reviewing(turn), runId);
+  }
+
+  /** The turns up to this one that may have a call in the background. */
+  async #leftPending(runId: string): Promise<string[]> {
+    return takenForPending((await this.#runs.load(runId)).state).map((it) => it.runId);
+  }
+
   /** Withdraws what the customer is asked to confirm in this run's thread, if a message of theirs waits behind that. */
   async withdrawOvertaken(run: RunState): Promise<void> {
     const [first, ...behind] = (await this.#threadOf(run))?.line ?? [];
@@ -27,7 +46,7 @@ export class Messages {
     if (asking.length === 0) return;
     for (const runId of behind) {
       const { state } = await this.#runs.load(runId);
-      if (!isOver(state) && state.summary.resultOf === undefined) return this.#tell(asking, runId);
+      if (!turnIsOver(state) && state.summary.resultOf === undefined) return this.#tell(asking, runId);
     }
   }
 

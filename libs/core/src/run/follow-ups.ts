@@ -1,6 +1,7 @@
 import type { Hold, Task } from '@belay/contracts';
 import { childRunIdOf } from './children.ts';
 import { announcedTasks, isTask, type InternalTask } from './due.ts';
+import { awaitsCustomer } from './later-messages.ts';
 import { findCall, isOpen, pendingApprovalOf, turnIsOver, type Call, type RunState } from './state.ts';
 
 /** What a change to one run means for another stream, or for the workers. */
@@ -14,6 +15,8 @@ export type FollowUp =
   | { readonly kind: 'report_to_parent' }
   /** Stop the model and tool calls that workers still have under way. */
   | { readonly kind: 'abort_work' }
+  /** The customer is asked to confirm a call, and may have written again already. */
+  | { readonly kind: 'check_messages' }
   /** Start the next run of the thread. */
   | { readonly kind: 'pass_turn' }
   /** The child may not have been started yet. If it has, it finds its parent ended and is cancelled. */
@@ -34,6 +37,8 @@ export function followUps(before: RunState, after: RunState): FollowUp[] {
   const { budget } = after.pinned.definition.model;
   if (budget !== undefined && before.billing.wait && (ended || after.haltId !== undefined))
     found.push({ kind: 'move_budget_line', budget });
+  if (after.counts.approvals > before.counts.approvals && after.calls.some(awaitsCustomer))
+    found.push({ kind: 'check_messages' });
   if (after.origin.parent && status !== before.summary.status) found.push({ kind: 'report_to_parent' });
   if (!turnIsOver(after)) return found;
 
