@@ -16,10 +16,10 @@ import { showsOutsiders } from './untrusted.ts';
 
 export interface Reading {
   /** `other` grounds nothing, though it may taint: an error, say, or the result of a check. */
-  readonly is: 'context' | 'tool' | 'file' | 'other';
+  readonly is: 'context' | 'tool' | 'other';
   /** Of the context source, or else of the tool. */
   readonly name: string;
-  readonly tool?: string;
+  readonly tool: string;
   readonly value: Json;
   /** The arguments that a model had a hand in. Their echo grounds nothing. */
   readonly asked: readonly JsonObject[];
@@ -32,6 +32,8 @@ export interface Reading {
 
 type Happening =
   | Reading
+  /** A model wrote them, so they ground nothing. */
+  | { readonly is: 'notes' }
   | { readonly is: 'user'; readonly text: string; readonly input: JsonObject }
   /** Arguments that went to a tool which may keep them. */
   | { readonly is: 'write'; readonly args: JsonObject };
@@ -89,10 +91,8 @@ function happeningsOf(state: RunState, event: RunEventBody): Happening[] {
       return inherited(state, event);
     case 'source_read':
       return event.ok && !event.unchanged ? contextRead(state, event.name, event.result, event.args) : [];
-    case 'context_loaded':
-      return (state.pinned.definition.context ?? []).flatMap((it) =>
-        it.kind === 'file' ? { is: 'file', name: it.name, value: it.text, asked: [] } : [],
-      );
+    case 'memory_loaded':
+      return notesRead(state);
     case 'tool_called':
       return written(state, event.tool, event.args);
     case 'tool_result':
@@ -119,6 +119,10 @@ function listerOf(state: RunState): string | undefined {
 
 function intentOf(state: RunState): Happening[] {
   return isFromUser(state) ? [{ is: 'user', text: state.intent, input: state.input }] : [];
+}
+
+function notesRead({ context }: RunState): Happening[] {
+  return context.notes?.length ? [{ is: 'notes' }] : [];
 }
 
 function specOf({ pinned }: RunState, tool: string | undefined): ToolSpec | undefined {
@@ -192,5 +196,5 @@ function inherited(state: RunState, { calls, sources }: BodyOf<'history_inherite
     const read = status === 'ok' ? returned(state, tool, result, [args]) : glimpsed(state, tool);
     return [...written(state, tool, args), ...read];
   });
-  return [...intentOf(state), ...context('never'), ...made, ...context('step')];
+  return [...intentOf(state), ...notesRead(state), ...context('never'), ...made, ...context('step')];
 }

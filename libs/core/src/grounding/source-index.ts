@@ -85,7 +85,7 @@ export class SourceIndex {
     return this.#written.find(value, (it) => precedes(it, read) && hasTraceOf(it.text, value)) !== undefined;
   }
 
-  #untrustedOf({ tool = '' }: Reading): Untrusted | undefined {
+  #untrustedOf({ tool }: Reading): Untrusted | undefined {
     const { untrusted } = this.#viewpoint;
     return Object.hasOwn(untrusted, tool) ? untrusted[tool] : undefined;
   }
@@ -122,7 +122,7 @@ export class SourceIndex {
   /** Another agent's context source of the same name may be anything. */
   #givenBy({ kind, name }: ValueSource, { entry, definition }: Sighting & { definition: string }): Json {
     if (entry.is === 'user') return kind === 'user' ? entry.input : null;
-    if (entry.is === 'write' || entry.is === 'other' || entry.name !== name) return null;
+    if ((entry.is !== 'tool' && entry.is !== 'context') || entry.name !== name) return null;
     const isIt =
       entry.is === 'tool' ? kind === 'tool' : kind === 'context' && definition === this.#viewpoint.definition;
     return isIt ? trustedPartOf(entry, [entry.untrusted, this.#untrustedOf(entry)]) : null;

@@ -1,5 +1,6 @@
 // What the guard asks about where values came from.
 import {
+  named,
   sourceName,
   type Definition,
   type SourcedValue,
@@ -9,8 +10,9 @@ import {
 import type { Contribution } from '../conversation/contribution.ts';
 import { conversationOf } from '../conversation/conversation.ts';
 import type { RunState } from '../run/state.ts';
-import type { Scalar } from './paths.ts';
+import { foundAt, keysOf, type Scalar } from './paths.ts';
 import { SourceIndex, type Viewpoint } from './source-index.ts';
+import { structureOf } from './untrusted.ts';
 
 export interface Sources {
   readonly isTainted: boolean;
@@ -38,18 +40,29 @@ export function sourcesOf(state: RunState, definition = state.pinned.definition)
   latest.extendTo(recent.parts);
   const indexes = [earlier, latest];
   const findIn = (source: ValueSource, value: string): SourcedValue['source'] => {
+    const from = sourceName(source);
+    const context =
+      source.kind === 'context' ? named(definition.context ?? [], source.name ?? '') : undefined;
+    // A file's text is part of the version, which the run's first event names.
+    if (context?.kind === 'file')
+      return isInFile(context.text, source, value) ? { from, runId: state.summary.runId, seq: 0 } : null;
     const seen = earlier.firstIn(source, value) ?? latest.firstIn(source, value);
     if (seen === undefined) return null;
     const { entry, runId } = seen;
-    const isFixed = entry.is === 'user' || entry.is === 'file';
-    if (!isFixed && indexes.some((it) => it.wasWrittenBefore(seen, value))) return null;
-    return { from: sourceName(source), runId, seq: entry.seq };
+    if (entry.is !== 'user' && indexes.some((it) => it.wasWrittenBefore(seen, value))) return null;
+    return { from, runId, seq: entry.seq };
   };
   return {
     isTainted: earlier.isTainted || latest.isTainted,
     find: (value, from) =>
       from.reduce<SourcedValue['source']>((found, source) => found ?? findIn(source, String(value)), null),
   };
+}
+
+function isInFile(text: string, { path }: ValueSource, value: string): boolean {
+  return [...foundAt(structureOf(text), keysOf(path))].some(
+    (it) => !it.isShort && String(it.value) === value,
+  );
 }
 
 function settledIndex(parts: readonly Contribution[], viewpoint: Viewpoint): SourceIndex {

@@ -6,7 +6,7 @@ import { foundAt, keysOf, without } from './paths.ts';
 import type { Reading } from './provenance.ts';
 
 /** Many tools send JSON as plain text. */
-function structureOf(value: Json): Json {
+export function structureOf(value: Json): Json {
   if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return value;
   return boundedJson.safeParse(jsonIn(value, parseJson)).data ?? value;
 }

@@ -56,7 +56,7 @@ export interface RunState {
   /** It is a fork of a run whose intent no user wrote. */
   readonly noUser?: true | undefined;
   /** What a back-test's other definitions mark, by tool. No event sets it. */
-  readonly alsoUntrusted?: Readonly<Record<string, Untrusted>>;
+  readonly alsoUntrusted?: Readonly<Record<string, Untrusted>> | undefined;
   /** The conversation's other runs. No event sets it: whoever judges the run adds it to a copy. */
   readonly relatives?: Relatives | undefined;
   /** This run's part of the conversation, as far as every call in it has its answer. */

@@ -4,10 +4,11 @@ import {
   hashOf,
   type Bundle,
   type DefinitionVersion,
+  type Untrusted,
   type Reviewers,
   type VerdictResult,
 } from '@belay/contracts';
-import { runStream } from '@belay/core';
+import { runStream, untrustedIn } from '@belay/core';
 import type { FeedRecord, Position } from '@belay/store';
 import { LRUCache } from 'lru-cache';
 import { startOf, type History } from '../history.ts';
@@ -70,6 +71,7 @@ class Backtest {
   readonly #history: History;
   readonly #options: BacktestOptions;
   readonly #candidates: ReadonlyMap<string, DefinitionVersion>;
+  readonly #untrusted: Record<string, Untrusted>;
   readonly #budgets: TrialBudgets;
   readonly #spends: boolean;
   readonly #conversations: PastConversations;
@@ -95,6 +97,7 @@ class Backtest {
         { ...unpublished, hash: hashOf(definition), definition },
       ]),
     );
+    this.#untrusted = untrustedIn(definitions);
     this.#budgets = new TrialBudgets(budgets);
     this.#spends = definitions.some(({ grants }) => grants.some(({ spend }) => spend.length > 0));
   }
@@ -141,7 +144,10 @@ class Backtest {
     const reported = this.#isReported(start);
     if (!reported && !this.#spends) return undefined;
     const candidate = this.#candidates.get(start?.definition ?? '');
-    const run = { ...(await judgeRun(this.#history, runId, candidate, this.#conversations)), reported };
+    const run = {
+      ...(await judgeRun(this.#history, runId, candidate, this.#conversations, this.#untrusted)),
+      reported,
+    };
     this.#open.set(runId, run);
     return run;
   }

@@ -43,6 +43,7 @@ export async function judgeRun(
   runId: string,
   pinned: DefinitionVersion | undefined,
   conversations: PastConversations,
+  alsoUntrusted: RunState['alsoUntrusted'],
 ): Promise<JudgedRun> {
   const record = new RunRecord();
   for await (const moment of walkRun(history, runId)) record.note(moment);
@@ -51,7 +52,7 @@ export async function judgeRun(
     const [opening] = sitting.events;
     const reach = pinned ? reachUnder({ ...sitting.seen, pinned }) : 'none';
     const seen = opening ? await conversations.asThen(sitting.seen, opening, reach) : sitting.seen;
-    const judge = judgeOf({ ...sitting, seen }, pinned);
+    const judge = judgeOf({ ...sitting, seen: { ...seen, alsoUntrusted } }, pinned);
     for (const event of sitting.events) {
       const { first, last, releasedAt } = record.uses.get(useOf(event)) ?? {};
       const place = { first: first === event.seq, last: last === event.seq, releasedAt };

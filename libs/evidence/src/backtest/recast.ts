@@ -24,6 +24,7 @@ import {
   type ToolSource,
 } from '@belay/core';
 import { completeArgs, judgeStep, readerArgs, scopeOf } from '@belay/policy';
+import { groundingGap, ifNotesTainted, taintGap } from './source-gaps.ts';
 
 /** A step as its guard had it. */
 export interface Recorded {
@@ -71,10 +72,18 @@ export function recast(recorded: Recorded, pinned: DefinitionVersion): Recast {
     return { ...call, lookups: {} };
   });
   const verdicts = judgeOnRecord(recorded, { ...state, calls });
+  const doubted = ifNotesTainted(seen, { ...state, calls });
+  const ifTainted = doubted ? judgeOnRecord(recorded, doubted) : verdicts;
   let isAfterGap = false;
   for (const call of calls.filter(({ phase }) => phase.is === 'checking')) {
-    const needs = verdicts.find(({ callId }) => callId === call.callId)?.needs;
-    const gap: string | undefined = gaps.get(call.callId) ?? lateGap(state, call, needs, isAfterGap);
+    const [verdict, other] = [verdicts, ifTainted].map((all) =>
+      all.find(({ callId }) => callId === call.callId),
+    );
+    const gap: string | undefined =
+      gaps.get(call.callId) ??
+      lateGap(state, call, verdict?.needs, isAfterGap) ??
+      groundingGap(seen.pinned.definition, pinned.definition, call, verdict) ??
+      taintGap(verdict, other);
     if (gap) gaps.set(call.callId, gap);
     isAfterGap ||= gap !== undefined;
   }
