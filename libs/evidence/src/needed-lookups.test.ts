@@ -4,6 +4,7 @@ import { judge, judgeEdit } from '@belay/policy';
 import { describe, expect, test } from 'vitest';
 import { judgeRun } from './backtest/judge-run.ts';
 import { Replayer } from './index.ts';
+import { PastConversations } from './past-conversations.ts';
 import { guard, historyOf, pay, plan } from './testing/runs.ts';
 
 const DATA = { member: { frozen: false, name: 'Ann' }, credit: { score: 3 }, constructor: { is: true } };
@@ -68,6 +69,15 @@ test.each([
   });
 });
 
+test.each([
+  ['forbidden', [], 'denied'],
+  ['review', ['member'], 'review'],
+])("a policy's grounding with %s holds for a bound argument too", (otherwise, names, result) => {
+  const grounded = [{ arg: 'amount', from: [{ kind: 'user' }], otherwise, policy: 'p' }];
+  const run = judged(proposed({ grounded, bind: { amount: '7' }, rules: [FROZEN] }, pay(10)));
+  expect([made(run), all(run, 'permission_check')]).toMatchObject([names, [{ result, policy: 'p' }]]);
+});
+
 test('the reason of a rule that matches gets its lookup', () => {
   const run = judged(proposed({ rules: [forbid('true', 'not for {{ lookup.member.name }}')] }, pay(1)));
   expect(all(run, 'permission_check')).toMatchObject([{ reason: 'not for Ann' }]);
@@ -102,7 +112,13 @@ test("a later version's rule asks for a lookup that the run's own rules spared",
 
 describe('a back-test', () => {
   async function tried(run: Scenario, grant) {
-    const { trips } = await judgeRun(historyOf(run), run.state.summary.runId, pin(shop(grant)));
+    const history = historyOf(run);
+    const { trips } = await judgeRun(
+      history,
+      run.state.summary.runId,
+      pin(shop(grant)),
+      new PastConversations(history),
+    );
     return [...trips.values()].map(({ judged: it }) => it.gap ?? it.result);
   }
 
