@@ -202,10 +202,14 @@ test('a call in the background is pending to later turns, and sees them once it 
     rule('has(args.ask)', 'review'),
     ...ONCE.rules,
   ];
-  const { turn, submit, ends, decide, verdicts, paid, replays } = await shop({ rules }, { background: true });
+  const { turn, submit, ends, ask, asks, decide, verdicts, paid, replays } = await shop(
+    { rules },
+    { background: true },
+  );
   const first = await ends(await submit([[pay('a', { ask: true })]]));
   const second = await turn([pay('a')], [pay('stop')]);
-  await decide(first, { decision: 'approve' });
+  const { laterMessages } = await ask('read_approval', { approvalId: (await asks(first)).approvalId });
+  await decide(first, { decision: 'approve', seen: laterMessages.at(-1).id });
   await until(async () => (await verdicts(first)).length === 2);
 
   expect(await verdicts(second)).toEqual(['denied', 'allowed']);
