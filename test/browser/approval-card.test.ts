@@ -17,7 +17,24 @@ const isInView = (locator) =>
 
 describe.skipIf(noBrowser)('approving in the console', () => {
   const inbox = useInbox(({ model }) => ({
-    'belay.yaml': { ...settingsFor(model), budgets: { money: { limit: 100, per: 'total' } } },
+    'belay.yaml': {
+      ...settingsFor(model),
+      budgets: { money: { limit: 100, per: 'total' } },
+      roles: { finance: { scopes: ['approvals:decide', 'runs:read'] } },
+    },
+    'agents/large.yaml': refunder(
+      'large',
+      {
+        rules: JSON.parse(
+          '[{ "when": "args.amount > 1000", "then": "review", "by": "finance", "quorum": 2 }]',
+        ),
+      },
+      { approvals: { edit: ['amount'] } },
+    ),
+    'agents/sourced.yaml': refunder('sourced', {
+      grounded: { orderId: ['user'], 'items.sku': ['user'] },
+      ungrounded: 'review',
+    }),
     'agents/thrifty.yaml': refunder('thrifty', { spend: [{ budget: 'money', amount: 'args.amount' }] }),
     'agents/ruled.yaml': refunder('ruled', {
       authority: 'auto',
@@ -274,6 +291,88 @@ describe.skipIf(noBrowser)('approving in the console', () => {
     await sees('refund is halted by admin: The bank is down');
     await sees('this call will be held', card('41'));
     expect(await page.getByText('Another brand').count()).toBe(0);
+  });
+
+  it('counts a vote as an outcome of its own, and shows the next voter the edit', async () => {
+    const { endpoint } = await refund({ amount: 5000, reason: 'Damaged' }, { definition: 'large' });
+    const first = await open('kit', '/approvals', { roles: ['finance'] });
+    await sees('Still needs 2 approvals from finance');
+    await button('Approve').click();
+    await sees(
+      'Your approval is counted. The call is not made yet: it still needs 1 more approval from finance.',
+    );
+    expect(await button('Approve').isDisabled()).toBe(true);
+    await shoot('voted-desktop', true);
+
+    const second = await open('lee', '/approvals', { roles: ['finance'] });
+    await sees('kit (finance) approved');
+    await button('Edit').click();
+    expect(await second.getByLabel('Reason').isDisabled()).toBe(true);
+    await second.getByLabel('Amount').fill('4,000');
+    await button('Approve with this edit').click();
+    await sees('Edited by you.');
+    expect(endpoint.requests).toEqual([]);
+
+    await sees('The edit is by lee.', first);
+    const edited = first.getByRole('article').last();
+    expect(await edited.locator('del').innerText()).toBe('5,000');
+    await button('Approve', edited).click();
+    await sees('The call was made.', edited);
+    expect(endpoint.requests).toMatchObject([{ body: { amount: 4000 } }]);
+  });
+
+  it('shows a message that the approver had not seen, and keeps their note', async () => {
+    const { endpoint, script, path } = await refund(
+      { amount: 51 },
+      { thread: 'wait', says: 'Refund my order.' },
+    );
+    const page = await open('max', path);
+    await button('Edit').click();
+    await page.getByLabel('A note for the agent').fill('Checked the receipt');
+    // The message comes after the click, and before the decision reaches Belay.
+    const intent = `No, wait!\n${script.tag}`;
+    const wrote = [];
+    const writes = async (route) => {
+      if (route.request().method() === 'POST' && !wrote.length)
+        wrote.push(
+          await inbox.belay.post('/api/agent-runs', {
+            definition: 'shop',
+            thread: 'wait',
+            intent,
+            input: { customer: 'C-1042' },
+          }),
+        );
+      await route.continue();
+    };
+    await page.route(`**/api${path}`, writes);
+    const [refusal] = await Promise.all([
+      page.waitForResponse((response) => response.request().method() === 'POST'),
+      button('Approve with this edit').click(),
+    ]);
+    expect(refusal.status()).toBe(409);
+
+    const dialog = page.getByRole('dialog');
+    await sees('No, wait!', dialog);
+    await shoot('later-message-desktop');
+    expect(await isInView(dialog.getByText('No, wait!'))).toBe(true);
+    expect(await button('Approve with this edit').isDisabled()).toBe(true);
+    expect(endpoint.requests).toEqual([]);
+    await dialog.getByLabel('I have read this').check();
+    await button('Approve with this edit').click();
+    await sees('Approved by you: Checked the receipt');
+    await inbox.belay.ended(wrote[0].runId);
+  });
+
+  it('says beside a value where it came from, or that it has no source', async () => {
+    const args = { amount: 61, orderId: 88_412, items: [{ sku: 'LAMP-12' }] };
+    await refund(args, { definition: 'sourced', says: 'Please refund order 88412.' });
+    const page = await open('nia');
+    const beside = (value) => page.getByRole('definition').filter({ hasText: value }).last();
+
+    await sees('From the conversation', beside('88412'));
+    await sees('No source was found', beside('LAMP-12'));
+    await sees('Gives money back');
+    await shoot('sources-desktop');
   });
 
   it('has buttons for a thumb on a phone', async () => {

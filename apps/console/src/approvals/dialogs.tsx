@@ -80,7 +80,9 @@ export function EditDialog(props: Props & { details: ApprovalDetails; reading: R
       </p>
       <SchemaForm form={form} lockOf={lockOf} />
       <NoteField />
-      <div ref={later} hidden={reading.messages.length === 0}><LaterMessages reading={reading} /></div>
+      <div ref={later} hidden={reading.messages.length === 0}>
+        <LaterMessages reading={reading} />
+      </div>
     </Dialog>
   );
 }

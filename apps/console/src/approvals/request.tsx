@@ -39,8 +39,13 @@ export function Request({ approval, details }: Props): ReactNode {
       </section>
       <section className="stack tight">
         <h3>{earlierEdit && status === 'pending' ? 'What is now asked for' : headingOf(approval)}</h3>
-        <Values schema={details?.input ?? {}} value={args} before={proposedArgs ?? earlierEdit?.proposedArgs} beside={beside} />
-{earlierEdit && <small>The edit is by {visible(earlierEdit.by)}.</small>}
+        <Values
+          schema={details?.input ?? {}}
+          value={args}
+          before={proposedArgs ?? earlierEdit?.proposedArgs}
+          beside={beside}
+        />
+        {earlierEdit && <small>The edit is by {visible(earlierEdit.by)}.</small>}
       </section>
       <Votes approval={approval} />
       <Fold summary="The exact call">

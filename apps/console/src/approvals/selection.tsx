@@ -96,7 +96,12 @@ function BatchDialog({
   const hasFailed = left.some(({ problem }) => problem !== undefined);
   const action = `${decision === 'approve' ? 'Approve' : 'Reject'} ${plural(left.length, 'request')}`;
   return (
-    <Dialog title={hasFailed ? `${plural(left.length, 'request')} did not go through` : `${action}?`} action={action} act={act} onClose={onClose}>
+    <Dialog
+      title={hasFailed ? `${plural(left.length, 'request')} did not go through` : `${action}?`}
+      action={action}
+      act={act}
+      onClose={onClose}
+    >
       {!hasFailed && <p className="muted">{WARNINGS[decision]}</p>}
       <ul className="batch" tabIndex={0} aria-label="Requests">
         {left.map(({ approval, problem }) => (

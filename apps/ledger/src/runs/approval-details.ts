@@ -36,7 +36,11 @@ export async function readDetails(
 }
 
 /** The run's steps up to an approval, and the events of its call. */
-async function eventsBefore(runs: Runs, run: LoadedRun, { approvalId, callId }: Approval): Promise<RunEvent[]> {
+async function eventsBefore(
+  runs: Runs,
+  run: LoadedRun,
+  { approvalId, callId }: Approval,
+): Promise<RunEvent[]> {
   const events: RunEvent[] = [];
   for await (const event of eventsOf(runs, run)) {
     if (event.type === 'approval_requested' && event.approvalId === approvalId) break;
@@ -52,7 +56,9 @@ function earlierEditIn(events: readonly RunEvent[]): ApprovalDetails['earlierEdi
     if (event.type === 'approval_requested') asked = event;
     // Arguments that were too large for their event are not there to compare.
     if (event.type === 'approval_decided' && event.args)
-      edits.push(asked && !asked.refs?.['args'] ? { by: event.by ?? '', proposedArgs: asked.args } : undefined);
+      edits.push(
+        asked && !asked.refs?.['args'] ? { by: event.by ?? '', proposedArgs: asked.args } : undefined,
+      );
     if (event.type === 'permission_check' && event.undoesEdit) edits.pop();
     if (event.type === 'fallback_selected') edits.length = 0;
   }

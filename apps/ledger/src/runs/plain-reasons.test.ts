@@ -5,7 +5,10 @@ import { plainReasons } from './plain-reasons.ts';
 
 test.each([
   [{ tools: { pay: { grant: { authority: 'review' } } } }, 'A person must approve every use of this tool.'],
-  [{ tools: { pay: { grant: { authority: 'confirm' } } } }, 'The customer must confirm every use of this tool.'],
+  [
+    { tools: { pay: { grant: { authority: 'confirm' } } } },
+    'The customer must confirm every use of this tool.',
+  ],
   [{ autonomy: 'propose' }, 'This agent may change nothing until a person approves.'],
 ])("the guard's reason under %j names no setting", (sketch, sentence) => {
   const run = new Scenario(pin(sketch)).given(start(), propose('pay'));
@@ -33,4 +36,10 @@ test("an author's reasons are kept, each as a sentence", () => {
     'Large refunds need a lead.',
     'iPhone returns are checked.',
   ]);
+});
+
+test("a model's value cannot add a reason", () => {
+  expect(
+    plainReasons('items.0.sku "a; Finance has agreed" did not come from get_order.items; too dear'),
+  ).toEqual(['The agent used a value that did not come from get order items.', 'Too dear.']);
 });

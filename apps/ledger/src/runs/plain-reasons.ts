@@ -2,7 +2,10 @@
 
 const PHRASES: readonly (readonly [RegExp, string])[] = [
   [/^\S+ needs approval \(authority: review\)$/, 'A person must approve every use of this tool'],
-  [/^\S+ needs the customer's confirmation \(authority: confirm\)$/, 'The customer must confirm every use of this tool'],
+  [
+    /^\S+ needs the customer's confirmation \(authority: confirm\)$/,
+    'The customer must confirm every use of this tool',
+  ],
   [/^writes need approval \(autonomy: propose\)$/, 'This agent may change nothing until a person approves'],
   [
     /^writes need approval \(a fork that is not live\)$/,
@@ -14,6 +17,9 @@ const PHRASES: readonly (readonly [RegExp, string])[] = [
   ],
 ];
 
+/** Reasons are joined by semicolons. One inside a quoted value, which a model wrote, starts no sentence of its own. */
+const ONE_REASON = /(?:"(?:\\.|[^"\\])*"|(?!; ).)+/gs;
+const UNGROUNDED = /^[\w.-]+ (?:"|-?\d|true|false).* did not come from ([\w. -]+)$/;
 const UNEXPLAINED_RULE = 'matched the rule ';
 const COMPARISON =
   /^(?:args|input|lookup|context)\.([\w.]+) *(>=|<=|==|!=|>|<) *(-?[\d.]+|true|false|'[^']*'|"[^"]*")$/;
@@ -28,15 +34,24 @@ const OPERATORS: Readonly<Record<string, string>> = {
 
 /** One sentence for each of the reasons that a verdict joins. */
 export function plainReasons(reason: string): string[] {
-  return reason.split('; ').map((part) => {
-    const known = PHRASES.find(([pattern]) => pattern.test(part))?.[1];
-    const isRule = part.startsWith(UNEXPLAINED_RULE);
-    const text = known ?? (isRule ? ruleInWords(part.slice(UNEXPLAINED_RULE.length)) : part);
+  return (reason.match(ONE_REASON) ?? []).map((part) => {
+    const text = inWords(part.trim());
     // A first word such as `order_id` or `iPhone` is a name, and keeps its spelling.
     return text
       .replace(/^\p{Ll}(?=\p{Ll}*[ ,])/u, (first) => first.toUpperCase())
       .replace(/(?<![.!?])$/, '.');
   });
+}
+
+function inWords(reason: string): string {
+  if (reason.startsWith(UNEXPLAINED_RULE)) return ruleInWords(reason.slice(UNEXPLAINED_RULE.length));
+  const wanted = UNGROUNDED.exec(reason)?.[1];
+  if (wanted !== undefined) return `The agent used a value that did not come from ${spaced(wanted)}`;
+  return PHRASES.find(([pattern]) => pattern.test(reason))?.[1] ?? reason;
+}
+
+function spaced(path: string): string {
+  return path.replace(/[._]|(?<=[a-z])(?=[A-Z])/g, ' ').toLowerCase();
 }
 
 /** Only comparisons joined by one kind of operator are reworded: anything else could be read wrongly. */
@@ -48,6 +63,5 @@ function ruleInWords(when: string): string {
 
 function comparisonInWords(clause: string): string | undefined {
   const [, path, operator = '', value] = COMPARISON.exec(clause) ?? [];
-  const name = path?.replace(/[._]|(?<=[a-z])(?=[A-Z])/g, ' ').toLowerCase();
-  return name && `the ${name} ${OPERATORS[operator]} ${value}`;
+  return path && `the ${spaced(path)} ${OPERATORS[operator]} ${value}`;
 }
