@@ -74,9 +74,11 @@ test('each prompt is given as it was sent, through thread history and compaction
   ]);
 
   expect([replayed.code, replayed.stdout]).toEqual([0, expect.stringContaining('3 prompts and 2 verdicts')]);
-  expect(printed.stdout).toBe(`${JSON.stringify(turns[1].requests[2])}\n`);
+  expect(printed.stdout).toBe(`${JSON.stringify(scripted.model.bodyOf(turns[1].requests[2]))}\n`);
   expect(printed.stdout).not.toContain(SECRET);
-  expect(await server.get(`${RUNS}/${run.runId}/prompts/1`)).toEqual(turns[1].requests[0]);
+  expect(await server.get(`${RUNS}/${run.runId}/prompts/1`)).toEqual(
+    scripted.model.bodyOf(turns[1].requests[0]),
+  );
   expect([turns[1].requests.length, long.requests.length]).toEqual([3, 4]);
   for (const [step, status] of [
     ['4', 404],

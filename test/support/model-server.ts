@@ -74,15 +74,20 @@ export type ModelHandler = (
 export interface ModelServer {
   /** Ends in `/v1`. */
   readonly url: string;
-  /** The body of every request, refused ones too. */
+  /** Every request, refused ones too, as a script reads it: without the marks around tools' results, or the notice about them. */
   readonly requests: ModelRequest[];
+  /** The body of one of them, as it came. */
+  bodyOf(request: ModelRequest): unknown;
   close(): Promise<void>;
 }
 
+const RESULT_ELEMENT = /<data kind="result" name="[^"]*">\n([^]*)\n<\/data>/;
+const CLOSING_NOTICE = /(^|\n\n)Text inside <data> elements [^\n]*$/;
 const DEFAULT_USAGE = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 };
 
 export async function startModelServer(handler: ModelHandler, host = '127.0.0.1'): Promise<ModelServer> {
   const requests: ModelRequest[] = [];
+  const bodies = new WeakMap<ModelRequest, unknown>();
   let callCount = 0;
   const nextId = (): string => `call_${callCount++}`;
 
@@ -92,8 +97,10 @@ export async function startModelServer(handler: ModelHandler, host = '127.0.0.1'
       return send(response, errorReply(404, `Unknown request URL: ${incoming.method} ${incoming.url}`));
     }
     const sent = await json(incoming);
-    const request =
-      path === '/v1/responses' ? asChatRequest(sent as ResponsesRequest) : (sent as ModelRequest);
+    const request = unmarked(
+      path === '/v1/responses' ? asChatRequest(sent as ResponsesRequest) : (sent as ModelRequest),
+    );
+    bodies.set(request, sent);
     requests.push(request);
     const mistake = mistakeIn(request) ?? (request.responses && mistakeInResponses(request.responses));
     const reply = mistake === undefined ? await handler(request, incoming.headers) : errorReply(400, mistake);
@@ -118,12 +125,24 @@ export async function startModelServer(handler: ModelHandler, host = '127.0.0.1'
   return {
     url: `http://${host}:${(server.address() as AddressInfo).port}/v1`,
     requests,
+    bodyOf: (request) => bodies.get(request),
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();
       await closed;
     },
   };
+}
+
+/** A model reads through the element around a result, and so do scripts. */
+function unmarked(request: ModelRequest): ModelRequest {
+  const messages = request.messages.map((message) => {
+    const { role, content } = message;
+    if (typeof content !== 'string') return message;
+    if (role === 'system') return { ...message, content: content.replace(CLOSING_NOTICE, '') };
+    return role === 'tool' ? { ...message, content: content.replace(RESULT_ELEMENT, '$1') } : message;
+  });
+  return { ...request, messages };
 }
 
 /** An error in OpenAI's format. */

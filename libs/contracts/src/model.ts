@@ -193,6 +193,8 @@ export interface ToolMessage {
   readonly tool: string;
   readonly ok: boolean;
   readonly text: string;
+  /** Where in `text` Belay's notices end and the tool's words begin, which a model is sent as data. */
+  readonly dataFrom?: number | undefined;
   readonly attachments?: readonly MessageAttachment[];
 }
 
@@ -208,6 +210,8 @@ export interface ToolOffer {
 export interface Prompt {
   readonly definition: string;
   readonly system: string;
+  /** Sent to a model after `system`, where that does not say how to read data. */
+  readonly dataNotice?: string;
   readonly messages: readonly Message[];
   readonly tools: readonly ToolOffer[];
 }

@@ -13,6 +13,11 @@ export function shorten(text: string, length: number): string {
   return text.length <= length ? text : `${head(text, length - 1)}…`;
 }
 
+/** Nothing in `text` can close the element, or open another. */
+export function asData(kind: string, name: string, text: string): string {
+  return `<data kind="${kind}" name=${JSON.stringify(name)}>\n${text.replace(/<(?=[\s/]{0,16}data)/gi, '&lt;')}\n</data>`;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

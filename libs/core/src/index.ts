@@ -24,7 +24,7 @@ export * from './prompt/compaction.ts';
 export { foundAt, keysOf } from './grounding/paths.ts';
 export { TRIGGER } from './grounding/provenance.ts';
 export { sourcesOf, untrustedIn } from './grounding/sources.ts';
-export { contextOf } from './prompt/grounding.ts';
+export { contextOf } from './prompt/briefing.ts';
 export * from './prompt/offers.ts';
 export { readSkill } from './prompt/skills.ts';
 export * from './prompt/output.ts';

@@ -1,5 +1,5 @@
 // A prompt in the form that the strictest servers accept. Its hash is that of the prompt as the log gives it.
-import type { Message, Prompt, ToolOffer, UserMessage } from '@belay/contracts';
+import { asData, type Message, type Prompt, type ToolOffer, type UserMessage } from '@belay/contracts';
 import { toolSchemaOf } from './portable-schema.ts';
 
 /** It keeps a user's words apart from a tool's result, which nobody should take for an instruction. */
@@ -8,12 +8,20 @@ export const BRIDGE: Message = { role: 'assistant', model: '', text: 'Noted.', c
 // A cache. Its keys are immutable, and each entry is collected with its key.
 const portableTools = new WeakMap<readonly ToolOffer[], readonly ToolOffer[]>();
 
-export function portable(prompt: Prompt): Prompt {
+export function portable({ dataNotice, ...prompt }: Prompt): Prompt {
   const tools =
     portableTools.get(prompt.tools) ??
     prompt.tools.map((tool) => ({ ...tool, input: toolSchemaOf(tool.input) }));
   portableTools.set(prompt.tools, tools);
-  return { ...prompt, tools, messages: alternating(prompt.messages) };
+  const system = [prompt.system, dataNotice].filter(Boolean).join('\n\n');
+  return { ...prompt, system, tools, messages: alternating(prompt.messages.map(marked)) };
+}
+
+/** Belay's own notices stay outside the element, so that no result can pass for one. */
+function marked(message: Message): Message {
+  if (message.role !== 'tool' || message.dataFrom === undefined) return message;
+  const { dataFrom, text, ...rest } = message;
+  return { ...rest, text: text.slice(0, dataFrom) + asData('result', message.tool, text.slice(dataFrom)) };
 }
 
 /** Mistral's and Gemma's chat templates refuse a user's message that does not follow the model's. */

@@ -30,7 +30,7 @@ test('a prompt is the instructions, the thread so far, the intent, and each call
     ...EARLIER,
     { role: 'user', text: 'Do it.\n\nInput: {"id":7}' },
     { role: 'assistant', model: 'test-model', text: '', calls: [{ callId, tool: 'look', args: {} }] },
-    { role: 'tool', callId, tool: 'look', ok: true, text: '{"stock":3}' },
+    { role: 'tool', callId, tool: 'look', ok: true, text: '{"stock":3}', dataFrom: 0 },
   ]);
 });
 

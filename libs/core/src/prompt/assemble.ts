@@ -2,7 +2,7 @@
 import { withLatest, hashOf, sha256, type Compaction, type Message, type Prompt } from '@belay/contracts';
 import type { RunState } from '../run/state.ts';
 import { writtenOffersOf } from './offers.ts';
-import { systemOf } from './system.ts';
+import { dataNoticeFor, systemOf } from './system.ts';
 import { clipText } from './tokens.ts';
 
 export type Cut = Pick<Compaction, 'dropped' | 'digest' | 'clip' | 'attachmentTokens'>;
@@ -14,21 +14,23 @@ export function assemblePrompt(
   cut: Cut | undefined = state.context.compaction,
 ): Prompt {
   const { definition } = state.pinned;
-  const grounding = state.context.grounding ? [state.context.grounding] : [];
+  const briefing = state.context.briefing ? [state.context.briefing] : [];
+  const dataNotice = dataNoticeFor(definition);
   return {
     definition: definition.name,
     system: systemOf(definition, state.workflow.current),
+    ...(dataNotice && { dataNotice }),
     messages: cut
-      ? compacted(earlier, grounding, state.messages, cut)
-      : [...earlier, ...grounding, ...state.messages],
+      ? compacted(earlier, briefing, state.messages, cut)
+      : [...earlier, ...briefing, ...state.messages],
     tools: writtenOffersOf(state),
   };
 }
 
-/** The grounding and the run's intent are never cut. The digest takes the place of the dropped messages. */
+/** The briefing and the run's intent are never cut. The digest takes the place of the dropped messages. */
 function compacted(
   earlier: readonly Message[],
-  grounding: Message[],
+  briefing: Message[],
   own: readonly Message[],
   cut: Cut,
 ): Message[] {
@@ -40,7 +42,7 @@ function compacted(
       const clipped = clip && offset + index < clip.through && message.role !== 'assistant';
       return clipped ? { ...message, text: clipText(message.text, clip.tokens) } : message;
     });
-  const task = [...grounding, ...own.slice(0, 1)];
+  const task = [...briefing, ...own.slice(0, 1)];
   const rest = kept(own.slice(1), earlier.length + 1);
   const all =
     dropped > earlier.length
@@ -57,15 +59,15 @@ export function promptHash({ system, tools, messages }: Prompt): string {
 const hashes = new WeakMap<object, string>();
 
 function cachedHash(part: object): string {
-  const hash = hashes.get(part) ?? hashOf(withoutEndpoint(part));
+  const hash = hashes.get(part) ?? hashOf(hashedPartOf(part));
   hashes.set(part, hash);
   return hash;
 }
 
-/** Where a turn was spoken is no part of what a model reads, and a planner of 0.1.0 does not know of it. */
-function withoutEndpoint(part: object): object {
-  if (!('endpoint' in part)) return part;
-  const { endpoint: _endpoint, ...rest } = part;
+/** These two only shape the request that is made of a prompt, and a planner of 0.1.0 does not know of them. */
+function hashedPartOf(part: object): object {
+  if (!('endpoint' in part || 'dataFrom' in part)) return part;
+  const { endpoint: _endpoint, dataFrom: _dataFrom, ...rest } = { endpoint: '', dataFrom: 0, ...part };
   return rest;
 }
 

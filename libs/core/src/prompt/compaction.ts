@@ -3,7 +3,7 @@ import { attachmentTokens, withLatest, type Compaction, type Message } from '@be
 import type { RunState } from '../run/state.ts';
 import { assemblePrompt, type Cut } from './assemble.ts';
 import { digestOf, leaveOut, NOTHING_LEFT_OUT } from './digest.ts';
-import { groundingOf } from './grounding.ts';
+import { briefingOf } from './briefing.ts';
 import { modelsHashOf } from './thread-history.ts';
 import { promptTokens, tokensOf } from './tokens.ts';
 
@@ -53,8 +53,8 @@ function compact(
   earlier: readonly Message[],
   need: Pick<Compaction, 'reason' | 'limit' | 'tokensBefore'>,
 ): Compaction | undefined {
-  // The cut will bring the grounding up to date, and a refreshed source may have grown.
-  const state = { ...before, context: { ...before.context, grounding: groundingOf(before) } };
+  // The cut will bring the briefing up to date, and a refreshed source may have grown.
+  const state = { ...before, context: { ...before.context, briefing: briefingOf(before) } };
   const all = [...earlier, ...state.messages];
   const task = assemblePrompt(state, earlier, { dropped: all.length, digest: '' });
   const free = Math.max(0, need.limit - promptTokens(task) + attachmentTokens(task.messages));

@@ -1,6 +1,12 @@
 // What stands in a prompt for the messages that a compaction left out.
-import { attachmentsOf, describeAttachment, shorten, type LeftOut, type Message } from '@belay/contracts';
-import { asData } from './grounding.ts';
+import {
+  asData,
+  attachmentsOf,
+  describeAttachment,
+  shorten,
+  type LeftOut,
+  type Message,
+} from '@belay/contracts';
 import { tokensIn } from './tokens.ts';
 
 const LINE_LENGTH = 160;

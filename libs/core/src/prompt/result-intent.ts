@@ -1,6 +1,5 @@
-import type { AttachmentRef } from '@belay/contracts';
+import { asData, type AttachmentRef } from '@belay/contracts';
 import type { Call } from '../run/state.ts';
-import { asData } from './grounding.ts';
 
 /** The intent of the turn that an answered call starts. */
 export function resultIntent({ callId, tool, phase }: Call): {

@@ -1,6 +1,6 @@
 // An estimate, on the high side for prose and JSON. Providers' tokenizers differ, so none would be exact, and a
 // provider that says "too long" is believed over it.
-import { attachmentTokens, type Message, type Prompt } from '@belay/contracts';
+import { asData, attachmentTokens, type Message, type Prompt } from '@belay/contracts';
 
 const TOKEN = / ?(?:[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[!-/:-@[-`{-~]{1,2})|\d{1,3}|\s{1,8}|[^]/gu;
 const MESSAGE_OVERHEAD = 4;
@@ -38,7 +38,13 @@ function cached(part: object, measure: () => number): number {
 export function tokensOf(message: Message): number {
   return cached(message, () => {
     const own = MESSAGE_OVERHEAD + tokensIn(message.text) + attachmentTokens([message]);
-    if (message.role !== 'assistant') return own + (message.role === 'tool' ? CALL_OVERHEAD : 0);
+    if (message.role === 'user') return own;
+    if (message.role === 'tool')
+      return (
+        own +
+        CALL_OVERHEAD +
+        (message.dataFrom === undefined ? 0 : tokensIn(asData('result', message.tool, '')))
+      );
     const calls = message.calls.map(
       ({ tool, args }) => CALL_OVERHEAD + tokensIn(tool + JSON.stringify(args)),
     );
@@ -49,7 +55,7 @@ export function tokensOf(message: Message): number {
   });
 }
 
-export function promptTokens({ system, tools, messages }: Prompt): number {
-  const fixed = tokensIn(system) + cached(tools, () => tokensIn(JSON.stringify(tools)));
+export function promptTokens({ system, dataNotice = '', tools, messages }: Prompt): number {
+  const fixed = tokensIn(system + dataNotice) + cached(tools, () => tokensIn(JSON.stringify(tools)));
   return messages.reduce((sum, message) => sum + tokensOf(message), fixed);
 }

@@ -11,6 +11,8 @@ export function answerAtEnd(call: Call): Call {
 
 interface Extras {
   readonly attachments?: readonly AttachmentRef[] | undefined;
+  /** The body holds a tool's words, and not only Belay's. */
+  readonly isData?: boolean;
   readonly inDoubt?: true;
   readonly approvalId?: string | undefined;
 }
@@ -20,15 +22,18 @@ export function answer(
   status: CallStatus,
   result: Json,
   body: string,
-  { attachments, ...doubt }: Extras = {},
+  { attachments, isData, ...doubt }: Extras = {},
 ): Call {
   const text = [...call.notices.map((notice) => `[${notice}]`), body].join('\n');
+  // The notice of a fallback quotes the error of the tool that failed.
+  const dataFrom = call.isFallback ? 0 : text.length - body.length;
   const message = {
     role: 'tool',
     callId: call.callId,
     tool: call.tool,
     ok: status === 'ok',
     text,
+    ...((isData === true || call.isFallback) && { dataFrom }),
     ...(attachments && { attachments }),
   } as const;
   return { ...call, phase: { is: 'answered', status, result, message, ...doubt } };

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { assemblePrompt } from '../prompt/assemble.ts';
-import { contextOf } from '../prompt/grounding.ts';
+import { contextOf } from '../prompt/briefing.ts';
 import {
   command,
   containing,

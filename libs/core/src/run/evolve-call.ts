@@ -1,5 +1,5 @@
 // The life of one tool call, as its events tell it.
-import { asText, type BodyOf, type ProposedCall, type RunEventBody } from '@belay/contracts';
+import { asText, READ_SKILL, type BodyOf, type ProposedCall, type RunEventBody } from '@belay/contracts';
 import { readable } from '../log/spill.ts';
 import { answer } from './call-answer.ts';
 import { approved, asked, whileReviewing, withoutVotes } from './evolve-approval.ts';
@@ -220,23 +220,26 @@ function resulted(call: Call, event: BodyOf<'tool_result'>): Call {
   if (event.late && event.ok && !call.lateResult)
     return { ...known, lateResult: { result: readable(event.result ?? null).result } };
   if (event.late) return known;
+  // A skill is instructions.
+  const isSkill = event.tool === READ_SKILL && call.attempts.at(-1)?.claimant === LEDGER;
+  const isData = !isSkill && (event.ok || event.cause === 'failed');
   if (event.ok) {
     const { result, text } = readable(event.result ?? null);
     const shown = event.shown === undefined ? text : asText(event.shown);
     const overtook = event.tool === call.tool ? [] : [`This is the late result of ${event.tool} itself.`];
     const notices = [...call.notices, ...overtook];
     const attachments = event.selected ? undefined : event.attachments;
-    return answer({ ...known, tool: event.tool, notices }, 'ok', result, shown, { attachments });
+    return answer({ ...known, tool: event.tool, notices }, 'ok', result, shown, { attachments, isData });
   }
   if (event.effect) {
     const heard =
       event.cause === 'abandoned' ? known : withAttempt(known, known.attempts.length, { finished: true });
-    return answer(heard, 'unknown', null, `Error: ${event.error}`, { inDoubt: true });
+    return answer(heard, 'unknown', null, `Error: ${event.error}`, { inDoubt: true, isData });
   }
   const isRefused = event.cause === 'denied' || event.cause === 'withdrawn';
   const status = isRefused ? 'denied' : event.cause === 'abandoned' ? 'unknown' : 'failed';
   const marked = event.cause === 'withdrawn' ? { ...known, withdrawn: true as const } : known;
-  return answer(marked, status, null, `Error: ${event.error}`);
+  return answer(marked, status, null, `Error: ${event.error}`, { isData });
 }
 
 function withAttempt(call: Call, attempt: number, change: Partial<Attempt>): Call {

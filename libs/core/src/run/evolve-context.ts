@@ -1,6 +1,6 @@
 // What surrounds the conversation in a prompt: context sources, memory and compaction.
 import { named, type BodyOf, type Message, type RunEventBody } from '@belay/contracts';
-import { groundingOf, refreshOf } from '../prompt/grounding.ts';
+import { briefingOf, refreshOf } from '../prompt/briefing.ts';
 import { inheritedContext } from './fork.ts';
 import { lookupOf } from './shown.ts';
 import type { ContextState, Lookup, RunState } from './state.ts';
@@ -26,8 +26,8 @@ export function evolveContext(state: RunState, event: RunEventBody): ContextStat
     case 'memory_loaded':
       return { ...context, notes: event.notes };
     case 'context_loaded':
-      // A fork may already have inherited its origin's grounding.
-      return { ...context, grounding: context.grounding ?? groundingOf(state) };
+      // A fork may already have inherited its origin's briefing.
+      return { ...context, briefing: context.briefing ?? briefingOf(state) };
     case 'context_compacted': {
       const { reason, dropped, digest, clip, limit, tokensBefore, tokensAfter, carry } = event;
       const compaction = {
@@ -40,8 +40,8 @@ export function evolveContext(state: RunState, event: RunEventBody): ContextStat
         tokensAfter,
         ...(carry && { carry }),
       };
-      // Refreshed values may be among what was dropped, so the grounding is brought up to date.
-      return { ...context, compaction, compactions: context.compactions + 1, grounding: groundingOf(state) };
+      // Refreshed values may be among what was dropped, so the briefing is brought up to date.
+      return { ...context, compaction, compactions: context.compactions + 1, briefing: briefingOf(state) };
     }
     default:
       return context;

@@ -52,7 +52,7 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
   const sources = Object.entries(origin.context.sources).filter(
     ([name, { ok }]) => readsAlike(was, is, name) && (ok || named(is.context ?? [], name)?.optional),
   );
-  const groundedAlike =
+  const briefedAlike =
     hashOf([was.context, Boolean(was.memory)]) === hashOf([is.context, Boolean(is.memory)]);
   const messages = origin.messages.slice(1).map((message) => withNewIds(message, fork.summary.runId));
   const attachments = messages.flatMap(attachmentsOf);
@@ -67,7 +67,7 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
     sources: Object.fromEntries(sources.map(([name, { step: _step, ...found }]) => [name, found])),
     stale: sources.filter(([, { step }]) => step !== origin.step).map(([name]) => name),
     ...(is.memory && origin.context.notes && { notes: [...origin.context.notes] }),
-    ...(groundedAlike && origin.context.grounding && { grounding: origin.context.grounding.text }),
+    ...(briefedAlike && origin.context.briefing && { grounding: origin.context.briefing.text }),
     ...(origin.context.compaction && { compaction: origin.context.compaction }),
     ...(is.workflow && origin.workflow.current && { stage: origin.workflow.current.name }),
     reviewed: origin.review.reviewed,
@@ -127,7 +127,7 @@ export function inheritedContext(context: ContextState, inherited: Inheritance):
       ]),
     ),
     notes,
-    grounding: grounding === undefined ? undefined : { role: 'user', text: grounding },
+    briefing: grounding === undefined ? undefined : { role: 'user', text: grounding },
     compaction,
   };
 }

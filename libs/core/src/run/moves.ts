@@ -1,6 +1,5 @@
 // The moves between steps that need no worker.
-import { asText, type Check, type Stage } from '@belay/contracts';
-import { asData } from '../prompt/grounding.ts';
+import { asData, asText, type Check, type Stage } from '@belay/contracts';
 import { about, iso, type Draft } from './draft.ts';
 import { ANSWER_UNMET } from './empty-reply.ts';
 import { bill, end } from './ending.ts';

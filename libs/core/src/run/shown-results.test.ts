@@ -1,7 +1,7 @@
 import { SKILL_PAGE_LENGTH } from '@belay/contracts';
 import { expect, test } from 'vitest';
 import { assemblePrompt } from '../prompt/assemble.ts';
-import { contextOf } from '../prompt/grounding.ts';
+import { contextOf } from '../prompt/briefing.ts';
 import { tokensIn } from '../prompt/tokens.ts';
 import { lookedUp, ok, performs, pin, report, running, runOf, source, start } from '../testing/index.ts';
 import { clientAnswer } from './external-answer.ts';

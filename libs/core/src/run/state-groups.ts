@@ -40,7 +40,7 @@ export interface ContextState {
   readonly readOutage: ReadOutage | undefined;
   readonly notes: readonly Note[] | undefined;
   /** Context and notes as the model sees them. Apart from `messages`, since later runs of a thread load their own. */
-  readonly grounding: Message | undefined;
+  readonly briefing: Message | undefined;
   readonly compaction: Compaction | undefined;
   readonly compactions: number;
 }

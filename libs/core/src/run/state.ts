@@ -116,7 +116,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
       sources: {},
       readOutage: undefined,
       notes: undefined,
-      grounding: undefined,
+      briefing: undefined,
       compaction: undefined,
       compactions: 0,
     },
