@@ -181,17 +181,15 @@ describe.concurrent('a call that waits for staff in a background thread', () => 
   });
 });
 
-test('a pending call outlasts a kill, and the command shows it', async () => {
+test('a pending call outlasts a kill, and with no server `belay approve` stays for its result turn', async () => {
   const endpoint = scripted.endpoint();
-  const first = await leavePending('killed', endpoint.call('write'));
+  const first = await leavePending('killed', endpoint.call('write'), {}, [{ text: 'Refunded.' }]);
   await belay.kill();
-  belay = await scripted.project.serve();
 
-  const { stdout } = await scripted.project.belay(['show', first.run.runId]);
-  await decide(first.approvalId, 'approve');
+  const shown = await scripted.project.belay(['show', first.run.runId]);
+  const approved = await scripted.project.belay(['approve', first.approvalId]);
 
-  expect(stdout).toContain(`pending: write (${first.callId})`);
-  expect(stdout).toContain(`belay approve ${first.approvalId}`);
-  expect((await resultTurn(first)).status).toBe('completed');
+  expect(shown.stdout).toContain(`pending: write (${first.callId})`);
+  expect(approved.stdout).toContain('Refunded.');
   expect(endpoint.requests).toHaveLength(1);
 });

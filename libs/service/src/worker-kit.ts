@@ -53,7 +53,9 @@ export class WorkerKit {
       return this.quarantine.run(crashes, work.slot, async () => {
         const retake = { runId: work.runId, taskId: work.id, takeId: this.platform.uniqueId() };
         const { status } = await this.ledger.ask('retake', retake, asWorker(work));
-        if (!hasEnded(status)) await perform(run, abort);
+        // A pending call's work outlives its run.
+        if (!hasEnded(status) || (await this.runs.awaiting({ ...work, again: true })))
+          await perform(run, abort);
       });
     });
   }

@@ -176,6 +176,11 @@ async function carryOn({ runId, approvalId }: Approval, quiet: boolean): Promise
       );
       if (!quiet) print('');
       await watchRun(client, run, { quiet, interrupted, from: decided?.seq });
+      for (const event of (await client.readRun(runId)).events.slice(decided?.seq)) {
+        if (event.type !== 'pending_closed' || event.resultRunId === undefined) continue;
+        if (!quiet) print('');
+        await watchRun(client, await client.readRun(event.resultRunId), { quiet, interrupted });
+      }
     });
   } catch (error) {
     if (!(error instanceof UserError)) throw error;

@@ -104,7 +104,8 @@ export async function workerModules(
 
 async function isRunOpen(platform: Platform, runId: string): Promise<boolean> {
   try {
-    return !hasEnded((await new LedgerClient(platform).ask('read_summary', { runId })).status);
+    const { status, pending } = await new LedgerClient(platform).ask('read_summary', { runId });
+    return !hasEnded(status) || pending !== undefined;
   } catch (error) {
     if (error instanceof RefusedError && error.refusal.code === 'not_found') return false;
     throw error;

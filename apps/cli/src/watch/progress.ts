@@ -15,6 +15,7 @@ const BOOKKEEPING: ReadonlySet<RunEvent['type']> = new Set([
   'run_waiting',
   'run_resumed',
   'run_ended',
+  'pending_waiting',
 ] as const);
 
 /** Prints the steps of a run as they happen, each once. */

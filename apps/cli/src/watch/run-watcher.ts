@@ -26,6 +26,11 @@ export interface WatchOptions {
 /** Refusals of a decision that leave something to show or to ask again. */
 const REFUSED_DECISION = new Set([400, 403, 409, 413, 422]);
 
+/** A command that has its own runtime would cut such a call off by ending. */
+function hasMovingCall({ pending, events }: Trajectory): boolean {
+  return pending !== undefined && !events.findLast((event) => event.type === 'pending_waiting')?.waitingFor;
+}
+
 /** Stays with a run until it ends, or waits for something that nobody here can give. */
 export class RunWatcher {
   readonly #client: BelayClient;
@@ -41,13 +46,13 @@ export class RunWatcher {
   async watch(): Promise<Trajectory> {
     const { runId, interactive, interrupted } = this.#options;
     let run = await this.#catchUp();
-    while (!hasEnded(run.status)) {
+    while (!hasEnded(run.status) || hasMovingCall(run)) {
       if (interrupted.aborted) {
         await this.#client.cancelRun(runId);
         return this.#catchUp();
       }
       const [request] = run.waitingFor === 'approval' ? pendingApprovals(run.events) : [];
-      if (run.status === 'running') await this.#followUntilItRests();
+      if (run.status !== 'waiting') await this.#followUntilItRests();
       else if (!interactive || !request || (await this.#attend(request)) === 'later') return run;
       run = await this.#catchUp();
     }
@@ -71,7 +76,7 @@ export class RunWatcher {
     try {
       for await (const event of this.#client.followRun(runId, { after: this.#lastSeq, signal })) {
         this.#take(event);
-        if (event.type === 'run_waiting') return;
+        if (['run_waiting', 'pending_waiting', 'pending_closed'].includes(event.type)) return;
       }
     } catch (error) {
       if (!signal.aborted) throw error;

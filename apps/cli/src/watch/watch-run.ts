@@ -39,7 +39,8 @@ export async function watchRun(
 
   const answered = run.status === 'completed' || run.status === 'handed_off';
   if (!quiet) {
-    if (answered && run.outcome) print('', safeText(run.outcome));
+    const isNews = run.events.some(({ type, seq }) => type === 'run_ended' && seq >= from);
+    if (answered && isNews && run.outcome) print('', safeText(run.outcome));
     for (const request of interactive && !run.pending ? [] : pendingApprovals(run.events)) {
       print('', formatCall(await whole(client, request)));
     }

@@ -30,6 +30,16 @@ const events = log(
 );
 
 describe('a story', () => {
+  it('goes on past the end of its run while a call is pending, and links the turn for its result', () => {
+    const all = log(
+      { type: 'run_ended', status: 'completed', pending: [pay] },
+      { type: 'pending_closed', ...pay, resultRunId: 'next', last: true },
+    );
+
+    expect(tellStory(all.slice(0, 1)).isOver).toBeUndefined();
+    expect(tellStory(all)).toMatchObject({ isOver: true, entries: [{ notes: [{ runId: 'next' }] }] });
+  });
+
   it('gathers what happened to a call, and keeps a late answer from replacing the real one', () => {
     const story = tellStory(events);
 
