@@ -5,6 +5,7 @@ import { Control } from '../control/control.ts';
 import { DefinitionApi } from '../definitions/definition-api.ts';
 import { DefinitionsModule } from '../definitions/definitions.module.ts';
 import type { LedgerOptions } from '../options.ts';
+import { Messages } from '../queues/messages.ts';
 import { QueuesModule } from '../queues/queues.module.ts';
 import { Turns } from '../queues/turns.ts';
 import { RunsModule } from '../runs/runs.module.ts';
@@ -16,7 +17,11 @@ import { Capacity } from './capacity.ts';
 import { Pace } from './pace.ts';
 
 const providers = [
-  provide(Admission, { definitions: DefinitionApi, runs: Runs, turns: Turns, control: Control }, TRACER),
+  provide(
+    Admission,
+    { definitions: DefinitionApi, runs: Runs, turns: Turns, messages: Messages, control: Control },
+    TRACER,
+  ),
   {
     provide: Capacity,
     inject: [Runs, OPTIONS, PLATFORM],

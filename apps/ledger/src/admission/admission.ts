@@ -29,6 +29,7 @@ import type { DefinitionApi } from '../definitions/definition-api.ts';
 import type { Control } from '../control/control.ts';
 import { toKeep } from '../runs/attachments.ts';
 import type { Runs } from '../runs/runs.ts';
+import type { Messages } from '../queues/messages.ts';
 import type { Turns } from '../queues/turns.ts';
 
 export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey'> & {
@@ -40,6 +41,7 @@ interface Dependencies {
   readonly definitions: DefinitionApi;
   readonly runs: Runs;
   readonly turns: Turns;
+  readonly messages: Messages;
   readonly control: Control;
 }
 
@@ -101,7 +103,7 @@ export class Admission {
   }
 
   async #admit({ derivedId, ...applicant }: Applicant): Promise<RunState> {
-    const { definitions, runs, turns, control } = this.#deps;
+    const { definitions, runs, turns, messages, control } = this.#deps;
     const { intent, actor, version } = applicant;
     const runId = runIdOf(intent.definition, intent.id);
     const latest = await definitions.read({ name: intent.definition }).catch(async (error: unknown) => {
@@ -128,7 +130,7 @@ export class Admission {
     if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'runs:read', intent.definition)))
       throw new RefusedError(idTaken(intent.id));
     // Join the thread before answering, so that messages sent one after another keep their order.
-    if (state.stage === 'queued' && !isOver(state)) await turns.join(state);
+    if (state.stage === 'queued' && !isOver(state)) await messages.announce(state, await turns.join(state));
     return state;
   }
 

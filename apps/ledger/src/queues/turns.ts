@@ -69,8 +69,8 @@ export class Turns {
   }
 
   /** Fixes the run's place in its thread. */
-  async join(run: RunState): Promise<void> {
-    await this.#queues.execute(streamOf(run), { type: 'join', entry: run.summary.runId });
+  join(run: RunState): Promise<QueueState> {
+    return this.#queues.execute(streamOf(run), { type: 'join', entry: run.summary.runId });
   }
 
   /** Clears ended runs from the front of the line, and starts the turn of the first that is left. */
