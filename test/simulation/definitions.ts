@@ -2,6 +2,7 @@
 import type { BudgetSpec, Bundle, JsonObject } from '@belay/contracts';
 import { AGENT_TOOL, check, HOUR, pin, source, type Sketch } from '../../libs/core/src/testing/definition.ts';
 import { ONCE } from './once.ts';
+import { peopleRules } from './people.ts';
 import type { Random } from './random.ts';
 import { TRIGGERS, type TriggerKind } from './triggers.ts';
 
@@ -21,6 +22,9 @@ export interface Shape {
   readonly approvalMs: number;
   /** The default: the model, sources and checks are tried until the run's time-out, and not a few times. */
   readonly untilTimeout: true | undefined;
+  /** Whether the larger payments need two people from finance, and the customer's confirmation. */
+  readonly quorum: boolean;
+  readonly confirms: boolean;
   /** The tool that the second edition forbids. */
   readonly forbids: string | undefined;
 }
@@ -36,6 +40,8 @@ export function chooseShape(random: Random): Shape {
     grounded: random.chance(0.2),
     approvalMs: random.pick([2000, 24 * HOUR, 24 * HOUR]),
     untilTimeout: random.chance(0.7) || undefined,
+    quorum: random.chance(0.35),
+    confirms: random.chance(0.25),
     forbids: random.pick([undefined, 'pay', 'send']),
   };
 }
@@ -80,6 +86,7 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
         rules: [
           { when: 'args.amount > 8', outcome: 'forbidden', reason: 'too much' },
           { when: 'args.amount > 5', outcome: 'review', reason: 'a lot' },
+          ...peopleRules(shape),
         ],
       },
     },

@@ -12,6 +12,7 @@ import type {
   ToolSpec,
 } from '@belay/contracts';
 import type { FeedRecord, NewRecord } from '@belay/store';
+import type { Ballot } from './people.ts';
 import type { World } from './world.ts';
 
 /** `tick` orders things that happen within one millisecond. */
@@ -54,11 +55,12 @@ export interface Stop {
 export class History {
   readonly runs = new Map<string, RunEvent[]>();
   /** Acknowledgements of intents, and whether the run was on disk by then. */
-  readonly accepted: { summary: Summary; stored: boolean }[] = [];
+  readonly accepted: { summary: Summary; stored: boolean; answered: Moment }[] = [];
   readonly firings: FiringEvent[] = [];
   readonly starts: ToolStart[] = [];
   readonly modelCalls: { plan: string; system: string; usd: number }[] = [];
   readonly decisions: { callId: string; decision: string; force: boolean; made: Moment }[] = [];
+  readonly ballots: Ballot[] = [];
   /** Halts and revocations, by the id of the halt or the key. */
   readonly stops = new Map<string, Stop>();
   /** When a ledger first sent each event to the store, by hash. */

@@ -6,6 +6,7 @@ import * as late from './late-effects.ts';
 import { outcomesArePublished, projectionsAreDisposable, runsComeToRest } from './liveness.ts';
 import { askForRefunds, onlyOnce } from './once.ts';
 import { Outside } from './outside.ts';
+import { messagesAreHeeded, noCallWithoutConsent } from './people.ts';
 import * as safety from './safety.ts';
 import { sendMessages, triggersRunOnce } from './triggers.ts';
 import { windowsRollOver } from './windows.ts';
@@ -52,7 +53,12 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   const byGuarantee = [
     history.surprises,
     [...safety.acceptedMeansStored(stage), ...stuck],
-    [...safety.noEffectWithoutGrant(stage), ...onlyOnce(stage)],
+    [
+      ...safety.noEffectWithoutGrant(stage),
+      ...noCallWithoutConsent(stage),
+      ...messagesAreHeeded(stage),
+      ...onlyOnce(stage),
+    ],
     [...safety.noBlindRepeat(stage), ...late.retriesWait(stage)],
     [...safety.budgetsHold(stage), ...late.knownSuccessesAreCharged(stage), ...windowsRollOver(stage)],
     [...outcomesArePublished(stage), ...(stage.cluster.bus.wipes > 0 ? stuck : [])],

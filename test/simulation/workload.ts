@@ -15,6 +15,7 @@ import type { Cluster } from './cluster.ts';
 import { bundleOf, type Shape } from './definitions.ts';
 import type { History } from './history.ts';
 import type { Plans } from './outside.ts';
+import { answer } from './people.ts';
 import type { World } from './world.ts';
 
 export interface Stage {
@@ -23,6 +24,11 @@ export interface Stage {
   readonly cluster: Cluster;
   readonly shape: Shape;
 }
+
+export type Ask = <Name extends RequestName>(
+  name: Name,
+  request: RequestOf<Name>,
+) => Promise<ReplyOf<Name> | undefined>;
 
 const actor = { name: 'operator', keyId: 'admin' };
 /** Each seed keeps to one, so that some meet the same tool's rare paths many times. */
@@ -62,7 +68,7 @@ export class Workload {
 
     const anyone = () => (random.chance(0.5) ? { name: grant.name, keyId } : actor);
     const threadOwner = anyone();
-    const threaded = random.chance(0.3);
+    const threaded = random.chance(shape.confirms ? 0.7 : 0.3);
     for (let left = random.between(2, 4); left > 0; left--) {
       const plan = this.#plan(true);
       const thread = threaded && random.chance(0.7) ? 'thread' : undefined;
@@ -117,7 +123,8 @@ export class Workload {
       intent: { definition: 'shop', id: plan, intent: plan, thread },
       actor: requester,
     });
-    if (summary) history.accepted.push({ summary, stored: history.runs.has(summary.runId) });
+    if (summary)
+      history.accepted.push({ summary, stored: history.runs.has(summary.runId), answered: history.moment() });
     else history.surprises.push(`The intent ${plan} was refused.`);
   }
 
@@ -141,7 +148,8 @@ export class Workload {
   }
 
   /** A person looks at the tool's own records. Some do so before it has finished, and some never answer. */
-  async #decide({ runId, approvalId, callId, kind, tool }: EventOf<'approval_requested'>): Promise<void> {
+  async #decide(request: EventOf<'approval_requested'>): Promise<void> {
+    const { runId, approvalId, callId, kind, tool } = request;
     const { world, history } = this.#stage;
     const { random } = world;
     if (random.chance(0.1)) return;
@@ -154,24 +162,22 @@ export class Workload {
     const landed = history.attemptsAt(callId).some((start) => start.landed ?? start.inherited);
     const truthful = landed ? 'happened' : 'retry';
     const choices: Decision[] =
-      kind === 'review' ? ['approve', 'approve', 'approve', 'reject'] : [truthful, truthful, 'abandon'];
+      kind !== 'uncertain' ? ['approve', 'approve', 'approve', 'reject'] : [truthful, truthful, 'abandon'];
     const decision = random.pick(choices);
-    const edits = decision === 'approve' && tool === 'pay' && random.chance(0.25);
+    const edits = kind === 'review' && decision === 'approve' && tool === 'pay' && random.chance(0.25);
     const force = decision === 'retry' && inFlight().length > 0 && random.chance(0.4);
     const made = { callId, decision, force, made: history.moment() };
     const overlooked = decision === 'retry' ? inFlight() : [];
     history.decisions.push(made);
     const args = edits ? { amount: random.between(1, 9) } : undefined;
-    await this.#ask('decide_approval', {
-      approvalId,
-      actor,
-      decision: { decision, args, force },
-      requestId: `on-${approvalId}`,
-    }).catch((error: unknown) => {
-      if (!edits || !(error instanceof RefusedError) || !error.message.includes('still pending')) throw error;
-      // An edit that would be denied approves nothing.
-      history.decisions.splice(history.decisions.indexOf(made), 1);
-    });
+    await answer(this.#stage, this.#ask.bind(this), request, { decision, args, force }).catch(
+      (error: unknown) => {
+        if (!edits || !(error instanceof RefusedError) || !error.message.includes('still pending'))
+          throw error;
+        // An edit that would be denied approves nothing.
+        if (!request.quorums) history.decisions.splice(history.decisions.indexOf(made), 1);
+      },
+    );
     const stored = history.all(runId, 'approval_decided').find((it) => it.approvalId === approvalId);
     if (stored && !stored.notBefore) for (const start of overlooked) start.misjudged = true;
   }
