@@ -1,8 +1,9 @@
-// Every route against every kind of key. The OpenAPI document lists what the router really holds, so a new
+// Every route against every kind of credential. The OpenAPI document lists what the router really holds, so a new
 // route fails here until it has a row.
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { api, eventsOf } from '../support/belay.ts';
+import { startIssuer } from '../support/issuer.ts';
 import { startShop, type Shop } from './http-fixture.ts';
 
 const SCOPES = [
@@ -14,6 +15,20 @@ const SCOPES = [
   'tools:refund',
   'admin',
 ];
+
+const ROLES = {
+  owners: { scopes: ['admin'] },
+  shopkeepers: { scopes: ['admin'], definitions: ['shop', 'planned'] },
+  neighbours: { scopes: ['admin'], definitions: ['other', 'planned'] },
+  // It reaches `shop`, but with no scope that opens a route.
+  suppliers: { scopes: ['tools:refund'], definitions: ['shop'] },
+};
+/** Publishing replaces the roles, so each bundle has them. */
+const SETTINGS = {
+  budgets: [],
+  alerts: [],
+  roles: Object.entries(ROLES).map(([name, role]) => ({ name, ...role })),
+};
 
 interface Row {
   route: string;
@@ -82,7 +97,7 @@ const TABLE: Row[] = [
     access: 'admin',
     foreign: 403,
     global: true,
-    body: { definitions: [], budgets: [], alerts: [] },
+    body: { definitions: [], ...SETTINGS },
   },
   { route: 'DELETE /api/definitions/{name}', access: 'admin', foreign: 403, global: true, name: spare },
   { route: 'GET /api/definitions/{name}/triggers', access: 'introspection:read', foreign: 404 },
@@ -132,10 +147,16 @@ const TABLE: Row[] = [
 
 let shop: Shop;
 const keys: Record<string, string> = {};
-let report;
+let report, issuer, flawedTokens;
 
 beforeAll(async () => {
-  shop = await startShop(undefined, { memory: { shared: true } });
+  issuer = await startIssuer();
+  flawedTokens = await issuer.flawedTokens(['owners']);
+  shop = await startShop(
+    undefined,
+    { memory: { shared: true } },
+    { roles: ROLES, environment: issuer.environment },
+  );
   for (const scope of SCOPES) keys[scope] = (await shop.makeKey([scope])).key;
   for (const definition of ['shop', 'other'])
     keys[definition] = (await shop.makeKey(['admin'], definition)).key;
@@ -148,7 +169,7 @@ beforeAll(async () => {
   await shop.pendingRefund();
   await shop.post('/api/halts', { definition: 'shop', tool: 'stall' });
 });
-afterAll(() => shop?.close());
+afterAll(() => Promise.all([shop?.close(), issuer?.close()]));
 
 /** Real things of `shop`, fresh where a request may use them up, so that only access can refuse it. */
 const PARAMETERS = {
@@ -172,7 +193,7 @@ function attachedHash() {
 async function spare() {
   const { definition } = await shop.get('/api/definitions/other');
   const definitions = [{ ...definition, name: 'spare' }];
-  await shop.post('/api/definitions', { definitions, budgets: [], alerts: [] });
+  await shop.post('/api/definitions', { definitions, ...SETTINGS });
   return 'spare';
 }
 
@@ -232,6 +253,19 @@ describe.each(TABLE.filter(({ access }) => !['public', 'link'].includes(access))
     if (status === 200) expect(text).not.toContain('shop');
   });
 
+  it('refuses flawed tokens, a person with no role, and roles that are confined to another definition', async () => {
+    const send = await prepare(row);
+
+    for (const [reason, token] of flawedTokens)
+      expect(await send(token)).toMatchObject({ status: 401, text: expect.stringContaining(reason) });
+    expect((await send(await issuer.token('nia', ['visitors', 'admin']))).status).toBe(403);
+    for (const roles of [['neighbours'], ['neighbours', 'suppliers']]) {
+      const { status, text } = await send(await issuer.token('ned', roles, { email: 'ned' }));
+      expect(status, roles.join()).toBe(row.foreign);
+      if (status === 200 && row.access !== 'key') expect(text).not.toContain('shop');
+    }
+  });
+
   if (row.external) {
     it('refuses every key that has no mcp_external definition', async () => {
       const send = await prepare(row);
@@ -240,6 +274,13 @@ describe.each(TABLE.filter(({ access }) => !['public', 'link'].includes(access))
     });
     return;
   }
+
+  it(`admits a person, and ${row.global ? 'refuses' : 'admits'} one whose role is confined to the definition`, async () => {
+    const statusFor = async (role) => (await (await prepare(row))(await issuer.token(role, [role]))).status;
+
+    expect(await statusFor('owners')).toBeLessThan(300);
+    expect(await statusFor('shopkeepers')).toBeOneOf(row.global ? [403] : [200, 201, 202]);
+  });
 
   it(`admits the right scope, and ${row.global ? 'refuses' : 'admits'} the definition's own key`, async () => {
     for (const scope of opening)

@@ -8,7 +8,7 @@ export const MODEL_SECRET = 'sk-written-out';
 export const TOOL_SECRET = 'token-written-out';
 export const REPORT = { text: 'x'.repeat(400_000) };
 
-function filesFor(model, tools, shopFields) {
+function filesFor(model, tools, shopFields, roles) {
   const input = { type: 'object', properties: { amount: { type: 'number' } } };
   const headers = { authorization: `Bearer ${TOOL_SECRET}`, 'x-tenant': '${TENANT}' };
   const tool = (name, effect) => ({
@@ -29,7 +29,7 @@ function filesFor(model, tools, shopFields) {
     'belay.yaml': settingsFor(
       model,
       { apiKey: MODEL_SECRET },
-      { budgets: { refunds: { limit: 100, per: 'total' } } },
+      { budgets: { refunds: { limit: 100, per: 'total' } }, roles },
     ),
     'tools/all.yaml': [tool('report', 'read'), tool('stall', 'read'), tool('refund', 'write')],
     'agents/shop.yaml': { ...agent('shop'), ...shopFields },
@@ -43,7 +43,7 @@ function filesFor(model, tools, shopFields) {
 }
 
 /** `refund` waits for approval, `stall` runs until cancelled, `report` has a large result; anything else just ends. */
-export async function startShop(natsUrl?: string, shopFields = {}) {
+export async function startShop(natsUrl?: string, shopFields = {}, { roles = {}, environment = {} } = {}) {
   const model = await startModelServer(({ messages }) => {
     const last = messages.at(-1);
     if (last?.content === 'remember') return { calls: [{ name: 'remember', args: { note: 'A fact.' } }] };
@@ -53,7 +53,10 @@ export async function startShop(natsUrl?: string, shopFields = {}) {
   const tools = await startToolServer(({ path }) =>
     path === '/stall' ? hang() : json(path === '/report' ? REPORT : { ok: true }),
   );
-  const project = createProject(filesFor(model, tools, shopFields), { TENANT: 'acme-tenant' });
+  const project = createProject(filesFor(model, tools, shopFields, roles), {
+    TENANT: 'acme-tenant',
+    ...environment,
+  });
   async function close() {
     await project.close();
     await Promise.all([model.close(), tools.close()]);
