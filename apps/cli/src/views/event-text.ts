@@ -22,7 +22,7 @@ type Show = (value: Json | undefined) => string;
 const DESCRIBERS: Describers = {
   run_started: ({ definition, definitionVersion, requester, onBehalfOf, thread, reviewWrites }, show) => [
     `${definition} v${definitionVersion}, requested by ${show(requester)}` +
-      (onBehalfOf === undefined ? '' : ` for ${show(onBehalfOf)}`) +
+      (onBehalfOf === undefined ? '' : ` for ${show(onBehalfOf)} (claimed)`) +
       (thread === null ? '' : `, in thread ${show(thread)}`),
     reviewWrites && 'its writes go to review',
   ],
@@ -137,7 +137,7 @@ const DESCRIBERS: Describers = {
   approval_decided: ({ decision, by, onBehalfOf, args, note, needsAnother, force, notBefore }, show) => [
     by === null
       ? 'expired, which rejects the call'
-      : `${needsAnother ? 'edited for another to approve' : decision}, by ${show(by)}${onBehalfOf === undefined ? '' : ` for ${show(onBehalfOf)}`}`,
+      : `${needsAnother ? 'edited for another to approve' : decision}, by ${show(by)}${onBehalfOf === undefined ? '' : ` for ${show(onBehalfOf)} (claimed)`}`,
     force && 'forced, without waiting for the earlier request',
     notBefore && `not before ${formatTime(notBefore)}, since the earlier request may land until then`,
     args && `edited to ${show(args)}`,

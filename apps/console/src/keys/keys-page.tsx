@@ -26,7 +26,10 @@ export function KeysPage(): ReactNode {
               Give each person and program a key of their own, so that the log names them.
             </Empty>
           ) : (
-            <Table narrow={2} columns={['Name', 'State', 'Scopes', 'Definition', 'Made']}>
+            <Table
+              narrow={2}
+              columns={['Name', 'State', 'Last used', 'Roles and scopes', 'Definition', 'Made']}
+            >
               {keys.map((info) => (
                 <KeyRow key={info.keyId} info={info} onRotated={setMade} />
               ))}
@@ -40,7 +43,7 @@ export function KeysPage(): ReactNode {
 }
 
 function KeyRow({ info, onRotated }: { info: KeyInfo; onRotated: (made: NewKey) => void }): ReactNode {
-  const { keyId, name, scopes, definition, createdAt, createdBy, revokedAt } = info;
+  const { keyId, name, scopes, roles = [], definition, lastUsedAt, createdAt, createdBy, revokedAt } = info;
   const [dialog, setDialog] = useState<'rotate' | 'revoke'>();
   const close = (): void => setDialog(undefined);
   const own = use(CallerContext).keyId === keyId;
@@ -48,6 +51,8 @@ function KeyRow({ info, onRotated }: { info: KeyInfo; onRotated: (made: NewKey) 
     <tr>
       <td className="brief clipped">
         {visible(name)} {own && <small>(yours)</small>}
+        <br />
+        <code className="muted">{keyId}</code>
       </td>
       <td>
         {revokedAt ? (
@@ -77,8 +82,9 @@ function KeyRow({ info, onRotated }: { info: KeyInfo; onRotated: (made: NewKey) 
         {dialog === 'rotate' && <RotateKey info={info} onRotated={onRotated} onClose={close} />}
         {dialog === 'revoke' && <RevokeKey info={info} own={own} onClose={close} />}
       </td>
+      <td className="muted">{lastUsedAt ? <When at={lastUsedAt} /> : 'Never'}</td>
       <td className="wide prose">
-        <code>{scopes.join(', ')}</code>
+        {visible(roles.join(', '))} <code>{scopes.join(', ')}</code>
       </td>
       <td>{definition ?? 'All'}</td>
       <td className="muted">

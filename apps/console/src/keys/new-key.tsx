@@ -1,4 +1,4 @@
-import type { DefinitionVersion, KeyInfo } from '@belay/contracts';
+import type { DefinitionVersion, KeyInfo, Role } from '@belay/contracts';
 import { useState, type ReactNode } from 'react';
 import { ask, useAction, useApi } from '../api.ts';
 import { useDefinitionOptions } from '../definitions/use-definitions.ts';
@@ -40,12 +40,13 @@ export function MakeKey({
     ...SCOPES,
   };
   async function make(form: FormData): Promise<void> {
-    if (!form.has('scope')) throw new Error('Choose at least one scope.');
+    if (!form.has('scope') && !form.has('role')) throw new Error('Choose at least one scope or role.');
     onMade(
       await ask('/keys', {
         body: {
           name: textOf(form, 'name'),
           scopes: form.getAll('scope'),
+          roles: form.has('role') ? form.getAll('role') : undefined,
           definition: definition || undefined,
         },
       }),
@@ -61,6 +62,7 @@ export function MakeKey({
           <Options of={[['', 'All definitions'], ...useDefinitionOptions()]} />
         </select>
       </Field>
+      <RoleChoice />
       <fieldset className="stack tight">
         <legend>Scopes</legend>
         {Object.entries(scopes).map(([scope, meaning]) => (
@@ -72,6 +74,23 @@ export function MakeKey({
         ))}
       </fieldset>
     </Dialog>
+  );
+}
+
+function RoleChoice(): ReactNode {
+  const roles = useApi<{ roles: Role[] }>('/roles').data?.roles ?? [];
+  if (roles.length === 0) return null;
+  return (
+    <fieldset className="stack tight">
+      <legend>Roles</legend>
+      {roles.map(({ name, definitions }) => (
+        <label key={name} className="check">
+          <input type="checkbox" name="role" value={name} />
+          {visible(name)}
+          <span className="muted last">{definitions?.join(', ') ?? 'All definitions'}</span>
+        </label>
+      ))}
+    </fieldset>
   );
 }
 

@@ -90,7 +90,7 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
     text:
       by === null
         ? 'Nobody decided in time, which rejects the call'
-        : `${needsAnother || needsMore ? 'Edited for another to approve' : DECIDED[decision] + (args ? ' with an edit' : '')} by ${by}${onBehalfOf ? ` for ${onBehalfOf}` : ''}${note ? `: ${note}` : ''}`,
+        : `${needsAnother || needsMore ? 'Edited for another to approve' : DECIDED[decision] + (args ? ' with an edit' : '')} by ${by}${onBehalfOf ? ` for ${onBehalfOf} (claimed)` : ''}${note ? `: ${note}` : ''}`,
     tone: decision === 'reject' || decision === 'abandon' ? 'bad' : 'good',
     detail: args,
   }),

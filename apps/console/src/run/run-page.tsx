@@ -72,7 +72,7 @@ function RunFacts({ run, story }: { run: Summary; story: Story }): ReactNode {
       </Link>
     ),
     'Asked by': visible(run.requester),
-    For: visible(story.started?.onBehalfOf ?? ''),
+    'Claimed to be for': visible(story.started?.onBehalfOf ?? ''),
     Started: <When at={run.startedAt} />,
     Tokens: count(story.tokens),
     Cost: usd(story.usd),

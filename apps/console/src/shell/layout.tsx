@@ -1,5 +1,5 @@
 import { use, useEffect, useRef, type ComponentType, type ReactNode } from 'react';
-import { storeKey } from '../api.ts';
+import { storeKey, useAction } from '../api.ts';
 import { ApprovalsPage, usePending } from '../approvals/approvals-page.tsx';
 import { DefinitionsPage } from '../definitions/definitions-page.tsx';
 import { HaltNotice, useHalts } from '../definitions/halts.tsx';
@@ -7,9 +7,10 @@ import { visible } from '../format.ts';
 import { KeysPage } from '../keys/keys-page.tsx';
 import { OverviewPage } from '../overview/overview-page.tsx';
 import { RunsPage } from '../runs/runs-page.tsx';
-import { Empty } from '../ui/states.tsx';
+import { Empty, Failure } from '../ui/states.tsx';
 import { Link, useUrl } from './router.tsx';
 import { CallerContext, useCan, type Scope } from './session.ts';
+import { endSignIn } from './sign-in-steps.ts';
 
 interface Section {
   readonly path: string;
@@ -35,6 +36,7 @@ export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
   const at = (wanted = ''): Section | undefined => allowed.find((candidate) => candidate.path === wanted);
   const section = path === '' ? (at('') ?? at('approvals') ?? allowed[0]) : at(path);
   const halts = useHalts();
+  const { person } = use(CallerContext);
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
     document.title = section ? `${section.title} · Belay` : 'Belay';
@@ -53,12 +55,7 @@ export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
             </Link>
           ))}
         </nav>
-        <div className="account">
-          <span className="muted clipped">{visible(use(CallerContext).name)}</span>
-          <button className="quiet" onClick={() => storeKey(null)}>
-            Sign out
-          </button>
-        </div>
+        <Account />
       </header>
       <main ref={main} tabIndex={-1} className="stack">
         {disconnected && (
@@ -72,11 +69,27 @@ export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
         {section ? (
           <section.Page key={pathname} id={id || undefined} />
         ) : (
-          <Empty title="Your key does not open this page">
-            Ask an administrator for a key with more scopes.
+          <Empty title={person ? 'Your roles do not open this page' : 'Your key does not open this page'}>
+            Ask an administrator for {person ? 'another role' : 'a key with more scopes'}.
           </Empty>
         )}
       </main>
+    </div>
+  );
+}
+
+function Account(): ReactNode {
+  const { name, person, roles } = use(CallerContext);
+  const signOut = useAction(async () => (person ? endSignIn() : storeKey(null)));
+  return (
+    <div className="account">
+      <span className="muted clipped" title={roles?.map((role) => role.name).join(', ')}>
+        {visible(name)}
+      </span>
+      <button className="quiet" onClick={() => signOut.mutate()}>
+        Sign out
+      </button>
+      <Failure error={signOut.error} />
     </div>
   );
 }

@@ -1,13 +1,13 @@
-import type { KeyInfo } from '@belay/contracts';
+import type { CallerInfo, Scope } from '@belay/contracts';
 import { createContext, use } from 'react';
 
-export type Caller = Pick<KeyInfo, 'keyId' | 'name' | 'scopes' | 'definition'>;
-export type Scope = 'runs:read' | 'runs:write' | 'approvals:decide' | 'introspection:read' | 'admin';
+export type { Scope };
 
-export const CallerContext = createContext<Caller>({ keyId: '', name: '', scopes: [] });
+export const CallerContext = createContext<CallerInfo>({ name: '', scopes: [] });
 
-/** `everywhere` also asks that the key is not tied to one definition. */
+/** `everywhere` also asks that the scope is not confined to some definitions. */
 export function useCan(): (scope: Scope, reach?: 'everywhere') => boolean {
-  const { scopes, definition } = use(CallerContext);
-  return (scope, reach) => (scopes.includes(scope) || scopes.includes('admin')) && !(reach && definition);
+  const { scopes, definition, confined } = use(CallerContext);
+  return (scope, reach) =>
+    (scopes.includes(scope) || scopes.includes('admin')) && !(reach && (definition ?? confined?.[scope]));
 }

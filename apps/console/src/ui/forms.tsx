@@ -83,10 +83,17 @@ export function Dialog({ title, action, act, blocked, onClose, children }: Dialo
   const dialog = useRef<HTMLDialogElement>(null);
   const close = (): void => dialog.current?.close();
   const { mutate, error, isPending } = useAction(act);
+  // The second click of a double click can come before the button is drawn as disabled, or as the dialog closes.
+  const isSent = useRef(false);
+  const submit = (form: FormData): void => {
+    if (isSent.current) return;
+    isSent.current = true;
+    mutate(form, { onSuccess: close, onError: () => (isSent.current = false) });
+  };
   useEffect(() => dialog.current?.showModal(), []);
   return (
     <dialog ref={dialog} aria-label={title} onClose={onClose}>
-      <Form className="stack" onSubmit={(form) => mutate(form, { onSuccess: close })}>
+      <Form className="stack" onSubmit={submit}>
         <h2>{title}</h2>
         {children}
         <footer className="stack tight">
