@@ -124,6 +124,7 @@ services:
       <<: *bus
       # While this is empty, the gateway makes a random key and keeps it in its volume.
       BELAY_ADMIN_KEY: ${BELAY_ADMIN_KEY:-}
+    env_file: [{ path: .env.gateway, required: false }]
     ports: ['127.0.0.1:${BELAY_PORT:-7400}:7400']
     volumes: ['gateway:/data']
 

@@ -32,7 +32,7 @@ describe.skipIf(noBrowser)('signing in', () => {
   });
 
   async function open(path = '/') {
-    const page = await browser.newPage({ reducedMotion: 'reduce' });
+    const page = await (await browser.newContext({ reducedMotion: 'reduce' })).newPage();
     page.on('pageerror', (error) => faults.push(error.message));
     await page.goto(url + path);
     return page;

@@ -159,7 +159,7 @@ describe.skipIf(!hasTerminal)('on a terminal (needs python3)', () => {
       onBehalfOf: 'bea',
     });
     expect(await terminal.exited).toBe(0);
-    expect(terminal.screen).toContain('approve, by admin for bea');
+    expect(terminal.screen).toContain('approve, by admin for bea (claimed)');
     expect(amountsPaid()).toEqual([50]);
   });
 

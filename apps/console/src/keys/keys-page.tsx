@@ -86,7 +86,7 @@ function KeyRow({ info, onRotated }: { info: KeyInfo; onRotated: (made: NewKey) 
       <td className="wide prose">
         {visible(roles.join(', '))} <code>{scopes.join(', ')}</code>
       </td>
-      <td>{definition ?? 'All'}</td>
+      <td>{definition ?? (scopes.length > 0 ? 'All' : 'Those of its roles')}</td>
       <td className="muted">
         <When at={createdAt} /> by {visible(createdBy)}
       </td>
