@@ -93,9 +93,12 @@ describe.concurrent('the governance page', () => {
   });
 
   test('one refund for each order', async () => {
-    for (const orderId of ['a', 'a', 'b'])
-      await belay.run(script('support', [call('refund', { id: 'refund', orderId })], { thread: 'ann' }));
+    const [a, b] = ['a', 'b'].map((orderId) => [call('refund', { id: 'refund', orderId })]);
+    // One script spans both turns, and its gap ends the first.
+    const turn = { definition: 'support', intent: JSON.stringify([a, null, a, b]), thread: 'ann' };
+    await belay.run(turn);
 
+    expect(verdictsOf(await belay.run(turn))).toEqual(['denied', 'allowed']);
     expect(world.sent('refund').map(({ body }) => body.orderId)).toEqual(['a', 'b']);
   });
 
