@@ -7,6 +7,7 @@ import {
   callsIn,
   CLOSING_WORDS,
   createRecordedProject,
+  READS,
   RECORDINGS,
 } from '../support/recorded-conversations.ts';
 import { describeWithSharedData } from '../support/shared-data.ts';
@@ -91,6 +92,43 @@ async function expectStricterPolicyToMatchCount({ project, conversations }, play
   });
 }
 
+/** The paths of a schema's ids, such as `payment_methods.payment_id`. */
+function idsIn({ properties = {}, items }, prefix = '') {
+  if (items) return idsIn(items, prefix);
+  return Object.entries(properties).flatMap(([name, schema]) =>
+    /_ids?$|^flight_number$/.test(name) ? prefix + name : idsIn(schema, `${prefix}${name}.`),
+  );
+}
+
+/** Every id of every write must come from the user or from any tool. */
+async function expectGroundingToHold({ project, conversations }, played, { definition, writes, ungrounded }) {
+  cpSync(join(project.dir, 'definitions'), join(project.dir, 'grounded'), { recursive: true });
+  const file = join(project.dir, `grounded/agents/${definition}.yaml`);
+  const agent = parse(readFileSync(file, 'utf8'));
+  const sources = ['user', ...agent.tools.map(({ name }) => name)];
+  for (const [index, { function: tool }] of conversations[0].tools.entries()) {
+    const ids = READS.test(tool.name) ? [] : idsIn(tool.parameters);
+    if (ids.length > 0) agent.tools[index].grounded = Object.fromEntries(ids.map((id) => [id, [...sources]]));
+  }
+  writeFileSync(file, stringify(agent));
+  const guarded = agent.tools.filter(({ grounded }) => grounded).map(({ name }) => name);
+  const threadOf = (runId) => played.flatMap(({ runs }) => runs).find((run) => run.runId === runId).thread;
+
+  const { changed, unjudged } = JSON.parse((await project.belay(['backtest', 'grounded', '--json'])).stdout);
+
+  const made = played.flatMap(({ performed }) => performed).filter(({ tool }) => guarded.includes(tool));
+  expect([made.length, unjudged]).toEqual([writes, []]);
+  expect(
+    changed.map((it) => `${threadOf(it.runId)} ${it.now}: ${it.reason.split(' did not')[0]}`).toSorted(),
+  ).toEqual(ungrounded);
+}
+
+const MADE_UP_CARD = 'review: payment_id "credit_card_5634230"';
+const GROUNDING = {
+  airline: { writes: 149, ungrounded: [`airline-20-1 ${MADE_UP_CARD}`, `airline-20-3 ${MADE_UP_CARD}`] },
+  retail: { writes: 56, ungrounded: [] },
+};
+
 describeWithSharedData('recorded conversations', 'conversations', () => {
   test.for(RECORDINGS)(
     'all $conversations of $definition are reproduced as threads',
@@ -104,6 +142,7 @@ describeWithSharedData('recorded conversations', 'conversations', () => {
       expect(played).toHaveLength(recording.conversations);
       expect(played.flatMap(({ performed }) => performed)).toHaveLength(recording.calls);
       for (const one of played) expectReproduced(one);
+      await expectGroundingToHold(recorded, played, { ...recording, ...GROUNDING[recording.definition] });
       if (recording.definition === 'airline') await expectStricterPolicyToMatchCount(recorded, played);
     },
   );

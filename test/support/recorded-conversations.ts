@@ -34,7 +34,7 @@ export const RECORDINGS = [
 /** A recording stops before the model's last turn, and a run needs one. */
 export const CLOSING_WORDS = 'The recording ends here.';
 
-const READS = /^(get_|list_|search_|find_|think$|calculate$)/;
+export const READS = /^(get_|list_|search_|find_|think$|calculate$)/;
 const THREADS_AT_ONCE = 16;
 
 export function callsIn(messages: WireMessage[]): Call[] {
