@@ -77,6 +77,7 @@ export const library = defineConfig({
   ...shared,
   input: {
     index: 'libs/sdk/src/index.ts',
+    chat: 'libs/sdk/src/chat.ts',
     nats: 'libs/sdk/src/nats.ts',
     nest: 'libs/sdk/src/nest.ts',
     testing: 'apps/cli/src/test-runtime/index.ts',

@@ -80,6 +80,14 @@ const TABLE: Row[] = [
   { route: 'GET /api/agent-runs/{runId}/prompts/{step}', access: 'runs:read', foreign: 404 },
   // It takes runs:write and runs:read together, so of the keys here only admin opens it.
   { route: 'POST /api/agent-runs/{runId}/fork', access: 'admin', foreign: 404, body: { at: 0 } },
+  { route: 'POST /api/sessions', access: 'runs:write', foreign: 403, body: { definition: 'shop' } },
+  { route: 'GET /api/threads/{definition}/{thread}', access: 'runs:read', foreign: 404 },
+  // chat-sessions.test.ts tries a session's token on these, and on every other route.
+  { route: 'POST /api/chat', access: 'link', body: {} },
+  { route: 'GET /api/chat', access: 'link' },
+  { route: 'GET /api/chat/{chatId}/stream', access: 'link' },
+  { route: 'POST /api/chat/stop', access: 'link' },
+  { route: 'GET /api/chat/files/{ticket}', access: 'link' },
   { route: 'GET /api/approvals', access: 'approvals:decide', foreign: 200 },
   { route: 'GET /api/approvals/halts', access: 'approvals:decide', foreign: 200 },
   { route: 'GET /api/approvals/{approvalId}/details', access: 'approvals:decide', foreign: 404 },
@@ -164,7 +172,7 @@ beforeAll(async () => {
   await shop.request('DELETE', `/api/keys/${revoked.keyId}`);
   keys.revoked = revoked.key;
   const attachments = [{ mediaType: 'audio/wav', data: 'AAAA' }];
-  report = await shop.run({ definition: 'shop', intent: 'report', attachments });
+  report = await shop.run({ definition: 'shop', intent: 'report', thread: 'main', attachments });
   // So that every list holds something of `shop` to leak.
   await shop.pendingRefund();
   await shop.post('/api/halts', { definition: 'shop', tool: 'stall' });
@@ -176,6 +184,10 @@ const PARAMETERS = {
   runId: () => report.runId,
   hash: () => eventsOf(report, 'tool_result')[0].refs.result.hash,
   step: () => 1,
+  definition: () => 'shop',
+  thread: () => 'main',
+  chatId: () => 1,
+  ticket: () => 1,
   name: () => 'shop',
   key: () => report.runId,
   rebuildId: async () => (await shop.post('/api/rebuilds')).rebuildId,
@@ -225,10 +237,13 @@ it.each(TABLE.filter(({ access }) => access === 'public'))('$route needs no key'
   expect((await (await prepare(row))()).status).toBe(200);
 });
 
-it.each(TABLE.filter(({ access }) => access === 'link'))('$route takes no key for a code', async (row) => {
-  const send = await prepare(row);
-  for (const key of [undefined, keys.admin]) expect((await send(key)).status).toBe(401);
-});
+it.each(TABLE.filter(({ access }) => access === 'link'))(
+  '$route takes no key in place of its own secret',
+  async (row) => {
+    const send = await prepare(row);
+    for (const key of [undefined, keys.admin]) expect((await send(key)).status).toBe(401);
+  },
+);
 
 describe.each(TABLE.filter(({ access }) => !['public', 'link'].includes(access)))('$route', (row) => {
   const opening = SCOPES.filter((scope) => row.access === 'key' || scope === row.access || scope === 'admin');

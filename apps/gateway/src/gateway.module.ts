@@ -7,6 +7,11 @@ import { NotesController } from './admin/notes.controller.ts';
 import { ProjectionsController } from './admin/projections.controller.ts';
 import { ApiKeys } from './auth/api-keys.ts';
 import { Authenticator } from './auth/authenticator.ts';
+import { ChatSessions } from './auth/chat-sessions.ts';
+import { ChatController } from './chat/chat.controller.ts';
+import { Conversations } from './chat/conversations.ts';
+import { ReplyStreams } from './chat/reply-streams.ts';
+import { ThreadsController } from './chat/threads.controller.ts';
 import { ConsoleController } from './console/console.controller.ts';
 import { SignInController } from './console/sign-in.controller.ts';
 import { SiteCheck } from './http/site-check.ts';
@@ -36,6 +41,8 @@ export class GatewayModule {
         EvidenceController,
         ExportController,
         ApprovalsController,
+        ThreadsController,
+        ChatController,
         OutcomesController,
         DefinitionsController,
         BudgetsController,
@@ -59,6 +66,9 @@ export class GatewayModule {
         Watches,
         RunWaits,
         EventStreams,
+        ChatSessions,
+        Conversations,
+        ReplyStreams,
       ],
     };
   }

@@ -30,6 +30,8 @@ export interface GatewayOptions {
   readonly signIn?: { readonly code: string; readonly expiresAt: number } | undefined;
   /** For each key. Default `LIMITS.requestsPerSecond`. */
   readonly requestsPerSecond?: number | undefined;
+  /** For each chat session. Default `LIMITS.sessionRequestsPerSecond`. */
+  readonly sessionRequestsPerSecond?: number | undefined;
   /** Without it, the MCP endpoint is for loopback only. */
   readonly mcp?: {
     /** The address that the server listens on. */

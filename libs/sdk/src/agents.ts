@@ -1,4 +1,11 @@
-import type { EndStatus, Intent, PublishedSummary, Rejection, Summary } from '@belay/contracts';
+import type {
+  EndStatus,
+  Intent,
+  PublishedSummary,
+  Rejection,
+  SessionRequest,
+  Summary,
+} from '@belay/contracts';
 
 /** Each agent's `input` and `output`, by name. It is empty until the file that `belay types` writes adds to it. */
 export interface Agents {}
@@ -21,6 +28,10 @@ export type InputFor<Name extends string> =
     : Pick<Intent, 'input'>;
 
 export type IntentFor<Name extends string> = Omit<Intent, 'definition' | 'input'> & {
+  definition: AgentName<Name>;
+} & NoInfer<InputFor<Name>>;
+
+export type SessionFor<Name extends string> = Omit<SessionRequest, 'definition' | 'input'> & {
   definition: AgentName<Name>;
 } & NoInfer<InputFor<Name>>;
 

@@ -45,7 +45,7 @@ export async function startApplication(
   const { createHttpApplication, GatewayModule, HealthModule, MetricsModule } =
     await import('@belay/gateway');
   const health = HealthModule.register({ problems: () => problemsOf(surroundings, ledger) });
-  const { host, mcpHosts, mcpWaitMs, requestsPerSecond } = surroundings.settings;
+  const { host, mcpHosts, mcpWaitMs, requestsPerSecond, sessionRequestsPerSecond } = surroundings.settings;
   const mcp = { boundTo: host, hosts: mcpHosts, waitMs: mcpWaitMs };
   const consoleDir = join(import.meta.dirname, 'console');
   const oidc = settings.oidc && {
@@ -55,6 +55,7 @@ export async function startApplication(
   const options = {
     version: packageVersion(),
     oidc,
+    sessionRequestsPerSecond,
     publicUrl: settings.publicUrl,
     mcp,
     requestsPerSecond,
@@ -65,10 +66,13 @@ export async function startApplication(
   const needsKey = adminKey !== undefined;
   const render = (): Promise<string> =>
     needsKey ? renderWithSystem(metrics, surroundings.platform) : metrics.render();
-  const application = await createHttpApplication({
-    module: RuntimeModule,
-    imports: [...modules, health, MetricsModule.register({ render, needsKey }), ...gateway],
-  });
+  const application = await createHttpApplication(
+    {
+      module: RuntimeModule,
+      imports: [...modules, health, MetricsModule.register({ render, needsKey }), ...gateway],
+    },
+    settings.corsOrigins,
+  );
   teardown.add(() => application.close());
   application.connectMicroservice({ strategy: transport });
   await application.startAllMicroservices();

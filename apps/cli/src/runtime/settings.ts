@@ -19,6 +19,8 @@ export interface Settings {
   readonly mcpHosts: readonly string[];
   readonly mcpWaitMs: number | undefined;
   readonly requestsPerSecond: number | undefined;
+  readonly sessionRequestsPerSecond: number | undefined;
+  readonly corsOrigins: readonly string[];
   readonly adminKey: string | undefined;
   /** An origin, with no slash at its end. */
   readonly publicUrl: string | undefined;
@@ -74,6 +76,21 @@ const hostNames = z
     ),
   );
 
+/** As a browser writes them in `Origin`. */
+const origins = z
+  .string()
+  .transform((text) => text.split(',').map((origin) => origin.trim().toLowerCase().replace(/\/$/, '')))
+  .pipe(
+    z.array(
+      z
+        .string()
+        .refine(
+          (origin) => !origin.includes('*') && URL.canParse(origin) && new URL(origin).origin === origin,
+          'expected origins such as https://shop.example, with commas between them',
+        ),
+    ),
+  );
+
 const ledgerRoles = z
   .string()
   .transform((text) => text.split(',').map((name) => name.trim()))
@@ -91,6 +108,8 @@ const variables = z.object({
   BELAY_MCP_HOSTS: hostNames.default([]),
   BELAY_MCP_WAIT: duration.optional(),
   BELAY_RATE_LIMIT: wholeNumber(1, 1_000_000_000).optional(),
+  BELAY_SESSION_RATE_LIMIT: wholeNumber(1, 1_000_000_000).optional(),
+  BELAY_CORS_ORIGINS: origins.default([]),
   BELAY_ADMIN_KEY: key.optional(),
   BELAY_PUBLIC_URL: publicUrl.optional(),
   ...oidcVariables.shape,
@@ -137,6 +156,8 @@ export function readSettings(environment: Environment): Settings {
     mcpHosts: set.BELAY_MCP_HOSTS,
     mcpWaitMs: set.BELAY_MCP_WAIT,
     requestsPerSecond: set.BELAY_RATE_LIMIT,
+    sessionRequestsPerSecond: set.BELAY_SESSION_RATE_LIMIT,
+    corsOrigins: set.BELAY_CORS_ORIGINS,
     adminKey: set.BELAY_ADMIN_KEY,
     publicUrl: set.BELAY_PUBLIC_URL,
     oidc: oidcSettingsOf(set),

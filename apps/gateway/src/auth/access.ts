@@ -13,6 +13,8 @@ export type Permit = Omit<Role, 'name'>;
 export interface Principal {
   readonly actor: Actor;
   readonly permits: readonly Permit[];
+  /** Set for a key that the ledger knows. */
+  readonly keyHash?: string;
   /** The same credential as it stands now. Throws if it no longer opens anything. */
   refresh(options: AskOptions): Promise<Principal>;
 }

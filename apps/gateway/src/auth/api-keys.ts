@@ -41,6 +41,11 @@ export class ApiKeys {
     return isAdmin ? ADMIN : this.holderOf(keyHash);
   }
 
+  /** For a hash that a gateway has vouched for. The admin key has none. */
+  async vouchedFor(keyHash: string | undefined, options?: AskOptions): Promise<Principal> {
+    return keyHash === undefined ? ADMIN : this.holderOf(keyHash, options);
+  }
+
   private async holderOf(keyHash: string, options?: AskOptions): Promise<Principal> {
     const key = await this.ledger.ask('authenticate', { keyHash }, options);
     this.knownKeys.learn(keyHash, key?.revokedAt === null);
@@ -52,6 +57,7 @@ export class ApiKeys {
     return {
       actor: { name, keyId, ...(issuedTo && { issuedTo }), ...(roles && { roles }) },
       permits: [...own, ...(roles ?? [])],
+      keyHash,
       refresh: (again) => this.holderOf(keyHash, again),
     };
   }

@@ -6,8 +6,11 @@ import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fa
 import type { FastifyInstance, RouteOptions } from 'fastify';
 import { authorize } from '../auth/access.ts';
 import { Authenticator } from '../auth/authenticator.ts';
+import { ChatSessions, isSessionToken } from '../auth/chat-sessions.ts';
+import { allowOrigins } from './cors.ts';
 import { ProblemFilter, refuseMalformedRequest, refuseMalformedUrl, refuseUnknownRoute } from './failures.ts';
 import { parseJsonBody } from './json-body.ts';
+import { Problem } from './problem.ts';
 import type { Route } from './route.ts';
 import { SiteCheck } from './site-check.ts';
 
@@ -21,6 +24,7 @@ const IDLE_SWEEP_MS = 20;
 /** The Nest application for a root module that imports `PlatformModule`. The caller starts and closes it. */
 export async function createHttpApplication(
   rootModule: Type | DynamicModule,
+  corsOrigins: readonly string[] = [],
 ): Promise<NestFastifyApplication> {
   const adapter = new FastifyAdapter({
     bodyLimit: LIMITS.bodyBytes,
@@ -44,8 +48,10 @@ export async function createHttpApplication(
   const server = adapter.getInstance<FastifyInstance>();
   server.decorate('declaredRoutes', new Set<Route>());
   server.decorateRequest('caller', undefined);
+  server.decorateRequest('guest', undefined);
   server.removeAllContentTypeParsers();
   server.addContentTypeParser('*', { parseAs: 'buffer' }, parseJsonBody);
+  server.addHook('onRequest', allowOrigins(corsOrigins));
   server.addHook('onRequest', refuseUnknownRoute);
   server.addHook('onRoute', (options) => void server.declaredRoutes.add(protect(options, app)));
   server.addHook('preClose', async () => hurryClose(server));
@@ -58,13 +64,23 @@ function protect(options: RouteOptions, app: NestFastifyApplication): Route {
   if (route === undefined)
     throw new Error(`The route ${options.url} declares no access; serve it with @Serve.`);
   if (route.bodyBytes !== undefined) options.bodyLimit = route.bodyBytes;
-  if (route.access === 'public') return route;
+  const { access } = route;
+  if (access === 'public') return route;
+  if (access === 'session') {
+    const sessions = app.get(ChatSessions);
+    options.onRequest = async (request, reply): Promise<void> => {
+      request.guest = await sessions.identify(request.headers.authorization, reply.raw);
+    };
+    return route;
+  }
   const authenticator = app.get(Authenticator);
   const site = route.checksSite && app.get(SiteCheck);
   // A hook and not a Nest guard, which would run only after the whole body had been read.
   options.onRequest = async (request): Promise<void> => {
     site?.check(request.headers);
-    request.caller = authorize(await authenticator.identify(request), route);
+    if (isSessionToken(request.headers.authorization))
+      throw new Problem(403, "A session's token opens only the routes under /api/chat.");
+    request.caller = authorize(await authenticator.identify(request), { ...route, access });
   };
   return route;
 }

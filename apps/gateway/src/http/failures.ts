@@ -1,9 +1,10 @@
 // Where Node, Fastify and Nest report a failure, and how each becomes a problem document.
 import { maxHeaderSize } from 'node:http';
 import type { Socket } from 'node:net';
-import type { Logger } from '@belay/contracts';
+import { RefusedError, type Logger } from '@belay/contracts';
 import { Catch, HttpException, type ArgumentsHost, type ExceptionFilter } from '@nestjs/common';
 import { errorCodes, type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
+import { isForPages } from './cors.ts';
 import { wrongMediaType } from './json-body.ts';
 import { Problem, PROBLEM_MEDIA_TYPE, sendProblem } from './problem.ts';
 
@@ -16,7 +17,8 @@ export class ProblemFilter implements ExceptionFilter {
   catch(error: unknown, host: ArgumentsHost): void {
     const request = host.switchToHttp().getRequest<FastifyRequest>();
     const reply = host.switchToHttp().getResponse<FastifyReply>();
-    const problem = Problem.of(error) ?? frameworkProblem(error, request);
+    const problem =
+      this.hiddenRefusal(error, request) ?? Problem.of(error) ?? frameworkProblem(error, request);
     if (problem === undefined) {
       this.logger.error({ err: error, method: request.method, path: pathOf(request) }, 'A request failed.');
     }
@@ -25,6 +27,19 @@ export class ProblemFilter implements ExceptionFilter {
     sendProblem(
       reply,
       problem ?? new Problem(500, 'The gateway failed unexpectedly; its log has the cause.'),
+    );
+  }
+
+  /** The ledger's reasons are written for staff. A customer gets only the status, and the log gets the reason. */
+  private hiddenRefusal(error: unknown, request: FastifyRequest): Problem | undefined {
+    if (!(error instanceof RefusedError) || !isForPages(request.routeOptions.url ?? '')) return undefined;
+    const route = request.routeOptions.config.route?.name;
+    this.logger.warn({ route, reason: error.message }, "A session's request was refused.");
+    const status = Problem.of(error)?.status ?? 500;
+    const mayPass = status === 429 || status >= 500;
+    return new Problem(
+      status,
+      mayPass ? 'The chat is not available now. Try again.' : 'This session cannot do that.',
     );
   }
 }

@@ -6,6 +6,7 @@ import { RouteConfig } from '@nestjs/platform-fastify';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { Access, Caller } from '../auth/access.ts';
+import type { Guest } from '../auth/chat-sessions.ts';
 import { Problem } from './problem.ts';
 
 export interface Route {
@@ -19,7 +20,8 @@ export interface Route {
   readonly alias?: string | readonly string[];
   /** Not part of the API, so the OpenAPI document leaves it out. */
   readonly unlisted?: true;
-  readonly access: Access;
+  /** `session` takes a chat session's token, and no other route does. */
+  readonly access: Access | 'session';
   /** A second scope that lets a caller in, for the less that its handler then allows. */
   readonly orAccess?: Scope;
   /** Reaches beyond any one definition, so a key that is tied to one is refused whatever its scopes. */
@@ -46,6 +48,7 @@ declare module 'fastify' {
   }
   interface FastifyRequest {
     caller: Caller | undefined;
+    guest: Guest | undefined;
   }
   interface FastifyInstance {
     /** Every route that this server answers. */
@@ -57,7 +60,8 @@ type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Nam
 
 /** A request that has passed its route's checks. */
 export interface Call<R extends Route> {
-  readonly caller: R['access'] extends 'public' ? undefined : Caller;
+  readonly caller: R['access'] extends 'public' | 'session' ? undefined : Caller;
+  readonly guest: R['access'] extends 'session' ? Guest : undefined;
   readonly params: Readonly<Record<ParamsOf<R['path']>, string>>;
   readonly query: z.output<R['query']>;
   readonly headers: z.output<R['headers']>;
@@ -115,6 +119,7 @@ function readCall(
   if (raw !== undefined) void reply.type(raw);
   return {
     caller: request.caller,
+    guest: request.guest,
     params: request.params,
     // Probes and browsers add parameters of their own to public URLs.
     query: access === 'public' ? undefined : parse('query', query, request.query),

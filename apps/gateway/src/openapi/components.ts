@@ -7,6 +7,7 @@ import {
   isJsonObject,
   keyInfo,
   summary,
+  turn,
 } from '@belay/contracts';
 import { z } from 'zod';
 import { problemDocument } from '../http/problem.ts';
@@ -26,6 +27,7 @@ const NAMED = {
   RunEvent: describedEvent,
   Summary: summary,
   Trajectory: trajectory,
+  Turn: turn,
 };
 
 /** Writes zod schemas as JSON Schema, and gathers the named ones that they refer to. */

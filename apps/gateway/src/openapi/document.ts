@@ -20,7 +20,10 @@ export function openApiDocument(routes: Iterable<Route>, version: string): Recor
     paths,
     components: {
       schemas: components.schemas,
-      securitySchemes: { key: { type: 'http', scheme: 'bearer' } },
+      securitySchemes: {
+        session: { type: 'http', scheme: 'bearer', description: 'A token from POST /api/sessions.' },
+        key: { type: 'http', scheme: 'bearer' },
+      },
     },
   };
 }
@@ -30,7 +33,7 @@ function operation(route: Route, components: Components): object {
   return {
     summary,
     ...(route.global && { description: 'A key that is tied to a definition is refused.' }),
-    security: access === 'public' ? [] : [{ key: access === 'key' ? [] : [access] }],
+    security: securityOf(access),
     parameters: [
       ...[...path.matchAll(PATH_PARAMETER)].map(([, name]) => ({
         name,
@@ -49,6 +52,11 @@ function operation(route: Route, components: Components): object {
     }),
     responses: responses(route, components),
   };
+}
+
+function securityOf(access: Route['access']): object[] {
+  if (access === 'public') return [];
+  return [access === 'session' ? { session: [] } : { key: access === 'key' ? [] : [access] }];
 }
 
 function parameters(place: string, fields: z.ZodObject | undefined, components: Components): object[] {

@@ -107,11 +107,11 @@ export class ThreadApi {
     return state;
   }
 
-  /** Tells open pages that a turn has begun, paused, gone on or ended. */
+  /** Tells open pages that a turn has begun, paused, gone on or ended, or that a call which outlived it has moved. */
   #announce(before: RunState | undefined, { summary, stage }: RunState): void {
     if (summary.thread === null || before === undefined) return;
     const hasBegun = before.stage === 'queued' && stage !== 'queued';
-    if (hasBegun || before.summary.status !== summary.status)
+    if (hasBegun || before.summary.pending !== undefined || before.summary.status !== summary.status)
       this.#deps.platform.bus.broadcast(TOPICS.turns(threadStream(summary.definition, summary.thread)), {});
   }
 }

@@ -27,6 +27,8 @@ export interface TurnState {
   readonly boundNames: ReadonlyMap<string, readonly string[]>;
   /** The latest confirmation of each call. */
   readonly approvalIds: ReadonlyMap<string, string>;
+  /** Calls that go on after the turn's end, and may yet ask for a confirmation. */
+  readonly pendingCalls: number;
   /** By call. */
   readonly children: ReadonlyMap<string, Child>;
 }
@@ -67,10 +69,10 @@ export function liveStepOf({ turn, definition, step }: TurnState): number | null
 }
 
 /** Whether nothing that the customer sees of it can change any more. */
-export function isFinal({ turn }: TurnState): boolean {
+export function isFinal({ turn, pendingCalls }: TurnState): boolean {
   const isOpen = (part: ReplyPart): boolean =>
     part.type === 'confirmation' && ['asked', 'pending', 'unknown'].includes(part.state);
-  return turn.endedAt !== null && !turn.reply.some(isOpen);
+  return turn.endedAt !== null && pendingCalls === 0 && !turn.reply.some(isOpen);
 }
 
 function started(event: ResolvedRunEvent): TurnState {
@@ -86,6 +88,7 @@ function started(event: ResolvedRunEvent): TurnState {
     held: [],
     boundNames: new Map(),
     approvalIds: new Map(),
+    pendingCalls: 0,
     children: new Map(),
   };
 }
@@ -106,7 +109,9 @@ function changes(state: TurnState, event: ResolvedRunEvent): Partial<TurnState> 
     case 'stage_started':
       return { held: [] };
     case 'run_ended':
-      return ended(state, event);
+      return { ...ended(state, event), pendingCalls: event.pending?.length ?? 0 };
+    case 'pending_closed':
+      return { pendingCalls: Math.max(0, state.pendingCalls - 1) };
     case 'permission_check':
       return judged(state, event);
     case 'approval_requested':

@@ -9,7 +9,9 @@ import {
   jsonObject,
   replay,
   runPage,
+  session,
   summary,
+  threadPage,
   type Approval,
   type ApprovalDecision,
   type ApprovalDetails,
@@ -25,11 +27,15 @@ import {
   type RunEvent,
   type RunPage,
   type RunQuery,
+  type Session,
+  type SessionRequest,
   type Summary,
+  type ThreadPage,
+  type ThreadQuery,
   type UsageQuery,
   type VersionUsage,
 } from '@belay/contracts';
-import type { EndedRun, IntentFor } from '../agents.ts';
+import type { EndedRun, IntentFor, SessionFor } from '../agents.ts';
 import { followRun } from './follow.ts';
 import { Http } from './http.ts';
 import { trajectory, usageList } from './replies.ts';
@@ -76,6 +82,17 @@ export class RunClient {
       if (event.type === 'run_ended') break;
     }
     return this.http.json(summary, { path: [RUNS, first.runId], signal });
+  }
+
+  /** A token with which a customer's page can hold one conversation. It ends with this client's key. */
+  createSession<Name extends string>(request: SessionFor<Name>, options?: CallOptions): Promise<Session>;
+  createSession(request: SessionRequest, { signal }: CallOptions = {}): Promise<Session> {
+    return this.http.json(session, { method: 'POST', path: ['sessions'], body: request, signal });
+  }
+
+  /** One page of a conversation as its customer sees it, oldest turn first. Fails with status 404 if it has none. */
+  readThread(definition: string, thread: string, query: Partial<ThreadQuery> = {}): Promise<ThreadPage> {
+    return this.http.json(threadPage, { path: ['threads', definition, thread], query });
   }
 
   /** One page of runs, newest first. */

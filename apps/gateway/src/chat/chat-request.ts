@@ -1,0 +1,101 @@
+// What `useChat` posts. It holds the whole history as the page has it, of which one message counts.
+import { attachmentList, compiled, describeIssues, type Attachment } from '@belay/contracts';
+import { z } from 'zod';
+import { Problem } from '../http/problem.ts';
+import { bytesBeside } from '../runs/attachments.ts';
+import type { Copy } from './reply-writer.ts';
+
+/** With its thread's prefix, it fits an intent's id. */
+const MESSAGE_ID_LENGTH = 200;
+const DATA_URL = /^data:[^,]*;base64,/;
+const DATA_URLS = /"url"\s*:\s*"data:[^"]*/g;
+
+const part = z.object({
+  type: z.string(),
+  text: z.string().optional(),
+  url: z.string().optional().describe('Of a file: a data URL in base64.'),
+  mediaType: z.string().optional(),
+  filename: z.string().optional(),
+  state: z.string().optional(),
+  approval: z
+    .object({ id: z.string(), approved: z.boolean().optional(), reason: z.string().optional() })
+    .optional(),
+  providerMetadata: z
+    .object({ belay: z.object({ discarded: z.boolean().optional() }).optional() })
+    .optional(),
+});
+
+const message = z.object({
+  id: z.string().min(1).max(MESSAGE_ID_LENGTH),
+  role: z.string(),
+  parts: z.array(part),
+});
+type Message = z.infer<typeof message>;
+
+export const chatRequest = z.object({
+  messages: z.array(message).min(1),
+  messageId: z
+    .string()
+    .nullish()
+    .describe('The reply whose confirmations are answered. By default the last.'),
+});
+export type ChatRequest = z.infer<typeof chatRequest>;
+
+export interface CustomerMessage {
+  readonly id: string;
+  readonly text: string;
+  /** Undefined if a file is only a link, as those of the history are. Belay fetches none. */
+  readonly attachments: Attachment[] | undefined;
+}
+
+export interface ContinuedReply {
+  readonly runId: string;
+  readonly copy: Copy;
+  readonly answers: readonly { approvalId: string; approved: boolean; reason: string | undefined }[];
+}
+
+/** The size of a body apart from its files' data. It is known before anything is parsed. */
+export function bytesBesideFiles(body: Buffer): number {
+  return bytesBeside(DATA_URLS, body);
+}
+
+/** The reply that the page will add the stream's chunks to, if it does not start a new one. */
+export function continuedReply({ messages, messageId }: ChatRequest): ContinuedReply | undefined {
+  const reply = messages.find(({ id }) => id === messageId) ?? messages.at(-1);
+  if (reply?.role !== 'assistant') return undefined;
+  const texts = reply.parts.filter((it) => it.type === 'text' && !it.providerMetadata?.belay?.discarded);
+  const approvals = reply.parts.flatMap(({ approval }) => approval ?? []);
+  return {
+    runId: reply.id,
+    copy: { text: texts.map(({ text }) => text).join(''), approvalIds: approvals.map(({ id }) => id) },
+    answers: approvals.flatMap(({ id, approved, reason }) =>
+      approved === undefined ? [] : [{ approvalId: id, approved, reason }],
+    ),
+  };
+}
+
+export function newestMessage({ messages }: ChatRequest): CustomerMessage {
+  const newest = messages.findLast(({ role }) => role === 'user');
+  if (newest === undefined) throw new Problem(400, 'The request holds no message with the role user.');
+  const text = newest.parts.flatMap((it) => (it.type === 'text' && it.text ? [it.text] : [])).join('\n');
+  const attachments = attachmentsIn(newest);
+  if (text.trim() === '' && attachments?.length === 0)
+    throw new Problem(400, 'The message has neither text nor a file.');
+  return { id: newest.id.toWellFormed(), text, attachments };
+}
+
+function attachmentsIn({ parts }: Message): Attachment[] | undefined {
+  const files = parts.filter(({ type }) => type === 'file');
+  if (!files.every(({ url = '' }) => DATA_URL.test(url))) return undefined;
+  const { data, error } = compiled(attachmentList).safeParse(
+    files.map(({ url = '', mediaType, filename }) => ({
+      // A browser gives no type for a file that it does not know.
+      mediaType: mediaType || 'application/octet-stream',
+      data: url.replace(DATA_URL, ''),
+      name: filename || undefined,
+    })),
+  );
+  if (error === undefined) return data;
+  const isTooLarge = error.issues.some((it) => it.code === 'custom' && it.params?.['tooLarge']);
+  throw new Problem(isTooLarge ? 413 : 400, `The message's files are invalid: ${describeIssues(error)}.`);
+}
