@@ -1,6 +1,7 @@
 // The agents that a seed publishes. The checkers hold their own copy of the policy, in `needs`.
 import type { BudgetSpec, Bundle, JsonObject } from '@belay/contracts';
 import { AGENT_TOOL, check, HOUR, pin, source, type Sketch } from '../../libs/core/src/testing/definition.ts';
+import { WITHDRAW_TOOL } from './background.ts';
 import { ONCE } from './once.ts';
 import { peopleRules } from './people.ts';
 import type { Random } from './random.ts';
@@ -19,6 +20,7 @@ export interface Shape {
   readonly concurrency: number | undefined;
   readonly verifies: boolean;
   readonly grounded: boolean;
+  readonly background: boolean;
   readonly approvalMs: number;
   /** The default: the model, sources and checks are tried until the run's time-out, and not a few times. */
   readonly untilTimeout: true | undefined;
@@ -38,6 +40,7 @@ export function chooseShape(random: Random): Shape {
     concurrency: random.pick([undefined, undefined, undefined, 1, 2]),
     verifies: random.chance(0.5),
     grounded: random.chance(0.2),
+    background: random.chance(0.25),
     approvalMs: random.pick([2000, 24 * HOUR, 24 * HOUR]),
     untilTimeout: random.chance(0.7) || undefined,
     quorum: random.chance(0.35),
@@ -101,7 +104,8 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
   };
   const shop = pin({
     ...common,
-    tools: { ...tools, delegate: AGENT_TOOL },
+    tools: { ...tools, delegate: AGENT_TOOL, ...(shape.background && { withdraw: WITHDRAW_TOOL }) },
+    ...(shape.background && { background: true }),
     ...(shape.concurrency && { concurrency: shape.concurrency }),
     ...(shape.verifies && { verify: [check('audited', { read: { tool: 'audit', args: {} } })] }),
     ...(shape.trigger && { triggers: [TRIGGERS[shape.trigger]] }),

@@ -61,6 +61,8 @@ export class History {
   readonly modelCalls: { plan: string; system: string; usd: number }[] = [];
   readonly decisions: { callId: string; decision: string; force: boolean; made: Moment }[] = [];
   readonly ballots: Ballot[] = [];
+  /** Runs that someone has asked to cancel. */
+  readonly cancelled = new Set<string>();
   /** Halts and revocations, by the id of the halt or the key. */
   readonly stops = new Map<string, Stop>();
   /** When a ledger first sent each event to the store, by hash. */

@@ -2,13 +2,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { runStatus, SUBJECTS, type Summary } from '@belay/contracts';
 import type { Ledger } from '@belay/ledger';
+import { stillPending } from './background.ts';
 import type { History } from './history.ts';
 import { WINDOWS } from './windows.ts';
 import type { Stage } from './workload.ts';
 
 export function* runsComeToRest({ history }: Stage): Iterable<string> {
   for (const [runId, events] of history.runs) {
-    if (!history.endOf(runId) && !waitsForPerson(history, runId) && !queuesBehindOne(history, runId))
+    if (!isOver(history, runId) && !waitsForPerson(history, runId) && !queuesBehindOne(history, runId))
       yield `Run ${runId} neither ends nor waits for a person. Its last event is ${events.at(-1)!.type}.`;
   }
 }
@@ -51,7 +52,7 @@ export async function projectionsAreDisposable(stage: Stage): Promise<string[]> 
     const status = history.endOf(runId)?.status ?? (isWaiting(history, runId) ? 'waiting' : 'running');
     if (!rebuilt.runs.some((run) => run.runId === runId && run.status === status))
       breaches.push(`Run ${runId} is not listed as ${status}.`);
-    for (const approvalId of history.endOf(runId) ? [] : pendingApprovals(history, runId)) {
+    for (const approvalId of isOver(history, runId) ? [] : pendingApprovals(history, runId)) {
       if (!rebuilt.approvals.some((it) => it.approvalId === approvalId && it.status === 'pending'))
         breaches.push(`The approval ${approvalId} is not listed as pending.`);
     }
@@ -80,7 +81,12 @@ async function answersOf({ views }: Ledger) {
   return { runs: pages.flatMap(({ runs }) => runs), counts, approvals, usage, money, model };
 }
 
+function isOver(history: History, runId: string): boolean {
+  return history.endOf(runId) !== undefined && stillPending(history, runId).length === 0;
+}
+
 function isWaiting(history: History, runId: string): boolean {
+  if (history.endOf(runId)) return Boolean(history.all(runId, 'pending_waiting').at(-1)?.waitingFor);
   return (
     history.eventsOf(runId).findLast(({ type }) => type === 'run_waiting' || type === 'run_resumed')?.type ===
     'run_waiting'
@@ -98,8 +104,8 @@ function pendingApprovals(history: History, runId: string): string[] {
 /** It says that it waits, there is something that a person can do about it, and nothing should have cancelled it. */
 function waitsForPerson(history: History, runId: string): boolean {
   const { keyId = '', parent } = history.startOf(runId);
-  if (history.endOf(runId) || !isWaiting(history, runId) || history.stops.has(keyId)) return false;
-  if (parent && history.endOf(parent.runId)) return false;
+  if (isOver(history, runId) || !isWaiting(history, runId) || history.stops.has(keyId)) return false;
+  if (parent && isOver(history, parent.runId)) return false;
   const parked = history
     .eventsOf(runId)
     .findLast(({ type }) => type === 'run_parked' || type === 'run_unparked');
@@ -120,6 +126,7 @@ function queuesBehindOne(history: History, runId: string): boolean {
   const { thread } = history.startOf(runId);
   if (thread === null || history.all(runId, 'turn_started').length > 0) return false;
   return [...history.runs.keys()].some(
-    (other) => history.startOf(other).thread === thread && waitsForPerson(history, other),
+    (other) =>
+      history.startOf(other).thread === thread && !history.endOf(other) && waitsForPerson(history, other),
   );
 }

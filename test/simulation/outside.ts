@@ -2,6 +2,7 @@
 import type { JsonObject, ModelAnswer, ModelCall, Prompt, ToolOutcome, ToolSpec } from '@belay/contracts';
 import type { Models } from '@belay/models';
 import type { Invocation, Tools } from '@belay/tools';
+import { isResult } from './background.ts';
 import { MODEL_ESTIMATE_USD, SETTLES_WITHIN_MS, TOOL_TIMEOUT_MS } from './definitions.ts';
 import type { History, ToolStart } from './history.ts';
 import type { Process, World } from './world.ts';
@@ -78,8 +79,11 @@ export class Outside {
 
   #answer({ messages, system }: Prompt): ModelAnswer {
     const world = this.#world;
-    const asked = messages.findLastIndex(({ role, text }) => role === 'user' && PLAN.test(text));
-    const plan = PLAN.exec(messages[asked].text)![0];
+    const asked = messages.findLastIndex(
+      ({ role, text }) => role === 'user' && (PLAN.test(text) || isResult(text)),
+    );
+    const { text } = messages[asked];
+    const plan = isResult(text) ? text : PLAN.exec(text)![0];
     const refuses = world.strikes('model');
     const usd = refuses ? 0 : world.random.pick([0.125, 0.25, MODEL_ESTIMATE_USD]);
     this.#history.modelCalls.push({ plan, system, usd });
@@ -87,7 +91,7 @@ export class Outside {
     if (refuses)
       return { ok: false, model: 'simulated', failure: { kind: 'transient', message: 'Busy.', status: 503 } };
     const step = messages.slice(asked).filter(({ role }) => role === 'assistant').length;
-    const calls = this.plans.get(plan)![step] ?? [];
+    const calls = this.plans.get(plan)?.[step] ?? [];
     const reply = { text: calls.length > 0 ? '' : 'Done.', calls, finish: 'complete' } as const;
     return { ok: true, model: 'simulated', reply, charge: { usage: USAGE, usd } };
   }

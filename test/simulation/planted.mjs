@@ -211,6 +211,14 @@ export const PLANTED = [
     right: 'keyOf(forEach.id, scope)',
     wrong: 'keyOf(forEach.id, scope) + firingId',
   },
+  {
+    name: 'withdraw a call that has been approved',
+    guarantee: 8,
+    seed: 1,
+    file: 'libs/core/src/run/withdrawal.ts',
+    right: `call.phase.is !== 'reviewing'`,
+    wrong: `call.phase.is === 'answered'`,
+  },
 ];
 
 /** A rolldown plugin. One bundle holds every bug, and `globalThis.plantedBug` names the one that is live. */

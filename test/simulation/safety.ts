@@ -1,5 +1,6 @@
 // What must never happen, whatever the faults. Each checker yields a sentence for each breach that it finds.
 import type { EventOf } from '@belay/contracts';
+import { stillPending, wasPending } from './background.ts';
 import { needs } from './definitions.ts';
 import type { History, ToolStart } from './history.ts';
 import type { Stage } from './workload.ts';
@@ -142,10 +143,13 @@ export function* stopsAreHonest({ history, shape }: Stage): Iterable<string> {
     const answers = history.all(runId, 'tool_result').filter(({ late }) => !late);
     for (const { callId, tool } of history.all(runId, 'reasoning').flatMap(({ calls }) => calls)) {
       const given = answers.filter((it) => it.callId === callId);
-      const unknown = end.unknown.some((it) => it.callId === callId);
+      if (stillPending(history, runId).includes(callId)) continue;
+      const wasStopped = given.length === 0 && history.all(runId, 'pending_stopped').length > 0;
+      const unknown = wasStopped || end.unknown.some((it) => it.callId === callId);
       if (given.length + Number(unknown) !== 1)
         yield `Run ${runId} ended with ${given.length} answers to ${callId}.`;
-      if (unknown || given[0]?.cause === 'abandoned' || tool === 'look' || tool === 'delegate') continue;
+      if (unknown || given[0]?.cause === 'abandoned' || ['look', 'delegate', 'withdraw'].includes(tool))
+        continue;
       if (history.attemptsAt(callId).some(({ misjudged }) => misjudged)) continue;
       const landed = history.attemptsAt(callId).some((start) => start.landed ?? start.inherited);
       if (landed !== given[0]?.ok)
@@ -160,8 +164,8 @@ export function* stopsAreHonest({ history, shape }: Stage): Iterable<string> {
   }
 }
 
-function auditedLast({ starts }: History, runId: string): boolean {
-  const own = starts.filter((start) => start.runId === runId);
+function auditedLast(history: History, runId: string): boolean {
+  const own = history.starts.filter((it) => it.runId === runId && !wasPending(history, runId, it.callId));
   const lastWrite = Math.max(0, ...own.map(({ landed }) => landed?.tick ?? 0));
   return own.some(({ result, started }) => result?.['fine'] === true && started.tick > lastWrite);
 }

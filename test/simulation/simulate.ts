@@ -1,4 +1,5 @@
 // One seed: a workload under faults, then calm, then the checks.
+import { resultsStartOneTurn, withdrawalsAreTrue } from './background.ts';
 import { Cluster } from './cluster.ts';
 import { chooseShape } from './definitions.ts';
 import { History } from './history.ts';
@@ -52,7 +53,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   const stuck = [...runsComeToRest(stage)];
   const byGuarantee = [
     history.surprises,
-    [...safety.acceptedMeansStored(stage), ...stuck],
+    [...safety.acceptedMeansStored(stage), ...resultsStartOneTurn(stage), ...stuck],
     [
       ...safety.noEffectWithoutGrant(stage),
       ...noCallWithoutConsent(stage),
@@ -64,7 +65,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     [...outcomesArePublished(stage), ...(stage.cluster.bus.wipes > 0 ? stuck : [])],
     projections,
     [...safety.runsArePinned(stage), ...safety.laterVersionsForbid(stage), ...safety.haltsStopClaims(stage)],
-    [...safety.stopsAreHonest(stage), ...late.doubtsAndRepeatsAreTold(stage)],
+    [...safety.stopsAreHonest(stage), ...withdrawalsAreTrue(stage), ...late.doubtsAndRepeatsAreTold(stage)],
     [...triggersRunOnce(stage)],
   ];
   const breaches = byGuarantee.flatMap((texts, guarantee) => texts.map((text) => ({ guarantee, text })));

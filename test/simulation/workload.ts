@@ -68,20 +68,18 @@ export class Workload {
 
     const anyone = () => (random.chance(0.5) ? { name: grant.name, keyId } : actor);
     const threadOwner = anyone();
-    const threaded = random.chance(shape.confirms ? 0.7 : 0.3);
+    const threaded = shape.background || random.chance(shape.confirms ? 0.7 : 0.3);
     for (let left = random.between(2, 4); left > 0; left--) {
       const plan = this.#plan(true);
       const thread = threaded && random.chance(0.7) ? 'thread' : undefined;
       const requester = thread ? threadOwner : anyone();
       this.#sometime(1500, () => this.#submit(plan, thread, requester));
-      if (random.chance(0.1))
-        this.#sometime(6000, () => this.#ask('cancel', { runId: runIdOf('shop', plan), actor }));
+      if (random.chance(0.1)) this.#sometime(6000, () => this.#cancel(runIdOf('shop', plan)));
     }
     if (random.chance(0.2)) this.#sometime(3000, () => this.#halt());
     if (shape.trigger && random.chance(0.5)) this.#sometime(2000, () => this.#halt({ definition: 'shop' }));
     if (random.chance(0.3)) this.#ambushes.set('permission_check', () => this.#halt());
-    if (random.chance(0.3))
-      this.#ambushes.set('tool_called', (runId) => this.#ask('cancel', { runId, actor }));
+    if (random.chance(0.3)) this.#ambushes.set('tool_called', (runId) => this.#cancel(runId));
     if (random.chance(0.15)) this.#sometime(4000, () => this.#revoke(keyId));
     if (random.chance(0.3))
       this.#sometime(2000, () => this.#ask('publish', { bundle: bundleOf(shape, 2), actor }));
@@ -93,6 +91,8 @@ export class Workload {
   #react(event: RunEvent): void {
     if (event.type === 'approval_requested')
       this.#sometime(this.#hurried ? 100 : 3000, () => this.#decide(event));
+    if (event.type === 'call_pending' && this.#stage.world.random.chance(0.6))
+      this.#sometime(1500, () => this.#withdraw(event));
     const ambush = this.#ambushes.get(event.type);
     if (ambush === undefined || this.#stage.world.random.chance(0.5)) return;
     this.#ambushes.delete(event.type);
@@ -126,6 +126,19 @@ export class Workload {
     if (summary)
       history.accepted.push({ summary, stored: history.runs.has(summary.runId), answered: history.moment() });
     else history.surprises.push(`The intent ${plan} was refused.`);
+  }
+
+  #cancel(runId: string): Promise<unknown> {
+    this.#stage.history.cancelled.add(runId);
+    return this.#ask('cancel', { runId, actor });
+  }
+
+  /** The customer writes "No, wait", and the model obeys. */
+  #withdraw({ runId, callId }: EventOf<'call_pending'>): Promise<void> {
+    const { thread, requester, keyId } = this.#stage.history.startOf(runId);
+    const plan = `plan-${this.#plans.size + 1}`;
+    this.#plans.set(plan, [[{ tool: 'withdraw', args: { callId } }]]);
+    return this.#submit(plan, thread!, { name: requester, keyId });
   }
 
   async #halt(halt = this.#stage.world.random.pick(HALTS)): Promise<void> {
