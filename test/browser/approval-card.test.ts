@@ -294,7 +294,16 @@ describe.skipIf(noBrowser)('approving in the console', () => {
   });
 
   it('counts a vote as an outcome of its own, and shows the next voter the edit', async () => {
-    const { endpoint } = await refund({ amount: 5000, reason: 'Damaged' }, { definition: 'large' });
+    const says = 'The sofa arrived with a split frame. I would like my money back.';
+    const reply = { text: 'The order was delivered two days ago, so the damage is covered in full.' };
+    const { endpoint, path } = await refund(
+      { amount: 5000, reason: 'Damaged' },
+      { definition: 'large', says, reply },
+    );
+    const outsider = await open('no-role', path);
+    await sees(/finance/, outsider.locator('article footer'));
+    expect(await outsider.getByRole('article').getByRole('button').count()).toBe(0);
+
     const first = await open('kit', '/approvals', { roles: ['finance'] });
     await sees('Still needs 2 approvals from finance');
     await button('Approve').click();
@@ -331,20 +340,15 @@ describe.skipIf(noBrowser)('approving in the console', () => {
     await page.getByLabel('A note for the agent').fill('Checked the receipt');
     // The message comes after the click, and before the decision reaches Belay.
     const intent = `No, wait!\n${script.tag}`;
-    const wrote = [];
-    const writes = async (route) => {
-      if (route.request().method() === 'POST' && !wrote.length)
-        wrote.push(
-          await inbox.belay.post('/api/agent-runs', {
-            definition: 'shop',
-            thread: 'wait',
-            intent,
-            input: { customer: 'C-1042' },
-          }),
-        );
+    const message = { definition: 'shop', thread: 'wait', intent, input: { customer: 'C-1042' } };
+    let later;
+    await page.route(`**/api${path}`, async (route) => {
+      if (route.request().method() === 'POST' && later === undefined) {
+        later = await inbox.belay.post('/api/agent-runs', message);
+        await until(async () => (await inbox.belay.get(`/api${path}`)).laterMessages?.[0]);
+      }
       await route.continue();
-    };
-    await page.route(`**/api${path}`, writes);
+    });
     const [refusal] = await Promise.all([
       page.waitForResponse((response) => response.request().method() === 'POST'),
       button('Approve with this edit').click(),
@@ -354,13 +358,13 @@ describe.skipIf(noBrowser)('approving in the console', () => {
     const dialog = page.getByRole('dialog');
     await sees('No, wait!', dialog);
     await shoot('later-message-desktop');
-    expect(await isInView(dialog.getByText('No, wait!'))).toBe(true);
+    await until(() => isInView(dialog.getByText('No, wait!')), 'the message to be in view');
     expect(await button('Approve with this edit').isDisabled()).toBe(true);
     expect(endpoint.requests).toEqual([]);
     await dialog.getByLabel('I have read this').check();
     await button('Approve with this edit').click();
     await sees('Approved by you: Checked the receipt');
-    await inbox.belay.ended(wrote[0].runId);
+    await inbox.belay.ended(later.runId);
   });
 
   it('says beside a value where it came from, or that it has no source', async () => {

@@ -93,8 +93,13 @@ export function useInbox(filesFor) {
 
     async shoot(name, fullPage = false) {
       const folder = process.env.BELAY_TEST_SCREENSHOTS;
-      if (folder && fullPage) await inbox.page.evaluate(() => scrollTo(0, 0));
-      if (folder) await inbox.page.screenshot({ path: join(folder, `${name}.png`), fullPage });
+      if (!folder) return;
+      if (fullPage) await inbox.page.evaluate(() => scrollTo(0, 0));
+      // The tag that picks the model's script is no part of what a customer writes.
+      await inbox.page.locator('.messages p').evaluateAll((all) => {
+        for (const { firstChild } of all) firstChild.data = firstChild.data.replace(/\nscript-\d+$/, '');
+      });
+      await inbox.page.screenshot({ path: join(folder, `${name}.png`), fullPage });
     },
   };
 

@@ -105,19 +105,18 @@ function Footer({
           Your approval is counted. The call is not made yet: it still needs {visible(stillNeeded(approval))}.
         </p>
       )}
-      {pending && !voted && barred && <p className="muted">{visible(barred)}</p>}
+      {pending && barred && <p className="muted">{visible(barred)}</p>}
       {pending && kind === 'uncertain' && <Settlements approval={approval} press={press} busy={busy} />}
-      {pending && kind === 'confirm' && <p className="muted">Only the customer can answer this.</p>}
-      {pending && kind === 'review' && (
+      {pending && kind !== 'uncertain' && !barred && (
         <div className="row choices">
           <button
             className="primary"
-            disabled={busy || voted || barred !== undefined || isUnread(reading)}
+            disabled={busy || voted || isUnread(reading)}
             onClick={() => press({ decision: 'approve', seen })}
           >
-            Approve
+            {kind === 'confirm' ? 'Confirm' : 'Approve'}
           </button>
-          {editable?.length !== 0 && (
+          {kind === 'review' && editable?.length !== 0 && (
             <button disabled={details === undefined} onClick={() => setDialog('edit')}>
               Edit
             </button>

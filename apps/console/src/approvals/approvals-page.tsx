@@ -56,7 +56,7 @@ function Inbox({ pending }: { pending: Approval[] }): ReactNode {
   if (shown.length === 0)
     return <Empty title="Nothing is waiting">A call that needs a decision appears here by itself.</Empty>;
   const reviews = pending.filter(
-    ({ kind, approvalId }) => kind === 'review' && !decisions.own.has(approvalId),
+    ({ kind, barred, approvalId }) => kind === 'review' && !barred && !decisions.own.has(approvalId),
   );
   return (
     <>

@@ -9,8 +9,10 @@ import { Failure } from '../ui/states.tsx';
 /** The halts in force that the caller may see. An approver sees each that could hold what they approve. */
 export function useHalts(): Halt[] {
   const can = useCan();
-  const path = can('approvals:decide') ? '/approvals/halts' : can('introspection:read') && '/halts';
-  return useApi<{ halts: Halt[] }>(path, SLOW).data?.halts ?? [];
+  const binding = useApi<{ halts: Halt[] }>(can('approvals:decide') && '/approvals/halts', SLOW);
+  const listed = useApi<{ halts: Halt[] }>(can('introspection:read') && '/halts', SLOW);
+  const halts = [binding, listed].flatMap(({ data }) => data?.halts ?? []);
+  return [...new Map(halts.map((halt) => [halt.haltId, halt])).values()];
 }
 
 export function HaltNotice({ halt: { haltId, definition, tool, by, reason } }: { halt: Halt }): ReactNode {
