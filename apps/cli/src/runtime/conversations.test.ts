@@ -1,10 +1,13 @@
 // Rules over a conversation, on the real ledger and workers. An intent is the JSON of the steps that the model takes.
+import { join } from 'node:path';
 import { AGENT_TOOL, ANN, BOB, CHARGE, check, pin } from '@belay/core/testing';
 import { backtest } from '@belay/evidence';
 import { historyOf } from '@belay/ledger';
 import { systemClock } from '@belay/service';
+import { openSqliteStore } from '@belay/store';
 import { temporaryStore } from '@belay/store/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { loadStore } from '../../../../test/compat/dump.ts';
 import { inProcess } from '../../../../test/support/in-process.ts';
 
 const rule = (when, outcome = 'forbidden') => ({ when, outcome, reason: 'once' });
@@ -295,4 +298,35 @@ test("an outside agent's calls share a conversation if they name a thread", asyn
 
   expect(paid()).toEqual(['a', 'a', 'a']);
   await replays();
+});
+
+test('compaction takes nothing from the conversation', async () => {
+  const models = pin().definition.models.map((model) => ({ ...model, contextWindow: 3000 }));
+  const { turn, perform, events, verdicts } = await shop(ONCE, { models });
+  perform.mockResolvedValue({ status: 'ok', result: 'word '.repeat(500) });
+  const cuts = [];
+  for (const order of 'abcdefgh') cuts.push(...(await events(await turn([pay(order)]), 'context_compacted')));
+
+  expect(cuts).not.toEqual([]);
+  expect(await verdicts(await turn([pay('a')]))).toEqual(['denied']);
+});
+
+test('a back-test sees the turns that 0.1.0 stored', async () => {
+  const file = join((await temporaryStore()).folder, 'released.db');
+  loadStore(join(import.meta.dirname, '../../../../test/compat/releases/0.1.0'), file);
+  const store = await openSqliteStore(file);
+  onTestFinished(() => store.close());
+  const history = historyOf(store, systemClock);
+  const { definition } = await history.definition('clerk', 1);
+  const once = { ...rule("thread.calls.exists(c, c.status == 'ok')"), reason: '{{ thread.messages }}' };
+  const grants = definition.grants.map((grant) => ({ ...grant, rules: [...grant.rules, once] }));
+
+  const changed = [];
+  const options = { onChanged: (it) => changed.push(it), onUnjudged: (it) => changed.push(it) };
+  await backtest(
+    history,
+    { definitions: [{ ...definition, grants }], budgets: definition.budgets, alerts: [] },
+    options,
+  );
+  expect(changed).toMatchObject([{ was: 'review', now: 'denied', reason: '["pay 10.5","pay 200"]' }]);
 });
