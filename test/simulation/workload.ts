@@ -105,8 +105,12 @@ export class Workload {
       mayDelegate && random.chance(0.12)
         ? { tool: 'delegate', args: { intent: this.#plan(false) } }
         : { tool: random.pick(this.#tools), args: { amount: random.between(1, 9) } };
+    // Few calls need a review by chance, and only those that wait for a person go to the background.
+    const reviewed = (): ModelCall => ({ tool: 'pay', args: { amount: random.between(6, 8) } });
     const steps = Array.from({ length: mayDelegate ? random.between(1, 2) : 1 }, () =>
-      Array.from({ length: random.between(1, 2) }, call),
+      Array.from({ length: random.between(1, 2) }, () =>
+        this.#stage.shape.background && random.chance(0.5) ? reviewed() : call(),
+      ),
     );
     const name = `plan-${this.#plans.size + 1}`;
     this.#plans.set(name, steps);
