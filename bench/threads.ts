@@ -1,4 +1,5 @@
-// Whether a call is judged as quickly late in a long thread as early in a short one. Usage: [turns of the long thread]
+// Whether a call is judged as quickly late in a long thread as early in a short one.
+// Usage: [turns of the long thread] [grounded]
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -56,7 +57,11 @@ const median = (values: number[]): number => values.toSorted((a, b) => a - b)[va
 
 try {
   const rules = [{ when, outcome: 'forbidden', reason: 'paid already' } as const];
-  const { definition } = pin({ tools: { pay: { grant: { rules } } } });
+  // The first source never has the order, so that both an index of results and one of words are searched.
+  const from = [{ kind: 'tool', name: 'pay' } as const, { kind: 'user' } as const];
+  const grounded =
+    process.argv[3] === 'grounded' ? [{ arg: 'order', from, otherwise: 'forbidden' as const }] : undefined;
+  const { definition } = pin({ tools: { pay: { grant: { rules, grounded } } } });
   await ask('publish', { bundle: { definitions: [definition], budgets: [], alerts: [] }, actor });
   for (let n = 0; n < LONG; n++) await turn('long');
   // In alternation, so that both meet the same store, heap and machine.

@@ -34,6 +34,7 @@ const ROWS = {
   childDepth: 'Child runs',
   pendingCalls: 'Pending calls',
   resultTurns: 'that results start',
+  sources: 'whose sources',
   leadUpTurns: 'Earlier turns shown',
   leadUpLength: 'message shown',
   laterMessages: 'Later messages',

@@ -11,7 +11,11 @@ const ON_A_TERMINAL = 'import os, pty, sys; sys.exit(os.WEXITSTATUS(pty.spawn(sy
 const hasTerminal = spawnSync('python3', ['-c', 'import pty']).status === 0;
 
 /** An agent that pays once, with approval, then repeats what it was told. */
-async function setUp({ reply = json({ paid: true }), modelMayAnswer = Promise.resolve() } = {}) {
+async function setUp({
+  reply = json({ paid: true }),
+  modelMayAnswer = Promise.resolve(),
+  tools = ['pay'],
+} = {}) {
   const model = await startModelServer(async ({ messages }) => {
     await modelMayAnswer;
     const last = messages.at(-1)!;
@@ -28,7 +32,7 @@ async function setUp({ reply = json({ paid: true }), modelMayAnswer = Promise.re
       input: { type: 'object', properties: { amount: { type: 'number' }, memo: { type: 'string' } } },
       http: { method: 'POST', url: bank.url },
     },
-    'agents/payer.yaml': { name: 'payer', instructions: 'Pay.', tools: ['pay'] },
+    'agents/payer.yaml': { name: 'payer', instructions: 'Pay.', tools },
   });
   onTestFinished(async () => {
     await project.close();
@@ -41,6 +45,20 @@ async function parkedRun(project) {
   const result = await project.belay(['run', 'payer', 'pay']);
   return { ...result, approvalId: /belay approve ([\w-]+)/.exec(result.stderr)?.[1] };
 }
+
+it('says where each grounded value came from, or that it has no source', async () => {
+  const grounded = { amount: ['user'], memo: ['user'] };
+  const { project } = await setUp({ tools: [{ name: 'pay', authority: 'auto', grounded }] });
+  const { stderr } = await project.belay(['run', 'payer', 'pay 50']);
+  const [, approvalId, runId] = /belay approve ((\w+)-\d+)/.exec(stderr)!;
+
+  const views = [await project.belay(['approvals', approvalId]), await project.belay(['show', runId])];
+
+  for (const { stdout } of views) {
+    expect(stdout).toContain(`amount 50 is from the user, event 1 of run ${runId}`);
+    expect(stdout).toMatch(/memo "long .*" has no source/);
+  }
+});
 
 function runOnTerminal({ dir, environment }, env = {}) {
   const command = [process.execPath, BELAY, 'run', 'payer', 'pay'];

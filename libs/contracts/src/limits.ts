@@ -6,6 +6,8 @@ export const LIMITS = {
   /** The newest that an approval lists, and how much of each. */
   laterMessages: 20,
   laterMessageLength: 2000,
+  /** The values whose sources one verdict records. Every value is judged all the same. */
+  sources: 100,
   /** One stored event. Larger fields move to content streams. */
   eventBytes: 256 * KIB,
   /** One intent, input included, apart from its attachments' data. */

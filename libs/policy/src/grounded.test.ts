@@ -181,6 +181,13 @@ describe('laundering', () => {
     expect([paying(forkOf(run), 'C-1'), paying(run, 'C-1')]).toEqual(['allowed', 'allowed']);
   });
 
+  test.each([
+    ['007', 7],
+    ['9007199254740993', '9007199254740992'],
+  ])('an echo of %j that a tool read as a number is no source', (q, id) => {
+    expect(paying(runOf(shop([look()])).given(start(), reads({ id }, { q })), id)).toBe('review');
+  });
+
   test('refreshed context grounds what is new in it, unless the model put it there', () => {
     const run = () =>
       runOf(shop([CONTEXT], { context: [source('profile', { refresh: 'step' })] })).given(

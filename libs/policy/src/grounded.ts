@@ -1,5 +1,6 @@
 // Judges a call by where its arguments came from.
 import {
+  LIMITS,
   shorten,
   sourceName,
   type Definition,
@@ -13,8 +14,6 @@ import { foundAt, keysOf, sourcesOf, type RunState } from '@belay/core';
 import { heldBy, type Finding } from './finding.ts';
 import { fieldsIn } from './mend.ts';
 
-/** A verdict must fit an event, however long a list is. Every value is judged all the same. */
-const MOST_SOURCES_RECORDED = 100;
 const MOST_NAMED = 3;
 const TEXT_LENGTH = 200;
 
@@ -81,8 +80,8 @@ function toRecord(values: readonly SourcedValue[]): SourcedValue[] {
     if (!once.has(key) || it.source === null) once.set(key, it);
   }
   const all = [...once.values()];
-  if (all.length <= MOST_SOURCES_RECORDED) return all;
+  if (all.length <= LIMITS.sources) return all;
   return all
     .toSorted((a, b) => Number(b.source === null) - Number(a.source === null))
-    .slice(0, MOST_SOURCES_RECORDED);
+    .slice(0, LIMITS.sources);
 }

@@ -34,8 +34,8 @@ async function listNotes(definition: string, { key, cursor, json }: NoteOptions)
   if (page.nextCursor !== null) printNote(safeLine(`For more, add --cursor ${page.nextCursor}`));
 }
 
-function rowOf({ id, key, at, runId, text }: KeptNote): string[] {
-  return [id, key ?? '(shared)', formatTime(at), runId, text];
+function rowOf({ id, key, at, runId, text, tainted }: KeptNote): string[] {
+  return [tainted ? `${id} (tainted)` : id, key ?? '(shared)', formatTime(at), runId, text];
 }
 
 async function deleteNote(definition: string, id: string, { key, json }: NoteOptions): Promise<void> {

@@ -5,7 +5,7 @@ import { visible } from '../format.ts';
 import { changed, Link, navigate, useUrl } from '../shell/router.tsx';
 import { useCan } from '../shell/session.ts';
 import { Dialog, Form, textOf } from '../ui/forms.tsx';
-import { Pager, Table, When } from '../ui/parts.tsx';
+import { Badge, Pager, Table, When } from '../ui/parts.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
 
 export function Notes({ definition }: { definition: string }): ReactNode {
@@ -45,14 +45,27 @@ export function Notes({ definition }: { definition: string }): ReactNode {
   );
 }
 
-function NoteRow({ note: { id, key, text, at, runId }, path }: { note: KeptNote; path: string }): ReactNode {
+function NoteRow({
+  note: { id, key, text, at, runId, tainted },
+  path,
+}: {
+  note: KeptNote;
+  path: string;
+}): ReactNode {
   const [deleting, setDeleting] = useState(false);
   const mayDelete = useCan()('admin');
   const remove = (): Promise<unknown> => ask(withQuery(`${path}/${id}`, { key }), { method: 'DELETE' });
   return (
     <tr>
       <td className="brief clipped">{key === null ? <span className="muted">Shared</span> : visible(key)}</td>
-      <td className="wide prose">{visible(text)}</td>
+      <td className="wide prose">
+        {tainted && (
+          <>
+            <Badge tone="warn">Tainted</Badge>{' '}
+          </>
+        )}
+        {visible(text)}
+      </td>
       <td>
         <Link to={`/runs/${runId}`}>
           <When at={at} />

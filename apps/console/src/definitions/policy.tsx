@@ -1,4 +1,4 @@
-import type { DefinitionVersion, ToolGrant, ToolSpec } from '@belay/contracts';
+import type { DefinitionVersion, ToolGrant, ToolSpec, ValueSource } from '@belay/contracts';
 import type { ReactNode } from 'react';
 import { duration, plural, visible } from '../format.ts';
 import { Badge, Facts, Prose, When } from '../ui/parts.tsx';
@@ -72,7 +72,7 @@ export function Policy({
 }
 
 /** Where a call goes, and what the model reads of its result. A URL may hold a secret, so none is shown. */
-function Reach({ tool: { connection, select } }: { tool: ToolSpec }): ReactNode {
+function Reach({ tool: { connection, select, untrusted } }: { tool: ToolSpec }): ReactNode {
   const target = targetOf(connection);
   return (
     <>
@@ -86,6 +86,11 @@ function Reach({ tool: { connection, select } }: { tool: ToolSpec }): ReactNode 
           The model reads <code>{visible(select)}</code>
         </p>
       )}
+      {untrusted && (
+        <p className="rule">
+          Outsiders write {untrusted === true ? 'its result' : <code>{visible(untrusted.join(', '))}</code>}
+        </p>
+      )}
     </>
   );
 }
@@ -95,6 +100,10 @@ function targetOf(connection: ToolSpec['connection']): { kind: string; name: str
     return { kind: connection.format === 'nest' ? 'Nest handler' : 'NATS request', name: connection.subject };
   if (connection.kind !== 'http' || !connection.operation) return undefined;
   return { kind: 'OpenAPI operation', name: `${connection.method} ${connection.operation.path}` };
+}
+
+function nameOf({ kind, name, path }: ValueSource): string {
+  return [kind !== 'tool' && kind, name, path].filter(Boolean).join('.');
 }
 
 function From({ policy }: { policy: string | undefined }): ReactNode {
@@ -127,6 +136,13 @@ function Grant({ grant, tool }: { grant: ToolGrant; tool: ToolSpec | undefined }
           <From policy={policy} />
           <br />
           <code>{visible(when)}</code>
+        </p>
+      ))}
+      {grant.grounded?.map(({ arg, from, otherwise, policy }, index) => (
+        <p key={index} className="rule">
+          {AUTHORITIES[otherwise]} unless <code>{visible(arg)}</code> comes from{' '}
+          <code>{visible(from.map(nameOf).join(' or '))}</code>
+          <From policy={policy} />
         </p>
       ))}
       {grant.lookup.map(({ name, tool: reader, policy }) => (

@@ -8,6 +8,7 @@ import { Arguments, Badge, Code, Fold, Prose, STATUS_TONES, type Tone } from '..
 import { Loaded } from '../ui/states.tsx';
 import { Attachments } from './attachments.tsx';
 import type { Note } from './notes.ts';
+import { Sources } from './sources.tsx';
 import type { Call, Entry, Step, Story } from './story.ts';
 
 const VERDICT_TONES = { allowed: 'good', review: 'warn', denied: 'bad' } as const;
@@ -166,6 +167,7 @@ function CallBeat({
         </div>
         {Object.keys(args).length > 0 && <Arguments args={args} />}
         <Excerpts event={called} />
+        <Sources sources={verdict?.sources} />
         {verdict?.rule && (
           <Fold
             summary={

@@ -129,8 +129,14 @@ export class SourceIndex {
   }
 }
 
+/** A tool may read `007` as the number 7, and round a long integer. */
 function textsIn(args: JsonObject): Set<string> {
-  return new Set(Array.from(foundAt(args, []), ({ value }) => String(value)));
+  const texts = Array.from(foundAt(args, []), ({ value }) => String(value));
+  const numbers = texts
+    .filter((text) => text.trim() !== '')
+    .map(Number)
+    .filter(Number.isFinite);
+  return new Set([...texts, ...numbers.map(String)]);
 }
 
 function echoTest(asked: readonly JsonObject[]): (value: string) => boolean {
