@@ -19,7 +19,8 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   source_read:
     'A context source was read. `result` is left out where a refresh found it `unchanged`. `shown` is what `select` gave.',
   read_failed: 'A context source, a lookup or a check is down, and is read again at `retryAt`.',
-  memory_loaded: 'The notes that earlier runs kept under the same key.',
+  memory_loaded:
+    'The notes that earlier runs kept under the same key. One is `tainted` if its writer had read what outsiders wrote.',
   context_loaded: 'The context is in. `missing` names optional sources that could not be read.',
   context_compacted:
     'The first `dropped` messages are left out of later prompts, and `digest` stands in for them.',
@@ -49,7 +50,7 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   lookup_requested: 'The guard cannot judge the call without this lookup.',
   tool_read: "A call's lookup or reconciler was read.",
   permission_check:
-    'The verdict on a call, with the rule, the `policy` that holds it, and the values that it `saw`. `allowed` is the grant. `runsSeen` says how far it read the other runs of its conversation. `overruledBy` names a later version that denied it or added to its `quorums`. A `review` with `confirm` goes to the customer, and with `staffNext` to staff after that. With `undoesEdit`, only an edit was denied, and the call goes back to review.',
+    'The verdict on a call, with the rule, the `policy` that holds it, and the values that it `saw`. `sources` says where each `grounded` value came from. `allowed` is the grant. `runsSeen` says how far it read the other runs of its conversation. `overruledBy` names a later version that denied it or added to its `quorums`. A `review` with `confirm` goes to the customer, and with `staffNext` to staff after that. With `undoesEdit`, only an edit was denied, and the call goes back to review.',
   approval_requested:
     'A call needs a person: for `review`, to `confirm` it as the customer, or because its effect is `uncertain`. `votes` are those that the same arguments have already got toward the `quorums`.',
   approval_voted: 'One person approved, holding these `roles`, and the quorums still need more.',
