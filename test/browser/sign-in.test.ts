@@ -1,6 +1,7 @@
 // People sign in to the console at a real oidc-provider.
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
 import { ADMIN_KEY, eventsOf, settingsFor } from '../support/belay.ts';
 import { launchBrowser, noBrowser } from '../support/browser.ts';
 import { startIssuer } from '../support/issuer.ts';
@@ -19,7 +20,7 @@ const ROLES = {
   support: { scopes: ['approvals:decide', 'runs:read'], definitions: ['retail'] },
   clerks: { scopes: ['runs:write'] },
 };
-const RULE = { when: 'args.amount > 1000', ['then']: 'review', by: 'finance', quorum: 2 };
+const RULE = parse('{ when: args.amount > 1000, then: review, by: finance, quorum: 2 }');
 
 describe.skipIf(noBrowser)('signing in', () => {
   let issuer, world, belay, browser, url;

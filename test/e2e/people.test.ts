@@ -1,5 +1,6 @@
 // People and roles on the API. http-access.test.ts tries them on every route.
 import { afterAll, beforeAll, expect, it } from 'vitest';
+import { parse } from 'yaml';
 import { ADMIN_KEY, api, eventsOf, settingsFor } from '../support/belay.ts';
 import { startIssuer } from '../support/issuer.ts';
 import { agentWith, createScripted } from '../support/scripted.ts';
@@ -16,7 +17,7 @@ const ROLES = {
 const twoFromFinance = {
   name: 'write',
   authority: 'auto',
-  rules: [{ when: true, ['then']: 'review', by: 'finance', quorum: 2 }],
+  rules: [parse('{ when: true, then: review, by: finance, quorum: 2 }')],
 };
 
 let issuer, world, belay;
@@ -67,7 +68,7 @@ it("gives each role's scopes only on that role's definitions", async () => {
   for (const name of ['retail', 'returns', 'outlet']) runs[name] = (await belay.run(hello(name))).runId;
   const ben = await as('ben', ['clerks', 'readers']);
   const statuses = (send) => Promise.all(Object.keys(runs).map(async (name) => (await send(name)).status));
-  const definitionsIn = (items) => new Set(items.map((it) => it.definition ?? it.name));
+  const definitionsIn = (items) => new Set(items.map((item) => item.definition ?? item.name));
 
   expect(await statuses((name) => ben.request('POST', '/api/agent-runs', hello(name)))).toEqual([
     202, 202, 403,
@@ -203,6 +204,12 @@ it('answers 503 while the issuer is out, and still takes keys', async () => {
   issuer.isDown = true;
   expect(await (await as('joe', ['owners'])).request('GET', '/api/me')).toMatchObject(outage);
   issuer.isDown = false;
+});
+
+it("keeps a key's last use across that restart", async () => {
+  const { keys } = await belay.get('/api/keys');
+
+  expect(keys.find(({ name }) => name === 'till').lastUsedAt).toEqual(expect.any(String));
 });
 
 it('has the doctor read the issuer, and name the redirect URI', async () => {

@@ -27,6 +27,7 @@ export * from './json.ts';
 export * from './json-schema.ts';
 export * from './ledger-api.ts';
 export * from './limits.ts';
+export * from './loopback.ts';
 export * from './mcp-call.ts';
 export * from './mcp-surface.ts';
 export * from './memory.ts';

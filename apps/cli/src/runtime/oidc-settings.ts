@@ -1,10 +1,9 @@
-import { duration, UserError } from '@belay/contracts';
+import { duration, isLoopback, UserError } from '@belay/contracts';
 import type { GatewayOptions } from '@belay/gateway';
 import { z } from 'zod';
 
 export type OidcSettings = Omit<NonNullable<GatewayOptions['oidc']>, 'fetch'>;
 
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/;
 const HOUR_MS = 3_600_000;
 
 const webUrl = (example: string): z.ZodType<string, string> =>
@@ -17,7 +16,7 @@ export const publicUrl = webUrl('https://belay.example.com')
 export const oidcVariables = z.object({
   BELAY_OIDC_ISSUER: webUrl('https://login.example.com')
     .refine(
-      (url) => url.startsWith('https:') || LOOPBACK.test(new URL(url).hostname),
+      (url) => url.startsWith('https:') || isLoopback(new URL(url).hostname),
       'expected https, since anyone on the network could stand in for an issuer over http',
     )
     .refine(
@@ -63,7 +62,7 @@ export function oidcSettingsOf(set: Variables): OidcSettings | undefined {
       'BELAY_OIDC_ISSUER',
       'BELAY_OIDC_CLIENT_ID for the console, or BELAY_OIDC_AUDIENCE for the API',
     );
-  if (id && set.BELAY_PUBLIC_URL === undefined && !LOOPBACK.test(set.BELAY_HOST))
+  if (id && set.BELAY_PUBLIC_URL === undefined && !isLoopback(set.BELAY_HOST))
     throw needs(
       `Signing in on BELAY_HOST=${set.BELAY_HOST}`,
       'BELAY_PUBLIC_URL, to which the issuer sends people back',

@@ -79,11 +79,11 @@ export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
 }
 
 function Account(): ReactNode {
-  const { name, person, roles } = use(CallerContext);
+  const { name, person, roles = [] } = use(CallerContext);
   const signOut = useAction(async () => (person ? endSignIn() : storeKey(null)));
   return (
     <div className="account">
-      <span className="muted clipped" title={roles?.map((role) => role.name).join(', ')}>
+      <span className="muted clipped" title={visible([name, ...roles.map((role) => role.name)].join(', '))}>
         {visible(name)}
       </span>
       <button className="quiet" onClick={() => signOut.mutate()}>

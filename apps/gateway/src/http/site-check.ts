@@ -1,9 +1,8 @@
+import { isLoopback } from '@belay/contracts';
 import type { IncomingHttpHeaders } from 'node:http';
 import { Inject, Injectable } from '@nestjs/common';
 import { GATEWAY_OPTIONS, type GatewayOptions } from '../options.ts';
 import { Problem } from './problem.ts';
-
-const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/;
 
 /** Keeps web pages from reaching a route, by their own name or by one that they pointed at this machine. */
 @Injectable()
@@ -14,7 +13,7 @@ export class SiteCheck {
 
   constructor(@Inject(GATEWAY_OPTIONS) { mcp }: GatewayOptions) {
     this.listed = mcp?.hosts ?? [];
-    this.anyHost = mcp !== undefined && this.listed.length === 0 && !LOOPBACK.test(mcp.boundTo);
+    this.anyHost = mcp !== undefined && this.listed.length === 0 && !isLoopback(mcp.boundTo);
   }
 
   check({ host = '', origin }: IncomingHttpHeaders): void {
@@ -25,7 +24,7 @@ export class SiteCheck {
   private allows(url: string): boolean {
     if (!URL.canParse(url)) return false;
     const { hostname } = new URL(url);
-    return LOOPBACK.test(hostname) || this.listed.includes(hostname);
+    return isLoopback(hostname) || this.listed.includes(hostname);
   }
 }
 

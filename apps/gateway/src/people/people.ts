@@ -1,4 +1,4 @@
-import { account, LIMITS, type Actor } from '@belay/contracts';
+import { account, isLoopback, LIMITS, type Actor } from '@belay/contracts';
 import { identityOf } from '@belay/core';
 import type { AskOptions, LedgerClient, Platform } from '@belay/service';
 import { z } from 'zod';
@@ -14,7 +14,6 @@ import { requireSameOrigin, type Request } from './same-origin.ts';
 
 const SESSION_COOKIE = 'belay_session';
 const SIGN_IN_WITHIN_MS = 10 * 60_000;
-const LOOPBACK_HOST = /^(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?$/;
 
 /** What the issuer has vouched for. A cookie's has a `signInId`, by which it can be ended early. */
 const vouched = z.object({
@@ -169,7 +168,7 @@ export class People {
   /** Whoever sends a request chooses its `Host`, so that is believed only for this machine's own names. */
   #originOf({ headers: { host = '' } }: Request): string {
     if (this.#publicUrl !== undefined) return this.#publicUrl;
-    if (LOOPBACK_HOST.test(host)) return `http://${host}`;
+    if (isLoopback(host.replace(/:\d+$/, ''))) return `http://${host}`;
     throw new Problem(400, 'To sign in at this address, the gateway needs it in BELAY_PUBLIC_URL.');
   }
 }
