@@ -17,7 +17,7 @@ describe('keys', () => {
     expect(key).toMatch(/^bly_[\w-]{43}$/);
     expect(await api(shop.url, key).get('/api/me')).toEqual({ ...grant, keyId: info.keyId });
     expect((await api(shop.url, key).submit({ definition: 'shop', intent: 'hello' })).requester).toBe('ci');
-    expect((await shop.get('/api/keys')).keys).toContainEqual(info);
+    expect((await shop.get('/api/keys')).keys).toContainEqual({ ...info, lastUsedAt: expect.any(String) });
     const stored = storedText(shop.project.dataDir);
     expect(stored.includes(info.keyId)).toBe(true);
     expect(stored.includes(key)).toBe(false);

@@ -92,7 +92,7 @@ export type Halt = z.infer<typeof halt>;
 /** The caller, as `GET /api/me` describes it. */
 export const callerInfo = z.object({
   name: z.string(),
-  keyId: z.string().optional().describe('Absent for a person.'),
+  keyId: z.string().describe('For a person, an id that is made from their issuer and subject.'),
   person: account.optional(),
   scopes: z.array(z.string()).describe('Every scope that it holds, on any definition.'),
   definition: z.string().optional().describe('The only definition that it reaches.'),

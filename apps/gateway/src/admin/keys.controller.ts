@@ -1,4 +1,5 @@
 import { callerInfo, hasScope, keyDetails, keyInfo, keyRequest, role, SCOPES } from '@belay/contracts';
+import { identityOf } from '@belay/core';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
@@ -122,7 +123,7 @@ export class KeysController {
   @Serve(ME)
   async me({ caller }: Call<typeof ME>): Answer<typeof ME> {
     const { actor, permits, within } = caller;
-    const { name, keyId, person, roles } = actor;
+    const { name, person, roles } = actor;
     const scopes = [...new Set(permits.flatMap((permit) => permit.scopes))];
     const confined = SCOPES.filter((scope) => hasScope(scopes, scope)).flatMap((access) => {
       const names = authorize(caller, { access }).within;
@@ -131,7 +132,7 @@ export class KeysController {
     const definition = within?.length === 1 ? within[0] : undefined;
     return {
       name,
-      keyId,
+      keyId: identityOf(actor),
       person,
       scopes,
       definition,
