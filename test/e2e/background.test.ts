@@ -110,6 +110,25 @@ describe.concurrent('a call that waits for staff in a background thread', () => 
     },
   );
 
+  test('cannot be approved by someone who has not seen a later message', async () => {
+    const { approvalId } = await leavePending('unseen', scripted.endpoint().call('write'));
+    const { runId } = await belay.run(scripted.script([], { thread: 'unseen' }).intent);
+
+    expect((await decide(approvalId, 'approve')).status).toBe(409);
+    expect((await decide(approvalId, 'approve', { seen: runId })).status).toBe(200);
+  });
+
+  test("is out of the reach of its turn's fork", async () => {
+    const { callId, approvalId } = await leavePending('forked', scripted.endpoint().call('write'));
+    const second = scripted.script([{ text: 'Still pending.' }, withdrawing(callId)], { thread: 'forked' });
+    const { runId } = await belay.run(second.intent);
+
+    await belay.ended((await belay.post(`/api/agent-runs/${runId}/fork`, { at: 0 })).runId);
+
+    expect(lastMessage(second.requests[2])).toContain('No call of this conversation is pending');
+    expect((await belay.get(`/api/approvals/${approvalId}`)).status).toBe('pending');
+  });
+
   test('is not asked for twice, and is out of the reach of another thread', async () => {
     const call = scripted.endpoint().call('write');
     const { callId, approvalId } = await leavePending('twice', call);
@@ -179,6 +198,11 @@ describe.concurrent('a call that waits for staff in a background thread', () => 
     expect(eventsOf(await resultTurn(first), 'user_intent')[0].intent).toContain('denied: only once');
     expect([early.requests.length, late.requests.length]).toEqual([0, 1]);
   });
+});
+
+test('a back-test of the same folder changes none of these verdicts', async () => {
+  const { code, stdout } = await scripted.project.belay(['backtest', 'definitions', '--fail-on-change']);
+  expect(code, stdout).toBe(0);
 });
 
 test('a pending call outlasts a kill, and with no server `belay approve` stays for its result turn', async () => {

@@ -82,7 +82,8 @@ async function allWhole(client: BelayClient, events: readonly RunEvent[]): Promi
 
 async function cancel(runId: string, { json, reason }: JsonOption & { reason?: string }): Promise<void> {
   const { pending, run } = await withLedger(async ({ client }) => ({
-    pending: (await client.readRun(runId)).pending,
+    // A key may cancel its own run without the scope to read it.
+    pending: (await client.readRun(runId).catch(() => undefined))?.pending,
     run: await client.cancelRun(runId, reason),
   }));
   if (json) printJson(run);
