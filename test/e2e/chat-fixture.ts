@@ -1,5 +1,6 @@
 // A shop behind a chat. Its model does what the customer's first word says, and every secret has SECRET in it.
 import { randomUUID } from 'node:crypto';
+import { parse } from 'yaml';
 import { api, createProject, settingsFor } from '../support/belay.ts';
 import { openPage } from '../support/chat-page.ts';
 import { errorReply, startModelServer } from '../support/model-server.ts';
@@ -18,7 +19,7 @@ function filesFor(model, tools) {
     http: { method: 'POST', url: `${tools.url}/${name}` },
   });
   const bind = { userId: 'input.userId' };
-  const rules = [{ when: 'args.amount > 200', ['then']: 'review', reason: 'SECRET rule' }];
+  const rules = parse('[{ when: args.amount > 200, then: review, reason: SECRET rule }]');
   const agent = {
     instructions: 'SECRET instructions',
     input: { type: 'object', required: ['userId'], properties: { userId: { type: 'string' } } },
@@ -34,7 +35,11 @@ function filesFor(model, tools) {
   return {
     'belay.yaml': settingsFor(model),
     'tools/all.yaml': [tool('lookup', 'read'), tool('credit', 'write'), tool('refund', 'write'), delegate],
-    'agents/shop.yaml': { ...agent, name: 'shop', tools: [...agent.tools, 'delegate'] },
+    'agents/shop.yaml': {
+      ...agent,
+      name: 'shop',
+      tools: [...agent.tools, { name: 'delegate', authority: 'auto' }],
+    },
     'agents/checked.yaml': { ...agent, name: 'checked', verify },
     'agents/patient.yaml': { ...agent, name: 'patient', thread: { ...agent.thread, background: true } },
     'agents/clerk.yaml': {
@@ -66,7 +71,9 @@ export async function startChatShop() {
     if (last.role === 'tool')
       return { text: /pending/i.test(last.content) ? 'It is pending.' : 'That is settled.' };
     const said = typeof last.content === 'string' ? last.content : 'photo';
-    const [, word, amount] = /^(\w*) ?(\d*)/.exec(said);
+    // Messages of the user's role that follow one another come joined.
+    const paragraph = said.split('\n\n').findLast((it) => !it.startsWith('Input:'));
+    const [, word, amount] = /^(\w*) ?(\d*)/.exec(paragraph);
     if (word === 'slowly') return dictated.shift().reply;
     if (word === 'break') return errorReply(400, 'SECRET error');
     const args = word === 'delegate' ? { intent: 'refund 5' } : { amount: Number(amount) };

@@ -39,7 +39,7 @@ it("opens four routes, for its own conversation, whichever one's names a request
         const method = verb.toUpperCase();
         const body = { ...names, id: names.thread, input, decision: 'approve', messages: [saying('hello')] };
         const response = await fetch(
-          shop.url + template.replaceAll(/\{(\w+)\}/g, (_, it) => names[it] ?? '1'),
+          shop.url + template.replaceAll(/\{(\w+)\}/g, (_, name) => names[name] ?? '1'),
           {
             method,
             headers: { authorization: `Bearer ${ann.token}`, 'content-type': 'application/json' },

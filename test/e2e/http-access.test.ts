@@ -46,6 +46,8 @@ interface Row {
   hash?: () => string;
   /** It admits only keys of an `mcp_external` definition, and no key here is one. */
   external?: true;
+  /** It refuses a person, whatever their roles. */
+  keysOnly?: true;
 }
 
 const TABLE: Row[] = [
@@ -80,7 +82,13 @@ const TABLE: Row[] = [
   { route: 'GET /api/agent-runs/{runId}/prompts/{step}', access: 'runs:read', foreign: 404 },
   // It takes runs:write and runs:read together, so of the keys here only admin opens it.
   { route: 'POST /api/agent-runs/{runId}/fork', access: 'admin', foreign: 404, body: { at: 0 } },
-  { route: 'POST /api/sessions', access: 'runs:write', foreign: 403, body: { definition: 'shop' } },
+  {
+    route: 'POST /api/sessions',
+    access: 'runs:write',
+    foreign: 403,
+    keysOnly: true,
+    body: { definition: 'shop' },
+  },
   { route: 'GET /api/threads/{definition}/{thread}', access: 'runs:read', foreign: 404 },
   // chat-sessions.test.ts tries a session's token on these, and on every other route.
   { route: 'POST /api/chat', access: 'link', body: {} },
@@ -290,11 +298,11 @@ describe.each(TABLE.filter(({ access }) => !['public', 'link'].includes(access))
     return;
   }
 
-  it(`admits a person, and ${row.global ? 'refuses' : 'admits'} one whose role is confined to the definition`, async () => {
+  it(`${row.keysOnly ? 'refuses' : 'admits'} a person, and ${row.global || row.keysOnly ? 'refuses' : 'admits'} one whose role is confined to the definition`, async () => {
     const statusFor = async (role) => (await (await prepare(row))(await issuer.token(role, [role]))).status;
 
-    expect(await statusFor('owners')).toBeLessThan(300);
-    expect(await statusFor('shopkeepers')).toBeOneOf(row.global ? [403] : [200, 201, 202]);
+    expect(await statusFor('owners')).toBeOneOf(row.keysOnly ? [403] : [200, 201, 202]);
+    expect(await statusFor('shopkeepers')).toBeOneOf(row.global || row.keysOnly ? [403] : [200, 201, 202]);
   });
 
   it(`admits the right scope, and ${row.global ? 'refuses' : 'admits'} the definition's own key`, async () => {

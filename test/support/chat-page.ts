@@ -29,8 +29,10 @@ export function openPage(
       const setMessages = (change) => void (chat.messages = change(chat.messages));
       let stop: (() => void) | undefined;
       const effect = () => {
-        if (chat.status === 'submitted' || chat.status === 'streaming') stop = void stop?.();
-        else stop ??= followChat({ setMessages, resumeStream, clearError }, { api, token, onSessionEnd });
+        if (chat.status === 'submitted' || chat.status === 'streaming') {
+          stop?.();
+          stop = undefined;
+        } else stop ??= followChat({ setMessages, resumeStream, clearError }, { api, token, onSessionEnd });
       };
       const unsubscribe = chat['~registerStatusCallback'](effect);
       effect();

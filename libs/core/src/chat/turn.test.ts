@@ -92,6 +92,13 @@ test.each([[[]], [[check('paid')]]])(
   },
 );
 
+test('a hand-off shows its own words, and no earlier claim that no check has seen', async () => {
+  const run = runOf({ verify: [check('paid')], tools: { pay: {}, pass: { grant: { ends: 'handoff' } } } });
+  run.given(begin, beside('It is refunded.'), made);
+  run.given(reply({ text: 'A colleague takes over.', calls: [{ tool: 'pass', args: {} }] }), made);
+  expect(await texts(run)).toEqual(['A colleague takes over.']);
+});
+
 test("only a workflow's last stage answers the customer", async () => {
   const run = runOf({ workflow: [stage('triage'), stage('answer', { when: 'true' })] });
   run.given(

@@ -156,15 +156,17 @@ function ended(state: TurnState, { status, outcome, unknown, at }: EventOf<'run_
   const { turn, definition, step, held, approvalIds } = state;
   // A model that has said everything beside its last call is asked once more, and its words then stand.
   const isRepeated = status === 'completed' && held.length === 0 && step > 0 && holdsText(definition);
-  const released = isRepeated ? textParts(step, outcome) : held;
-  const endsWell = status === 'completed' || status === 'handed_off';
+  const completed = isRepeated ? textParts(step, outcome) : held;
+  // A hand-off skips the checks, so only the words beside it are shown.
+  const handedOff = held.filter((part) => part.step === step);
+  const released = status === 'completed' ? completed : status === 'handed_off' ? handedOff : [];
   const inDoubt = unknown.map(({ callId }) => approvalIds.get(callId));
   const shown = turn.reply.map((part): ReplyPart =>
     part.type === 'confirmation' && inDoubt.includes(part.approvalId) ? { ...part, state: 'unknown' } : part,
   );
   return {
     held: [],
-    turn: { ...turn, status, endedAt: at, reply: [...shown, ...(endsWell ? released : [])] },
+    turn: { ...turn, status, endedAt: at, reply: [...shown, ...released] },
   };
 }
 
