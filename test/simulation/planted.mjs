@@ -214,7 +214,7 @@ export const PLANTED = [
   {
     name: 'withdraw a call that has been approved',
     guarantee: 8,
-    seed: 1,
+    seed: 135,
     file: 'libs/core/src/run/withdrawal.ts',
     right: `call.phase.is !== 'reviewing'`,
     wrong: `call.phase.is === 'answered'`,

@@ -44,6 +44,8 @@ test(
       'turn_started',
       'fence_taken',
       'child_waiting',
+      'call_pending',
+      'pending_closed',
       'run_parked',
       'tool_uncertain',
       'firing_ended',

@@ -61,6 +61,7 @@ function refused(error: string): ToolOutcome {
 function standingOf(call: Call): string {
   const ending = endingOf(call);
   if (ending) return ENDINGS[ending];
-  const isInDoubt = mayHaveActed(call) && call.phase.is !== 'running' && call.phase.is !== 'delegated';
-  return `${isInDoubt ? ENDINGS.unknown : 'has been approved, and is going ahead'}. Its result will come in a later message`;
+  const isInDoubt = mayHaveActed(call) && call.phase.is !== 'running';
+  const standing = isInDoubt ? ENDINGS.unknown : 'has been approved, and is going ahead';
+  return `${standing}. Its result will come in a later message`;
 }
