@@ -13,7 +13,7 @@ function operationShapes(route, { parameters, requestBody, responses, security }
   const properties = Object.fromEntries(parameters.map(({ name, schema }) => [name, schema]));
   const required = parameters.filter((it) => it.required).map(({ name }) => name);
   const body = requestBody?.content['application/json'].schema;
-  const scope = { const: security.flatMap(({ key }) => ['key', ...key]).join(' ') };
+  const scope = { const: security.flatMap((scheme) => Object.entries(scheme).flat(2)).join(' ') };
   const request = {
     properties: { scope, parameters: { properties, required }, ...(body && { body }) },
     required: requestBody?.required ? ['body'] : [],
