@@ -97,7 +97,7 @@ describe.skipIf(noBrowser)('signing in', () => {
       expect(page.url()).toBe(url + card);
       return page;
     };
-    /** What the card's button would send, if it were not disabled. */
+    /** What the card's button would send, if it were there. */
     const approveAnyway = (page) =>
       page.evaluate(async (path) => {
         const headers = { 'content-type': 'application/json' };
@@ -106,10 +106,7 @@ describe.skipIf(noBrowser)('signing in', () => {
 
     for (const account of ['sam', 'rita']) {
       const page = await atCard(account);
-      expect([await button(page, 'Approve').isDisabled(), await approveAnyway(page)], account).toEqual([
-        true,
-        403,
-      ]);
+      expect([await button(page, 'Approve').count(), await approveAnyway(page)], account).toEqual([0, 403]);
     }
     expect((await belay.request('POST', `/api${card}`, { decision: 'approve' })).status).toBe(403);
     const [ann, bob] = [await atCard('ann'), await atCard('bob')];
