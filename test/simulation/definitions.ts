@@ -43,8 +43,8 @@ export function chooseShape(random: Random): Shape {
     background: random.chance(0.25),
     approvalMs: random.pick([2000, 24 * HOUR, 24 * HOUR]),
     untilTimeout: random.chance(0.7) || undefined,
-    quorum: random.chance(0.35),
-    confirms: random.chance(0.25),
+    quorum: random.chance(0.15),
+    confirms: random.chance(0.15),
     forbids: random.pick([undefined, 'pay', 'send']),
   };
 }

@@ -25,6 +25,11 @@ const holder = (name: string, role: string): Actor => ({
   roles: [{ name: role, scopes: [] }],
 });
 
+/** Such a seed keeps to the calls that need them, which would otherwise be rare. */
+export function needsPeople({ quorum, confirms }: Shape): boolean {
+  return quorum || confirms;
+}
+
 export function peopleRules({ quorum, confirms }: Shape): Rule[] {
   const above = (amount: number) => ({ when: `args.amount > ${amount}`, reason: `above ${amount}` });
   return [

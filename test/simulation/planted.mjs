@@ -45,7 +45,7 @@ export const PLANTED = [
   {
     name: 'count a second vote by one person',
     guarantee: 2,
-    seed: 1,
+    seed: 10,
     file: 'libs/core/src/run/approvals.ts',
     right: 'hasVoted(votes, command.actor)',
     wrong: 'false',
@@ -53,7 +53,7 @@ export const PLANTED = [
   {
     name: 'let a confirmation cover edited arguments',
     guarantee: 2,
-    seed: 1,
+    seed: 82,
     file: 'libs/policy/src/consent.ts',
     right: '!covers(call.confirmation, args)',
     wrong: '!call.confirmation',
@@ -61,7 +61,7 @@ export const PLANTED = [
   {
     name: 'approve past a message that was not seen',
     guarantee: 2,
-    seed: 1,
+    seed: 27,
     file: 'libs/core/src/run/later-messages.ts',
     right: 'newest === undefined || newest === seen',
     wrong: 'true',

@@ -15,7 +15,7 @@ import type { Cluster } from './cluster.ts';
 import { bundleOf, type Shape } from './definitions.ts';
 import type { History } from './history.ts';
 import type { Plans } from './outside.ts';
-import { answer } from './people.ts';
+import { answer, needsPeople } from './people.ts';
 import type { World } from './world.ts';
 
 export interface Stage {
@@ -53,7 +53,7 @@ export class Workload {
   constructor(stage: Stage, plans: Plans) {
     this.#stage = stage;
     this.#plans = plans;
-    this.#tools = stage.world.random.pick(TOOL_MIXES);
+    this.#tools = needsPeople(stage.shape) ? ['pay'] : stage.world.random.pick(TOOL_MIXES);
     this.#hurried = stage.world.random.chance(0.3);
     stage.history.onRunEvent = (event) => this.#react(event);
   }
@@ -104,7 +104,7 @@ export class Workload {
     const call = (): ModelCall =>
       mayDelegate && random.chance(0.12)
         ? { tool: 'delegate', args: { intent: this.#plan(false) } }
-        : { tool: random.pick(this.#tools), args: { amount: random.between(1, 9) } };
+        : { tool: random.pick(this.#tools), args: { amount: this.#amount() } };
     // Few calls need a review by chance, and only those that wait for a person go to the background.
     const reviewed = (): ModelCall => ({ tool: 'pay', args: { amount: random.between(6, 8) } });
     const steps = Array.from({ length: mayDelegate ? random.between(1, 2) : 1 }, () =>
@@ -115,6 +115,11 @@ export class Workload {
     const name = `plan-${this.#plans.size + 1}`;
     this.#plans.set(name, steps);
     return name;
+  }
+
+  #amount(): number {
+    const { world, shape } = this.#stage;
+    return needsPeople(shape) ? world.random.between(5, 8) : world.random.between(1, 9);
   }
 
   async #submit(
@@ -181,12 +186,16 @@ export class Workload {
     const choices: Decision[] =
       kind !== 'uncertain' ? ['approve', 'approve', 'approve', 'reject'] : [truthful, truthful, 'abandon'];
     const decision = random.pick(choices);
-    const edits = kind === 'review' && decision === 'approve' && tool === 'pay' && random.chance(0.25);
+    const edits =
+      kind === 'review' &&
+      decision === 'approve' &&
+      tool === 'pay' &&
+      random.chance(this.#stage.shape.confirms ? 0.6 : 0.25);
     const force = decision === 'retry' && inFlight().length > 0 && random.chance(0.4);
     const made = { callId, decision, force, made: history.moment() };
     const overlooked = decision === 'retry' ? inFlight() : [];
     history.decisions.push(made);
-    const args = edits ? { amount: random.between(1, 9) } : undefined;
+    const args = edits ? { amount: this.#amount() } : undefined;
     await answer(this.#stage, this.#ask.bind(this), request, { decision, args, force }).catch(
       (error: unknown) => {
         if (!edits || !(error instanceof RefusedError) || !error.message.includes('still pending'))
