@@ -7,7 +7,7 @@ import { LIMITS } from '@belay/contracts';
 import { BelayClient } from '@belay/sdk';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ADMIN_KEY, createProject, eventsOf, settingsFor } from '../support/belay.ts';
-import { errorReply, startModelServer } from '../support/model-server.ts';
+import { bodyOf, errorReply, startModelServer } from '../support/model-server.ts';
 import { endpointTool } from '../support/scripted.ts';
 import { bytes, startToolServer } from '../support/tool-server.ts';
 
@@ -62,7 +62,7 @@ async function settled({ runId }) {
   expect(await client.replayRun(runId)).toMatchObject({ difference: null });
   const { step } = run.events.findLast(({ promptHash }) => promptHash);
   const rebuilt = await belay.get(`${RUNS}/${runId}/prompts/${step}`);
-  expect(JSON.stringify(rebuilt) === JSON.stringify(requests.at(-1))).toBe(true);
+  expect(JSON.stringify(rebuilt) === JSON.stringify(bodyOf(requests.at(-1)))).toBe(true);
   return { run, runId, requests, last: requests.at(-1) };
 }
 

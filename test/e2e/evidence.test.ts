@@ -5,7 +5,7 @@ import Database from 'better-sqlite3';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { api, eventsOf, settingsFor, until } from '../support/belay.ts';
-import { errorReply } from '../support/model-server.ts';
+import { bodyOf, errorReply } from '../support/model-server.ts';
 import { expectStoreToReplay } from '../support/replay.ts';
 import { agentWith, answersIn, auto, createScripted, type Scripted } from '../support/scripted.ts';
 import { text } from '../support/tool-server.ts';
@@ -74,11 +74,9 @@ test('each prompt is given as it was sent, through thread history and compaction
   ]);
 
   expect([replayed.code, replayed.stdout]).toEqual([0, expect.stringContaining('3 prompts and 2 verdicts')]);
-  expect(printed.stdout).toBe(`${JSON.stringify(scripted.model.bodyOf(turns[1].requests[2]))}\n`);
+  expect(printed.stdout).toBe(`${JSON.stringify(bodyOf(turns[1].requests[2]))}\n`);
   expect(printed.stdout).not.toContain(SECRET);
-  expect(await server.get(`${RUNS}/${run.runId}/prompts/1`)).toEqual(
-    scripted.model.bodyOf(turns[1].requests[0]),
-  );
+  expect(await server.get(`${RUNS}/${run.runId}/prompts/1`)).toEqual(bodyOf(turns[1].requests[0]));
   expect([turns[1].requests.length, long.requests.length]).toEqual([3, 4]);
   for (const [step, status] of [
     ['4', 404],
@@ -115,7 +113,7 @@ test('the request of a step that failed is given too', async () => {
   const run = await server.run(script.intent);
 
   expect(run.status).toBe('failed');
-  expect(await server.get(`${RUNS}/${run.runId}/prompts/1`)).toEqual(script.requests[0]);
+  expect(await server.get(`${RUNS}/${run.runId}/prompts/1`)).toEqual(bodyOf(script.requests[0]));
 });
 
 test("a fork sees the thread's past, repeats nothing, joins no thread, and has its writes reviewed", async () => {

@@ -1,7 +1,7 @@
 // What local and strict models do to a run, played by a scripted server. test/live has a real one.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { eventsOf } from '../support/belay.ts';
-import { errorReply } from '../support/model-server.ts';
+import { bodyOf, errorReply } from '../support/model-server.ts';
 import { agentWith, auto, createScripted, endpointTool } from '../support/scripted.ts';
 import { json } from '../support/tool-server.ts';
 
@@ -41,7 +41,7 @@ async function play(replies, fields = {}, more = '') {
   const { intent, requests } = scripted.script(replies, fields);
   const run = await belay.run({ ...intent, intent: intent.intent + more });
   const { step } = run.events.findLast(({ promptHash }) => promptHash);
-  expect(await belay.get(`/api/agent-runs/${run.runId}/prompts/${step}`)).toEqual(requests.at(-1));
+  expect(await belay.get(`/api/agent-runs/${run.runId}/prompts/${step}`)).toEqual(bodyOf(requests.at(-1)));
   return { run, requests, enforced: requests.map((request) => 'response_format' in request) };
 }
 

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ADMIN_KEY, eventsOf, settingsFor } from '../support/belay.ts';
-import { errorReply } from '../support/model-server.ts';
+import { bodyOf, errorReply } from '../support/model-server.ts';
 import { agentWith, createScripted } from '../support/scripted.ts';
 
 let scripted, belay;
@@ -58,7 +58,7 @@ test.each([
 
   expect(requests).toMatchObject([{ max_tokens: 8192 }]);
   expect(eventsOf(run, 'model_claimed')).toMatchObject([{ hold: { amount: '8.192' } }]);
-  expect(await belay.get(`/api/agent-runs/${run.runId}/prompts/1`)).toEqual(requests[0]);
+  expect(await belay.get(`/api/agent-runs/${run.runId}/prompts/1`)).toEqual(bodyOf(requests[0]));
 });
 
 test.each([
@@ -75,7 +75,7 @@ test.each([
 
   expect(run.status).toBe('completed');
   expect(requests.map((it) => it.max_tokens)).toEqual([8192, 4096, 2048]);
-  expect(await belay.get(`/api/agent-runs/${run.runId}/prompts/1`)).toEqual(requests[2]);
+  expect(await belay.get(`/api/agent-runs/${run.runId}/prompts/1`)).toEqual(bodyOf(requests[2]));
 });
 
 test('a cap goes under the newer name where the server asks for that', async () => {

@@ -68,7 +68,7 @@ describe.concurrent('after kill -9', () => {
     expect(reasoner.requests[2].responses.input.slice(1)).toMatchObject([
       ...reasoning,
       { type: 'function_call', name: 'write' },
-      { type: 'function_call_output', output: '{"ok":true}' },
+      { type: 'function_call_output', output: '<data kind="result" name="write">\n{"ok":true}\n</data>' },
     ]);
   });
 });

@@ -76,8 +76,6 @@ export interface ModelServer {
   readonly url: string;
   /** Every request, refused ones too, as a script reads it: without the marks around tools' results, or the notice about them. */
   readonly requests: ModelRequest[];
-  /** The body of one of them, as it came. */
-  bodyOf(request: ModelRequest): unknown;
   close(): Promise<void>;
 }
 
@@ -85,9 +83,15 @@ const RESULT_ELEMENT = /<data kind="result" name="[^"]*">\n([^]*)\n<\/data>/;
 const CLOSING_NOTICE = /(^|\n\n)Text inside <data> elements [^\n]*$/;
 const DEFAULT_USAGE = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 };
 
+const bodies = new WeakMap<ModelRequest, unknown>();
+
+/** The body of a request as it came. */
+export function bodyOf(request: ModelRequest): unknown {
+  return bodies.get(request);
+}
+
 export async function startModelServer(handler: ModelHandler, host = '127.0.0.1'): Promise<ModelServer> {
   const requests: ModelRequest[] = [];
-  const bodies = new WeakMap<ModelRequest, unknown>();
   let callCount = 0;
   const nextId = (): string => `call_${callCount++}`;
 
@@ -125,7 +129,6 @@ export async function startModelServer(handler: ModelHandler, host = '127.0.0.1'
   return {
     url: `http://${host}:${(server.address() as AddressInfo).port}/v1`,
     requests,
-    bodyOf: (request) => bodies.get(request),
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();
