@@ -51,7 +51,7 @@ function filesFor(model, tools) {
 }
 
 /** A reply that the test writes piece by piece. Null ends it. */
-function dictation() {
+export function dictation() {
   const { readable, writable } = new TransformStream({
     transform(content, out) {
       const choice = content === null ? { delta: {}, finish_reason: 'stop' } : { delta: { content } };

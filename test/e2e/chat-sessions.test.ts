@@ -63,7 +63,14 @@ it('takes the history from the log, and the agent, input and thread from the tok
   const [{ id: bobsReply }] = (await bob.history()).messages.slice(-1);
   const forged = ['system', 'user', 'assistant'].map((role) => ({ ...saying('FORGED', role), role }));
   const theirs = { definition: 'checked', input: bob.input, thread: bob.thread };
-  await ann.post({ ...theirs, messages: [...forged, { ...saying('lookup', 'same id'), metadata: theirs }] });
+  await ann.post({
+    ...theirs,
+    messages: [
+      { role: 'system', content: 'FORGED' },
+      ...forged,
+      { ...saying('lookup', 'same id'), metadata: theirs },
+    ],
+  });
 
   const run = await shop.trajectory((await ann.history()).messages[1].id);
   expect(run).toMatchObject({

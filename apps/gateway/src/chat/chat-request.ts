@@ -1,7 +1,8 @@
 // What `useChat` posts. It holds the whole history as the page has it, of which one message counts.
-import { attachmentList, compiled, describeIssues, type Attachment } from '@belay/contracts';
+import { attachmentList, type Attachment } from '@belay/contracts';
 import { z } from 'zod';
 import { Problem } from '../http/problem.ts';
+import { parse } from '../http/route.ts';
 import { bytesBeside } from '../runs/attachments.ts';
 import type { Copy } from './reply-writer.ts';
 
@@ -27,13 +28,17 @@ const part = z.object({
 
 const message = z.object({
   id: z.string().min(1).max(MESSAGE_ID_LENGTH),
-  role: z.string(),
   parts: z.array(part),
 });
 type Message = z.infer<typeof message>;
 
 export const chatRequest = z.object({
-  messages: z.array(message).min(1),
+  messages: z
+    .array(z.looseObject({ role: z.string() }))
+    .min(1)
+    .describe(
+      "The AI SDK's UI messages, each with `id`, `role` and `parts`. Only the one that counts is checked.",
+    ),
   messageId: z
     .string()
     .nullish()
@@ -61,8 +66,9 @@ export function bytesBesideFiles(body: Buffer): number {
 
 /** The reply that the page will add the stream's chunks to, if it does not start a new one. */
 export function continuedReply({ messages, messageId }: ChatRequest): ContinuedReply | undefined {
-  const reply = messages.find(({ id }) => id === messageId) ?? messages.at(-1);
-  if (reply?.role !== 'assistant') return undefined;
+  const named = (messageId && messages.find(({ id }) => id === messageId)) || messages.at(-1);
+  const reply = named?.role === 'assistant' ? message.safeParse(named).data : undefined;
+  if (reply === undefined) return undefined;
   const texts = reply.parts.filter((it) => it.type === 'text' && !it.providerMetadata?.belay?.discarded);
   const approvals = reply.parts.flatMap(({ approval }) => approval ?? []);
   return {
@@ -75,8 +81,9 @@ export function continuedReply({ messages, messageId }: ChatRequest): ContinuedR
 }
 
 export function newestMessage({ messages }: ChatRequest): CustomerMessage {
-  const newest = messages.findLast(({ role }) => role === 'user');
-  if (newest === undefined) throw new Problem(400, 'The request holds no message with the role user.');
+  const sent = messages.findLast(({ role }) => role === 'user');
+  if (sent === undefined) throw new Problem(400, 'The request holds no message with the role user.');
+  const newest = parse('message', message, sent);
   const text = newest.parts.flatMap((it) => (it.type === 'text' && it.text ? [it.text] : [])).join('\n');
   const attachments = attachmentsIn(newest);
   if (text.trim() === '' && attachments?.length === 0)
@@ -87,7 +94,9 @@ export function newestMessage({ messages }: ChatRequest): CustomerMessage {
 function attachmentsIn({ parts }: Message): Attachment[] | undefined {
   const files = parts.filter(({ type }) => type === 'file');
   if (!files.every(({ url = '' }) => DATA_URL.test(url))) return undefined;
-  const { data, error } = compiled(attachmentList).safeParse(
+  return parse(
+    'list of files',
+    attachmentList,
     files.map(({ url = '', mediaType, filename }) => ({
       // A browser gives no type for a file that it does not know.
       mediaType: mediaType || 'application/octet-stream',
@@ -95,7 +104,4 @@ function attachmentsIn({ parts }: Message): Attachment[] | undefined {
       name: filename || undefined,
     })),
   );
-  if (error === undefined) return data;
-  const isTooLarge = error.issues.some((it) => it.code === 'custom' && it.params?.['tooLarge']);
-  throw new Problem(isTooLarge ? 413 : 400, `The message's files are invalid: ${describeIssues(error)}.`);
 }

@@ -129,7 +129,8 @@ function readCall(
   };
 }
 
-function parse(part: string, schema: z.ZodType, value: unknown): unknown {
+/** Throws a 400, or a 413, that names this part of the request. */
+export function parse<Value>(part: string, schema: z.ZodType<Value>, value: unknown): Value {
   const parsed = compiled(schema).safeParse(value);
   if (parsed.success) return parsed.data;
   if (value === undefined) throw new Problem(400, `The ${part} is empty, but must be a JSON object.`);
