@@ -7,6 +7,7 @@ export const SCOPES = [
   'runs:write',
   'approvals:decide',
   'outcomes:write',
+  'signals:write',
   'introspection:read',
   'admin',
 ] as const;

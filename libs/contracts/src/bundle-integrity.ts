@@ -88,16 +88,21 @@ function dangling(definition: Definition): string[] {
   ];
 }
 
+/** The kinds of tool that need only the log, so that the ledger performs them. */
+export const LEDGER_KINDS: readonly string[] = ['agent', 'memory', 'skill', 'withdraw', 'wait'];
+
 function unsoundTools(definition: Definition): string[] {
   const tools = new Map(definition.tools.map((tool) => [tool.name, tool]));
   const readers = new Set(allNamedReads(definition).map(({ tool }) => tool));
   const circular = firstOnCycle(tools);
   const flaws = circular === undefined ? [] : [`the fallbacks of the tool "${circular}" go in a circle`];
-  for (const { name, effect, connection } of tools.values()) {
+  for (const { name, effect, connection, fallback = '' } of tools.values()) {
     const { kind } = connection;
     // No guard judges a named read, so one that wrote would be an effect without a grant.
-    if (readers.has(name) && (effect !== 'read' || ['agent', 'memory', 'skill', 'withdraw'].includes(kind)))
+    if (readers.has(name) && (effect !== 'read' || LEDGER_KINDS.includes(kind)))
       flaws.push(`the definition itself calls "${name}", which is not a read tool that an executor runs`);
+    if (kind === 'wait' && effect !== 'read') flaws.push(`the tool "${name}" waits, and so must be a read`);
+    if (tools.get(fallback)?.connection.kind === 'wait') flaws.push(`the fallback of "${name}" is a wait`);
     if (kind === 'memory' && !definition.memory) flaws.push(`the tool "${name}" needs memory`);
     if (kind === 'command' && !definition.workspace) flaws.push(`the tool "${name}" needs a workspace`);
   }

@@ -20,6 +20,10 @@ export const definitionName = z
   .string()
   .regex(/^[A-Za-z0-9_-]{1,128}$/, 'expected 1 to 128 letters, digits, - or _');
 
+export const eventName = z
+  .string()
+  .regex(/^[A-Za-z0-9_.:-]{1,128}$/, 'expected 1 to 128 letters, digits, dots, colons, - or _');
+
 const positiveInt = z.int().positive();
 /** Source text in the Common Expression Language. */
 const expression = z.string();
@@ -44,7 +48,7 @@ const commandConnection = z.object({
 });
 export type CommandConnection = z.infer<typeof commandConnection>;
 
-/** These four need only the log, so the ledger performs them and no executor is needed. */
+/** These need only the log, so the ledger performs them and no executor is needed. */
 const agentConnection = z.object({ kind: z.literal('agent'), definition: definitionName });
 const memoryConnection = z.object({
   kind: z.literal('memory'),
@@ -52,6 +56,12 @@ const memoryConnection = z.object({
 });
 const skillConnection = z.object({ kind: z.literal('skill') });
 const withdrawConnection = z.object({ kind: z.literal('withdraw') });
+/** It lasts `ms`, unless `signal` comes first. */
+const waitConnection = z.object({
+  kind: z.literal('wait'),
+  ms: positiveInt,
+  signal: z.object({ event: eventName, key: expression }).optional(),
+});
 
 /** The tool that `thread.background` gives an agent. */
 export const WITHDRAW = 'withdraw';
@@ -76,6 +86,7 @@ export const toolSpec = z.object({
     memoryConnection,
     skillConnection,
     withdrawConnection,
+    waitConnection,
   ]),
   timeoutMs: positiveInt,
   attempts: positiveInt,

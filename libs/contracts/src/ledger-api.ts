@@ -35,6 +35,7 @@ import {
 } from './projection.ts';
 import { replay } from './replay.ts';
 import { identifier, intent, runPage, runQuery, runStatus, summary } from './run.ts';
+import { signalRequests } from './signal.ts';
 import { channelStatus } from './outbox.ts';
 import { listing, listOrder, triggerStatus } from './trigger.ts';
 import { usageQuery, versionUsage } from './usage.ts';
@@ -279,6 +280,7 @@ export const LEDGER_API = {
   ...evidenceRequests,
   ...triggerRequests,
   ...threadRequests,
+  ...signalRequests,
 } as const;
 export type RequestName = keyof typeof LEDGER_API;
 export type RequestOf<Name extends RequestName> = z.infer<(typeof LEDGER_API)[Name]['request']>;

@@ -35,6 +35,12 @@ export const LIMITS = {
   pendingCalls: 10,
   /** Turns in a row that results start, each from a call of the one before. */
   resultTurns: 10,
+  /** The data of one signal, and how long it is kept for a wait that has not begun. */
+  signalBytes: 64 * KIB,
+  signalMs: 7 * 86_400_000,
+  /** For one event and key. */
+  signalsOfKey: 1000,
+  waitersOfKey: 10_000,
   /** Earlier turns of a thread that an approver is shown, and the characters of each message. */
   leadUpTurns: 10,
   leadUpLength: 4000,

@@ -19,7 +19,7 @@ export const mcpAnswer = z.discriminatedUnion('status', [
     status: z.literal('pending'),
     runId: z.string(),
     /** `confirmation`: a reconciler or a person must find out whether the call took effect. */
-    waitingFor: z.enum(['approval', 'halt', 'confirmation', 'result']),
+    waitingFor: z.enum(['approval', 'halt', 'confirmation', 'result', 'event', 'time']),
     reason: z.string(),
     approvalId: z.string().optional(),
     expiresAt: z.string().optional(),

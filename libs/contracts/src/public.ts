@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { runEnvelope, runEvent } from './events/run.ts';
 import { summary } from './run.ts';
+import { signalReceipt } from './signal.ts';
 
 export const STREAMS = {
   intents: 'BELAY_INTENTS',
@@ -21,9 +22,10 @@ export const SUBJECTS = {
   allOutcomes: 'belay.outcomes.>',
   allEvents: 'belay.events.>',
   businessOutcomes: 'belay.business-outcomes',
+  signals: 'belay.signals',
 } as const;
 
-/** An intent with a token in this header is also answered on `SUBJECTS.receipt(token)`, which no stream keeps. */
+/** An intent or a signal with a token in this header is also answered on `SUBJECTS.receipt(token)`, which no stream keeps. */
 export const RECEIPT_HEADER = 'Belay-Receipt';
 export const receiptToken = z.string().regex(/^[\w-]{1,128}$/);
 
@@ -33,6 +35,8 @@ const rejection = z.object({
   intentId: z.string().nullable(),
   /** Only where a business outcome is rejected. */
   outcomeId: z.string().nullable().optional(),
+  /** Only where a signal is rejected. */
+  signalId: z.string().nullable().optional(),
   reason: z.string(),
 });
 export type Rejection = z.infer<typeof rejection>;
@@ -44,6 +48,9 @@ export type PublishedSummary = z.infer<typeof publishedSummary>;
 /** What an outcome subject carries, and a receipt. Only in a receipt may the run be unfinished. */
 export const outcomeMessage = z.discriminatedUnion('status', [publishedSummary, rejection]);
 export type OutcomeMessage = z.infer<typeof outcomeMessage>;
+
+/** What a signal's receipt subject carries. */
+export const signalAnswer = z.union([rejection, signalReceipt]);
 
 /** Stands in for an event that does not fit one message. */
 export const eventStub = runEnvelope

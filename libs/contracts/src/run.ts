@@ -92,10 +92,18 @@ export function hasEnded(status: RunStatus): status is EndStatus {
 export const fault = z.enum(['agent', 'model', 'tool', 'policy', 'runtime']);
 export type Fault = z.infer<typeof fault>;
 
-export const waitingFor = z.enum(['approval', 'halt']);
+export const waitingFor = z.enum(['approval', 'halt', 'event', 'time']);
 export type WaitingFor = z.infer<typeof waitingFor>;
 
 export const pendingCall = z.object({ callId: z.string(), tool: z.string() });
+
+/** A call of a `wait` tool that has no result yet. One that waits only for time has no `event` and `key`. */
+export const openWait = pendingCall.extend({
+  event: z.string().optional(),
+  key: z.string().optional(),
+  until: z.string(),
+});
+export type OpenWait = z.infer<typeof openWait>;
 
 /** The pending call whose result started a turn. `depth` counts such turns since the user's message. */
 export const resultOf = pendingCall.extend({
@@ -140,6 +148,8 @@ export const summary = z.object({
   waitingFor: waitingFor.nullable(),
   /** Of a run that has ended: the calls that go on in the background. Absent if there are none. */
   pending: z.array(pendingCall).optional(),
+  /** Absent if there are none. */
+  waits: z.array(openWait).optional(),
   resultOf: resultOf.optional(),
   /** Why a run that is `running` does not move. It is worked out when someone asks, and is not in the log. */
   blockedBy: blocker.nullable().default(null),

@@ -65,6 +65,21 @@ const HISTORIES = {
     ],
   ],
   'review.1': ['c817e82fa6ad', ['a', 'b'].map((runId) => ({ type: 'review_held', runId }))],
+  'signals.1': [
+    '460b4402efe7',
+    [
+      ...['a', 'b'].map((definition) => ({
+        type: 'waiter_joined',
+        runId: 'r',
+        callId: `call_${definition}`,
+        definition,
+        until: '2030-01-01T00:00:00.000Z',
+      })),
+      { type: 'signal_received', seq: 2, id: 'one', definitions: ['a'] },
+      { type: 'signal_received', seq: 3, id: 'two' },
+      { type: 'waiters_left', callIds: ['call_b'] },
+    ],
+  ],
   'versions.1': [
     '5a3b82545fab',
     [

@@ -7,6 +7,7 @@ import { keyUseDecider } from './keys.ts';
 import { memoryDecider } from './memory.ts';
 import { queueDecider } from './queue.ts';
 import { sharedReviewDecider } from './shared-review.ts';
+import { signalsDecider } from './signals.ts';
 import { versionsDecider } from './versions.ts';
 
 /** Every decider that has checkpoints. Verifying a store folds each checkpoint again with the one that it names. */
@@ -18,5 +19,6 @@ export const CHECKPOINTED: readonly Decider<unknown, never, EventBody & Envelope
   memoryDecider,
   queueDecider,
   sharedReviewDecider,
+  signalsDecider,
   versionsDecider,
 ];

@@ -6,15 +6,19 @@ import type { ReadTool, WrittenAgent, WrittenTool } from './folder.ts';
 const DEFINITION_REF = /^#\/(\$defs|definitions)\//;
 
 export function withImplied(tool: ReadTool, agents: readonly WrittenAgent[]): WrittenTool {
-  const { agent, command } = tool.form === 'data' ? tool.draft : {};
+  const { agent, command, wait } = tool.form === 'data' ? tool.draft : {};
   const child = agent === undefined ? undefined : agents.find(({ draft }) => draft.name === agent);
-  const onlyReads = child ? cannotWrite(child) : command?.readOnly;
+  const onlyReads = child ? cannotWrite(child) : (wait ?? command?.readOnly);
   return {
     ...tool,
     child,
     effect: tool.draft.effect ?? (onlyReads ? 'read' : 'write'),
     input: agent === undefined ? (tool.draft.input ?? undefined) : childCallSchema(child?.draft.input ?? {}),
   };
+}
+
+export function isWait(tool: WrittenTool | undefined): boolean {
+  return tool?.form === 'data' && tool.draft.wait !== undefined;
 }
 
 export function cannotWrite({ draft }: WrittenAgent): boolean {

@@ -7,6 +7,7 @@ import {
   memoryEvent,
   runEvent,
   sealEvent,
+  signalEvent,
   type BudgetEvent,
   type ControlEvent,
   type DefinitionEvent,
@@ -14,7 +15,9 @@ import {
   type MemoryEvent,
   type RunEvent,
   type SealEvent,
+  type SignalEvent,
 } from '@belay/contracts';
+import { isSignalStream } from '@belay/core';
 import type { Connection } from '@belay/store';
 import type { z } from 'zod';
 
@@ -25,7 +28,8 @@ export type ProjectedEvent =
   | DefinitionEvent
   | FiringEvent
   | MemoryEvent
-  | SealEvent;
+  | SealEvent
+  | SignalEvent;
 
 export type Folded = readonly [event: ProjectedEvent, stream: string];
 
@@ -57,6 +61,7 @@ function schemaOf(stream: string): z.ZodType<ProjectedEvent> {
   if (stream.startsWith('budget-')) return budgetEvent;
   if (stream.startsWith('firing-')) return firingEvent;
   if (stream.startsWith('memory-')) return memoryEvent;
+  if (isSignalStream(stream)) return signalEvent;
   if (stream === 'seals') return sealEvent;
   return stream.startsWith('definition-') ? definitionEvent : controlEvent;
 }

@@ -1,6 +1,8 @@
 // The index of open streams, by when the ledger should next look at each. Looking early is always harmless.
 import { partitionOf } from '@belay/contracts';
+import { isSignalStream } from '@belay/core';
 import type { Folded, Projection, Table } from './projection.ts';
+import { foldSignals, foldWaitingChildren, waitingChildrenSchema } from './wait-wakeups.ts';
 
 /** The ledger that wrote an event has this long to act on it, before the sweep looks at the stream. */
 const HEAD_START_MS = 2000;
@@ -28,7 +30,8 @@ export const wakeups: Projection = {
       holds INTEGER NOT NULL DEFAULT 0
     ) WITHOUT ROWID;
     CREATE INDEX ${table}_by_time ON ${table} (queued, part, wake_at) WHERE wake_at IS NOT NULL;
-    CREATE INDEX ${table}_active ON ${table} (part) WHERE active = 1;`,
+    CREATE INDEX ${table}_active ON ${table} (part) WHERE active = 1;
+    ${waitingChildrenSchema(table)}`,
   types: [
     'run_started',
     'turn_started',
@@ -39,6 +42,9 @@ export const wakeups: Projection = {
     'run_ended',
     'pending_waiting',
     'pending_closed',
+    'pending_stopped',
+    'signal_received',
+    'waiters_left',
     'budget_held',
     'budget_settled',
     'halt_lifted',
@@ -61,7 +67,7 @@ export const wakeups: Projection = {
     const ended = new Set(page.flatMap(([event, stream]) => (endsStream(event) ? stream : [])));
     for (const stream of ended) remove.run(stream);
     for (const [event, stream] of page) {
-      if (ended.has(stream) || event.type === 'budget_settled') continue;
+      if (ended.has(stream) || event.type === 'budget_settled' || isSignalStream(stream)) continue;
       if (event.type === 'halt_lifted') database.exec(`UPDATE ${table} SET wake_at = 0 WHERE NOT idle`);
       else if (event.type === 'key_revoked') wakeRunsOfKey.run(event.keyId);
       else {
@@ -73,6 +79,8 @@ export const wakeups: Projection = {
       if (event.type === 'run_started') noteKey.run(event.keyId, stream);
     }
     countHolds({ database, table }, page);
+    foldSignals({ database, table }, page, HEAD_START_MS);
+    foldWaitingChildren({ database, table }, page);
   },
 };
 
@@ -100,7 +108,7 @@ export interface Wakeup {
   readonly seq: number;
   /** Null if only a person can move it on, and `never` if it is done. */
   readonly at: number | null | 'never';
-  /** It waits for an approval, so neither a lost message nor a lifted halt concerns it. */
+  /** It waits for an approval, a signal or a time, so neither a lost message nor a lifted halt concerns it. */
   readonly idle?: boolean | undefined;
   /** It is a run with work for workers. Undefined leaves that as it was. */
   readonly active?: boolean | undefined;

@@ -1,4 +1,5 @@
 // What each event says, in words. The text is not yet safe for a terminal.
+import { AWAITED, describeWait } from './wait.ts';
 import {
   asText,
   describeAttachment,
@@ -42,13 +43,17 @@ const DESCRIBERS: Describers = {
   ],
   run_parked: ({ haltId, reason }, show) => [`by halt ${haltId}: ${show(reason)}`],
   run_unparked: () => ['the halt is lifted'],
-  run_waiting: ({ waitingFor }) => [waitingFor === 'halt' ? 'for a halt to be lifted' : 'for a person'],
+  run_waiting: ({ waitingFor }) => [AWAITED[waitingFor]],
   run_resumed: () => ['the wait is over'],
   run_ended: ({ status, fault, pending }) => [
     fault === null ? status : `${status}, fault: ${fault}`,
     pending && `pending: ${pending.map(({ tool }) => tool).join(', ')}`,
   ],
 
+  wait_started: (wait, show) => [describeWait(wait, show)],
+  wait_ended: ({ signal }, show) => [
+    signal ? `the signal ${show(signal.id)} came from ${show(signal.by)}` : 'its time has run out',
+  ],
   call_pending: ({ tool, callId, waitingFor }) => [
     `${tool} (${callId}) waits in the background (${waitingFor})`,
   ],

@@ -13,6 +13,7 @@ const SCOPES = {
   'runs:write': 'Start runs, and cancel its own',
   'approvals:decide': 'Decide approvals',
   'outcomes:write': 'Report business outcomes',
+  'signals:write': 'Send signals to runs that wait',
   'introspection:read': 'See definitions, usage and budgets',
   admin: 'Everything',
 };

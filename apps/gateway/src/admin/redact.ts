@@ -36,6 +36,7 @@ function redactTool(tool: ToolSpec): ToolSpec {
     case 'memory':
     case 'skill':
     case 'withdraw':
+    case 'wait':
       return tool;
     case 'command':
       return { ...tool, connection: { ...connection, env: redactValues(connection.env) } };

@@ -21,6 +21,8 @@ import { Runs } from '../runs/runs.ts';
 import { PLATFORM } from '../store/store.module.ts';
 import { TriggersModule } from '../triggers/triggers.module.ts';
 import { Triggers } from '../triggers/triggers.ts';
+import { WaitsModule } from '../waits/waits.module.ts';
+import { Waits } from '../waits/waits.ts';
 import { provide } from '../wiring.ts';
 import { Claims } from '../work/claims.ts';
 import { OwnCalls } from '../work/own-calls.ts';
@@ -45,6 +47,7 @@ const providers = [
     settlements: Settlements,
     memories: Memories,
     pendingCalls: PendingCalls,
+    waits: Waits,
     conversations: Conversations,
     ownCalls: OwnCalls,
   }),
@@ -63,6 +66,7 @@ const providers = [
     claims: Claims,
     ownCalls: OwnCalls,
     internalTasks: InternalTasks,
+    waits: Waits,
   }),
   provide(
     Sweeper,
@@ -73,6 +77,7 @@ const providers = [
       control: Control,
       budgets: Budgets,
       capacity: Capacity,
+      waits: Waits,
     },
     Dispatcher,
     Triggers,
@@ -89,6 +94,7 @@ const providers = [
     QueuesModule,
     RunsModule,
     TriggersModule,
+    WaitsModule,
     WorkModule,
   ],
   providers,

@@ -27,6 +27,7 @@ import type { BudgetLine } from '../budgets/budget-line.ts';
 import type { Budgets } from '../budgets/budgets.ts';
 import type { Settlements } from '../work/settlements.ts';
 import type { Claims } from '../work/claims.ts';
+import type { Waits } from '../waits/waits.ts';
 import type { OwnCalls } from '../work/own-calls.ts';
 import type { InternalTasks } from './internal-tasks.ts';
 import { tailFor } from './recent-events.ts';
@@ -46,6 +47,7 @@ interface Dependencies {
   readonly claims: Claims;
   readonly ownCalls: OwnCalls;
   readonly internalTasks: InternalTasks;
+  readonly waits: Waits;
 }
 
 /** Does what `due` and `followUps` say: announces tasks to workers, and does the rest itself. */
@@ -93,6 +95,8 @@ export class Dispatcher {
         return platform.bus.broadcast(TOPICS.abort, { runId: after.summary.runId });
       case 'check_messages':
         return this.#deps.messages.withdrawOvertaken(after);
+      case 'leave_wait':
+        return this.#deps.waits.leave(followUp.wait);
       case 'pass_turn':
         return turns.moveOn(after);
       case 'check_child':

@@ -1,4 +1,4 @@
-import { reachFor, type InternalTask, type RunState } from '@belay/core';
+import { reachFor, waitOf, type InternalTask, type RunState } from '@belay/core';
 import { scopeOf, tryHolds } from '@belay/policy';
 import type { Platform } from '@belay/service';
 import type { BudgetLine } from '../budgets/budget-line.ts';
@@ -11,6 +11,7 @@ import type { Slots } from '../queues/slots.ts';
 import type { PendingCalls } from '../work/pending-calls.ts';
 import type { Settlements } from '../work/settlements.ts';
 import type { Memories } from '../memory/memories.ts';
+import type { Waits } from '../waits/waits.ts';
 import type { OwnCalls } from '../work/own-calls.ts';
 
 interface Dependencies {
@@ -26,6 +27,7 @@ interface Dependencies {
   readonly conversations: Conversations;
   readonly ownCalls: OwnCalls;
   readonly pendingCalls: PendingCalls;
+  readonly waits: Waits;
 }
 
 /** The work that the ledger does itself, because it touches only the log. */
@@ -70,8 +72,9 @@ export class InternalTasks {
         return this.#deps.pendingCalls.startResultTurn(run, task.callId);
       case 'claim_own':
         return ownCalls.claim(run, task.callId);
+      case 'end_wait':
       case 'follow_own':
-        return ownCalls.follow(run, task.callId);
+        return (waitOf(run, task.callId) ? this.#deps.waits : ownCalls).follow(run, task.callId);
     }
   }
 }

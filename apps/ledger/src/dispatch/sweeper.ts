@@ -1,4 +1,5 @@
 import { messageOf } from '@belay/contracts';
+import { isSignalStream } from '@belay/core';
 import { Loop, type Platform } from '@belay/service';
 import type { WakeupIndex } from '@belay/projections';
 import type { Dispatcher } from './dispatcher.ts';
@@ -6,6 +7,7 @@ import type { Ownership } from './ownership.ts';
 import type { Triggers } from '../triggers/triggers.ts';
 import type { Control } from '../control/control.ts';
 import type { Budgets } from '../budgets/budgets.ts';
+import type { Waits } from '../waits/waits.ts';
 import type { Capacity } from '../admission/capacity.ts';
 
 const INTERVAL_MS = 50;
@@ -23,6 +25,7 @@ interface Dependencies {
   readonly control: Control;
   readonly budgets: Budgets;
   readonly capacity: Capacity;
+  readonly waits: Waits;
 }
 
 /** Looks at each open stream that this ledger owns, when its time comes. All recovery, after any kind of crash, is this. */
@@ -115,9 +118,10 @@ export class Sweeper {
 
   /** One stream that cannot be read or announced must not keep the others waiting. */
   async #look(stream: string, seq: number): Promise<void> {
-    const { index, budgets, platform } = this.#deps;
+    const { index, budgets, waits, platform } = this.#deps;
     try {
       if (stream.startsWith('budget-')) index.setWakeup(stream, await budgets.audit(stream));
+      else if (isSignalStream(stream)) index.setWakeup(stream, await waits.deliver(stream));
       else if (stream.startsWith('run-')) await this.#dispatcher.look(stream.slice('run-'.length));
       else await this.#triggers.look(stream, seq);
     } catch (error) {

@@ -32,6 +32,8 @@ import { ThreadsModule } from '../threads/threads.module.ts';
 import { TriggersController } from '../triggers/triggers.controller.ts';
 import { TriggersModule } from '../triggers/triggers.module.ts';
 import { Triggers } from '../triggers/triggers.ts';
+import { SignalsController } from '../waits/signals.controller.ts';
+import { WaitsModule } from '../waits/waits.module.ts';
 import { provide } from '../wiring.ts';
 import { WorkerApiModule } from '../work/worker-api.module.ts';
 import { WorkersController } from '../work/workers.controller.ts';
@@ -99,6 +101,7 @@ export const RUNS_ROLE: Role = {
     SealsModule,
     ThreadsModule,
     TriggersModule,
+    WaitsModule,
     WorkerApiModule,
   ],
   controllers: [
@@ -109,6 +112,7 @@ export const RUNS_ROLE: Role = {
     MemoryController,
     BusinessOutcomesController,
     RunsController,
+    SignalsController,
     ThreadsController,
     TriggersController,
     WorkersController,

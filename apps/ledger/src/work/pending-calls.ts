@@ -62,6 +62,7 @@ export class PendingCalls {
           ...(via && { via }),
         },
         precedents: precedentsToPass(run),
+        signalIds: run.signalIds,
         traceparent: traceparentOf(run),
       });
       return { resultRunId: turn.summary.runId };

@@ -12,7 +12,8 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   business_outcome: 'Something happened in the world because of the run. It may come long after the end.',
   run_parked: 'A halt stops all new work of the run.',
   run_unparked: 'That halt is lifted.',
-  run_waiting: 'Nothing more can happen without a person. The time-out stands still.',
+  run_waiting:
+    'Nothing more can happen without a person, a signal or the passing of time. The time-out stands still. A child run that waits for `event` or `time` names its parent.',
   run_resumed: 'The wait is over.',
   run_ended:
     'The one end of the run. `unknown` lists calls that may or may not have had their effect, and `pending` those that go on in the background.',
@@ -78,6 +79,8 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   fallback_selected: 'After a sure failure, the fallback tool goes to the guard.',
   tool_result:
     "The call's one answer. A `late` one came after that, and is for the record only. `text` is what an MCP server said beside `result`. `shown` is what the model reads, where that is not `result`. It is shown the `attachments` too, unless they were `selected` out. `precedents` are a child run's calls that were rejected, expired or left in doubt.",
+  wait_started: 'The call waits for a signal of `event` and `key`, or else only for time, up to `until`.',
+  wait_ended: 'The `signal` has come, or without one, the time has run out. The result follows.',
   call_pending: 'The call goes on in the background, and the model reads `text` in place of its result.',
   pending_waiting: 'What the pending calls of a run that has ended wait for, or null once one goes on.',
   pending_stopped: 'The pending calls of a run that has ended were cancelled, or reached a limit.',

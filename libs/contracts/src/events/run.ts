@@ -28,6 +28,7 @@ import { approving } from './approving.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 import { pending } from './pending.ts';
 import { planning } from './planning.ts';
+import { waiting } from './waits.ts';
 
 const attempt = z.int().positive();
 const call = { callId: z.string(), tool: z.string() };
@@ -61,6 +62,8 @@ const lifecycle = [
     resultOf: resultOf.optional(),
     /** Those of that call's run, since both answer one message. */
     precedents: z.array(precedent).optional(),
+    /** The signals that have answered the run which this one goes on from. */
+    signalIds: z.array(z.string()).optional(),
   }),
   eventBody('user_intent', { intent: z.string(), input: jsonObject, ...attached }),
   eventBody('history_inherited', inheritance.shape),
@@ -76,7 +79,7 @@ const lifecycle = [
   eventBody('business_outcome', { ...businessOutcome.shape, by: z.string() }),
   eventBody('run_parked', { haltId: z.string(), reason: z.string() }),
   eventBody('run_unparked', {}),
-  eventBody('run_waiting', { waitingFor }),
+  eventBody('run_waiting', { waitingFor, parentRunId: z.string().optional() }),
   eventBody('run_resumed', {}),
   eventBody('run_ended', {
     status: endStatus,
@@ -237,6 +240,7 @@ export const runEventBody = z.discriminatedUnion('type', [
   ...planning,
   ...calling,
   ...pending,
+  ...waiting,
 ]);
 export type RunEventBody = z.infer<typeof runEventBody>;
 export type RunEventType = RunEventBody['type'];

@@ -147,8 +147,10 @@ function glimpsed(state: RunState, tool: string | undefined, value?: Json): Read
 
 function returned(state: RunState, tool: string, value: Json, asked: JsonObject[]): Reading[] {
   const spec = specOf(state, tool);
-  // A model wrote a child's answer.
-  return spec ? [{ ...readingOf(spec, value), is: isLedgerTool(spec) ? 'other' : 'tool', asked }] : [];
+  if (spec === undefined) return [];
+  // A model wrote a child's answer. A signal comes from another system, as a tool's result does.
+  const grounds = !isLedgerTool(spec) || spec.connection.kind === 'wait';
+  return [{ ...readingOf(spec, value), is: grounds ? 'tool' : 'other', asked }];
 }
 
 function resulted(state: RunState, event: BodyOf<'tool_result'>): Reading[] {

@@ -21,6 +21,9 @@ import {
   type RunState,
 } from './state.ts';
 
+/** What a person can do something about comes first. */
+const MOST_PRESSING: readonly WaitingFor[] = ['approval', 'halt', 'event', 'time'];
+
 export function advance(draft: Draft): void {
   if (draft.state.stage === 'queued') return;
   // Moves come first, so that an answer which finishes the run is not lost to a time-out that nobody has seen yet.
@@ -48,23 +51,25 @@ function passDeadlines(draft: Draft): void {
 }
 
 function showWaiting(draft: Draft): void {
-  const waitingFor = personNeeded(draft.state);
+  const waitingFor = awaitedByRun(draft.state);
   if (turnIsOver(draft.state)) return showPending(draft, waitingFor);
   if (waitingFor === draft.state.summary.waitingFor) return;
   if (waitingFor === null) return draft.emit({ type: 'run_resumed' });
   // The wait may last days, and the totals should be right meanwhile.
   bill(draft);
-  draft.emit({ type: 'run_waiting', waitingFor });
+  // Neither run is looked at during such a wait, so the index of wake-ups has to know that they belong together.
+  const parent = waitingFor === 'event' || waitingFor === 'time' ? draft.state.origin.parent : undefined;
+  draft.emit({ type: 'run_waiting', waitingFor, ...(parent && { parentRunId: parent.runId }) });
 }
 
 /** A run is `waiting` only once nothing in it can move by itself. */
-function personNeeded(state: RunState): WaitingFor | null {
+function awaitedByRun(state: RunState): WaitingFor | null {
   const open = callsInTurn(state);
   if (state.haltId !== undefined) return open.some(isUnderWay) ? null : 'halt';
   const awaited = open.map(awaitedBy);
   const isHeld = turnIsOver(state) ? open.length > 0 : open.some(holdsStep);
   if (!isHeld || awaited.includes(null) || state.calls.some((call) => owesResult(state, call))) return null;
-  return awaited.includes('approval') ? 'approval' : 'halt';
+  return MOST_PRESSING.find((it) => awaited.includes(it)) ?? 'halt';
 }
 
 function isUnderWay({ phase }: Call): boolean {

@@ -3,7 +3,16 @@ import { LIMITS, type WaitingFor } from '@belay/contracts';
 import type { CommandOf } from './commands.ts';
 import { about, type Draft } from './draft.ts';
 import { callsInTurn } from './judging-order.ts';
-import { awaitsStaff, holdsStep, isOpen, isPending, owesResult, type Call, type RunState } from './state.ts';
+import {
+  awaitsStaff,
+  awaitsWorld,
+  holdsStep,
+  isOpen,
+  isPending,
+  owesResult,
+  type Call,
+  type RunState,
+} from './state.ts';
 
 /** What the call waits for, or null if it can move by itself. */
 export function awaitedBy({ phase }: Call): WaitingFor | null {
@@ -18,7 +27,8 @@ export function leavePending(draft: Draft): void {
   const calls = callsInTurn(state).filter(holdsStep);
   // A hand-off is the turn's end, so the turn cannot end before it.
   const mayLeave = (call: Call): boolean =>
-    awaitsStaff(call) && !definition.grants.some(({ name, ends }) => name === call.tool && ends);
+    (awaitsStaff(call) || awaitsWorld(call)) &&
+    !definition.grants.some(({ name, ends }) => name === call.tool && ends);
   if (!calls.every(mayLeave) || calls.length > roomLeft(state)) return;
   for (const call of calls) {
     const waitingFor = awaitedBy(call) ?? 'approval';
@@ -35,13 +45,21 @@ function roomLeft({ origin, background, calls }: RunState): number {
 }
 
 /** The reason for a review is left out, since the model would pass the policy on to the user. */
-function pendingText({ callId, phase }: Call): string {
+function pendingText(call: Call): string {
+  const { callId, phase } = call;
   const isInDoubt = phase.is === 'uncertain';
   const standing = isInDoubt
     ? 'It is unknown whether this call took effect, and a person is finding out.'
-    : 'This call is not done: it waits for a person to approve it.';
+    : `This call is not done: it waits ${awaitedInWords(call)}.`;
   const undo = isInDoubt ? '' : ` If the user no longer wants it, call withdraw with the callId ${callId}.`;
   return `Pending. ${standing} Tell the user so, and do not make it again. Its result will come in a later message.${undo}`;
+}
+
+export function awaitedInWords({ phase }: Call): string {
+  if (phase.is !== 'delegated' || phase.waitingFor === 'approval') return 'for a person to approve it';
+  if (phase.wait === undefined) return phase.waitingFor === 'time' ? 'for a time to pass' : 'for an event';
+  const { event, until } = phase.wait;
+  return event === undefined ? `until ${until}` : `for the event ${event}, until ${until} at the latest`;
 }
 
 /** Says in the log when a run that has ended needs looking at, as `run_waiting` and `run_resumed` did before its end. */

@@ -4,6 +4,7 @@ import type {
   Hold,
   Json,
   JsonObject,
+  OpenWait,
   Precedent,
   SourcedValue,
   Reviewers,
@@ -29,8 +30,13 @@ export type Phase =
   | Reviewing
   | { readonly is: 'granted'; readonly readyAt: number; readonly lapsesAt: number }
   | { readonly is: 'running'; readonly deadline: number }
-  /** The ledger performs it, so no executor can go missing. `waitingFor` is its child run's. */
-  | { readonly is: 'delegated'; readonly waitingFor: WaitingFor | null; readonly confirm?: true | undefined }
+  /** The ledger performs it, so no executor can go missing. `waitingFor` is its child run's, or its own `wait`'s. */
+  | {
+      readonly is: 'delegated';
+      readonly waitingFor: WaitingFor | null;
+      readonly confirm?: true | undefined;
+      readonly wait?: OpenWait;
+    }
   | { readonly is: 'reconciling'; readonly readyAt: number }
   | { readonly is: 'uncertain'; readonly approvalId: string }
   /** A person has said `retry`, and the earlier request may still land. */

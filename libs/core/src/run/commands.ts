@@ -10,6 +10,7 @@ import type {
   GiveUp,
   Hold,
   Intent,
+  Json,
   ModelCall,
   Note,
   Parent,
@@ -35,6 +36,15 @@ export interface FundedVerdict extends Verdict {
   readonly sharedWith?: string;
 }
 
+export interface FoundSignal {
+  readonly id: string;
+  readonly by: string;
+  readonly receivedAt: string;
+  readonly data: Json;
+  /** It came while the call waited, and so answers it even if it has answered another call of the run. */
+  readonly isOwed: boolean;
+}
+
 export type RunCommand =
   | {
       readonly type: 'start';
@@ -52,6 +62,7 @@ export type RunCommand =
       readonly reviewWrites?: boolean;
       readonly resultOf?: ResultOf;
       readonly precedents?: Precedent[] | undefined;
+      readonly signalIds?: readonly string[] | undefined;
       /** What an outside client asks for, already screened. */
       readonly call?: ModelCall;
     }
@@ -121,6 +132,14 @@ export type RunCommand =
     } & RecordOutcome)
   /** The ledger has made sure that this attempt can no longer land. */
   | { readonly type: 'settle_call'; readonly callId: string; readonly attempt: number }
+  /** What the ledger found for a call of a `wait` tool. Every signal that was stored by `lookedAt` has been considered. */
+  | {
+      readonly type: 'follow_wait';
+      readonly callId: string;
+      readonly key?: string | undefined;
+      readonly lookedAt: number;
+      readonly found?: FoundSignal | undefined;
+    }
   /** `by` is the run whose model asks for it. */
   | { readonly type: 'withdraw_call'; readonly callId: string; readonly by: string }
   | { readonly type: 'withdraw_child'; readonly by: string }

@@ -17,6 +17,7 @@ import { recordRead } from './reads.ts';
 import { start } from './starting.ts';
 import { isOver, type RunState } from './state.ts';
 import { steer } from './steering.ts';
+import { followWait } from './waits.ts';
 
 /** What `command` leads to. No events means that it was done before, or no longer applies. */
 export function decide(
@@ -62,6 +63,8 @@ function apply(draft: Draft, command: RunCommand): Refusal | void {
       return recordCompaction(draft, command);
     case 'record_child':
       return recordChild(draft, command);
+    case 'follow_wait':
+      return followWait(draft, command);
     case 'record_business_outcome':
       return recordBusinessOutcome(draft, command);
     case 'give_up':

@@ -5,6 +5,7 @@ import { settleTime } from './settling.ts';
 import {
   allCalls,
   awaitsBudget,
+  awaitsWorld,
   holdsStep,
   isLedgerTool,
   isOver,
@@ -29,6 +30,7 @@ export type InternalTask =
   | { readonly kind: 'check_halt'; readonly haltId: string }
   | { readonly kind: 'load_memory' }
   | { readonly kind: 'start_result_turn'; readonly callId: string }
+  | { readonly kind: 'end_wait'; readonly callId: string }
   | { readonly kind: 'settle_call'; readonly callId: string; readonly attempt: number }
   | { readonly kind: 'choose_stage'; readonly stage: string; readonly when: string }
   /** Claim a call of a tool that the ledger performs, then see it through. */
@@ -58,6 +60,14 @@ export function due(state: RunState, now: number): Work[] {
       work.push({ kind: 'settle_call', callId: call.callId, attempt: call.attempts.length });
     else at = Math.min(at, settlesAt);
   }
+  for (const { phase } of state.calls) {
+    const wait = phase.is === 'delegated' ? phase.wait : undefined;
+    if (wait === undefined) continue;
+    const until = Date.parse(wait.until);
+    if (until <= now) work.push({ kind: 'end_wait', callId: wait.callId });
+    // Nothing else would look at an idle run again if that task were lost.
+    at = Math.min(at, until <= now ? nextLook(now, until, LONGEST_SILENCE_MS) : until);
+  }
   work.push(...internalTasks(state));
   if (at !== Infinity) work.push({ kind: 'wake', at });
   return work;
@@ -80,7 +90,7 @@ function internalTasks(state: RunState): InternalTask[] {
     if (owesResult(state, call)) found.push({ kind: 'start_result_turn', callId: call.callId });
   const free = isFreeToMove(state);
   for (const { callId, tool, phase } of state.calls) {
-    if (phase.is === 'delegated') found.push({ kind: 'follow_own', callId, tool });
+    if (phase.is === 'delegated' && !phase.wait) found.push({ kind: 'follow_own', callId, tool });
     if (free && phase.is === 'granted' && isLedgerTool(toolOf(state.pinned.definition, tool))) {
       found.push({ kind: 'claim_own', callId, tool });
     }
@@ -93,15 +103,13 @@ function internalTasks(state: RunState): InternalTask[] {
 }
 
 /**
- * Whether only a person's decision or an expiry can move the run on. A parent or a child is never idle: it must watch
- * the other run.
+ * Whether only a person's decision, a signal or an expiry can move the run on. A parent and its child must watch each
+ * other, unless the child waits for a signal or for time: the index of wake-ups then does that for them.
  */
 export function isIdle({ summary, background, calls, origin }: RunState): boolean {
-  return (
-    (summary.waitingFor ?? background.waitingFor) === 'approval' &&
-    !calls.some(isDelegated) &&
-    origin.parent === undefined
-  );
+  const waitingFor = summary.waitingFor ?? background.waitingFor;
+  if (waitingFor === null || waitingFor === 'halt') return false;
+  return calls.filter(isDelegated).every(awaitsWorld) && (waitingFor !== 'approval' || !origin.parent);
 }
 
 /** Whether the run can be dropped from memory for now, because it waits for a person, a place or its children. */

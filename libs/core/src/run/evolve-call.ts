@@ -6,6 +6,7 @@ import { approved, asked, whileReviewing, withoutVotes } from './evolve-approval
 import { lookupOf } from './shown.ts';
 import { mayHaveLandedUnheard } from './settling.ts';
 import { LEDGER, mayHaveActed, type Attempt, type Call, type Phase } from './state.ts';
+import { openWaitOf } from './summary.ts';
 import { GRANT_LIFE_MS } from './timing.ts';
 
 export type CallEvent = Exclude<
@@ -59,6 +60,7 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
       return decided(call, event, at);
     case 'approval_withdrawn':
     case 'mcp_call_merged':
+    case 'wait_ended':
       return { ...call, phase: DECIDING };
     case 'grant_lapsed':
       return recheck(call);
@@ -68,6 +70,11 @@ export function evolveCall(call: Call, event: CallEvent, at: number): Call {
       return reparsed(call, event);
     case 'child_waiting':
       return { ...call, phase: { is: 'delegated', waitingFor: event.waitingFor, confirm: event.confirm } };
+    case 'wait_started':
+      return {
+        ...call,
+        phase: { is: 'delegated', waitingFor: event.event ? 'event' : 'time', wait: openWaitOf(event) },
+      };
     case 'tool_attempt_failed':
       return setBack(call, event, at);
     case 'tool_uncertain':

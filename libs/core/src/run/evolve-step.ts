@@ -95,6 +95,8 @@ function startStep(
 
 /** What an event of one call means for the run as a whole. */
 function tally(state: RunState, event: CallEvent): Partial<RunState> {
+  if (event.type === 'wait_ended' && event.signal)
+    return { signalIds: [...state.signalIds, event.signal.id] };
   if (event.type === 'approval_requested')
     return { counts: { ...state.counts, approvals: state.counts.approvals + 1 } };
   if ((event.type === 'approval_decided' || event.type === 'approval_voted') && event.requestId)

@@ -146,6 +146,7 @@ function started({ limits }: RunState, event: BodyOf<'run_started'>): Partial<Ru
   };
   return {
     stage: event.thread === null ? 'loading' : 'queued',
+    signalIds: event.signalIds ?? [],
     origin: {
       traceparent: event.traceparent,
       intentHash,

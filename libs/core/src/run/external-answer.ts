@@ -1,6 +1,7 @@
 // What an outside client is told of its call.
 import type { EventOf, McpAnswer, RunEvent } from '@belay/contracts';
-import { isOver, mayHaveActed, toolOf, wasTried, type Call, type RunState } from './state.ts';
+import { awaitedInWords } from './background.ts';
+import { awaitsWorld, isOver, mayHaveActed, toolOf, wasTried, type Call, type RunState } from './state.ts';
 
 type Wait = Omit<Extract<McpAnswer, { status: 'pending' }>, 'status' | 'runId'>;
 
@@ -43,7 +44,8 @@ export function pendingAnswer(runId: string, wait: Wait): McpAnswer {
   return { status: 'pending', runId, ...wait, reason: `${wait.reason} ${WHAT_NEXT}` };
 }
 
-function waitOf({ haltId }: RunState, { phase }: Call, events: readonly RunEvent[]): Wait {
+function waitOf({ haltId }: RunState, call: Call, events: readonly RunEvent[]): Wait {
+  const { phase } = call;
   if (phase.is === 'reviewing') {
     const why = events.findLast((event) => event.type === 'approval_requested')?.reason;
     return {
@@ -63,7 +65,12 @@ function waitOf({ haltId }: RunState, { phase }: Call, events: readonly RunEvent
   }
   if (haltId !== undefined)
     return { waitingFor: 'halt', reason: 'This call is halted, and goes on once the halt is lifted.' };
-  if (phase.is === 'delegated' && phase.waitingFor !== null)
-    return { waitingFor: phase.waitingFor, reason: 'The agent that this call started waits for a person.' };
+  if (phase.is === 'delegated' && phase.waitingFor !== null) {
+    const { waitingFor, wait } = phase;
+    if (wait)
+      return { waitingFor, reason: `This call waits ${awaitedInWords(call)}.`, expiresAt: wait.until };
+    const awaited = awaitsWorld(call) ? awaitedInWords(call) : 'for a person';
+    return { waitingFor, reason: `The agent that this call started waits ${awaited}.` };
+  }
   return { waitingFor: 'result', reason: 'This call is still under way.' };
 }

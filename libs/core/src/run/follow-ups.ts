@@ -1,4 +1,4 @@
-import type { Hold, Task } from '@belay/contracts';
+import type { Hold, OpenWait, Task } from '@belay/contracts';
 import { childRunIdOf } from './children.ts';
 import { announcedTasks, isTask, type InternalTask } from './due.ts';
 import { awaitsCustomer } from './later-messages.ts';
@@ -17,6 +17,8 @@ export type FollowUp =
   | { readonly kind: 'abort_work' }
   /** The customer is asked to confirm a call, and may have written again already. */
   | { readonly kind: 'check_messages' }
+  /** The call has lost interest in its signal, and need not take up a place among those that wait. */
+  | { readonly kind: 'leave_wait'; readonly wait: OpenWait }
   /** Start the next run of the thread. */
   | { readonly kind: 'pass_turn' }
   /** The child may not have been started yet. If it has, it finds its parent ended and is cancelled. */
@@ -27,7 +29,7 @@ export type FollowUp =
  * stream that waits for it finds out at its own next wake-up.
  */
 export function followUps(before: RunState, after: RunState): FollowUp[] {
-  const { status, thread } = after.summary;
+  const { status, waitingFor, thread } = after.summary;
   const ended = turnIsOver(after) && !turnIsOver(before);
   const holds = holdsInUse(before);
   const found: FollowUp[] = [];
@@ -39,7 +41,10 @@ export function followUps(before: RunState, after: RunState): FollowUp[] {
     found.push({ kind: 'move_budget_line', budget });
   if (after.counts.approvals > before.counts.approvals && after.calls.some(awaitsCustomer))
     found.push({ kind: 'check_messages' });
-  if (after.origin.parent && status !== before.summary.status) found.push({ kind: 'report_to_parent' });
+  if (after.origin.parent && (status !== before.summary.status || waitingFor !== before.summary.waitingFor))
+    found.push({ kind: 'report_to_parent' });
+  for (const wait of before.summary.waits ?? [])
+    if (isGivenUp(before, after, wait)) found.push({ kind: 'leave_wait', wait });
   if (!turnIsOver(after)) return found;
 
   const cut = before.calls.filter((call) => isOpen(call) && isCutShort(findCall(after, call.callId)));
@@ -52,6 +57,11 @@ export function followUps(before: RunState, after: RunState): FollowUp[] {
     if (runId !== undefined) found.push({ kind: 'check_child', runId });
   }
   return found;
+}
+
+function isGivenUp(before: RunState, after: RunState, { callId }: OpenWait): boolean {
+  const [was, is] = [before, after].map((state) => findCall(state, callId)?.phase);
+  return was?.is === 'delegated' && is?.is === 'answered' && is.status !== 'ok';
 }
 
 /** Answered while its last attempt still runs. */

@@ -1,7 +1,7 @@
 // When each call of a step may go to the guard.
 import { named, type ToolGrant } from '@belay/contracts';
 import { expressionsOf, mayRead } from './may-read.ts';
-import { awaitsStaff, isOpen, type Call, type RunState } from './state.ts';
+import { awaitsStaff, awaitsWorld, isOpen, type Call, type RunState } from './state.ts';
 
 const readers = new WeakMap<ToolGrant, boolean>();
 
@@ -22,7 +22,7 @@ function readsCalls(grant: ToolGrant | undefined): boolean {
  */
 export function behindAWrite({ calls, pinned }: RunState): readonly Call[] {
   const writes = (call: Call): boolean => {
-    const counts = isOpen(call) && !(call.background && awaitsStaff(call));
+    const counts = isOpen(call) && !(call.background && (awaitsStaff(call) || awaitsWorld(call)));
     const tool = counts ? named(pinned.definition.tools, call.tool) : undefined;
     return tool !== undefined && (tool.effect !== 'read' || tool.fallback !== undefined);
   };

@@ -55,6 +55,7 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
   const body = bodyOf(intent);
   // A fork repeats its origin's intent, which is then no more the user's than it was there.
   const resultOf = command.resultOf ?? fork?.origin.origin.resultOf;
+  const signalIds = command.signalIds ?? fork?.origin.signalIds ?? [];
   draft.emit({
     type: 'run_started',
     definition: draft.definition.name,
@@ -74,6 +75,7 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
     ...(reviewWrites && { reviewWrites }),
     ...(resultOf && { resultOf }),
     ...(command.precedents && { precedents: command.precedents }),
+    ...(signalIds.length > 0 && { signalIds: [...signalIds] }),
   });
   const { attachments } = command;
   draft.emit({

@@ -1,5 +1,6 @@
 import {
   hasEnded,
+  LEDGER_KINDS,
   named,
   sha256,
   type Definition,
@@ -81,6 +82,8 @@ export interface RunState {
 
   /** Model answers and people's decisions that are on record, so that a resend changes nothing. */
   readonly answerIds: readonly string[];
+  /** The signals that have answered it, or the run that it goes on from. */
+  readonly signalIds: readonly string[];
   /** Starts that never finished, by task id or by `toolKey`. */
   readonly crashes: Readonly<Record<string, number>>;
   readonly changedAt: number;
@@ -128,6 +131,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     counts: { toolCalls: 0, approvals: 0, repeats: 0, warnedAtStep: 0 },
     active: { ms: 0, since: undefined },
     answerIds: [],
+    signalIds: [],
     crashes: {},
     changedAt: 0,
     lastSeq: -1,
@@ -192,6 +196,11 @@ export function owesResult(state: RunState, call: Call): boolean {
 export function awaitsStaff({ phase }: Call): boolean {
   if (phase.is === 'delegated') return phase.waitingFor === 'approval' && !phase.confirm;
   return (phase.is === 'reviewing' && !phase.confirm) || phase.is === 'uncertain';
+}
+
+/** Whether the call waits for a signal or for time, itself or in its child run. */
+export function awaitsWorld({ phase }: Call): boolean {
+  return phase.is === 'delegated' && (phase.waitingFor === 'event' || phase.waitingFor === 'time');
 }
 
 /** Whether `nextMove` applies. An outside client's call is open from the start, and waits for the context. */
@@ -267,7 +276,7 @@ export function timeoutAt(state: RunState, resumesAt = Infinity): number {
 }
 
 export function isLedgerTool({ connection }: ToolSpec): boolean {
-  return ['agent', 'memory', 'skill', 'withdraw'].includes(connection.kind);
+  return LEDGER_KINDS.includes(connection.kind);
 }
 
 export function toolKey(tool: string): string {

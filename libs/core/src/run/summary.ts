@@ -1,4 +1,4 @@
-import { shorten, type RunEventBody, type RunEventType, type Summary } from '@belay/contracts';
+import { shorten, type OpenWait, type RunEventBody, type RunEventType, type Summary } from '@belay/contracts';
 
 /** What `evolve` needs of an event. */
 export type TimedEvent = RunEventBody & { readonly at: string };
@@ -12,6 +12,8 @@ export const SUMMARY_EVENTS = [
   'effect_repeated',
   'run_ended',
   'pending_closed',
+  'wait_started',
+  'wait_ended',
 ] as const satisfies RunEventType[];
 
 const TITLE_LENGTH = 200;
@@ -79,7 +81,7 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
     case 'run_ended': {
       const { status, outcome, output, unmet, fault } = event;
       return {
-        ...summary,
+        ...keepingWaits(summary, (callId) => event.pending?.some((it) => it.callId === callId)),
         status,
         waitingFor: null,
         outcome,
@@ -91,13 +93,28 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
       };
     }
     case 'pending_closed': {
-      const { pending = [], ...rest } = summary;
+      const { pending = [], ...rest } = keepingWaits(summary, (callId) => callId !== event.callId);
       const left = pending.filter(({ callId }) => callId !== event.callId);
       return left.length > 0 ? { ...rest, pending: left } : rest;
     }
+    case 'wait_started':
+      return { ...summary, waits: [...(summary.waits ?? []), openWaitOf(event)] };
+    case 'wait_ended':
+      return keepingWaits(summary, (callId) => callId !== event.callId);
     default:
       return summary;
   }
+}
+
+export function openWaitOf({ callId, tool, event, key, until }: OpenWait): OpenWait {
+  return { callId, tool, ...(event !== undefined && { event, key }), until };
+}
+
+function keepingWaits(summary: Summary, keeps: (callId: string) => unknown): Summary {
+  if (summary.waits === undefined) return summary;
+  const { waits, ...rest } = summary;
+  const left = waits.filter(({ callId }) => keeps(callId));
+  return left.length > 0 ? { ...rest, waits: left } : rest;
 }
 
 /** Rounded far below any price, so that sums do not gather binary noise. */

@@ -6,20 +6,23 @@ import type { CommandOf } from './commands.ts';
 import type { Draft } from './draft.ts';
 import { end, fail, withdrawApproval } from './ending.ts';
 import { callsInTurn } from './judging-order.ts';
-import { awaitsStaff, isPending, mayHaveActed, type Call, type RunState } from './state.ts';
+import { awaitsStaff, awaitsWorld, isPending, mayHaveActed, type Call, type RunState } from './state.ts';
+import { waitOf } from './waits.ts';
 
 export function withdrawCall(draft: Draft, { callId, by }: CommandOf<'withdraw_call'>): void {
   const call = draft.state.calls.find((it) => it.callId === callId);
-  if (call === undefined || !isPending(call) || call.phase.is !== 'reviewing') return;
+  if (call === undefined || !isPending(call)) return;
+  if (call.phase.is !== 'reviewing' && waitOf(draft.state, callId) === undefined) return;
   withdrawApproval(draft, call, reasonOf(by));
   fail(draft, call, 'withdrawn', 'This call was withdrawn.');
   closePending(draft, call);
 }
 
-/** For the child run of a pending call, which holds the approval in its place. */
+/** For the child run of a pending call, which holds the approval or the wait in its place. */
 export function withdrawChild(draft: Draft, { by }: CommandOf<'withdraw_child'>): void {
   const open = callsInTurn(draft.state);
-  const isUndecided = (call: Call): boolean => awaitsStaff(call) && call.phase.is !== 'uncertain';
+  const isUndecided = (call: Call): boolean =>
+    awaitsWorld(call) || (awaitsStaff(call) && call.phase.is !== 'uncertain');
   if (open.length > 0 && open.every(isUndecided))
     end(draft, {
       status: 'cancelled',

@@ -1,6 +1,7 @@
 import { suggest, type Json, type JsonObject } from '@belay/contracts';
 import { checkExpression, checkTemplate, type Variable } from '@belay/policy';
 import type { WrittenTool } from '../folder.ts';
+import { isWait } from '../implied.ts';
 import type { Site } from '../report.ts';
 import { celOf } from '../schemas/common.ts';
 import { argumentNames, checkFit } from './arguments.ts';
@@ -88,6 +89,13 @@ export function checkNamedRead(
     site
       .at('tool')
       .error(`The tool ${reader.tool} starts an agent, which only the model may do.`, 'Use a read tool.');
+  } else if (isWait(tool)) {
+    site
+      .at('tool')
+      .error(
+        `The tool ${reader.tool} waits, which only a call of the model may do.`,
+        'Use another read tool.',
+      );
   } else if (!mayBeRead(tool)) {
     const setting = tool.form === 'offered' ? `effects: { ${tool.ownName}: read }` : 'effect: read';
     site

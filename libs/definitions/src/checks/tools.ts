@@ -1,6 +1,7 @@
 import { isJsonObject } from '@belay/contracts';
 import { SCOPES } from '@belay/policy';
 import type { DataTool, WrittenTool } from '../folder.ts';
+import { isWait } from '../implied.ts';
 import { entryKindOf } from '../mcp/offer.ts';
 import { TOOL_KINDS } from '../schemas/tool.ts';
 import { checkAgentTool } from './agent-tool.ts';
@@ -11,6 +12,7 @@ import { checkOneOf, refuseFields } from './fields.ts';
 import { checkHttp } from './http.ts';
 import { checkInputSchema } from './json-schema.ts';
 import { checkNats } from './nats.ts';
+import { checkWait } from './wait.ts';
 
 export function checkTools(catalog: Catalog): void {
   const { tools } = catalog.folder;
@@ -28,7 +30,8 @@ export function checkTools(catalog: Catalog): void {
       site
         .at('untrusted')
         .error('Only mcp and openapi take a mapping here.', 'Write true, or a list of paths.');
-    if (tool.form !== 'data' || tool.draft.agent === undefined) checkRecovery(tool, catalog);
+    if (tool.form !== 'data' || (tool.draft.agent === undefined && !isWait(tool)))
+      checkRecovery(tool, catalog);
   }
 }
 
@@ -39,6 +42,7 @@ function checkConnection(tool: DataTool, catalog: Catalog): void {
     refuseFields(['effects'], draft, site, 'Only an MCP server or an OpenAPI document has effects.');
   if (draft.http) checkHttp(tool, catalog);
   if (draft.nats) checkNats(tool, catalog);
+  if (draft.wait) checkWait(tool);
   if (draft.command) checkCommand(tool, catalog);
   if (draft.agent !== undefined) checkAgentTool(tool, catalog);
 }
@@ -46,7 +50,15 @@ function checkConnection(tool: DataTool, catalog: Catalog): void {
 function checkRecovery(tool: WrittenTool, catalog: Catalog): void {
   const { draft, site } = tool;
   checkCel(draft.failedWhen, site.at('failedWhen'), { variables: SCOPES.failedWhen, tool }, 'bool');
-  if (catalog.tool(draft.fallback, site.at('fallback'))) checkFallbackCycle(tool, catalog);
+  const fallback = catalog.tool(draft.fallback, site.at('fallback'));
+  if (isWait(fallback))
+    site
+      .at('fallback')
+      .error(
+        `The tool ${draft.fallback} waits, so it cannot stand in for another.`,
+        'List it for the model to call.',
+      );
+  else if (fallback) checkFallbackCycle(tool, catalog);
   if (!draft.reconcile) return;
   const place = { variables: SCOPES.reconcileHappened, tool };
   checkNamedRead(draft.reconcile, site.at('reconcile'), { variables: SCOPES.reconcileArgs, tool }, catalog);

@@ -26,7 +26,7 @@ export function compileTool(tool: WrittenTool): ToolSpec {
     connection,
     timeoutMs: timeout ?? (child ? CHILD_TIMEOUT_MS : CALL_TIMEOUT_MS),
     settlesWithinMs: settlesWithin,
-    attempts: child ? 1 : (retry.attempts ?? CALL_ATTEMPTS),
+    attempts: child || connection.kind === 'wait' ? 1 : (retry.attempts ?? CALL_ATTEMPTS),
     untilTimeout: (mayBeDown && retry.attempts === undefined) || undefined,
     pool,
     failedWhen,
@@ -44,7 +44,14 @@ function compileConnection(tool: WrittenTool): ToolSpec['connection'] {
   if (tool.form === 'offered') return tool.connection;
   if (tool.form === 'skill' || tool.form === 'withdraw') return { kind: tool.form };
   if (tool.form === 'memory') return { kind: 'memory', action: tool.action };
-  const { http, nats, command, agent } = checked(tool.parsed);
+  const { http, nats, command, agent, wait } = checked(tool.parsed);
+  if (wait?.for !== undefined) return { kind: 'wait', ms: wait.for };
+  if (wait)
+    return {
+      kind: 'wait',
+      ms: checked(wait.timeout),
+      signal: { event: checked(wait.event), key: checked(wait.key) },
+    };
   if (http) return { kind: 'http', ...http, headers: http.headers ?? {} };
   if (nats) return { kind: 'nats', ...nats, headers: nats.headers ?? {} };
   if (!command) return { kind: 'agent', definition: checked(agent) };

@@ -1,6 +1,16 @@
-import { duration, httpConnection, natsConnection, toolEffect, valuePath } from '@belay/contracts';
+import { duration, eventName, httpConnection, natsConnection, toolEffect, valuePath } from '@belay/contracts';
 import { z } from 'zod';
-import { callTimeout, celOf, DAY_MS, dottedName, expression, mapping, plainName, retry } from './common.ts';
+import {
+  callTimeout,
+  celOf,
+  DAY_MS,
+  dottedName,
+  expression,
+  mapping,
+  plainName,
+  positiveDuration,
+  retry,
+} from './common.ts';
 
 export const readerFields = {
   tool: z.string().describe('The name of a tool whose effect is read.'),
@@ -58,7 +68,7 @@ export const commonToolSchema = z.strictObject({
 });
 
 /** The fields that say how a tool is called. A tool in a data file has exactly one. */
-export const TOOL_KINDS = ['http', 'command', 'mcp', 'agent', 'openapi', 'nats'] as const;
+export const TOOL_KINDS = ['http', 'command', 'mcp', 'agent', 'openapi', 'nats', 'wait'] as const;
 
 const variables = z.record(
   z.string().regex(/^[A-Za-z_]\w*$/, 'expected letters, digits or _, and no digit first'),
@@ -158,6 +168,15 @@ export const toolSchema = commonToolSchema.extend({
     })
     .optional()
     .describe('One request on NATS, whose reply is the result.'),
+  wait: z
+    .strictObject({
+      event: eventName.optional().describe('The event whose signal answers the call.'),
+      key: expression.optional().describe('CEL over args and input for the key that the signal must have.'),
+      timeout: positiveDuration.optional().describe('How long to wait for the signal.'),
+      for: positiveDuration.optional().describe('How long to wait, where no signal is waited for.'),
+    })
+    .optional()
+    .describe('Waits for a signal, as { event, key, timeout }, or for time, as { for }.'),
   effects,
   select: z
     .union([...expression.in.options, z.record(z.string(), expression)])

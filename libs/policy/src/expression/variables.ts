@@ -39,6 +39,7 @@ export const SCOPES = {
   select: ['args', 'result'],
   command: ['args'],
   header: ['args'],
+  waitKey: ['args', 'input'],
   /** `memory.key` and `thread.key`. `run.calls` is empty. */
   key: ['input', 'run'],
   /** `run.calls` is empty, and `now` is when the run started. */

@@ -1,0 +1,53 @@
+import { wellFormed, type RequestOf, type SignalIdEvent, type SignalReceipt } from '@belay/contracts';
+import {
+  signalDigest,
+  signalIdDecider,
+  signalIdStream,
+  signalStream,
+  type SignalIdCommand,
+  type SignalIdState,
+} from '@belay/core';
+import { Journal, type Log } from '@belay/journal';
+import type { Waits } from './waits.ts';
+
+/** Takes signals in, once for each id. */
+export class Signals {
+  readonly #ids: Journal<SignalIdState, SignalIdCommand, SignalIdEvent>;
+  readonly #waits: Waits;
+
+  constructor(log: Log, waits: Waits) {
+    this.#ids = new Journal(log, signalIdDecider);
+    this.#waits = waits;
+  }
+
+  /**
+   * The id is claimed first. A crash after that leaves the sender without an answer, and its resend stores the signal.
+   * Once it is stored, the sweep sees to the calls that wait, whether or not it is sent again.
+   */
+  async send({ report, actor, within }: RequestOf<'send_signal'>): Promise<SignalReceipt> {
+    const { event } = report;
+    const { id, key, data } = wellFormed({
+      id: report.id,
+      key: String(report.key),
+      data: report.data ?? null,
+    });
+    const definitions = within === undefined ? undefined : [within].flat().toSorted();
+    const [stream, idStream] = [signalStream(event, key), signalIdStream(id)];
+    const reportHash = signalDigest(id, event, key, data, definitions ?? null);
+    let { revision } = (await this.#ids.execute(idStream, { type: 'claim', id, reportHash })).state;
+    if (revision === undefined) {
+      revision = await this.#waits.receive(stream, {
+        type: 'receive',
+        id,
+        data,
+        by: actor.name,
+        definitions,
+      });
+      await this.#ids.execute(idStream, { type: 'note_stored', revision });
+    }
+    const { at, calls, runIds } = await this.#waits.received(stream, revision);
+    // So that the sender finds the runs moving.
+    if (calls > 0) await this.#waits.deliver(stream);
+    return { id, event, key, receivedAt: at, calls, runIds };
+  }
+}

@@ -1,0 +1,12 @@
+import { Module } from '@nestjs/common';
+import { RunsModule } from '../runs/runs.module.ts';
+import { Runs } from '../runs/runs.ts';
+import { LOG } from '../store/store.module.ts';
+import { provide } from '../wiring.ts';
+import { Signals } from './signals.ts';
+import { Waits } from './waits.ts';
+
+const providers = [provide(Waits, LOG, Runs), provide(Signals, LOG, Waits)];
+
+@Module({ imports: [RunsModule], providers, exports: providers })
+export class WaitsModule {}
