@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { bundleOf, problemsOf } from './testing/temp-folder.ts';
@@ -72,4 +73,31 @@ test.each([
 ])('%j is an error', async (entry, words) => {
   const errors = (await problemsOf(folder(entry))).filter((it) => it.includes('error'));
   expect(errors).toEqual([expect.stringMatching(words)]);
+});
+
+test('beside openapi, untrusted may name single operations, and nowhere else', async () => {
+  const paths = Object.fromEntries(['list', 'sum'].map((id) => [`/${id}`, { get: { operationId: id } }]));
+  const api = (untrusted) => ({
+    'api.json': JSON.stringify({ openapi: '3.1.0', info: { title: 'Shop', version: '1' }, paths }),
+    'tools/api.yaml': stringify({ name: 'api', openapi: { file: 'api.json', baseUrl: http.url }, untrusted }),
+    'agents/a.yaml': 'name: a\ntools: [api.*]\n',
+  });
+  const marks = async (untrusted) =>
+    (await bundleOf(api(untrusted))).definitions[0].tools.map((it) => it.untrusted);
+
+  expect(await marks({ list: ['text'] })).toEqual([['text'], undefined]);
+  expect(await marks(true)).toEqual([true, true]);
+  expect(await problemsOf(api({ lst: true }))).toContainEqual(
+    expect.stringContaining('no operation named "lst"'),
+  );
+  expect(
+    await problemsOf({ 'tools/t.yaml': stringify({ name: 't', http, untrusted: { t: true } }) }),
+  ).toContainEqual(expect.stringContaining('Only mcp and openapi take a mapping'));
+});
+
+test("the manual's example loads", async () => {
+  const page = readFileSync(new URL('../../../docs/grounding.md', import.meta.url), 'utf8');
+  const files = [...page.matchAll(/```yaml\n# (\S+)\n([^`]*)```/g)].map(([, file, body]) => [file, body]);
+
+  expect([files.length, await problemsOf(Object.fromEntries(files))]).toEqual([2, []]);
 });
