@@ -151,6 +151,13 @@ export const summary = z.object({
   /** Absent if there are none. */
   waits: z.array(openWait).optional(),
   resultOf: resultOf.optional(),
+  /** The run whose writes this one undoes. */
+  undoOf: z.string().optional(),
+  /** The latest run that was started to undo this one. Its status says how far it got. */
+  undoneBy: z.string().optional(),
+  /** The run that this one goes on from. */
+  retryOf: z.string().optional(),
+  retriedBy: z.string().optional(),
   /** Why a run that is `running` does not move. It is worked out when someone asks, and is not in the log. */
   blockedBy: blocker.nullable().default(null),
   outcome: z.string().nullable(),

@@ -79,3 +79,4 @@ export { votesAfter } from './run/evolve-approval.ts';
 export { viaOf } from './run/via.ts';
 export { awaitsCustomer, messagesNoted } from './run/later-messages.ts';
 export { areMet, ballotOf, barOf, hasVoted, mayCount, missingVotes, votesFor } from './run/votes.ts';
+export * from './run/sequels.ts';

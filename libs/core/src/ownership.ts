@@ -16,6 +16,7 @@ const DERIVED_IDS: readonly (readonly [shape: RegExp, use: string])[] = [
   [/^call_[0-9a-f]{20}(-\d+)?$/, 'child runs'],
   [/^call_[0-9a-f]{20}-result$/, 'the results of pending calls'],
   [/^(key_[0-9a-f]{16}|person_[0-9a-f]{32})[:/]/, 'MCP calls'],
+  [/^(undo|retry)-[0-9a-f]{24}-\d+$/, 'runs that undo or retry another'],
   [/^nats-\d{13}-\d+$/, 'intents on NATS that have none'],
   [/^trigger:[0-9a-f]{64}$/, 'triggered runs'],
 ];

@@ -18,7 +18,18 @@ const IN_PARTITIONS = 'part IN (SELECT value FROM json_each(?))';
 
 function endsStream(event: Folded[0]): boolean {
   if (event.type === 'run_ended') return event.pending === undefined;
-  return event.type === 'pending_closed' ? event.last === true : event.type === 'firing_ended';
+  if (event.type === 'pending_closed') return event.last === true;
+  return event.type === 'firing_ended' || event.type === 'sequel_started' || event.type === 'sequel_refused';
+}
+
+/** A run that has ended is open again while it owes a sequel. */
+function endedIn(page: readonly Folded[]): Set<string> {
+  const ended = new Set<string>();
+  for (const [event, stream] of page) {
+    if (event.type === 'sequel_requested') ended.delete(stream);
+    else if (endsStream(event)) ended.add(stream);
+  }
+  return ended;
 }
 
 export const wakeups: Projection = {
@@ -45,6 +56,9 @@ export const wakeups: Projection = {
     'pending_stopped',
     'signal_received',
     'waiters_left',
+    'sequel_requested',
+    'sequel_started',
+    'sequel_refused',
     'budget_held',
     'budget_settled',
     'halt_lifted',
@@ -64,7 +78,7 @@ export const wakeups: Projection = {
     const remove = database.prepare(`DELETE FROM ${table} WHERE stream = ?`);
     const page = [...events];
     // In a rebuild most runs end within the page, and need no row meanwhile.
-    const ended = new Set(page.flatMap(([event, stream]) => (endsStream(event) ? stream : [])));
+    const ended = endedIn(page);
     for (const stream of ended) remove.run(stream);
     for (const [event, stream] of page) {
       if (ended.has(stream) || event.type === 'budget_settled' || isSignalStream(stream)) continue;

@@ -38,6 +38,9 @@ const DESCRIBERS: Describers = {
   turn_started: ({ after }) => [after === null ? 'first in its thread' : `goes on from run ${after}`],
   slot_taken: () => ['one of the places that concurrency allows'],
   work_retaken: () => ['work is handed out again, since no worker had reported on it'],
+  sequel_requested: ({ kind, by }, show) => [`${show(by)} asks to ${kind} this run`],
+  sequel_started: ({ kind, sequelId }) => [`its ${kind} is run ${sequelId}`],
+  sequel_refused: ({ kind, error }, show) => [`its ${kind} could not be started: ${show(error)}`],
   business_outcome: ({ name, value, ref }, show) => [
     `${show(name)}${value === undefined ? '' : `, value ${value}`}${ref === undefined ? '' : `, ref ${show(ref)}`}`,
   ],

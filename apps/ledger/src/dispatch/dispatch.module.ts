@@ -18,6 +18,8 @@ import { Slots } from '../queues/slots.ts';
 import { Turns } from '../queues/turns.ts';
 import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
+import { SequelsModule } from '../sequels/sequels.module.ts';
+import { Sequels } from '../sequels/sequels.ts';
 import { PLATFORM } from '../store/store.module.ts';
 import { TriggersModule } from '../triggers/triggers.module.ts';
 import { Triggers } from '../triggers/triggers.ts';
@@ -47,6 +49,7 @@ const providers = [
     settlements: Settlements,
     memories: Memories,
     pendingCalls: PendingCalls,
+    sequels: Sequels,
     waits: Waits,
     conversations: Conversations,
     ownCalls: OwnCalls,
@@ -93,6 +96,7 @@ const providers = [
     MemoryModule,
     QueuesModule,
     RunsModule,
+    SequelsModule,
     TriggersModule,
     WaitsModule,
     WorkModule,

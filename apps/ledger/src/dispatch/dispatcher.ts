@@ -110,7 +110,8 @@ export class Dispatcher {
     this.#deps.settlements.notice(state);
     const work = due(state, now);
     const wake = work.find(({ kind }) => kind === 'wake' || kind === 'tick');
-    const at = isOver(state) ? 'never' : wake === undefined ? null : wake.kind === 'wake' ? wake.at : now;
+    const unwoken = isOver(state) ? 'never' : null;
+    const at = wake === undefined ? unwoken : wake.kind === 'wake' ? wake.at : now;
     const wakeup = {
       seq: head.seq,
       at,
@@ -125,8 +126,7 @@ export class Dispatcher {
   async #perform(loaded: LoadedRun, work: readonly (Task | InternalTask)[], again: boolean): Promise<void> {
     const { runs, control, internalTasks } = this.#deps;
     const run = loaded.state;
-    if (isOver(run)) return;
-    const obstacle = control.obstacle(run, work.filter(isTask).map(toolOfTask));
+    const obstacle = isOver(run) ? undefined : control.obstacle(run, work.filter(isTask).map(toolOfTask));
     if (obstacle) await runs.execute(run.summary.runId, obstacle);
     else
       await Promise.all(

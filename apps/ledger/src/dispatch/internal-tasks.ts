@@ -5,6 +5,7 @@ import type { BudgetLine } from '../budgets/budget-line.ts';
 import type { Control } from '../control/control.ts';
 import type { Conversations } from '../conversations/conversations.ts';
 import type { Runs } from '../runs/runs.ts';
+import type { Sequels } from '../sequels/sequels.ts';
 import type { Messages } from '../queues/messages.ts';
 import type { Turns } from '../queues/turns.ts';
 import type { Slots } from '../queues/slots.ts';
@@ -27,6 +28,7 @@ interface Dependencies {
   readonly conversations: Conversations;
   readonly ownCalls: OwnCalls;
   readonly pendingCalls: PendingCalls;
+  readonly sequels: Sequels;
   readonly waits: Waits;
 }
 
@@ -70,6 +72,8 @@ export class InternalTasks {
         return settlements.settle(run, task.callId, task.attempt);
       case 'start_result_turn':
         return this.#deps.pendingCalls.startResultTurn(run, task.callId);
+      case 'start_sequel':
+        return this.#deps.sequels.startOwed(run);
       case 'claim_own':
         return ownCalls.claim(run, task.callId);
       case 'end_wait':

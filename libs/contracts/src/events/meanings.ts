@@ -17,6 +17,10 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   run_resumed: 'The wait is over.',
   run_ended:
     'The one end of the run. `unknown` lists calls that may or may not have had their effect, and `pending` those that go on in the background.',
+  sequel_requested:
+    'An undo or a retry of this run, which has ended, was asked for. It will be the run `sequelId`, and rules out the other kind.',
+  sequel_started: 'That run has started.',
+  sequel_refused: 'That run could not be started, so it rules nothing out.',
   source_read:
     'A context source was read. `result` is left out where a refresh found it `unchanged`. `shown` is what `select` gave.',
   read_failed: 'A context source, a lookup or a check is down, and is read again at `retryAt`.',

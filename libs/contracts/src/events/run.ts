@@ -28,6 +28,7 @@ import { approving } from './approving.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 import { pending } from './pending.ts';
 import { planning } from './planning.ts';
+import { sequels } from './sequel.ts';
 import { waiting } from './waits.ts';
 
 const attempt = z.int().positive();
@@ -54,6 +55,8 @@ const lifecycle = [
     /** The trace that the run belongs to, where tracing is on. */
     traceparent: z.string().optional(),
     forkedFrom: forkedFrom.optional(),
+    undoOf: z.string().optional(),
+    retryOf: z.string().optional(),
     /** The entry of belay.yaml that a fork uses in place of `model.use` and the routes. */
     use: z.string().optional(),
     /** Set for a fork that is not live, and for its child runs. */
@@ -240,6 +243,7 @@ export const runEventBody = z.discriminatedUnion('type', [
   ...planning,
   ...calling,
   ...pending,
+  ...sequels,
   ...waiting,
 ]);
 export type RunEventBody = z.infer<typeof runEventBody>;

@@ -26,6 +26,7 @@ import type {
   Verdict,
 } from '@belay/contracts';
 import type { Fork } from './fork.ts';
+import type { RecordSequel, RequestSequel } from './sequels.ts';
 
 /** A verdict after the ledger has tried to reserve what it spends. */
 export interface FundedVerdict extends Verdict {
@@ -61,6 +62,8 @@ export type RunCommand =
       readonly version?: number;
       readonly reviewWrites?: boolean;
       readonly resultOf?: ResultOf;
+      readonly undoOf?: string;
+      readonly retryOf?: string;
       readonly precedents?: Precedent[] | undefined;
       readonly signalIds?: readonly string[] | undefined;
       /** What an outside client asks for, already screened. */
@@ -153,6 +156,8 @@ export type RunCommand =
   | { readonly type: 'unpark'; readonly haltId: string }
   | { readonly type: 'cancel'; readonly reason: string }
   | ({ readonly type: 'give_up' } & GiveUp)
+  | RequestSequel
+  | RecordSequel
   | { readonly type: 'tick' };
 
 export type CommandOf<Type extends RunCommand['type']> = Extract<RunCommand, { type: Type }>;

@@ -14,6 +14,7 @@ import { giveUp } from './give-up.ts';
 import { noteMessage } from './later-messages.ts';
 import { claimModel, recordAnswer, recordCompaction } from './planning.ts';
 import { recordRead } from './reads.ts';
+import { recordSequel, requestSequel } from './sequels.ts';
 import { start } from './starting.ts';
 import { isOver, type RunState } from './state.ts';
 import { steer } from './steering.ts';
@@ -67,6 +68,10 @@ function apply(draft: Draft, command: RunCommand): Refusal | void {
       return followWait(draft, command);
     case 'record_business_outcome':
       return recordBusinessOutcome(draft, command);
+    case 'request_sequel':
+      return requestSequel(draft, command);
+    case 'record_sequel':
+      return recordSequel(draft, command);
     case 'give_up':
       return giveUp(draft, command);
     case 'retake':

@@ -1,6 +1,7 @@
 import type { Task } from '@belay/contracts';
 import { callsInTurn } from './judging-order.ts';
 import { nextMove } from './next-move.ts';
+import { owedSequel } from './sequels.ts';
 import { settleTime } from './settling.ts';
 import {
   allCalls,
@@ -29,6 +30,7 @@ export type InternalTask =
   | { readonly kind: 'await_budget' }
   | { readonly kind: 'check_halt'; readonly haltId: string }
   | { readonly kind: 'load_memory' }
+  | { readonly kind: 'start_sequel' }
   | { readonly kind: 'start_result_turn'; readonly callId: string }
   | { readonly kind: 'end_wait'; readonly callId: string }
   | { readonly kind: 'settle_call'; readonly callId: string; readonly attempt: number }
@@ -44,6 +46,11 @@ const LONGEST_SILENCE_MS = 30_000;
 const LONGEST_DORMANT_MS = 120_000;
 
 export function due(state: RunState, now: number): Work[] {
+  if (owedSequel(state))
+    return [
+      { kind: 'start_sequel' },
+      { kind: 'wake', at: nextLook(now, state.changedAt, LONGEST_SILENCE_MS) },
+    ];
   if (state.stage === 'new' || isOver(state)) return [];
   const deadline = firstDeadline(state);
   if (deadline <= now) return [{ kind: 'tick' }];

@@ -8,6 +8,7 @@ import { evolveReview, evolveWorkflow } from './evolve-review.ts';
 import { closeCalls, evolveStep } from './evolve-step.ts';
 import { inheritedHistory } from './fork.ts';
 import { checksMustWait } from './next-move.ts';
+import { evolveSequels } from './sequels.ts';
 import { isOpen, isQueued, type ActiveTime, type RunState } from './state.ts';
 import { summarize, type TimedEvent } from './summary.ts';
 
@@ -110,7 +111,7 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'prompt_assembled':
       return {};
     default:
-      return evolveStep(state, event, at);
+      return 'sequelId' in event ? { sequels: evolveSequels(state, event) } : evolveStep(state, event, at);
   }
 }
 

@@ -72,6 +72,8 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
     ...(traceparent !== undefined && { traceparent }),
     ...(fork && { forkedFrom: { runId: fork.origin.summary.runId, seq: fork.seq } }),
     ...(fork?.model !== undefined && { use: fork.model }),
+    ...(command.undoOf !== undefined && { undoOf: command.undoOf }),
+    ...(command.retryOf !== undefined && { retryOf: command.retryOf }),
     ...(reviewWrites && { reviewWrites }),
     ...(resultOf && { resultOf }),
     ...(command.precedents && { precedents: command.precedents }),

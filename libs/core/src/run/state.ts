@@ -15,6 +15,7 @@ import {
 import type { Relatives } from '../conversation/conversation.ts';
 import type { Provenance } from '../grounding/provenance.ts';
 import type { Attempt, Call } from './call.ts';
+import type { Sequel } from './sequels.ts';
 import type {
   ActiveTime,
   BackgroundState,
@@ -46,6 +47,7 @@ export interface RunState {
   readonly haltId: string | undefined;
   /** It ended while a call's effect was unknown. */
   readonly endedInDoubt: boolean;
+  readonly sequels: readonly Sequel[];
 
   /** The run before this one in its thread. */
   readonly after: string | null;
@@ -107,6 +109,7 @@ export function initialRun(runId: string, pinned: DefinitionVersion): RunState {
     slot: { ticket: 0, held: false },
     haltId: undefined,
     endedInDoubt: false,
+    sequels: [],
     after: null,
     wholeThread: undefined,
     messages: [],

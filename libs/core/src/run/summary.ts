@@ -12,6 +12,7 @@ export const SUMMARY_EVENTS = [
   'effect_repeated',
   'run_ended',
   'pending_closed',
+  'sequel_started',
   'wait_started',
   'wait_ended',
 ] as const satisfies RunEventType[];
@@ -59,6 +60,8 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
         parentRunId: event.parent?.runId ?? null,
         forkedFrom: event.forkedFrom ?? null,
         ...(event.resultOf && { resultOf: event.resultOf }),
+        ...(event.undoOf !== undefined && { undoOf: event.undoOf }),
+        ...(event.retryOf !== undefined && { retryOf: event.retryOf }),
         startedAt: new Date(at).toISOString(),
       };
     }
@@ -101,6 +104,8 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
       return { ...summary, waits: [...(summary.waits ?? []), openWaitOf(event)] };
     case 'wait_ended':
       return keepingWaits(summary, (callId) => callId !== event.callId);
+    case 'sequel_started':
+      return { ...summary, [event.kind === 'undo' ? 'undoneBy' : 'retriedBy']: event.sequelId };
     default:
       return summary;
   }

@@ -1,0 +1,75 @@
+// A sequel is the run that follows one which has ended: its undo or its retry. The ended run's own stream names it, so
+// of two that are asked for at once, the expected revision lets only one through.
+import { refuse, runIdOf, type Actor, type BodyOf, type Refusal } from '@belay/contracts';
+import { attributionOf } from '../ownership.ts';
+import type { Draft } from './draft.ts';
+import { isOver, turnIsOver, type RunState } from './state.ts';
+
+export interface Sequel extends Readonly<Omit<BodyOf<'sequel_requested'>, 'type'>> {
+  readonly isStarted: boolean;
+}
+
+export interface RequestSequel {
+  readonly type: 'request_sequel';
+  readonly kind: Sequel['kind'];
+  readonly actor: Actor;
+}
+
+export interface RecordSequel {
+  readonly type: 'record_sequel';
+  readonly sequelId: string;
+  /** Why it can never start. */
+  readonly error?: string | undefined;
+}
+
+const DONE = { undo: 'undone', retry: 'retried' } as const;
+
+/** The sequel that is on record, and that no ledger is known to have started. */
+export function owedSequel({ sequels }: RunState): Sequel | undefined {
+  return sequels.find(({ isStarted }) => !isStarted);
+}
+
+export function askerOf({ by, keyId, person }: Sequel): Actor {
+  return { name: by, keyId, person };
+}
+
+/** Why the run can have no sequel of this kind, if it cannot. */
+export function refuseSequel(state: RunState, kind: Sequel['kind']): Refusal | undefined {
+  const cannot = (why: string): Refusal =>
+    refuse('conflict', `Run ${state.summary.runId} cannot be ${DONE[kind]}: ${why}`);
+  if (!turnIsOver(state)) return cannot('it has not ended. Cancel it first, or wait for its end.');
+  if (!isOver(state)) return cannot('it has pending calls. Cancel it first, or wait for them.');
+  const other = state.sequels.findLast((it) => it.kind !== kind);
+  return other && cannot(`it was ${DONE[other.kind]} by run ${other.sequelId}.`);
+}
+
+/** Asking again changes nothing. */
+export function requestSequel(draft: Draft, { kind, actor }: RequestSequel): Refusal | void {
+  const { sequels, summary } = draft.state;
+  const refusal = refuseSequel(draft.state, kind);
+  if (refusal || sequels.length > 0) return refusal;
+  const intentId = `${kind}-${summary.runId}-${sequels.length + 1}`;
+  const sequelId = runIdOf(summary.definition, intentId);
+  draft.emit({ type: 'sequel_requested', kind, sequelId, intentId, by: actor.name, ...attributionOf(actor) });
+}
+
+export function recordSequel(draft: Draft, { sequelId, error }: RecordSequel): void {
+  const owed = owedSequel(draft.state);
+  if (owed?.sequelId !== sequelId) return;
+  const { kind } = owed;
+  draft.emit(
+    error === undefined
+      ? { type: 'sequel_started', kind, sequelId }
+      : { type: 'sequel_refused', kind, sequelId, error },
+  );
+}
+
+export function evolveSequels(
+  { sequels }: RunState,
+  event: BodyOf<'sequel_requested' | 'sequel_started' | 'sequel_refused'>,
+): readonly Sequel[] {
+  if (event.type === 'sequel_refused') return sequels.slice(0, -1);
+  if (event.type === 'sequel_started') return sequels.map((it) => ({ ...it, isStarted: true }));
+  const { kind, sequelId, intentId, by, keyId, person } = event;
+  return [...sequels, { kind, sequelId, intentId, by, keyId, person, isStarted: false }];
+}
