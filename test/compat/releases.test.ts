@@ -45,7 +45,8 @@ describe.each(versions)('what release %s left', (version) => {
 
   async function decide({ runId }, decision) {
     const pending = await until(async () => (await belay.get(`/api/approvals?runId=${runId}`)).approvals[0]);
-    await belay.post(`/api/approvals/${pending.approvalId}`, { decision });
+    const seen = pending.laterMessages?.at(-1).id;
+    await belay.post(`/api/approvals/${pending.approvalId}`, { decision, seen });
   }
 
   test('its store verifies under its public key', () => {

@@ -95,6 +95,19 @@ const decide = ({ approvalId }, decision = 'approve', rest = {}) =>
   server.post(`/api/approvals/${approvalId}`, { decision, ...rest });
 const runsOf = async ({ name }) => (await server.get(`/api/agent-runs?requester=${name}`)).runs;
 
+it('a call that queues in a thread is no message that an approver must have seen', async () => {
+  const { call, key, outcome } = await connect(NEWEST, SCOPES, { 'belay-thread': 'queued' });
+  const bank = world.endpoint(json({}));
+  const pending = await call(bank.call('pay', { amount: 50 }));
+  const next = call(bank.call('read'));
+  await until(async () => (await runsOf(key)).length === 2);
+
+  expect((await server.get(`/api/approvals/${pending.approvalId}`)).laterMessages).toBeUndefined();
+  await decide(pending);
+  expect((await outcome(pending.runId)).status).toBe('executed');
+  await next;
+});
+
 it("a call joins the thread that its _meta names, or else its client's header", async () => {
   const { client, key } = await connect(NEWEST, SCOPES, { 'belay-thread': 'of the client' });
   const { name, args } = world.endpoint(json({})).call('read');

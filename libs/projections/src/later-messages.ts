@@ -26,9 +26,13 @@ export function laterRuns({ database, table }: Table, runIds: readonly string[])
   return runIds.map((runId) => select.all(runId, LIMITS.laterMessages).toReversed());
 }
 
-export async function readMessage(store: EventStore, id: string): Promise<LaterMessage> {
-  const [json = ''] = await store.read(runStream(id), 1, 1);
-  const event = decodeEvent(runEvent, json);
-  if (event.type !== 'user_intent') throw new Error(`Run ${id} does not begin with an intent.`);
-  return { id, at: event.at, text: shorten(event.intent, LIMITS.laterMessageLength) };
+/** An outside agent's calls may share a thread too, but are nobody's messages. */
+export async function readMessages(store: EventStore, runIds: readonly string[]): Promise<LaterMessage[]> {
+  const messages: LaterMessage[] = [];
+  for (const id of runIds) {
+    const [intent, next] = (await store.read(runStream(id), 1, 2)).map((json) => decodeEvent(runEvent, json));
+    if (intent?.type === 'user_intent' && next?.type !== 'mcp_tool_call')
+      messages.push({ id, at: intent.at, text: shorten(intent.intent, LIMITS.laterMessageLength) });
+  }
+  return messages;
 }

@@ -19,7 +19,7 @@ import type { Connection } from '@belay/store';
 import { approvals, findApproval, listApprovals } from './approvals.ts';
 import { budgets, budgetUses, type BudgetWindow, type KeyUsePage } from './budgets.ts';
 import { findEntry, fromCustom, listEntries } from './custom.ts';
-import { laterRuns, readMessage } from './later-messages.ts';
+import { laterRuns, readMessages } from './later-messages.ts';
 import { memory, memoryKeys } from './memory.ts';
 import type { Table } from './projection.ts';
 import { openFile, ProjectionSet, unknownProjection } from './projection-set.ts';
@@ -145,9 +145,8 @@ export class Views extends ProjectionSet {
       ),
     );
     for (const [index, approval] of waiting.entries()) {
-      const ids = later[index] ?? [];
-      if (ids.length > 0)
-        approval.laterMessages = await Promise.all(ids.map((id) => readMessage(this.store, id)));
+      const messages = await readMessages(this.store, later[index] ?? []);
+      if (messages.length > 0) approval.laterMessages = messages;
     }
     return listed;
   }

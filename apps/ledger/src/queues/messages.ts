@@ -26,7 +26,7 @@ export class Messages {
    */
   async announce(message: RunState, { line: [first], last }: QueueState): Promise<void> {
     const { runId, resultOf } = message.summary;
-    if (resultOf !== undefined) return;
+    if (resultOf !== undefined || message.pinned.definition.driver === 'mcp_external') return;
     const earlier =
       last !== null && message.pinned.definition.background ? await this.#leftPending(last) : [];
     const turns = new Set([...earlier, first].filter((it) => it !== undefined).filter((it) => it !== runId));
