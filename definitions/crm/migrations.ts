@@ -90,4 +90,30 @@ export const MIGRATIONS: readonly string[] = [
     ('M-1007', 'password_reset',  1,     0),
     ('M-1007', 'points_transfer', 1, 18000);
   `,
+  `
+  CREATE TABLE orders (
+    orderId  TEXT PRIMARY KEY,
+    memberId TEXT NOT NULL REFERENCES members,
+    country  TEXT NOT NULL,
+    total    INTEGER NOT NULL
+  ) STRICT;
+
+  CREATE TABLE refunds (
+    refundId       TEXT PRIMARY KEY,
+    orderId        TEXT NOT NULL REFERENCES orders,
+    amount         INTEGER NOT NULL CHECK (amount > 0),
+    idempotencyKey TEXT NOT NULL UNIQUE
+  ) STRICT;
+
+  CREATE TABLE labels (
+    labelId        TEXT PRIMARY KEY,
+    orderId        TEXT NOT NULL REFERENCES orders,
+    idempotencyKey TEXT NOT NULL UNIQUE
+  ) STRICT;
+
+  INSERT INTO orders (orderId, memberId, country, total) VALUES
+    ('O-1001', 'M-1001', 'US',  84),
+    ('O-1002', 'M-1002', 'US', 640),
+    ('O-1003', 'M-1005', 'AQ',  35);
+  `,
 ];

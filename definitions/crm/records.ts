@@ -43,3 +43,12 @@ export const copy = z.object({ subject: z.string().min(1), body: z.string().min(
 export const campaign = audience.extend({ campaignId: z.string(), ...copy.shape });
 
 export const ticket = z.object({ ticketId: z.string(), memberId });
+
+export const orderId = z.string().describe("An order's id, such as O-1001.");
+
+export const order = z.object({ orderId, memberId, country: z.string(), total: z.int(), refunded: z.int() });
+export type Order = z.infer<typeof order>;
+
+export const refund = z.object({ refundId: z.string(), orderId, amount: z.int() });
+
+export const label = z.object({ labelId: z.string(), orderId });

@@ -5,6 +5,7 @@ import { copyGenerator } from './copy-generator.ts';
 import { loyaltyManager } from './loyalty-manager.ts';
 import { marketingManager } from './marketing-manager.ts';
 import { memberConcierge } from './member-concierge.ts';
+import { returns } from './returns.ts';
 import { riskManager } from './risk-manager.ts';
 
 const SCRIPTS = new Map<string, StandIn>([
@@ -13,6 +14,7 @@ const SCRIPTS = new Map<string, StandIn>([
   ['loyalty-manager', loyaltyManager],
   ['marketing-manager', marketingManager],
   ['member-concierge', memberConcierge],
+  ['returns', returns],
   ['risk-manager', riskManager],
 ]);
 

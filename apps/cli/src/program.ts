@@ -14,6 +14,7 @@ import { addRun } from './commands/run.ts';
 import { addRuns } from './commands/runs.ts';
 import { addSeals } from './commands/seals.ts';
 import { addServe } from './commands/serve.ts';
+import { addSignal } from './commands/signal.ts';
 import { addStore } from './commands/store.ts';
 import { addTypes } from './commands/types.ts';
 import { addUsage } from './commands/usage.ts';
@@ -34,6 +35,7 @@ const COMMANDS = [
   addReplay,
   addBacktest,
   addApprovals,
+  addSignal,
   addHalts,
   addKeys,
   addNotes,

@@ -25,6 +25,7 @@ import { ApprovalsController } from './runs/approvals.controller.ts';
 import { EventStreams } from './runs/event-streams.ts';
 import { EvidenceController } from './runs/evidence.controller.ts';
 import { OutcomesController } from './runs/outcomes.controller.ts';
+import { SignalsController } from './runs/signals.controller.ts';
 import { ExportController } from './runs/export.controller.ts';
 import { RunWaits } from './runs/run-waits.ts';
 import { RunsController } from './runs/runs.controller.ts';
@@ -44,6 +45,7 @@ export class GatewayModule {
         ThreadsController,
         ChatController,
         OutcomesController,
+        SignalsController,
         DefinitionsController,
         BudgetsController,
         HaltsController,

@@ -4,3 +4,4 @@ export type { EventMessage, EventStub, OutcomeMessage, PublishedSummary, Rejecti
 export { BelayNats } from './nats/belay-nats.ts';
 export { IntentRejectedError } from './nats/submission.ts';
 export type * from './nats/types.ts';
+export { SignalRejectedError } from './nats/signal-sending.ts';

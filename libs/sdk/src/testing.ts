@@ -13,7 +13,7 @@ export interface TestRuntimeOptions {
   readonly definitions?: string;
   /** Answers for every model: a function of the prompt, or replies to give in turn. */
   readonly model: StandIn | readonly StandInReply[];
-  /** By tool name. A tool that is not named here is really called. */
+  /** By tool name. A tool that is not named here is really called. A `wait` tool that is named answers at once. */
   readonly tools?: Readonly<Record<string, ToolDouble>>;
   /** The only variables that the folder's `${VAR}` and `secret()` see. */
   readonly env?: Readonly<Record<string, string>>;
@@ -24,9 +24,9 @@ export interface TestRuntime {
   readonly client: BelayClient;
   /** Every prompt that the model was given. */
   readonly prompts: readonly Prompt[];
-  /** Starts a run, and gives its trajectory once it has ended or waits for a person. */
+  /** Starts a run, and gives its trajectory once it has ended, or waits for a person, a signal or a time. */
   run(intent: Intent): Promise<Trajectory>;
-  /** The same for a run that has begun, such as after a decision. */
+  /** The same for a run that has begun, such as after a decision or a signal. */
   settled(runId: string): Promise<Trajectory>;
   /** Stops the services and deletes their data. */
   stop(): Promise<void>;

@@ -7,21 +7,19 @@ import {
   approvalStatus,
   DECISIONS,
   shorten,
-  UserError,
   type Approval,
   type Decision,
 } from '@belay/contracts';
 import type { BelayClient } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
-import { withLedger, withWorkers } from '../connection.ts';
+import { withLedger } from '../connection.ts';
 import { readJsonOption } from '../json-option.ts';
-import { interruption } from '../signals.ts';
 import { print, printJson, printNote } from '../terminal/output.ts';
-import { safeLine, safeText } from '../terminal/safe-text.ts';
+import { safeLine } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
 import { formatApprovedCall, formatCall, howToDecide, stillNeeded } from '../views/approval.ts';
 import { formatTime } from '../views/format.ts';
-import { watchRun } from '../watch/watch-run.ts';
+import { carryOn } from '../watch/carry-on.ts';
 
 interface DecisionOptions extends JsonOption {
   readonly args?: string;
@@ -138,7 +136,11 @@ async function decide(approvalId: string, decision: Decision, options: DecisionO
   if (json) printJson(approval);
   else print(safeLine(`The call of ${approval.tool} ${whatFollows(approval, decision, force)}.`));
   if (!json && !embedded && approval.call) print(formatApprovedCall(approval.call));
-  if (embedded && !approval.runEnded && approval.status !== 'pending') await carryOn(approval, json);
+  if (embedded && !approval.runEnded && approval.status !== 'pending')
+    await carryOn([approval.runId], (it) => it.type === 'approval_decided' && it.approvalId === approvalId, {
+      quiet: json,
+      what: 'decision',
+    });
 }
 
 /** Gives the guard and the tool a moment, so that a refusal is told with the decision. That stands if a read fails. */
@@ -163,29 +165,4 @@ function whatFollows(approval: Approval, decision: Decision, force = false): str
   if (runEnded)
     return 'may still land, so its amount stays spent. Its run has ended, so it is not tried again';
   return `${DONE.retry} at ${formatTime(settlesAt)}, unless its reply comes first. If no reply can reach Belay, you are asked again then`;
-}
-
-/** With no server up, nothing else would act on the decision. It stands even if the run cannot go on here. */
-async function carryOn({ runId, approvalId }: Approval, quiet: boolean): Promise<void> {
-  const interrupted = interruption();
-  try {
-    await withWorkers(async ({ client }) => {
-      const run = await client.readRun(runId);
-      const decided = run.events.find(
-        (event) => event.type === 'approval_decided' && event.approvalId === approvalId,
-      );
-      if (!quiet) print('');
-      await watchRun(client, run, { quiet, interrupted, from: decided?.seq });
-      for (const event of (await client.readRun(runId)).events.slice(decided?.seq)) {
-        if (event.type !== 'pending_closed' || event.resultRunId === undefined) continue;
-        if (!quiet) print('');
-        await watchRun(client, await client.readRun(event.resultRunId), { quiet, interrupted });
-      }
-    });
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    printNote(
-      `${safeText(error.message)}\nThe decision is recorded, and the run goes on when \`belay serve\` starts.`,
-    );
-  }
 }

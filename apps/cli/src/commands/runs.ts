@@ -48,12 +48,19 @@ async function list({ json, ...filters }: JsonOption): Promise<void> {
   if (page.nextCursor !== null) printNote(`There are more: add --cursor ${safeLine(page.nextCursor)}`);
 }
 
-function rowOf({ runId, definition, status, blockedBy, startedAt, tokens, usd, title }: Summary): string[] {
+function statusOf({ status, blockedBy, waitingFor, waits }: Summary): string {
+  if (blockedBy) return `${status} (blocked by ${blockedBy.kind})`;
+  if (waitingFor !== 'event' && waitingFor !== 'time') return status;
+  return `${status} (for ${waits?.find(({ event }) => event)?.event ?? waitingFor})`;
+}
+
+function rowOf(run: Summary): string[] {
+  const { runId, definition, startedAt, tokens, usd, title } = run;
   const cost = usd === null ? '-' : formatUsd(usd);
   return [
     runId,
     definition,
-    blockedBy ? `${status} (blocked by ${blockedBy.kind})` : status,
+    statusOf(run),
     formatTime(startedAt),
     String(tokens),
     cost,

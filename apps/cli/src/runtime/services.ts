@@ -1,4 +1,5 @@
 // Each service's code is imported only by a process that runs it.
+import type { Bundle } from '@belay/contracts';
 import { join } from 'node:path';
 import { hasEnded, RefusedError, type Environment, type UserError } from '@belay/contracts';
 import { createModuleLoader } from '@belay/definitions';
@@ -17,6 +18,8 @@ export interface Outside {
   readonly createModels: (options: ModelsOptions) => Models;
   readonly createTools: (options: ToolsOptions) => Tools;
   readonly sendWebhook: SendWebhook;
+  /** For tools that no executor performs, such as waits. */
+  readonly rewrite?: (bundle: Bundle) => Bundle;
 }
 
 export interface Surroundings {

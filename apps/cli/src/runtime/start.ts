@@ -115,7 +115,8 @@ async function start(
       ? new FolderPublisher(settings, environment, logger)
       : undefined;
   const stopWatching = embedded && serving ? publisher?.watch() : undefined;
-  const folder = await (serving ? publisher?.readIfThere() : publisher?.read());
+  const read = await (serving ? publisher?.readIfThere() : publisher?.read());
+  const folder = read && { ...read, bundle: options.outside?.rewrite?.(read.bundle) ?? read.bundle };
   const port = settings.port ?? (services.includes('gateway') ? DEFAULT_PORT : undefined);
   if (serving && port !== undefined) await requireFreePort(settings.host, port);
 

@@ -1,5 +1,5 @@
 // Scripts go in as a stand-in and as code tools, so their time-outs, errors and results take the usual paths.
-import { jsonObject, type Prompt } from '@belay/contracts';
+import { jsonObject, type Prompt, type ToolSpec } from '@belay/contracts';
 import { createModels } from '@belay/models';
 import { defineTool, type StandIn } from '@belay/sdk';
 import type { TestRuntimeOptions } from '@belay/sdk/testing';
@@ -8,6 +8,7 @@ import { z } from 'zod';
 import type { Outside } from '../runtime/services.ts';
 
 const DELIVERED = 204;
+const DOUBLE = { kind: 'code', file: 'this test' } as const;
 
 function scriptOf(model: TestRuntimeOptions['model'], prompts: Prompt[]): StandIn {
   return (prompt) => {
@@ -30,7 +31,15 @@ export function doublesFor({ model, tools = {} }: TestRuntimeOptions, prompts: P
       execute: (args, context) => double(jsonObject.parse(args), context),
     }),
   );
+  const unlessDoubled = (tool: ToolSpec): ToolSpec =>
+    tool.connection.kind === 'wait' && Object.hasOwn(tools, tool.name)
+      ? { ...tool, connection: DOUBLE }
+      : tool;
   return {
+    rewrite: (bundle) => ({
+      ...bundle,
+      definitions: bundle.definitions.map((it) => ({ ...it, tools: it.tools.map(unlessDoubled) })),
+    }),
     sendWebhook: () => Promise.resolve(DELIVERED),
     createModels({ environment }) {
       const models = createModels({ environment, importModule: async () => ({ default: script }) });
@@ -51,7 +60,7 @@ export function doublesFor({ model, tools = {} }: TestRuntimeOptions, prompts: P
       return {
         async perform(tool, invocation, onLate) {
           if (Object.hasOwn(tools, tool.name)) {
-            const double = { ...tool, connection: { kind: 'code', file: 'this test' } } as const;
+            const double = { ...tool, connection: DOUBLE };
             // A double has no schema, and takes the arguments as granted.
             const outcome = await doubled.perform(double, { ...invocation, given: undefined }, onLate);
             // A double that keeps throwing is no outage for a test to wait out.

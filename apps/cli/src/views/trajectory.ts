@@ -3,6 +3,7 @@ import { safeLine, safeText } from '../terminal/safe-text.ts';
 import { paint, type Tone } from '../terminal/style.ts';
 import { describeEvent, toneOf } from './event-text.ts';
 import { count, formatCost, formatElapsed, formatTime } from './format.ts';
+import { describeWait } from './wait.ts';
 
 const VALUE_LENGTH = 160;
 const TYPE_WIDTH = 'tool_attempt_failed'.length;
@@ -54,11 +55,12 @@ function abridge(text: string): string {
 export function formatStanding(summary: Summary): string {
   const { status, fault, unmet, waitingFor, blockedBy } = summary;
   const blame = fault === null ? '' : `, fault: ${fault}`;
-  const wait = waitingFor === null ? '' : waitingFor === 'halt' ? ' on a halt' : ' for approval';
+  const wait = waitingFor === null ? '' : waitingFor === 'halt' ? ' on a halt' : ` for ${waitingFor}`;
   return [
     `${paint(STATUS_TONES[status], status + wait)}${blame}  ${paint('dim', formatCost(summary))}`,
     ...(blockedBy ? [`blocked by ${blockedBy.kind}: ${safeLine(blockedBy.detail)}`] : []),
     ...(summary.pending ?? []).map(({ tool, callId }) => safeLine(`pending: ${tool} (${callId})`)),
+    ...(summary.waits ?? []).map((it) => safeLine(describeWait(it))),
     ...unmet.map((item) => `unmet: ${safeLine(item)}`),
   ].join('\n');
 }

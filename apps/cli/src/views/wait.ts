@@ -1,4 +1,5 @@
 import type { OpenWait, WaitingFor } from '@belay/contracts';
+import { safeLine } from '../terminal/safe-text.ts';
 import { formatTime } from './format.ts';
 
 export const AWAITED: Readonly<Record<WaitingFor, string>> = {
@@ -14,4 +15,12 @@ export function describeWait(
 ): string {
   const awaited = event === undefined ? '' : ` for ${event} with the key ${show(key)},`;
   return `${tool} waits${awaited} until ${formatTime(until)}`;
+}
+
+/** A model may have chosen the key, so only a plain one goes into a command to copy. */
+export function howToEnd({ event, key = '', until }: OpenWait): string {
+  if (event === undefined) return `The run goes on at ${formatTime(until)}, if \`belay serve\` is up then.`;
+  return safeLine(
+    `The run goes on after \`belay signal ${event} ${/^\w[\w.:@-]*$/.test(key) ? key : '<key>'}\`.`,
+  );
 }

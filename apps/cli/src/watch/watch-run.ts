@@ -5,6 +5,7 @@ import { isInteractive } from '../terminal/question.ts';
 import { safeLine, safeText } from '../terminal/safe-text.ts';
 import { formatCall, howToDecide } from '../views/approval.ts';
 import { formatHeading, formatStanding } from '../views/trajectory.ts';
+import { howToEnd } from '../views/wait.ts';
 import { Progress } from './progress.ts';
 import { pendingApprovals, whole } from './run-log.ts';
 import { RunWatcher } from './run-watcher.ts';
@@ -52,8 +53,8 @@ export async function watchRun(
 }
 
 /** What a person can do to let a waiting run go on. */
-export function hintsFor({ waitingFor, events }: Trajectory): string[] {
-  if (waitingFor !== 'halt') return pendingApprovals(events).map(howToDecide);
+export function hintsFor({ waitingFor, waits = [], events }: Trajectory): string[] {
+  if (waitingFor !== 'halt') return [...pendingApprovals(events).map(howToDecide), ...waits.map(howToEnd)];
   const parked = events.findLast((event) => event.type === 'run_parked');
   return [safeLine(`The run goes on after \`belay resume ${parked?.haltId ?? '--all'}\`.`)];
 }

@@ -2,6 +2,7 @@
 import type { Decision, EventOf, Json, RunEvent } from '@belay/contracts';
 import { count, plural } from '../format.ts';
 import type { Tone } from '../ui/parts.tsx';
+import { describeWait } from './waits.tsx';
 
 interface Saying {
   readonly text: string;
@@ -102,6 +103,11 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
     detail: args,
   }),
   approval_withdrawn: ({ reason }) => ({ text: `The approval was withdrawn: ${reason}` }),
+  wait_started: (wait) => ({ text: describeWait(wait) }),
+  wait_ended: ({ signal }) =>
+    signal
+      ? { text: `The signal ${signal.id} came from ${signal.by}`, tone: 'good' }
+      : { text: 'Its time ran out' },
   call_pending: () => ({ text: 'The model was told that it is pending, and went on' }),
   pending_stopped: ({ reason }) => ({ text: `Its pending calls were stopped: ${reason}`, tone: 'warn' }),
   pending_closed: ({ resultRunId, error }) =>

@@ -6,6 +6,7 @@ import { Link } from '../shell/router.tsx';
 import { Badge, Code, Facts, Fold, Heading, Status, Tabs, When } from '../ui/parts.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { BlockerNotice } from './blocker.tsx';
+import { WaitNotices } from './waits.tsx';
 import { useProgress } from './follow.ts';
 import { ReplayView } from './replay-view.tsx';
 import { RunActions } from './run-actions.tsx';
@@ -34,6 +35,7 @@ function Run({ run }: { run: Trajectory }): ReactNode {
         <RunActions run={run} story={story} />
       </Heading>
       {story.status === 'running' && <BlockerNotice run={run} />}
+      <WaitNotices events={events} />
       <div className="with-aside">
         <Tabs
           tabs={{

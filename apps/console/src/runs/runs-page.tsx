@@ -91,6 +91,9 @@ function RunRow({ run }: { run: Summary }): ReactNode {
       </td>
       <td>
         <Status status={run.status} />
+        {(run.waitingFor === 'event' || run.waitingFor === 'time') && (
+          <small> for {run.waits?.find(({ event }) => event)?.event ?? run.waitingFor}</small>
+        )}
         {run.blockedBy && (
           <small title={visible(run.blockedBy.detail)}> blocked by {run.blockedBy.kind}</small>
         )}

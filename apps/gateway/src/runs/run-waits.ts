@@ -17,7 +17,7 @@ export interface Wait {
   readonly response: ServerResponse;
 }
 
-/** `?wait=`: holds a request until its run has ended or waits for a person. */
+/** `?wait=`: holds a request until its run has ended, or waits for a person, a signal or a time. */
 @Injectable()
 export class RunWaits {
   constructor(

@@ -2,23 +2,19 @@ import type { Incoming, PublicBus, Subscription } from '@belay/bus';
 import {
   describeIssues,
   isFinalRefusal,
-  isJsonObject,
-  LIMITS,
   outcomeReport,
-  shorten,
   SUBJECTS,
   type Clock,
   type Rejection,
   type RequestOf,
 } from '@belay/contracts';
 import { LRUCache } from 'lru-cache';
-import { readMessage } from './read-message.ts';
+import { idIn, readMessage, rejectionOf } from './read-message.ts';
 
 type Attach = (request: RequestOf<'record_business_outcome'>) => Promise<unknown>;
 
 const INLET = { name: 'business-outcomes', subject: SUBJECTS.businessOutcomes, concurrency: 64 };
 const ACTOR = { name: 'nats' };
-const REASON_LENGTH = 1000;
 /** The outside system may tell of an outcome before the tool's result, which holds the ref, is stored. */
 const PATIENCE_MS = 60_000;
 /** More than the bus hands out before any is acknowledged. */
@@ -47,13 +43,7 @@ export function takeBusinessOutcomes(clock: Clock, bus: PublicBus, attach: Attac
     const message = readMessage(payload);
     const reason = 'mistake' in message ? message.mistake : await take(id, message.body);
     if (reason === undefined) return;
-    const given = 'body' in message && isJsonObject(message.body) ? message.body['id'] : undefined;
-    const rejection: Rejection = {
-      status: 'rejected',
-      intentId: null,
-      outcomeId: typeof given === 'string' ? shorten(given, LIMITS.idLength) : null,
-      reason: shorten(reason, REASON_LENGTH),
-    };
+    const rejection: Rejection = { ...rejectionOf(reason), outcomeId: idIn(message) };
     await bus.publish({
       subject: SUBJECTS.rejection('_'),
       json: JSON.stringify(rejection),

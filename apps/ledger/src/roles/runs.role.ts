@@ -11,6 +11,7 @@ import { ForkController } from '../evidence/evidence.controller.ts';
 import { ForkModule } from '../evidence/evidence.module.ts';
 import { Intake } from '../intake/intake.ts';
 import { takeBusinessOutcomes } from '../intake/outcome-intake.ts';
+import { takeSignals } from '../intake/signal-intake.ts';
 import { KeysController } from '../keys/keys.controller.ts';
 import { KeysModule } from '../keys/keys.module.ts';
 import { MemoryController } from '../memory/memory.controller.ts';
@@ -33,6 +34,7 @@ import { TriggersController } from '../triggers/triggers.controller.ts';
 import { TriggersModule } from '../triggers/triggers.module.ts';
 import { Triggers } from '../triggers/triggers.ts';
 import { SignalsController } from '../waits/signals.controller.ts';
+import { Signals } from '../waits/signals.ts';
 import { WaitsModule } from '../waits/waits.module.ts';
 import { provide } from '../wiring.ts';
 import { WorkerApiModule } from '../work/worker-api.module.ts';
@@ -45,6 +47,7 @@ interface Dependencies {
   readonly runs: Runs;
   readonly runApi: RunApi;
   readonly outcomes: BusinessOutcomes;
+  readonly signals: Signals;
   readonly ownership: Ownership;
   readonly sweeper: Sweeper;
   readonly triggers: Triggers;
@@ -65,13 +68,14 @@ class RunsService implements RoleService {
   }
 
   start(): void {
-    const { platform, publicBus, runApi, outcomes, sweeper, savedSealKeeper } = this.#deps;
+    const { platform, publicBus, runApi, outcomes, signals, sweeper, savedSealKeeper } = this.#deps;
     sweeper.start();
     savedSealKeeper?.start();
     if (publicBus === undefined) return;
     this.#intakes = [
       new Intake(platform, publicBus, (request) => runApi.submit(request)),
       takeBusinessOutcomes(platform.clock, publicBus, (request) => outcomes.attach(request)),
+      takeSignals(publicBus, (request) => signals.send(request)),
     ];
   }
 
@@ -123,6 +127,7 @@ export const RUNS_ROLE: Role = {
     runs: Runs,
     runApi: RunApi,
     outcomes: BusinessOutcomes,
+    signals: Signals,
     ownership: Ownership,
     sweeper: Sweeper,
     triggers: Triggers,

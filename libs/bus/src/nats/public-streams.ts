@@ -17,7 +17,7 @@ function keptFor(ms: number | undefined): Partial<StreamConfig> {
 
 export const INTENTS_STREAM: StreamSpec = {
   name: STREAMS.intents,
-  subjects: [SUBJECTS.allIntents, SUBJECTS.businessOutcomes],
+  subjects: [SUBJECTS.allIntents, SUBJECTS.businessOutcomes, SUBJECTS.signals],
   storage: StorageType.File,
   // An intent stays until it is in the store. A full stream refuses new ones, which their producer sees.
   retention: RetentionPolicy.Workqueue,

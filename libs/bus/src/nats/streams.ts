@@ -78,8 +78,12 @@ export async function setUpStream(
   chosen: Partial<StreamConfig>,
 ): Promise<StreamInfo> {
   const info = await ensureStream(manager, { ...spec, ...chosen });
-  if (Object.entries(chosen).every(([name, value]) => Reflect.get(info.config, name) === value)) return info;
-  await manager.streams.update(spec.name, chosen);
+  // An earlier release made it with fewer subjects.
+  const had = info.config.subjects ?? [];
+  const lacking = (spec.subjects ?? []).filter((it) => !had.includes(it));
+  const wanted = { ...chosen, ...(lacking.length > 0 && { subjects: [...had, ...lacking] }) };
+  if (Object.entries(wanted).every(([name, value]) => Reflect.get(info.config, name) === value)) return info;
+  await manager.streams.update(spec.name, wanted);
   return manager.streams.info(spec.name);
 }
 

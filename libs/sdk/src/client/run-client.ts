@@ -10,6 +10,7 @@ import {
   replay,
   runPage,
   session,
+  signalReceipt,
   summary,
   threadPage,
   type Approval,
@@ -28,6 +29,8 @@ import {
   type RunPage,
   type RunQuery,
   type Session,
+  type SignalReceipt,
+  type SignalReport,
   type SessionRequest,
   type Summary,
   type ThreadPage,
@@ -136,6 +139,11 @@ export class RunClient {
   /** Attaches a business outcome to its run. Safe to send again; fails with status 404 for an unknown `ref`. */
   recordBusinessOutcome(report: OutcomeReport): Promise<AttachedOutcome> {
     return this.http.json(attachedOutcome, { method: 'POST', path: ['business-outcomes'], body: report });
+  }
+
+  /** Answers the calls that wait for its event and key, now or within seven days. Safe to send again. */
+  sendSignal(report: SignalReport): Promise<SignalReceipt> {
+    return this.http.json(signalReceipt, { method: 'POST', path: ['signals'], body: report });
   }
 
   /** Runs and cost beside business outcomes, for each definition version. */

@@ -8,6 +8,7 @@ import {
   intent as intentSchema,
   outcomeMessage,
   RUN_ID,
+  signalReport,
   STREAMS,
   SUBJECTS,
   UserError,
@@ -16,12 +17,15 @@ import {
   type Logger,
   type OutcomeMessage,
   type PublishedSummary,
+  type SignalReceipt,
+  type SignalReport,
   type Summary,
 } from '@belay/contracts';
 import type { z } from 'zod';
 import type { AgentName, DeclaredName, IntentFor, OutcomeOf, PublishedRun } from '../agents.ts';
 import { BelayError } from '../client/belay-error.ts';
 import type { CallOptions } from '../client/types.ts';
+import { sendUntilAnswered, SignalRejectedError } from './signal-sending.ts';
 import { decode, IntentRejectedError, Submission } from './submission.ts';
 import type { Consumer, EventConsumerOptions, NatsClientOptions, OutcomeConsumerOptions } from './types.ts';
 
@@ -56,6 +60,26 @@ export class BelayNats {
   run<Name extends string>(intent: IntentFor<Name>, options?: CallOptions): Promise<PublishedRun<Name>>;
   run(intent: Intent, { signal }: CallOptions = {}): Promise<PublishedSummary> {
     return this.#settle(intent, 'ended', signal);
+  }
+
+  /** Resolves once the signal is in the store. Throws `SignalRejectedError` if Belay refuses it. Safe to send again. */
+  async sendSignal(report: SignalReport, { signal }: CallOptions = {}): Promise<SignalReceipt> {
+    const { error } = signalReport.safeParse(report);
+    if (error) throw new SignalRejectedError(`The signal is not valid: ${describeIssues(error)}.`);
+    const { ending, release } = this.#orClosing(signal);
+    const impatience = new AbortController();
+    const timer = setTimeout(
+      () =>
+        impatience.abort(new BelayError(`No ledger has answered the signal ${report.id}. Send it again.`)),
+      this.#options.patienceMs ?? DEFAULT_PATIENCE_MS,
+    );
+    try {
+      const either = AbortSignal.any([ending, impatience.signal]);
+      return await sendUntilAnswered(await this.#connect(either), report, either);
+    } finally {
+      clearTimeout(timer);
+      release();
+    }
   }
 
   /** Each event that NATS has or gets of one run, once and in order, up to `run_ended`. */

@@ -6,7 +6,7 @@ export interface NatsClientOptions {
   readonly url?: string | undefined;
   /** Default: `BELAY_NATS_CREDS`, `_NKEY`, `_CA`, `_CERT` and `_KEY`. */
   readonly files?: NatsFiles | undefined;
-  /** How long an intent is sent again and again before `submit` and `run` give up. Default 30,000. */
+  /** How long `submit`, `run` and `sendSignal` send again and again before they give up. Default 30,000. */
   readonly patienceMs?: number | undefined;
   /** Hears of lost connections and failed handlers. Default: warnings and errors go to stderr. */
   readonly logger?: Logger | undefined;
