@@ -164,7 +164,11 @@ describe.concurrent('while the server runs', () => {
     ]);
     for (const seen of [undefined, first.runId])
       expect(await status(approval, { ...APPROVE, seen }, 'fay')).toBe(409);
-    expect(await status(approval, { ...APPROVE, seen: second.runId }, 'fay')).toBe(200);
+    const command = (...args) => world.project.belay(args, { BELAY_URL: belay.url, BELAY_KEY: keys.fay });
+    expect((await command('approvals', approval.approvalId)).stdout).toMatch(
+      new RegExp(`vote +bea.*No, wait.*--seen ${second.runId}`, 's'),
+    );
+    expect((await command('approve', approval.approvalId, '--seen', second.runId)).code).toBe(0);
     await belay.ended(runId);
     expect(world.sent(id)).toHaveLength(1);
   });
