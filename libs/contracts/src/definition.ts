@@ -9,11 +9,13 @@ import { httpConnection, mcpConnection, natsConnection } from './connection.ts';
 import { grounding, untrusted } from './grounding.ts';
 import { jsonObject } from './json.ts';
 import { modelConfig } from './model-config.ts';
+import { privacy } from './privacy.ts';
 import { skill } from './skill.ts';
 
 export * from './connection.ts';
 export * from './grounding.ts';
 export * from './model-config.ts';
+export * from './privacy.ts';
 export * from './skill.ts';
 
 export const definitionName = z
@@ -248,6 +250,7 @@ export const definition = z.object({
   /** `thread.background`, which needs no `thread.key`. */
   background: z.literal(true).optional(),
   workspace: workspace.optional(),
+  privacy: privacy.optional(),
   /** What these say of the agent's tools is in `grants`. `hash` is of all that one says. */
   policies: z.array(z.object({ name: z.string(), hash: z.string() })).optional(),
   /** The `tools` list of the agent's file, in its order. */

@@ -9,6 +9,7 @@ const refusalCode = z.enum([
   'invalid',
   'unprocessable',
   'not_found',
+  'gone',
   'conflict',
   'forbidden',
   'overloaded',
@@ -25,6 +26,7 @@ export type RefusalKind = 'stale' | 'rejected' | 'unavailable' | 'internal';
 
 const KIND_OF_CODE: Readonly<Record<RefusalCode, RefusalKind>> = {
   conflict: 'stale',
+  gone: 'stale',
   invalid: 'rejected',
   unprocessable: 'rejected',
   not_found: 'rejected',

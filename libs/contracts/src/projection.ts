@@ -15,6 +15,7 @@ export const BUILT_IN_PROJECTIONS = [
   'memory',
   'refs',
   'triggers',
+  'erasure-index',
 ] as const;
 
 /** A user's projection as the ledger sees it. Its code runs in another process. */

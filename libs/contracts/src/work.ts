@@ -97,6 +97,8 @@ export const TOPICS = {
   turns: (stream: string): string => `turns.${stream}`,
   /** A key was revoked, or a halt placed or lifted. */
   control: 'control',
+  /** Runs were erased. Carries `erasedNotice`. */
+  erased: 'erased',
   /** One ledger was asked to rebuild its projections. Carries `rebuildStarted`. */
   rebuild: 'rebuild',
   /** A ledger's lists are falling behind the log. */

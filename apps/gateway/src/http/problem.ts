@@ -21,6 +21,7 @@ const STATUS_OF_REFUSAL: Record<RefusalCode, number> = {
   forbidden: 403,
   not_found: 404,
   conflict: 409,
+  gone: 410,
   unprocessable: 422,
   overloaded: 429,
   internal: 500,

@@ -52,6 +52,8 @@ const lifecycle = [
     allowance: allowance.optional(),
     /** What `memory.key` came to. */
     memoryKey: z.string().optional(),
+    /** What `privacy.subject` came to. */
+    subject: z.string().optional(),
     /** The trace that the run belongs to, where tracing is on. */
     traceparent: z.string().optional(),
     forkedFrom: forkedFrom.optional(),

@@ -39,6 +39,7 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     checkMemory(agent, catalog);
     checkConcurrency(agent, catalog);
     checkThread(agent, catalog);
+    checkCel(agent.draft.privacy?.subject, agent.site.at('privacy', 'subject'), { variables: SCOPES.key });
     checkWorkspace(agent, catalog.folder.dir);
     if (draft.driver === 'one_shot') {
       refuseFields(

@@ -73,6 +73,7 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
   const { name, description, driver, autonomy, timezone, instructions, model, input, memory, approvals } =
     agent;
   const { timeout, ...loop } = agent.loop;
+  const { privacy } = agent;
   return {
     name,
     description,
@@ -95,6 +96,11 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
     },
     thread: agent.thread?.key === undefined ? undefined : { key: agent.thread.key },
     background: agent.thread?.background || undefined,
+    privacy: privacy && {
+      subject: privacy.subject,
+      retainMs: privacy.retain,
+      mask: unlessEmpty(privacy.mask),
+    },
     grants,
     approvals: {
       expiresInMs: approvals.expiresIn,

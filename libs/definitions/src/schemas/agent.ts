@@ -11,6 +11,7 @@ import {
   timezone,
 } from './common.ts';
 import { sourceSchema } from './context.ts';
+import { privacySchema } from './privacy.ts';
 import { readerFields } from './tool.ts';
 import { triggerSchema } from './trigger.ts';
 import { checkSchema, stageSchema } from './workflow.ts';
@@ -178,6 +179,9 @@ export const agentSchema = z.strictObject({
     })
     .optional()
     .describe('How the runs of one conversation behave.'),
+  privacy: privacySchema
+    .optional()
+    .describe('Whose data a run holds, how long it is kept, and what is masked.'),
   workspace: workspaceSchema.optional().describe('The sandboxed folder in which command tools run.'),
   approvals: z
     .strictObject({
