@@ -26,6 +26,7 @@ const ROWS = {
   watches: 'Open waits',
   waitMs: '`wait`',
   pageItems: '`limit`',
+  retriesListed: '`belay retry`',
   modelReplyBytes: "model's reply",
   callsPerStep: 'calls in one step',
   toolResultBytes: "tool's result",

@@ -41,7 +41,19 @@ const source = z.discriminatedUnion('ok', [
   z.object({ ok: z.literal(false), error: z.string() }),
 ]);
 
-/** All that a fork takes over. It is copied, so that the fork's stream folds by itself. */
+/** The turn of a thread that a retry takes up. */
+const resumed = z.object({
+  turn: z.string(),
+  /** The run whose messages come before the retry's in a prompt. */
+  after: z.string().nullable(),
+  /** How many of the inherited calls the thread's earlier turns hold too. */
+  calls: z.int().nonnegative(),
+  /** Later turns came first, so its messages begin with a note, and not with the intent. */
+  overtaken: z.literal(true).optional(),
+});
+export type Resumed = z.infer<typeof resumed>;
+
+/** All that a fork or a retry takes over. It is copied, so that the fork's stream folds by itself. */
 export const inheritance = z.object({
   /** The run of the origin's thread that came before the origin. */
   after: z.string().nullable(),
@@ -50,7 +62,8 @@ export const inheritance = z.object({
   earlierDoubt: z.literal(true).optional(),
   /** The origin is a child run, so a model wrote its intent. */
   forkOfChild: z.literal(true).optional(),
-  /** The conversation after the intent, with new call ids. */
+  resumed: resumed.optional(),
+  /** The conversation after the intent. A fork's has new call ids. */
   messages: z.array(message),
   /** Those of `messages`, listed here since that field may be kept by reference. */
   ...attached,

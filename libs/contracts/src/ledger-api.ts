@@ -117,6 +117,7 @@ const runRequests = {
     request: z.object({ ...ofRun, ...scoped, actor, reason: z.string().optional() }),
     reply: summary,
   },
+  retry_run: { request: z.object({ ...ofRun, ...scoped, actor }), reply: summary },
   read_summary: { request: z.object({ ...ofRun, ...scoped }), reply: summary },
   /** A page of events from `from` on. Only the ledger named in `cachedBy` may answer from its cache. */
   read_events: {

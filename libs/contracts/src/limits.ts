@@ -75,6 +75,8 @@ export const LIMITS = {
   /** Waits and event streams that one gateway holds open. */
   watches: 10_000,
   pageItems: 1000,
+  /** The runs that one `belay retry` chooses from. */
+  retriesListed: 100_000,
   /** The tools of one MCP server. */
   mcpTools: 1000,
   mcpListBytes: 4 * MIB,

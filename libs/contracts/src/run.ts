@@ -177,6 +177,7 @@ export const pageSize = z.coerce.number().int().min(1).max(LIMITS.pageItems);
 export const runQuery = z.strictObject({
   definition: z.string().optional(),
   status: runStatus.optional(),
+  fault: fault.optional(),
   thread: z.string().optional(),
   intentId: z.string().optional(),
   requester: z.string().optional(),

@@ -84,7 +84,7 @@ class Reading {
     let root = this.#own;
     while (root.parent) root = await this.#required(root.parent.runId);
     const { lastTurn } = this.#source;
-    const isWhole = reach === 'whole' || root.earlierDoubt || lastTurn !== undefined;
+    const isWhole = reach === 'whole' || root.earlierDoubt || root.isRetry || lastTurn !== undefined;
     const { settled, turns } = isWhole
       ? await this.#turnsUpTo(lastTurn ?? root.runId)
       : { settled: NO_TURNS, turns: [root.runId] };

@@ -30,6 +30,7 @@ import { evaluate } from './expression/evaluate.ts';
 import { ExpressionError } from './expression/expression-error.ts';
 import { valuesSeen } from './expression/values-seen.ts';
 import type { Scope } from './expression/variables.ts';
+import { repeatedByRetry } from './retried-writes.ts';
 import { isRounding, withRounding } from './rounding.ts';
 import { validateAgainst } from './schema.ts';
 import { checkArguments } from './schema/fit.ts';
@@ -149,8 +150,8 @@ function judgement(
   const problem = lenient ? validateAgainst(tool.input, args) : problemWith(state, call, tool, args);
   if (problem !== undefined) return { ...denied(`the arguments are not valid: ${problem}`), ...bound };
   const precedents = lenient ? [] : precedentsFor(state, call, args);
-  const rejected = rejectedBefore(precedents, call);
-  if (rejected) return { ...rejected, ...bound };
+  const settled = rejectedBefore(precedents, call) ?? repeatedByRetry(state, tool, args);
+  if (settled) return { ...settled, ...bound };
   const twin = pendingTwin(state, call, args);
   if (twin) return { ...denied(`the same call is already pending, as ${twin.callId}`), ...bound };
   const lookup: JsonObject = {};

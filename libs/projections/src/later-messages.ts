@@ -6,20 +6,23 @@ import type { Table } from './projection.ts';
 
 /**
  * The runs of the newest such messages, oldest first, from the table of runs. A child run's conversation is its first
- * ancestor's. Of two messages sent together, the one that was stored first may still be the one that waits.
+ * ancestor's, and a retry's place is that of the run it goes on from. Of two messages sent together, the one that was
+ * stored first may still be the one that waits.
  */
 export function laterRuns({ database, table }: Table, runIds: readonly string[]): string[][] {
   const select = database
     .prepare<[string, number], string>(
       `WITH RECURSIVE line (id, place, definition, thread, parent) AS (
-         SELECT id, rowid, definition, thread, json ->> 'parentRunId' FROM ${table} WHERE id = ?
+         SELECT id, rowid, definition, thread, coalesce(json ->> 'parentRunId', json ->> 'retryOf') FROM ${table} WHERE id = ?
          UNION ALL
-         SELECT run.id, run.rowid, run.definition, run.thread, run.json ->> 'parentRunId'
+         SELECT run.id, run.rowid, run.definition, run.thread,
+           coalesce(run.json ->> 'parentRunId', run.json ->> 'retryOf')
          FROM line JOIN ${table} run ON run.id = line.parent
        )
        SELECT run.id FROM line JOIN ${table} run INDEXED BY ${table}_by_thread ON run.thread = line.thread
-       WHERE run.definition = line.definition AND run.id != line.id
-         AND (run.rowid > line.place OR run.status IN ('running', 'waiting')) AND run.json -> 'resultOf' IS NULL
+       WHERE line.parent IS NULL AND run.definition = line.definition AND run.id != line.id
+         AND (run.rowid > line.place OR run.status IN ('running', 'waiting'))
+         AND run.json -> 'resultOf' IS NULL AND run.json -> 'retryOf' IS NULL
        ORDER BY run.rowid DESC LIMIT ?`,
     )
     .pluck();

@@ -58,6 +58,7 @@ export function listRuns(from: Table, query: RequestOf<'list_runs'>): RunPage {
       'definition = ?': query.definition,
       ...withinFilter(query.within),
       'status = ?': query.status,
+      "json ->> 'fault' = ?": query.fault,
       'thread = ?': query.thread,
       'intent_id = ?': query.intentId,
       'requester = ?': query.requester,

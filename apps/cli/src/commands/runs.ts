@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { runQuery, runStatus, shorten, type RunEvent, type Summary } from '@belay/contracts';
+import { fault, runQuery, runStatus, shorten, type RunEvent, type Summary } from '@belay/contracts';
 import type { BelayClient } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withLedger } from '../connection.ts';
@@ -19,6 +19,7 @@ export function addRuns(program: Command): void {
   addCommand(program, 'runs', 'list runs, newest first')
     .option('--definition <name>', 'only runs of this definition')
     .addOption(new Option('--status <status>', 'only runs in this status').choices(runStatus.options))
+    .addOption(new Option('--fault <fault>', 'only runs that ended with this fault').choices(fault.options))
     .option('--thread <name>', 'only runs of this thread')
     .option('--intent-id <id>', 'only the runs with this intent id')
     .option('--requester <name>', 'only runs that this key started')

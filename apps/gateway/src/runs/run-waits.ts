@@ -34,12 +34,17 @@ export class RunWaits {
   async settled({ runId, waitMs, caller, response }: Wait, begin: () => Promise<Summary>): Promise<Summary> {
     const { clock } = this.platform;
     const giveUpAt = clock.elapsed() + Math.min(waitMs, LONGEST_WAIT_MS);
-    const watch = this.watches.untilSettled(runId, response);
+    let watch = this.watches.untilSettled(runId, response);
     let summary = await begin();
+    // A resend may be answered by its run's retry, which may have ended before this listens.
+    if (summary.runId !== runId) {
+      watch = this.watches.untilSettled(summary.runId, response);
+      watch.markStale();
+    }
     while (summary.status === 'running' && !watch.stopped && clock.elapsed() < giveUpAt) {
       await watch.pause(Math.min(POLL_MS, Math.ceil(giveUpAt - clock.elapsed())));
       // The run is stored, so a ledger that is away for a while is no reason to answer with an error.
-      summary = (await this.look(runId, caller).catch(unlessPermanent)) ?? summary;
+      summary = (await this.look(summary.runId, caller).catch(unlessPermanent)) ?? summary;
     }
     return summary;
   }

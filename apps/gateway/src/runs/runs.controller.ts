@@ -11,7 +11,7 @@ import { EventStreams } from './event-streams.ts';
 import { paced } from './paced.ts';
 import { checked } from './run-id.ts';
 import { RunWaits } from './run-waits.ts';
-import { CANCEL, FOLLOW, LIST, READ, READ_ATTACHMENT, READ_CONTENT, SUBMIT } from './runs.routes.ts';
+import { CANCEL, FOLLOW, LIST, READ, READ_ATTACHMENT, READ_CONTENT, RETRY, SUBMIT } from './runs.routes.ts';
 import { readTrajectory } from './trajectory.ts';
 
 @Controller()
@@ -90,6 +90,13 @@ export class RunsController {
   }: Call<typeof READ_ATTACHMENT>): Answer<typeof READ_ATTACHMENT> {
     const request = { runId: checked(params.runId), hash: params.hash, within: caller.within };
     return openAttachment(this.ledger, request, reply);
+  }
+
+  @Serve(RETRY)
+  async retry({ caller: { actor, within }, params, reply }: Call<typeof RETRY>): Answer<typeof RETRY> {
+    const retry = await this.ledger.ask('retry_run', { runId: checked(params.runId), within, actor });
+    void reply.header('location', `${SUBMIT.path}/${retry.runId}`);
+    return retry;
   }
 
   @Serve(CANCEL)

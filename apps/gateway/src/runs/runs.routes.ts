@@ -105,3 +105,14 @@ export const CANCEL = route({
   body: z.strictObject({ reason: z.string().max(LIMITS.errorLength).optional() }).optional(),
   answer: summary,
 });
+
+export const RETRY = route({
+  name: 'retryRun',
+  summary: 'Go on with a run that failed or stopped, or find the retry that it has',
+  method: 'POST',
+  path: '/api/agent-runs/{runId}/retry',
+  access: 'runs:write',
+  body: z.strictObject({}).optional(),
+  statuses: { 202: 'The retry is stored' },
+  answer: summary,
+});

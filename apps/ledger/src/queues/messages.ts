@@ -25,8 +25,8 @@ export class Messages {
    * asked for later needs no word of it, since whoever decides that one finds the message in the list of runs.
    */
   async announce(message: RunState, { line: [first], last }: QueueState): Promise<void> {
-    const { runId, resultOf } = message.summary;
-    if (resultOf !== undefined || message.pinned.definition.driver === 'mcp_external') return;
+    const { runId } = message.summary;
+    if (!isMessage(message) || message.pinned.definition.driver === 'mcp_external') return;
     const earlier =
       last !== null && message.pinned.definition.background ? await this.#leftPending(last) : [];
     const turns = new Set([...earlier, first].filter((it) => it !== undefined).filter((it) => it !== runId));
@@ -46,7 +46,7 @@ export class Messages {
     if (asking.length === 0) return;
     for (const runId of behind) {
       const { state } = await this.#runs.load(runId);
-      if (!turnIsOver(state) && state.summary.resultOf === undefined) return this.#tell(asking, runId);
+      if (!turnIsOver(state) && isMessage(state)) return this.#tell(asking, runId);
     }
   }
 
@@ -81,4 +81,9 @@ export class Messages {
       runs.map(({ summary }) => this.#runs.execute(summary.runId, { type: 'note_message', messageId })),
     );
   }
+}
+
+/** Nobody wrote anything to start a retry, or the turn of a call's result. */
+function isMessage({ summary }: RunState): boolean {
+  return summary.resultOf === undefined && summary.retryOf === undefined;
 }

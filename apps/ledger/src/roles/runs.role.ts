@@ -19,6 +19,8 @@ import { MemoryModule } from '../memory/memory.module.ts';
 import { BusinessOutcomesController } from '../outcomes/outcomes.controller.ts';
 import { BusinessOutcomesModule } from '../outcomes/outcomes.module.ts';
 import { BusinessOutcomes } from '../outcomes/outcomes.ts';
+import { RetriesController } from '../retries/retries.controller.ts';
+import { RetriesModule } from '../retries/retries.module.ts';
 import { observeRuns } from '../runs/observer.ts';
 import { RunApiModule } from '../runs/run-api.module.ts';
 import { RunApi } from '../runs/run-api.ts';
@@ -100,6 +102,7 @@ export const RUNS_ROLE: Role = {
     KeysModule,
     MemoryModule,
     BusinessOutcomesModule,
+    RetriesModule,
     RunApiModule,
     RunsModule,
     SealsModule,
@@ -115,6 +118,7 @@ export const RUNS_ROLE: Role = {
     KeysController,
     MemoryController,
     BusinessOutcomesController,
+    RetriesController,
     RunsController,
     SignalsController,
     ThreadsController,

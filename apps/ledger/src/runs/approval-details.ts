@@ -98,8 +98,9 @@ async function readConversation(
   return { conversation, ...(after !== null && { partial: true }) };
 }
 
-/** Nobody spoke in a turn that a call's result began. */
+/** Nobody spoke in a turn that a call's result began, or that takes up an earlier one. */
 async function askedIn(runs: Runs, run: LoadedRun): Promise<Spoken[]> {
+  if (run.state.resumed) return [];
   for await (const event of eventsOf(runs, run)) {
     if (event.type === 'run_started' && event.resultOf) break;
     if (event.type !== 'user_intent') continue;

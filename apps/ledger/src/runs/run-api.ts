@@ -8,6 +8,7 @@ import {
   wellFormed,
   type Actor,
   type Approval,
+  type Intent,
   type ReplyOf,
   type RequestOf,
   type Summary,
@@ -17,7 +18,8 @@ import { judgeEdit } from '@belay/policy';
 import type { Platform } from '@belay/service';
 import type { Lookups } from '../projections/lookups.ts';
 import type { Applicant, Admission } from '../admission/admission.ts';
-import { noSuchRun, type Runs } from './runs.ts';
+import type { Runs } from './runs.ts';
+import { loadOwned } from './may-steer.ts';
 import { readDetails } from './approval-details.ts';
 import { readCall } from './mcp-answers.ts';
 import type { Control } from '../control/control.ts';
@@ -48,32 +50,35 @@ export class RunApi {
     this.#deps = deps;
   }
 
+  /** A resend is answered by the latest retry of its run, since that is where the intent now stands. */
   async submit(applicant: Applicant): Promise<Summary> {
+    const { admission, runs } = this.#deps;
     const { intent } = applicant;
-    const { admission, capacity, queueLimit, runs } = this.#deps;
-    const admit = (): Promise<RunState> => admission.admit(applicant);
+    const isResend = (): Promise<boolean> => runs.exists(runIdOf(intent.definition, intent.id));
+    let { summary } = await this.withRoom(intent, () => admission.admit(applicant), isResend);
+    while (summary.retriedBy !== undefined) ({ summary } = (await runs.load(summary.retriedBy)).state);
+    return summary;
+  }
+
+  /** Throws `RefusedError` in place of `admit` if the store, or a queue that the intent would join, is full. */
+  async withRoom(
+    intent: Pick<Intent, 'definition' | 'thread'>,
+    admit: () => Promise<RunState>,
+    isResend: () => Promise<boolean>,
+  ): Promise<RunState> {
+    const { capacity, queueLimit } = this.#deps;
     const queueFull = await queueLimit.obstacle(intent);
     const { refusal } = capacity;
     const obstacle = refusal ? new RefusedError(refusal) : queueFull;
-    if (obstacle === undefined) return (await capacity.fill(admit)).summary;
+    if (obstacle === undefined) return capacity.fill(admit);
     // A resend takes no room, and a refusal would tell its sender that the run does not exist.
-    if (await runs.exists(runIdOf(intent.definition, intent.id))) return (await admit()).summary;
+    if (await isResend()) return admit();
     throw obstacle;
   }
 
   async cancel({ runId, within, actor, reason }: RequestOf<'cancel'>): Promise<Summary> {
     const { runs, control } = this.#deps;
-    const { state } = await runs.load(runId, within);
-    const { definition } = state.summary;
-    if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'admin', definition))) {
-      if (!(await control.holds(actor, 'runs:read', definition))) throw noSuchRun(runId);
-      throw new RefusedError(
-        refuse(
-          'forbidden',
-          `Run ${runId} belongs to ${state.summary.requester}, and cancelling it needs the scope admin.`,
-        ),
-      );
-    }
+    await loadOwned(runs, control, { runId, within, actor }, 'cancelling');
     const sentence = `Cancelled by ${actor.name}${reason ? `: ${reason}` : '.'}`;
     return (await runs.execute(runId, { type: 'cancel', reason: sentence })).state.summary;
   }

@@ -3,8 +3,12 @@ import { askerOf, owedSequel, type RequestSequel, type RunState, type Sequel } f
 import type { Admission, Applicant } from '../admission/admission.ts';
 import type { Runs } from '../runs/runs.ts';
 
-/** What starts a run's sequel. Every ledger must come to the same, from the log alone. */
-export type Application = (run: RunState, sequel: Sequel) => Promise<Omit<Applicant, 'actor'>>;
+/** What starts a run's sequel. Every ledger must come to the same, from the log alone. It belongs to
+ * whoever asked, unless this names another actor. */
+export type Application = (
+  run: RunState,
+  sequel: Sequel,
+) => Promise<Omit<Applicant, 'actor'> & Partial<Applicant>>;
 
 /** Starts the run that follows one which has ended. The request is stored first, so after a crash the sweep does the rest. */
 export class Sequels {
@@ -46,7 +50,7 @@ export class Sequels {
     let started: RunState;
     try {
       const applicant = await application(run, sequel);
-      started = await this.#admission.admit({ ...applicant, actor: askerOf(sequel), derivedId: true });
+      started = await this.#admission.admit({ actor: askerOf(sequel), ...applicant, derivedId: true });
     } catch (error) {
       if (isFinalRefusal(error)) await record(shorten(messageOf(error), LIMITS.errorLength));
       throw error;

@@ -4,7 +4,8 @@ import type { RunEventType } from './run.ts';
 export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   run_started: 'The intent was accepted, and the run pinned to a version of its definition.',
   user_intent: 'What was asked. Each of `attachments` is kept by reference, under its `hash`.',
-  history_inherited: 'The conversation, context and stage that a fork takes over from its origin.',
+  history_inherited:
+    'The conversation, context and stage that a fork or a retry takes over from its origin. `resumed` names the turn of a thread that a retry takes up.',
   turn_started:
     "The run's turn in its thread has come. It goes on from the conversation of the run `after`. With `wholeThread`, that is the whole thread as its compactions left it; without, the last 1,000 runs. `earlierDoubt` says that one of them may have left a write in doubt. `pending` lists the calls that earlier turns left in the background.",
   slot_taken: "The run has one of its definition's `concurrency` places.",

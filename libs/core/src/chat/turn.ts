@@ -83,7 +83,7 @@ function started(event: ResolvedRunEvent): TurnState {
     turn: { runId, status: 'queued', startedAt: at, endedAt: null, message: null, reply: [] },
     definition: pinned.definition,
     thread: event.thread,
-    messageId: event.resultOf ? undefined : messageIdOf(runId, event.intentId),
+    messageId: (event.resultOf ?? event.retryOf) ? undefined : messageIdOf(runId, event.intentId),
     step: 0,
     held: [],
     boundNames: new Map(),

@@ -17,6 +17,8 @@ export interface ThreadCall {
   readonly children: readonly string[];
   /** A write that has no result yet, and needs nobody's approval to take effect. */
   readonly underWay: boolean;
+  /** Another run made it, which this one is a fork or a retry of. */
+  readonly inherited: boolean;
 }
 
 export interface Contribution {
@@ -28,6 +30,9 @@ export interface Contribution {
   /** The turn before it. */
   readonly after: string | null;
   readonly parent: { readonly runId: string; readonly callId: string } | undefined;
+  readonly isRetry: boolean;
+  /** The earlier turn that it takes up. */
+  readonly resumes: string | undefined;
   /** No later event can change what it contributes, so it may be cached, and a verdict need not say how much it saw. */
   readonly isFinal: boolean;
   /** Whether a turn before it may have left a write in doubt. */
@@ -42,9 +47,9 @@ export interface Contribution {
 
 /** `calls` are those to show. Another run sees a call once the guard has judged it. */
 export function contributionOf(state: RunState, calls = allCalls(state).filter(wasJudged)): Contribution {
-  const { summary, origin, pinned } = state;
-  // A run that has a turn finds the calls that it inherited in the turn that made them.
-  const own = summary.thread === null ? calls : calls.filter(({ inherited }) => !inherited);
+  const { summary, origin, pinned, resumed } = state;
+  // The message and the calls that a retry took up are found in the turn that they came from.
+  const own = resumed ? calls.slice(resumed.calls) : calls;
   const writes = own.filter((call) => isWrite(state, call));
   const isUsers =
     !origin.parent && !origin.resultOf && !state.forkOfChild && pinned.definition.driver !== 'mcp_external';
@@ -55,9 +60,11 @@ export function contributionOf(state: RunState, calls = allCalls(state).filter(w
     changedAt: state.changedAt,
     after: state.after,
     parent: origin.parent && { runId: origin.parent.runId, callId: origin.parent.callId },
+    isRetry: summary.retryOf !== undefined,
+    resumes: resumed?.turn,
     isFinal: isOver(state) && writes.every((call) => isSettled(state, call)),
     earlierDoubt: state.earlierDoubt === true,
-    message: isUsers ? state.intent : undefined,
+    message: isUsers && !resumed ? state.intent : undefined,
     calls: own.map((call) => threadCall(state, call)),
     provenance: state.provenance,
     doubts: writes.filter(isInDoubt).map((call) => precedentOf(call, { fate: 'unknown' })),
@@ -65,7 +72,7 @@ export function contributionOf(state: RunState, calls = allCalls(state).filter(w
 }
 
 /** A tool that the version lacks was never called, unless a fork inherited the call. */
-function isWrite({ pinned }: RunState, { tool }: Call): boolean {
+export function isWrite({ pinned }: RunState, { tool }: Call): boolean {
   return named(pinned.definition.tools, tool)?.effect !== 'read';
 }
 
@@ -77,11 +84,19 @@ function threadCall(state: RunState, call: Call): ThreadCall {
   const { callId, tool, judgedArgs: args, phase } = call;
   const writes = isWrite(state, call);
   const underWay = writes && isOpen(call) && phase.is !== 'reviewing';
-  return { callId, tool, args, ...standingOf(call, writes), children: childrenOf(state, call), underWay };
+  return {
+    callId,
+    tool,
+    args,
+    ...standingOf(call, writes),
+    children: childrenOf(state, call),
+    inherited: call.inherited !== undefined,
+    underWay,
+  };
 }
 
 /** The model keeps the answer that it got. Rules are told what has been learnt of a write since. */
-function standingOf(call: Call, writes: boolean): Pick<ThreadCall, 'status' | 'result'> {
+export function standingOf(call: Call, writes: boolean): Pick<ThreadCall, 'status' | 'result'> {
   const { phase, lateResult, inherited } = call;
   if (phase.is !== 'answered') return { status: 'pending', result: null };
   if (writes && phase.status !== 'ok' && lateResult) return { status: 'ok', result: lateResult.result };
@@ -92,7 +107,7 @@ function standingOf(call: Call, writes: boolean): Pick<ThreadCall, 'status' | 'r
   return { status: isRuledOut ? 'failed' : phase.status, result: phase.result };
 }
 
-function isInDoubt(call: Call): boolean {
+export function isInDoubt(call: Call): boolean {
   const { phase } = call;
   if (phase.is === 'answered')
     return phase.status === 'unknown' && (call.inherited !== undefined || hadEffect(call));

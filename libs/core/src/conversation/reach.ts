@@ -6,7 +6,7 @@ import { precedentsOf } from '../run/precedents.ts';
 import type { RunState } from '../run/state.ts';
 import { contributionOf } from './contribution.ts';
 
-/** `doubts` reads the family, and the earlier turns only if one of them may have left a write in doubt. */
+/** `doubts` reads the family, and the earlier turns only for a retry, or if one may have left a write in doubt. */
 export type Reach = 'none' | 'doubts' | 'whole';
 
 const readers = new WeakMap<ToolGrant, boolean>();
@@ -41,7 +41,8 @@ export function reachOf(state: RunState, tools: readonly string[], latest?: Defi
     readsConversation(named(definition.grants, tool)) || readsConversation(named(latest?.grants ?? [], tool));
   if (tools.some(reads)) return 'whole';
   const writes = tools.some((tool) => named(definition.tools, tool)?.effect !== 'read');
-  return writes && (state.earlierDoubt || state.origin.parent || hasChildren(state)) ? 'doubts' : 'none';
+  const mayRepeat = state.earlierDoubt || state.summary.retryOf || state.origin.parent || hasChildren(state);
+  return writes && mayRepeat ? 'doubts' : 'none';
 }
 
 /** Whether the turns after this one must look for writes in doubt. A turn that 0.1.0 began does not say what came before. */

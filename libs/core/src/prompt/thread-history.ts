@@ -1,11 +1,12 @@
 // What a run takes over from the runs before it in its thread.
 import { hashOf, type Compaction, type Message } from '@belay/contracts';
+import { turnBefore } from '../run/resumed.ts';
 import type { RunState } from '../run/state.ts';
 
 /** A turn without `wholeThread` was started by 0.1.0, which read this many runs and none of their compactions. */
 const RUNS_READ_WITHOUT_WHOLE_THREAD = 1000;
 
-export interface ThreadPart extends Pick<RunState, 'after' | 'messages'> {
+export interface ThreadPart extends Pick<RunState, 'after' | 'resumed' | 'messages'> {
   readonly context: Pick<RunState['context'], 'compaction'>;
 }
 
@@ -18,14 +19,14 @@ export interface ThreadHistory {
 
 /** Reads back only as far as the messages that are still kept, so its cost is that of the prompt, not of the thread. */
 export async function threadHistory(
-  run: Pick<RunState, 'after' | 'wholeThread' | 'pinned'>,
+  run: Pick<RunState, 'after' | 'resumed' | 'wholeThread' | 'pinned'>,
   readEnded: (runId: string) => Promise<ThreadPart>,
 ): Promise<ThreadHistory> {
   const mostRuns = run.wholeThread ? Infinity : RUNS_READ_WITHOUT_WHOLE_THREAD;
   const parts: (readonly Message[])[] = [];
   let last: Compaction | undefined;
   let wanted = Infinity;
-  for (let { after } = run; after !== null && wanted > 0 && parts.length < mostRuns;) {
+  for (let after = turnBefore(run); after !== null && wanted > 0 && parts.length < mostRuns;) {
     const part = await readEnded(after);
     const { compaction } = part.context;
     const carry = run.wholeThread && compaction?.carry;
@@ -35,7 +36,7 @@ export async function threadHistory(
     parts.push(kept);
     wanted = Math.min(wanted - kept.length, -cutAt);
     if (carry) last ??= compaction;
-    ({ after } = part);
+    after = turnBefore(part);
   }
   return { earlier: parts.toReversed().flat(), carried: last && carriedOver(last, run) };
 }

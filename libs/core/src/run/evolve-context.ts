@@ -2,6 +2,7 @@
 import { named, type BodyOf, type Message, type RunEventBody } from '@belay/contracts';
 import { briefingOf, refreshOf } from '../prompt/briefing.ts';
 import { inheritedContext } from './fork.ts';
+import { isOvertaken } from './resumed.ts';
 import { lookupOf } from './shown.ts';
 import type { ContextState, Lookup, RunState } from './state.ts';
 
@@ -10,6 +11,11 @@ export function evolveContext(state: RunState, event: RunEventBody): ContextStat
   switch (event.type) {
     case 'history_inherited':
       return inheritedContext(context, event);
+    case 'turn_started':
+      // What the retry inherited is older than what the turns since have read.
+      return isOvertaken(state, event)
+        ? { ...context, sources: {}, notes: undefined, briefing: undefined, compaction: undefined }
+        : context;
     case 'source_read': {
       const read = { ...valueRead(context, event), step: state.step };
       return { ...context, sources: { ...context.sources, [event.name]: read } };

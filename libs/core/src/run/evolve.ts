@@ -8,6 +8,7 @@ import { evolveReview, evolveWorkflow } from './evolve-review.ts';
 import { closeCalls, evolveStep } from './evolve-step.ts';
 import { inheritedHistory } from './fork.ts';
 import { checksMustWait } from './next-move.ts';
+import { atItsTurn } from './resumed.ts';
 import { evolveSequels } from './sequels.ts';
 import { isOpen, isQueued, type ActiveTime, type RunState } from './state.ts';
 import { summarize, type TimedEvent } from './summary.ts';
@@ -116,12 +117,14 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
 }
 
 function turnStarted(state: RunState, event: BodyOf<'turn_started'>): Partial<RunState> {
+  const { resumed, messages } = atItsTurn(state, event);
   return {
+    resumed,
     stage: 'loading',
     after: event.after,
     wholeThread: event.wholeThread,
     background: { ...state.background, earlier: event.pending ?? [] },
-    messages: [...state.messages, ...newsOf(event.pending ?? [])],
+    messages: [...messages, ...newsOf(event.pending ?? [])],
     earlierDoubt: event.earlierDoubt,
   };
 }

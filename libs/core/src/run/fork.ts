@@ -1,4 +1,4 @@
-// What a fork takes from its origin, and the state that it begins in.
+// What a fork or a retry takes from its origin, and the state that it begins in.
 import {
   attachmentsOf,
   hashOf,
@@ -14,6 +14,7 @@ import { childrenOf } from './children.ts';
 import { isFromUser } from '../grounding/provenance.ts';
 import { newCall } from './evolve-call.ts';
 import { nextMove } from './next-move.ts';
+import { openingOf, resuming } from './resumed.ts';
 import { allCalls, holdsStep, type Call, type ContextState, type RunState } from './state.ts';
 
 export interface Fork {
@@ -54,13 +55,18 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
   );
   const briefedAlike =
     hashOf([was.context, Boolean(was.memory)]) === hashOf([is.context, Boolean(is.memory)]);
-  const messages = origin.messages.slice(1).map((message) => withNewIds(message, fork.summary.runId));
+  const isRetry = fork.summary.retryOf !== undefined;
+  const said = origin.messages.slice(1);
+  // A retry's prompt begins as its origin's did, so a provider's cache still holds it.
+  const messages = isRetry ? said : said.map((message) => withNewIds(message, fork.summary.runId));
+  const resumed = isRetry ? resuming(origin) : origin.resumed;
   const attachments = messages.flatMap(attachmentsOf);
   return {
     after: origin.after,
     ...(origin.wholeThread && { wholeThread: true }),
     ...(origin.earlierDoubt && { earlierDoubt: true }),
     ...((origin.origin.parent ?? origin.forkOfChild) && { forkOfChild: true }),
+    ...(resumed && { resumed }),
     messages,
     ...(attachments.length > 0 && { attachments }),
     calls: allCalls(origin).flatMap((call) => toInherit(origin, call)),
@@ -103,7 +109,7 @@ function withNewIds(message: Message, runId: string): Message {
 /** The history that a fork inherits. Its steps and limits start again from zero. */
 export function inheritedHistory(
   state: RunState,
-  { after, wholeThread, earlierDoubt, forkOfChild, noUser, messages, calls }: Inheritance,
+  { after, wholeThread, earlierDoubt, forkOfChild, noUser, resumed, messages, calls }: Inheritance,
 ): Partial<RunState> {
   return {
     after,
@@ -111,7 +117,8 @@ export function inheritedHistory(
     earlierDoubt,
     forkOfChild,
     noUser,
-    messages: [...state.messages, ...messages],
+    resumed,
+    messages: [...openingOf(state, resumed), ...messages],
     pastSteps: calls.length > 0 ? [calls.map(pastCall)] : [],
   };
 }

@@ -31,14 +31,16 @@ function intentHashOf({
   fork,
   version,
   reviewWrites,
+  retryOf,
 }: CommandOf<'start'>): string {
   return hashOf({
     ...bodyOf(intent),
     ...(attachments && { attachments: attachments.map((it) => [it.mediaType, it.hash, it.name ?? null]) }),
     ...(call && { call: wellFormed([call.tool, call.args]) }),
-    ...(fork && {
-      fork: [fork.origin.summary.runId, fork.seq, fork.model?.toWellFormed(), version, reviewWrites],
-    }),
+    ...(fork &&
+      retryOf === undefined && {
+        fork: [fork.origin.summary.runId, fork.seq, fork.model?.toWellFormed(), version, reviewWrites],
+      }),
   });
 }
 
@@ -53,6 +55,7 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
   const misfit = refuseOtherDriver(draft.definition, call) ?? (fork && refuseFork(draft.state, fork));
   if (misfit) return misfit;
   const body = bodyOf(intent);
+  const retried = command.retryOf === undefined ? undefined : fork?.origin.summary;
   // A fork repeats its origin's intent, which is then no more the user's than it was there.
   const resultOf = command.resultOf ?? fork?.origin.origin.resultOf;
   const signalIds = command.signalIds ?? fork?.origin.signalIds ?? [];
@@ -62,7 +65,7 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
     definitionHash: draft.state.pinned.hash,
     requester: actor.name,
     ...attributionOf(actor, body.onBehalfOf),
-    intentId: intent.id,
+    intentId: retried?.intentId ?? intent.id,
     intentHash: intentHashOf(command),
     thread: body.thread,
     metadata: body.metadata,
@@ -70,7 +73,7 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
     ...(allowance && { allowance }),
     ...(memoryKey !== undefined && { memoryKey }),
     ...(traceparent !== undefined && { traceparent }),
-    ...(fork && { forkedFrom: { runId: fork.origin.summary.runId, seq: fork.seq } }),
+    ...(fork && !retried && { forkedFrom: { runId: fork.origin.summary.runId, seq: fork.seq } }),
     ...(fork?.model !== undefined && { use: fork.model }),
     ...(command.undoOf !== undefined && { undoOf: command.undoOf }),
     ...(command.retryOf !== undefined && { retryOf: command.retryOf }),

@@ -8,6 +8,7 @@ import {
   type JsonObject,
   type LoopLimits,
   type Message,
+  type Resumed,
   type Summary,
   type ToolSpec,
   type Untrusted,
@@ -55,6 +56,7 @@ export interface RunState {
   readonly wholeThread: true | undefined;
   /** Whether an earlier turn may have left a write in doubt. */
   readonly earlierDoubt?: true | undefined;
+  readonly resumed?: Resumed | undefined;
   readonly forkOfChild?: true | undefined;
   /** It is a fork of a run whose intent no user wrote. */
   readonly noUser?: true | undefined;

@@ -17,6 +17,14 @@ export function commandsRun(state: RunState): CommandRun[] {
   });
 }
 
+/** Whether a fresh copy of its workspace would lack what its commands did. */
+export function changedWorkspace(state: RunState): boolean {
+  return commandsRun(state).some(({ tool }) => {
+    const connection = named(state.pinned.definition.tools, tool)?.connection;
+    return connection?.kind === 'command' && !connection.readOnly;
+  });
+}
+
 function isInherited({ attempts, phase }: Call): boolean {
   return attempts.length === 0 && phase.is === 'answered' && phase.status === 'ok';
 }

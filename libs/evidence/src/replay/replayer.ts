@@ -200,6 +200,7 @@ export class Replayer {
       throw new BrokenLogError(runId, 0, 'is missing, and the thread goes on from that run');
     const part = {
       after: run.after,
+      resumed: run.resumed,
       messages: run.messages,
       context: { compaction: run.context.compaction },
     };

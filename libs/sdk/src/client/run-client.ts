@@ -136,6 +136,11 @@ export class RunClient {
     return this.http.json(summary, { method: 'POST', path: [RUNS, runId, 'cancel'], body: { reason } });
   }
 
+  /** Goes on with a run that failed or stopped, and gives the new run. Safe to send again. */
+  retryRun(runId: string): Promise<Summary> {
+    return this.http.json(summary, { method: 'POST', path: [RUNS, runId, 'retry'], body: {} });
+  }
+
   /** Attaches a business outcome to its run. Safe to send again; fails with status 404 for an unknown `ref`. */
   recordBusinessOutcome(report: OutcomeReport): Promise<AttachedOutcome> {
     return this.http.json(attachedOutcome, { method: 'POST', path: ['business-outcomes'], body: report });

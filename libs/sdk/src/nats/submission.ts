@@ -54,18 +54,24 @@ export class Submission {
     untilAccepted: AbortSignal,
   ): Promise<PublishedSummary> {
     const { definition, id } = this.#intent;
+    const hearOutcome = (runId: string): (() => void) =>
+      this.#hear(SUBJECTS.outcome(definition, runId), (message) => (this.#outcome = message));
+    let awaited = runIdOf(definition, id);
     const listeners = [
       this.#client.onReconnect(() => this.#wake.abort()),
       this.#hear(SUBJECTS.receipt(this.#token), (message) => (this.#receipt = message)),
-      this.#hear(
-        SUBJECTS.outcome(definition, runIdOf(definition, id)),
-        (message) => (this.#outcome = message),
-      ),
+      hearOutcome(awaited),
     ];
     try {
       for (let sends = 1, resend = true; ;) {
         const answer = this.#answer(until);
         if (answer) return answer;
+        // A retry has answered. It may end before this listens, and then the resend tells.
+        if (this.#receipt && this.#receipt.status !== 'rejected' && this.#receipt.runId !== awaited) {
+          awaited = this.#receipt.runId;
+          listeners.push(hearOutcome(awaited));
+          resend = true;
+        }
         const ending = this.#receipt ? signal : AbortSignal.any([signal, untilAccepted]);
         ending.throwIfAborted();
         const before = [this.#receipt, this.#outcome];
@@ -89,7 +95,8 @@ export class Submission {
     const receipt = this.#receipt;
     if (receipt?.status === 'rejected') throw new IntentRejectedError(receipt.reason);
     if (receipt === undefined || until === 'accepted' || hasEnded(receipt.status)) return receipt;
-    return this.#outcome?.status === 'rejected' ? undefined : this.#outcome;
+    const outcome = this.#outcome;
+    return outcome?.status !== 'rejected' && outcome?.runId === receipt.runId ? outcome : undefined;
   }
 
   #hear(subject: string, keep: (message: OutcomeMessage) => void): () => void {
