@@ -11,6 +11,7 @@ const SCOPES = [
   'runs:write',
   'approvals:decide',
   'outcomes:write',
+  'signals:write',
   'introspection:read',
   'tools:refund',
   'admin',
@@ -129,6 +130,18 @@ const TABLE: Row[] = [
       get runId() {
         return report.runId;
       },
+    },
+  },
+  {
+    route: 'POST /api/signals',
+    access: 'signals:write',
+    foreign: 200,
+    body: {
+      get id() {
+        return randomUUID();
+      },
+      event: 'parcel.arrived',
+      key: 7,
     },
   },
   { route: 'GET /api/usage', access: 'introspection:read', foreign: 200 },

@@ -59,8 +59,9 @@ export function* withdrawalsAreTrue({ history }: Stage): Iterable<string> {
       if (told.ok !== isWithdrawn) yield `The model was told wrongly whether ${target} was withdrawn.`;
       const last = history
         .eventsOf(holder)
-        .findLast((it) => it.type.startsWith('approval_') && 'callId' in it && it.callId === target);
-      if (told.ok && last?.type !== 'approval_withdrawn') yield `${target} was both decided and withdrawn.`;
+        .findLast((it) => /^(approval|wait)_/.test(it.type) && 'callId' in it && it.callId === target);
+      if (told.ok && last?.type !== 'approval_withdrawn' && last?.type !== 'wait_started')
+        yield `${target} was both decided and withdrawn.`;
       if (told.ok && history.attemptsAt(target).some(({ landed, misjudged }) => landed && !misjudged))
         yield `${target} took effect, though the model was told that it was withdrawn.`;
     }

@@ -5,6 +5,7 @@ import { WITHDRAW_TOOL } from './background.ts';
 import { ONCE } from './once.ts';
 import { peopleRules } from './people.ts';
 import type { Random } from './random.ts';
+import { WAIT_TOOLS } from './signals.ts';
 import { TRIGGERS, type TriggerKind } from './triggers.ts';
 
 export const TOOL_TIMEOUT_MS = 3000;
@@ -69,6 +70,7 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
   const tool = { description, timeoutMs: TOOL_TIMEOUT_MS, settlesWithinMs: SETTLES_WITHIN_MS };
   const read = { ...tool, effect: 'read', untilTimeout: shape.untilTimeout } as const;
   const tools: NonNullable<Sketch['tools']> = {
+    ...WAIT_TOOLS,
     look: read,
     find: { ...read, grant: null },
     audit: { ...read, grant: null },

@@ -8,6 +8,7 @@ import type {
   JsonObject,
   RunEvent,
   RunEventType,
+  SignalEvent,
   Summary,
   ToolSpec,
 } from '@belay/contracts';
@@ -57,6 +58,7 @@ export class History {
   /** Acknowledgements of intents, and whether the run was on disk by then. */
   readonly accepted: { summary: Summary; stored: boolean; answered: Moment }[] = [];
   readonly firings: FiringEvent[] = [];
+  readonly signals: { event: SignalEvent; stored: Moment }[] = [];
   readonly starts: ToolStart[] = [];
   readonly modelCalls: { plan: string; system: string; usd: number }[] = [];
   readonly decisions: { callId: string; decision: string; force: boolean; made: Moment }[] = [];
@@ -103,6 +105,8 @@ export class History {
       this.decided.set(event.hash, this.#offeredAt.get(id)!);
       this.runs.set(event.runId, [...this.eventsOf(event.runId), event]);
       this.onRunEvent(event);
+    } else if (stream.startsWith('signal-')) {
+      this.signals.push({ event: JSON.parse(json) as SignalEvent, stored: this.moment() });
     } else if ('firingId' in event) {
       this.firings.push(event);
     } else if (event.type === 'definition_published') {

@@ -219,6 +219,22 @@ export const PLANTED = [
     right: `call.phase.is !== 'reviewing'`,
     wrong: `call.phase.is === 'answered'`,
   },
+  {
+    name: 'answer a run again with a signal that it has had',
+    guarantee: 3,
+    seed: 7,
+    file: 'libs/core/src/run/evolve-step.ts',
+    right: '[...state.signalIds, event.signal.id]',
+    wrong: 'state.signalIds',
+  },
+  {
+    name: 'leave a stored signal to its sender',
+    guarantee: 1,
+    seed: 539,
+    file: 'libs/projections/src/wait-wakeups.ts',
+    right: 'event.calls === 0',
+    wrong: 'true',
+  },
 ];
 
 /** A rolldown plugin. One bundle holds every bug, and `globalThis.plantedBug` names the one that is live. */

@@ -3,6 +3,7 @@ import type { EventOf } from '@belay/contracts';
 import { stillPending, wasPending } from './background.ts';
 import { needs } from './definitions.ts';
 import type { History, ToolStart } from './history.ts';
+import { WAIT_TOOLS } from './signals.ts';
 import type { Stage } from './workload.ts';
 
 /** With several ledgers, how long a halt or a revocation may go unheeded. */
@@ -148,7 +149,11 @@ export function* stopsAreHonest({ history, shape }: Stage): Iterable<string> {
       const unknown = wasStopped || end.unknown.some((it) => it.callId === callId);
       if (given.length + Number(unknown) !== 1)
         yield `Run ${runId} ended with ${given.length} answers to ${callId}.`;
-      if (unknown || given[0]?.cause === 'abandoned' || ['look', 'delegate', 'withdraw'].includes(tool))
+      if (
+        unknown ||
+        given[0]?.cause === 'abandoned' ||
+        ['look', 'delegate', 'withdraw', ...Object.keys(WAIT_TOOLS)].includes(tool)
+      )
         continue;
       if (history.attemptsAt(callId).some(({ misjudged }) => misjudged)) continue;
       const landed = history.attemptsAt(callId).some((start) => start.landed ?? start.inherited);

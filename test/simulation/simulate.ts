@@ -9,6 +9,7 @@ import { askForRefunds, onlyOnce } from './once.ts';
 import { Outside } from './outside.ts';
 import { messagesAreHeeded, noCallWithoutConsent } from './people.ts';
 import * as safety from './safety.ts';
+import { awaitParcels, signalsAnswerOnce, waitsEndTruly } from './signals.ts';
 import { sendMessages, triggersRunOnce } from './triggers.ts';
 import { windowsRollOver } from './windows.ts';
 import { Workload, type Stage } from './workload.ts';
@@ -42,6 +43,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     await new Workload(stage, outside.plans).begin();
     sendMessages(stage, outside.plans);
     askForRefunds(stage, outside.plans);
+    if (seed % 7 === 0) awaitParcels(stage, outside.plans);
     if (await comeToRest(stage)) projections = await projectionsAreDisposable(stage);
   };
   // In production this would end the process.
@@ -60,12 +62,17 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
       ...messagesAreHeeded(stage),
       ...onlyOnce(stage),
     ],
-    [...safety.noBlindRepeat(stage), ...late.retriesWait(stage)],
+    [...safety.noBlindRepeat(stage), ...late.retriesWait(stage), ...signalsAnswerOnce(stage)],
     [...safety.budgetsHold(stage), ...late.knownSuccessesAreCharged(stage), ...windowsRollOver(stage)],
     [...outcomesArePublished(stage), ...(stage.cluster.bus.wipes > 0 ? stuck : [])],
     projections,
     [...safety.runsArePinned(stage), ...safety.laterVersionsForbid(stage), ...safety.haltsStopClaims(stage)],
-    [...safety.stopsAreHonest(stage), ...withdrawalsAreTrue(stage), ...late.doubtsAndRepeatsAreTold(stage)],
+    [
+      ...safety.stopsAreHonest(stage),
+      ...withdrawalsAreTrue(stage),
+      ...waitsEndTruly(stage),
+      ...late.doubtsAndRepeatsAreTold(stage),
+    ],
     [...triggersRunOnce(stage)],
   ];
   const breaches = byGuarantee.flatMap((texts, guarantee) => texts.map((text) => ({ guarantee, text })));

@@ -46,6 +46,8 @@ test(
       'child_waiting',
       'call_pending',
       'pending_closed',
+      'signal_received',
+      'wait_ended',
       'run_parked',
       'tool_uncertain',
       'firing_ended',

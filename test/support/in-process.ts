@@ -9,12 +9,13 @@ import { systemClock, WorkerKit } from '@belay/service';
 import { Executor, Lister, Reader, ToolExecutorModule } from '@belay/tool-executor';
 import { serve } from './controllers.ts';
 
-export async function inProcess({ store, folder, complete, perform }) {
+const filesIn = (folder) => ({ projectionsFile: join(folder, 'p.db'), wakeupsFile: join(folder, 'w.db') });
+
+export async function inProcess({ store, folder, complete, perform, files = filesIn(folder) }) {
   const logger = { debug() {}, info() {}, warn() {}, error() {} };
   const bus = createLocalBus({ logger });
   const closing = new AbortController();
   const platform = { bus, logger, clock: systemClock, closing: closing.signal, uniqueId: randomUUID };
-  const files = { projectionsFile: join(folder, 'p.db'), wakeupsFile: join(folder, 'w.db') };
   const ledger = await Ledger.open(platform, { store, ...files, mostActiveRuns: 100_000 });
   const kit = new WorkerKit(platform);
   const guard = new Guard(kit);
