@@ -133,10 +133,14 @@ function plainerCall(call: Call, problem: Problem): Call | undefined {
 async function callStandIn(call: Call, script: string, importModule: ImportModule): Promise<ModelAnswer> {
   const { config, prompt, signal } = call;
   try {
-    const reply = await withDeadline({ timeoutMs: config.timeoutMs, kind: 'setup', signal }, () =>
-      askStandIn(importModule, script, prompt),
-    );
-    if (reply.text !== '') show(call, reply.text);
+    const reply = await withDeadline({ timeoutMs: config.timeoutMs, kind: 'setup', signal }, (onGiveUp) => {
+      let isGivenUp = false;
+      onGiveUp(() => (isGivenUp = true));
+      return askStandIn(importModule, script, prompt, {
+        onText: (text) => show(call, text),
+        isGivenUp: () => isGivenUp,
+      });
+    });
     return { ok: true, model: STAND_IN, reply, charge: { usage: null, usd: 0 } };
   } catch (error) {
     return { ok: false, model: STAND_IN, failure: failureOf(`The stand-in ${script}`, problemIn(error)) };

@@ -25,6 +25,31 @@ it('answers from the prompt for nothing, with no variable set', async () => {
   expect(shown).toEqual(['You said Hi']);
 });
 
+it('streams what a generator yields, and joins it with what it returns', async () => {
+  const shown: string[] = [];
+  async function* script() {
+    yield 'One ';
+    yield { text: `after ${shown.length}.`, calls: [{ tool: 'first' }] };
+    return { calls: [{ tool: 'second' }] };
+  }
+  const reply = replyIn(await ask(script, { onText: (text) => void shown.push(text) }));
+  expect(shown).toEqual(['One ', 'after 1.']);
+  expect(reply).toMatchObject({ text: 'One after 1.', calls: [{ tool: 'first' }, { tool: 'second' }] });
+});
+
+it('ends a generator that never ends', async () => {
+  let state = 'unstarted';
+  async function* script() {
+    try {
+      for (;;) yield '';
+    } finally {
+      state = 'ended';
+    }
+  }
+  expect(failureIn(await ask(script, { timeoutMs: 20 })).message).toContain('timed out');
+  await expect.poll(() => state, { timeout: 30_000 }).toBe('ended');
+});
+
 it('proposes calls, with arguments as JSON would carry them', async () => {
   const script: StandIn = async () => ({
     calls: [{ tool: 'a.search' }, { tool: 'book', args: { at: new Date(0), note: undefined } }],
