@@ -1,14 +1,11 @@
 // Deciding on calls: by command, and in place on a real pseudo-terminal.
-import { spawn, spawnSync } from 'node:child_process';
-import { once } from 'node:events';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { BELAY, createProject, settingsFor, until } from '../support/belay.ts';
+import { createProject, settingsFor } from '../support/belay.ts';
 import { startModelServer } from '../support/model-server.ts';
+import { hasTerminal, onTerminal } from '../support/terminal.ts';
 import { drop, json, startToolServer } from '../support/tool-server.ts';
 
 const MEMO = `${'long '.repeat(100)}tail`;
-const ON_A_TERMINAL = 'import os, pty, sys; sys.exit(os.WEXITSTATUS(pty.spawn(sys.argv[1:])))';
-const hasTerminal = spawnSync('python3', ['-c', 'import pty']).status === 0;
 
 /** An agent that pays once, with approval, then repeats what it was told. */
 async function setUp({
@@ -60,27 +57,7 @@ it('says where each grounded value came from, or that it has no source', async (
   }
 });
 
-function runOnTerminal({ dir, environment }, env = {}) {
-  const command = [process.execPath, BELAY, 'run', 'payer', 'pay'];
-  const child = spawn('python3', ['-c', ON_A_TERMINAL, ...command], {
-    cwd: dir,
-    env: { ...environment, TERM: 'xterm', ...env },
-  });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  let read = 0;
-  const terminal = {
-    screen: '',
-    exited: once(child, 'close').then(([code]) => code),
-    /** Waits for `text` to appear after what was seen before, then types. */
-    async at(text, keys = '') {
-      await until(() => terminal.screen.includes(text, read), `"${text}" on the terminal`);
-      read = terminal.screen.indexOf(text, read) + text.length;
-      child.stdin.write(keys);
-    },
-  };
-  child.stdout.setEncoding('utf8').on('data', (text) => (terminal.screen += text));
-  return terminal;
-}
+const runOnTerminal = (project, env) => onTerminal(project, ['run', 'payer', 'pay'], env);
 
 describe('without a terminal', () => {
   it('says how to decide, and approve carries the run on with no server up', async () => {

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { addApprovals } from './commands/approvals.ts';
 import { addBacktest } from './commands/backtest.ts';
 import { addBudgets } from './commands/budgets.ts';
+import { addChat } from './commands/chat.ts';
 import { addCheck, addPublish } from './commands/definitions.ts';
 import { addDoctor } from './commands/doctor.ts';
 import { addHalts } from './commands/halts.ts';
@@ -32,6 +33,7 @@ const COMMANDS = [
   addServe,
   addDoctor,
   addRun,
+  addChat,
   addRuns,
   addRetry,
   addReplay,
