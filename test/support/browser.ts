@@ -1,5 +1,7 @@
 // Finds a Chromium for the console's tests. Without one they are skipped, unless BELAY_TEST_BROWSER=required.
-import { chromium } from 'playwright-core';
+import { join } from 'node:path';
+import { chromium, type Page } from 'playwright-core';
+import { expect } from 'vitest';
 import { findProgram } from '../../scripts/programs.mjs';
 
 const NAMES = ['chromium', 'chromium-browser', 'google-chrome'];
@@ -15,4 +17,14 @@ if (noBrowser) {
 
 export function launchBrowser() {
   return chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+}
+
+/** The page needs no sideways scrolling on a phone or a desktop. With BELAY_TEST_SCREENSHOTS, it leaves a picture of each. */
+export async function expectToFit(page: Page, name: string) {
+  const folder = process.env.BELAY_TEST_SCREENSHOTS;
+  for (const width of [390, 1200]) {
+    await page.setViewportSize({ width, height: 800 });
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(width);
+    if (folder) await page.screenshot({ path: join(folder, `${name}-${width}.png`), fullPage: true });
+  }
 }

@@ -132,6 +132,8 @@ const spoken = z.object({
 /** What led to a call. */
 export const leadUp = z.object({
   requester: z.string(),
+  /** Absent if the run is in none. */
+  thread: z.string().optional(),
   /** Oldest first, up to the message that the call answers. */
   conversation: z.array(spoken),
   /** The conversation began before these messages. */

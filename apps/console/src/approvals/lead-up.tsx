@@ -3,6 +3,7 @@ import type { ReactNode } from 'react';
 import { plural, titled, visible } from '../format.ts';
 import { Attachments } from '../run/attachments.tsx';
 import { Link } from '../shell/router.tsx';
+import { threadPath } from '../threads/path.ts';
 import { Fold, Prose, When } from '../ui/parts.tsx';
 
 type Spoken = LeadUp['conversation'][number];
@@ -23,7 +24,7 @@ export function LeadUpTo({
 }): ReactNode {
   if (leadUp === undefined)
     return <p className="muted">The conversation and the agent’s reasoning need the scope runs:read.</p>;
-  const { conversation, partial, requester, earlierCalls, reasoning, said } = leadUp;
+  const { conversation, partial, thread, requester, earlierCalls, reasoning, said } = leadUp;
   const earlier = conversation.slice(0, -MESSAGES_IN_VIEW);
   return (
     <>
@@ -48,6 +49,12 @@ export function LeadUpTo({
         {earlierCalls.length > 0 &&
           ` · Earlier steps: ${visible(earlierCalls.map(titled).join(', '))}`} ·{' '}
         <Link to={`/runs/${approval.runId}`}>Open the run</Link>
+        {thread && (
+          <>
+            {' · '}
+            <Link to={threadPath(approval.definition, thread)}>Open the conversation</Link>
+          </>
+        )}
       </small>
     </>
   );

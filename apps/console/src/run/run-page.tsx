@@ -1,8 +1,9 @@
 import type { RunEvent, Summary } from '@belay/contracts';
 import { useMemo, type ReactNode } from 'react';
-import { useApi, withQuery } from '../api.ts';
+import { useApi } from '../api.ts';
 import { count, duration, plural, usd, visible } from '../format.ts';
 import { Link } from '../shell/router.tsx';
+import { threadPath } from '../threads/path.ts';
 import { Badge, Code, Facts, Fold, Heading, Status, Tabs, When } from '../ui/parts.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { BlockerNotice } from './blocker.tsx';
@@ -78,7 +79,7 @@ function RunFacts({ run, story }: { run: Summary; story: Story }): ReactNode {
     Started: <When at={run.startedAt} />,
     Tokens: count(story.tokens),
     Cost: usd(story.usd),
-    Thread: run.thread && <Link to={withQuery('/runs', { thread: run.thread })}>{visible(run.thread)}</Link>,
+    Thread: run.thread && <Link to={threadPath(run.definition, run.thread)}>{visible(run.thread)}</Link>,
     Parent: runLink(run.parentRunId),
     'Forked from': runLink(run.forkedFrom?.runId),
     Children: children.length > 0 && children.map(runLink),

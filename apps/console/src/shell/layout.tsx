@@ -7,6 +7,7 @@ import { visible } from '../format.ts';
 import { KeysPage } from '../keys/keys-page.tsx';
 import { OverviewPage } from '../overview/overview-page.tsx';
 import { RunsPage } from '../runs/runs-page.tsx';
+import { ThreadPage } from '../threads/thread-page.tsx';
 import { Empty, Failure } from '../ui/states.tsx';
 import { Link, useUrl } from './router.tsx';
 import { CallerContext, useCan, type Scope } from './session.ts';
@@ -17,12 +18,15 @@ interface Section {
   readonly title: string;
   readonly scope: Scope;
   readonly reach?: 'everywhere';
+  /** It has no link of its own, and is shown as part of the section at this path. */
+  readonly under?: string;
   readonly Page: ComponentType<{ id: string | undefined }>;
 }
 
 const SECTIONS: readonly Section[] = [
   { path: '', title: 'Overview', scope: 'introspection:read', Page: OverviewPage },
   { path: 'runs', title: 'Runs', scope: 'runs:read', Page: RunsPage },
+  { path: 'threads', title: 'Conversation', scope: 'runs:read', under: 'runs', Page: ThreadPage },
   { path: 'approvals', title: 'Approvals', scope: 'approvals:decide', Page: ApprovalsPage },
   { path: 'definitions', title: 'Definitions', scope: 'introspection:read', Page: DefinitionsPage },
   { path: 'keys', title: 'Keys', scope: 'admin', reach: 'everywhere', Page: KeysPage },
@@ -48,12 +52,18 @@ export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
       <header className="sidebar">
         <div className="brand">Belay</div>
         <nav aria-label="Pages">
-          {allowed.map((item) => (
-            <Link key={item.path} to={`/${item.path}`} aria-current={item === section && 'page'}>
-              {item.title}
-              {item.path === 'approvals' && <PendingCount />}
-            </Link>
-          ))}
+          {allowed
+            .filter(({ under }) => under === undefined)
+            .map((item) => (
+              <Link
+                key={item.path}
+                to={`/${item.path}`}
+                aria-current={item.path === (section?.under ?? section?.path) && 'page'}
+              >
+                {item.title}
+                {item.path === 'approvals' && <PendingCount />}
+              </Link>
+            ))}
         </nav>
         <Account />
       </header>

@@ -16,7 +16,7 @@ const PAGE = route({
   path: '/',
   alias: ['/runs', '/approvals', '/definitions', '/keys']
     .flatMap((page) => [page, `${page}/{id}`])
-    .concat(CALLBACK_PATH),
+    .concat('/threads/{definition}/{thread}', CALLBACK_PATH),
   raw: 'text/html; charset=utf-8',
 });
 

@@ -70,6 +70,7 @@ async function readLeadUp(runs: Runs, run: LoadedRun, events: readonly RunEvent[
   const step = steps.pop();
   return {
     requester: run.state.summary.requester,
+    thread: run.state.summary.thread ?? undefined,
     ...(await readConversation(runs, run)),
     earlierCalls: [...new Set(steps.flatMap(({ calls }) => calls.map(({ tool }) => tool)))],
     reasoning: shorten(step ? reasoningOf(step) : '', LIMITS.leadUpLength),
