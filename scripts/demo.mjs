@@ -7,27 +7,13 @@ import { join, resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { stripVTControlCharacters } from 'node:util';
 import Database from 'better-sqlite3';
+import { isolatedEnvironment } from './isolated-environment.mjs';
 
 const ROOT = resolve(import.meta.dirname, '..');
 const BELAY = resolve(ROOT, process.env.BELAY_BUILD_DIR || 'dist', 'belay.js');
 /** New each time, since a server may still be using the last one. */
 const DATA = mkdtempSync(join(tmpdir(), 'belay-demo-'));
-
-/** Keeps the demo away from any other server, store or bus. An empty variable is unset, and hides `.env`'s. */
-const ENVIRONMENT = {
-  ...process.env,
-  BELAY_DEFINITIONS: join(ROOT, 'definitions'),
-  BELAY_DATA: DATA,
-  BELAY_HOST: '127.0.0.1',
-  BELAY_PORT: '0',
-  BELAY_LOG_LEVEL: 'error',
-  BELAY_URL: '',
-  BELAY_KEY: '',
-  BELAY_ADMIN_KEY: '',
-  BELAY_NATS_URL: '',
-  BELAY_STORE_URL: '',
-  BELAY_POOLS: '',
-};
+const ENVIRONMENT = isolatedEnvironment(join(ROOT, 'definitions'), DATA);
 
 /** The same id always gives the same run, so asking again only waits for it. */
 const RUN = ['run', 'loyalty-manager', 'work the win-back worklist', '--id', 'demo'];

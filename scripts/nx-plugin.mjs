@@ -8,7 +8,7 @@ const ROOT_PROJECT = {
   implicitDependencies: ['@belay/*'],
   targets: {
     build: { command: 'node scripts/build.mjs' },
-    typecheck: { command: 'tsc --noEmit && tsc -p apps/console' },
+    typecheck: { command: 'tsc --noEmit && tsc -p apps/console && tsc -p examples/chat' },
     lint: {
       command: 'oxlint --ignore-pattern=/apps --ignore-pattern=/libs',
       // One process reads the types once, where one for each workspace reads them twenty times.

@@ -88,7 +88,7 @@ describe('the demo', SLOW, () => {
 
   it('fails when policy lets through what it should refuse', async () => {
     const project = closedAfter(createProject());
-    for (const path of ['definitions', 'scripts/demo.mjs']) {
+    for (const path of ['definitions', 'scripts/demo.mjs', 'scripts/isolated-environment.mjs']) {
       cpSync(join(ROOT, path), join(project.dir, path), { recursive: true });
     }
     symlinkSync(join(ROOT, 'node_modules'), join(project.dir, 'node_modules'));
