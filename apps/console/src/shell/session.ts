@@ -3,7 +3,7 @@ import { createContext, use } from 'react';
 
 export type { Scope };
 
-export const CallerContext = createContext<CallerInfo>({ name: '', scopes: [] });
+export const CallerContext = createContext<CallerInfo>({ name: '', keyId: '', scopes: [] });
 
 /** `everywhere` also asks that the scope is not confined to some definitions. */
 export function useCan(): (scope: Scope, reach?: 'everywhere') => boolean {
