@@ -25,6 +25,8 @@ export class SimulatedStore {
   readonly #watcher: StoreWatcher;
   readonly #streams = new Map<string, FeedRecord[]>();
   readonly #feed: FeedRecord[] = [];
+  /** The first revision that is kept, of each stream that has been truncated. */
+  readonly #starts = new Map<string, number>();
   /** By stream, the first id of an append that has won its revision, but cannot be read yet. */
   readonly #unindexed = new Map<string, string>();
 
@@ -41,10 +43,15 @@ export class SimulatedStore {
           this.#watcher.offered(records);
           this.#offer(process, [stream, expected, records], resolve, reject);
         }),
+      begin: () => Promise.reject(new Error('The simulation copies no store.')),
+      truncate: (stream, before) =>
+        process.step() ? this.#query(process, () => this.#truncate(stream, before)) : new Promise(() => {}),
+      scrub: () => this.#query(process, () => []),
       read: (stream, from, limit) =>
-        this.#query(process, () =>
-          (this.#streams.get(stream) ?? []).slice(from, from + limit).map(({ json }) => json),
-        ),
+        this.#query(process, () => {
+          const first = Math.max(from, this.#starts.get(stream) ?? 0);
+          return (this.#streams.get(stream) ?? []).slice(first, first + limit).map(({ json }) => json);
+        }),
       readAll: (query) => this.#query(process, () => this.#page(query)),
       close: async () => {},
     };
@@ -114,7 +121,8 @@ export class SimulatedStore {
   #append(stream: string, expected: number, records: readonly NewRecord[]): Answer {
     const stored = this.#streams.get(stream) ?? [];
     if (stored.length - 1 !== expected)
-      return records.every(({ id }, index) => stored[expected + 1 + index]?.id === id)
+      return records.every(({ id }, index) => stored[expected + 1 + index]?.id === id) &&
+        this.#isKept(stored[expected + 1])
         ? 'appended'
         : 'conflict';
     this.#streams.set(stream, stored);
@@ -128,13 +136,23 @@ export class SimulatedStore {
     return 'appended';
   }
 
+  #truncate(stream: string, before: number): void {
+    if (!this.#streams.get(stream)?.[before] || before <= (this.#starts.get(stream) ?? 0)) return;
+    this.#starts.set(stream, before);
+    this.#world.trace(`${stream} truncated before ${before}`);
+  }
+
+  #isKept({ stream, revision }: FeedRecord): boolean {
+    return revision >= (this.#starts.get(stream) ?? 0);
+  }
+
   /** Pages are sometimes cut short, as the port allows. */
   #page({ after, types, limit }: FeedQuery): FeedPage {
     const from = Number(after ?? 0);
     const page = this.#feed.slice(from, from + Math.min(limit, this.#world.random.pick([20, limit, limit])));
     const to = from + page.length;
     return {
-      records: page.filter(({ type }) => types?.includes(type) ?? true),
+      records: page.filter((it) => this.#isKept(it) && (types?.includes(it.type) ?? true)),
       position: to === 0 ? undefined : String(to),
       atEnd: to === this.#feed.length,
       passed: page.length,

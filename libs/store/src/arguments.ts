@@ -1,3 +1,4 @@
+import type { Row } from './commit.ts';
 import type { NewRecord } from './event-store.ts';
 
 const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
@@ -6,6 +7,10 @@ export function assertInteger(name: string, value: number, least: number): void 
   if (!Number.isSafeInteger(value) || value < least) {
     throw new TypeError(`${name} must be an integer from ${least}, not ${value}.`);
   }
+}
+
+export function rowsOf(records: readonly NewRecord[]): Row[] {
+  return records.map(({ id, type, json }) => [id, type, json]);
 }
 
 /** Catches a caller's mistake before it joins a group, where it would fail the appends of others too. */

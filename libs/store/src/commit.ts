@@ -2,7 +2,8 @@ import type { Connection } from './connection.ts';
 
 /** Tuples cross to another thread faster than objects do. */
 export type Row = readonly [id: string, type: string, json: string];
-export type Append = readonly [stream: string, expected: number, rows: readonly Row[]];
+/** With `begins`, a new stream counts as being at `expected`. */
+export type Append = readonly [stream: string, expected: number, rows: readonly Row[], begins?: true];
 export type AppendResult = 'appended' | 'conflict';
 
 /** Gives a function that judges a group of appends in order and commits them in one transaction. */
@@ -19,9 +20,9 @@ export function prepareCommit(connection: Connection): (group: readonly Append[]
     `INSERT INTO records (stream, revision, id, type, json) VALUES (?, ?, unhex(?, '-'), ?, ?)`,
   );
 
-  function apply([name, expected, rows]: Append): AppendResult {
+  function apply([name, expected, rows, begins]: Append): AppendResult {
     const stream = findStream.get(name);
-    if ((stream?.revision ?? -1) !== expected) {
+    if ((stream?.revision ?? (begins ? expected : -1)) !== expected) {
       const resent =
         stream !== undefined &&
         rows.every(([id], index) => findRecord.get(stream.id, expected + 1 + index, id) !== undefined);

@@ -54,13 +54,13 @@ export interface FeedPage {
   readonly position: Position | undefined;
   /** Nothing that was committed before the read began comes after this page. */
   readonly atEnd: boolean;
-  /** How many records this page moved past, with those that the filter left out. */
+  /** How many records this page moved past, with those that the filter left out. Truncated ones may count. */
   readonly passed: number;
   /** How many lie after it, if the store can tell. */
   readonly remaining?: number;
 }
 
-/** Append-only streams of JSON text. A stream's revision is its number of records less one. */
+/** Streams of JSON text, which grow at the end. A stream's revision is that of its last record, counted from 0. */
 export interface EventStore {
   /**
    * Appends all or nothing if the stream is at `expected` (-1 for a new one), and answers only once that is on
@@ -70,7 +70,19 @@ export interface EventStore {
    * unavailable or, if one of its ids is also in another stream, get `conflict` while the original goes on to commit.
    */
   append(stream: string, expected: number, records: readonly NewRecord[]): Promise<'appended' | 'conflict'>;
-  /** Up to `limit` records from revision `from` on. Fewer means that the stream ends there. */
+  /** For a copy of a truncated stream: appends to a new stream, whose first record gets `revision`. */
+  begin(stream: string, revision: number, records: readonly NewRecord[]): Promise<'appended' | 'conflict'>;
+  /**
+   * Deletes the records before revision `before`, all or none, from the stream and from the feed. It does nothing unless
+   * the stream has a record at `before`, so a stream is never emptied. Revisions and feed positions stay as they were.
+   */
+  truncate(stream: string, before: number): Promise<void>;
+  /**
+   * Makes truncations durable and overwrites what they left on disk, as far as a client can. Gives a sentence for each
+   * thing that the server frees only later. If it fails as unavailable, call it again.
+   */
+  scrub(): Promise<string[]>;
+  /** Up to `limit` records from revision `from` on, or from the first that is kept. Fewer means that the stream ends there. */
   read(stream: string, from: number, limit: number): Promise<string[]>;
   /**
    * Records of all streams in commit order. A page may be cut short to bound its bytes or its work, even to no

@@ -4,8 +4,8 @@ import type { DatabaseFormat } from './database.ts';
  * The store's file format. Released files hold it: a change needs the next version and a migration.
  *
  * Streams are numbered as they begin, so the index entries of those in use lie together and a commit dirties
- * few pages, however many streams came before. Rows are never deleted and writers take turns, so `position`
- * has no gaps and is the commit order. `json` comes last, so that a filter never reads its overflow pages.
+ * few pages, however many streams came before. Writers take turns and the last row is never deleted, so `position`
+ * is the commit order, and is never given twice. `json` comes last, so that a filter never reads its overflow pages.
  */
 export const STORE_FORMAT: DatabaseFormat = {
   name: 'Belay store',

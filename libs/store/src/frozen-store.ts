@@ -27,8 +27,13 @@ export function freezeSqliteStore(file: string): EventStore {
 
 export function readerOf(connection: Connection): EventStore {
   const reader = new Queries(connection);
+  const refuse = (): Promise<never> =>
+    Promise.reject(new UserError(`${connection.name} is open for reading only.`));
   return {
-    append: () => Promise.reject(new UserError(`${connection.name} is open for reading only.`)),
+    append: refuse,
+    begin: refuse,
+    truncate: refuse,
+    scrub: refuse,
     read: async (stream, from, limit) => reader.read(stream, from, limit),
     readAll: async (query) => reader.readAll(query),
     close: async () => void connection.close(),

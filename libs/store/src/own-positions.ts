@@ -8,6 +8,9 @@ export function withPositionsOf(tag: string, store: EventStore): Required<EventS
   const prefix = `${tag}/`;
   return {
     append: (stream, expected, records) => store.append(stream, expected, records),
+    begin: (stream, revision, records) => store.begin(stream, revision, records),
+    truncate: (stream, before) => store.truncate(stream, before),
+    scrub: () => store.scrub(),
     read: (stream, from, limit) => store.read(stream, from, limit),
     async readAll(query) {
       const { after } = query;

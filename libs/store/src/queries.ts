@@ -61,13 +61,13 @@ export class Queries {
     return this.#stream.all(stream, from, limit);
   }
 
-  /** Positions have no gaps, so the last is also the number of records. */
+  /** How many records were ever written. */
   count(): number {
     return this.#lastPosition.get() ?? 0;
   }
 
   readAll(query: FeedQuery): FeedPage {
-    // Rows up to `last` never change, so the two queries need no transaction around them.
+    // No row is added up to `last`, so the two queries need no transaction around them.
     const last = this.count();
     const after = query.after === undefined ? 0 : parsePosition(query.after, last);
     const upTo = Math.min(last, after + PAGE_RECORDS_SCANNED);

@@ -1,7 +1,7 @@
 import Database from 'better-sqlite3';
 import { AppendQueue } from './append-queue.ts';
-import { assertAppend, assertInteger } from './arguments.ts';
-import type { Row, AppendResult } from './commit.ts';
+import { assertAppend, assertInteger, rowsOf } from './arguments.ts';
+import type { AppendResult } from './commit.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULT_BUSY_TIMEOUT_MS, openDatabase } from './database.ts';
 import {
@@ -44,6 +44,7 @@ class SqliteStore implements EventStore {
   readonly #queries: Queries;
   readonly #writer: WriterThread;
   readonly #queue: AppendQueue;
+  readonly #truncations: AppendQueue;
   #closing: Promise<void> | undefined;
 
   constructor(connection: Connection, writer: WriterThread) {
@@ -51,16 +52,31 @@ class SqliteStore implements EventStore {
     this.#queries = new Queries(connection);
     this.#writer = writer;
     this.#queue = new AppendQueue((group) => writer.commit(group), MOST_PENDING_BYTES);
+    this.#truncations = new AppendQueue((truncate) => writer.commit({ truncate }), MOST_PENDING_BYTES);
   }
 
   async append(stream: string, expected: number, records: readonly NewRecord[]): Promise<AppendResult> {
     this.#assertOpen();
     assertAppend(stream, expected, records);
-    return await this.#queue.add([
-      stream,
-      expected,
-      records.map(({ id, type, json }): Row => [id, type, json]),
-    ]);
+    return await this.#queue.add([stream, expected, rowsOf(records)]);
+  }
+
+  async begin(stream: string, revision: number, records: readonly NewRecord[]): Promise<AppendResult> {
+    this.#assertOpen();
+    assertAppend(stream, revision - 1, records);
+    return await this.#queue.add([stream, revision - 1, rowsOf(records), true]);
+  }
+
+  async truncate(stream: string, before: number): Promise<void> {
+    this.#assertOpen();
+    assertInteger('before', before, 0);
+    await this.#truncations.add([stream, before, []]);
+  }
+
+  async scrub(): Promise<string[]> {
+    this.#assertOpen();
+    await this.#writer.commit('scrub');
+    return [];
   }
 
   async read(stream: string, from: number, limit: number): Promise<string[]> {
@@ -80,7 +96,7 @@ class SqliteStore implements EventStore {
   }
 
   async #finish(): Promise<void> {
-    await this.#queue.drained();
+    await Promise.all([this.#queue.drained(), this.#truncations.drained()]);
     // The last connection to close folds the WAL into the file. Let that be the one off the event loop.
     this.#connection.close();
     await this.#writer.close();

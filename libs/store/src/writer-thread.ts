@@ -1,8 +1,9 @@
 import { Worker } from 'node:worker_threads';
 import { messageOf } from '@belay/contracts';
-import type { Append, AppendResult } from './commit.ts';
+import pLimit from 'p-limit';
+import type { AppendResult } from './commit.ts';
 import { StoreUnavailableError } from './event-store.ts';
-import type { WorkerReply, WorkerRequest, WorkerSettings } from './worker.ts';
+import type { Work, WorkerReply, WorkerRequest, WorkerSettings } from './worker.ts';
 
 // The build puts the worker, under this name, beside every other file of the bundle.
 const WORKER_FILE = import.meta.url.endsWith('.ts') ? './worker-from-source.mjs' : './store-worker.js';
@@ -10,6 +11,7 @@ const WORKER_FILE = import.meta.url.endsWith('.ts') ? './worker-from-source.mjs'
 /** Commits one group at a time on a worker thread, and replaces the thread if it dies. */
 export class WriterThread {
   readonly #settings: WorkerSettings;
+  readonly #inTurn = pLimit(1);
   #worker: Worker | undefined;
   #onReply: ((reply: WorkerReply) => void) | undefined;
 
@@ -17,9 +19,13 @@ export class WriterThread {
     this.#settings = settings;
   }
 
-  async commit(group: readonly Append[]): Promise<readonly AppendResult[]> {
+  commit(work: Work): Promise<readonly AppendResult[]> {
+    return this.#inTurn(() => this.#send(work));
+  }
+
+  async #send(work: Work): Promise<readonly AppendResult[]> {
     const reply = await new Promise<WorkerReply>((resolve) => {
-      send((this.#worker ??= this.#spawn()), group);
+      send((this.#worker ??= this.#spawn()), work);
       this.#onReply = resolve;
     }).catch((error: unknown) => ({ failure: messageOf(error) }));
     if (!('failure' in reply)) return reply;
@@ -27,7 +33,7 @@ export class WriterThread {
   }
 
   async close(): Promise<void> {
-    const worker = this.#worker;
+    const worker = await this.#inTurn(() => this.#worker);
     if (worker === undefined) return;
     await new Promise((resolve) => send(worker.once('exit', resolve), 'close'));
   }

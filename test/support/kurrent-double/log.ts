@@ -76,6 +76,8 @@ export class Log {
     }
     const written = events.map((event, index) => this.#write(stream, revision + 1 + index, event));
     if (isDeleted) this.truncate(stream, revision + 1);
+    if (stream.startsWith('$$'))
+      this.truncations.set(stream.slice(2), JSON.parse(written.at(-1).data.toString()).$tb ?? 0);
     // What the standard projections and the statistics writer add to `$all`.
     if (!stream.startsWith('$')) {
       for (const event of written) this.#writeSystem(`$et-${event.type}`, linkTo(event));

@@ -6,8 +6,9 @@ import {
   type Position,
 } from '../event-store.ts';
 import type { Link } from './link.ts';
-import { PAGE_BYTES, scan, type Entry, type Scan } from './scan.ts';
+import { PAGE_BYTES, scan, withoutTruncated, type Entry, type Scan } from './scan.ts';
 import { Tail } from './tail.ts';
+import type { Truncations } from './truncation.ts';
 
 /** One read looks at no more events than this, whoever wrote them. */
 const MOST_SCANNED = 4096;
@@ -17,16 +18,24 @@ const LEAST_SCANNED = 1024;
 export class Feed {
   readonly #link: Link;
   readonly #streamPrefix: string;
+  readonly #truncations: Truncations;
   #tail: Tail | undefined;
+  #hasTruncated = false;
 
-  constructor(link: Link, streamPrefix: string) {
+  constructor(link: Link, streamPrefix: string, truncations: Truncations) {
+    this.#truncations = truncations;
     this.#link = link;
     this.#streamPrefix = streamPrefix;
   }
 
+  /** The next page must not come from memory alone. */
+  noteTruncation(): void {
+    this.#hasTruncated = true;
+  }
+
   async page(query: FeedQuery): Promise<FeedPage> {
     const page = await this.#fromTail(query);
-    if (page) return page;
+    if (page) return this.#tail?.isBehind === false ? page : this.#checked(page);
     const { after, types, limit } = query;
     const count = types ? MOST_SCANNED : Math.min(MOST_SCANNED, Math.max(LEAST_SCANNED, limit + 1));
     const scanned = await this.#scan(after, count);
@@ -34,7 +43,13 @@ export class Feed {
       throw new UnknownPositionError(`This store has no position ${JSON.stringify(after)}.`);
     if (scanned.atEnd && this.#tail?.after(after, 0) === undefined)
       this.#tail = new Tail(after, scanned.entries, (from) => this.#scan(from, MOST_SCANNED));
-    return pageOf(scanned, query);
+    if (!scanned.atEnd) return this.#checked(pageOf(scanned, query));
+    return pageOf({ entries: withoutTruncated(scanned.entries, scanned.entries), atEnd: true }, query);
+  }
+
+  /** A truncation comes later in the log than what it deletes, so a reader who is behind has to ask. */
+  async #checked(page: FeedPage): Promise<FeedPage> {
+    return { ...page, records: await this.#truncations.kept(page.records) };
   }
 
   async #fromTail(query: FeedQuery): Promise<FeedPage | undefined> {
@@ -42,8 +57,9 @@ export class Feed {
     const inHand = tail?.after(query.after, MOST_SCANNED);
     if (tail === undefined || inHand === undefined) return undefined;
     const page = pageOf({ entries: inHand, atEnd: inHand.length < MOST_SCANNED }, query);
-    if (!page.atEnd) return page;
-    // Only the server can say that nothing more has been committed.
+    if (!page.atEnd && query.after !== undefined && !this.#hasTruncated) return page;
+    this.#hasTruncated = false;
+    // Only the server can say that nothing more has been committed, or truncated before a reader begins.
     const grown = await tail.grow();
     if (grown === undefined && this.#tail === tail) this.#tail = undefined;
     const entries = grown && tail.after(query.after, MOST_SCANNED);

@@ -18,11 +18,16 @@ import { StoreDeniedError } from './failures.ts';
 import { Feed } from './feed.ts';
 import { Link } from './link.ts';
 import { probe, readStream } from './reads.ts';
+import { Truncations } from './truncation.ts';
+
+const FREED_LATER =
+  'KurrentDB keeps deleted events on disk, and shows them in $all, until each node has been scavenged.';
 
 export class KurrentStore implements EventStore {
   readonly #address: Address;
   readonly #link: Link;
   readonly #slots: AppendSlots;
+  readonly #truncations: Truncations;
   readonly #feed: Feed;
   readonly #doorbell: Doorbell;
   readonly #inHand = new Set<Promise<unknown>>();
@@ -32,7 +37,8 @@ export class KurrentStore implements EventStore {
     this.#address = address;
     this.#link = new Link(address);
     this.#slots = new AppendSlots(address);
-    this.#feed = new Feed(this.#link, address.streamPrefix);
+    this.#truncations = new Truncations(this.#link, address.streamPrefix);
+    this.#feed = new Feed(this.#link, address.streamPrefix, this.#truncations);
     this.#doorbell = new Doorbell(this.#link);
   }
 
@@ -59,6 +65,27 @@ export class KurrentStore implements EventStore {
     return 'appended';
   }
 
+  async begin(stream: string, revision: number, records: readonly NewRecord[]): Promise<AppendResult> {
+    assertAppend(stream, revision - 1, records);
+    const truncation = { stream, before: revision };
+    if (!(await this.#track(() => this.#truncations.pad(truncation)))) return 'conflict';
+    // First, so that the records are never there without it.
+    await this.#track(() => this.#truncations.truncate(truncation));
+    return this.append(stream, revision - 1, records);
+  }
+
+  async truncate(stream: string, before: number): Promise<void> {
+    assertInteger('before', before, 0);
+    if ((await this.read(stream, before, 1)).length === 0) return;
+    await this.#track(() => this.#truncations.truncate({ stream, before })).finally(() =>
+      this.#feed.noteTruncation(),
+    );
+  }
+
+  async scrub(): Promise<string[]> {
+    return [FREED_LATER];
+  }
+
   async read(stream: string, from: number, limit: number): Promise<string[]> {
     assertInteger('from', from, 0);
     assertInteger('limit', limit, 0);
@@ -71,9 +98,12 @@ export class KurrentStore implements EventStore {
     if (events === 'missing') return [];
     if (events === 'deleted') throw this.#lost('has deleted', stored);
     if (events.length === 0 && from === 0) throw this.#lost('has lost the start of', stored);
+    const first = events[0]?.revision.toNumber() ?? from;
+    if (first > from && first > (await this.#track(() => this.#truncations.startOf(stream))))
+      throw this.#lost('has lost the start of', stored);
     return events.map((event, index) => {
       const record = ownRecordOf(streamPrefix, event);
-      if (record?.revision === from + index) return record.json;
+      if (record?.revision === first + index) return record.json;
       if (record) throw this.#lost('has lost the start of', stored);
       throw new UserError(
         `${name} holds another application's events in the stream ${stored}: add a streamPrefix to the URL.`,

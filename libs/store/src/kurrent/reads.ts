@@ -33,10 +33,14 @@ export async function readStream(
 
 /** The server finds no stream that was soft-deleted either. Only its metadata tells, by where it was truncated. */
 async function isDeleted(session: Session, stream: string): Promise<boolean> {
-  const where = streamNamed(`$$${stream}`).setEnd(new shared.Empty());
-  const last = new Options().setStream(where).setReadDirection(Options.ReadDirection.BACKWARDS).setCount('1');
-  const [metadata] = (await eventsOf(session, last)) ?? [];
+  const metadata = await lastEventOf(session, `$$${stream}`);
   return /"\$tb"\s*:\s*[1-9]/.test(metadata?.data.toString() ?? '');
+}
+
+export async function lastEventOf(session: Session, stream: string): Promise<StoredEvent | undefined> {
+  const where = streamNamed(stream).setEnd(new shared.Empty());
+  const last = new Options().setStream(where).setReadDirection(Options.ReadDirection.BACKWARDS).setCount('1');
+  return (await eventsOf(session, last))?.[0];
 }
 
 /** Reads `$all`, starting with the event at `from` if there is one, for as long as `visit` wants another. */

@@ -4,12 +4,14 @@ import type { FeedRecord, Position } from '../event-store.ts';
 import { ownRecordOf } from './codec.ts';
 import { readLog } from './reads.ts';
 import type { Session } from './session.ts';
+import { truncationIn, type Truncation } from './truncation.ts';
 
 export interface Entry {
   /** With the event's id, which tells apart two servers that happen to have an event at the same offset. */
   readonly position: Position;
   /** Undefined for an event that is not this store's. */
   readonly record: FeedRecord | undefined;
+  readonly truncation?: Truncation;
 }
 
 export interface Scan {
@@ -44,13 +46,26 @@ export async function scan(
     const position = `C:${event.commit.toNumber()}/P:${offset}/${event.id.text}`;
     if (++scanned === 1 && offset === Number(prepare)) return (isKnown = position === after);
     isKnown = true;
-    entries.push({ position, record: ownRecordOf(streamPrefix, event) });
+    const record = ownRecordOf(streamPrefix, event);
+    entries.push({ position, record, truncation: record ? undefined : truncationIn(streamPrefix, event) });
     bytes += event.data.length;
     return bytes < PAGE_BYTES;
   }).catch((error: unknown) => {
     if (isKnown || !isBadPosition(error)) throw error;
   });
   return isKnown ? { entries, atEnd: scanned < count && bytes < PAGE_BYTES } : undefined;
+}
+
+/** Takes away the records that the `later` entries have truncated. Their places in the log stay. */
+export function withoutTruncated(entries: readonly Entry[], later: readonly Entry[]): readonly Entry[] {
+  const starts = new Map(later.flatMap(({ truncation: it }) => (it ? [[it.stream, it.before]] : [])));
+  if (starts.size === 0) return entries;
+  return entries.map((entry) => {
+    const { position, record } = entry;
+    return record && record.revision < (starts.get(record.stream) ?? 0)
+      ? { position, record: undefined }
+      : entry;
+  });
 }
 
 /** Any read that fails is UNKNOWN too, so only the server's words tell a position inside a record. */

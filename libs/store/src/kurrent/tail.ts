@@ -1,5 +1,5 @@
 import type { Position } from '../event-store.ts';
-import type { Entry, Scan } from './scan.ts';
+import { withoutTruncated, type Entry, type Scan } from './scan.ts';
 
 type Fetch = (after: Position | undefined) => Promise<Scan | undefined>;
 
@@ -10,10 +10,11 @@ const ENTRY_OVERHEAD_BYTES = 200;
 /** The latest stretch of `$all`, without a gap. */
 export class Tail {
   readonly #fetch: Fetch;
-  readonly #entries: Entry[] = [];
+  #entries: Entry[] = [];
   /** The position just before the first entry. */
   #start: Position | undefined;
   #bytes = 0;
+  #isBehind = false;
   #growing: Promise<unknown> = Promise.resolve();
   #next: ReturnType<Fetch> | undefined;
 
@@ -21,6 +22,11 @@ export class Tail {
     this.#start = start;
     this.#fetch = fetch;
     this.#add(entries);
+  }
+
+  /** Whether the log went on past the last read, and so may hold truncations that this stretch does not show. */
+  get isBehind(): boolean {
+    return this.#isBehind;
   }
 
   /** Up to `count` entries. Undefined if `position` is not in this stretch. */
@@ -39,6 +45,7 @@ export class Tail {
       this.#next = undefined;
       const scanned = await this.#fetch(this.#entries.at(-1)?.position ?? this.#start);
       this.#add(scanned?.entries ?? []);
+      this.#isBehind = !scanned?.atEnd;
       return scanned;
     });
     this.#growing = this.#next.catch(() => {});
@@ -48,6 +55,10 @@ export class Tail {
   #add(entries: readonly Entry[]): void {
     this.#entries.push(...entries);
     for (const entry of entries) this.#bytes += weightOf(entry);
+    if (entries.some(({ truncation }) => truncation)) {
+      this.#entries = [...withoutTruncated(this.#entries, entries)];
+      this.#bytes = this.#entries.reduce((sum, entry) => sum + weightOf(entry), 0);
+    }
     if (this.#bytes <= MOST_BYTES) return;
     // Dropping an eighth at a time keeps the copying rare.
     const last = this.#entries.findIndex((entry) => (this.#bytes -= weightOf(entry)) <= (MOST_BYTES * 7) / 8);

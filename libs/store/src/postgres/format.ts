@@ -6,7 +6,9 @@ export const LOCK_KEY = 0x42_4c_41_59; // "BLAY"
  *
  * Writers take turns, by locking the one row of `format` until they have committed. So `position` is the commit order,
  * and a reader who sees one position sees all before it. A sequence would not promise that. Nor does the order rest on
- * transaction ids, which a restored dump does not keep. Rows are only inserted, so a long backup leaves no dead ones.
+ * transaction ids, which a restored dump does not keep.
+ * A stream's `start` is its first revision that is kept, which tells a truncation from a loss. The planner keeps no
+ * samples of `json`, since those would outlast their rows.
  */
 export function migrationsOf(schema: string): string[] {
   return [
@@ -14,7 +16,8 @@ export function migrationsOf(schema: string): string[] {
      INSERT INTO ${schema}.format VALUES (0);
      CREATE TABLE ${schema}.streams (
        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-       name text COLLATE "C" NOT NULL UNIQUE
+       name text COLLATE "C" NOT NULL UNIQUE,
+       start bigint NOT NULL DEFAULT 0
      );
      CREATE TABLE ${schema}.records (
        position bigint PRIMARY KEY,
@@ -26,6 +29,7 @@ export function migrationsOf(schema: string): string[] {
        json text NOT NULL,
        UNIQUE (stream, revision)
      );
+     ALTER TABLE ${schema}.records ALTER json SET STATISTICS 0;
      ${appendProcedure(schema)}`,
   ];
 }
@@ -38,7 +42,7 @@ export function migrationsOf(schema: string): string[] {
 function appendProcedure(schema: string): string {
   return `
     CREATE PROCEDURE ${schema}.append(
-      names text[], expected bigint[], counts integer[], ids uuid[], types text[], texts text[],
+      names text[], expected bigint[], begins boolean[], counts integer[], ids uuid[], types text[], texts text[],
       wait_ms integer, INOUT appended boolean[]
     ) LANGUAGE plpgsql AS $append$
     DECLARE
@@ -67,8 +71,9 @@ function appendProcedure(schema: string): string {
       FOR a IN 1 .. cardinality(names) LOOP
         SELECT s.id, (SELECT max(revision) FROM ${schema}.records WHERE stream = s.id) INTO stream_id, head
           FROM ${schema}.streams s WHERE name = names[a];
-        IF stream_id IS NULL AND expected[a] = -1 THEN
-          INSERT INTO ${schema}.streams (name) VALUES (names[a]) RETURNING id, -1 INTO stream_id, head;
+        IF stream_id IS NULL AND (expected[a] = -1 OR begins[a]) THEN
+          INSERT INTO ${schema}.streams (name, start) VALUES (names[a], expected[a] + 1)
+            RETURNING id, expected[a] INTO stream_id, head;
         END IF;
         IF head = expected[a] THEN
           INSERT INTO ${schema}.records (position, stream, revision, written_at, id, type, json)

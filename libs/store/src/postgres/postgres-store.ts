@@ -1,8 +1,8 @@
 import { UserError, type Logger } from '@belay/contracts';
 import pLimit from 'p-limit';
 import { AppendQueue } from '../append-queue.ts';
-import { assertAppend, assertInteger } from '../arguments.ts';
-import type { AppendResult, Row } from '../commit.ts';
+import { assertAppend, assertInteger, rowsOf } from '../arguments.ts';
+import type { AppendResult } from '../commit.ts';
 import {
   AppendTooLargeError,
   LostStreamError,
@@ -13,7 +13,7 @@ import {
   type NewRecord,
 } from '../event-store.ts';
 import type { Address } from './address.ts';
-import { commit } from './commit.ts';
+import { commit, truncate } from './commit.ts';
 import type { Connection } from './connection.ts';
 import { RefusalError } from './failures.ts';
 import { readFeedPage } from './feed.ts';
@@ -29,6 +29,8 @@ const READS_AT_ONCE = 4;
 const MOST_PENDING_BYTES = 128 * 1024 * 1024;
 /** An entry of an index holds about 2,700. */
 const MOST_NAME_BYTES = 2048;
+const FREED_LATER =
+  'PostgreSQL keeps deleted rows in its files until a vacuum lets their space be reused, and in its WAL and any archive of that.';
 
 export class PostgresStore implements EventStore {
   readonly #address: Address;
@@ -67,8 +69,34 @@ export class PostgresStore implements EventStore {
   }
 
   async append(stream: string, expected: number, records: readonly NewRecord[]): Promise<AppendResult> {
+    this.#assertStorable(stream, expected, records);
+    return this.#queue.add([stream, expected, rowsOf(records)]);
+  }
+
+  async begin(stream: string, revision: number, records: readonly NewRecord[]): Promise<AppendResult> {
+    this.#assertStorable(stream, revision - 1, records);
+    return this.#queue.add([stream, revision - 1, rowsOf(records), true]);
+  }
+
+  async truncate(stream: string, before: number): Promise<void> {
+    this.#assertWritable();
+    assertInteger('before', before, 0);
+    await this.#read((connection) => truncate(connection, this.#schema, stream, before));
+  }
+
+  async scrub(): Promise<string[]> {
+    this.#assertWritable();
+    await this.#read((connection) => commit(connection, this.#schema, []));
+    return [FREED_LATER];
+  }
+
+  #assertWritable(): void {
     this.#assertOpen();
     if (this.#access === 'read') throw new UserError(`${this.#address.name} is open for reading only.`);
+  }
+
+  #assertStorable(stream: string, expected: number, records: readonly NewRecord[]): void {
+    this.#assertWritable();
     assertAppend(stream, expected, records);
     // The server would refuse these, and the rest of their group with them.
     if (
@@ -80,7 +108,6 @@ export class PostgresStore implements EventStore {
     if (Buffer.byteLength(stream) > MOST_NAME_BYTES) {
       throw new AppendTooLargeError(`PostgreSQL takes no stream name of over ${MOST_NAME_BYTES} bytes.`);
     }
-    return this.#queue.add([stream, expected, records.map(({ id, type, json }): Row => [id, type, json])]);
   }
 
   async read(stream: string, from: number, limit: number): Promise<string[]> {
@@ -88,8 +115,8 @@ export class PostgresStore implements EventStore {
     assertInteger('limit', limit, 0);
     if (limit === 0 || stream.includes('\0')) return [];
     const rows = await this.#read((connection) =>
-      connection.query<[string, string, null] | [null, null, boolean]>(
-        `SELECT revision, json,
+      connection.query<[string, string, string, null] | [string, null, null, boolean]>(
+        `SELECT start, revision, json,
            CASE WHEN json IS NULL THEN EXISTS (SELECT FROM ${this.#schema}.records WHERE stream = streams.id) END
          FROM ${this.#schema}.streams LEFT JOIN LATERAL (
            SELECT revision, json FROM ${this.#schema}.records
@@ -98,9 +125,9 @@ export class PostgresStore implements EventStore {
         [stream, from, limit],
       ),
     );
-    return rows.flatMap(([revision, json, hasOthers], index) => {
+    return rows.flatMap(([start, revision, json, hasOthers], index) => {
       if (hasOthers) return [];
-      if (json !== null && Number(revision) === from + index) return json;
+      if (json !== null && Number(revision) === Math.max(from, Number(start)) + index) return json;
       throw new LostStreamError(
         `${this.#address.name} has lost events of the stream ${stream}: Belay's rows must not be deleted.`,
       );

@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, describe, expect, it } from 'vitest';
 import { StoreUnavailableError, type EventStore } from '../event-store.ts';
 import { readFeed, record, texts } from './records.ts';
+import { describeTruncation } from './truncation-contract.ts';
 
 /** One empty log. Every store that `open` gives is another client of it. */
 export interface StoreFixture {
@@ -265,6 +266,8 @@ export function describeEventStore(name: string, createFixture: () => Promise<St
         expect(texts((await readFeed(await open(), { after: position })).records)).toEqual(['1']);
       });
     });
+
+    describeTruncation(open);
 
     describe('closing', () => {
       it('finishes the appends in hand, and refuses later calls', async () => {
