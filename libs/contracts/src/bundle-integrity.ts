@@ -76,7 +76,7 @@ function dangling(definition: Definition): string[] {
   const spent = grants.flatMap(({ spend }) => spend.map(({ budget }) => budget));
   const called = [
     ...grants.map(({ name }) => name),
-    ...tools.map(({ fallback }) => fallback),
+    ...tools.flatMap(({ fallback, undo }) => [fallback, undo?.tool]),
     ...allNamedReads(definition).map(({ tool }) => tool),
   ];
   const staged = workflow.flatMap((stage) => stage.tools ?? []);

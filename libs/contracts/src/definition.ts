@@ -11,6 +11,7 @@ import { jsonObject } from './json.ts';
 import { modelConfig } from './model-config.ts';
 import { privacy } from './privacy.ts';
 import { skill } from './skill.ts';
+import { undoCall, undoneEnding } from './undo.ts';
 
 export * from './connection.ts';
 export * from './grounding.ts';
@@ -107,6 +108,7 @@ export const toolSpec = z.object({
   untrusted: untrusted.optional(),
   fallback: z.string().optional(),
   reconcile: namedRead.extend({ happened: expression }).optional(),
+  undo: undoCall.optional(),
 });
 export type ToolSpec = z.infer<typeof toolSpec>;
 
@@ -249,6 +251,7 @@ export const definition = z.object({
   thread: z.object({ key: expression }).optional(),
   /** `thread.background`, which needs no `thread.key`. */
   background: z.literal(true).optional(),
+  undoOn: z.array(undoneEnding).optional(),
   workspace: workspace.optional(),
   privacy: privacy.optional(),
   /** What these say of the agent's tools is in `grants`. `hash` is of all that one says. */

@@ -60,3 +60,4 @@ export * from './user-code.ts';
 export * from './variables.ts';
 export * from './verdict.ts';
 export * from './work.ts';
+export * from './undo.ts';

@@ -38,6 +38,7 @@ import { identifier, intent, runPage, runQuery, runStatus, summary } from './run
 import { signalRequests } from './signal.ts';
 import { channelStatus } from './outbox.ts';
 import { listing, listOrder, triggerStatus } from './trigger.ts';
+import { undoRequest } from './undo.ts';
 import { usageQuery, versionUsage } from './usage.ts';
 import { threadRequests } from './thread.ts';
 import { commandRun } from './tool.ts';
@@ -118,6 +119,7 @@ const runRequests = {
     reply: summary,
   },
   retry_run: { request: z.object({ ...ofRun, ...scoped, actor }), reply: summary },
+  undo_run: { request: undoRequest.extend({ ...ofRun, ...scoped, actor }), reply: summary },
   read_summary: { request: z.object({ ...ofRun, ...scoped }), reply: summary },
   /** A page of events from `from` on. Only the ledger named in `cachedBy` may answer from its cache. */
   read_events: {

@@ -4,7 +4,7 @@ import { json } from './json.ts';
 /** The first place at which a run's log is not what its events and its definition lead to. */
 const difference = z.object({
   seq: z.int().nonnegative(),
-  kind: z.enum(['log', 'definition', 'prompt', 'verdict']),
+  kind: z.enum(['log', 'definition', 'prompt', 'verdict', 'undo']),
   message: z.string(),
   recorded: json.optional(),
   derived: json.optional(),

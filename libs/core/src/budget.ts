@@ -32,7 +32,7 @@ export type Reservation = Omit<OpenHold, 'holdId'>;
 export type BudgetCommand =
   /** Without a limit, it is for something that has already happened, and cannot be refused. */
   | { readonly type: 'reserve'; readonly reservation: Reservation; readonly limit?: string }
-  | { readonly type: 'settle'; readonly holdId: number; readonly spent: string };
+  | { readonly type: 'settle'; readonly holdId: number; readonly spent: string; readonly returned?: string };
 
 export const UNUSED_BUDGET: BudgetState = { used: '0', open: [], holdsMade: 0 };
 
@@ -68,16 +68,20 @@ export function evolveBudget(state: BudgetState, event: BudgetEventBody): Budget
 
 export function usedAfter(used: string, event: BudgetEventBody): string {
   const before = new Big(used);
-  return (
-    event.type === 'budget_held' ? before.plus(event.amount) : before.minus(event.held).plus(event.spent)
-  ).toFixed();
+  if (event.type === 'budget_held') return before.plus(event.amount).toFixed();
+  return before
+    .minus(event.held)
+    .plus(event.spent)
+    .minus(event.returned ?? 0)
+    .toFixed();
 }
 
 export function decideBudget(state: BudgetState, command: BudgetCommand): BudgetEventBody[] | Refusal {
   if (command.type === 'settle') {
-    const hold = state.open.find(({ holdId }) => holdId === command.holdId);
+    const { holdId, spent, returned } = command;
+    const hold = state.open.find((it) => it.holdId === holdId);
     return hold
-      ? [{ type: 'budget_settled', holdId: hold.holdId, held: hold.amount, spent: command.spent }]
+      ? [{ type: 'budget_settled', holdId, held: hold.amount, spent, ...(returned && { returned }) }]
       : [];
   }
   const { reservation, limit } = command;

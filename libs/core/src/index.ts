@@ -82,3 +82,7 @@ export { viaOf } from './run/via.ts';
 export { awaitsCustomer, messagesNoted } from './run/later-messages.ts';
 export { areMet, ballotOf, barOf, hasVoted, mayCount, missingVotes, votesFor } from './run/votes.ts';
 export * from './run/sequels.ts';
+export * from './undo/plan.ts';
+export { describeWrite, type Undoes } from './undo/state.ts';
+export { progressOf, type StepUndo } from './undo/steps.ts';
+export * from './undo/writes.ts';

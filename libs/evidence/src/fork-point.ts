@@ -29,6 +29,8 @@ export async function findForkPoint(history: History, { runId, within, at }: Pla
         throw new RefusedError(
           refuse('invalid', `Run ${runId} is a call over MCP, and has no step to fork.`),
         );
+      if (after.undo)
+        throw new RefusedError(refuse('invalid', `Run ${runId} is an undo, and has no step to fork.`));
       if (event.type === 'user_intent') ({ intent, attachments } = event);
       if (OPENING.has(event.type) || (event.seq <= at && isForkPoint(after))) origin = after;
       last = event.seq;

@@ -3,14 +3,16 @@ import { hashOf, type JsonObject, type Quorum } from '@belay/contracts';
 import { areMet, viaOf, votesFor, type Call, type Consent, type RunState } from '@belay/core';
 import { denied, type Finding } from './finding.ts';
 
-/** Rules only tighten. `matches` holds one denial, or else everything that asks for a person. */
+/** Rules only tighten. `asks` holds one denial, or else everything that asks for a person. */
 export function withConsent(
   state: RunState,
   call: Call,
   args: JsonObject,
   standing: Finding,
-  matches: readonly Finding[],
+  asks: readonly Finding[],
 ): Finding {
+  // The customer never sees an undo, so staff decide in their place.
+  const matches = state.undo ? asks.map(({ confirm: _confirm, ...rest }): Finding => rest) : asks;
   const forCustomer = matches.filter(({ confirm }) => confirm);
   const wanted = strictest(
     standing,

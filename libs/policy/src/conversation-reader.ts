@@ -146,8 +146,8 @@ class Reading {
 
   /** Reads the run's descendants. Returns whether nothing can change in it or them. */
   async #readFamily(part: Contribution): Promise<boolean> {
-    const children = part.calls.flatMap((call) => call.children.map((runId) => this.#readChild(runId)));
-    const areFinal = await Promise.all(children);
+    const children = [...part.calls.flatMap((call) => call.children), ...part.undoRuns];
+    const areFinal = await Promise.all(children.map((runId) => this.#readChild(runId)));
     return part !== this.#own && part.isFinal && areFinal.every(Boolean);
   }
 

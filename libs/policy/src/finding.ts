@@ -36,11 +36,19 @@ export function heldBy(policy: string | undefined): Pick<Finding, 'policy'> {
   return policy === undefined ? {} : { policy };
 }
 
-/** A read tool may serve as a fallback without being listed. The planner lets no model call it by name. */
-export function grantOf({ grants }: Definition, tool: ToolSpec): ToolGrant | undefined {
+/** A read tool may serve as a fallback without being listed, and any tool in an undo. The planner lets no model call them by name. */
+export function grantOf({ grants }: Definition, tool: ToolSpec, isInUndo = false): ToolGrant | undefined {
   const listed = named(grants, tool.name);
-  if (listed || tool.effect !== 'read') return listed;
-  return { name: tool.name, authority: 'auto', bind: {}, lookup: [], rules: [], spend: [] };
+  const isRead = tool.effect === 'read';
+  if (listed || !(isRead || isInUndo)) return listed;
+  return {
+    name: tool.name,
+    authority: isRead ? 'auto' : 'review',
+    bind: {},
+    lookup: [],
+    rules: [],
+    spend: [],
+  };
 }
 
 /** What holds for a tool before any rule is read. */

@@ -25,3 +25,4 @@ export { screenCall } from './screen.ts';
 export { chooseModel, readOutput, tryHolds } from './choices.ts';
 export { templatesIn, withInstructions, withRoundedInstructions } from './prose.ts';
 export { keyOf } from './key.ts';
+export { undoCallOf } from './undo.ts';

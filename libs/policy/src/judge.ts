@@ -129,14 +129,14 @@ function judgement(
 ): Judgement {
   const { definition } = state.pinned;
   const tool = named(definition.tools, call.tool);
-  const grant = tool && grantOf(definition, tool);
+  const grant = tool && grantOf(definition, tool, state.undo !== undefined);
   if (tool === undefined || grant === undefined)
     return denied(`${call.tool} is not a tool of ${definition.name}`);
   const lenient = guardVersion === 1;
   const authority = forRun(state, standingAuthority(definition.autonomy, grant, tool), tool);
   const standing = lenient ? authority : forMemory(definition, authority, tool);
   if (standing.result === 'denied') return standing;
-  if (!call.isFallback && !isInStage(state, tool.name))
+  if (!call.isFallback && !state.undo && !isInStage(state, tool.name))
     return denied(`${tool.name} is not a tool of this stage`);
 
   const runScope = scopeOf(state, call, now);

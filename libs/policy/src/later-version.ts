@@ -33,7 +33,11 @@ function findingsOf(
   scope: Scope | undefined,
 ): Finding[] {
   const tool = named(definition.tools, call.tool);
-  const grant = call.isFallback ? tool && grantOf(definition, tool) : named(definition.grants, call.tool);
+  const isInUndo = state.undo !== undefined;
+  const grant =
+    call.isFallback || isInUndo
+      ? tool && grantOf(definition, tool, isInUndo)
+      : named(definition.grants, call.tool);
   if (tool === undefined || grant === undefined) return [denied(`${call.tool} has been removed`)];
   const standing = standingAuthority(definition.autonomy, grant, tool);
   if (standing.result === 'denied') return [standing];

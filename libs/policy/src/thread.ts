@@ -14,8 +14,8 @@ import { isRounding } from './rounding.ts';
 
 // Caches. Their keys are immutable, and each entry is collected with its key.
 const preparedCalls = new WeakMap<ThreadCall, unknown>();
-/** By the first call of each thread. */
-const lists = new WeakMap<ThreadCall, GrowingList>();
+/** By the first call of each thread, or by what has been undone in it. */
+const lists = new WeakMap<object, GrowingList>();
 
 export function describeThread(state: RunState, call: Call | undefined): object {
   const { settled, recent } = conversationOf(state, call);
@@ -26,11 +26,11 @@ export function describeThread(state: RunState, call: Call | undefined): object 
   };
 }
 
-/** A thread's settled calls only ever grow, so each turn adds its own to the list of the turn before. */
-function listOf({ calls }: Stretch): GrowingList {
-  const [first] = calls;
-  const list = (first && lists.get(first)) ?? new GrowingList();
-  if (first) lists.set(first, list);
+/** Until one is undone, a thread's settled calls only grow, so each turn adds its own to the list of the turn before. */
+function listOf({ calls, undone }: Stretch): GrowingList {
+  const key = undone.length > 0 ? undone : calls[0];
+  const list = (key && lists.get(key)) ?? new GrowingList();
+  if (key) lists.set(key, list);
   for (const call of calls.slice(list.items.length)) list.items.push(prepare(call));
   return list;
 }

@@ -22,7 +22,7 @@ export function laterRuns({ database, table }: Table, runIds: readonly string[])
        SELECT run.id FROM line JOIN ${table} run INDEXED BY ${table}_by_thread ON run.thread = line.thread
        WHERE line.parent IS NULL AND run.definition = line.definition AND run.id != line.id
          AND (run.rowid > line.place OR run.status IN ('running', 'waiting'))
-         AND run.json -> 'resultOf' IS NULL AND run.json -> 'retryOf' IS NULL
+         AND run.json -> 'resultOf' IS NULL AND run.json -> 'retryOf' IS NULL AND run.json -> 'undoOf' IS NULL
        ORDER BY run.rowid DESC LIMIT ?`,
     )
     .pluck();

@@ -11,6 +11,8 @@ interface RunNote {
   readonly definition: string;
   readonly day: string;
   status: string;
+  /** An undo is no run of the agent's own, and its success would hide the failure that it follows. */
+  readonly isUndo?: boolean | undefined;
   readonly asked: Record<string, number>;
 }
 
@@ -63,7 +65,13 @@ export const usage: Projection = {
       if (!('definitionVersion' in event)) continue;
       const note: RunNote =
         event.type === 'run_started'
-          ? { definition: event.definition, day: dayOf(event.at), status: 'running', asked: {} }
+          ? {
+              definition: event.definition,
+              day: dayOf(event.at),
+              status: 'running',
+              asked: {},
+              isUndo: event.undo && true,
+            }
           : (notes.get(event.runId) ?? JSON.parse(select.get(event.runId) ?? 'null'));
       notes.set(event.runId, note);
       for (const { metric, name = '', day = dayOf(event.at), count = 1, sum = 0 } of changesOf(note, event)) {
@@ -89,7 +97,7 @@ export const usage: Projection = {
 function changesOf(note: RunNote, event: RunEvent): Change[] {
   switch (event.type) {
     case 'run_started':
-      return [{ metric: 'runs', name: note.status }];
+      return note.isUndo ? [] : [{ metric: 'runs', name: note.status }];
     case 'run_waiting':
       return moved(note, 'waiting');
     case 'run_resumed':
@@ -126,6 +134,7 @@ function changesOf(note: RunNote, event: RunEvent): Change[] {
 /** A run stays on the day that it started, under its present status. */
 function moved(note: RunNote, status: string): Change[] {
   const { day, status: was } = note;
+  if (note.isUndo) return [];
   note.status = status;
   return [
     { metric: 'runs', name: was, day, count: -1 },

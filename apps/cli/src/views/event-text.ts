@@ -41,6 +41,14 @@ const DESCRIBERS: Describers = {
   sequel_requested: ({ kind, by }, show) => [`${show(by)} asks to ${kind} this run`],
   sequel_started: ({ kind, sequelId }) => [`its ${kind} is run ${sequelId}`],
   sequel_refused: ({ kind, error }, show) => [`its ${kind} could not be started: ${show(error)}`],
+  undo_planned: ({ standing }) => [`standing: ${standing.map(({ tool }) => tool).join(', ') || 'nothing'}`],
+  undo_proposed: ({ tool, args, undoes }, show) => [
+    `${tool} ${show(args)}, to undo ${undoes.tool} (${undoes.callId})`,
+  ],
+  undo_doubted: ({ tool, settles }) => [`it must first know whether ${tool} (${settles}) took effect`],
+  undo_delegated: ({ undoes, undoRunId }) => [`run ${undoRunId} undoes the writes of ${undoes.tool}`],
+  undo_waiting: ({ reason }, show) => [show(reason)],
+  child_undone: ({ undoes }) => [`every write of ${undoes.tool} (${undoes.callId}) is undone`],
   business_outcome: ({ name, value, ref }, show) => [
     `${show(name)}${value === undefined ? '' : `, value ${value}`}${ref === undefined ? '' : `, ref ${show(ref)}`}`,
   ],

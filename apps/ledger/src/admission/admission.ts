@@ -118,7 +118,11 @@ export class Admission {
     const reserved = chosenByCaller ? refuseDerivedId(latest.definition, intent.id) : undefined;
     const { input, memory } = pinned.definition;
     // A resend is answered by its run, even if a newer version would refuse it.
-    const screens = Boolean(reserved ?? input ?? memory ?? intent.thread) && !(await runs.exists(runId));
+    // An undo is not screened, since its input and its thread are those of a run that was.
+    const screens =
+      !applicant.undoOf &&
+      Boolean(reserved ?? input ?? memory ?? intent.thread) &&
+      !(await runs.exists(runId));
     if (screens && reserved) throw new RefusedError(reserved);
     const memoryKey = screens ? await this.#screen(pinned.definition, runId, applicant) : undefined;
     const call = applicant.call && screenCall(initialRun(runId, pinned), applicant.call);

@@ -17,8 +17,9 @@ import {
   isModelHold,
   mayFitLater,
   nextLook,
+  settlementOf,
   smallerOf,
-  spentOf,
+  sumOf,
   windowOf,
   type BudgetCommand,
   type BudgetState,
@@ -117,6 +118,24 @@ export class Budgets {
     return holds;
   }
 
+  /** Holds nothing in each window that `charges` were taken from, so that settling gives them back exactly once. */
+  async promise(run: RunState, charges: readonly Hold[], purpose: string): Promise<Hold[]> {
+    const returns: Hold[] = [];
+    for (const [stream, { budget, key, window }] of new Map(charges.map((it) => [budgetStream(it), it]))) {
+      const amounts = charges.filter((it) => budgetStream(it) === stream).map(({ amount }) => amount);
+      const held = await this.#hold(stream, {
+        budget,
+        key,
+        window,
+        amount: '0',
+        runId: run.summary.runId,
+        purpose,
+      });
+      returns.push({ ...held, amount: amounts.reduce(sumOf) });
+    }
+    return returns;
+  }
+
   /** Settles what `run` has finished with. Only a shortcut: `audit` would get there too. */
   async settleFor(run: RunState, holds: readonly Pick<Hold, 'budget' | 'key' | 'window'>[]): Promise<void> {
     for (const stream of new Set(holds.map(budgetStream))) {
@@ -149,9 +168,9 @@ export class Budgets {
   }
 
   async #settle(stream: string, hold: OpenHold, run: RunState): Promise<void> {
-    const spent = spentOf(run, hold, this.#log.clock.now());
-    if (spent === undefined) return;
-    await this.#execute(stream, { type: 'settle', holdId: hold.holdId, spent });
+    const settlement = settlementOf(run, hold, this.#log.clock.now());
+    if (settlement === undefined) return;
+    await this.#execute(stream, { type: 'settle', holdId: hold.holdId, ...settlement });
     this.#onSettled(hold);
   }
 

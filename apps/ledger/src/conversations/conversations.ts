@@ -1,4 +1,4 @@
-import { hasEnded, RefusedError } from '@belay/contracts';
+import { hasEnded } from '@belay/contracts';
 import { findCall, isOver, threadStream, type Reach, type RunState } from '@belay/core';
 import { ConversationReader, reachUnder, type Successor } from '@belay/policy';
 import type { Queues } from '../queues/queues.ts';
@@ -19,7 +19,7 @@ export class Conversations {
   async read(run: RunState, reach: Reach): Promise<RunState> {
     if (reach === 'none') return run;
     const lastTurn = reach === 'whole' ? await this.#laterTurn(run) : undefined;
-    return this.#reader.read(run, reach, { read: (runId) => this.#find(runId), lastTurn });
+    return this.#reader.read(run, reach, { read: (runId) => this.#runs.find(runId), lastTurn });
   }
 
   /** What the rules of one call, and those of a later version, read of other runs. */
@@ -30,15 +30,6 @@ export class Conversations {
     return reads ? (await this.read(state, 'whole')).relatives : undefined;
   }
 
-  async #find(runId: string): Promise<RunState | undefined> {
-    try {
-      return (await this.#runs.load(runId)).state;
-    } catch (error) {
-      if (error instanceof RefusedError && error.refusal.code === 'not_found') return undefined;
-      throw error;
-    }
-  }
-
   /** The thread's latest turn, if the run has outlived its own. */
   async #laterTurn(run: RunState): Promise<string | undefined> {
     let root = run;
@@ -47,7 +38,7 @@ export class Conversations {
     if (thread === null || isOver(run)) return undefined;
     if (root !== run) root = (await this.#runs.load(runId)).state;
     if (!hasEnded(root.summary.status)) return undefined;
-    const { line, last } = await this.#queues.load(threadStream(definition, thread));
+    const { line, last } = await this.#queues.load(threadStream(root.undo?.threadOf ?? definition, thread));
     const first = line[0] === undefined ? undefined : (await this.#runs.load(line[0])).state;
     const hasTurn = first !== undefined && first.stage !== 'queued' && first.after === last;
     return hasTurn ? first.summary.runId : (last ?? undefined);

@@ -23,6 +23,8 @@ import { Sequels } from '../sequels/sequels.ts';
 import { PLATFORM } from '../store/store.module.ts';
 import { TriggersModule } from '../triggers/triggers.module.ts';
 import { Triggers } from '../triggers/triggers.ts';
+import { UndoSteps } from '../undo/undo-steps.ts';
+import { UndoModule } from '../undo/undo.module.ts';
 import { WaitsModule } from '../waits/waits.module.ts';
 import { Waits } from '../waits/waits.ts';
 import { provide } from '../wiring.ts';
@@ -50,6 +52,7 @@ const providers = [
     memories: Memories,
     pendingCalls: PendingCalls,
     sequels: Sequels,
+    undoSteps: UndoSteps,
     waits: Waits,
     conversations: Conversations,
     ownCalls: OwnCalls,
@@ -69,6 +72,7 @@ const providers = [
     claims: Claims,
     ownCalls: OwnCalls,
     internalTasks: InternalTasks,
+    undoSteps: UndoSteps,
     waits: Waits,
   }),
   provide(
@@ -98,6 +102,7 @@ const providers = [
     RunsModule,
     SequelsModule,
     TriggersModule,
+    UndoModule,
     WaitsModule,
     WorkModule,
   ],

@@ -27,6 +27,7 @@ import type { BudgetLine } from '../budgets/budget-line.ts';
 import type { Budgets } from '../budgets/budgets.ts';
 import type { Settlements } from '../work/settlements.ts';
 import type { Claims } from '../work/claims.ts';
+import type { UndoSteps } from '../undo/undo-steps.ts';
 import type { Waits } from '../waits/waits.ts';
 import type { OwnCalls } from '../work/own-calls.ts';
 import type { InternalTasks } from './internal-tasks.ts';
@@ -48,6 +49,7 @@ interface Dependencies {
   readonly ownCalls: OwnCalls;
   readonly internalTasks: InternalTasks;
   readonly waits: Waits;
+  readonly undoSteps: UndoSteps;
 }
 
 /** Does what `due` and `followUps` say: announces tasks to workers, and does the rest itself. */
@@ -91,6 +93,9 @@ export class Dispatcher {
         return budgetLine.moveOn(followUp.budget);
       case 'report_to_parent':
         return ownCalls.report(after);
+      case 'tell_undos':
+        for (const runId of await this.#deps.undoSteps.waitingOn(after)) await this.look(runId);
+        return;
       case 'abort_work':
         return platform.bus.broadcast(TOPICS.abort, { runId: after.summary.runId });
       case 'check_messages':

@@ -12,6 +12,7 @@ import type { Slots } from '../queues/slots.ts';
 import type { PendingCalls } from '../work/pending-calls.ts';
 import type { Settlements } from '../work/settlements.ts';
 import type { Memories } from '../memory/memories.ts';
+import type { UndoSteps } from '../undo/undo-steps.ts';
 import type { Waits } from '../waits/waits.ts';
 import type { OwnCalls } from '../work/own-calls.ts';
 
@@ -29,6 +30,7 @@ interface Dependencies {
   readonly ownCalls: OwnCalls;
   readonly pendingCalls: PendingCalls;
   readonly sequels: Sequels;
+  readonly undoSteps: UndoSteps;
   readonly waits: Waits;
 }
 
@@ -74,6 +76,8 @@ export class InternalTasks {
         return this.#deps.pendingCalls.startResultTurn(run, task.callId);
       case 'start_sequel':
         return this.#deps.sequels.startOwed(run);
+      case 'step_undo':
+        return this.#deps.undoSteps.step(run);
       case 'claim_own':
         return ownCalls.claim(run, task.callId);
       case 'end_wait':

@@ -59,9 +59,12 @@ export class Messages {
   async #threadOf({
     origin: { parent },
     summary: { definition, thread },
+    undo,
   }: RunState): Promise<QueueState | undefined> {
     if (parent) return this.#threadOf((await this.#runs.cached(parent.runId)).state);
-    return thread === null ? undefined : this.#queues.load(threadStream(definition, thread));
+    return thread === null
+      ? undefined
+      : this.#queues.load(threadStream(undo?.threadOf ?? definition, thread));
   }
 
   /** Those of a run and its descendants in which a call waits for staff or for the customer. */
@@ -83,7 +86,7 @@ export class Messages {
   }
 }
 
-/** Nobody wrote anything to start a retry, or the turn of a call's result. */
+/** Nobody wrote anything to start a retry, an undo, or the turn of a call's result. */
 function isMessage({ summary }: RunState): boolean {
-  return summary.resultOf === undefined && summary.retryOf === undefined;
+  return (summary.resultOf ?? summary.retryOf ?? summary.undoOf) === undefined;
 }

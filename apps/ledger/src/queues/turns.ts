@@ -117,6 +117,6 @@ export class Turns {
   }
 }
 
-function streamOf({ summary }: RunState): string {
-  return threadStream(summary.definition, summary.thread ?? '');
+function streamOf({ summary, undo }: RunState): string {
+  return threadStream(undo?.threadOf ?? summary.definition, summary.thread ?? '');
 }

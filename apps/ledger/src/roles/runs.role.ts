@@ -38,6 +38,8 @@ import { Triggers } from '../triggers/triggers.ts';
 import { SignalsController } from '../waits/signals.controller.ts';
 import { Signals } from '../waits/signals.ts';
 import { WaitsModule } from '../waits/waits.module.ts';
+import { UndoController } from '../undo/undo.controller.ts';
+import { UndoModule } from '../undo/undo.module.ts';
 import { provide } from '../wiring.ts';
 import { WorkerApiModule } from '../work/worker-api.module.ts';
 import { WorkersController } from '../work/workers.controller.ts';
@@ -108,6 +110,7 @@ export const RUNS_ROLE: Role = {
     SealsModule,
     ThreadsModule,
     TriggersModule,
+    UndoModule,
     WaitsModule,
     WorkerApiModule,
   ],
@@ -123,6 +126,7 @@ export const RUNS_ROLE: Role = {
     SignalsController,
     ThreadsController,
     TriggersController,
+    UndoController,
     WorkersController,
   ],
   service: provide(RunsService, {

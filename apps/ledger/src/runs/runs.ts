@@ -82,6 +82,16 @@ export class Runs {
     return visible(runId, await this.#journal.load(streamOf(runId)), within);
   }
 
+  /** Undefined if the run has not started. */
+  async find(runId: string): Promise<RunState | undefined> {
+    try {
+      return (await this.load(runId)).state;
+    } catch (error) {
+      if (error instanceof RefusedError && error.refusal.code === 'not_found') return undefined;
+      throw error;
+    }
+  }
+
   async exists(runId: string): Promise<boolean> {
     return exists(await this.#journal.load(streamOf(runId)));
   }

@@ -68,7 +68,9 @@ export class ThreadApi {
     // A cursor is the place between two turns.
     let place = Math.min(Number(cursor ?? (isForward ? 0 : Infinity)), runIds.length);
     for (let length = 0; !isAtEnd(place) && turns.length < limit && length < PAGE_LENGTH;) {
-      const turn = await this.#read(runIds[isForward ? place++ : --place] ?? '');
+      const state = await this.#load(runIds[isForward ? place++ : --place] ?? '');
+      if (state.thread === null) continue;
+      const turn = await turnOf(state, (child) => this.#load(child));
       turns.push(turn);
       length += JSON.stringify(turn).length;
     }

@@ -1,3 +1,4 @@
+import type { Parent } from '@belay/contracts';
 import { findCall, isOpen, turnIsOver, type RunCommand, type RunState } from '@belay/core';
 import type { Control } from '../control/control.ts';
 import type { Conversations } from '../conversations/conversations.ts';
@@ -50,12 +51,15 @@ export class Claims {
 
   /** The command that cancels this run, if its parent or another ancestor has ended, and did not leave the call pending. */
   async orphaned(run: RunState): Promise<RunCommand | undefined> {
-    for (let { parent } = run.origin; parent !== undefined;) {
+    // The undo that a child asks for itself outlives its parent.
+    const parentOf = ({ origin, summary }: RunState): Parent | undefined =>
+      origin.parent?.runId === summary.undoOf ? undefined : origin.parent;
+    for (let parent = parentOf(run); parent !== undefined;) {
       const { state } = await this.#runs.load(parent.runId);
       const call = findCall(state, parent.callId);
       const isAwaited = !turnIsOver(state) || (call !== undefined && isOpen(call));
       if (!isAwaited) return { type: 'cancel', reason: `Its parent run ${parent.runId} ended.` };
-      ({ parent } = state.origin);
+      parent = parentOf(state);
     }
     return undefined;
   }

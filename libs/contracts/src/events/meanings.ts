@@ -19,9 +19,18 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
   run_ended:
     'The one end of the run. `unknown` lists calls that may or may not have had their effect, and `pending` those that go on in the background.',
   sequel_requested:
-    'An undo or a retry of this run, which has ended, was asked for. It will be the run `sequelId`, and rules out the other kind.',
+    'An undo or a retry of this run, which has ended, was asked for. It will be the run `sequelId`, and rules out the other kind. An undo goes past the calls in `skip`, and is a child of `parent`.',
   sequel_started: 'That run has started.',
   sequel_refused: 'That run could not be started, so it rules nothing out.',
+  undo_planned:
+    'The writes that this undo finds standing, newest first. It is recorded again if another run changes that.',
+  undo_proposed:
+    "The call that undoes a write, made from its tool's `undo`. It goes to the guard like a model's. `returns` go back to their budgets if it succeeds.",
+  undo_doubted:
+    'The undo finds out whether the earlier call `settles` took effect, and never makes it again. With `undoes`, that call was itself an attempt to undo.',
+  undo_delegated: "The run `undoRunId` is to undo the writes of a call's child run.",
+  undo_waiting: 'The undo cannot go on until another run has moved.',
+  child_undone: "Every write of a call's child runs is undone, and so the call is.",
   source_read:
     'A context source was read. `result` is left out where a refresh found it `unchanged`. `shown` is what `select` gave.',
   read_failed: 'A context source, a lookup or a check is down, and is read again at `retryAt`.',

@@ -23,12 +23,14 @@ import {
   resultOf,
   waitingFor,
 } from '../run.ts';
+import { undoTerms } from '../undo.ts';
 import { overruledBy, runsSeen, verdictResult } from '../verdict.ts';
 import { approving } from './approving.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 import { pending } from './pending.ts';
 import { planning } from './planning.ts';
 import { sequels } from './sequel.ts';
+import { undoing } from './undoing.ts';
 import { waiting } from './waits.ts';
 
 const attempt = z.int().positive();
@@ -58,6 +60,7 @@ const lifecycle = [
     traceparent: z.string().optional(),
     forkedFrom: forkedFrom.optional(),
     undoOf: z.string().optional(),
+    undo: undoTerms.optional(),
     retryOf: z.string().optional(),
     /** The entry of belay.yaml that a fork uses in place of `model.use` and the routes. */
     use: z.string().optional(),
@@ -246,6 +249,7 @@ export const runEventBody = z.discriminatedUnion('type', [
   ...calling,
   ...pending,
   ...sequels,
+  ...undoing,
   ...waiting,
 ]);
 export type RunEventBody = z.infer<typeof runEventBody>;

@@ -1,6 +1,7 @@
 // The events by which a run that has ended names the run that follows it.
 import { z } from 'zod';
 import { attribution } from '../access.ts';
+import { parent } from '../run.ts';
 import { eventBody } from './envelope.ts';
 
 const sequel = { kind: z.enum(['undo', 'retry']), sequelId: z.string() };
@@ -11,6 +12,8 @@ export const sequels = [
     intentId: z.string(),
     by: z.string(),
     ...attribution.shape,
+    skip: z.array(z.string()).optional(),
+    parent: parent.optional(),
   }),
   eventBody('sequel_started', sequel),
   eventBody('sequel_refused', { ...sequel, error: z.string() }),

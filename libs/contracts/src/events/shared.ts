@@ -55,7 +55,13 @@ export const budgetEventBody = z.discriminatedUnion('type', [
     purpose: z.string(),
   }),
   /** The hold of `held` is over, and `spent` stays used in its place. */
-  eventBody('budget_settled', { holdId: z.int().nonnegative(), held: decimal, spent: decimal }),
+  eventBody('budget_settled', {
+    holdId: z.int().nonnegative(),
+    held: decimal,
+    spent: decimal,
+    /** What an undone call had spent. */
+    returned: decimal.optional(),
+  }),
 ]);
 export type BudgetEventBody = z.infer<typeof budgetEventBody>;
 export const budgetEvent = storedEvent(budgetEventBody, streamEnvelope);

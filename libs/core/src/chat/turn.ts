@@ -17,6 +17,7 @@ export interface TurnState {
   /** A run that waits has the status `waiting` here, whomever it waits for. */
   readonly turn: Turn;
   readonly definition: Definition;
+  /** Null for an undo too, which the customer is not shown. */
   readonly thread: string | null;
   /** Undefined for a turn that the customer did not start. */
   readonly messageId: string | undefined;
@@ -82,7 +83,7 @@ function started(event: ResolvedRunEvent): TurnState {
   return {
     turn: { runId, status: 'queued', startedAt: at, endedAt: null, message: null, reply: [] },
     definition: pinned.definition,
-    thread: event.thread,
+    thread: event.undo ? null : event.thread,
     messageId: (event.resultOf ?? event.retryOf) ? undefined : messageIdOf(runId, event.intentId),
     step: 0,
     held: [],

@@ -4,14 +4,24 @@ import type { Provenance } from '../grounding/provenance.ts';
 import { childrenOf } from '../run/children.ts';
 import { hadEffect } from '../run/holds.ts';
 import { precedentOf } from '../run/precedents.ts';
-import { allCalls, isOpen, isOver, type Call, type CallStatus, type RunState } from '../run/state.ts';
+import { owedSequel } from '../run/sequels.ts';
+import {
+  allCalls,
+  isOpen,
+  isOver,
+  pendingApprovalOf,
+  type Call,
+  type CallStatus,
+  type RunState,
+} from '../run/state.ts';
+import { undoneIn } from '../undo/state.ts';
 
 /** One entry of `thread.calls`. */
 export interface ThreadCall {
   readonly callId: string;
   readonly tool: string;
   readonly args: JsonObject;
-  readonly status: CallStatus;
+  readonly status: CallStatus | 'undone';
   readonly result: Json;
   /** The runs that it has started. Their calls follow it. */
   readonly children: readonly string[];
@@ -40,6 +50,10 @@ export interface Contribution {
   /** What the user wrote. A model writes a child's intent, and an MCP call has none. */
   readonly message: string | undefined;
   readonly calls: readonly ThreadCall[];
+  /** The ids of other runs' calls that it has undone. */
+  readonly undone: readonly string[];
+  /** The undo runs that are its children. Their calls follow all of its own. */
+  readonly undoRuns: readonly string[];
   readonly provenance: Provenance;
   /** Its writes that may have acted though nobody saw them succeed. */
   readonly doubts: readonly Precedent[];
@@ -49,7 +63,11 @@ export interface Contribution {
 export function contributionOf(state: RunState, calls = allCalls(state).filter(wasJudged)): Contribution {
   const { summary, origin, pinned, resumed } = state;
   // The message and the calls that a retry took up are found in the turn that they came from.
-  const own = resumed ? calls.slice(resumed.calls) : calls;
+  const own = state.undo
+    ? calls.filter(({ settles }) => !settles)
+    : resumed
+      ? calls.slice(resumed.calls)
+      : calls;
   const writes = own.filter((call) => isWrite(state, call));
   const isUsers =
     !origin.parent && !origin.resultOf && !state.forkOfChild && pinned.definition.driver !== 'mcp_external';
@@ -62,13 +80,26 @@ export function contributionOf(state: RunState, calls = allCalls(state).filter(w
     parent: origin.parent && { runId: origin.parent.runId, callId: origin.parent.callId },
     isRetry: summary.retryOf !== undefined,
     resumes: resumed?.turn,
-    isFinal: isOver(state) && writes.every((call) => isSettled(state, call)),
+    isFinal: isOver(state) && !awaitsUndoNews(state) && writes.every((call) => isSettled(state, call)),
     earlierDoubt: state.earlierDoubt === true,
-    message: isUsers && !resumed ? state.intent : undefined,
+    message: isUsers && !resumed && !state.undo ? state.intent : undefined,
     calls: own.map((call) => threadCall(state, call)),
+    undone: undoneIn(state).map(({ callId }) => callId),
+    undoRuns: undoRunsOf(state),
     provenance: state.provenance,
     doubts: writes.filter(isInDoubt).map((call) => precedentOf(call, { fate: 'unknown' })),
   };
+}
+
+export function undoRunsOf({ sequels, undo, summary }: RunState): string[] {
+  const own = sequels.filter(({ parent }) => parent?.runId === summary.runId).map(({ sequelId }) => sequelId);
+  return [...own, ...(undo?.delegated ?? []).map(({ undoRunId }) => undoRunId)];
+}
+
+/** An undo of its own may yet be refused, and a question that an undo left open may yet show a write to be undone. */
+function awaitsUndoNews(state: RunState): boolean {
+  const isAsking = state.calls.some((call) => call.settles && pendingApprovalOf(call));
+  return isAsking || owedSequel(state)?.parent?.runId === state.summary.runId;
 }
 
 /** A tool that the version lacks was never called, unless a fork inherited the call. */
@@ -96,7 +127,7 @@ function threadCall(state: RunState, call: Call): ThreadCall {
 }
 
 /** The model keeps the answer that it got. Rules are told what has been learnt of a write since. */
-export function standingOf(call: Call, writes: boolean): Pick<ThreadCall, 'status' | 'result'> {
+export function standingOf(call: Call, writes: boolean): { status: CallStatus; result: Json } {
   const { phase, lateResult, inherited } = call;
   if (phase.is !== 'answered') return { status: 'pending', result: null };
   if (writes && phase.status !== 'ok' && lateResult) return { status: 'ok', result: lateResult.result };

@@ -2,7 +2,7 @@
 import type { Precedent, RunsSeen } from '@belay/contracts';
 import { hasChildren } from '../run/children.ts';
 import { callsBeside, type Call, type RunState } from '../run/state.ts';
-import { contributionOf, type Contribution, type ThreadCall } from './contribution.ts';
+import { contributionOf, undoRunsOf, type Contribution, type ThreadCall } from './contribution.ts';
 
 /** Turns that follow one another, merged. A child's calls follow the call that started it. */
 export interface Stretch {
@@ -10,6 +10,8 @@ export interface Stretch {
   readonly calls: readonly ThreadCall[];
   readonly messages: readonly string[];
   readonly doubts: readonly Precedent[];
+  /** The ids of the calls that its runs have undone. It stays the same object until one is added. */
+  readonly undone: readonly string[];
 }
 
 /** What was read of the other runs of a conversation. */
@@ -31,7 +33,7 @@ export interface Conversation {
   readonly recent: Stretch;
 }
 
-export const NO_TURNS: Stretch = { parts: [], calls: [], messages: [], doubts: [] };
+export const NO_TURNS: Stretch = { parts: [], calls: [], messages: [], doubts: [], undone: [] };
 
 export function stretchOf(
   turns: readonly string[],
@@ -48,18 +50,35 @@ export function stretchOf(
       calls.push(call);
       call.children.forEach(add);
     }
+    part.undoRuns.forEach(add);
   };
   turns.forEach(add);
+  const undone = parts.flatMap((part) => part.undone);
   return {
     parts,
-    calls,
+    calls: markUndone(calls, undone),
+    undone,
     messages: parts.flatMap(({ message }) => message ?? []),
     doubts: parts.flatMap(({ doubts }) => doubts),
   };
 }
 
-export function joined(first: Stretch, next: Stretch): Stretch {
+/** What a run has contributed is cached and never changes, so a later undo amends it here. */
+function markUndone(calls: readonly ThreadCall[], undone: readonly string[]): readonly ThreadCall[] {
+  if (undone.length === 0) return calls;
+  const ids = new Set(undone);
+  return calls.map((call) => (ids.has(call.callId) ? { ...call, status: 'undone' } : call));
+}
+
+function amended(earlier: Stretch, { undone }: Stretch): Stretch {
+  if (undone.length === 0) return earlier;
+  return { ...earlier, calls: markUndone(earlier.calls, undone), undone: earlier.undone.concat(undone) };
+}
+
+export function joined(earlier: Stretch, next: Stretch): Stretch {
+  const first = amended(earlier, next);
   return {
+    undone: first.undone,
     parts: first.parts.concat(next.parts),
     calls: first.calls.concat(next.calls),
     messages: first.messages.concat(next.messages),
@@ -69,7 +88,12 @@ export function joined(first: Stretch, next: Stretch): Stretch {
 
 /** Whether any other run belongs to its conversation. */
 export function hasRelatives(state: RunState): boolean {
-  return state.after !== null || state.origin.parent !== undefined || hasChildren(state);
+  return (
+    state.after !== null ||
+    state.origin.parent !== undefined ||
+    hasChildren(state) ||
+    undoRunsOf(state).length > 0
+  );
 }
 
 /** The conversation as `call` sees it, or a check if there is none. Throws if other runs were needed and not read. */
@@ -77,12 +101,10 @@ export function conversationOf(state: RunState, call?: Call): Conversation {
   const { relatives, summary } = state;
   if (relatives === undefined && hasRelatives(state)) throw new Error('the conversation has not been read');
   const own = contributionOf(state, callsBeside(state, call));
-  return {
-    settled: relatives?.settled ?? NO_TURNS,
-    recent: stretchOf(relatives?.turns ?? [summary.runId], (runId) =>
-      runId === summary.runId ? own : relatives?.parts.get(runId),
-    ),
-  };
+  const recent = stretchOf(relatives?.turns ?? [summary.runId], (runId) =>
+    runId === summary.runId ? own : relatives?.parts.get(runId),
+  );
+  return { settled: amended(relatives?.settled ?? NO_TURNS, recent), recent };
 }
 
 /** The writes that other runs of the conversation have left in doubt. */

@@ -54,6 +54,7 @@ export const TRIGGER = 'trigger';
 export function isFromUser(state: RunState): boolean {
   const { origin, summary, pinned, forkOfChild, noUser } = state;
   const isExternal = pinned.definition.driver === 'mcp_external';
+  if (state.undo) return false;
   return !(origin.parent || forkOfChild || noUser || summary.resultOf || isTriggered(state) || isExternal);
 }
 

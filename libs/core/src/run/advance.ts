@@ -5,7 +5,7 @@ import { missDeadline } from './attempts.ts';
 import { awaitedBy, leavePending, showPending } from './background.ts';
 import { about, type Draft } from './draft.ts';
 import { deadlineOf } from './due.ts';
-import { bill, end } from './ending.ts';
+import { bill, end, fail } from './ending.ts';
 import { callsInTurn } from './judging-order.ts';
 import { timeLimit } from './limits.ts';
 import { makeMoves } from './moves.ts';
@@ -27,9 +27,16 @@ const MOST_PRESSING: readonly WaitingFor[] = ['approval', 'halt', 'event', 'time
 export function advance(draft: Draft): void {
   if (draft.state.stage === 'queued') return;
   // Moves come first, so that an answer which finishes the run is not lost to a time-out that nobody has seen yet.
-  for (const step of [moveOn, passTimeout, passDeadlines, leavePending, moveOn, showWaiting]) {
+  for (const step of [dropSettled, moveOn, passTimeout, passDeadlines, leavePending, moveOn, showWaiting]) {
     if (!isOver(draft.state)) step(draft);
   }
+}
+
+/** A call that an undo only asks about goes no further once it is known to have had no effect. */
+function dropSettled(draft: Draft): void {
+  const [call] = draft.state.calls;
+  if (call?.settles !== undefined && call.phase.is === 'checking')
+    fail(draft, call, 'ended', 'It had no effect.');
 }
 
 function moveOn(draft: Draft): void {
@@ -66,6 +73,7 @@ function showWaiting(draft: Draft): void {
 function awaitedByRun(state: RunState): WaitingFor | null {
   const open = callsInTurn(state);
   if (state.haltId !== undefined) return open.some(isUnderWay) ? null : 'halt';
+  if (state.undo?.awaits) return state.undo.awaits.waitingFor;
   const awaited = open.map(awaitedBy);
   const isHeld = turnIsOver(state) ? open.length > 0 : open.some(holdsStep);
   if (!isHeld || awaited.includes(null) || state.calls.some((call) => owesResult(state, call))) return null;

@@ -23,7 +23,7 @@ export function awaitedBy({ phase }: Call): WaitingFor | null {
 /** Once only long waits are left in a step, the model reads that those calls are pending, and goes on. */
 export function leavePending(draft: Draft): void {
   const { state, definition } = draft;
-  if (!definition.background || state.summary.thread === null) return;
+  if (!definition.background || state.summary.thread === null || state.undo) return;
   const calls = callsInTurn(state).filter(holdsStep);
   // A hand-off is the turn's end, so the turn cannot end before it.
   const mayLeave = (call: Call): boolean =>

@@ -132,6 +132,8 @@ export interface Call {
   /** It no longer holds its step, and the model has read `message` in place of its answer. */
   readonly background?: { readonly step: number; readonly message: ToolMessage; readonly closed?: true };
   readonly withdrawn?: true;
+  /** It stands for this earlier call while an undo finds out whether that took effect, and is never made. */
+  readonly settles?: string;
   /** What its child run handed back. */
   readonly precedents?: readonly Precedent[];
   /** What a code tool's schema made of the arguments. From then on, these are judged. */

@@ -23,8 +23,10 @@ import type {
   ResultOf,
   Retake,
   Summary,
+  UndoTerms,
   Verdict,
 } from '@belay/contracts';
+import type { StepUndo } from '../undo/steps.ts';
 import type { Fork } from './fork.ts';
 import type { RecordSequel, RequestSequel } from './sequels.ts';
 
@@ -63,6 +65,7 @@ export type RunCommand =
       readonly reviewWrites?: boolean;
       readonly resultOf?: ResultOf;
       readonly undoOf?: string;
+      readonly undo?: UndoTerms;
       readonly retryOf?: string;
       readonly precedents?: Precedent[] | undefined;
       readonly signalIds?: readonly string[] | undefined;
@@ -156,6 +159,7 @@ export type RunCommand =
   | { readonly type: 'unpark'; readonly haltId: string }
   | { readonly type: 'cancel'; readonly reason: string }
   | ({ readonly type: 'give_up' } & GiveUp)
+  | StepUndo
   | RequestSequel
   | RecordSequel
   | { readonly type: 'tick' };

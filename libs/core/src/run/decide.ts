@@ -1,4 +1,5 @@
 import { refuse, type Refusal } from '@belay/contracts';
+import { stepUndo, undoIfWanted } from '../undo/steps.ts';
 import { advance } from './advance.ts';
 import { decideApproval } from './approvals.ts';
 import { claimCall, recordOutcome } from './attempts.ts';
@@ -33,6 +34,7 @@ export function decide(
   const refusal = apply(draft, command);
   if (refusal) return refusal;
   advance(draft);
+  if (isOver(draft.state) && !isOver(state)) undoIfWanted(draft);
   return draft;
 }
 
@@ -72,6 +74,8 @@ function apply(draft: Draft, command: RunCommand): Refusal | void {
       return requestSequel(draft, command);
     case 'record_sequel':
       return recordSequel(draft, command);
+    case 'step_undo':
+      return stepUndo(draft, command);
     case 'give_up':
       return giveUp(draft, command);
     case 'retake':

@@ -30,6 +30,7 @@ export function doubt(draft: Draft, call: Call, error: string): void {
 
 /** After a sure failure: the fallback tool, or else the model. The loader rules out cycles of fallbacks. */
 export function fallBack(draft: Draft, call: Call, error: string): void {
+  if (call.settles !== undefined) return fail(draft, call, 'ended', error);
   const { fallback } = toolOf(draft.definition, call.tool);
   if (fallback === undefined) return fail(draft, call, 'failed', error);
   // The fallback has defaults and transforms of its own.
@@ -74,7 +75,7 @@ export function recordReconciliation(
     const again = nextLook(draft.now, call.attempts.at(-1)?.deadline ?? draft.now, longestMs);
     return draft.emit({ type: 'tool_settling', ...about(call), until: iso(Math.min(again, settling.at)) });
   }
-  const retry = !happened && hasTriesLeft(draft, call);
+  const retry = !happened && call.settles === undefined && hasTriesLeft(draft, call);
   draft.emit({ type: 'tool_reconciled', ...about(call), happened, retry });
   if (happened) {
     const note = 'The reply was lost, but a check found that the call took effect.';

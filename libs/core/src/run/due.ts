@@ -1,4 +1,5 @@
 import type { Task } from '@belay/contracts';
+import { awaitsUndoStep } from '../undo/steps.ts';
 import { callsInTurn } from './judging-order.ts';
 import { nextMove } from './next-move.ts';
 import { owedSequel } from './sequels.ts';
@@ -31,6 +32,7 @@ export type InternalTask =
   | { readonly kind: 'check_halt'; readonly haltId: string }
   | { readonly kind: 'load_memory' }
   | { readonly kind: 'start_sequel' }
+  | { readonly kind: 'step_undo' }
   | { readonly kind: 'start_result_turn'; readonly callId: string }
   | { readonly kind: 'end_wait'; readonly callId: string }
   | { readonly kind: 'settle_call'; readonly callId: string; readonly attempt: number }
@@ -104,6 +106,7 @@ function internalTasks(state: RunState): InternalTask[] {
   }
   const move = free && awaitsMove(state) && !state.calls.some(holdsStep) ? nextMove(state) : undefined;
   if (move?.is === 'read' && move.memory) found.push({ kind: 'load_memory' });
+  if (awaitsUndoStep(state)) found.push({ kind: 'step_undo' });
   if (move?.is === 'choose_stage')
     found.push({ kind: 'choose_stage', stage: move.stage.name, when: move.stage.when ?? 'true' });
   return found;
@@ -113,9 +116,9 @@ function internalTasks(state: RunState): InternalTask[] {
  * Whether only a person's decision, a signal or an expiry can move the run on. A parent and its child must watch each
  * other, unless the child waits for a signal or for time: the index of wake-ups then does that for them.
  */
-export function isIdle({ summary, background, calls, origin }: RunState): boolean {
+export function isIdle({ summary, background, calls, origin, undo }: RunState): boolean {
   const waitingFor = summary.waitingFor ?? background.waitingFor;
-  if (waitingFor === null || waitingFor === 'halt') return false;
+  if (waitingFor === null || waitingFor === 'halt' || undo?.awaits) return false;
   return calls.filter(isDelegated).every(awaitsWorld) && (waitingFor !== 'approval' || !origin.parent);
 }
 

@@ -1,4 +1,5 @@
 import type { BodyOf, Json } from '@belay/contracts';
+import { stillStanding } from '../undo/state.ts';
 import { askAboutEffect } from './asking.ts';
 import { closePending } from './background.ts';
 import { about, type Draft } from './draft.ts';
@@ -40,6 +41,7 @@ export function end(draft: Draft, ending: Ending): void {
     output: ending.output ?? null,
     unmet: [
       ...ending.unmet,
+      ...stillStanding(draft.state),
       ...draft.state.summary.unmet,
       ...unknown.map(({ tool, callId }) => `the effect of ${tool} (${callId}) is unknown`),
     ],

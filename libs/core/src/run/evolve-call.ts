@@ -11,7 +11,7 @@ import { GRANT_LIFE_MS } from './timing.ts';
 
 export type CallEvent = Exclude<
   Extract<RunEventBody, { callId: string }>,
-  { type: 'mcp_tool_call' | 'call_pending' | 'pending_closed' }
+  { type: 'mcp_tool_call' | 'undo_proposed' | 'undo_doubted' | 'call_pending' | 'pending_closed' }
 >;
 
 const DECIDING = { is: 'deciding' } as const;

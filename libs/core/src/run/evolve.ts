@@ -1,6 +1,7 @@
 import type { BodyOf, LoopLimits, Message, RunEventBody } from '@belay/contracts';
 import { evolveProvenance } from '../grounding/provenance.ts';
 import { newsOf } from '../prompt/pending.ts';
+import { evolveUndo, isUndoEvent, undoMessages, undoStarted } from '../undo/state.ts';
 import { recheck } from './evolve-call.ts';
 import { evolveContext, refreshAfter } from './evolve-context.ts';
 import { evolveBilling, evolveModel } from './evolve-model.ts';
@@ -50,7 +51,7 @@ function activeTime(state: RunState, at: number): ActiveTime {
 function changes(state: RunState, event: RunEventBody, at: number): Partial<RunState> {
   switch (event.type) {
     case 'run_started':
-      return started(state, event);
+      return { ...started(state, event), ...undoStarted(event) };
     case 'user_intent':
       return { intent: event.intent, input: event.input, messages: [intentMessage(event)] };
     case 'history_inherited':
@@ -112,6 +113,7 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'prompt_assembled':
       return {};
     default:
+      if (isUndoEvent(event)) return evolveUndo(state, event, at);
       return 'sequelId' in event ? { sequels: evolveSequels(state, event) } : evolveStep(state, event, at);
   }
 }
@@ -132,6 +134,7 @@ function turnStarted(state: RunState, event: BodyOf<'turn_started'>): Partial<Ru
 function ended(state: RunState, event: BodyOf<'run_ended'>): Partial<RunState> {
   return {
     ...closeCalls(state, event.pending),
+    ...(state.undo && { messages: undoMessages(state) }),
     endedInDoubt: event.unknown.length > 0,
     // The calls that go on have a whole time-out of their own.
     ...(event.pending && { active: { ms: 0, since: undefined } }),

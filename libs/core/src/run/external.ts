@@ -41,7 +41,7 @@ export function answerClient(draft: Draft, call: Call): void {
  */
 export function reviewSignature(state: RunState, now: number): string | undefined {
   const [call] = state.calls;
-  if (state.pinned.definition.driver !== 'mcp_external' || call === undefined) return undefined;
+  if (state.pinned.definition.driver !== 'mcp_external' || call === undefined || state.undo) return undefined;
   const { phase } = call;
   const atReview =
     phase.is === 'reviewing'

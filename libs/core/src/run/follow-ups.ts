@@ -13,6 +13,8 @@ export type FollowUp =
   /** The run no longer wants its place in the line for this budget, or the room that it was given. */
   | { readonly kind: 'move_budget_line'; readonly budget: string }
   | { readonly kind: 'report_to_parent' }
+  /** An undo may be waiting for what has just changed. */
+  | { readonly kind: 'tell_undos' }
   /** Stop the model and tool calls that workers still have under way. */
   | { readonly kind: 'abort_work' }
   /** The customer is asked to confirm a call, and may have written again already. */
@@ -31,7 +33,7 @@ export type FollowUp =
 export function followUps(before: RunState, after: RunState): FollowUp[] {
   const { status, waitingFor, thread } = after.summary;
   const ended = turnIsOver(after) && !turnIsOver(before);
-  const holds = holdsInUse(before);
+  const holds = [...holdsInUse(before), ...(after.undo?.steps.at(-1)?.returns ?? [])];
   const found: FollowUp[] = [];
   if (holds.length > 0) found.push({ kind: 'settle_holds', holds });
   if (after.pinned.definition.concurrency && (ended || after.slot.ticket > before.slot.ticket))
@@ -45,6 +47,7 @@ export function followUps(before: RunState, after: RunState): FollowUp[] {
     found.push({ kind: 'report_to_parent' });
   for (const wait of before.summary.waits ?? [])
     if (isGivenUp(before, after, wait)) found.push({ kind: 'leave_wait', wait });
+  if (concernsUndo(before, after)) found.push({ kind: 'tell_undos' });
   if (!turnIsOver(after)) return found;
 
   const cut = before.calls.filter((call) => isOpen(call) && isCutShort(findCall(after, call.callId)));
@@ -56,12 +59,19 @@ export function followUps(before: RunState, after: RunState): FollowUp[] {
     const runId = isLeft ? childRunIdOf(before, call) : undefined;
     if (runId !== undefined) found.push({ kind: 'check_child', runId });
   }
+  const delegated = ended ? after.undo?.delegated.at(-1) : undefined;
+  if (delegated) found.push({ kind: 'check_child', runId: delegated.undoRunId });
   return found;
 }
 
 function isGivenUp(before: RunState, after: RunState, { callId }: OpenWait): boolean {
   const [was, is] = [before, after].map((state) => findCall(state, callId)?.phase);
   return was?.is === 'delegated' && is?.is === 'answered' && is.status !== 'ok';
+}
+
+function concernsUndo(before: RunState, after: RunState): boolean {
+  if (after.undo) return turnIsOver(after) || after.summary.waitingFor !== before.summary.waitingFor;
+  return after.summary.undoneBy !== undefined;
 }
 
 /** Answered while its last attempt still runs. */

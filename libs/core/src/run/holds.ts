@@ -7,6 +7,7 @@ import {
   isOpen,
   isOver,
   mayHaveActed,
+  pendingApprovalOf,
   runningRepeat,
   toolOf,
   type Call,
@@ -29,12 +30,37 @@ export function modelPurpose({ step, round }: { step: number; round: number }): 
   return `model ${step} ${round}`;
 }
 
+/** A hold of nothing, which settles for less than nothing if this step of an undo succeeds. */
+export function returnPurpose({ undo }: RunState): string {
+  return `undo ${undo?.steps.length}`;
+}
+
 export function isModelHold({ purpose }: OpenHold): boolean {
   return purpose.startsWith('model ');
 }
 
 function isSameHold(a: Hold, b: Hold): boolean {
   return a.holdId === b.holdId && a.budget === b.budget && a.key === b.key && a.window === b.window;
+}
+
+/** How a hold ends, or undefined while that is open. Only a hold that its run has on record gives anything back. */
+export function settlementOf(
+  state: RunState,
+  hold: OpenHold,
+  now: number,
+): { spent: string; returned?: string } | undefined {
+  const [kind, index] = hold.purpose.split(' ');
+  if (kind !== 'undo') {
+    const spent = spentOf(state, hold, now);
+    return spent === undefined ? undefined : { spent };
+  }
+  const step = state.undo?.steps[Number(index)];
+  if (step === undefined) return isOver(state) ? { spent: '0' } : undefined;
+  const returned = step.returns?.find((it) => isSameHold(it, hold))?.amount;
+  if (returned === undefined) return { spent: '0' };
+  const call = step.callId === undefined ? undefined : findCall(state, step.callId);
+  if (call === undefined || succeeded(call)) return { spent: '0', returned };
+  return isOpen(call) || pendingApprovalOf(call) !== undefined ? undefined : { spent: '0' };
 }
 
 /**
@@ -96,6 +122,11 @@ export function unpaidHolds(
     call.attempts.some(({ tool, fate }) => tool === claimed.tool && fate === 'ok') ||
     (call.tool === claimed.tool && (isOpen(call) || hadEffect(call)));
   return effect === 'write' || (effect === 'idempotent' && !paid) ? claimed.holds : [];
+}
+
+/** Whether the call is known to have acted, even if that was learnt after its answer. */
+export function succeeded({ phase, lateResult }: Call): boolean {
+  return (phase.is === 'answered' && phase.status === 'ok') || lateResult !== undefined;
 }
 
 /** Whether an answered call did act, or may have. */

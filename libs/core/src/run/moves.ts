@@ -47,10 +47,11 @@ function make(draft: Draft, move: Move): void {
     case 'settle':
       return delayChecks(draft);
     case 'verify':
+    case 'undo':
       return;
     case 'read':
     case 'plan':
-      return beforeStep(draft);
+      return draft.state.undo ? undefined : beforeStep(draft);
   }
 }
 

@@ -21,18 +21,20 @@ export type Move =
   | { readonly is: 'choose_stage'; readonly stage: Stage }
   | { readonly is: 'complete' }
   | { readonly is: 'answer_client'; readonly call: Call }
+  | { readonly is: 'undo' }
   | { readonly is: 'plan' };
 
 export function nextMove(state: RunState): Move {
   const { definition } = state.pinned;
-  const call = definition.driver === 'mcp_external' ? state.calls[0] : undefined;
+  const call = definition.driver === 'mcp_external' && !state.undo ? state.calls[0] : undefined;
   if (call && (state.stage === 'looping' || call.phase.is === 'answered'))
     return { is: 'answer_client', call };
   if (state.stage === 'loading') {
     const sources = toolSources(state).filter(({ name }) => !Object.hasOwn(state.context.sources, name));
-    const memory = definition.memory !== undefined && state.context.notes === undefined;
+    const memory = definition.memory !== undefined && state.context.notes === undefined && !state.undo;
     return sources.length > 0 || memory ? { is: 'read', sources, memory } : { is: 'finish_loading' };
   }
+  if (state.undo) return refresh(state) ?? { is: 'undo' };
   const afterStep = state.review.reviewed
     ? undefined
     : state.review.answer

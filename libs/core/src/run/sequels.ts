@@ -1,6 +1,6 @@
 // A sequel is the run that follows one which has ended: its undo or its retry. The ended run's own stream names it, so
 // of two that are asked for at once, the expected revision lets only one through.
-import { refuse, runIdOf, type Actor, type BodyOf, type Refusal } from '@belay/contracts';
+import { refuse, runIdOf, type Actor, type BodyOf, type Parent, type Refusal } from '@belay/contracts';
 import { attributionOf } from '../ownership.ts';
 import type { Draft } from './draft.ts';
 import { isOver, turnIsOver, type RunState } from './state.ts';
@@ -13,6 +13,10 @@ export interface RequestSequel {
   readonly type: 'request_sequel';
   readonly kind: Sequel['kind'];
   readonly actor: Actor;
+  /** How many sequels it comes after. Only an undo that stopped short is followed by another. */
+  readonly after?: number;
+  readonly skip?: string[] | undefined;
+  readonly parent?: Parent | undefined;
 }
 
 export interface RecordSequel {
@@ -44,13 +48,30 @@ export function refuseSequel(state: RunState, kind: Sequel['kind']): Refusal | u
 }
 
 /** Asking again changes nothing. */
-export function requestSequel(draft: Draft, { kind, actor }: RequestSequel): Refusal | void {
-  const { sequels, summary } = draft.state;
+export function requestSequel(
+  draft: Draft,
+  { kind, actor, after = 0, skip, parent }: RequestSequel,
+): Refusal | void {
   const refusal = refuseSequel(draft.state, kind);
-  if (refusal || sequels.length > 0) return refusal;
-  const intentId = `${kind}-${summary.runId}-${sequels.length + 1}`;
-  const sequelId = runIdOf(summary.definition, intentId);
-  draft.emit({ type: 'sequel_requested', kind, sequelId, intentId, by: actor.name, ...attributionOf(actor) });
+  if (refusal || draft.state.sequels.length !== after) return refusal;
+  draft.emit({
+    type: 'sequel_requested',
+    kind,
+    sequelId: nextSequelId(draft.state, kind),
+    intentId: nextIntentId(draft.state, kind),
+    by: actor.name,
+    ...attributionOf(actor),
+    ...(skip?.length && { skip }),
+    ...(parent && { parent }),
+  });
+}
+
+function nextIntentId({ summary, sequels }: RunState, kind: Sequel['kind']): string {
+  return `${kind}-${summary.runId}-${sequels.length + 1}`;
+}
+
+export function nextSequelId(state: RunState, kind: Sequel['kind']): string {
+  return runIdOf(state.summary.definition, nextIntentId(state, kind));
 }
 
 export function recordSequel(draft: Draft, { sequelId, error }: RecordSequel): void {
@@ -70,6 +91,6 @@ export function evolveSequels(
 ): readonly Sequel[] {
   if (event.type === 'sequel_refused') return sequels.slice(0, -1);
   if (event.type === 'sequel_started') return sequels.map((it) => ({ ...it, isStarted: true }));
-  const { kind, sequelId, intentId, by, keyId, person } = event;
-  return [...sequels, { kind, sequelId, intentId, by, keyId, person, isStarted: false }];
+  const { kind, sequelId, intentId, by, keyId, person, skip, parent } = event;
+  return [...sequels, { kind, sequelId, intentId, by, keyId, person, skip, parent, isStarted: false }];
 }

@@ -53,7 +53,7 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
   const { intent, actor, parent, allowance, memoryKey, traceparent, call, fork, reviewWrites } = command;
   if (draft.state.stage !== 'new') return refuseOtherIntent(draft.state, command);
   const misfit = refuseOtherDriver(draft.definition, call) ?? (fork && refuseFork(draft.state, fork));
-  if (misfit) return misfit;
+  if (misfit && command.undoOf === undefined) return misfit;
   const body = bodyOf(intent);
   const retried = command.retryOf === undefined ? undefined : fork?.origin.summary;
   // A fork repeats its origin's intent, which is then no more the user's than it was there.
@@ -75,7 +75,7 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
     ...(traceparent !== undefined && { traceparent }),
     ...(fork && !retried && { forkedFrom: { runId: fork.origin.summary.runId, seq: fork.seq } }),
     ...(fork?.model !== undefined && { use: fork.model }),
-    ...(command.undoOf !== undefined && { undoOf: command.undoOf }),
+    ...(command.undoOf !== undefined && { undoOf: command.undoOf, undo: command.undo }),
     ...(command.retryOf !== undefined && { retryOf: command.retryOf }),
     ...(reviewWrites && { reviewWrites }),
     ...(resultOf && { resultOf }),

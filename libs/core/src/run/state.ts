@@ -15,6 +15,7 @@ import {
 } from '@belay/contracts';
 import type { Relatives } from '../conversation/conversation.ts';
 import type { Provenance } from '../grounding/provenance.ts';
+import type { UndoState } from '../undo/state.ts';
 import type { Attempt, Call } from './call.ts';
 import type { Sequel } from './sequels.ts';
 import type {
@@ -49,6 +50,8 @@ export interface RunState {
   /** It ended while a call's effect was unknown. */
   readonly endedInDoubt: boolean;
   readonly sequels: readonly Sequel[];
+  /** Set where it undoes another run, and so calls no model. */
+  readonly undo?: UndoState;
 
   /** The run before this one in its thread. */
   readonly after: string | null;

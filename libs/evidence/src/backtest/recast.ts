@@ -104,7 +104,7 @@ function judgeOnRecord(recorded: Recorded, state: RunState): Verdict[] {
 }
 
 function stageGap(seen: RunState, { pinned, workflow }: RunState): string | undefined {
-  if (pinned.definition.workflow === undefined || workflow.current) return undefined;
+  if (seen.undo || pinned.definition.workflow === undefined || workflow.current) return undefined;
   return seen.workflow.current
     ? `the workflow has no stage ${seen.workflow.current.name}`
     : 'the call was made outside any workflow stage';

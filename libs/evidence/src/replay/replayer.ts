@@ -36,6 +36,7 @@ import { LRUCache } from 'lru-cache';
 import { GuardViews } from '../guard-views.ts';
 import { BrokenLogError, requireRun, walkRun, type History, type Moment } from '../history.ts';
 import { PastConversations } from '../past-conversations.ts';
+import { checkUndoCall } from './undo-calls.ts';
 import { Rejudging } from './verdicts.ts';
 
 /** One call of a model, whose prompt has been found to match its hash. */
@@ -149,6 +150,8 @@ export class Replayer {
         if (use === undefined || hash === undefined) return undefined;
         return this.#checkPrompt({ ...event, use, promptHash: hash }, before, progress);
       }
+      case 'undo_proposed':
+        return checkUndoCall(this.#history, after, event);
       case 'permission_check': {
         const { overruledBy } = event;
         const successor =

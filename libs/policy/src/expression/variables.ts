@@ -37,6 +37,7 @@ export const SCOPES = {
   reconcileHappened: ['args', 'result', 'input', 'context', 'run', 'thread', 'now'],
   ref: ['args', 'result'],
   select: ['args', 'result'],
+  undo: ['args', 'result'],
   command: ['args'],
   header: ['args'],
   waitKey: ['args', 'input'],
