@@ -1,13 +1,16 @@
-// What runs that wait for a signal add to an idle server. It reads /proc, so it needs Linux. Usage: [runs]
-import { mkdirSync, readFileSync } from 'node:fs';
+// What runs that wait for a signal add to an idle server. It reads /proc, so it needs Linux. Usage: [runs] [fill]
+// Making the runs takes minutes, so their store is kept in .cache. With `fill`, nothing is measured.
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { runIdOf, TOPICS, type ModelAnswer } from '@belay/contracts';
 import { openSqliteStore } from '@belay/store';
 import { HOUR, pin } from '../libs/core/src/testing/definition.ts';
-import { createProject } from '../test/support/belay.ts';
+import { createProject, ROOT } from '../test/support/belay.ts';
 import { inProcess } from '../test/support/in-process.ts';
 import { cpuMs } from './speed/processes.mjs';
+
+type Server = Awaited<ReturnType<ReturnType<typeof createProject>['serve']>>;
 
 const RUNS = Number(process.argv[2] ?? 100_000);
 const AT_ONCE = 256;
@@ -24,11 +27,12 @@ async function complete(): Promise<ModelAnswer> {
 
 /** Each run waits under a key of its own. */
 async function fill(folder: string, runs: number): Promise<void> {
-  mkdirSync(folder);
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
   const store = await openSqliteStore(join(folder, 'events.db'));
   const files = { projectionsFile: join(folder, 'projections.db'), wakeupsFile: join(folder, 'wakeups.db') };
   const { ledger, kit, bus, close } = await inProcess({ store, folder, complete, perform: undefined, files });
-  const connection = { kind: 'wait', ms: 72 * HOUR, signal } as const;
+  const connection = { kind: 'wait', ms: 365 * 24 * HOUR, signal } as const;
   const { definition } = pin({ tools: { parcel: { effect: 'read', connection } } });
   await kit.ledger.ask('publish', { bundle: { definitions: [definition], budgets: [], alerts: [] }, actor });
   ledger.start();
@@ -52,43 +56,54 @@ async function fill(folder: string, runs: number): Promise<void> {
   await store.close();
 }
 
-const projects = [0, RUNS].map(() => createProject());
-try {
-  await Promise.all([fill(projects[0].dataDir, 0), fill(projects[1].dataDir, RUNS)]);
-  console.log(`Made ${RUNS} waiting runs in ${Math.round(process.uptime())} s.`);
-  const servers = await Promise.all(projects.map((it) => it.serve()));
-  const cpu = (): number[] => servers.map(({ child }) => cpuMs([child.pid]));
-  // A first start seals every stream, once.
-  for (let before = [0, 0], tries = 0; tries < 30 && cpu()[1] - before[1] > 200; tries++) {
-    before = cpu();
-    await sleep(2000);
-  }
-  await Promise.all(servers.map((it) => it.stop()));
-  servers.splice(0, 2, ...(await Promise.all(projects.map((it) => it.serve()))));
-  const before = cpu();
-  await sleep(IDLE_MS);
-  const percent = cpu().map((ms, index) => ((ms - before[index]) / IDLE_MS) * 100);
-  const mib = servers.map(
-    ({ child }) =>
-      Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))?.[1]) / 1024,
-  );
-  const { calls } = await servers[1].post('/api/signals', {
-    id: 'last',
-    event: signal.event,
-    key: `order-${RUNS - 1}`,
-  });
-  if (calls !== 1) throw new Error('The last run was not waiting.');
-  for (const [index, name] of ['No runs', `${RUNS} waiting`].entries())
-    console.log(`${name}: ${mib[index].toFixed()} MiB, ${percent[index].toFixed(1)}% of a core`);
-  const [addedMib, addedPercent] = [mib[1] - mib[0], percent[1] - percent[0]];
-  console.log(
-    `Added: ${addedMib.toFixed()} MiB (at most ${MOST_MIB}), ${addedPercent.toFixed(1)}% (at most ${MOST_PERCENT}%)`,
-  );
-  process.exitCode = addedMib <= MOST_MIB && addedPercent <= MOST_PERCENT ? 0 : 1;
-} finally {
-  for (const project of projects) {
-    // Replaying them all would take longer than the benchmark.
-    project.damaged = true;
+async function serving(folder: string, use: (server: Server) => Promise<void>): Promise<void> {
+  const project = createProject({}, { BELAY_DATA: folder });
+  try {
+    const server = await project.serve();
+    await use(server);
+    await server.stop();
+  } finally {
     await project.close();
   }
+}
+
+/** A first start seals every stream, which is no part of being idle. */
+async function untilQuiet({ child }: Server): Promise<void> {
+  for (let before = -Infinity, tries = 0; tries < 150 && cpuMs([child.pid]) - before > 200; tries++) {
+    before = cpuMs([child.pid]);
+    await sleep(2000);
+  }
+}
+
+async function storeOf(runs: number): Promise<string> {
+  const folder = join(ROOT, '.cache', `waiting-${runs}`);
+  if (existsSync(folder)) return folder;
+  await fill(`${folder}-part`, runs);
+  await serving(`${folder}-part`, untilQuiet);
+  renameSync(`${folder}-part`, folder);
+  return folder;
+}
+
+async function measure(runs: number): Promise<{ mib: number; percent: number }> {
+  const found = { mib: 0, percent: 0 };
+  await serving(await storeOf(runs), async ({ child, get }) => {
+    const before = cpuMs([child.pid]);
+    await sleep(IDLE_MS);
+    found.percent = ((cpuMs([child.pid]) - before) / IDLE_MS) * 100;
+    found.mib = Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))?.[1]) / 1024;
+    const last = runs > 0 && (await get(`/api/agent-runs/${runIdOf('shop', `order-${runs - 1}`)}`));
+    if (last && last.waitingFor !== 'event') throw new Error('The last run is not waiting.');
+  });
+  console.log(`${runs} waiting runs: ${found.mib.toFixed()} MiB, ${found.percent.toFixed(1)}% of a core`);
+  return found;
+}
+
+await storeOf(RUNS);
+if (process.argv[3] !== 'fill') {
+  const [empty, full] = [await measure(0), await measure(RUNS)];
+  const [mib, percent] = [full.mib - empty.mib, full.percent - empty.percent];
+  console.log(
+    `Added: ${mib.toFixed()} MiB (at most ${MOST_MIB}), ${percent.toFixed(1)}% (at most ${MOST_PERCENT}%)`,
+  );
+  process.exitCode = mib <= MOST_MIB && percent <= MOST_PERCENT ? 0 : 1;
 }

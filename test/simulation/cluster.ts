@@ -83,6 +83,10 @@ export class Cluster {
     for (const close of this.#closers) close();
   }
 
+  crashLedgers(): void {
+    for (const belief of this.#beliefs) belief?.process.crash();
+  }
+
   #keepRunning(role: string, boot: (process: Process) => Promise<void>): void {
     const world = this.#world;
     const skewMs = this.#skewed

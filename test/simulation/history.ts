@@ -80,6 +80,7 @@ export class History {
   /** What the budget streams count as used, by stream. */
   readonly used = new Map<string, { budget: string; amount: number }>();
   onRunEvent: (event: RunEvent) => void = () => {};
+  onSignalEvent: (event: SignalEvent) => void = () => {};
   readonly #world: World;
   readonly #offeredAt = new Map<string, Moment>();
   #ticks = 0;
@@ -106,7 +107,9 @@ export class History {
       this.runs.set(event.runId, [...this.eventsOf(event.runId), event]);
       this.onRunEvent(event);
     } else if (stream.startsWith('signal-')) {
-      this.signals.push({ event: JSON.parse(json) as SignalEvent, stored: this.moment() });
+      const signalEvent = JSON.parse(json) as SignalEvent;
+      this.signals.push({ event: signalEvent, stored: this.moment() });
+      this.onSignalEvent(signalEvent);
     } else if ('firingId' in event) {
       this.firings.push(event);
     } else if (event.type === 'definition_published') {

@@ -73,6 +73,9 @@ export async function answer(
   if (quorums === undefined) return send(OPERATOR, decision, 0);
   if (random.chance(0.3)) await outsider(random.pick([OPERATOR, holder('sam', 'support')]));
   const voters = Array.from({ length: random.between(2, 4) }, () => holder(random.pick(FINANCE), 'finance'));
+  // The others approve, and may make the quorum before the first has said no.
+  if (decision.decision !== 'approve')
+    history.decisions.push({ callId, decision: 'approve', force: false, made: history.moment() });
   await Promise.all(
     voters.map((voter, turn) => send(voter, turn === 0 ? decision : { decision: 'approve' }, turn)),
   );

@@ -230,7 +230,7 @@ export const PLANTED = [
   {
     name: 'leave a stored signal to its sender',
     guarantee: 1,
-    seed: 539,
+    seed: 119,
     file: 'libs/projections/src/wait-wakeups.ts',
     right: 'event.calls === 0',
     wrong: 'true',

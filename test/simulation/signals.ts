@@ -32,6 +32,10 @@ export function awaitParcels(stage: Stage, plans: Plans): void {
     return name;
   };
   const call = (tool: string, order = random.between(1, 2)): ModelCall => ({ tool, args: { order } });
+  // Random timing would seldom strike between storing a signal and handing it out.
+  history.onSignalEvent = (event) => {
+    if (event.type === 'signal_received' && event.calls > 0 && random.chance(0.3)) cluster.crashLedgers();
+  };
   const child = plan([call('await')]);
   const intents = [
     plan([call('await', 1)], [call('await', 1)], [call('await_briefly', 1)]),

@@ -29,7 +29,7 @@ test.for([
 const lookup = {
   name: 'pay',
   lookup: [{ name: 'p', ...read }],
-  rules: [{ when: 'lookup.p.arrived', ['then']: 'review' }],
+  spend: [{ budget: 'coupons', amount: 'lookup.p.data' }],
 };
 const forEach = { ...read, items: 'result.data', id: 'item.id' };
 
