@@ -19,6 +19,7 @@ import { addServe } from './commands/serve.ts';
 import { addSignal } from './commands/signal.ts';
 import { addStore } from './commands/store.ts';
 import { addTypes } from './commands/types.ts';
+import { addUndo } from './commands/undo.ts';
 import { addUsage } from './commands/usage.ts';
 import { loadDotEnv } from './environment.ts';
 import { limitYoungGeneration } from './runtime/heap.ts';
@@ -36,6 +37,7 @@ const COMMANDS = [
   addChat,
   addRuns,
   addRetry,
+  addUndo,
   addReplay,
   addBacktest,
   addApprovals,

@@ -39,6 +39,8 @@ export interface ToolSettings<Input extends z.ZodObject> {
     readonly args?: Readonly<Record<string, unknown>>;
     readonly happened: string;
   };
+  /** The call that undoes one of this tool. Strings in `args` may hold `{{ CEL }}` over `args` and `result`. */
+  readonly undo?: { readonly tool: string; readonly args?: Readonly<Record<string, unknown>> };
 }
 
 export type ToolFunction<Input extends z.ZodObject, Result> = (

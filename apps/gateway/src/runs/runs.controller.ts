@@ -11,7 +11,17 @@ import { EventStreams } from './event-streams.ts';
 import { paced } from './paced.ts';
 import { checked } from './run-id.ts';
 import { RunWaits } from './run-waits.ts';
-import { CANCEL, FOLLOW, LIST, READ, READ_ATTACHMENT, READ_CONTENT, RETRY, SUBMIT } from './runs.routes.ts';
+import {
+  CANCEL,
+  FOLLOW,
+  LIST,
+  READ,
+  READ_ATTACHMENT,
+  READ_CONTENT,
+  RETRY,
+  SUBMIT,
+  UNDO,
+} from './runs.routes.ts';
 import { readTrajectory } from './trajectory.ts';
 
 @Controller()
@@ -97,6 +107,13 @@ export class RunsController {
     const retry = await this.ledger.ask('retry_run', { runId: checked(params.runId), within, actor });
     void reply.header('location', `${SUBMIT.path}/${retry.runId}`);
     return retry;
+  }
+
+  @Serve(UNDO)
+  async undo({ caller: { actor, within }, params, body, reply }: Call<typeof UNDO>): Answer<typeof UNDO> {
+    const undo = await this.ledger.ask('undo_run', { ...body, runId: checked(params.runId), within, actor });
+    void reply.header('location', `${SUBMIT.path}/${undo.runId}`);
+    return undo;
   }
 
   @Serve(CANCEL)

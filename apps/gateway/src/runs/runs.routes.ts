@@ -1,4 +1,14 @@
-import { duration, formatDuration, intent, json, LIMITS, runPage, runQuery, summary } from '@belay/contracts';
+import {
+  duration,
+  formatDuration,
+  intent,
+  json,
+  LIMITS,
+  runPage,
+  runQuery,
+  summary,
+  undoRequest,
+} from '@belay/contracts';
 import { z } from 'zod';
 import { route } from '../http/route.ts';
 import { bytesBesideAttachments } from './attachments.ts';
@@ -114,5 +124,16 @@ export const RETRY = route({
   access: 'runs:write',
   body: z.strictObject({}).optional(),
   statuses: { 202: 'The retry is stored' },
+  answer: summary,
+});
+
+export const UNDO = route({
+  name: 'undoRun',
+  summary: 'Undo the writes of a run that has ended, or find the undo that it has',
+  method: 'POST',
+  path: '/api/agent-runs/{runId}/undo',
+  access: 'runs:write',
+  body: undoRequest.optional(),
+  statuses: { 202: 'The undo is stored' },
   answer: summary,
 });

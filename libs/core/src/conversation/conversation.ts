@@ -1,7 +1,8 @@
 // A conversation is the turns of a thread, each with its family of child runs. Without a thread it is one family.
-import type { Precedent, RunsSeen } from '@belay/contracts';
+import { hashOf, type Precedent, type RunsSeen } from '@belay/contracts';
 import { hasChildren } from '../run/children.ts';
-import { callsBeside, type Call, type RunState } from '../run/state.ts';
+import { hadEffect } from '../run/holds.ts';
+import { allCalls, callsBeside, type Call, type RunState } from '../run/state.ts';
 import { contributionOf, undoRunsOf, type Contribution, type ThreadCall } from './contribution.ts';
 
 /** Turns that follow one another, merged. A child's calls follow the call that started it. */
@@ -107,10 +108,14 @@ export function conversationOf(state: RunState, call?: Call): Conversation {
   return { settled: amended(relatives?.settled ?? NO_TURNS, recent), recent };
 }
 
-/** The writes that other runs of the conversation have left in doubt. */
-export function doubtsAround({ relatives }: RunState): Precedent[] {
+/** The writes that other runs of the conversation have left in doubt, less those that this undo has ruled out. */
+export function doubtsAround(state: RunState): Precedent[] {
+  const { relatives, undo } = state;
   if (relatives === undefined) return [];
-  return [relatives.settled, ...relatives.parts.values()].flatMap(({ doubts }) => doubts);
+  const ruledOut = undo ? allCalls(state).filter((call) => call.settles && !hadEffect(call)) : [];
+  return [relatives.settled, ...relatives.parts.values()]
+    .flatMap(({ doubts }) => doubts)
+    .filter(({ tool, judged }) => !ruledOut.some((it) => it.tool === tool && hashOf(it.args) === judged));
 }
 
 /**

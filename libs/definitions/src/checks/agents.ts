@@ -15,6 +15,7 @@ import { checkNamedPolicies } from './policies.ts';
 import { checkRunCalls } from './run-calls.ts';
 import { checkTimeZone } from './time-zone.ts';
 import { checkTriggers } from './triggers.ts';
+import { checkUndoing } from './undo.ts';
 import { checkWorkflow } from './workflow.ts';
 import { checkWorkspace } from './workspace.ts';
 
@@ -32,6 +33,7 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     checkNamedPolicies(agent, { sources, tools }, catalog);
     checkProse(draft.instructions, site.at('instructions'), { variables: SCOPES.instructions });
     checkApprovals(agent, tools, catalog);
+    checkUndoing(agent, tools, catalog);
     checkRunCalls(agent, catalog);
     checkSkills(agent, catalog);
     checkWorkflow(agent, { sources, tools }, catalog);

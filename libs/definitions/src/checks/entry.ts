@@ -14,7 +14,12 @@ export function checkEntry({ draft, site }: DataTool, kind: EntryKind): void {
     refuseFields(['effect'], draft, site, "An operation's method gives its effect, unless effects names it.");
   else if (draft.effect !== 'write')
     refuseFields(['effect'], draft, site, `Each of ${entry}'s tools is a write, unless effects names it.`);
-  refuseFields(['fallback', 'reconcile'], draft, site, `One setting cannot fit all of ${entry}'s ${item}s.`);
+  refuseFields(
+    ['fallback', 'reconcile', 'undo'],
+    draft,
+    site,
+    `One setting cannot fit all of ${entry}'s ${item}s.`,
+  );
   if (draft.effects)
     refuseFields(['effects'], draft[kind] ?? {}, site.at(kind), 'The entry already has effects.');
   checkCel(draft.failedWhen, site.at('failedWhen'), { variables: SCOPES.failedWhen }, 'bool');

@@ -12,6 +12,7 @@ import { checkOneOf, refuseFields } from './fields.ts';
 import { checkHttp } from './http.ts';
 import { checkInputSchema } from './json-schema.ts';
 import { checkNats } from './nats.ts';
+import { checkUndo } from './undo.ts';
 import { checkWait } from './wait.ts';
 
 export function checkTools(catalog: Catalog): void {
@@ -22,6 +23,7 @@ export function checkTools(catalog: Catalog): void {
     const { draft, site } = tool;
     if (tool.form === 'data') checkConnection(tool, catalog);
     if (entryKindOf(tool)) continue;
+    checkUndo(tool, catalog);
     checkCel(draft.ref, site.at('ref'), { variables: SCOPES.ref, tool });
     if (typeof draft.select !== 'object')
       checkCel(draft.select, site.at('select'), { variables: SCOPES.select, tool });

@@ -101,6 +101,7 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
       retainMs: privacy.retain,
       mask: unlessEmpty(privacy.mask),
     },
+    undoOn: unlessEmpty(agent.undoOn),
     grants,
     approvals: {
       expiresInMs: approvals.expiresIn,
@@ -260,9 +261,10 @@ function toolsReached(own: OwnFields, tools: Parts['tools']): Set<string> {
     ...namedReadsOf(own).map(({ tool }) => tool),
   ]);
   for (const name of names) {
-    const { fallback, reconcile } = checked(tools.get(name));
+    const { fallback, reconcile, undo } = checked(tools.get(name));
     if (fallback !== undefined) names.add(fallback);
     if (reconcile) names.add(reconcile.tool);
+    if (undo) names.add(undo.tool);
   }
   return names;
 }

@@ -12,7 +12,7 @@ export function compileTool(tool: WrittenTool): ToolSpec {
   const { name, description, scope, timeout, retry, pool, failedWhen, ref, fallback, reconcile } = checked(
     tool.parsed,
   );
-  const { settlesWithin, select, maxTokens, untrusted } = checked(tool.parsed);
+  const { settlesWithin, select, maxTokens, untrusted, undo } = checked(tool.parsed);
   const { effect, input, child } = tool;
   const connection = compileConnection(tool);
   // A command that times out is slow or stuck, which no wait mends.
@@ -36,6 +36,7 @@ export function compileTool(tool: WrittenTool): ToolSpec {
     untrusted: Array.isArray(untrusted) ? unlessEmpty(untrusted) : untrusted === true || undefined,
     fallback,
     reconcile: reconcile && withArgs(reconcile),
+    undo: undo && withArgs(undo),
   };
 }
 

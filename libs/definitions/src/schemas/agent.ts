@@ -1,4 +1,4 @@
-import { size, valuePath } from '@belay/contracts';
+import { size, valuePath, undoneEnding } from '@belay/contracts';
 import { z } from 'zod';
 import {
   celOf,
@@ -182,6 +182,7 @@ export const agentSchema = z.strictObject({
   privacy: privacySchema
     .optional()
     .describe('Whose data a run holds, how long it is kept, and what is masked.'),
+  undoOn: z.array(undoneEnding).nullish().describe('The endings after which a run is undone. Default none.'),
   workspace: workspaceSchema.optional().describe('The sandboxed folder in which command tools run.'),
   approvals: z
     .strictObject({

@@ -65,6 +65,15 @@ export const commonToolSchema = z.strictObject({
     })
     .optional()
     .describe('How to find out whether an uncertain call had its effect.'),
+  undo: z
+    .strictObject({
+      tool: z.string().describe('The tool that takes back what this one did.'),
+      args: mapping
+        .nullish()
+        .describe("Its arguments. Strings may hold {{ CEL }} over this call's args and result."),
+    })
+    .optional()
+    .describe('The call that undoes one of this tool.'),
 });
 
 /** The fields that say how a tool is called. A tool in a data file has exactly one. */

@@ -35,6 +35,7 @@ import {
   type Summary,
   type ThreadPage,
   type ThreadQuery,
+  type UndoRequest,
   type UsageQuery,
   type VersionUsage,
 } from '@belay/contracts';
@@ -139,6 +140,11 @@ export class RunClient {
   /** Goes on with a run that failed or stopped, and gives the new run. Safe to send again. */
   retryRun(runId: string): Promise<Summary> {
     return this.http.json(summary, { method: 'POST', path: [RUNS, runId, 'retry'], body: {} });
+  }
+
+  /** Undoes the writes of a run that has ended, and gives the run that does it. Asking again undoes nothing twice. */
+  undoRun(runId: string, request: UndoRequest = {}): Promise<Summary> {
+    return this.http.json(summary, { method: 'POST', path: [RUNS, runId, 'undo'], body: request });
   }
 
   /** Attaches a business outcome to its run. Safe to send again; fails with status 404 for an unknown `ref`. */
