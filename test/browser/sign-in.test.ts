@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { ADMIN_KEY, eventsOf, settingsFor } from '../support/belay.ts';
-import { launchBrowser, noBrowser } from '../support/browser.ts';
+import { launchBrowser, noBrowser, pagesAt } from '../support/browser.ts';
 import { startIssuer } from '../support/issuer.ts';
 import { reservePort } from '../support/ports.ts';
 import { agentWith, createScripted, endpointTool } from '../support/scripted.ts';
@@ -23,8 +23,7 @@ const ROLES = {
 const RULE = parse('{ when: args.amount > 1000, then: review, by: finance, quorum: 2 }');
 
 describe.skipIf(noBrowser)('signing in', () => {
-  let issuer, world, belay, browser, url;
-  const faults: string[] = [];
+  let issuer, world, belay, browser, pages, url;
 
   const button = (page, name) => page.getByRole('button', { name, exact: true });
   const sees = (page, text) => page.getByText(text).first().waitFor();
@@ -33,8 +32,7 @@ describe.skipIf(noBrowser)('signing in', () => {
   });
 
   async function open(path = '/') {
-    const page = await (await browser.newContext({ reducedMotion: 'reduce' })).newPage();
-    page.on('pageerror', (error) => faults.push(error.message));
+    const page = await pages.take();
     await page.goto(url + path);
     return page;
   }
@@ -69,11 +67,11 @@ describe.skipIf(noBrowser)('signing in', () => {
       { ...issuer.environment, BELAY_PORT: String(port), BELAY_PUBLIC_URL: url },
     );
     [belay, browser] = await Promise.all([world.project.serve(), launchBrowser()]);
+    pages = pagesAt(browser, url);
   });
 
   afterEach(async () => {
-    await Promise.all(browser.contexts().map((context) => context.close()));
-    expect(faults.splice(0)).toEqual([]);
+    expect(await pages.release()).toEqual([]);
   });
 
   afterAll(async () => {
@@ -107,6 +105,7 @@ describe.skipIf(noBrowser)('signing in', () => {
     for (const account of ['sam', 'rita']) {
       const page = await atCard(account);
       expect([await button(page, 'Approve').count(), await approveAnyway(page)], account).toEqual([0, 403]);
+      expect(await pages.release()).toEqual([]);
     }
     expect((await belay.request('POST', `/api${card}`, { decision: 'approve' })).status).toBe(403);
     const [ann, bob] = [await atCard('ann'), await atCard('bob')];
@@ -166,6 +165,7 @@ describe.skipIf(noBrowser)('signing in', () => {
     );
     await button(neighbour, 'Send').click();
     expect((await answered).status()).toBe(403);
+    await neighbour.close();
 
     await button(page, 'Sign out').click();
     await button(page, 'Sign in with your work account').waitFor();

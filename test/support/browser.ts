@@ -28,3 +28,41 @@ export async function expectToFit(page: Page, name: string) {
     if (folder) await page.screenshot({ path: join(folder, `${name}-${width}.png`), fullPage: true });
   }
 }
+
+/**
+ * Pages that share no cookies or storage. A new one costs a process and a cold start of the console, so `release` empties
+ * them for the next test, and gives what their scripts threw.
+ */
+export function pagesAt(browser, url) {
+  const [idle, taken, faults] = [[], [], []];
+  /** A page of the console's origin on which no script runs. */
+  const rest = (page) => page.goto(`${url}/healthz`);
+
+  async function create() {
+    const page = await (await browser.newContext({ reducedMotion: 'reduce' })).newPage();
+    page.on('pageerror', (error) => faults.push(error.message));
+    await rest(page);
+    return page;
+  }
+
+  async function empty(page) {
+    const context = page.context();
+    await Promise.all([page.unrouteAll(), context.setOffline(false)]);
+    await rest(page);
+    await context.clearCookies();
+    await page.evaluate(() => [localStorage.clear(), sessionStorage.clear()]);
+    idle.push(page);
+  }
+
+  return {
+    async take() {
+      const page = idle.pop() ?? (await create());
+      taken.push(page);
+      return page;
+    },
+    async release() {
+      await Promise.all(taken.splice(0).map(empty));
+      return faults.splice(0);
+    },
+  };
+}

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, vi } from 'vitest';
 import { eventsOf } from './belay.ts';
-import { launchBrowser } from './browser.ts';
+import { launchBrowser, pagesAt } from './browser.ts';
 import { agentWith, createScripted, endpointTool } from './scripted.ts';
 
 export const DESKTOP = { width: 1280, height: 800 };
@@ -36,22 +36,21 @@ export function refunder(name, grant = {}, rest = {}) {
   return agentWith(name, { tools, ...rest });
 }
 
-/** Call it inside a `describe`. Each test ends with no page open and no approval pending. */
+/** Call it inside a `describe`. Each test ends with no console open and no approval pending. */
 export function useInbox(filesFor) {
-  let browser;
-  const faults: string[] = [];
+  let browser, pages;
   const inbox = {
     world: undefined,
     belay: undefined,
     page: undefined,
 
     /** Opens `path` as a new approver of this name. */
-    async open(name, path = '/approvals', { viewport = DESKTOP, ...grant } = {}) {
+    async open(name, path = '/approvals', { viewport = DESKTOP, colorScheme = 'light', ...grant } = {}) {
       const access = grant.roles ? grant : { scopes: ['approvals:decide', 'runs:read'], ...grant };
       const { key } = await inbox.belay.post('/api/keys', { name, ...access });
-      const page = await browser.newPage({ viewport, reducedMotion: 'reduce' });
-      page.on('pageerror', (error) => faults.push(error.message));
-      await page.addInitScript((secret) => localStorage.setItem('belay.key', secret), key);
+      const page = await pages.take();
+      await Promise.all([page.setViewportSize(viewport), page.emulateMedia({ colorScheme })]);
+      await page.evaluate((secret) => localStorage.setItem('belay.key', secret), key);
       await page.goto(inbox.belay.url + path);
       return (inbox.page = page);
     },
@@ -113,10 +112,11 @@ export function useInbox(filesFor) {
       ...filesFor(servers),
     }));
     [inbox.belay, browser] = await Promise.all([inbox.world.project.serve(), launchBrowser()]);
+    pages = pagesAt(browser, inbox.belay.url);
   });
 
   afterEach(async () => {
-    await Promise.all(browser.contexts().map((context) => context.close()));
+    const faults = await pages.release();
     const { belay } = inbox;
     for (const { approvalId, kind } of (await belay.get('/api/approvals')).approvals)
       await belay.post(`/api/approvals/${approvalId}`, {
@@ -124,7 +124,7 @@ export function useInbox(filesFor) {
       });
     for (const { haltId } of (await belay.get('/api/halts')).halts)
       await belay.request('DELETE', `/api/halts/${haltId}`);
-    expect(faults.splice(0)).toEqual([]);
+    expect(faults).toEqual([]);
   });
 
   afterAll(async () => {
