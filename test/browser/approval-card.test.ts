@@ -163,7 +163,7 @@ describe.skipIf(noBrowser)('approving in the console', () => {
       items: [{ sku: 'A-1' }, { sku: 'B-2' }],
     };
     const { endpoint, path } = await refund(args, { definition: 'ruled' });
-    const page = await open('eve', path);
+    const page = await open('eve', path, { colorScheme: 'dark' });
     const field = (label) => page.getByRole('dialog').getByLabel(label);
     const helpOf = async (control) =>
       page.locator(`[id="${await control.getAttribute('aria-describedby')}"]`);
@@ -206,6 +206,16 @@ describe.skipIf(noBrowser)('approving in the console', () => {
       address: { city: 'Leeds' },
     });
     await sees('The call was made.');
+    // The item that only moved up is not marked.
+    const marked = (tag) =>
+      page
+        .locator(tag)
+        .filter({ hasText: /[A-C]-\d/ })
+        .allInnerTexts();
+    expect([await marked('del'), await marked('ins')]).toEqual([
+      [expect.stringContaining('A-1')],
+      [expect.stringContaining('C-3')],
+    ]);
     await shoot('edited-nested-desktop', true);
   });
 

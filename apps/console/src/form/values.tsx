@@ -4,8 +4,9 @@ import { isLongInteger } from '@belay/contracts/numbers';
 import type { ReactNode } from 'react';
 import { isObject, visible } from '../format.ts';
 import { pathTo } from './fields.ts';
+import { byContent, byPosition } from './list-edit.ts';
 import { plainNumber } from './read-number.ts';
-import { descriptionOf, itemOf, membersOf, own, shapeOf, type Shape } from './shape.ts';
+import { descriptionOf, itemOf, membersOf, own, shapeOf, type Member, type Shape } from './shape.ts';
 
 interface Props {
   readonly schema: JsonObject;
@@ -21,6 +22,11 @@ interface ValueProps extends Pick<Props, 'beside'> {
   readonly path: string;
   readonly value: Json | undefined;
   readonly before: Json | undefined;
+}
+
+interface Row extends Member {
+  readonly now: Json | undefined;
+  readonly was: Json | undefined;
 }
 
 const LOOKS_LIKE_ANOTHER = /^(|\s.*|.*\s|-?[\d.,]+|Yes|No|None|Empty|true|false|null)$/s;
@@ -48,16 +54,28 @@ function hasParts(value: Json | undefined): value is Json[] | JsonObject {
   return typeof value === 'object' && value !== null && Object.keys(value).length > 0;
 }
 
+function itemsOf(shape: Shape, list: Json[], before: Json[]): Row[] {
+  const isTuple = Array.isArray(shape.schema['prefixItems'] ?? shape.schema['items']);
+  const places = isTuple ? byPosition(list.length, before.length) : byContent(list, before);
+  return places.map(([index, indexBefore]) => {
+    const [now, was] = [list[index ?? -1], before[indexBefore ?? -1]];
+    const item = itemOf(shape, index ?? indexBefore ?? 0, now ?? was);
+    // Its number and its path may now be another item's.
+    const removed = { name: `removed-${item.name}`, label: `Former ${item.label.toLowerCase()}` };
+    return { ...item, ...(index === undefined && removed), now, was };
+  });
+}
+
 function Rows({ shape, path, value, before, beside }: ValueProps): ReactNode {
-  const members = Array.isArray(value)
-    ? Array.from({ length: Math.max(value.length, Array.isArray(before) ? before.length : 0) }, (_, index) =>
-        itemOf(shape, index, value[index] ?? own(before, String(index))),
-      )
-    : membersOf(shape, { ...(isObject(before) && before), ...(isObject(value) && value) });
+  const rows = Array.isArray(value)
+    ? itemsOf(shape, value, Array.isArray(before) ? before : [])
+    : membersOf(shape, { ...(isObject(before) && before), ...(isObject(value) && value) }).map(
+        (member): Row => ({ ...member, now: own(value, member.name), was: own(before, member.name) }),
+      );
   return (
     <dl className="values">
-      {members.map(({ name, label, shape: inner }) => {
-        const [now, was, at] = [own(value, name), own(before, name), pathTo(path, name)];
+      {rows.map(({ name, label, shape: inner, now, was }) => {
+        const at = pathTo(path, name);
         if (now === undefined && was === undefined) return null;
         return (
           <div key={name} className={hasParts(now ?? was) ? 'nested' : undefined}>
