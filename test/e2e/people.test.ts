@@ -1,4 +1,5 @@
 // People and roles on the API. http-access.test.ts tries them on every route.
+import { BelayClient } from '@belay/sdk';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { ADMIN_KEY, api, eventsOf, settingsFor } from '../support/belay.ts';
@@ -12,6 +13,8 @@ const ROLES = {
   readers: { scopes: ['runs:read', 'introspection:read'], definitions: ['returns', 'outlet'] },
   managers: { scopes: ['admin'], definitions: ['outlet'] },
   partners: { scopes: ['tools:read'], definitions: ['partner'] },
+  checkers: { scopes: ['approvals:decide'], definitions: ['outlet'] },
+  seniors: { scopes: ['approvals:decide'], definitions: ['retail'] },
   temps: { scopes: ['runs:read'] },
 };
 const twoFromFinance = {
@@ -33,7 +36,7 @@ beforeAll(async () => {
   issuer = await startIssuer();
   const agents = ['retail', 'returns', 'outlet'].map((name) => [
     `agents/${name}.yaml`,
-    agentWith(name, { tools: [twoFromFinance] }),
+    agentWith(name, { tools: [twoFromFinance, { name: 'read', authority: 'confirm' }] }),
   ]);
   world = await createScripted(
     ({ model }) => ({
@@ -104,6 +107,32 @@ it("lets a run and a thread belong to a subject, and another definition's admin 
   expect((await renamed.post(cancel)).status).toBe('cancelled');
 });
 
+it('lets an approver of one definition answer their own confirmations in another, and nothing else there', async () => {
+  const kim = await as('kim', ['clerks', 'checkers']);
+  const endpoint = world.endpoint();
+  const { intent } = world.script([{ calls: [endpoint.call('read')] }], { definition: 'retail' });
+  const pathFor = async (starter, body) => {
+    const { runId } = await starter.post('/api/agent-runs?wait=50s', body);
+    return `/api/approvals/${(await belay.get(`/api/approvals?runId=${runId}`)).approvals[0].approvalId}`;
+  };
+  const [own, review] = [await pathFor(kim, intent), await pathFor(belay, needingFinance().intent)];
+
+  expect((await kim.request('GET', review)).status).toBe(403);
+  expect((await kim.request('POST', review, { decision: 'reject' })).status).toBe(403);
+  expect((await kim.get('/api/approvals')).approvals).toEqual([]);
+  expect((await kim.get('/api/approvals?kind=confirm')).approvals).toEqual([await kim.get(own)]);
+  await kim.post(own, { decision: 'approve' });
+  await endpoint.asked();
+});
+
+it("lists what waits for others only on the definitions of an admin's role", async () => {
+  for (const name of ['retail', 'outlet']) await belay.run(needingFinance(name).intent);
+
+  const { approvals } = await (await as('lou', ['managers', 'seniors'])).get('/api/approvals');
+
+  expect(approvals.map(({ definition }) => definition)).toEqual(['outlet']);
+});
+
 it('counts one person once: under a new name, a second subject, or through keys that they made', async () => {
   const { endpoint, intent } = needingFinance();
   const [{ approvalId }] = eventsOf(await belay.run(intent), 'approval_requested');
@@ -124,6 +153,37 @@ it('counts one person once: under a new name, a second subject, or through keys 
   });
   await vote(await keyBy(belay, { name: 'fay', roles: ['finance'] }));
   await endpoint.asked();
+});
+
+it('counts a key as the person who rotated it, and a vote for a run as none for its fork', async () => {
+  const endpoint = world.endpoint();
+  const reply = { calls: [endpoint.call('write')] };
+  const origin = await belay.run(world.script([reply, reply], { definition: 'retail' }).intent);
+  const voteOn = (run, voter) =>
+    voter.post(`/api/approvals/${eventsOf(run, 'approval_requested')[0].approvalId}`, {
+      decision: 'approve',
+    });
+  const max = await as('max', ['finance', 'owners']);
+  const { keyId } = await belay.post('/api/keys', { name: 'spare', roles: ['finance'] });
+  await voteOn(origin, max);
+  const rotated = api(belay.url, (await max.post(`/api/keys/${keyId}/rotate`, {})).key);
+  expect(await voteOn(origin, rotated)).toMatchObject({ status: 'pending', votes: { length: 1 } });
+
+  const at = (await belay.trajectory(origin.runId)).events.at(-1).seq;
+  const { runId } = await belay.post(`/api/agent-runs/${origin.runId}/fork`, { at, live: true });
+  const fork = await belay.get(`/api/agent-runs/${runId}?wait=50s`);
+
+  expect(await voteOn(fork, await as('ned', ['finance']))).toMatchObject({
+    status: 'pending',
+    votes: [{ by: 'ned@shop.example' }],
+  });
+  expect(endpoint.requests).toEqual([]);
+});
+
+it('lists the published roles in the SDK', async () => {
+  const roles = await new BelayClient({ url: belay.url, key: ADMIN_KEY }).listRoles();
+
+  expect(Object.fromEntries(roles.map(({ name, ...role }) => [name, role]))).toEqual(ROLES);
 });
 
 it('makes a key with roles from the command, confines it to its definition, and notes its use', async () => {

@@ -46,8 +46,8 @@ import { commandRun } from './tool.ts';
 const ofRun = { runId: z.string() };
 /** Set for a caller that is confined to some definitions: the runs of any other do not exist for it. */
 const scoped = { within: withinDefinitions };
-/** Who asks for an approval. Absent, Belay itself, which sees them all. */
-const viewer = z.object({ actor, isAdmin: z.boolean().optional() });
+/** Who asks for an approval. Absent, Belay itself, which sees them all. `admin` says where they hold that scope. */
+const viewer = z.object({ actor, admin: z.object(scoped).optional() });
 export type Viewer = z.infer<typeof viewer>;
 const viewed = { viewer: viewer.optional() };
 /** Set for a caller without `approvals:decide`, who can only answer what they are asked to confirm. */

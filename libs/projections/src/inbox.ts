@@ -2,6 +2,7 @@
 import {
   approval,
   actor,
+  isWithin,
   quorum,
   vote,
   type Approval,
@@ -43,5 +44,5 @@ export function asSeenBy(row: StoredApproval, viewer: Viewer | undefined): Appro
 export function isListedFor(row: StoredApproval, viewer: Viewer, { kind, runId }: ApprovalQuery): boolean {
   const mayDecide = barFor(row, viewer) === undefined;
   if (row.kind === 'confirm' && (kind ?? runId) === undefined) return mayDecide && !row.inChat;
-  return mayDecide || viewer.isAdmin === true;
+  return mayDecide || (viewer.admin !== undefined && isWithin(viewer.admin.within, row.definition));
 }

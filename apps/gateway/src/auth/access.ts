@@ -40,12 +40,20 @@ export function authorize(
   const permits = principal.permits.filter(({ scopes }) => !needsScope || hasScope(scopes, access));
   if (needsScope && permits.length === 0)
     throw new Problem(403, `${subjectOf(principal)} lacks the scope ${access}.`);
-  const within = permits.some(({ definitions }) => definitions === undefined)
-    ? undefined
-    : [...new Set(permits.flatMap(({ definitions = [] }) => definitions))];
-  const caller = { ...principal, access, within };
+  const caller = { ...principal, access, within: reachOf(permits) };
   if (global) requireReach(caller, undefined);
   return caller;
+}
+
+function reachOf(permits: readonly Permit[]): Caller['within'] {
+  return permits.some(({ definitions }) => definitions === undefined)
+    ? undefined
+    : [...new Set(permits.flatMap(({ definitions = [] }) => definitions))];
+}
+
+/** The definitions on which the principal holds at least one of these scopes. */
+export function withinAny({ permits }: Principal, ...wanted: Scope[]): Caller['within'] {
+  return reachOf(permits.filter(({ scopes }) => wanted.some((scope) => hasScope(scopes, scope))));
 }
 
 /** For a route that needs a second scope: the definitions on which the caller holds both. */

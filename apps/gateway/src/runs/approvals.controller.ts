@@ -11,7 +11,7 @@ import {
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
-import { authorize, holds, reaches } from '../auth/access.ts';
+import { authorize, holds, reaches, withinAny, type Caller } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 
 const LIST = route({
@@ -72,10 +72,12 @@ export class ApprovalsController {
 
   @Serve(LIST)
   list({ caller, query }: Call<typeof LIST>): Answer<typeof LIST> {
-    if (query.kind !== 'confirm') authorize(caller, { access: 'approvals:decide' });
-    const { actor, within, permits } = caller;
-    const isAdmin = permits.some(({ scopes }) => scopes.includes('admin'));
-    return this.ledger.ask('list_approvals', { ...query, within, viewer: { actor, isAdmin } });
+    const within =
+      query.kind === 'confirm'
+        ? withinAny(caller, 'approvals:decide', 'runs:write')
+        : authorize(caller, { access: 'approvals:decide' }).within;
+    const viewer = { actor: caller.actor, admin: { within: withinAny(caller, 'admin') } };
+    return this.ledger.ask('list_approvals', { ...query, within, viewer });
   }
 
   // Before READ, which would take `halts` for an id.
@@ -88,16 +90,9 @@ export class ApprovalsController {
   }
 
   @Serve(READ)
-  read({
-    caller: { actor, within, access },
-    params: { approvalId },
-  }: Call<typeof READ>): Answer<typeof READ> {
-    return this.ledger.ask('read_approval', {
-      approvalId,
-      within,
-      viewer: { actor },
-      onlyConfirm: access !== 'approvals:decide',
-    });
+  async read({ caller, params: { approvalId } }: Call<typeof READ>): Answer<typeof READ> {
+    const terms = await this.termsFor(caller, approvalId);
+    return this.ledger.ask('read_approval', { approvalId, ...terms, viewer: { actor: caller.actor } });
   }
 
   @Serve(DETAILS)
@@ -109,18 +104,25 @@ export class ApprovalsController {
   }
 
   @Serve(DECIDE)
-  decide({
-    caller: { actor, within, access },
-    params: { approvalId },
-    body,
-  }: Call<typeof DECIDE>): Answer<typeof DECIDE> {
+  async decide({ caller, params: { approvalId }, body }: Call<typeof DECIDE>): Answer<typeof DECIDE> {
     return this.ledger.ask('decide_approval', {
       approvalId,
-      within,
-      actor,
-      onlyConfirm: access !== 'approvals:decide',
+      ...(await this.termsFor(caller, approvalId)),
+      actor: caller.actor,
       decision: body,
       requestId: randomUUID(),
     });
+  }
+
+  /** Roles can make one caller an approver of some definitions, and only a customer of others. */
+  private async termsFor(
+    caller: Caller,
+    approvalId: string,
+  ): Promise<{ within: Caller['within']; onlyConfirm: boolean }> {
+    const within = withinAny(caller, 'approvals:decide', 'runs:write');
+    if (within?.length === caller.within?.length)
+      return { within, onlyConfirm: caller.access !== 'approvals:decide' };
+    const { definition } = await this.ledger.ask('read_approval', { approvalId, within });
+    return { within, onlyConfirm: !holds(caller, 'approvals:decide', definition) };
   }
 }
