@@ -112,6 +112,22 @@ describe.concurrent('while the server runs', () => {
     expect(told(await belay.ended(approval.runId))).toEqual([expect.stringContaining('rejected')]);
   });
 
+  test('the terminal tells the requester who must approve, and the last voter what became of the call', async () => {
+    const command = (name, ...args) =>
+      world.project.belay(args, { BELAY_URL: belay.url, BELAY_KEY: keys[name] });
+    const { intent } = script('retail', [refund('terminal', 5000)]);
+    const { stderr } = await command('app', 'run', 'retail', intent);
+    expect(stderr).toContain(
+      'It needs 1 from support and 2 from finance. Whoever asked for the run cannot vote.',
+    );
+    const [, approvalId] = /`belay approve (\S+)`/.exec(stderr);
+    await status({ approvalId }, APPROVE, 'bea');
+
+    expect((await command('fay', 'approve', approvalId)).stdout).toMatch(
+      /^The call of refund is approved\.\nThe call (was made|is under way|has not been made yet)\./,
+    );
+  });
+
   test('only the requester sees and answers a confirmation, and staff come after it', async () => {
     const approval = await waiting('chat', [refund('asked', 50)]);
     expect(await inbox('app', '?kind=confirm')).toContain('asked');

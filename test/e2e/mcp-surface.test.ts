@@ -25,6 +25,7 @@ function filesFor({ tools, model }) {
     rules: [
       JSON.parse('{"when": "args.amount > 50", "then": "forbidden", "reason": "too much"}'),
       JSON.parse('{"when": "args.amount > 10 && context.status.ok", "then": "review", "reason": "large"}'),
+      JSON.parse('{"when": "args.amount == 49", "then": "review", "by": "finance", "quorum": 2}'),
     ],
     spend: [
       { budget: 'money', amount: 'args.amount', key: 'run.requester' },
@@ -35,6 +36,7 @@ function filesFor({ tools, model }) {
     'belay.yaml': {
       models: { default: { model: 'test-model', baseUrl: model.url, price: { input: 1, output: 2 } } },
       budgets: { money: { limit: 100, per: 'total' } },
+      roles: { finance: { scopes: ['approvals:decide'] } },
     },
     'tools/more.yaml': [
       endpointTool(tools.url, 'pay', {
@@ -301,7 +303,11 @@ it('describes authority, rules and what is left of budgets, and no secret', asyn
     {
       name: 'pay',
       authority: 'auto',
-      rules: [{ when: 'args.amount > 50', outcome: 'forbidden' }, { reason: 'large' }],
+      rules: [
+        { when: 'args.amount > 50', outcome: 'forbidden' },
+        { reason: 'large' },
+        { by: 'finance', quorum: 2 },
+      ],
       budgets: [{ budget: 'money', limit: 100, remaining: 93 }, { remaining: null }],
     },
   ]);

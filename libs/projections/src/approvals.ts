@@ -13,6 +13,7 @@ import type { Projection, Table } from './projection.ts';
 
 export const approvals: Projection = {
   name: 'approvals',
+  version: 1,
   schema: (table) => `
     CREATE TABLE ${table} (
       id TEXT NOT NULL UNIQUE, at TEXT NOT NULL, run_id TEXT NOT NULL, definition TEXT NOT NULL,
@@ -113,7 +114,7 @@ function closed(event: EventOf<'approval_decided' | 'approval_withdrawn'>): Part
   return {
     status: by === null ? 'expired' : 'decided',
     decision,
-    decidedBy: onBehalfOf ? `${by} for ${onBehalfOf}` : by,
+    decidedBy: onBehalfOf ? `${by} for ${onBehalfOf} (claimed)` : by,
     note,
     ...(needsAnother && { needsAnother }),
   };

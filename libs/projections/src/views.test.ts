@@ -131,7 +131,7 @@ test('approvals are listed oldest first with their arguments whole, and show how
   const { approvals } = await views.approvals(approvalQuery.parse({ status: 'all' }));
   expect(approvals.map(({ status, decidedBy }) => [status, decidedBy])).toEqual([
     ['pending', null],
-    ['decided', 'bob for carol'],
+    ['decided', 'bob for carol (claimed)'],
     ['expired', null],
     ['withdrawn', null],
   ]);

@@ -58,10 +58,14 @@ function* termsOf({
 }: PendingCall): Generator<[string, string]> {
   for (const value of sources) yield ['source', describeSource(value)];
   if (editable) yield ['editable', editable.join(', ') || 'nothing'];
-  if (quorums) yield ['needs', quorums.map(describeQuorum).join(' and ')];
+  if (quorums) yield ['needs', wanted(quorums)];
   for (const { by, roles, note } of votes)
     yield ['vote', `${by}${roles.length > 0 ? ` (${roles.join(', ')})` : ''}${note ? `: ${note}` : ''}`];
   for (const { at, text } of laterMessages) yield ['message', `${formatTime(at)}: ${text}`];
+}
+
+function wanted(quorums: readonly Quorum[]): string {
+  return quorums.map(describeQuorum).join(' and ');
 }
 
 export function stillNeeded({ quorums = [] }: PendingCall): string {
@@ -95,12 +99,13 @@ export function formatApprovedCall({ status, reason, approvalId }: ApprovedCall)
   return safeLine(`The call ${CALL_STATUSES[status]}${reason ? `: ${reason}` : '.'}`) + next;
 }
 
-export function howToDecide({ approvalId, kind, barred, laterMessages }: PendingCall): string {
+export function howToDecide({ approvalId, kind, barred, quorums, laterMessages }: PendingCall): string {
   const id = safeLine(approvalId);
   if (barred !== undefined) return safeLine(barred);
   if (kind === 'uncertain')
     return `Find out what happened, then run \`belay settle ${id} happened|retry|abandon\`.`;
   const newest = laterMessages?.at(-1);
   const seen = newest ? ` --seen ${safeLine(newest.id)}` : '';
-  return `Decide with \`belay approve ${id}${seen}\` or \`belay reject ${id}\`.`;
+  const who = quorums ? `It needs ${wanted(quorums)}. Whoever asked for the run cannot vote. ` : '';
+  return `${safeLine(who)}Decide with \`belay approve ${id}${seen}\` or \`belay reject ${id}\`.`;
 }

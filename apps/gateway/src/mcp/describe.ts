@@ -19,7 +19,13 @@ export async function describeSurface(exchange: Exchange, ledger: LedgerClient):
       name: tool.name,
       effect: tool.effect,
       authority: standingAuthority(definition.autonomy, grant, tool).result === 'allowed' ? 'auto' : 'review',
-      rules: grant.rules.map(({ when, outcome, reason }) => ({ when, outcome, reason })),
+      rules: grant.rules.map(({ when, outcome, reason, by, quorum }) => ({
+        when,
+        outcome,
+        reason,
+        ...(by !== undefined && { by }),
+        ...(quorum !== undefined && { quorum }),
+      })),
       budgets: await Promise.all(budgets),
     });
   }
