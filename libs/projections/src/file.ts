@@ -13,18 +13,22 @@ const FORMAT: DatabaseFormat = {
 export function openProjectionsFile(file: string, onReplace: () => void): Connection {
   const found = inodeOf(file);
   const sound = openIfSound(file);
-  if (sound) return sound;
+  if (sound) return tuned(sound);
   // Unless a ledger that started at the same moment has replaced it already.
   if (inodeOf(file) === found) {
     onReplace();
     for (const ending of ['-wal', '-shm', '']) rmSync(file + ending, { force: true });
   }
-  return open(file);
+  return tuned(open(file));
 }
 
 function open(file: string): Connection {
   // Not synced at each commit: whatever a power cut takes is folded again.
-  const database = openDatabase(file, { synchronous: 'NORMAL', format: FORMAT });
+  return openDatabase(file, { synchronous: 'NORMAL', format: FORMAT });
+}
+
+/** Only after the check for damage, which reads every page and would leave the large cache full on an idle server. */
+function tuned(database: Connection): Connection {
   // Ids are random, so each commit touches pages all over their indexes. These keep such pages in memory,
   // savepoints too, and let one checkpoint stand for many rewrites of a page.
   database.exec('PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 6000');
