@@ -1,6 +1,6 @@
 // What one run adds to its conversation.
 import { named, type Json, type JsonObject, type Precedent } from '@belay/contracts';
-import type { Provenance } from '../grounding/provenance.ts';
+import { isFromUser, type Provenance } from '../grounding/provenance.ts';
 import { childrenOf } from '../run/children.ts';
 import { hadEffect } from '../run/holds.ts';
 import { precedentOf } from '../run/precedents.ts';
@@ -47,7 +47,7 @@ export interface Contribution {
   readonly isFinal: boolean;
   /** Whether a turn before it may have left a write in doubt. */
   readonly earlierDoubt: boolean;
-  /** What the user wrote. A model writes a child's intent, and an MCP call has none. */
+  /** Its intent, if a user wrote that. */
   readonly message: string | undefined;
   readonly calls: readonly ThreadCall[];
   /** The ids of other runs' calls that it has undone. */
@@ -61,7 +61,7 @@ export interface Contribution {
 
 /** `calls` are those to show. Another run sees a call once the guard has judged it. */
 export function contributionOf(state: RunState, calls = allCalls(state).filter(wasJudged)): Contribution {
-  const { summary, origin, pinned, resumed } = state;
+  const { summary, origin, resumed } = state;
   // The message and the calls that a retry took up are found in the turn that they came from.
   const own = state.undo
     ? calls.filter(({ settles }) => !settles)
@@ -69,8 +69,6 @@ export function contributionOf(state: RunState, calls = allCalls(state).filter(w
       ? calls.slice(resumed.calls)
       : calls;
   const writes = own.filter((call) => isWrite(state, call));
-  const isUsers =
-    !origin.parent && !origin.resultOf && !state.forkOfChild && pinned.definition.driver !== 'mcp_external';
   return {
     runId: summary.runId,
     definition: summary.definition,
@@ -82,8 +80,8 @@ export function contributionOf(state: RunState, calls = allCalls(state).filter(w
     resumes: resumed?.turn,
     isFinal: isOver(state) && !awaitsUndoNews(state) && writes.every((call) => isSettled(state, call)),
     earlierDoubt: state.earlierDoubt === true,
-    message: isUsers && !resumed && !state.undo ? state.intent : undefined,
-    calls: own.map((call) => threadCall(state, call)),
+    message: isFromUser(state) && !resumed && !state.undo ? state.intent : undefined,
+    calls: own.flatMap((call) => withReplaced(call, threadCall(state, call))),
     undone: undoneIn(state).map(({ callId }) => callId),
     undoRuns: undoRunsOf(state),
     provenance: state.provenance,
@@ -124,6 +122,13 @@ function threadCall(state: RunState, call: Call): ThreadCall {
     inherited: call.inherited !== undefined,
     underWay,
   };
+}
+
+/** A fallback may do what the tool that failed was asked to, so a rule that names only that tool must count it. */
+function withReplaced({ replaced = [] }: Call, last: ThreadCall): ThreadCall[] {
+  const status = last.status === 'failed' || last.status === 'denied' ? 'failed' : 'unknown';
+  const rest = { status, result: null, children: [], underWay: false } as const;
+  return [...replaced.map((first) => ({ ...last, ...first, ...rest })), last];
 }
 
 /** The model keeps the answer that it got. Rules are told what has been learnt of a write since. */

@@ -28,7 +28,8 @@ function isGap(text: string, index: number): boolean {
 
 /** Whether `text` has exactly `value`, and not only as a part of a longer word. */
 export function hasWord(text: string, value: string): boolean {
-  if (value.trim() === '') return false;
+  // A tool may trim it, so that one id would pass for two.
+  if (value === '' || value.trim() !== value) return false;
   for (let at = text.indexOf(value); at !== -1; at = text.indexOf(value, at + 1))
     if (isGap(text, at) && isGap(text, at + value.length)) return true;
   return false;

@@ -100,6 +100,8 @@ export interface Call {
   /** The tool that the model named, or its fallback. */
   readonly tool: string;
   readonly isFallback: boolean;
+  /** What it was before each fallback. */
+  readonly replaced?: readonly { readonly tool: string; readonly args: JsonObject }[];
   /** As proposed, or as an approver edited them. */
   readonly args: JsonObject;
   /** With bound arguments and defaults filled in: what the last verdict was about, and what the tool gets. */

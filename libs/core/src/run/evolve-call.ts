@@ -201,6 +201,7 @@ function fellBack(call: Call, { tool, error, args }: BodyOf<'fallback_selected'>
     ...recheck(ruleOut(call)),
     tool,
     isFallback: true,
+    replaced: [...(call.replaced ?? []), { tool: call.tool, args: call.judgedArgs }],
     args: args ?? call.judgedArgs,
     parsed: undefined,
     approval: undefined,
