@@ -75,6 +75,20 @@ test.each([
   expect(errors).toEqual([expect.stringMatching(words)]);
 });
 
+test.each([
+  [
+    ['crm.customer.cards'],
+    [],
+    [expect.stringMatching(/warning.*never calls crm.customer.*context.profile/s)],
+  ],
+  [['crm.customer.cards', 'user'], [], []],
+  [['crm.customer.cards'], ['crm.customer'], []],
+  [['crm.customer.cards'], ['ask'], []],
+])('the sources %j, in an agent that also lists %j, give the warnings %j', async (to, others, warnings) => {
+  const problems = await problemsOf(folder({}, { tools: [...others, { name: 'book', grounded: { to } }] }));
+  expect(problems.filter((it) => it.includes('grounded'))).toEqual(warnings);
+});
+
 test('beside openapi, untrusted may name single operations, and nowhere else', async () => {
   const paths = Object.fromEntries(['list', 'sum'].map((id) => [`/${id}`, { get: { operationId: id } }]));
   const api = (untrusted) => ({

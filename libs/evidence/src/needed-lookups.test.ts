@@ -9,7 +9,12 @@ import { guard, historyOf, pay, plan } from './testing/runs.ts';
 
 const DATA = { member: { frozen: false, name: 'Ann' }, credit: { score: 3 }, constructor: { is: true } };
 const read = (name) => ({ name, tool: 'look', args: {} });
-const shop = (grant) => ({ tools: { pay: { grant: { lookup: ['member', 'credit'].map(read), ...grant } } } });
+const BOTH = ['member', 'credit'].map(read);
+/** Unless told, it has the lookups that its expressions name. */
+function shop(grant) {
+  const lookup = BOTH.filter(({ name }) => JSON.stringify(grant).includes(name));
+  return { tools: { pay: { grant: { lookup, ...grant } } } };
+}
 const forbid = (when, reason = 'no') => ({ when, outcome: 'forbidden', reason });
 const review = (when, reason = 'ask') => ({ when, outcome: 'review', reason });
 
@@ -31,8 +36,13 @@ const POOR = 'lookup.credit.score < 5';
 const SPEND = [{ budget: 'money', amount: 'lookup.credit.score' }];
 
 test.each([
-  ['no expression reads one', {}, [], 'allowed'],
-  ['a rule reads one of two', { rules: [FROZEN] }, ['member'], 'allowed'],
+  ['no expression reads one', { lookup: BOTH, rules: [forbid(`false && ${POOR}`)] }, ['member'], 'allowed'],
+  [
+    'a rule denies before one that nothing reads',
+    { lookup: BOTH, rules: [forbid(POOR)] },
+    ['credit'],
+    'denied',
+  ],
   ['authority denies', { authority: 'forbidden', rules: [FROZEN] }, [], 'denied'],
   ['a later rule denies', { rules: [FROZEN, forbid('args.amount > 1')] }, [], 'denied'],
   ['a rule fails', { rules: [FROZEN, forbid('args.absent')] }, [], 'denied'],
@@ -49,7 +59,12 @@ test.each([
   ['.? asks', { rules: [forbid('lookup.?credit.score.orValue(9) < 5')] }, ['credit'], 'denied'],
   ['[?] asks', { rules: [forbid("lookup[?'credit'].hasValue()")] }, ['credit'], 'denied'],
   ['a macro asks', { rules: [forbid(`[1].exists(n, ${POOR})`)] }, ['credit'], 'denied'],
-  ['the map is read whole', { rules: [forbid("'credit' in lookup")] }, ['member', 'credit'], 'denied'],
+  [
+    'the map is read whole',
+    { lookup: BOTH, rules: [forbid("'credit' in lookup")] },
+    ['member', 'credit'],
+    'denied',
+  ],
   [
     'one is named constructor',
     { lookup: [read('constructor')], rules: [forbid('has(lookup.constructor.is)')] },
@@ -88,6 +103,13 @@ test('a lookup that fails denies the call, and no other is made', () => {
   expect([made(run), results(run)]).toEqual([['member'], ['denied']]);
 });
 
+test.each(['auto', 'review'])('a lookup that nothing reads must succeed, with authority %s', (authority) => {
+  const run = judged(proposed({ lookup: [read('member')], authority }, pay(1)), () => REFUSED);
+  expect(all(run, 'permission_check')).toMatchObject([
+    { result: 'denied', reason: 'the lookup member failed: It refused.' },
+  ]);
+});
+
 const LARGE = { rules: [forbid(`args.amount > 50 && ${POOR}`)] };
 
 test('no call of a step is granted while another needs a lookup', () => {
@@ -105,7 +127,8 @@ test('an edit that needs a lookup is left to the guard, which makes it', () => {
 });
 
 test("a later version's rule asks for a lookup that the run's own rules spared", () => {
-  const run = proposed(LARGE, pay(1));
+  const rules = [forbid(`args.amount > 50 && ${FROZEN.when}`)];
+  const run = proposed({ rules }, pay(1));
   const successor = { ...pin(shop({ rules: [FROZEN] })), version: 2 };
   expect(judge(run.state, run.call(), run.now, { successor })).toMatchObject({ needs: 'member' });
 });
@@ -133,6 +156,7 @@ describe('a back-test', () => {
 
   test('passes over a failed lookup that the new rules do not need', async () => {
     const run = judged(proposed({ rules: [FROZEN] }, pay(1)), () => REFUSED);
-    expect(await tried(run, LARGE)).toEqual(['allowed']);
+    const rules = [forbid(`args.amount > 50 && ${FROZEN.when}`)];
+    expect(await tried(run, { rules })).toEqual(['allowed']);
   });
 });

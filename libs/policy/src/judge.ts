@@ -46,7 +46,7 @@ import {
 } from './finding.ts';
 import { groundsOf, withGrounds } from './grounded.ts';
 import { overrule, withSuccessor, type Successor } from './later-version.ts';
-import { firstNeeded, unmadeFor } from './needs.ts';
+import { firstNeeded, firstUnread, unmadeFor } from './needs.ts';
 import { bindArgs, completeArgs, scopeOf } from './scope.ts';
 import { describe, keyOf } from './key.ts';
 
@@ -244,6 +244,8 @@ function withSpend(finding: Finding, grant: ToolGrant, scope: Scope, unmade: rea
       return { ...denied(why), rule: amount, ...heldBy(policy) };
     }
   }
+  const unread = firstUnread(grant, unmade);
+  if (unread !== undefined) return needing(unread);
   return finding.result === 'allowed' ? { ...finding, spend } : finding;
 }
 

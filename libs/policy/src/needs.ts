@@ -1,10 +1,11 @@
 // A lookup reads somebody's data, so it is made only once an expression cannot do without it.
-import { isJsonObject, named, type Verdict } from '@belay/contracts';
+import { isJsonObject, named, type ToolGrant, type Verdict } from '@belay/contracts';
 import type { Call, RunState } from '@belay/core';
 import { compile } from './expression/compile.ts';
 import { evaluate } from './expression/evaluate.ts';
 import { Unreadable } from './expression/values.ts';
 import type { Scope } from './expression/variables.ts';
+import { templatesIn } from './prose.ts';
 
 /** The first of the `unmade` lookups that `source` reads, unless it has a value whatever they hold. Never throws. */
 export function neededBy(source: string, scope: Scope, unmade: readonly string[]): string | undefined {
@@ -39,6 +40,16 @@ export function firstNeeded(
 export function unmadeFor({ pinned }: RunState, { tool, lookups }: Call): string[] {
   const names = (named(pinned.definition.grants, tool)?.lookup ?? []).map(({ name }) => name);
   return names.filter((name) => !Object.hasOwn(lookups, name));
+}
+
+/** The first of the `unmade` lookups that nothing reads. It can only be there to deny the call by failing. */
+export function firstUnread({ rules, spend }: ToolGrant, unmade: readonly string[]): string | undefined {
+  if (unmade.length === 0) return undefined;
+  const read = [
+    ...rules.flatMap(({ when, reason }) => [when, ...templatesIn(reason)]),
+    ...spend.flatMap(({ amount, key }) => [amount, key ?? []].flat()),
+  ].flatMap(lookupsNamedBy);
+  return read.includes(undefined) ? undefined : unmade.find((name) => !read.includes(name));
 }
 
 /** The key of each use of `lookup`, or undefined for one that has no fixed key. */

@@ -10,7 +10,7 @@ import { checkReviewers } from './approvers.ts';
 import { checkArgument, checkInherited } from './arguments.ts';
 import { type Catalog, entriesAt, indexByName } from './catalog.ts';
 import { checkCel, checkProse, checkNamedRead, mayBeRead, type Place } from './expressions.ts';
-import { checkGrounded } from './grounded.ts';
+import { checkGrounded, checkSourcesAreCalled } from './grounded.ts';
 import { fallbacksOf } from './tools.ts';
 
 /** Checks an agent's `tools` list, and gives the names of all its tools if they are known. */
@@ -45,6 +45,7 @@ export function checkGrants(
     if (tool) checkChildInput({ ...draft, bind }, tool, site, catalog);
     if (!tool || draft.authority === 'forbidden') continue;
     if (isComplete) checkFallbackListed(tool, listed, site, catalog);
+    if (isComplete) checkSourcesAreCalled(agent, shared, listed, catalog);
     for (const fallback of fallbacksOf(tool, catalog))
       checkInherited(tool, fallback, Object.keys(bind), site);
   }
@@ -111,8 +112,8 @@ function checkLookupsAreRead({ lookup, rules, spend }: GrantDraft, site: Site): 
   for (const { draft, site: place } of entriesAt(lookup, site.at('lookup'))) {
     if (read.includes(draft.name) || read.includes(undefined)) continue;
     place.warn(
-      `Nothing reads the lookup ${draft.name}, so it is never made.`,
-      'Read it in a rule or an amount, or remove it.',
+      `Nothing reads the lookup ${draft.name}, so it is made for every call, only to see that it succeeds.`,
+      'Read it in a rule or an amount, or remove it if its failure need not deny the call.',
     );
   }
 }

@@ -6,12 +6,13 @@ import {
   type JsonObject,
   type ValueSource,
 } from '@belay/contracts';
-import type { GrantDraft, WrittenTool } from '../folder.ts';
+import type { GrantDraft, WrittenAgent, WrittenTool } from '../folder.ts';
 import type { Site } from '../report.ts';
 import { readSource } from '../value-sources.ts';
 import { checkArgument, isIndirect } from './arguments.ts';
 import type { Catalog } from './catalog.ts';
 import type { Place } from './expressions.ts';
+import { fallbacksOf } from './tools.ts';
 
 export function checkGrounded(
   { grounded, ungrounded }: Pick<GrantDraft, 'grounded' | 'ungrounded'>,
@@ -28,6 +29,39 @@ export function checkGrounded(
     for (const [index, text] of [written].flat().entries()) {
       if (text === undefined) continue;
       checkSource(text, sources, Array.isArray(written) ? argSite.at(index) : argSite, catalog);
+    }
+  }
+}
+
+/** A tool grounds only what a model's own call of it gave, in any run of the family. */
+export function checkSourcesAreCalled(
+  agent: WrittenAgent,
+  entries: readonly { readonly draft: Pick<GrantDraft, 'grounded'>; readonly site: Site }[],
+  listed: ReadonlySet<string>,
+  catalog: Catalog,
+): void {
+  const own = [...listed].flatMap((name) => catalog.tools.get(name) ?? []);
+  const tools = own.flatMap((tool) => [tool, ...fallbacksOf(tool, catalog)]);
+  if (tools.some(({ child }) => child) || [...catalog.tools.values()].some(({ child }) => child === agent))
+    return;
+  const uncalled = (text = ''): string | undefined => {
+    const source = readSource(text, (name) => catalog.tools.has(name));
+    const isUncalled = source?.kind === 'tool' && !tools.some(({ draft }) => draft.name === source.name);
+    return isUncalled ? source.name : undefined;
+  };
+  for (const { draft, site } of entries) {
+    for (const [arg, written] of Object.entries(draft.grounded ?? {})) {
+      const names = [written].flat().map(uncalled);
+      if (names.length === 0 || names.includes(undefined) || site.at('grounded', arg).flawed) continue;
+      const context = agent.draft.context?.find((it) => it?.tool !== undefined && names.includes(it.tool));
+      site
+        .at('grounded', arg)
+        .warn(
+          `${agent.draft.name} never calls ${[...new Set(names)].join(' or ')}, so no value of ${arg} is grounded.`,
+          context
+            ? `Write context.${context.name} for what it reads as context.`
+            : 'Add the tool to its tools.',
+        );
     }
   }
 }
