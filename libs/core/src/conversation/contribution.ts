@@ -29,6 +29,8 @@ export interface ThreadCall {
   readonly underWay: boolean;
   /** Another run made it, which this one is a fork or a retry of. */
   readonly inherited: boolean;
+  /** It failed, and its fallback succeeded. */
+  readonly madeByFallback?: boolean;
 }
 
 export interface Contribution {
@@ -127,7 +129,13 @@ function threadCall(state: RunState, call: Call): ThreadCall {
 /** A fallback may do what the tool that failed was asked to, so a rule that names only that tool must count it. */
 function withReplaced({ replaced = [] }: Call, last: ThreadCall): ThreadCall[] {
   const status = last.status === 'failed' || last.status === 'denied' ? 'failed' : 'unknown';
-  const rest = { status, result: null, children: [], underWay: false } as const;
+  const rest = {
+    status,
+    result: null,
+    children: [],
+    underWay: false,
+    madeByFallback: last.status === 'ok',
+  } as const;
   return [...replaced.map((first) => ({ ...last, ...first, ...rest })), last];
 }
 
