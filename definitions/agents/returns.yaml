@@ -27,5 +27,8 @@ tools:
   - name: await_parcel
     bind: { orderId: input.orderId }
 
+# A return that is called off voids its label and its refund. Those tools are not listed, so a person approves each.
+undoOn: [cancelled]
+
 # The days of waiting do not count toward the time-out.
 loop: { maxSteps: 6, timeout: 2m }

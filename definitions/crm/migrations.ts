@@ -116,4 +116,8 @@ export const MIGRATIONS: readonly string[] = [
     ('O-1002', 'M-1002', 'US', 640),
     ('O-1003', 'M-1005', 'AQ',  35);
   `,
+  `
+  ALTER TABLE refunds ADD COLUMN voided INTEGER NOT NULL DEFAULT 0 CHECK (voided IN (0, 1));
+  ALTER TABLE labels ADD COLUMN voided INTEGER NOT NULL DEFAULT 0 CHECK (voided IN (0, 1));
+  `,
 ];

@@ -3,7 +3,7 @@ import type { Crm } from './database.ts';
 import { order, type Order } from './records.ts';
 
 const SELECT_ORDER = `
-  SELECT *, (SELECT coalesce(sum(amount), 0) FROM refunds WHERE orderId = orders.orderId) AS refunded
+  SELECT *, (SELECT coalesce(sum(amount), 0) FROM refunds WHERE orderId = orders.orderId AND NOT voided) AS refunded
   FROM orders WHERE orderId = ?`;
 
 export function requireOrder(crm: Crm, orderId: string): Order {

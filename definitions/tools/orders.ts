@@ -27,6 +27,7 @@ export const refundOrder = defineTool({
   scope: 'orders:write',
   effect: 'idempotent',
   input: z.object({ orderId, amount: z.int().positive().describe('In whole dollars.') }),
+  undo: { tool: 'void_refund', args: { refundId: '{{ result.refundId }}' } },
   execute: (args, { idempotencyKey }) =>
     withCrm((crm) => {
       const made = crm.prepare('SELECT * FROM refunds WHERE idempotencyKey = ?');
@@ -46,11 +47,40 @@ export const printLabel = defineTool({
   scope: 'orders:write',
   effect: 'idempotent',
   input: z.object({ orderId }),
+  undo: { tool: 'void_label', args: { labelId: '{{ result.labelId }}' } },
   execute: (args, { idempotencyKey }) =>
     withCrm((crm) => {
       const { country } = requireOrder(crm, args.orderId);
       if (country !== 'US') throw new ToolError(`The carrier collects no parcels in ${country}.`);
       crm.prepare(INSERT_LABEL).run({ ...args, idempotencyKey });
       return label.parse(crm.prepare('SELECT * FROM labels WHERE idempotencyKey = ?').get(idempotencyKey));
+    }),
+});
+
+export const voidRefund = defineTool({
+  name: 'void_refund',
+  description: 'Take back a refund.',
+  scope: 'orders:write',
+  effect: 'idempotent',
+  input: refund.pick({ refundId: true }),
+  execute: ({ refundId }) =>
+    withCrm((crm) => {
+      const row = crm.prepare('UPDATE refunds SET voided = 1 WHERE refundId = ? RETURNING *').get(refundId);
+      if (row === undefined) throw new ToolError(`There is no refund ${refundId}.`);
+      return refund.parse(row);
+    }),
+});
+
+export const voidLabel = defineTool({
+  name: 'void_label',
+  description: 'Make a return label invalid.',
+  scope: 'orders:write',
+  effect: 'idempotent',
+  input: label.pick({ labelId: true }),
+  execute: ({ labelId }) =>
+    withCrm((crm) => {
+      const row = crm.prepare('UPDATE labels SET voided = 1 WHERE labelId = ? RETURNING *').get(labelId);
+      if (row === undefined) throw new ToolError(`There is no label ${labelId}.`);
+      return label.parse(row);
     }),
 });
