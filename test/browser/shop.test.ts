@@ -131,6 +131,12 @@ describe.skipIf(noBrowser)('the example shop', () => {
     );
   });
 
+  it('says why a message was refused, and goes on without it', async () => {
+    await page.getByLabel('Message').fill('long '.repeat(210_000));
+    await page.getByRole('button', { name: 'Send', exact: true }).click();
+    await page.getByRole('alert').getByText('longer than the limit').waitFor();
+  });
+
   it('cancels an order only once the customer confirms, also after a reload', async () => {
     await say('Cancel the kettle');
     await shows('The kettle has not left us yet, so I can cancel it.');

@@ -1,7 +1,7 @@
 // `belay chat`, from a pipe and on a real pseudo-terminal.
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { createProject } from '../support/belay.ts';
+import { createProject, until } from '../support/belay.ts';
 import { hasTerminal, onTerminal } from '../support/terminal.ts';
 import { startChatShop, type ChatShop } from './chat-fixture.ts';
 
@@ -56,6 +56,24 @@ describe('from a pipe', () => {
     });
   });
 
+  it('finishes an answer across a restart of the server, and cancels the next at SIGINT', async () => {
+    const thread = randomUUID();
+    const { child, output, exited } = shop.project.start(argsFor('shop', thread));
+    shop.dictate()('Once upon');
+    child.stdin.write('slowly\n');
+    await until(() => output.stdout.includes('Once upon'));
+    shop.dictate()('Once upon', ' a time.', null);
+    await shop.restart();
+    await until(() => output.stdout.includes('time.\n'));
+    shop.dictate()('The end');
+    child.stdin.write('slowly\n');
+    await until(() => output.stdout.includes('The end'));
+    child.kill('SIGINT');
+    expect(await exited).toBe(1);
+    expect(output.stdout).toBe('you> slowly\nshop> Once upon a time.\nyou> slowly\nshop> The end\n');
+    expect((await turnsOf('shop', thread)).map(({ status }) => status)).toEqual(['completed', 'cancelled']);
+  });
+
   it('needs no server, and names the thread that it began', async () => {
     const project = createProject({
       'belay.yaml': { models: { default: { model: '', standIn: './stand-in.ts' } } },
@@ -81,7 +99,7 @@ describe.skipIf(!hasTerminal)('on a terminal', () => {
     await terminal.at('This turn was cancelled.');
 
     await terminal.at('you> ', 'refund 500\r');
-    await terminal.at('Confirm? ', 'y\r');
+    await terminal.at('Confirm refund {"amount":500}? ', 'y\r');
     await terminal.at('patient> It is pending.');
     await terminal.at('belay approve ');
     await terminal.at('you> ', 'tha');

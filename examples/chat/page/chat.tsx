@@ -58,17 +58,7 @@ export function Chat({ session: { url, token }, orders, onSessionEnd, onNews }: 
           {busy && <span className="typing" aria-hidden />}
         </div>
       </div>
-      {status === 'error' && (
-        <p role="alert" className="trouble">
-          {messages.at(-1)?.role === 'user' ? (
-            <>
-              Your message was not sent. <button onClick={() => void sendMessage()}>Send it again</button>
-            </>
-          ) : (
-            'The connection was lost. Trying again…'
-          )}
-        </p>
-      )}
+      {chat.error && <Trouble error={chat.error} last={messages.at(-1)} onRetry={() => void sendMessage()} />}
       <div className="suggestions">
         {SUGGESTIONS.map((text) => (
           <button key={text} disabled={busy} onClick={() => void sendMessage({ text })}>
@@ -79,4 +69,36 @@ export function Chat({ session: { url, token }, orders, onSessionEnd, onNews }: 
       <Composer busy={busy} onSend={(message) => void sendMessage(message)} onStop={stop} />
     </section>
   );
+}
+
+function Trouble({
+  error,
+  last,
+  onRetry,
+}: {
+  error: Error;
+  last?: ShopMessage;
+  onRetry: () => void;
+}): ReactNode {
+  return (
+    <p role="alert" className="trouble">
+      {last?.role === 'user' ? (
+        <>
+          Your message was not sent. {reasonIn(error)} <button onClick={onRetry}>Send it again</button>
+        </>
+      ) : (
+        'The connection was lost. Trying again…'
+      )}
+    </p>
+  );
+}
+
+/** When Belay refuses a message, such as one whose photo is too large, the error's text is the JSON that says why. */
+function reasonIn({ message }: Error): string | undefined {
+  try {
+    const problem: { detail?: string } = JSON.parse(message);
+    return problem.detail;
+  } catch {
+    return undefined;
+  }
 }

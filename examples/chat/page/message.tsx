@@ -66,7 +66,7 @@ function Confirmation({ part, orders, answer }: Props & { part: ToolUIPart<Tools
       <strong>{question}</strong>
       <small>{orders.find(({ id }) => id === orderId)?.item}</small>
       {part.state === 'approval-requested' ? (
-        <div>
+        <div ref={bringIntoView}>
           <button className="primary" onClick={() => void answer({ id: part.approval.id, approved: true })}>
             Confirm
           </button>
@@ -77,6 +77,11 @@ function Confirmation({ part, orders, answer }: Props & { part: ToolUIPart<Tools
       )}
     </div>
   );
+}
+
+/** If staff edit a call, the customer is asked again in a reply that may be far up. */
+function bringIntoView(element: HTMLElement | null): void {
+  element?.parentElement?.scrollIntoView({ block: 'nearest' });
 }
 
 function Standing({ part }: { part: ToolUIPart<Tools> }): ReactNode {

@@ -13,7 +13,6 @@ import { Transcript, YOU } from './transcript.ts';
 const POLL_MS = 1000;
 /** About half a minute: enough for a server to restart. */
 const MOST_FAILURES = 30;
-const CONFIRM = 'Confirm? [y]es, [n]o, or write a message: ';
 
 export interface ChatOptions {
   readonly definition: string;
@@ -60,7 +59,7 @@ export class Chat {
       while (!this.#signal.aborted) {
         const wasAhead = this.#keyboard.isAhead;
         const asked = this.#asked();
-        const line = await this.#keyboard.read(asked ? CONFIRM : paint('bold', YOU), POLL_MS);
+        const line = await this.#keyboard.read(promptFor(asked), POLL_MS);
         if (line === null || this.#signal.aborted) break;
         // What was typed before a question appeared is no answer to it.
         if (line?.trim())
@@ -184,6 +183,12 @@ export class Chat {
 }
 
 type Asked = Confirmation & { readonly runId: string };
+
+/** It names the call, since several may be open at once. */
+function promptFor(asked: Asked | undefined): string {
+  if (asked === undefined) return paint('bold', YOU);
+  return `Confirm ${safeLine(asked.tool)} ${safeJson(asked.args)}? [y]es, [n]o, or a message: `;
+}
 
 function isMoving({ status }: Turn): boolean {
   return status === 'queued' || status === 'running';
