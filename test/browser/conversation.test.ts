@@ -51,7 +51,7 @@ describe.skipIf(noBrowser)('a conversation in the console', () => {
     await page.getByRole('button', { name: 'Send' }).dblclick();
     said.push('thanks', 'You said thanks.');
     await expect.poll(() => textsOn(page), PATIENTLY).toEqual(said);
-    expect(await page.getByLabel('Reply to the agent').inputValue()).toBe('');
+    await expect.poll(() => page.getByLabel('Reply to the agent').inputValue(), PATIENTLY).toBe('');
     await expectToFit(page, 'conversation');
 
     await page.getByRole('link', { name: 'Needs review' }).click();

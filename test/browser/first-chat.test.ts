@@ -39,17 +39,18 @@ test.skipIf(noBrowser)(
     install(cwd);
     for (const { file, text } of examples) if (file) writeFileSync(join(cwd, file), text);
 
+    const chat = project.start(['chat', ...wordsAfter('npx belay chat')]);
+    chat.child.stdin.end('refund 30\ny\n');
+    expect(await chat.exited).toBe(0);
+    expect(chat.output.stderr).toMatch(/add --thread chat-\S+\n$/);
+    expect(chat.output.stdout).toMatch(/was made\.\nconcierge> Your refund is on its way\.\n$/);
+
     const port = await reservePort();
     const belay = project.start(['serve'], { BELAY_CORS_ORIGINS: `http://127.0.0.1:${port}` });
     const link = await until(
       () => /http\S+#code=\S+(?=\n)/.exec(belay.output.stdout)?.[0],
       'the sign-in link',
     );
-    const chat = project.start(['chat', ...wordsAfter('npx belay chat')]);
-    chat.child.stdin.end('refund 30\ny\n');
-    await chat.exited;
-    expect(chat.output.stdout).toMatch(/was made\.\nconcierge> Your refund is on its way\.\n$/);
-
     const rolldown = join(ROOT, 'node_modules/.bin/rolldown');
     execFileSync(process.execPath, [rolldown, ...wordsAfter('npx rolldown')], { cwd, stdio: 'pipe' });
     const made = await project.belay(['keys', ...wordsAfter('npx belay keys')]);

@@ -174,7 +174,7 @@ describe.skipIf(noBrowser)('the example shop', () => {
     await askForRefund();
     const release = await sayAndHold('And where are the mugs?', 'Order 1038, the');
     process.kill(Number(await found(/kill -9 (\d+)\n/)), 'SIGKILL');
-    await page.getByText('The connection was lost.').waitFor();
+    await found(/runs again as process (\d+)/);
     release();
     await shows('Order 1038, the stoneware mugs, is delivered.');
     expect(await page.getByRole('alert').count()).toBe(0);

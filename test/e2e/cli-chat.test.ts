@@ -1,7 +1,7 @@
-// `belay chat`, from a pipe and on a real pseudo-terminal.
+// `belay chat`, from a pipe and on a real pseudo-terminal. first-chat.test.ts runs it with no server.
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { createProject, until } from '../support/belay.ts';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { until } from '../support/belay.ts';
 import { hasTerminal, onTerminal } from '../support/terminal.ts';
 import { startChatShop, type ChatShop } from './chat-fixture.ts';
 
@@ -12,8 +12,8 @@ afterAll(() => shop.close());
 const argsFor = (agent, thread) => ['chat', agent, '--thread', thread, '--input', '{"userId":"ada"}'];
 const turnsOf = async (agent, thread) => (await shop.get(`/api/threads/${agent}/${thread}`)).turns;
 
-async function piped(lines, args, project = shop.project) {
-  const { child, output, exited } = project.start(args);
+async function piped(lines, args) {
+  const { child, output, exited } = shop.project.start(args);
   child.stdin.end(lines);
   return { code: await exited, ...output };
 }
@@ -72,20 +72,6 @@ describe('from a pipe', () => {
     expect(await exited).toBe(1);
     expect(output.stdout).toBe('you> slowly\nshop> Once upon a time.\nyou> slowly\nshop> The end\n');
     expect((await turnsOf('shop', thread)).map(({ status }) => status)).toEqual(['completed', 'cancelled']);
-  });
-
-  it('needs no server, and names the thread that it began', async () => {
-    const project = createProject({
-      'belay.yaml': { models: { default: { model: '', standIn: './stand-in.ts' } } },
-      'stand-in.ts': 'export default ({ messages }) => `Message ${messages.length}.`;',
-      'agents/agent.yaml': { name: 'agent', instructions: 'Count.' },
-    });
-    onTestFinished(() => project.close());
-    expect(await piped('one\ntwo\n', ['chat', 'agent'], project)).toEqual({
-      code: 0,
-      stdout: 'you> one\nagent> Message 1.\nyou> two\nagent> Message 3.\n',
-      stderr: expect.stringMatching(/add --thread chat-\S+\n$/),
-    });
   });
 });
 

@@ -11,7 +11,7 @@ const chunk = z.object({
 
 export type Live =
   | { readonly type: 'text'; readonly runId: string; readonly index: number; readonly soFar: string }
-  /** A turn has begun, or a confirmed call has moved. */
+  /** The log may hold something that must be shown before the next text. */
   | { readonly type: 'change' };
 
 /** Ends once the thread's turns have ended or wait. Throws if the stream is refused or broken off. */
@@ -28,6 +28,6 @@ export async function* liveReplies(url: string, token: string, signal: AbortSign
     if (type === 'text-start') soFar = '';
     if (type === 'text-delta') yield { type: 'text', runId, index, soFar: (soFar += delta) };
     if (type === 'text-end' && !providerMetadata?.belay.discarded) index++;
-    if (type === 'start' || type.startsWith('tool-output')) yield { type: 'change' };
+    if (type === 'start' || type === 'text-start' || type.startsWith('tool-output')) yield { type: 'change' };
   }
 }
