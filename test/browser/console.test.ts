@@ -153,6 +153,20 @@ describe.skipIf(noBrowser)('the console', () => {
     expect((await belay.ended(page.url().split('/').at(-1))).forkedFrom.runId).toBe(runId);
   });
 
+  it('retries a run that failed, and links the two runs to each other', async () => {
+    const { runId } = await belay.run(world.script([{ status: 400, body: '{}' }]).intent);
+    await open(`/runs/${runId}`);
+    await button('Retry').click();
+    await button('Start the retry').click();
+    await sees('Retry of');
+    const retry = await belay.ended(page.url().split('/').at(-1));
+    expect(retry).toMatchObject({ status: 'completed', retryOf: runId });
+
+    await follow(runId);
+    await page.getByRole('link', { name: retry.runId }).first().waitFor();
+    expect(await button('Retry').count()).toBe(0);
+  });
+
   it('approves with an edit, and keeps a bad edit to be mended', async () => {
     const { endpoint } = await review({ amount: 500 });
     await follow('Approvals');

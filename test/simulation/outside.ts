@@ -5,6 +5,7 @@ import type { Invocation, Tools } from '@belay/tools';
 import { isResult } from './background.ts';
 import { MODEL_ESTIMATE_USD, SETTLES_WITHIN_MS, TOOL_TIMEOUT_MS } from './definitions.ts';
 import type { History, ToolStart } from './history.ts';
+import { isOutage } from './retries.ts';
 import type { Process, World } from './world.ts';
 
 /** The calls of each step, by the plan's name. An intent names its plan. */
@@ -92,6 +93,13 @@ export class Outside {
       return { ok: false, model: 'simulated', failure: { kind: 'transient', message: 'Busy.', status: 503 } };
     const step = messages.slice(asked).filter(({ role }) => role === 'assistant').length;
     const calls = this.plans.get(plan)?.[step] ?? [];
+    if (isOutage(this.#history, plan, calls))
+      return {
+        ok: false,
+        model: 'simulated',
+        failure: { kind: 'permanent', message: 'Down.' },
+        charge: { usage: USAGE, usd },
+      };
     const reply = { text: calls.length > 0 ? '' : 'Done.', calls, finish: 'complete' } as const;
     return { ok: true, model: 'simulated', reply, charge: { usage: USAGE, usd } };
   }

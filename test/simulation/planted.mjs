@@ -235,6 +235,14 @@ export const PLANTED = [
     right: 'event.calls === 0',
     wrong: 'true',
   },
+  {
+    name: 'let a retry make a write of its origin again',
+    guarantee: 3,
+    seed: 1,
+    file: 'libs/policy/src/retried-writes.ts',
+    right: 'callsBeforeRetry(state)',
+    wrong: '[]',
+  },
 ];
 
 /** A rolldown plugin. One bundle holds every bug, and `globalThis.plantedBug` names the one that is live. */

@@ -8,6 +8,7 @@ import { outcomesArePublished, projectionsAreDisposable, runsComeToRest } from '
 import { askForRefunds, onlyOnce } from './once.ts';
 import { Outside } from './outside.ts';
 import { messagesAreHeeded, noCallWithoutConsent } from './people.ts';
+import { askForRetries, retriesRepeatNoWrite, retriesStartOnce } from './retries.ts';
 import * as safety from './safety.ts';
 import { awaitParcels, signalsAnswerOnce, waitsEndTruly } from './signals.ts';
 import { sendMessages, triggersRunOnce } from './triggers.ts';
@@ -44,6 +45,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     sendMessages(stage, outside.plans);
     askForRefunds(stage, outside.plans);
     if (seed % 7 === 0) awaitParcels(stage, outside.plans);
+    askForRetries(stage, outside.plans);
     if (await comeToRest(stage)) projections = await projectionsAreDisposable(stage);
   };
   // In production this would end the process.
@@ -55,14 +57,24 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   const stuck = [...runsComeToRest(stage)];
   const byGuarantee = [
     history.surprises,
-    [...safety.acceptedMeansStored(stage), ...resultsStartOneTurn(stage), ...stuck],
+    [
+      ...safety.acceptedMeansStored(stage),
+      ...resultsStartOneTurn(stage),
+      ...retriesStartOnce(stage),
+      ...stuck,
+    ],
     [
       ...safety.noEffectWithoutGrant(stage),
       ...noCallWithoutConsent(stage),
       ...messagesAreHeeded(stage),
       ...onlyOnce(stage),
     ],
-    [...safety.noBlindRepeat(stage), ...late.retriesWait(stage), ...signalsAnswerOnce(stage)],
+    [
+      ...safety.noBlindRepeat(stage),
+      ...late.retriesWait(stage),
+      ...retriesRepeatNoWrite(stage),
+      ...signalsAnswerOnce(stage),
+    ],
     [...safety.budgetsHold(stage), ...late.knownSuccessesAreCharged(stage), ...windowsRollOver(stage)],
     [...outcomesArePublished(stage), ...(stage.cluster.bus.wipes > 0 ? stuck : [])],
     projections,

@@ -43,6 +43,7 @@ test(
       'checkpoint_taken',
       'turn_started',
       'fence_taken',
+      'history_inherited',
       'child_waiting',
       'call_pending',
       'pending_closed',

@@ -24,10 +24,13 @@ export function formatHeading({
   startedAt,
   forkedFrom,
   resultOf,
+  retryOf,
+  undoOf,
 }: Summary): string {
   const origin = forkedFrom ? `, forked from ${forkedFrom.runId} at ${forkedFrom.seq}` : '';
   const cause = resultOf ? `, for the result of ${resultOf.tool} in run ${resultOf.runId}` : '';
-  const details = `${definition} v${definitionVersion}, started ${formatTime(startedAt)}${origin}${cause}`;
+  const sequel = retryOf ? `, a retry of ${retryOf}` : undoOf ? `, the undo of ${undoOf}` : '';
+  const details = `${definition} v${definitionVersion}, started ${formatTime(startedAt)}${origin}${sequel}${cause}`;
   return `${paint('bold', safeLine(`Run ${runId}`))}  ${safeLine(details)}`;
 }
 
@@ -62,5 +65,7 @@ export function formatStanding(summary: Summary): string {
     ...(summary.pending ?? []).map(({ tool, callId }) => safeLine(`pending: ${tool} (${callId})`)),
     ...(summary.waits ?? []).map((it) => safeLine(describeWait(it))),
     ...unmet.map((item) => `unmet: ${safeLine(item)}`),
+    ...(summary.retriedBy ? [safeLine(`its retry is run ${summary.retriedBy}`)] : []),
+    ...(summary.undoneBy ? [safeLine(`its undo is run ${summary.undoneBy}`)] : []),
   ].join('\n');
 }

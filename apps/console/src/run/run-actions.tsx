@@ -5,6 +5,7 @@ import { navigate } from '../shell/router.tsx';
 import { CallerContext, useCan } from '../shell/session.ts';
 import { Dialog, Field, Options, textOf, type Option } from '../ui/forms.tsx';
 import { Failure } from '../ui/states.tsx';
+import { RetryButton } from './retry-button.tsx';
 import type { Story } from './story.ts';
 
 interface Props {
@@ -15,7 +16,7 @@ interface Props {
 export function RunActions({ run, story }: Props): ReactNode {
   const can = useCan();
   const mayWrite = can('runs:write');
-  const mayCancel = use(CallerContext).name === run.requester ? mayWrite : can('admin');
+  const maySteer = use(CallerContext).name === run.requester ? mayWrite : can('admin');
   const [dialog, setDialog] = useState<'fork' | 'cancel'>();
   const close = (): void => setDialog(undefined);
   const exporting = useAction((runId: string) =>
@@ -28,7 +29,8 @@ export function RunActions({ run, story }: Props): ReactNode {
       <Failure error={exporting.error} />
       <button onClick={() => exporting.mutate(run.runId)}>Export</button>
       {mayWrite && <button onClick={() => setDialog('fork')}>Fork</button>}
-      {mayCancel && !story.isOver && (
+      {maySteer && <RetryButton run={run} story={story} />}
+      {maySteer && !story.isOver && (
         <button className="danger" onClick={() => setDialog('cancel')}>
           {story.ended ? 'Cancel pending calls' : 'Cancel run'}
         </button>

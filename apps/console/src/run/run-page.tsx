@@ -82,6 +82,10 @@ function RunFacts({ run, story }: { run: Summary; story: Story }): ReactNode {
     Thread: run.thread && <Link to={threadPath(run.definition, run.thread)}>{visible(run.thread)}</Link>,
     Parent: runLink(run.parentRunId),
     'Forked from': runLink(run.forkedFrom?.runId),
+    'Retry of': runLink(run.retryOf),
+    'Retried by': runLink(run.retriedBy),
+    'Undo of': runLink(run.undoOf),
+    'Undone by': runLink(run.undoneBy),
     Children: children.length > 0 && children.map(runLink),
     Log: story.ended ? <Verification runId={run.runId} /> : 'Checked when the run ends',
   };
