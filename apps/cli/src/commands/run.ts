@@ -9,6 +9,7 @@ import { readJsonOption } from '../json-option.ts';
 import { interruption } from '../signals.ts';
 import { printJson } from '../terminal/output.ts';
 import { watchRun } from '../watch/watch-run.ts';
+import { watchUndoOf } from '../watch/watch-undo.ts';
 
 interface RunOptions extends JsonOption {
   readonly input?: string;
@@ -57,10 +58,12 @@ export async function startAndWatch(
   { json = false }: JsonOption,
 ): Promise<void> {
   const interrupted = interruption();
-  await withWorkers(async ({ client }) => {
+  await withWorkers(async ({ client, embedded }) => {
     if (interrupted.aborted) throw new NegativeResult('Interrupted before the run started.');
     const last = await watchRun(client, await start(client), { quiet: json, interrupted });
     if (json) printJson(last);
+    if (embedded && last.status !== 'completed')
+      await watchUndoOf(client, last.runId, { quiet: json, interrupted });
     if (last.status !== 'completed') process.exitCode = EXIT.negative;
   });
 }

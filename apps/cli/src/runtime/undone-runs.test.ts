@@ -190,6 +190,9 @@ test.each([
 
   const first = await it.askUndo(done);
   expect(await it.asks(first)).toMatchObject({ kind: 'review', tool: 'repay', args: { order: 'a' } });
+  const { approvalId } = await it.asks(first);
+  const { leadUp } = await it.ask('read_approval_details', { approvalId, withLeadUp: true });
+  expect(leadUp.reasoning).toContain(`of run ${done.runId}: {"order":"a"}`);
   await it.decide(first, 'reject');
   expect(await it.ends(first)).toMatchObject({ status: 'stopped', fault: 'policy' });
   await it.uses(10);

@@ -5,6 +5,7 @@ import { interruption } from '../signals.ts';
 import { print, printNote } from '../terminal/output.ts';
 import { safeText } from '../terminal/safe-text.ts';
 import { watchRun, type ViewOptions } from './watch-run.ts';
+import { watchUndoOf } from './watch-undo.ts';
 
 /**
  * With no server up, nothing else would act on a decision or a signal. It stands even if the runs cannot go on here.
@@ -29,7 +30,7 @@ export async function carryOn(
   }
 }
 
-/** Also the turns that the run's pending calls start. */
+/** Also the turns that the run's pending calls start, and its undo. */
 async function watchFrom(
   client: BelayClient,
   runId: string,
@@ -45,4 +46,5 @@ async function watchFrom(
     if (!view.quiet) print('');
     await watchRun(client, await client.readRun(event.resultRunId), view);
   }
+  await watchUndoOf(client, runId, view);
 }

@@ -1,4 +1,4 @@
-import { summary, type RunEvent, type Summary } from '@belay/contracts';
+import { hasEnded, summary, type RunEvent, type Summary } from '@belay/contracts';
 import type { BelayClient, Trajectory } from '@belay/sdk';
 import { print, printNote } from '../terminal/output.ts';
 import { isInteractive } from '../terminal/question.ts';
@@ -52,8 +52,12 @@ export async function watchRun(
   return summary.parse(run);
 }
 
-/** What a person can do to let a waiting run go on. */
-export function hintsFor({ waitingFor, waits = [], events }: Trajectory): string[] {
+/** What a person can do to let a run go on. */
+export function hintsFor({ status, waitingFor, waits = [], events, undoOf }: Trajectory): string[] {
+  if (undoOf !== undefined && hasEnded(status) && status !== 'completed') {
+    const goOn = `\`belay undo ${undoOf}\` goes on from here. Add --skip <callId> to leave a write as it is.`;
+    return [...pendingApprovals(events).map(howToDecide), safeLine(goOn)];
+  }
   if (waitingFor !== 'halt') return [...pendingApprovals(events).map(howToDecide), ...waits.map(howToEnd)];
   const parked = events.findLast((event) => event.type === 'run_parked');
   return [safeLine(`The run goes on after \`belay resume ${parked?.haltId ?? '--all'}\`.`)];

@@ -72,13 +72,18 @@ export function Policy({
 }
 
 /** Where a call goes, and what the model reads of its result. A URL may hold a secret, so none is shown. */
-function Reach({ tool: { connection, select, untrusted } }: { tool: ToolSpec }): ReactNode {
+function Reach({ tool: { connection, select, untrusted, undo } }: { tool: ToolSpec }): ReactNode {
   const target = targetOf(connection);
   return (
     <>
       {target && (
         <p className="rule">
           {target.kind} <code>{visible(target.name)}</code>
+        </p>
+      )}
+      {undo && (
+        <p className="rule">
+          Undone by <code>{visible(undo.tool)}</code>
         </p>
       )}
       {select && (

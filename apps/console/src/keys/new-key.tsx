@@ -10,7 +10,7 @@ export type NewKey = KeyInfo & { key: string };
 
 const SCOPES = {
   'runs:read': 'Read runs',
-  'runs:write': 'Start runs, and cancel its own',
+  'runs:write': 'Start runs, and cancel, undo or retry its own',
   'approvals:decide': 'Decide approvals',
   'outcomes:write': 'Report business outcomes',
   'signals:write': 'Send signals to runs that wait',

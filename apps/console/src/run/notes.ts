@@ -42,6 +42,16 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
   sequel_requested: ({ kind, by }) => ({ text: `${by} asked to ${kind} this run` }),
   sequel_started: ({ kind, sequelId }) => ({ text: `Its ${kind} has started`, runId: sequelId }),
   sequel_refused: ({ kind, error }) => ({ text: `Its ${kind} could not be started: ${error}`, tone: 'bad' }),
+  undo_planned: ({ standing }) =>
+    standing.length > 0 && { text: `Still to undo: ${standing.map(({ tool }) => tool).join(', ')}` },
+  undo_proposed: ({ undoes }) => ({ text: `Undoes ${undoes.tool} ${undoes.args}`, runId: undoes.runId }),
+  undo_doubted: () => ({ text: 'An earlier call, which is not made again. The undo must know if it acted' }),
+  undo_delegated: ({ undoes, undoRunId }) => ({
+    text: `A child run undoes the writes of ${undoes.tool}`,
+    runId: undoRunId,
+  }),
+  undo_waiting: ({ waitingFor, reason }) => waitingFor !== null && { text: reason, tone: 'warn' },
+  child_undone: ({ undoes }) => ({ text: `Every write of ${undoes.tool} is undone`, tone: 'good' }),
   run_parked: ({ reason }) => ({ text: `Halted: ${reason}`, tone: 'warn' }),
   run_unparked: () => ({ text: 'The halt was lifted' }),
   source_read: (event) => !event.unchanged && read(`the context ${event.name}`, event),

@@ -9,7 +9,7 @@ import {
   type LeadUp,
   type RunEvent,
 } from '@belay/contracts';
-import { boundNames, findCall } from '@belay/core';
+import { boundNames, describeWrite, findCall } from '@belay/core';
 import { plainReasons } from './plain-reasons.ts';
 import type { LoadedRun, Runs } from './runs.ts';
 
@@ -73,9 +73,15 @@ async function readLeadUp(runs: Runs, run: LoadedRun, events: readonly RunEvent[
     thread: run.state.summary.thread ?? undefined,
     ...(await readConversation(runs, run)),
     earlierCalls: [...new Set(steps.flatMap(({ calls }) => calls.map(({ tool }) => tool)))],
-    reasoning: shorten(step ? reasoningOf(step) : '', LIMITS.leadUpLength),
+    reasoning: shorten(step ? reasoningOf(step) : purposeIn(events), LIMITS.leadUpLength),
     said: shorten(step?.text ?? '', LIMITS.leadUpLength),
   };
+}
+
+/** An undo has no model whose reasoning could say what its call is for. */
+function purposeIn(events: readonly RunEvent[]): string {
+  const undoes = events.find((event) => event.type === 'undo_proposed')?.undoes;
+  return undoes ? `No model proposed this call. It undoes ${describeWrite(undoes)}: ${undoes.args}` : '';
 }
 
 /** Where a provider wants its reasoning back, the event holds that in the provider's form, and its start in `summary`. */
@@ -103,7 +109,7 @@ async function readConversation(
 async function askedIn(runs: Runs, run: LoadedRun): Promise<Spoken[]> {
   if (run.state.resumed) return [];
   for await (const event of eventsOf(runs, run)) {
-    if (event.type === 'run_started' && event.resultOf) break;
+    if (event.type === 'run_started' && (event.resultOf ?? event.undoOf)) break;
     if (event.type !== 'user_intent') continue;
     const { runId, at, intent, attachments } = event;
     const role = run.state.origin.parent ? 'parent' : 'user';
@@ -117,7 +123,7 @@ async function askedIn(runs: Runs, run: LoadedRun): Promise<Spoken[]> {
 /** The outcome of a run that did not complete is Belay's account of why, and no words of the agent. */
 function answeredIn({ state }: LoadedRun): Spoken[] {
   const { runId, status, outcome, endedAt } = state.summary;
-  if (status !== 'completed' || !outcome || endedAt === null) return [];
+  if (state.undo || status !== 'completed' || !outcome || endedAt === null) return [];
   return [{ runId, role: 'assistant', at: endedAt, text: shorten(outcome, LIMITS.leadUpLength) }];
 }
 

@@ -82,7 +82,7 @@ export function contributionOf(state: RunState, calls = allCalls(state).filter(w
     resumes: resumed?.turn,
     isFinal: isOver(state) && !awaitsUndoNews(state) && writes.every((call) => isSettled(state, call)),
     earlierDoubt: state.earlierDoubt === true,
-    message: isFromUser(state) && !resumed && !state.undo ? state.intent : undefined,
+    message: isFromUser(state) && !resumed ? state.intent : undefined,
     calls: own.flatMap((call) => withReplaced(call, threadCall(state, call))),
     undone: undoneIn(state).map(({ callId }) => callId),
     undoRuns: undoRunsOf(state),
