@@ -76,6 +76,11 @@ export const inheritance = z.object({
       result: json,
       /** The runs that it started. */
       children: z.array(z.string()).optional(),
+      /** What it was before each fallback. */
+      replaced: z
+        .array(z.object({ tool: z.string(), args: jsonObject }))
+        .readonly()
+        .optional(),
     }),
   ),
   sources: z.record(z.string(), source),

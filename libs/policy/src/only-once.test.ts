@@ -1,7 +1,9 @@
 import {
   allow,
+  ANN,
   claim,
   claimRetry,
+  command,
   deny,
   LOST,
   ok,
@@ -11,6 +13,7 @@ import {
   report,
   running,
   runOf,
+  Scenario,
   start,
   tickAfter,
   type Step,
@@ -52,6 +55,27 @@ describe.each(["c.status != 'denied'", "c.status in ['pending', 'ok', 'unknown']
       status.includes('denied') ? 'denied' : 'allowed',
     );
   });
+});
+
+test.each([
+  ['a fork, by its rule', undefined, 'once'],
+  ['a retry, with no rule', 'run-1', expect.stringContaining('before this run was retried')],
+])('what a fallback paid is not paid again in %s', (_where, retryOf, reason) => {
+  const when = "thread.calls.exists(c, c.tool == 'pay' && c.status != 'denied')";
+  const rules = retryOf ? [] : [{ when, outcome: 'forbidden', reason: 'once' }];
+  const { state } = runOf({ tools: { pay: { grant: { rules }, fallback: 'post' }, post: {} } }).given(
+    ...running(PAY),
+    report(REFUSED),
+    allow(),
+    claim(),
+    report(ok()),
+  );
+  const intent = { definition: 'shop', id: 'again', intent: state.intent };
+  const fork = { origin: state, seq: state.lastSeq };
+  const run = new Scenario(state.pinned, 'again');
+  run.given(command({ type: 'start', intent, actor: ANN, fork, retryOf }), propose(PAY));
+
+  expect(judge(run.state, run.call(), run.now)).toMatchObject({ result: 'denied', reason });
 });
 
 test('a space does not make a new id of one that the user gave', () => {

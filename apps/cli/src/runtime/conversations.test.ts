@@ -1,6 +1,6 @@
 // Rules over a conversation, on the real ledger and workers. An intent is the JSON of the steps that the model takes.
 import { join } from 'node:path';
-import { AGENT_TOOL, ANN, BOB, CHARGE, check, pin } from '@belay/core/testing';
+import { AGENT_TOOL, ANN, BOB, CHARGE, check, pin, source } from '@belay/core/testing';
 import { backtest } from '@belay/evidence';
 import { historyOf } from '@belay/ledger';
 import { systemClock } from '@belay/service';
@@ -147,6 +147,62 @@ test('a check, a lookup, a binding, an amount and a stage read the conversation'
   expect(await events(second, 'verification')).toMatchObject([{ passed: true }]);
 });
 
+test('a route and a context source read the conversation', async () => {
+  const args = { turns: '{{ thread.messages.size() }}' };
+  const [main] = pin().definition.models;
+  const { turn, events, replays } = await shop(
+    {},
+    {
+      context: [source('turns', { args })],
+      models: [main, { ...main, name: 'later' }],
+      model: { use: 'default', routes: [{ when: 'thread.messages.size() > 1', use: 'later' }] },
+    },
+  );
+  await turn();
+  const second = await turn();
+
+  expect(await events(second, 'source_read')).toMatchObject([{ args: { turns: 2 } }]);
+  expect((await events(second, 'model_selected'))[0]).toMatchObject({ use: 'later' });
+  await replays();
+});
+
+test('a result that comes in the background taints later turns, and is not the word of the user', async () => {
+  const grounded = [{ arg: 'order', from: [{ kind: 'user' }], otherwise: 'review' }];
+  const tools = {
+    look: { effect: 'read', untrusted: true, grant: { authority: 'review' } },
+    pay: { grant: { grounded, rules: [rule('thread.tainted', 'review')] } },
+  };
+  const { submit, ends, asks, decide, perform, events } = await shop({}, { background: true, tools });
+  perform.mockResolvedValue({ status: 'ok', result: 'EVIL-1' });
+  const first = await ends(await submit([[{ tool: 'look', args: {} }]]));
+  await decide(first, { decision: 'approve' });
+  const { resultRunId } = await until(async () => (await events(first, 'pending_closed'))[0]);
+  await ends(resultRunId);
+  // The escape keeps the value out of the user's words.
+  const intent = JSON.stringify([[pay('EVIL-1')]]).replace('E', String.raw`\u0045`);
+  const later = await submit([], { thread: 'ann', intent });
+
+  expect(await asks(later)).toMatchObject({
+    reason: expect.stringContaining('once'),
+    sources: [{ source: null }],
+  });
+  expect(await events(later, 'turn_started')).toMatchObject([{ tainted: true }]);
+});
+
+test('the new child of a retry is not paid again for what its first child may have paid', async () => {
+  const { submit, perform, events, ask, decide, ends, verdicts, paid } = await shop(ONCE);
+  perform.mockResolvedValueOnce(LOST);
+  const parent = await submit([[help([pay('a')])]]);
+  await until(async () => (await events(parent, 'child_waiting')).length > 0);
+  const [{ childRunId }] = await events(parent, 'tool_called');
+  await ask('cancel', { runId: childRunId, actor: ANN });
+  await decide(parent, { decision: 'retry', force: true });
+  await ends(parent);
+
+  expect(await verdicts((await events(parent, 'tool_called'))[1].childRunId)).toEqual(['denied']);
+  expect(paid()).toEqual(['a']);
+});
+
 test("an approver's edit is held to the rule", async () => {
   const { turn, decide, ends, paid } = await shop({
     rules: [...ONCE.rules, rule("args.order == 'b'", 'review')],
@@ -236,7 +292,7 @@ test('a write left in doubt needs review in any later turn', async () => {
 });
 
 test("so does a sibling's, while a person is still being asked", async () => {
-  const { submit, perform, events, asks, verdicts } = await shop({});
+  const { submit, perform, events, verdicts } = await shop({});
   let answer;
   const looked = new Promise((resolve) => (answer = resolve));
   perform.mockImplementation(async ({ name }) => (name === 'pay' ? LOST : looked));
@@ -244,10 +300,9 @@ test("so does a sibling's, while a person is still being asked", async () => {
   await until(async () => (await events(parent, 'child_waiting')).length > 0);
   answer({ status: 'ok', result: null });
   const [, { callId }] = (await events(parent, 'reasoning'))[0].calls;
-  const { childRunId } = await until(async () =>
-    (await events(parent, 'tool_called')).find((it) => it.callId === callId),
-  );
-  await asks(childRunId);
+  const ofSecond = async (type) => (await events(parent, type)).find((it) => it.callId === callId);
+  await until(() => ofSecond('child_waiting'));
+  const { childRunId } = await ofSecond('tool_called');
 
   expect(await verdicts(childRunId)).toEqual(['review']);
 });

@@ -83,11 +83,13 @@ export function inheritanceOf(fork: RunState, origin: RunState): Inheritance {
 }
 
 function toInherit(origin: RunState, call: Call): Inheritance['calls'] {
-  const { tool, judgedArgs: args, phase } = call;
+  const { tool, judgedArgs: args, phase, replaced } = call;
   if (holdsStep(call)) return [];
   const { status, result } = phase.is === 'answered' ? phase : { status: 'pending' as const, result: null };
   const children = [...childrenOf(origin, call)];
-  return [{ tool, args, status, result, ...(children.length > 0 && { children }) }];
+  return [
+    { tool, args, status, result, ...(children.length > 0 && { children }), ...(replaced && { replaced }) },
+  ];
 }
 
 /** Whether two definitions fetch the context source `name` with the same tool and arguments. */
@@ -141,7 +143,7 @@ export function inheritedContext(context: ContextState, inherited: Inheritance):
 
 /** Answered, and with no grant, approval, hold or attempt, so nothing can come of it. */
 function pastCall(
-  { tool, args, status, result, children = [] }: Inheritance['calls'][number],
+  { tool, args, status, result, children = [], replaced }: Inheritance['calls'][number],
   index: number,
 ): Call {
   const callId = `past_${index}`;
@@ -149,6 +151,7 @@ function pastCall(
   return {
     ...newCall({ callId, tool, args }),
     inherited: { children },
+    replaced,
     phase: { is: 'answered', status, result, message },
   };
 }
