@@ -3,6 +3,8 @@ export type * from './options.ts';
 export * from './outbox/webhook.ts';
 export { copyHistory, copyMarksIn, type CopyMarks, type MarkedStore } from './store/copying.ts';
 export * from './store/examine.ts';
+export { wrongNamingKey, type NamingKeySource } from './store/identity.ts';
+export { namingKeyIdOf } from './store/names.ts';
 export type { Signing } from './seals/sealer.ts';
 export type { SavedSealFile } from './seals/saved-seal-keeper.ts';
 export { historyOf } from './evidence/history.ts';

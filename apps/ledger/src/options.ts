@@ -4,6 +4,7 @@ import type { Connection, EventStore } from '@belay/store';
 import type { SendWebhook } from './outbox/webhook.ts';
 import type { Signing } from './seals/sealer.ts';
 import type { SavedSealFile } from './seals/saved-seal-keeper.ts';
+import type { NamingKeySource } from './store/identity.ts';
 
 export interface PublicSide {
   readonly bus: PublicBus;
@@ -24,6 +25,8 @@ export interface LedgerOptions {
   readonly mostQueuedRuns?: number | undefined;
   /** The fewest events between two checkpoints of a stream. Default 256. */
   readonly checkpointEvery?: number | undefined;
+  /** Without it, names are plain hashes, and a store that has had a naming key is refused. */
+  readonly namingKey?: NamingKeySource | undefined;
   /** Without it, nothing is sealed and no run can be exported. */
   readonly signing?: Signing | undefined;
   /** For a ledger that does not sign. Without this or `signing`, it cannot notice a restore. */

@@ -8,7 +8,12 @@ export const spend = z.object({ budget: z.string(), key: z.string(), amount: dec
 export type Spend = z.infer<typeof spend>;
 
 /** A reservation: one entry in the stream of this budget, key and window. */
-export const hold = spend.extend({ window: z.string(), holdId: z.int().nonnegative() });
+export const hold = spend.extend({
+  window: z.string(),
+  holdId: z.int().nonnegative(),
+  /** What the budget's own events hold in place of `key`, since they outlast an erasure. */
+  hiddenKey: z.string().optional(),
+});
 export type Hold = z.infer<typeof hold>;
 
 export const budgetUse = z.object({

@@ -81,6 +81,11 @@ export const threadRequests = {
   /** Refuses as a message to the thread would be refused, and stores nothing. */
   check_session: { request: z.object({ ...ofThread, guest }), reply: z.object({}) },
   read_thread: { request: threadQuery.extend({ ...ofThread, guest: guest.optional() }), reply: threadPage },
+  /** The run that a message from a chat page has started, or would start. */
+  find_turn: {
+    request: z.object({ definition: z.string(), intentId: z.string() }),
+    reply: z.object({ runId: z.string() }),
+  },
   read_turn: {
     request: z.object({ ...ofThread, runId: z.string(), guest: guest.optional() }),
     reply: z.object({

@@ -1,13 +1,42 @@
 // What a store records about itself.
-import { copyEvent, storeEvent, type CopyEvent, type StoreEvent } from '@belay/contracts';
+import {
+  copyEvent,
+  storeEvent,
+  type CopyEvent,
+  type StoreEvent,
+  type StoreEventBody,
+} from '@belay/contracts';
 import type { Decider } from './decider.ts';
 
-/** The state is the store's id, which the first proposal fixes. */
-export const storeIdDecider: Decider<string, { readonly proposed: string }, StoreEvent> = {
+export interface StoreIdentity {
+  /** Empty until a ledger has opened the store. */
+  readonly storeId: string;
+  readonly namingKeyId?: string;
+  readonly hasPlainNames?: boolean;
+}
+
+interface Proposal {
+  readonly proposed: string;
+  readonly namingKeyId?: string | undefined;
+  readonly lostId?: string | undefined;
+}
+
+/** The first proposal fixes the id and the naming key. Only one that names the key as lost replaces that. */
+export const storeIdDecider: Decider<StoreIdentity, Proposal, StoreEvent> = {
   schema: storeEvent,
-  initialState: '',
-  evolve: (known, { storeId }) => known || storeId,
-  decide: (known, { proposed }) => (known ? [] : [{ type: 'store_created', storeId: proposed }]),
+  initialState: { storeId: '' },
+  evolve: (known, event) =>
+    event.type === 'store_created'
+      ? { ...known, storeId: known.storeId || event.storeId }
+      : { ...known, namingKeyId: event.namingKeyId, hasPlainNames: event.hasPlainNames },
+  decide(known, { proposed, namingKeyId, lostId }) {
+    const isNew = known.storeId === '';
+    const events: StoreEventBody[] = isNew ? [{ type: 'store_created', storeId: proposed }] : [];
+    const isFree = known.namingKeyId === undefined || known.namingKeyId === lostId;
+    if (isFree && namingKeyId !== undefined && namingKeyId !== known.namingKeyId)
+      events.push({ type: 'naming_key_set', namingKeyId, hasPlainNames: known.hasPlainNames ?? !isNew });
+    return events;
+  },
 };
 
 export type CopyCommand =

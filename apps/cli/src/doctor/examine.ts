@@ -3,6 +3,7 @@ import { checkClocks } from './clocks.ts';
 import { checkDefinitions } from './definitions.ts';
 import type { Finding, Setup } from './finding.ts';
 import { checkModels } from './models.ts';
+import { checkNamingKey } from './naming-key.ts';
 import { checkSandbox } from './sandbox.ts';
 import { checkSignIn } from './sign-in.ts';
 import { checkSigningKey } from './signing-key.ts';
@@ -32,6 +33,7 @@ export async function examine(setup: Setup): Promise<(Finding & { readonly check
     sandbox: sandbox.findings,
     'sign-in': signIn.findings,
     'signing-key': (await checkSigningKey(setup, store.facts)).findings,
+    'naming-key': (await checkNamingKey(setup, store.facts)).findings,
   };
   return Object.entries(byCheck).flatMap(([check, findings]) => findings.map((it) => ({ check, ...it })));
 }

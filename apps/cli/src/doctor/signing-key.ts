@@ -47,7 +47,7 @@ function judgeKey(file: string, store: StoreFacts | undefined): Finding {
 }
 
 /** A group may read it, since that is how an orchestrator hands a secret to a user other than root. */
-function judgeMode(file: string): Finding[] {
+export function judgeMode(file: string): Finding[] {
   const isOpen = (path: string): boolean => (statSync(path).mode & OTHERS_ACCESS) !== 0;
   if (process.platform === 'win32' || !isOpen(file) || !isOpen(dirname(file))) return [];
   return [warning(`Every user of this machine has access to ${file}.`, 'Give it the mode 600, with chmod.')];

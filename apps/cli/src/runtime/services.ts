@@ -12,6 +12,7 @@ import type { DynamicModule, Type } from '@nestjs/common';
 import { openPublicSide, openStore } from './adapters.ts';
 import type { ServiceName, Settings } from './settings.ts';
 import type { Teardown } from './teardown.ts';
+import { namingKeySourceOf } from './naming-key.ts';
 
 /** The ways out of a runtime, for users' tests to replace. */
 export interface Outside {
@@ -58,6 +59,7 @@ export async function openLedger({
   const ledger = await Ledger.open(platform, {
     roles,
     store,
+    namingKey: namingKeySourceOf(settings),
     projectionsFile: join(settings.dataDir, 'projections.db'),
     wakeupsFile: join(settings.dataDir, 'wakeups.db'),
     mostActiveRuns: settings.mostActiveRuns,

@@ -26,6 +26,8 @@ export interface Settings {
   readonly publicUrl: string | undefined;
   readonly oidc: OidcSettings | undefined;
   readonly signingKeyFile: string;
+  readonly namingKeyFile: string | undefined;
+  readonly lostNamingKey: string | undefined;
   readonly sealEveryMs: number;
   readonly natsUrl: string | undefined;
   readonly natsFiles: NatsFiles;
@@ -114,6 +116,8 @@ const variables = z.object({
   BELAY_PUBLIC_URL: publicUrl.optional(),
   ...oidcVariables.shape,
   BELAY_SIGNING_KEY_FILE: z.string().optional(),
+  BELAY_NAMING_KEY_FILE: z.string().optional(),
+  BELAY_LOST_NAMING_KEY: z.string().optional(),
   BELAY_SEAL_EVERY: duration.pipe(z.number().min(100, 'expected at least 100ms')).default(5000),
   BELAY_NATS_URL: z.string().optional(),
   BELAY_NATS_REPLICAS: wholeNumber(1, 5).optional(),
@@ -162,6 +166,8 @@ export function readSettings(environment: Environment): Settings {
     publicUrl: set.BELAY_PUBLIC_URL,
     oidc: oidcSettingsOf(set),
     signingKeyFile: resolve(set.BELAY_SIGNING_KEY_FILE ?? resolve(set.BELAY_DATA, 'signing.key')),
+    namingKeyFile: set.BELAY_NAMING_KEY_FILE && resolve(set.BELAY_NAMING_KEY_FILE),
+    lostNamingKey: set.BELAY_LOST_NAMING_KEY,
     sealEveryMs: set.BELAY_SEAL_EVERY,
     natsUrl: set.BELAY_NATS_URL,
     natsFiles: natsFilesIn(environment),

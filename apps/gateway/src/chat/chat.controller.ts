@@ -1,4 +1,3 @@
-import { runIdOfMessage } from '@belay/core';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import type { FastifyRequest } from 'fastify';
@@ -86,8 +85,8 @@ export class ChatController {
     const view = continued && (await conversations.turn(guest, continued.runId));
     if (view) return { ...continued, begin: () => conversations.answer(guest, view, continued) };
     const message = newestMessage(request);
-    const runId = runIdOfMessage(guest.definition, guest.thread, message.id);
-    return { runId, begin: () => conversations.send(guest, message) };
+    const runId = await conversations.runIdFor(guest, message.id);
+    return { runId, begin: () => conversations.send(guest, runId, message) };
   }
 }
 

@@ -4,13 +4,12 @@ import {
   hashOf,
   LIMITS,
   RefusedError,
-  runIdOf,
   shorten,
   type RefusalCode,
   type ReplyOf,
   type ThreadPage,
 } from '@belay/contracts';
-import { chatIntentIdOf, ONLY_ATTACHMENTS, runIdOfMessage, threadStream } from '@belay/core';
+import { chatIntentIdOf, ONLY_ATTACHMENTS, runNamedBy, threadStream } from '@belay/core';
 import { LedgerClient, PLATFORM, type AskOptions, type Platform } from '@belay/service';
 import { Inject, Injectable } from '@nestjs/common';
 import { ChatSessions, type Guest } from '../auth/chat-sessions.ts';
@@ -71,15 +70,20 @@ export class Conversations {
     return view;
   }
 
+  /** The run that a message has started, or would start. */
+  async runIdFor({ definition, thread }: Guest, messageId: string): Promise<string> {
+    const request = { definition, intentId: chatIntentIdOf(thread, messageId) };
+    return runNamedBy(messageId) ?? (await this.ledger.ask('find_turn', request)).runId;
+  }
+
   /** Safe to repeat. A message that has a turn already may come back in the form that the history gave it. */
-  async send(guest: Guest, { id, text, attachments }: CustomerMessage): Promise<TurnView> {
+  async send(guest: Guest, runId: string, { id, text, attachments }: CustomerMessage): Promise<TurnView> {
     const { definition, thread, input, actor } = guest;
-    const runId = runIdOfMessage(definition, thread, id);
     const known = await this.turn(guest, runId);
     if (known?.turn.message?.text === text) return known;
     if (known) throw new Problem(409, 'A message that was sent cannot be changed. Send a new one.');
     const intentId = chatIntentIdOf(thread, id);
-    if (runIdOf(definition, intentId) !== runId)
+    if (runNamedBy(id) !== undefined)
       throw new Problem(400, 'Belay keeps this id for a message that came by another way; choose another.');
     if (attachments === undefined) throw new Problem(400, 'A file must be sent as a data URL in base64.');
     if (Buffer.byteLength(text) > LIMITS.intentBytes)

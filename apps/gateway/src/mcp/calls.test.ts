@@ -10,11 +10,11 @@ import { McpCalls } from './calls.ts';
 const RUN = runIdOf('shop', 'key_1:once');
 const UNDER_WAY = { status: 'pending', runId: RUN, waitingFor: 'result' };
 
-const running = async () => ({ status: 'running' });
+const running = async () => ({ runId: RUN, status: 'running' });
 const away = () => Promise.reject(new RefusedError(refuse('unavailable', 'No ledger answered.')));
 
-function callWith(answers) {
-  const platform: any = { clock: systemClock, bus: { listen: () => ({}) } };
+function callWith(answers, idempotencyKey = 'once') {
+  const platform: any = { clock: systemClock, bus: { listen: () => ({}) }, uniqueId: () => 'made' };
   const ledger: any = { ask: (name, request) => answers[name](request) };
   const waits = new RunWaits(platform, ledger, { confirm: async () => {} } as any, new Watches(platform));
   const calls = new McpCalls(platform, { mcp: { waitMs: 20 } } as any, ledger, waits);
@@ -23,7 +23,7 @@ function callWith(answers) {
     pinned: { definition: { name: 'shop' } },
     response: new EventEmitter(),
   };
-  return calls.make(exchange, { tool: 'pay', args: {} }, 'once');
+  return calls.make(exchange, { tool: 'pay', args: {} }, idempotencyKey);
 }
 
 it('stops waiting for a slow call', async () => {
@@ -36,8 +36,11 @@ it('answers pending when the ledger goes away after it stored the call', async (
   expect(await callWith({ submit: running, read_summary: away, read_call: away })).toMatchObject(UNDER_WAY);
 });
 
-it('names the run when it cannot tell whether the call was stored', async () => {
-  await expect(callWith({ submit: away })).rejects.toThrow(`ask belay_get_call about ${RUN}`);
+it('says how to go on when it cannot tell whether the call was stored', async () => {
+  await expect(callWith({ submit: away }, '')).rejects.toThrow(
+    `ask belay_get_call about ${runIdOf('shop', 'key_1/made')}`,
+  );
+  await expect(callWith({ submit: away })).rejects.toThrow('send it again with the same idempotency key');
 });
 
 it('waits for the approval of the run that its call was merged into', async () => {

@@ -47,8 +47,9 @@ export class McpCalls {
     const { caller, pinned, response } = exchange;
     const { clock } = this.platform;
     const giveUpAt = clock.elapsed() + (this.options.mcp?.waitMs ?? DEFAULT_WAIT_MS);
-    const settle = async (runId: string, begin: () => Promise<Summary>): Promise<McpAnswer> => {
-      await this.waits.settled({ runId, waitMs: giveUpAt - clock.elapsed(), caller, response }, begin);
+    const settle = async (awaited: string, begin: () => Promise<Summary>): Promise<McpAnswer> => {
+      const wait = { runId: awaited, waitMs: giveUpAt - clock.elapsed(), caller, response };
+      const { runId } = await this.waits.settled(wait, begin);
       // The call is stored, and an error would invite the client to make it twice.
       const answer = await this.ask(exchange, runId).catch(unlessPermanent);
       return answer ?? pendingAnswer(runId, { waitingFor: 'result', reason: 'This call is accepted.' });
@@ -57,11 +58,17 @@ export class McpCalls {
     const definition = pinned.definition.name;
     const id =
       identityOf(caller.actor) + (idempotencyKey ? `:${idempotencyKey}` : `/${this.platform.uniqueId()}`);
-    const runId = runIdOf(definition, id);
+    const plainId = runIdOf(definition, id);
+    // With an idempotency key, only a ledger can tell the run's id.
+    let runId = idempotencyKey ? undefined : plainId;
     const request = { intent: { definition, id, intent: call.tool, thread }, actor: caller.actor, call };
     let answer: McpAnswer;
     try {
-      answer = await settle(runId, () => this.ledger.ask('submit', request));
+      answer = await settle(plainId, async () => {
+        const summary = await this.ledger.ask('submit', request);
+        runId = summary.runId;
+        return summary;
+      });
     } catch (error) {
       return notStarted(runId, error);
     }
@@ -92,13 +99,16 @@ export class McpCalls {
   }
 }
 
-function notStarted(runId: string, error: unknown): McpAnswer {
+function notStarted(runId: string | undefined, error: unknown): McpAnswer {
   if (!(error instanceof RefusedError)) throw error;
   const { code, message } = error.refusal;
   if (code === 'conflict') return refused('This idempotency key was already used for a different call.');
   if (code !== 'unavailable' && code !== 'internal') return refused(message);
-  const doubt = `The call may have been accepted: ask belay_get_call about ${runId} before sending it again.`;
-  throw new RefusedError(refuse(code, `${message} ${doubt}`));
+  const advice =
+    runId === undefined
+      ? 'send it again with the same idempotency key'
+      : `ask belay_get_call about ${runId} before sending it again`;
+  throw new RefusedError(refuse(code, `${message} The call may have been accepted: ${advice}.`));
 }
 
 function refused(reason: string): McpAnswer {

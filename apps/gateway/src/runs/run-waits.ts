@@ -11,6 +11,7 @@ export const LONGEST_WAIT_MS = 10 * 60_000;
 const POLL_MS = 2000;
 
 export interface Wait {
+  /** For an intent that is yet to be sent, its plain `runIdOf`, under which ledgers also tell of its run. */
   readonly runId: string;
   readonly waitMs: number;
   readonly caller: Caller;
@@ -37,7 +38,7 @@ export class RunWaits {
     let watch = this.watches.untilSettled(runId, response);
     let summary = await begin();
     // A resend may be answered by its run's retry, which may have ended before this listens.
-    if (summary.runId !== runId) {
+    if (summary.retryOf !== undefined && summary.runId !== runId) {
       watch = this.watches.untilSettled(summary.runId, response);
       watch.markStale();
     }

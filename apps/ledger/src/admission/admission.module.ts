@@ -15,11 +15,19 @@ import { provide } from '../wiring.ts';
 import { Admission } from './admission.ts';
 import { Capacity } from './capacity.ts';
 import { Pace } from './pace.ts';
+import { Names } from '../store/names.ts';
 
 const providers = [
   provide(
     Admission,
-    { definitions: DefinitionApi, runs: Runs, turns: Turns, messages: Messages, control: Control },
+    {
+      definitions: DefinitionApi,
+      names: Names,
+      runs: Runs,
+      turns: Turns,
+      messages: Messages,
+      control: Control,
+    },
     TRACER,
   ),
   {

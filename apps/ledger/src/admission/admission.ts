@@ -2,7 +2,6 @@ import {
   messageOf,
   refuse,
   RefusedError,
-  runIdOf,
   sha256,
   type Actor,
   type Attachment,
@@ -31,6 +30,7 @@ import { toKeep } from '../runs/attachments.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Messages } from '../queues/messages.ts';
 import type { Turns } from '../queues/turns.ts';
+import type { Names } from '../store/names.ts';
 
 export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey'> & {
   /** Belay chose the intent's id, as it does for every child run and MCP call. */
@@ -39,6 +39,7 @@ export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey'> & {
 
 interface Dependencies {
   readonly definitions: DefinitionApi;
+  readonly names: Names;
   readonly runs: Runs;
   readonly turns: Turns;
   readonly messages: Messages;
@@ -96,7 +97,7 @@ export class Admission {
       return await this.#admit(applicant);
     } catch (error) {
       if (!(error instanceof RefusedError) || error.refusal.code !== 'conflict') throw error;
-      const { state } = await this.#deps.runs.load(runIdOf(intent.definition, intent.id));
+      const { state } = await this.#deps.runs.load(await this.#deps.names.runId(applicant));
       if (ownerOf(state) === TRIGGER) throw error;
       return this.#admit({ ...applicant, intent: { ...intent, id: spareIdOf(intent.id) } });
     }
@@ -105,7 +106,7 @@ export class Admission {
   async #admit({ derivedId, ...applicant }: Applicant): Promise<RunState> {
     const { definitions, runs, turns, messages, control } = this.#deps;
     const { intent, actor, version } = applicant;
-    const runId = runIdOf(intent.definition, intent.id);
+    const runId = await this.#deps.names.runId(applicant);
     const latest = await definitions.read({ name: intent.definition }).catch(async (error: unknown) => {
       // A retired definition starts no run, but a resend for an existing run, or from its parent, must still be
       // answered.

@@ -12,16 +12,17 @@ import { provide } from '../wiring.ts';
 import { BudgetApi } from './budget-api.ts';
 import { BudgetLine } from './budget-line.ts';
 import { Budgets } from './budgets.ts';
+import { Names } from '../store/names.ts';
 
 const providers = [
-  provide(Budgets, LOG, Runs, Control),
+  provide(Budgets, LOG, Runs, Control, Names),
   provide(BudgetLine, { background: Background, budgets: Budgets, queues: Queues, runs: Runs }),
 ];
 
 @Module({ imports: [ControlModule, QueuesModule, RunsModule], providers, exports: providers })
 export class BudgetsModule {}
 
-const forLists = [provide(BudgetApi, Control, Views, CLOCK)];
+const forLists = [provide(BudgetApi, Control, Views, CLOCK, Names)];
 
 @Module({ imports: [ControlModule], providers: forLists, exports: forLists })
 export class BudgetListModule {}

@@ -32,6 +32,7 @@ import { Journal, type Log } from '@belay/journal';
 import type { Wakeup } from '@belay/projections';
 import type { Control } from '../control/control.ts';
 import type { Runs } from '../runs/runs.ts';
+import type { Names } from '../store/names.ts';
 
 export interface Shortfall {
   readonly budget: string;
@@ -43,6 +44,7 @@ export interface Shortfall {
 }
 
 interface Wanted {
+  /** Its plain name. */
   readonly stream: string;
   readonly reservation: Reservation;
   readonly limit: string;
@@ -58,11 +60,13 @@ export class Budgets {
   readonly #log: Log;
   readonly #runs: Runs;
   readonly #control: Control;
+  readonly #names: Names;
   readonly #journal: Journal<BudgetState, BudgetCommand, BudgetEvent>;
   readonly #audits = new Map<string, Promise<unknown>>();
   #onSettled: (hold: OpenHold) => void = () => {};
 
-  constructor(log: Log, runs: Runs, control: Control) {
+  constructor(log: Log, runs: Runs, control: Control, names: Names) {
+    this.#names = names;
     this.#log = log;
     this.#runs = runs;
     this.#control = control;
@@ -113,7 +117,7 @@ export class Budgets {
     const holds: Hold[] = [];
     for (const { budget, key, window, amount } of like) {
       const reservation = { budget, key, window, amount, runId: run.summary.runId, purpose };
-      holds.push(await this.#hold(budgetStream(reservation), reservation));
+      holds.push(await this.#hold(reservation));
     }
     return holds;
   }
@@ -123,7 +127,7 @@ export class Budgets {
     const returns: Hold[] = [];
     for (const [stream, { budget, key, window }] of new Map(charges.map((it) => [budgetStream(it), it]))) {
       const amounts = charges.filter((it) => budgetStream(it) === stream).map(({ amount }) => amount);
-      const held = await this.#hold(stream, {
+      const held = await this.#hold({
         budget,
         key,
         window,
@@ -138,7 +142,7 @@ export class Budgets {
 
   /** Settles what `run` has finished with. Only a shortcut: `audit` would get there too. */
   async settleFor(run: RunState, holds: readonly Pick<Hold, 'budget' | 'key' | 'window'>[]): Promise<void> {
-    for (const stream of new Set(holds.map(budgetStream))) {
+    for (const stream of new Set(await Promise.all(holds.map((it) => this.#names.budget(it))))) {
       const { state } = await this.#journal.cached(stream);
       const own = state.open.filter(({ runId }) => runId === run.summary.runId);
       await Promise.all(own.map((hold) => this.#settle(stream, hold, run)));
@@ -194,10 +198,10 @@ export class Budgets {
   }
 
   async #take(wanted: Wanted): Promise<Hold | Shortfall> {
-    const { stream, reservation, limit } = wanted;
+    const { reservation, limit } = wanted;
     for (;;) {
       try {
-        return await this.#hold(stream, reservation, limit);
+        return await this.#hold(reservation, limit);
       } catch (error) {
         if (!isFinalRefusal(error)) throw error;
       }
@@ -207,11 +211,13 @@ export class Budgets {
     }
   }
 
-  async #hold(stream: string, reservation: Reservation, limit?: string): Promise<Hold> {
+  async #hold(plain: Reservation, limit?: string): Promise<Hold> {
+    const stream = await this.#names.budget(plain);
+    const reservation = { ...plain, key: this.#names.hiddenKey(plain) ?? plain.key };
     const open = holdFor(await this.#execute(stream, { type: 'reserve', reservation, limit }), reservation);
     if (open === undefined) throw new Error(`A reservation left no hold in ${stream}.`);
     const { budget, key, window, amount, holdId } = open;
-    return { budget, key, window, amount, holdId };
+    return { budget, key: plain.key, window, amount, holdId, ...(key !== plain.key && { hiddenKey: key }) };
   }
 
   /**
@@ -221,12 +227,12 @@ export class Budgets {
   async #shortfall(wanted: Wanted): Promise<Shortfall | undefined> {
     const first = await this.#look(wanted);
     if (!first?.mayFitLater) return first;
-    await this.#sharedAudit(wanted.stream);
+    await this.#sharedAudit(await this.#names.budget(wanted.reservation));
     return this.#look(wanted);
   }
 
-  async #look({ stream, reservation, limit }: Wanted): Promise<Shortfall | undefined> {
-    const { state } = await this.#journal.load(stream);
+  async #look({ reservation, limit }: Wanted): Promise<Shortfall | undefined> {
+    const { state } = await this.#journal.load(await this.#names.budget(reservation));
     const decided = decideBudget(state, { type: 'reserve', reservation, limit });
     if (Array.isArray(decided)) return undefined;
     return {

@@ -1,5 +1,5 @@
 import type { Queue } from '@belay/bus';
-import { TOPICS, type Announcement, type Task } from '@belay/contracts';
+import { runIdOf, TOPICS, type Announcement, type Task } from '@belay/contracts';
 import {
   due,
   followUps,
@@ -72,9 +72,13 @@ export class Dispatcher {
   #follow(before: RunState | undefined, after: LoadedRun): void {
     const { platform, background } = this.#deps;
     const { state } = after;
-    const { runId, status } = state.summary;
+    const { runId, status, definition, intentId } = state.summary;
     platform.bus.broadcast(TOPICS.progress(runId), {});
-    if (status !== 'running') platform.bus.broadcast(TOPICS.settled(runId), {});
+    if (status !== 'running') {
+      // Whoever waits from before the run's start knows only the plain id of its intent.
+      for (const id of new Set([runId, runIdOf(definition, intentId)]))
+        platform.bus.broadcast(TOPICS.settled(id), {});
+    }
     const work = newlyDue(this.#due(after), before, state);
     if (work.length > 0) background.start({ runId }, this.#perform(after, work, false));
     if (before === undefined) return;

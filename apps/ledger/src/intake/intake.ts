@@ -14,6 +14,7 @@ import type { Platform } from '@belay/service';
 import type { Applicant } from '../admission/admission.ts';
 import { summaryJson } from '../outbox/fitting.ts';
 import { QueueFullError } from '../queues/queue-limit.ts';
+import { LastReceipts } from './last-receipts.ts';
 import { untilAnswered } from './patience.ts';
 import { readIntent, type Reading } from './read-intent.ts';
 
@@ -28,21 +29,24 @@ export class Intake {
   readonly #platform: Platform;
   readonly #bus: PublicBus;
   readonly #submit: Submit;
+  readonly #lastReceipts: LastReceipts;
   readonly #stopping = new AbortController();
   /** For each thread, the last of its intents that is being handled. */
   readonly #threads = new Map<string, Promise<unknown>>();
   readonly #subscription: Subscription;
 
-  constructor(platform: Platform, bus: PublicBus, submit: Submit) {
+  constructor(platform: Platform, bus: PublicBus, submit: Submit, read: (runId: string) => Promise<Summary>) {
+    this.#lastReceipts = new LastReceipts(platform, bus, read);
     this.#platform = platform;
     this.#bus = bus;
     this.#submit = submit;
     this.#subscription = bus.consume(INLET, (message) => this.#take(message));
   }
 
-  stop(): Promise<void> {
+  async stop(): Promise<void> {
     this.#stopping.abort();
-    return this.#subscription.stop();
+    await this.#subscription.stop();
+    this.#lastReceipts.stop();
   }
 
   async #take(message: Incoming): Promise<void> {
@@ -51,11 +55,12 @@ export class Intake {
       'mistake' in reading
         ? reading.mistake
         : await this.#inTurn({ intent: reading.intent, actor: ACTOR, derivedId: reading.intentId === null });
+    const { data: token } = receiptToken.safeParse(message.header(RECEIPT_HEADER));
+    if (token !== undefined && typeof answer !== 'string') this.#lastReceipts.follow(token, answer);
     const json =
       typeof answer === 'string'
         ? await this.#reject(message, reading, answer)
         : await this.#accept(message, answer);
-    const { data: token } = receiptToken.safeParse(message.header(RECEIPT_HEADER));
     if (token !== undefined) this.#bus.notify(SUBJECTS.receipt(token), json);
   }
 

@@ -11,7 +11,6 @@ import {
 import {
   iso,
   memoryDecider,
-  memoryStream,
   notesAt,
   unexpired,
   type Call,
@@ -20,24 +19,27 @@ import {
   type RunState,
 } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
+import type { Names } from '../store/names.ts';
 
 /** Notes across runs. The stream is named by the run's own key, so no argument of the model's can reach another. */
 export class Memories {
   readonly #clock: Clock;
   readonly #journal: Journal<MemoryState, MemoryCommand, MemoryEvent>;
+  readonly #names: Names;
 
-  constructor(log: Log) {
+  constructor(log: Log, names: Names) {
+    this.#names = names;
     this.#clock = log.clock;
     this.#journal = new Journal(log, memoryDecider);
   }
 
   async notes(run: RunState): Promise<Note[]> {
-    const { state } = await this.#journal.load(streamOf(run));
+    const { state } = await this.#journal.load(await this.#streamOf(run));
     return notesAt(state, this.#clock.now(), maxItemsOf(run));
   }
 
   async kept(definition: string, key: string): Promise<KeptNote[]> {
-    const { state } = await this.#journal.load(memoryStream(definition, key));
+    const { state } = await this.#journal.load(await this.#names.memory(definition, key));
     return unexpired(state, this.#clock.now()).map(({ expiresAt, ...note }) => ({
       ...note,
       key: key === SHARED_MEMORY_KEY ? null : key,
@@ -45,8 +47,8 @@ export class Memories {
     }));
   }
 
-  delete(definition: string, key: string, id: string, by: string): Promise<void> {
-    return this.#execute(memoryStream(definition, key), { type: 'delete', id, by });
+  async delete(definition: string, key: string, id: string, by: string): Promise<void> {
+    return this.#execute(await this.#names.memory(definition, key), { type: 'delete', id, by });
   }
 
   /** Safe to repeat: a note's id derives from its call's. */
@@ -65,17 +67,17 @@ export class Memories {
     };
     const command: MemoryCommand =
       action === 'forget' ? { type: action, id, runId } : { type: action, id, runId, ...note };
-    await this.#execute(streamOf(run), command);
+    await this.#execute(await this.#streamOf(run), command);
     return { id, kept: action === 'remember' };
   }
 
   async #execute(stream: string, command: MemoryCommand): Promise<void> {
     await this.#journal.execute(stream, command);
   }
-}
 
-function streamOf({ summary, origin }: RunState): string {
-  return memoryStream(summary.definition, origin.memoryKey ?? SHARED_MEMORY_KEY);
+  #streamOf({ summary, origin }: RunState): Promise<string> {
+    return this.#names.memory(summary.definition, origin.memoryKey ?? SHARED_MEMORY_KEY);
+  }
 }
 
 function maxItemsOf({ pinned }: RunState): number {

@@ -5,9 +5,10 @@ import { LOG, LOOKUPS } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
 import { Memories } from './memories.ts';
 import { NoteApi } from './note-api.ts';
+import { Names } from '../store/names.ts';
 
 const providers = [
-  provide(Memories, LOG),
+  provide(Memories, LOG, Names),
   provide(NoteApi, { lookups: LOOKUPS, definitions: DefinitionApi, memories: Memories }),
 ];
 

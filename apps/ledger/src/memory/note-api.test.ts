@@ -5,6 +5,7 @@ import { temporaryStore } from '@belay/store/testing';
 import { expect, test } from 'vitest';
 import { Memories } from './memories.ts';
 import { ledgerOn } from '../testing/ledger-on.ts';
+import { Names } from '../store/names.ts';
 
 /** A ledger in which each of `members` has one note. */
 async function remembering(members) {
@@ -13,7 +14,10 @@ async function remembering(members) {
   const { definition } = pin({ memory: { key: 'input.member', maxItems: 5 } });
   const bundle = { definitions: [definition], budgets: [], alerts: [] };
   await ledger.definitions.publish({ bundle, actor: ANN, ifNew: false });
-  const memories = new Memories({ store, contents: new Contents(store), clock: { now: Date.now } });
+  const memories = new Memories(
+    { store, contents: new Contents(store), clock: { now: Date.now } },
+    new Names(),
+  );
   async function remember(member) {
     const intent = { definition: 'shop', intent: 'Hi.', id: member, input: { member } };
     const { runId } = await ledger.runs.submit({ intent, actor: ANN });

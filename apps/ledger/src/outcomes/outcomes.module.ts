@@ -4,8 +4,9 @@ import { Runs } from '../runs/runs.ts';
 import { LOG, LOOKUPS } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
 import { BusinessOutcomes } from './outcomes.ts';
+import { Names } from '../store/names.ts';
 
-const providers = [provide(BusinessOutcomes, LOG, Runs, LOOKUPS)];
+const providers = [provide(BusinessOutcomes, LOG, Runs, LOOKUPS, Names)];
 
 @Module({ imports: [RunsModule], providers, exports: providers })
 export class BusinessOutcomesModule {}

@@ -11,14 +11,17 @@ import { outcomeClaimDecider, outcomeStream, type ClaimOutcome } from '@belay/co
 import { Journal, type Log } from '@belay/journal';
 import type { Lookups } from '../projections/lookups.ts';
 import type { Runs } from '../runs/runs.ts';
+import type { Names } from '../store/names.ts';
 
 /** Attaches business outcomes to runs, once for each id. */
 export class BusinessOutcomes {
   readonly #claims: Journal<OutcomeClaim | undefined, ClaimOutcome, OutcomeClaim>;
   readonly #runs: Runs;
   readonly #lookups: Lookups;
+  readonly #names: Names;
 
-  constructor(log: Log, runs: Runs, lookups: Lookups) {
+  constructor(log: Log, runs: Runs, lookups: Lookups, names: Names) {
+    this.#names = names;
     this.#claims = new Journal(log, outcomeClaimDecider);
     this.#runs = runs;
     this.#lookups = lookups;
@@ -26,7 +29,7 @@ export class BusinessOutcomes {
 
   /** The id is claimed first. A crash after that leaves the sender without an answer, and its resend finishes the job. */
   async attach({ report, actor, within }: RequestOf<'record_business_outcome'>): Promise<AttachedOutcome> {
-    const stream = outcomeStream(report.id.toWellFormed());
+    const stream = await this.#names.stream(outcomeStream(report.id.toWellFormed()));
     const found = (await this.#claims.load(stream)).state?.runId ?? (await this.#find(report, within));
     const { state: claim } = await this.#claims.execute(stream, { report, runId: found });
     const runId = claim?.runId ?? found;

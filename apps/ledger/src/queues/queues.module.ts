@@ -13,10 +13,11 @@ import { MOST_QUEUED_RUNS, QueueLimit } from './queue-limit.ts';
 import { Queues } from './queues.ts';
 import { Slots } from './slots.ts';
 import { Turns } from './turns.ts';
+import { Names } from '../store/names.ts';
 
 const providers = [
-  provide(Queues, LOG),
-  provide(Turns, Queues, Runs, Control),
+  provide(Queues, LOG, Names),
+  provide(Turns, Queues, Runs, Control, Names),
   provide(Messages, Queues, Runs),
   provide(Slots, Queues, Runs),
   {

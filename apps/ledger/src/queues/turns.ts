@@ -16,14 +16,17 @@ import {
 import type { Control } from '../control/control.ts';
 import type { Queues } from './queues.ts';
 import type { Runs } from '../runs/runs.ts';
+import type { Names } from '../store/names.ts';
 
 /** Lets the runs of a thread go one at a time. Each step may be repeated, by any ledger, after any crash. */
 export class Turns {
   readonly #queues: Queues;
   readonly #runs: Runs;
   readonly #control: Control;
+  readonly #names: Names;
 
-  constructor(queues: Queues, runs: Runs, control: Control) {
+  constructor(queues: Queues, runs: Runs, control: Control, names: Names) {
+    this.#names = names;
     this.#queues = queues;
     this.#runs = runs;
     this.#control = control;
@@ -54,7 +57,9 @@ export class Turns {
       queue.owner !== identity && (await this.#control.holds(actor, 'admin', definition))
         ? undefined
         : identity;
-    return { type: 'enter', founder, caller, keyHash };
+    // A thread that was bound before the store had a naming key holds the plain hash.
+    const stored = keyHash === undefined || keyHash === queue.keyHash ? keyHash : this.#names.digest(keyHash);
+    return { type: 'enter', founder, caller, keyHash: stored };
   }
 
   /**

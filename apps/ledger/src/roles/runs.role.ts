@@ -77,7 +77,12 @@ class RunsService implements RoleService {
     savedSealKeeper?.start();
     if (publicBus === undefined) return;
     this.#intakes = [
-      new Intake(platform, publicBus, (request) => runApi.submit(request)),
+      new Intake(
+        platform,
+        publicBus,
+        (request) => runApi.submit(request),
+        (runId) => runApi.summary({ runId }),
+      ),
       takeBusinessOutcomes(platform.clock, publicBus, (request) => outcomes.attach(request)),
       takeSignals(publicBus, (request) => signals.send(request)),
     ];

@@ -6,6 +6,7 @@ import { temporaryStore } from '@belay/store/testing';
 import { expect, test } from 'vitest';
 import { Queues } from '../queues/queues.ts';
 import { ledgerOn } from '../testing/ledger-on.ts';
+import { Names } from '../store/names.ts';
 
 const ADMIN = { name: 'admin', keyId: 'admin' };
 const NATS = { name: 'nats' };
@@ -35,7 +36,10 @@ async function shop() {
       ),
     /** A thread as 0.1.0 left it: its runs have had their turns, and no event names its owner. */
     async unownedThread(thread, actors) {
-      const queues = new Queues({ store, contents: new Contents(store), clock: { now: Date.now } });
+      const queues = new Queues(
+        { store, contents: new Contents(store), clock: { now: Date.now } },
+        new Names(),
+      );
       const stream = threadStream('shop', thread);
       for (const actor of actors) {
         const { runId: entry } = await submit(actor);

@@ -15,12 +15,14 @@ import { RunApi } from './run-api.ts';
 import { RunsModule } from './runs.module.ts';
 import { Runs } from './runs.ts';
 import { Successors } from './successors.ts';
+import { Names } from '../store/names.ts';
 
 const providers = [
   provide(RunApi, {
     platform: PLATFORM,
     lookups: LOOKUPS,
     control: Control,
+    names: Names,
     runs: Runs,
     successors: Successors,
     conversations: Conversations,

@@ -2,7 +2,6 @@ import {
   isWithin,
   refuse,
   RefusedError,
-  runIdOf,
   runIdOfApproval,
   shorten,
   wellFormed,
@@ -28,11 +27,13 @@ import type { Successors } from './successors.ts';
 import type { Capacity } from '../admission/capacity.ts';
 import type { Messages } from '../queues/messages.ts';
 import type { QueueLimit } from '../queues/queue-limit.ts';
+import type { Names } from '../store/names.ts';
 
 interface Dependencies {
   readonly platform: Platform;
   readonly lookups: Lookups;
   readonly control: Control;
+  readonly names: Names;
   readonly runs: Runs;
   readonly successors: Successors;
   readonly conversations: Conversations;
@@ -52,9 +53,9 @@ export class RunApi {
 
   /** A resend is answered by the latest retry of its run, since that is where the intent now stands. */
   async submit(applicant: Applicant): Promise<Summary> {
-    const { admission, runs } = this.#deps;
+    const { admission, names, runs } = this.#deps;
     const { intent } = applicant;
-    const isResend = (): Promise<boolean> => runs.exists(runIdOf(intent.definition, intent.id));
+    const isResend = async (): Promise<boolean> => runs.exists(await names.runId(applicant));
     let { summary } = await this.withRoom(intent, () => admission.admit(applicant), isResend);
     while (summary.retriedBy !== undefined) ({ summary } = (await runs.load(summary.retriedBy)).state);
     return summary;

@@ -10,7 +10,8 @@ import { lookupsThrough, type Lookups } from '../projections/lookups.ts';
 import { ProjectionFiles } from '../projections/projection-files.ts';
 import type { ValueToken } from '../wiring.ts';
 import { storeToServe } from './copying.ts';
-import { storeIdOf } from './identity.ts';
+import { identify } from './identity.ts';
+import { Names } from './names.ts';
 
 export const PLATFORM: ValueToken<Platform> = Symbol('Platform');
 export const CLOCK: ValueToken<Clock> = Symbol('Clock');
@@ -38,7 +39,7 @@ export class StoreModule {
       options.checkpointEvery,
     );
     const log = { store, contents, clock, checkpoints };
-    const storeId = await storeIdOf(log, platform.uniqueId());
+    const { storeId, names } = await identify(log, platform.uniqueId(), options.namingKey);
     await publicSide?.bus.join(storeId);
     const sources = { store, logger, nextTurn, readContent: (hash: string) => contents.get(hash) };
     const roles = rolesOf(options);
@@ -53,6 +54,7 @@ export class StoreModule {
       { provide: OPTIONS, useValue: options },
       { provide: LOG, useValue: log },
       { provide: STORE_ID, useValue: storeId },
+      { provide: Names, useValue: names },
       { provide: PUBLIC_BUS, useValue: publicSide?.bus },
       ...sets.map((set) => ({ provide: set.constructor, useValue: set })),
       { provide: ProjectionFiles, useValue: new ProjectionFiles(platform, sets) },

@@ -24,6 +24,7 @@ import type { Platform } from '@belay/service';
 import type { Admission } from '../admission/admission.ts';
 import type { Queues } from '../queues/queues.ts';
 import { noSuchRun, type Runs } from '../runs/runs.ts';
+import type { Names } from '../store/names.ts';
 
 /** A page passes this by one turn at most, and so fits one message on the bus. */
 const PAGE_LENGTH = 4_000_000;
@@ -31,6 +32,7 @@ const PAGE_LENGTH = 4_000_000;
 interface Dependencies {
   readonly platform: Platform;
   readonly log: Log;
+  readonly names: Names;
   readonly runs: Runs;
   readonly queues: Queues;
   readonly admission: Admission;
@@ -59,8 +61,13 @@ export class ThreadApi {
     return {};
   }
 
+  async find({ definition, intentId }: RequestOf<'find_turn'>): Promise<ReplyOf<'find_turn'>> {
+    return { runId: await this.#deps.names.runIdOf(definition, intentId) };
+  }
+
   async page({ limit, cursor, order, ...request }: RequestOf<'read_thread'>): Promise<ThreadPage> {
-    const { state: runIds } = await this.#orders.load(threadStream(request.definition, request.thread));
+    const stream = await this.#deps.names.stream(threadStream(request.definition, request.thread));
+    const { state: runIds } = await this.#orders.load(stream);
     await this.#admit(request);
     const isForward = order === 'oldest';
     const isAtEnd = (place: number): boolean => (isForward ? place >= runIds.length : place <= 0);

@@ -8,9 +8,17 @@ import { Runs } from '../runs/runs.ts';
 import { LOG, PLATFORM } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
 import { ThreadApi } from './thread-api.ts';
+import { Names } from '../store/names.ts';
 
 const providers = [
-  provide(ThreadApi, { platform: PLATFORM, log: LOG, runs: Runs, queues: Queues, admission: Admission }),
+  provide(ThreadApi, {
+    platform: PLATFORM,
+    log: LOG,
+    names: Names,
+    runs: Runs,
+    queues: Queues,
+    admission: Admission,
+  }),
 ];
 
 @Module({ imports: [AdmissionModule, QueuesModule, RunsModule], providers, exports: providers })

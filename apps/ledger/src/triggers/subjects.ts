@@ -22,6 +22,7 @@ import { publishedSince } from './published.ts';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Capacity } from '../admission/capacity.ts';
 import type { QueueLimit } from '../queues/queue-limit.ts';
+import type { Names } from '../store/names.ts';
 
 const WARN_EVERY_MS = 250;
 const messageBody = boundedObject(LIMITS.intentBytes);
@@ -30,6 +31,7 @@ interface Dependencies {
   readonly platform: Platform;
   readonly index: WakeupIndex;
   readonly catalog: Catalog;
+  readonly names: Names;
   readonly capacity: Capacity;
   readonly queueLimit: QueueLimit;
 }
@@ -129,11 +131,13 @@ export class Subjects {
     const { input = {}, id = message.id, error } = read(live, message, dueAt);
     const intentId = triggeredId(trigger, id);
     const hasList = live.trigger.forEach !== undefined;
-    const sharedId = firingIdOf(definition, intentId);
+    const idFor = (cause: string): Promise<string> =>
+      this.#deps.names.firingId(firingIdOf(definition, cause));
+    const sharedId = await idFor(intentId);
     const earlier = hasList ? await this.#firings.read(sharedId) : undefined;
     // A message that was refused, or whose list could not be read, may be sent again. Runs' own ids stop repeats.
     const standsAlone = !hasList || (earlier?.ended && !earlier.items);
-    const firingId = standsAlone ? firingIdOf(definition, `${trigger} ${message.id}`) : sharedId;
+    const firingId = standsAlone ? await idFor(`${trigger} ${message.id}`) : sharedId;
     await this.#firings.start(firingId, { definition, trigger, dueAt, intentId, input, hasList }, error);
   }
 }

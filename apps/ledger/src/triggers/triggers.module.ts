@@ -18,6 +18,7 @@ import { Firings } from './firings.ts';
 import { Schedules } from './schedules.ts';
 import { Subjects } from './subjects.ts';
 import { Triggers } from './triggers.ts';
+import { Names } from '../store/names.ts';
 
 const providers = [
   provide(Firings, LOG, {
@@ -47,6 +48,7 @@ const providers = [
       platform: PLATFORM,
       index: WakeupIndex,
       catalog: Catalog,
+      names: Names,
       capacity: Capacity,
       queueLimit: QueueLimit,
     },

@@ -9,13 +9,16 @@ import {
 } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 import type { Waits } from './waits.ts';
+import type { Names } from '../store/names.ts';
 
 /** Takes signals in, once for each id. */
 export class Signals {
   readonly #ids: Journal<SignalIdState, SignalIdCommand, SignalIdEvent>;
   readonly #waits: Waits;
+  readonly #names: Names;
 
-  constructor(log: Log, waits: Waits) {
+  constructor(log: Log, waits: Waits, names: Names) {
+    this.#names = names;
     this.#ids = new Journal(log, signalIdDecider);
     this.#waits = waits;
   }
@@ -32,8 +35,9 @@ export class Signals {
       data: report.data ?? null,
     });
     const definitions = within === undefined ? undefined : [within].flat().toSorted();
-    const [stream, idStream] = [signalStream(event, key), signalIdStream(id)];
-    const reportHash = signalDigest(id, event, key, data, definitions ?? null);
+    const stream = await this.#names.stream(signalStream(event, key));
+    const idStream = await this.#names.stream(signalIdStream(id));
+    const reportHash = this.#names.digest(signalDigest(id, event, key, data, definitions ?? null));
     let { revision } = (await this.#ids.execute(idStream, { type: 'claim', id, reportHash })).state;
     if (revision === undefined) {
       revision = await this.#waits.receive(stream, {

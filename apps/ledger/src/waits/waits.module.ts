@@ -5,8 +5,9 @@ import { LOG } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
 import { Signals } from './signals.ts';
 import { Waits } from './waits.ts';
+import { Names } from '../store/names.ts';
 
-const providers = [provide(Waits, LOG, Runs), provide(Signals, LOG, Waits)];
+const providers = [provide(Waits, LOG, Runs, Names), provide(Signals, LOG, Waits, Names)];
 
 @Module({ imports: [RunsModule], providers, exports: providers })
 export class WaitsModule {}

@@ -15,6 +15,7 @@ import { Journal, readEvents, type Log } from '@belay/journal';
 import { ExpressionError, keyOf } from '@belay/policy';
 import type { Wakeup } from '@belay/projections';
 import type { Runs } from '../runs/runs.ts';
+import type { Names } from '../store/names.ts';
 
 type Received = Extract<SignalEvent, { type: 'signal_received' }>;
 
@@ -33,8 +34,10 @@ export class Waits {
   readonly #log: Log;
   readonly #runs: Runs;
   readonly #journal: Journal<SignalsState, SignalCommand, SignalEvent>;
+  readonly #names: Names;
 
-  constructor(log: Log, runs: Runs) {
+  constructor(log: Log, runs: Runs, names: Names) {
+    this.#names = names;
     this.#log = log;
     this.#runs = runs;
     this.#journal = new Journal(log, signalsDecider);
@@ -53,7 +56,7 @@ export class Waits {
     }
     let joined: Found;
     try {
-      const stream = signalStream(wait.signal.event, keyFor(run, wait));
+      const stream = await this.#names.stream(signalStream(wait.signal.event, keyFor(run, wait)));
       const join = { type: 'join', runId, callId, definition, until: wait.until } as const;
       joined = { stream, state: (await this.#journal.execute(stream, join)).state };
     } catch (error) {
@@ -66,7 +69,10 @@ export class Waits {
 
   async leave({ callId, event, key }: OpenWait): Promise<void> {
     if (event !== undefined && key !== undefined)
-      await this.#journal.execute(signalStream(event, key), { type: 'leave', callIds: [callId] });
+      await this.#journal.execute(await this.#names.stream(signalStream(event, key)), {
+        type: 'leave',
+        callIds: [callId],
+      });
   }
 
   /** Stores a signal unless it is kept already, and gives its place in the stream. */

@@ -2,6 +2,7 @@ import { refuse, RefusedError, type Clock, type ReviewEvent, type Verdict } from
 import { awaitingVerdict, reviewSignature, sharedReviewDecider, type TakeReview } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 import type { Runs } from '../runs/runs.ts';
+import type { Names } from '../store/names.ts';
 
 const MOST_ROUNDS = 16;
 
@@ -13,8 +14,10 @@ export class SharedReviews {
   readonly #journal: Journal<string | undefined, TakeReview, ReviewEvent>;
   readonly #runs: Runs;
   readonly #clock: Clock;
+  readonly #names: Names;
 
-  constructor(log: Log, runs: Runs) {
+  constructor(log: Log, runs: Runs, names: Names) {
+    this.#names = names;
     this.#runs = runs;
     this.#clock = log.clock;
     this.#journal = new Journal(log, sharedReviewDecider);
@@ -27,7 +30,7 @@ export class SharedReviews {
     const signature = awaitingVerdict(state, verdict) && reviewSignature(state, this.#clock.now());
     if (signature === undefined) return undefined;
 
-    const stream = `review-${signature.slice(0, 32)}`;
+    const stream = await this.#names.stream(`review-${signature.slice(0, 32)}`);
     let holder = (await this.#journal.load(stream)).state;
     // It goes round again only if another identical call took the review meanwhile, and no longer waits on it.
     for (let round = 0; round < MOST_ROUNDS; round++) {

@@ -18,11 +18,12 @@ import { OwnCalls } from './own-calls.ts';
 import { PendingCalls } from './pending-calls.ts';
 import { Settlements } from './settlements.ts';
 import { SharedReviews } from './shared-reviews.ts';
+import { Names } from '../store/names.ts';
 
 const providers = [
   provide(Claims, Runs, Control, Successors, Conversations),
   provide(Settlements, CLOCK, Runs, WakeupIndex),
-  provide(SharedReviews, LOG, Runs),
+  provide(SharedReviews, LOG, Runs, Names),
   provide(PendingCalls, Runs, Admission),
   provide(OwnCalls, {
     runs: Runs,

@@ -93,8 +93,13 @@ export const contentEventBody = eventBody('content_chunk', { text: z.string(), l
 export type ContentEventBody = z.infer<typeof contentEventBody>;
 export const contentEvent = storedEvent(contentEventBody, streamEnvelope);
 
-/** The only event of the stream `store`. A copy of a store keeps it, and so stays the same store. */
-export const storeEventBody = eventBody('store_created', { storeId: z.string() });
+/** The stream `store`. A copy of a store keeps it, and so stays the same store. */
+export const storeEventBody = z.discriminatedUnion('type', [
+  eventBody('store_created', { storeId: z.string() }),
+  /** `hasPlainNames` if the store was in use before it had a naming key. */
+  eventBody('naming_key_set', { namingKeyId: z.string(), hasPlainNames: z.boolean() }),
+]);
+export type StoreEventBody = z.infer<typeof storeEventBody>;
 export const storeEvent = storedEvent(storeEventBody, streamEnvelope);
 export type StoreEvent = z.infer<typeof storeEvent>;
 

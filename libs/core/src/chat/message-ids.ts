@@ -1,5 +1,5 @@
 // How the id that a page gives a message relates to the turn that the message starts.
-import { RUN_ID, runIdOf, sha256 } from '@belay/contracts';
+import { RUN_ID, sha256 } from '@belay/contracts';
 
 const FROM_CHAT = /^chat:[0-9a-f]{32}:/;
 const FROM_ELSEWHERE = 'intent-of-';
@@ -20,8 +20,8 @@ export function messageIdOf(runId: string, intentId: string): string {
   return isFromChat(intentId) ? intentId.replace(FROM_CHAT, '') : `${FROM_ELSEWHERE}${runId}`;
 }
 
-/** The run that a message has started, or would start. */
-export function runIdOfMessage(definition: string, thread: string, messageId: string): string {
+/** The run that the id names, if it is one that Belay gave to a message which came by another way. */
+export function runNamedBy(messageId: string): string | undefined {
   const named = messageId.startsWith(FROM_ELSEWHERE) ? messageId.slice(FROM_ELSEWHERE.length) : '';
-  return RUN_ID.test(named) ? named : runIdOf(definition, chatIntentIdOf(thread, messageId));
+  return RUN_ID.test(named) ? named : undefined;
 }

@@ -21,7 +21,7 @@ import {
   type Scenario,
 } from '../testing/index.ts';
 import { checksAnswers } from './held-text.ts';
-import { chatIntentIdOf, runIdOfMessage } from './message-ids.ts';
+import { chatIntentIdOf, runNamedBy } from './message-ids.ts';
 import { turnOrderView } from './turn-order.ts';
 import { liveStepOf, turnOf, turnView } from './turn.ts';
 
@@ -123,8 +123,9 @@ test.each([
 test('a message that came by another way keeps one id, which leads back to its run', async () => {
   const run = runOf().given(start({ thread: 't' }));
   const { message, runId, status } = await seen(run);
-  expect([runIdOfMessage('shop', 't', message.id), status]).toEqual([runId, 'queued']);
-  expect(runIdOfMessage('shop', 't', 'm1')).not.toBe(runIdOfMessage('shop', 'u', 'm1'));
+  expect([runNamedBy(message.id), status]).toEqual([runId, 'queued']);
+  expect(runNamedBy('m1')).toBeUndefined();
+  expect(chatIntentIdOf('t', 'm1')).not.toBe(chatIntentIdOf('u', 'm1'));
 });
 
 test('a run that is put back in line keeps its place in the order', () => {

@@ -39,8 +39,14 @@ export function isModelHold({ purpose }: OpenHold): boolean {
   return purpose.startsWith('model ');
 }
 
+/** `a` is as the run has it, and `b` as the budget has. */
 function isSameHold(a: Hold, b: Hold): boolean {
-  return a.holdId === b.holdId && a.budget === b.budget && a.key === b.key && a.window === b.window;
+  return (
+    a.holdId === b.holdId &&
+    a.budget === b.budget &&
+    (a.hiddenKey ?? a.key) === b.key &&
+    a.window === b.window
+  );
 }
 
 /** How a hold ends, or undefined while that is open. Only a hold that its run has on record gives anything back. */

@@ -6,7 +6,6 @@ import {
   hasEnded,
   outcomeMessage,
   RECEIPT_HEADER,
-  runIdOf,
   SUBJECTS,
   type Intent,
   type OutcomeMessage,
@@ -53,24 +52,22 @@ export class Submission {
     signal: AbortSignal,
     untilAccepted: AbortSignal,
   ): Promise<PublishedSummary> {
-    const { definition, id } = this.#intent;
+    const { definition } = this.#intent;
     const hearOutcome = (runId: string): (() => void) =>
       this.#hear(SUBJECTS.outcome(definition, runId), (message) => (this.#outcome = message));
-    let awaited = runIdOf(definition, id);
+    let awaited: string | undefined;
     const listeners = [
       this.#client.onReconnect(() => this.#wake.abort()),
       this.#hear(SUBJECTS.receipt(this.#token), (message) => (this.#receipt = message)),
-      hearOutcome(awaited),
     ];
     try {
       for (let sends = 1, resend = true; ;) {
         const answer = this.#answer(until);
         if (answer) return answer;
-        // A retry has answered. It may end before this listens, and then the resend tells.
+        // Only a receipt tells the run's id. If the run ends before this listens, a last receipt tells that too.
         if (this.#receipt && this.#receipt.status !== 'rejected' && this.#receipt.runId !== awaited) {
           awaited = this.#receipt.runId;
           listeners.push(hearOutcome(awaited));
-          resend = true;
         }
         const ending = this.#receipt ? signal : AbortSignal.any([signal, untilAccepted]);
         ending.throwIfAborted();

@@ -1,0 +1,87 @@
+// A name outlasts an erasure, in the store and in seals. A plain hash of a member's id would tell anyone who guesses the
+// id that the member was here, so such names are keyed with a secret that the store does not hold.
+import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
+import { runIdOf, SHARED_MEMORY_KEY, type Hold } from '@belay/contracts';
+import { budgetStream, firingStream, identityOf, memoryStream, runStream, type CommandOf } from '@belay/core';
+import type { EventStore } from '@belay/store';
+import { LRUCache } from 'lru-cache';
+
+type Place = Pick<Hold, 'budget' | 'key' | 'window'>;
+type Start = Pick<CommandOf<'start'>, 'intent' | 'actor' | 'parent' | 'call' | 'undoOf' | 'retryOf'>;
+
+const PERSONAL_STREAM = /^(?:budget|thread|memory|signal|signalid|review|outcome)-(?=[\da-f]{32}$)/;
+const NAMES_REMEMBERED = 10_000;
+
+/** What the store records of its naming key. */
+export function namingKeyIdOf(namingKey: string): string {
+  return createHmac('sha256', namingKey).update('id').digest('hex').slice(0, 16);
+}
+
+/** Turns the plain names that libs/core derives into those that are stored. Without a key, they stay as they are. */
+export class Names {
+  readonly #key: KeyObject | undefined;
+  readonly #older: Pick<EventStore, 'read'> | undefined;
+  /** No stream gets such a name any more, so the answer never changes. */
+  readonly #isInUse = new LRUCache<string, boolean>({ max: NAMES_REMEMBERED });
+
+  /** `older` is the store, if it was begun without a key. What it holds under a plain name goes on under that. */
+  constructor(namingKey?: string, older?: Pick<EventStore, 'read'>) {
+    this.#key = namingKey === undefined ? undefined : createSecretKey(Buffer.from(namingKey));
+    this.#older = older;
+  }
+
+  /** The keyed form of a hash in hex, of the same length. */
+  digest(hash: string): string {
+    return this.#key
+      ? createHmac('sha256', this.#key).update(hash).digest('hex').slice(0, hash.length)
+      : hash;
+  }
+
+  /** Give it a plain name, never a stored one. Streams of other kinds keep their names. */
+  async stream(plain: string): Promise<string> {
+    const [prefix] = PERSONAL_STREAM.exec(plain) ?? [];
+    return prefix === undefined ? plain : prefix + (await this.#choose(plain.slice(prefix.length), plain));
+  }
+
+  async budget(place: Place): Promise<string> {
+    return place.key === '' ? budgetStream(place) : this.stream(budgetStream(place));
+  }
+
+  /** What a budget's events hold in place of the key. It differs for each budget and window. */
+  hiddenKey(place: Place): string | undefined {
+    if (this.#key === undefined || place.key === '') return undefined;
+    return `hidden-${this.digest(budgetStream(place).slice(-32))}`;
+  }
+
+  async memory(definition: string, key: string): Promise<string> {
+    const plain = memoryStream(definition, key);
+    return key === SHARED_MEMORY_KEY ? plain : this.stream(plain);
+  }
+
+  firingId(plain: string): Promise<string> {
+    return this.#choose(plain, firingStream(plain));
+  }
+
+  /**
+   * The intent of a child, an undo or a retry, or of an MCP call without an idempotency key, has an id that Belay made
+   * and that says nothing of anyone. Its run keeps the plain id, which the core and gateways derive without the key.
+   */
+  async runId({ intent, actor, parent, call, undoOf, retryOf }: Start): Promise<string> {
+    const isMadeUp =
+      (parent ?? undoOf ?? retryOf) !== undefined || (call && intent.id.startsWith(`${identityOf(actor)}/`));
+    return isMadeUp ? runIdOf(intent.definition, intent.id) : this.runIdOf(intent.definition, intent.id);
+  }
+
+  /** For an intent whose id a caller or a trigger chose. */
+  runIdOf(definition: string, intentId: string): Promise<string> {
+    const plain = runIdOf(definition, intentId);
+    return this.#choose(plain, runStream(plain));
+  }
+
+  async #choose(hash: string, plainStream: string): Promise<string> {
+    if (this.#older === undefined) return this.digest(hash);
+    const isInUse = this.#isInUse.get(plainStream) ?? (await this.#older.read(plainStream, 0, 1)).length > 0;
+    this.#isInUse.set(plainStream, isInUse);
+    return isInUse ? hash : this.digest(hash);
+  }
+}
