@@ -7,6 +7,7 @@ import { peopleRules } from './people.ts';
 import type { Random } from './random.ts';
 import { WAIT_TOOLS } from './signals.ts';
 import { TRIGGERS, type TriggerKind } from './triggers.ts';
+import { CREDIT, undoingAgents } from './undo.ts';
 
 export const TOOL_TIMEOUT_MS = 3000;
 export const SETTLES_WITHIN_MS = 15_000;
@@ -30,6 +31,7 @@ export interface Shape {
   readonly confirms: boolean;
   /** The tool that the second edition forbids. */
   readonly forbids: string | undefined;
+  readonly undoes?: boolean;
 }
 
 export function chooseShape(random: Random): Shape {
@@ -114,7 +116,8 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
     ...(shape.grounded && { context: [source('stock')] }),
   });
   const helper = pin({ ...common, name: 'helper', tools });
-  const definitions = [shop, helper].map(({ definition }) => ({
+  const undoing = shape.undoes ? undoingAgents({ ...common, budgets: [...budgets, CREDIT] }, tool) : [];
+  const definitions = [shop.definition, helper.definition, ...undoing].map((definition) => ({
     ...definition,
     models: definition.models.map((model) => ({
       ...model,

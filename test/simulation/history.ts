@@ -79,6 +79,10 @@ export class History {
   records = 0;
   /** What the budget streams count as used, by stream. */
   readonly used = new Map<string, { budget: string; amount: number }>();
+  /** What undos have given back to budgets. */
+  returned = 0;
+  /** The earlier call that each of an undo's questions is about. */
+  readonly #settles = new Map<string, string>();
   onRunEvent: (event: RunEvent) => void = () => {};
   onSignalEvent: (event: SignalEvent) => void = () => {};
   readonly #world: World;
@@ -105,6 +109,7 @@ export class History {
     if ('definitionVersion' in event) {
       this.decided.set(event.hash, this.#offeredAt.get(id)!);
       this.runs.set(event.runId, [...this.eventsOf(event.runId), event]);
+      if (event.type === 'undo_doubted') this.#settles.set(event.callId, event.settles);
       this.onRunEvent(event);
     } else if (stream.startsWith('signal-')) {
       const signalEvent = JSON.parse(json) as SignalEvent;
@@ -123,6 +128,7 @@ export class History {
       this.used.set(stream, { budget: event.budget, amount });
     } else if (event.type === 'budget_settled') {
       this.used.get(stream)!.amount += Number(event.spent) - Number(event.held);
+      this.returned += Number(event.returned ?? 0);
     } else if (event.type === 'key_revoked') {
       this.stops.set(event.keyId, { covers: (run) => run.keyId === event.keyId, committed: this.moment() });
     } else if (event.type === 'halt_placed') {
@@ -151,6 +157,7 @@ export class History {
 
   /** Every start of a tool that the model's call led to. */
   attemptsAt(callId: string): ToolStart[] {
-    return this.starts.filter((start) => start.callId === callId && !start.readOnly);
+    const made = this.#settles.get(callId) ?? callId;
+    return this.starts.filter((start) => start.callId === made && !start.readOnly);
   }
 }

@@ -4,6 +4,7 @@ import { runStatus, SUBJECTS, type Summary } from '@belay/contracts';
 import type { Ledger } from '@belay/ledger';
 import { stillPending } from './background.ts';
 import type { History } from './history.ts';
+import { awaitedByUndo } from './undo.ts';
 import { WINDOWS } from './windows.ts';
 import type { Stage } from './workload.ts';
 
@@ -103,13 +104,16 @@ function pendingApprovals(history: History, runId: string): string[] {
 
 /** It says that it waits, there is something that a person can do about it, and nothing should have cancelled it. */
 function waitsForPerson(history: History, runId: string): boolean {
-  const { keyId = '', parent } = history.startOf(runId);
+  const { keyId = '', parent, undoOf } = history.startOf(runId);
   if (isOver(history, runId) || !isWaiting(history, runId) || history.stops.has(keyId)) return false;
-  if (parent && isOver(history, parent.runId)) return false;
+  if (parent && parent.runId !== undoOf && isOver(history, parent.runId)) return false;
   const parked = history
     .eventsOf(runId)
     .findLast(({ type }) => type === 'run_parked' || type === 'run_unparked');
   if (parked?.type === 'run_parked') return history.stops.get(parked.haltId)?.lifted === undefined;
+  const awaited = awaitedByUndo(history, runId);
+  if (awaited?.approvalId) return pendingApprovals(history, awaited.runId).includes(awaited.approvalId);
+  if (awaited) return waitsForPerson(history, awaited.runId);
   const children = history.all(runId, 'tool_called').flatMap(({ childRunId }) => childRunId ?? []);
   // An approval that expires soon is no resting place.
   const lasting = history

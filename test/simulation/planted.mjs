@@ -243,6 +243,14 @@ export const PLANTED = [
     right: 'callsBeforeRetry(state)',
     wrong: '[]',
   },
+  {
+    name: 'forget what an earlier undo has undone',
+    guarantee: 3,
+    seed: 5,
+    file: 'libs/core/src/undo/writes.ts',
+    right: 'stepSucceeded(it.run, it.step)',
+    wrong: 'stepSucceeded(it.run, it.step) && it.run.summary.endedAt === null',
+  },
 ];
 
 /** A rolldown plugin. One bundle holds every bug, and `globalThis.plantedBug` names the one that is live. */

@@ -12,6 +12,7 @@ import { askForRetries, retriesRepeatNoWrite, retriesStartOnce } from './retries
 import * as safety from './safety.ts';
 import { awaitParcels, signalsAnswerOnce, waitsEndTruly } from './signals.ts';
 import { sendMessages, triggersRunOnce } from './triggers.ts';
+import * as undo from './undo.ts';
 import { windowsRollOver } from './windows.ts';
 import { Workload, type Stage } from './workload.ts';
 import { World } from './world.ts';
@@ -34,7 +35,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   const stage = {
     world,
     history,
-    shape: chooseShape(world.random),
+    shape: { ...chooseShape(world.random), undoes: seed % 6 === 5 },
     cluster: new Cluster(world, history, outside),
   };
   const surprise = (error: unknown) =>
@@ -46,6 +47,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     askForRefunds(stage, outside.plans);
     if (seed % 7 === 0) awaitParcels(stage, outside.plans);
     askForRetries(stage, outside.plans);
+    if (stage.shape.undoes) undo.askForUndos(stage, outside.plans);
     if (await comeToRest(stage)) projections = await projectionsAreDisposable(stage);
   };
   // In production this would end the process.
@@ -54,7 +56,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   process.off('unhandledRejection', surprise);
   stage.cluster.close();
 
-  const stuck = [...runsComeToRest(stage)];
+  const stuck = [...runsComeToRest(stage), ...undo.undosStart(stage)];
   const byGuarantee = [
     history.surprises,
     [
@@ -74,8 +76,14 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
       ...late.retriesWait(stage),
       ...retriesRepeatNoWrite(stage),
       ...signalsAnswerOnce(stage),
+      ...undo.writesAreUndoneOnce(stage),
     ],
-    [...safety.budgetsHold(stage), ...late.knownSuccessesAreCharged(stage), ...windowsRollOver(stage)],
+    [
+      ...safety.budgetsHold(stage),
+      ...late.knownSuccessesAreCharged(stage),
+      ...windowsRollOver(stage),
+      ...undo.amountsReturnOnce(stage),
+    ],
     [...outcomesArePublished(stage), ...(stage.cluster.bus.wipes > 0 ? stuck : [])],
     projections,
     [...safety.runsArePinned(stage), ...safety.laterVersionsForbid(stage), ...safety.haltsStopClaims(stage)],
@@ -83,6 +91,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
       ...safety.stopsAreHonest(stage),
       ...withdrawalsAreTrue(stage),
       ...waitsEndTruly(stage),
+      ...undo.undosAreHonest(stage),
       ...late.doubtsAndRepeatsAreTold(stage),
     ],
     [...triggersRunOnce(stage)],
@@ -97,7 +106,12 @@ async function comeToRest(stage: Stage): Promise<boolean> {
   const quiet = () => world.unfinished === 0 && cluster.bus.idle;
   const atRest = () =>
     quiet() &&
-    [...runsComeToRest(stage), ...outcomesArePublished(stage), ...triggersRunOnce(stage)].length === 0;
+    [
+      ...runsComeToRest(stage),
+      ...undo.undosStart(stage),
+      ...outcomesArePublished(stage),
+      ...triggersRunOnce(stage),
+    ].length === 0;
   while (world.now < PATIENCE_MS) {
     await world.sleep(500);
     if (!atRest()) continue;
