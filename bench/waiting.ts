@@ -67,7 +67,7 @@ async function serving(folder: string, use: (server: Server) => Promise<void>): 
   }
 }
 
-/** A first start seals every stream, which is no part of being idle. */
+/** A first start seals every stream and rebuilds what has changed, which is no part of being idle. */
 async function untilQuiet({ child }: Server): Promise<void> {
   for (let before = -Infinity, tries = 0; tries < 150 && cpuMs([child.pid]) - before > 200; tries++) {
     before = cpuMs([child.pid]);
@@ -77,10 +77,11 @@ async function untilQuiet({ child }: Server): Promise<void> {
 
 async function storeOf(runs: number): Promise<string> {
   const folder = join(ROOT, '.cache', `waiting-${runs}`);
-  if (existsSync(folder)) return folder;
-  await fill(`${folder}-part`, runs);
-  await serving(`${folder}-part`, untilQuiet);
-  renameSync(`${folder}-part`, folder);
+  if (!existsSync(folder)) {
+    await fill(`${folder}-part`, runs);
+    renameSync(`${folder}-part`, folder);
+  }
+  await serving(folder, untilQuiet);
   return folder;
 }
 
@@ -98,8 +99,8 @@ async function measure(runs: number): Promise<{ mib: number; percent: number }> 
   return found;
 }
 
-await storeOf(RUNS);
-if (process.argv[3] !== 'fill') {
+if (process.argv[3] === 'fill') await storeOf(RUNS);
+else {
   const [empty, full] = [await measure(0), await measure(RUNS)];
   const [mib, percent] = [full.mib - empty.mib, full.percent - empty.percent];
   console.log(
