@@ -238,7 +238,7 @@ export const PLANTED = [
   {
     name: 'let a retry make a write of its origin again',
     guarantee: 3,
-    seed: 1,
+    seed: 38,
     file: 'libs/policy/src/retried-writes.ts',
     right: 'callsBeforeRetry(state)',
     wrong: '[]',

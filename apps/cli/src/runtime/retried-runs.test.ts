@@ -168,6 +168,25 @@ test.each(PLACES)('no write of the family is made again, by the retry or its chi
   expect(changed).toEqual([]);
 });
 
+test.each(PLACES)('a write that its fallback made is not made again: %o', async (place) => {
+  const { run, retry, perform } = await shop({ tools: { pay: { fallback: 'wire' }, wire: {} } });
+  perform.mockResolvedValueOnce({ status: 'failed', error: 'No.', transient: false });
+  await retry(await run([[pay('a')], DOWN], place), [pay('a')]);
+
+  expect(perform.mock.calls.map(([{ name }]) => name)).toEqual(['pay', 'wire']);
+});
+
+test("a later turn's write that has been undone may be made", async () => {
+  const tools = { pay: { undo: { tool: 'repay', args: {} } }, repay: {} };
+  const { run, retry, ends, ask, paid } = await shop({ tools });
+  const failed = await run([DOWN]);
+  const { runId } = await run([[pay('a')]]);
+  expect((await ends(await ask('undo_run', { runId, actor: ANN }))).status).toBe('completed');
+
+  await retry(failed, [pay('a')]);
+  expect(paid()).toEqual(['a', 'a']);
+});
+
 test('a read, and a write that failed, may be made again, and under a key of its own', async () => {
   const { run, retry, perform, paid } = await shop();
   perform.mockResolvedValueOnce({ status: 'failed', error: 'No.', transient: false });

@@ -27,12 +27,13 @@ export function callsBeforeRetry(state: RunState): ThreadCall[] {
 
 /** `turn` may itself be a retry, and then the calls go back to the turn that it resumed. */
 function since(turn: string | undefined, earlier: readonly Contribution[]): ThreadCall[] {
-  const calls: ThreadCall[] = [];
+  const parts: Contribution[] = [];
   let wanted = turn;
   for (const part of earlier.toReversed()) {
     if (wanted === undefined) break;
-    calls.push(...part.calls);
+    parts.push(part);
     if (part.runId === wanted) wanted = part.resumes;
   }
-  return calls;
+  const undone = new Set(parts.flatMap((part) => part.undone));
+  return parts.flatMap(({ calls }) => calls).filter(({ callId }) => !undone.has(callId));
 }
