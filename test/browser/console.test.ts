@@ -167,6 +167,23 @@ describe.skipIf(noBrowser)('the console', () => {
     expect(await button('Retry').count()).toBe(0);
   });
 
+  it('undoes a run, goes on past a write that has no undo, and links the runs to each other', async () => {
+    const { runId } = await belay.run(world.script([{ calls: [world.endpoint().call('write')] }]).intent);
+    await open(`/runs/${runId}`);
+    await button('Undo').click();
+    await button('Start the undo').click();
+    await sees('its tool has no undo');
+    await button('Go on undoing').click();
+    await page.getByLabel(/^Leave write/).check();
+    await button('Start the undo').click();
+    await sees('What was skipped still stands.');
+    const undo = page.url().split('/').at(-1);
+
+    await follow(runId);
+    await sees('Undone by');
+    await page.getByRole('link', { name: undo }).first().waitFor();
+  });
+
   it('approves with an edit, and keeps a bad edit to be mended', async () => {
     const { endpoint } = await review({ amount: 500 });
     await follow('Approvals');

@@ -79,6 +79,7 @@ const TABLE: Row[] = [
   { route: 'GET /api/agent-runs/{runId}/export', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/verification', access: 'runs:read', foreign: 404 },
   { route: 'POST /api/agent-runs/{runId}/cancel', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },
+  { route: 'POST /api/agent-runs/{runId}/undo', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },
   { route: 'POST /api/agent-runs/{runId}/retry', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },
   { route: 'GET /api/agent-runs/{runId}/replay', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/prompts/{step}', access: 'runs:read', foreign: 404 },

@@ -49,6 +49,7 @@ test(
       'pending_closed',
       'signal_received',
       'wait_ended',
+      'undo_proposed',
       'run_parked',
       'tool_uncertain',
       'firing_ended',

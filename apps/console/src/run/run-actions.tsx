@@ -7,6 +7,7 @@ import { Dialog, Field, Options, textOf, type Option } from '../ui/forms.tsx';
 import { Failure } from '../ui/states.tsx';
 import { RetryButton } from './retry-button.tsx';
 import type { Story } from './story.ts';
+import { UndoButton } from './undo-button.tsx';
 
 interface Props {
   readonly run: Summary;
@@ -28,7 +29,8 @@ export function RunActions({ run, story }: Props): ReactNode {
     <>
       <Failure error={exporting.error} />
       <button onClick={() => exporting.mutate(run.runId)}>Export</button>
-      {mayWrite && <button onClick={() => setDialog('fork')}>Fork</button>}
+      {mayWrite && !run.undoOf && <button onClick={() => setDialog('fork')}>Fork</button>}
+      {maySteer && <UndoButton run={run} story={story} />}
       {maySteer && <RetryButton run={run} story={story} />}
       {maySteer && !story.isOver && (
         <button className="danger" onClick={() => setDialog('cancel')}>
@@ -38,7 +40,7 @@ export function RunActions({ run, story }: Props): ReactNode {
       {dialog === 'fork' && <ForkDialog run={run} story={story} onClose={close} />}
       {dialog === 'cancel' && (
         <Dialog title="Cancel this run" action="Cancel the run" act={cancel} onClose={close}>
-          <p className="muted">What it has done stays done.</p>
+          <p className="muted">What it has done stays done, unless it is undone afterwards.</p>
           <Field label="Reason (optional)">
             <input name="reason" />
           </Field>
