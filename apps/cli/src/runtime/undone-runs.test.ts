@@ -1,8 +1,12 @@
 // Undo on the real ledger and workers. An intent is the JSON of the steps that the model takes.
-import { AGENT_TOOL, ANN, BOB, CHARGE, pin, stage } from '@belay/core/testing';
+import { AGENT_TOOL, ANN, BOB, CHARGE, HOUR, pin, stage } from '@belay/core/testing';
+import { historyOf } from '@belay/ledger';
+import { systemClock } from '@belay/service';
 import { temporaryStore } from '@belay/store/testing';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { walkRun } from '../../../../libs/evidence/src/history.ts';
+import { checkUndoCall } from '../../../../libs/evidence/src/replay/undo-calls.ts';
 import { inProcess } from '../../../../test/support/in-process.ts';
 
 const pay = (order) => ({ tool: 'pay', args: { order } });
@@ -58,9 +62,9 @@ async function shop({ sweeps, ...sketch } = {}) {
     made.push(key);
     return outcome;
   }
-  async function ledger(files) {
+  async function ledger(files, starts = sweeps) {
     const { ledger: opened, kit, close } = await inProcess({ store, folder, complete, perform, files });
-    if (sweeps) opened.start();
+    if (starts) opened.start();
     onTestFinished(close);
     return (name, request) => kit.ledger.ask(name, request);
   }
@@ -97,8 +101,9 @@ async function shop({ sweeps, ...sketch } = {}) {
     reaches,
     run,
     submit,
-    secondLedger: () =>
-      ledger({ projectionsFile: join(folder, 'p2.db'), wakeupsFile: join(folder, 'w2.db') }),
+    store,
+    secondLedger: (starts) =>
+      ledger({ projectionsFile: join(folder, 'p2.db'), wakeupsFile: join(folder, 'w2.db') }, starts),
     undone: async (...given) => ends(await askUndo(...given)),
     repaid: () => made.filter((it) => it.startsWith('repay')).map((it) => it.slice('repay '.length)),
     childOf: async (it) => ({
@@ -429,4 +434,80 @@ test('undoing a retry undoes the writes that it kept, and undoing a fork only it
   expect(it.repaid()).toEqual(['a']);
   expect(await it.threadCalls()).toEqual(['pay undone', 'repay ok']);
   await it.replays();
+});
+
+test('the sweep of another ledger starts an undo that was asked for and never started', async () => {
+  const it = await shop({ undoOn: ['failed'] });
+  const append = it.store.append.bind(it.store);
+  const lost = vi.spyOn(it.store, 'append').mockImplementation(async (...given) => {
+    if (JSON.stringify(given).includes('undoOf')) throw new Error('The ledger dies here.');
+    return append(...given);
+  });
+  const failed = await it.run([[pay('a')], DOWN]);
+  await until(() => lost.mock.settledResults.some(({ type }) => type === 'rejected'));
+  lost.mockRestore();
+
+  await it.secondLedger(true);
+
+  await it.ends({ runId: (await it.reaches(failed, 'undoneBy')).undoneBy });
+  expect(it.repaid()).toEqual(['a']);
+});
+
+test("a parent's undo takes over from its child's, which waits behind it in the thread", async () => {
+  const it = await shop({ tools: { repay: { grant: null } } });
+  const done = await it.run([[help([pay('a')])], [pay('b')]]);
+  const above = await it.askUndo(done);
+  await it.asks(above);
+  const behind = await it.askUndo(await it.childOf(done));
+
+  await it.decide(above, 'approve');
+
+  expect([(await it.ends(above)).status, (await it.ends(behind)).status]).toEqual(['completed', 'cancelled']);
+  expect(it.repaid()).toEqual(['b', 'a']);
+});
+
+test("a call that is pending in the thread stays so across a child's undo", async () => {
+  const it = await shop({ background: true, tools: { mail: { grant: { authority: 'review' } } } });
+  const done = await it.run([[help([pay('a')])]]);
+  await it.run([[mail]]);
+
+  await it.undone(await it.childOf(done));
+
+  expect(await it.events(await it.run([]), 'turn_started')).toMatchObject([{ pending: [{ tool: 'mail' }] }]);
+});
+
+test("an outside agent's call is undone like a run", async () => {
+  const it = await shop({ driver: 'mcp_external', model: {} });
+  const intent = { definition: 'shop', id: 'call', intent: 'pay' };
+  const done = await it.ends(await it.ask('submit', { intent, actor: ANN, call: pay('a') }));
+
+  expect(await it.undone(done)).toMatchObject({ status: 'completed', outcome: 'Undid pay.' });
+  await it.replays();
+});
+
+test('an amount returns to the window that it was charged to', async () => {
+  const it = await shop({ budgets: [{ ...budget, per: 'day' }] });
+  const done = await it.run([[pay('a')]]);
+  const [{ holds }] = await it.events(done, 'permission_check');
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 48 * HOUR, shouldAdvanceTime: true });
+  onTestFinished(() => vi.useRealTimers());
+
+  const [{ at, returns }] = await it.events(await it.undone(done), 'undo_proposed');
+
+  expect(at.slice(0, 10) > holds[0].window).toBe(true);
+  expect(returns).toEqual([{ ...holds[0], holdId: 1 }]);
+});
+
+test('replay finds an undo call that does not follow from its write', async () => {
+  const it = await shop();
+  const undone = await it.undone(await it.run([[pay('a')]]));
+  const history = historyOf(it.store, systemClock);
+  const [proposed] = await it.events(undone, 'undo_proposed');
+  let run;
+  for await (const { after } of walkRun(history, undone.runId)) run = after;
+
+  expect(await checkUndoCall(history, run, { ...proposed, args: { order: 'z' } })).toMatchObject({
+    kind: 'undo',
+    derived: { tool: 'repay', args: { order: 'a' } },
+  });
 });

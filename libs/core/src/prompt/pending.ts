@@ -37,7 +37,8 @@ function asEarlier({ summary: { runId } }: RunState, call: Call): EarlierCall {
  * this changes only with the model's own calls, and a prompt can be rebuilt whenever a result came.
  */
 export function takenForPending(state: RunState): EarlierCall[] {
-  if (!state.pinned.definition.background) return [];
+  // An undo may be of another definition than its thread, and must hand on what it was told.
+  if (!state.pinned.definition.background && !state.undo) return [];
   const calls = allCalls(state);
   const own = calls.filter(({ background }) => background).map((call) => asEarlier(state, call));
   const withdrawn = calls

@@ -6,7 +6,9 @@ import {
   allCalls,
   isLedgerTool,
   isOpen,
+  lastStepOf,
   mayHaveActed,
+  pastStepsOf,
   pendingApprovalOf,
   type Call,
   type RunState,
@@ -37,7 +39,7 @@ export interface Write extends Held {
 const ARGS_LENGTH = 300;
 
 /** The other runs that must be read to know how this one's writes stand. */
-export function linksOf(state: RunState): string[] {
+function linksOf(state: RunState): string[] {
   return [
     ...(state.summary.retryOf === undefined ? [] : [state.summary.retryOf]),
     ...state.sequels.filter(({ kind }) => kind === 'undo').map(({ sequelId }) => sequelId),
@@ -81,8 +83,8 @@ export function writesOf(runId: string, family: Family): Write[] {
   const of = (id: string | undefined): Write[] => {
     const run = id === undefined ? undefined : family.get(id);
     if (run === undefined) return [];
-    // A call that waited in the background may have acted after later ones.
-    const calls = writingCalls(run).toSorted((a, b) => claimedAt(a) - claimedAt(b));
+    const times = claimTimes(run);
+    const calls = writingCalls(run).toSorted((a, b) => (times.get(a) ?? 0) - (times.get(b) ?? 0));
     const own = calls.toReversed().flatMap((call) => {
       const started = childrenOf(run, call).flatMap((child) => family.get(child) ?? []);
       const children = started
@@ -96,8 +98,15 @@ export function writesOf(runId: string, family: Family): Write[] {
   return of(runId);
 }
 
-function claimedAt({ attempts }: Call): number {
-  return attempts.at(-1)?.since ?? 0;
+/** A call that waited may have acted after later ones. But whatever the clocks say, a step follows the calls that held the one before. */
+function claimTimes(state: RunState): Map<Call, number> {
+  const times = new Map<Call, number>();
+  let earliest = 0;
+  for (const step of [...pastStepsOf(state), lastStepOf(state)]) {
+    for (const call of step) times.set(call, Math.max(earliest, call.attempts.at(-1)?.since ?? 0));
+    for (const call of step) if (!call.background) earliest = Math.max(earliest, times.get(call) ?? 0);
+  }
+  return times;
 }
 
 type Steps = readonly { readonly run: RunState; readonly step: UndoStep }[];
