@@ -5,6 +5,7 @@ import { addBudgets } from './commands/budgets.ts';
 import { addChat } from './commands/chat.ts';
 import { addCheck, addPublish } from './commands/definitions.ts';
 import { addDoctor } from './commands/doctor.ts';
+import { addErase } from './commands/erase.ts';
 import { addHalts } from './commands/halts.ts';
 import { addInit } from './commands/init.ts';
 import { addKeys } from './commands/keys.ts';
@@ -49,6 +50,7 @@ const COMMANDS = [
   addUsage,
   addProjections,
   addSeals,
+  addErase,
   addStore,
 ];
 

@@ -1,6 +1,7 @@
 import { Module, type DynamicModule } from '@nestjs/common';
 import { BudgetsController } from './admin/budgets.controller.ts';
 import { DefinitionsController } from './admin/definitions.controller.ts';
+import { ErasuresController } from './admin/erasures.controller.ts';
 import { HaltsController } from './admin/halts.controller.ts';
 import { KeysController } from './admin/keys.controller.ts';
 import { NotesController } from './admin/notes.controller.ts';
@@ -48,6 +49,7 @@ export class GatewayModule {
         SignalsController,
         DefinitionsController,
         BudgetsController,
+        ErasuresController,
         HaltsController,
         KeysController,
         NotesController,

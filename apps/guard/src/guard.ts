@@ -1,6 +1,6 @@
 import type { CheckAnswer } from '@belay/contracts';
 import { ConversationReader, judgeAnswer, judgeStep, reachUnder, toRecord } from '@belay/policy';
-import { asWorker, type InHand, type WorkerKit } from '@belay/service';
+import { asWorker, onErased, type InHand, type WorkerKit } from '@belay/service';
 
 /** A verdict rests on the time of day. One that no ledger takes this soon is dropped, and the work is handed on. */
 const VERDICT_LIFE_MS = 15_000;
@@ -14,6 +14,7 @@ export class Guard {
 
   constructor(kit: WorkerKit) {
     this.#kit = kit;
+    onErased(kit.platform, ({ runIds }) => this.#conversations.forget(runIds));
   }
 
   /**

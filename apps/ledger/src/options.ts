@@ -1,6 +1,7 @@
 import type { PublicBus } from '@belay/bus';
 import { LEDGER_ROLES, type LedgerRole } from '@belay/contracts';
 import type { Connection, EventStore } from '@belay/store';
+import type { SavedErasures } from './erasure/saved-erasures.ts';
 import type { SendWebhook } from './outbox/webhook.ts';
 import type { Signing } from './seals/sealer.ts';
 import type { SavedSealFile } from './seals/saved-seal-keeper.ts';
@@ -31,6 +32,8 @@ export interface LedgerOptions {
   readonly signing?: Signing | undefined;
   /** For a ledger that does not sign. Without this or `signing`, it cannot notice a restore. */
   readonly savedSealFile?: SavedSealFile | undefined;
+  /** Without them, a restore brings back what was erased since the backup. */
+  readonly savedErasures?: SavedErasures | undefined;
   readonly publicSide?: PublicSide | undefined;
   /** Default: all. */
   readonly roles?: readonly LedgerRole[] | undefined;

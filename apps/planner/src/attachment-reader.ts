@@ -17,6 +17,10 @@ export class AttachmentReader {
     this.#ledger = ledger;
   }
 
+  forget(hashes: readonly string[]): void {
+    for (const hash of hashes) this.#contents.delete(hash);
+  }
+
   /** `runs` are those whose messages the prompt holds. A ledger gives content only for a run that refers to it. */
   fill(prompt: Prompt, runs: readonly RunState[], options: AskOptions): Promise<Prompt> {
     return withAttachments(prompt, async (hash) => {

@@ -23,7 +23,7 @@ import {
 } from '@belay/core';
 import { withCap, withOutput, type Models } from '@belay/models';
 import { canBeJudgedAtOnce, chooseModel, ConversationReader, withInstructions } from '@belay/policy';
-import { asWorker, reportThroughGuard, type InHand, type WorkerKit } from '@belay/service';
+import { asWorker, onErased, reportThroughGuard, type InHand, type WorkerKit } from '@belay/service';
 import { AttachmentReader } from './attachment-reader.ts';
 import { examined } from './examine.ts';
 import { LiveTexts } from './live-text.ts';
@@ -53,8 +53,10 @@ export class Planner {
 
   constructor(kit: WorkerKit, models: Models) {
     this.#kit = kit;
+    onErased(kit.platform, ({ runIds }) => this.#conversations.forget(runIds));
     this.#models = models;
     this.#attachments = new AttachmentReader(kit.ledger);
+    onErased(kit.platform, ({ contents }) => this.#attachments.forget(contents));
     this.#liveTexts = new LiveTexts(kit.platform);
   }
 

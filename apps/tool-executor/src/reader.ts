@@ -8,7 +8,7 @@ import {
 } from '@belay/contracts';
 import { checksOf, commandsRun, findCall, isReadOutage, reachFor, toolOf, type RunState } from '@belay/core';
 import { completeArgs, ConversationReader, holds, readerArgs, scopeOf, type Scope } from '@belay/policy';
-import { asWorker, type InHand, type WorkerKit } from '@belay/service';
+import { asWorker, onErased, type InHand, type WorkerKit } from '@belay/service';
 import type { Tools } from '@belay/tools';
 import { retryingRead } from './retrying-read.ts';
 
@@ -35,6 +35,7 @@ export class Reader {
 
   constructor(kit: WorkerKit, tools: Tools) {
     this.#kit = kit;
+    onErased(kit.platform, ({ runIds }) => this.#conversations.forget(runIds));
     this.#tools = tools;
   }
 

@@ -66,6 +66,8 @@ export interface PublicBus {
 
   /** Resolves once the message is stored. Throws `BusUnavailableError` in an outage, and another error if it is refused. */
   publish(message: Outgoing): Promise<void>;
+  /** Deletes the events and the outcome that were published of a run. */
+  purge(definition: string, runId: string): Promise<void>;
   /** Tells whoever listens now. May be lost. */
   notify(subject: string, json: string): void;
   /** Changes when published outcomes have been lost. Throws `BusUnavailableError` while that is not known. */

@@ -36,12 +36,16 @@ export const erasureRequests = {
   read_erasure: { request: z.object({ erasureId: z.string() }), reply: erasure },
   /** The streams that the index lists under each key. */
   find_links: { request: z.object({ keys: z.array(z.string()) }), reply: z.array(z.array(z.string())) },
-  /** False while the projections' file may still hold something that has been erased. */
-  scrub_projections: { request: z.object({}), reply: z.boolean() },
+  /** Null while the projections still hold something that this erasure has removed, and then what may be left. */
+  scrub_projections: { request: z.object({ stream: z.string() }), reply: z.array(z.string()).nullable() },
 } as const;
 
 /** Tells every process what to drop from its caches and its disk. */
-export const erasedNotice = z.object({ runIds: z.array(z.string()), streams: z.array(z.string()) });
+export const erasedNotice = z.object({
+  runIds: z.array(z.string()),
+  streams: z.array(z.string()),
+  contents: z.array(z.string()),
+});
 export type ErasedNotice = z.infer<typeof erasedNotice>;
 
 /** What reading an erased run throws in a ledger. Elsewhere only its refusal arrives. */

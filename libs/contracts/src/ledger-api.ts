@@ -17,6 +17,7 @@ import {
 } from './commands.ts';
 import { actor, halt, haltSpec, keyDetails, keyGrant, keyInfo } from './control.ts';
 import { bundle, definitionVersion } from './definition.ts';
+import { erasureRequests } from './erasure.ts';
 import { refusal } from './errors.ts';
 import { runEvent } from './events/run.ts';
 import { sealEvent } from './events/seal.ts';
@@ -283,6 +284,7 @@ export const LEDGER_API = {
   ...evidenceRequests,
   ...triggerRequests,
   ...threadRequests,
+  ...erasureRequests,
   ...signalRequests,
 } as const;
 export type RequestName = keyof typeof LEDGER_API;

@@ -18,6 +18,8 @@ const ROLE_OF_REQUEST: Readonly<Partial<Record<RequestName, LedgerRole>>> = {
   find_runs_with_ref: 'projector',
   find_memory_keys: 'projector',
   find_seals: 'projector',
+  find_links: 'projector',
+  scrub_projections: 'projector',
   replay_run: 'projector',
   read_prompt: 'projector',
   read_outbox: 'relay',

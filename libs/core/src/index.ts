@@ -86,3 +86,8 @@ export * from './undo/plan.ts';
 export { describeWrite, type Undoes } from './undo/state.ts';
 export { progressOf, type StepUndo } from './undo/steps.ts';
 export * from './undo/writes.ts';
+export * from './erasure/erasure.ts';
+export * from './erasure/links.ts';
+export * from './erasure/receipt.ts';
+export * from './erasure/traces.ts';
+export * from './usage.ts';

@@ -50,11 +50,11 @@ export function memoryStream(definition: string, key: string): string {
 
 export function evolveMemory(notes: MemoryState, event: MemoryEventBody & { at: string }): MemoryState {
   if (event.type !== 'note_kept') return notes.filter(({ id }) => id !== event.id);
-  const { id, text, at, runId, maxItems, tainted } = event;
+  const { id, text, at, keptAt = at, runId, maxItems, tainted } = event;
   const expiresAt = event.expiresAt === null ? Infinity : Date.parse(event.expiresAt);
   return [
     ...unexpired(notes, Date.parse(at)),
-    { id, text, at, runId, expiresAt, ...(tainted && { tainted }) },
+    { id, text, at: keptAt, runId, expiresAt, ...(tainted && { tainted }) },
   ].slice(-maxItems);
 }
 

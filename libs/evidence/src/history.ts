@@ -2,7 +2,9 @@
 import {
   decodeEvent,
   describeIssues,
+  ErasedError,
   eventIn,
+  isReceipt,
   isWithin,
   matchesHash,
   messageOf,
@@ -11,11 +13,13 @@ import {
   RefusedError,
   RUN_ID,
   runEvent,
+  runReceipt,
   shorten,
   storedFormOf,
   UserError,
   type EventOf,
   type RunEvent,
+  type RunReceipt,
   type Within,
 } from '@belay/contracts';
 import {
@@ -58,8 +62,14 @@ const PAGE_EVENTS = 256;
 /** Throws `RefusedError` unless the run exists and, with `within`, is of one of those definitions. It folds nothing. */
 export async function requireRun(history: History, runId: string, within: Within): Promise<void> {
   const [first] = RUN_ID.test(runId) ? await history.store.read(runStream(runId), 0, 1) : [];
+  const receipt = receiptIn(first);
+  if (receipt && isWithin(within, receipt.definition)) throw new ErasedError(receipt);
   if (first !== undefined && isWithin(within, startOf(first)?.definition)) return;
   throw new RefusedError(refuse('not_found', `There is no run ${JSON.stringify(shorten(runId, 64))}.`));
+}
+
+export function receiptIn(text = ''): RunReceipt | undefined {
+  return isReceipt(text) ? eventIn(runReceipt, text) : undefined;
 }
 
 /** A run's first event, unless its text is damaged. */
@@ -74,6 +84,8 @@ export async function* walkRun(history: History, runId: string): AsyncGenerator<
   let before: RunState | undefined;
   for (let more = true; more;) {
     const texts = await history.store.read(runStream(runId), head.seq + 1, PAGE_EVENTS);
+    const receipt = receiptIn(texts.at(-1));
+    if (receipt) throw new ErasedError(receipt);
     for (const text of texts) {
       const stored = eventAfter(head, runId, text);
       const moment = await fold(history, before, stored);

@@ -3,6 +3,7 @@ import {
   canonicalJson,
   checkpointEvent,
   eventIn,
+  isStreamErased,
   matchesHash,
   messageOf,
   refusalKind,
@@ -12,7 +13,7 @@ import {
 import { CHECKPOINTED, restore, stateJson } from '@belay/core';
 import { readContent, type Contents } from './contents.ts';
 import { Fold, type Loaded, type StoredEvent } from './fold.ts';
-import { READ_PAGE, readEvents, type Readable } from './stream-io.ts';
+import { isErasedAt, READ_PAGE, readEvents, type Readable } from './stream-io.ts';
 
 interface Source {
   readonly store: Readable;
@@ -22,6 +23,20 @@ interface Source {
 /** Each version of a fold has a stream of its own, so two releases can share a store. */
 export function checkpointStream(fold: string, source: string): string {
   return `checkpoint-${fold}-${source}`;
+}
+
+const FOLD_OF_KIND: Readonly<Record<string, string>> = {
+  thread: 'queue',
+  memory: 'memory',
+  signal: 'signals',
+};
+
+/** Where any release may have kept the state of a stream that an erasure can reach. */
+export function checkpointStreamsOf(source: string): string[] {
+  const name = FOLD_OF_KIND[source.slice(0, source.indexOf('-'))];
+  const fold = CHECKPOINTED.map((it) => it.checkpoint?.fold).find((it) => it?.startsWith(`${name}.`));
+  const versions = Number(fold?.split('.')[1] ?? 0);
+  return Array.from({ length: versions }, (_, index) => checkpointStream(`${name}.${index + 1}`, source));
 }
 
 export function isCheckpointStream(stream: string): boolean {
@@ -57,6 +72,7 @@ export async function flawInCheckpoint(
   stream: string,
   json: string,
 ): Promise<string | undefined> {
+  if (isStreamErased(json)) return undefined;
   const checkpoint = eventIn(checkpointEvent, json);
   if (checkpoint === undefined) return 'it holds an event that is no checkpoint';
   const decider = CHECKPOINTED.find((it) => it.checkpoint?.fold === checkpoint.fold);
@@ -82,6 +98,8 @@ export async function flawInCheckpoint(
     return `checkpoint ${seq} is not what events 0 to ${through.seq} of ${source} lead to`;
   } catch (error) {
     if (refusalKind(error) === 'unavailable') throw error;
+    // An erasure has deleted the events, and is about to delete this too.
+    if (await isErasedAt(store, source, through.seq)) return undefined;
     return `checkpoint ${seq} is unfit: ${messageOf(error)}`;
   }
 }

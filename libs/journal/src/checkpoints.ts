@@ -4,6 +4,7 @@ import {
   jsonObject,
   messageOf,
   refusalKind,
+  streamErased,
   type CheckpointEventBody,
   type Logger,
 } from '@belay/contracts';
@@ -18,6 +19,8 @@ import { appendChained, READ_PAGE } from './stream-io.ts';
 interface Background {
   start(about: object, task: Promise<unknown>): void;
 }
+
+const checkpointOrMarker = checkpointEvent.or(streamErased);
 
 /** A large state waits for events of this share of its size, so that checkpoints grow no faster than the log. */
 const LEAST_SHARE_OF_STATE = 0.5;
@@ -51,8 +54,10 @@ export class Checkpoints {
     if (format === undefined) return undefined;
     try {
       const stream = checkpointStream(format.fold, source);
-      const last = await lastEvent(this.#log.store, checkpointEvent, { stream });
-      return last && last.through.seq > seq ? await resume(this.#log, fold, source, last) : undefined;
+      const last = await lastEvent(this.#log.store, checkpointOrMarker, { stream });
+      return last?.type === 'checkpoint_taken' && last.through.seq > seq
+        ? await resume(this.#log, fold, source, last)
+        : undefined;
     } catch (error) {
       if (refusalKind(error) === 'unavailable') throw error;
       this.#logger.warn(

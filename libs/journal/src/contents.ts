@@ -1,7 +1,22 @@
-import { contentEvent, head, sha256, type ContentEventBody } from '@belay/contracts';
+import {
+  contentEvent,
+  decodeEvent,
+  head,
+  isStreamErased,
+  sha256,
+  type ContentEventBody,
+} from '@belay/contracts';
 import { EMPTY_HEAD, chain, type Content, type Head } from '@belay/core';
 import type { EventStore } from '@belay/store';
-import { appendCommon, READ_PAGE, readEvents, type Readable } from './stream-io.ts';
+import {
+  appendCommon,
+  readAllTexts,
+  readEvents,
+  readTexts,
+  sinceErased,
+  truncate,
+  type Readable,
+} from './stream-io.ts';
 
 /** JSON text holds no control characters, so a unit takes at most three bytes when it is escaped again. */
 const CHUNK_LENGTH = 80_000;
@@ -17,24 +32,37 @@ export class Contents {
   }
 
   /** Safe to repeat, to race, and to cut short: the store skips the chunks that it has. */
-  async put({ hash, json }: Content): Promise<void> {
-    const stream = streamOf(hash);
-    let previous: Head = EMPTY_HEAD;
+  async put(content: Content): Promise<void> {
+    const stream = contentStream(content.hash);
+    // A value that has been erased is stored again after the marker.
+    for (let after: Head = EMPTY_HEAD; ;) {
+      const { last, isWhole } = await this.#append(content, after);
+      const { marker } = sinceErased(await readTexts(this.#store, stream, last.seq + 1, 1));
+      if (marker) after = marker;
+      else if (isWhole) return;
+      else throw new Error(`The stream ${stream} holds other content than its name says.`);
+    }
+  }
+
+  async #append({ hash, json }: Content, after: Head): Promise<{ last: Head; isWhole: boolean }> {
+    const stream = contentStream(hash);
+    let last = after;
     for (let offset = 0; offset < json.length;) {
       const text = head(json.slice(offset, offset + CHUNK_LENGTH), CHUNK_LENGTH);
       offset += text.length;
       const body: ContentEventBody = { type: 'content_chunk', text, last: offset === json.length };
-      const chunk = chain(body, { stream }, previous, TIMELESS);
-      if ((await appendCommon(this.#store, stream, chunk)) === 'conflict') {
-        throw new Error(`The stream ${stream} holds other content than its name says.`);
-      }
-      previous = chunk.event;
+      const chunk = chain(body, { stream }, last, TIMELESS);
+      if ((await appendCommon(this.#store, stream, chunk)) === 'conflict') return { last, isWhole: false };
+      last = chunk.event;
     }
+    return { last, isWhole: true };
   }
 
   /** One piece of what `get` returns. A single piece cannot be checked against the hash. */
   async chunk(hash: string, index: number): Promise<{ text: string; last: boolean }> {
-    const page = { stream: streamOf(hash), from: index, limit: 1 };
+    const stream = contentStream(hash);
+    const { marker = EMPTY_HEAD } = sinceErased(await readTexts(this.#store, stream, 0, 1));
+    const page = { stream, from: marker.seq + 1 + index, limit: 1 };
     const [chunk] = (await readEvents(this.#store, contentEvent, page)).events;
     if (chunk === undefined) throw new Error(`The content ${hash} lacks its chunk ${index}.`);
     return { text: chunk.text, last: chunk.last };
@@ -43,22 +71,35 @@ export class Contents {
   get(hash: string): Promise<string> {
     return readContent(this.#store, hash);
   }
+
+  /** Deletes what lies before the last marker, if there is one. A value that is wanted after all is stored again first. */
+  async dropErased(hash: string, isWanted: boolean): Promise<void> {
+    const stream = contentStream(hash);
+    const all = await readAllTexts(this.#store, stream);
+    const { marker, texts } = sinceErased(all);
+    if (marker === undefined || all.length === texts.length + 1) return;
+    if (isWanted) {
+      const json = await this.get(hash);
+      await this.put({ hash, json, bytes: Buffer.byteLength(json) });
+    }
+    await truncate(this.#store, stream, marker.seq);
+  }
 }
 
+/** Reads the first copy in the stream, which has two only in the middle of an erasure. */
 export async function readContent(store: Readable, hash: string): Promise<string> {
-  const stream = streamOf(hash);
-  const texts: string[] = [];
-  for (let more = true; more;) {
-    const { events } = await readEvents(store, contentEvent, { stream, from: texts.length });
-    texts.push(...events.map(({ text }) => text));
-    more = events.length === READ_PAGE;
+  let json = '';
+  for (const text of await readAllTexts(store, contentStream(hash))) {
+    if (isStreamErased(text)) continue;
+    const chunk = decodeEvent(contentEvent, text);
+    json += chunk.text;
+    if (chunk.last) break;
   }
-  const json = texts.join('');
   if (sha256(json) !== hash)
     throw new Error(`The content ${hash} is missing from the store, or was changed.`);
   return json;
 }
 
-function streamOf(hash: string): string {
+export function contentStream(hash: string): string {
   return `content-${hash}`;
 }

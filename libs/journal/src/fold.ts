@@ -54,10 +54,11 @@ export class Fold<State, Event extends StoredEvent> {
 
   /** `decided` is the state that the events lead to, where that is known already. */
   async extend(
-    loaded: Loaded<State, Event>,
-    { events, bytes }: Page<Event>,
+    before: Loaded<State, Event>,
+    { events, bytes, marker }: Page<Event>,
     decided?: State,
   ): Promise<Loaded<State, Event>> {
+    const loaded = marker ? this.#anewFrom(marker) : before;
     const last = events.at(-1);
     if (last === undefined) return loaded;
     return {
@@ -68,6 +69,10 @@ export class Fold<State, Event extends StoredEvent> {
       bytes: events.reduce((sum, event) => sum + referredBytes(event), loaded.bytes + bytes),
       recent: this.decider.checkpoint ? [] : loaded.recent.concat(events).slice(-RECENT_EVENTS),
     };
+  }
+
+  #anewFrom({ seq, hash, at }: Envelope): Loaded<State, Event> {
+    return { ...this.empty, head: { seq, hash }, at: Date.parse(at), checkpointSeq: seq };
   }
 
   /** Roughly what it takes in memory. The state of a stream that ends grows with its events. */

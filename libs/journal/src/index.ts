@@ -1,8 +1,10 @@
-export { flawInCheckpoint, isCheckpointStream } from './checkpoint-format.ts';
+export { checkpointStreamsOf, flawInCheckpoint, isCheckpointStream } from './checkpoint-format.ts';
 export * from './checkpoints.ts';
 export * from './contents.ts';
+export * from './erasing.ts';
 export type { Loaded } from './fold.ts';
 export * from './journal.ts';
 export * from './last-event.ts';
+export { Caches } from './stream-cache.ts';
 export * from './stream-io.ts';
 export * from './stream.ts';

@@ -1,4 +1,4 @@
-import { backoffMs, refuse, RefusedError } from '@belay/contracts';
+import { backoffMs, isGone, refuse, RefusedError } from '@belay/contracts';
 import type { Decider } from '@belay/core';
 import { Batch, type Pending } from './batch.ts';
 import { Fold, type Loaded, type StoredEvent } from './fold.ts';
@@ -21,7 +21,12 @@ export class Journal<State, Command, Event extends StoredEvent> {
   readonly #hooks: Hooks<State, Event>;
   readonly #fold: Fold<State, Event>;
   readonly #cache: StreamCache<Loaded<State, Event>>;
-  readonly #reads = new SharedReads((stream) => this.#read(stream));
+  readonly #reads = new SharedReads((stream) =>
+    this.#read(stream).catch((error: unknown) => {
+      if (isGone(error)) this.#cache.delete(stream);
+      throw error;
+    }),
+  );
   readonly #lanes = new Map<string, Pending<State>[]>();
 
   constructor(log: Log, decider: Decider<State, Command, Event>, hooks: Hooks<State, Event> = {}) {
@@ -33,6 +38,7 @@ export class Journal<State, Command, Event extends StoredEvent> {
       ({ state }) => decider.isDormant?.(state) ?? false,
       (loaded) => this.#fold.weigh(loaded),
     );
+    log.caches?.add(this.#cache);
   }
 
   /** Resolves after the sync. It throws `RefusedError` only after reading the store, never because of a stale cache. */
@@ -76,7 +82,7 @@ export class Journal<State, Command, Event extends StoredEvent> {
         from: loaded.head.seq + 1,
         limit,
       });
-      more = page.events.length === limit;
+      more = page.isFull;
       // Most reads end within one page, and then there is no need to search for a checkpoint.
       const ahead =
         more && pages === 0

@@ -1,7 +1,7 @@
-import type { Envelope } from '@belay/contracts';
+import { decodeEvent, type Envelope } from '@belay/contracts';
 import type { EventStore } from '@belay/store';
 import type { z } from 'zod';
-import { readEvents } from './stream-io.ts';
+import { readTexts } from './stream-io.ts';
 
 export interface Search<Event> {
   readonly stream: string;
@@ -21,7 +21,7 @@ export async function lastEvent<Event extends Pick<Envelope, 'seq'>>(
   let growing = true;
   for (let stride = 1; stride >= 1; stride = growing ? stride * 2 : stride / 2) {
     const from = (found?.seq ?? -1) + stride;
-    const [event] = (await readEvents(store, schema, { stream, from, limit: 1 })).events;
+    const [event] = (await readTexts(store, stream, from, 1)).map((json) => decodeEvent(schema, json));
     if (event && matches(event)) found = event;
     else growing = false;
   }

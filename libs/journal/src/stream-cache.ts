@@ -1,4 +1,5 @@
-import type { Head } from '@belay/core';
+import type { ErasedNotice } from '@belay/contracts';
+import { runStream, type Head } from '@belay/core';
 import { LRUCache } from 'lru-cache';
 
 const MIB = 1024 * 1024;
@@ -22,12 +23,31 @@ export class StreamCache<Entry extends { readonly head: Head }> {
     return this.#busy.get(stream) ?? this.#dormant.get(stream);
   }
 
+  delete(stream: string): void {
+    this.#busy.delete(stream);
+    this.#dormant.delete(stream);
+  }
+
   /** Keeps `entry` unless a later one is there: a slow read may finish after an append. */
   advance(stream: string, entry: Entry): void {
     if (entry.head.seq <= (this.get(stream)?.head.seq ?? -1)) return;
     const [into, outOf] = this.#isDormant(entry) ? [this.#dormant, this.#busy] : [this.#busy, this.#dormant];
     outOf.delete(stream);
     into.set(stream, entry);
+  }
+}
+
+/** The caches of all journals on one log, so that none goes on holding what has been erased. */
+export class Caches {
+  readonly #caches: { delete(stream: string): void }[] = [];
+
+  add(cache: { delete(stream: string): void }): void {
+    this.#caches.push(cache);
+  }
+
+  forget({ runIds, streams }: Pick<ErasedNotice, 'runIds' | 'streams'>): void {
+    for (const stream of [...runIds.map(runStream), ...streams])
+      for (const cache of this.#caches) cache.delete(stream);
   }
 }
 

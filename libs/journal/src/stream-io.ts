@@ -1,10 +1,18 @@
 import {
   decodeEvent,
+  envelope,
+  ErasedError,
+  eventIn,
+  isReceipt,
+  isStreamErased,
   messageOf,
   refuse,
   RefusedError,
+  runReceipt,
+  streamErased,
   type Envelope,
   type EventBody,
+  type StreamErased,
 } from '@belay/contracts';
 import { eventIdOf, type Chained } from '@belay/core';
 import {
@@ -48,6 +56,8 @@ function recordOf({ event, json }: Chained<EventBody & Envelope>): NewRecord {
 export interface Page<Event> {
   readonly events: Event[];
   readonly bytes: number;
+  /** Stands before `events`, in place of all that came earlier. */
+  readonly marker?: StreamErased | undefined;
 }
 
 interface PageQuery {
@@ -57,17 +67,54 @@ interface PageQuery {
   readonly mostBytes?: number;
 }
 
+/** Throws `ErasedError` on meeting a run's receipt, so that no reader has to look for one. */
 export async function readEvents<Event>(
   store: Readable,
   schema: z.ZodType<Event>,
   { stream, from, limit = READ_PAGE, mostBytes = Infinity }: PageQuery,
-): Promise<Page<Event>> {
-  const found = await store.read(stream, from, limit).catch(throwRefusal);
-  const texts = firstThatFit(found, mostBytes, (json) => json.length);
+): Promise<Page<Event> & { readonly isFull: boolean }> {
+  const found = await readTexts(store, stream, from, limit);
+  const last = found.at(-1);
+  if (last !== undefined && isReceipt(last)) throw new ErasedError(decodeEvent(runReceipt, last));
+  const { marker, texts: since } = sinceErased(found);
+  const texts = firstThatFit(since, mostBytes, (json) => json.length);
   return {
     events: texts.map((json) => decodeEvent(schema, json)),
     bytes: texts.reduce((sum, json) => sum + json.length, 0),
+    marker,
+    isFull: found.length === limit,
   };
+}
+
+export function readTexts(store: Readable, stream: string, from: number, limit: number): Promise<string[]> {
+  return store.read(stream, from, limit).catch(throwRefusal);
+}
+
+/** All that a stream holds, wherever it begins. */
+export async function readAllTexts(store: Readable, stream: string): Promise<string[]> {
+  const texts: string[] = [];
+  for (let from = 0; ;) {
+    const page = await readTexts(store, stream, from, READ_PAGE);
+    texts.push(...page);
+    if (page.length < READ_PAGE) return texts;
+    from = decodeEvent(envelope, page.at(-1) ?? '').seq + 1;
+  }
+}
+
+export function sinceErased(texts: string[]): { marker: StreamErased | undefined; texts: string[] } {
+  const at = texts.findLastIndex(isStreamErased);
+  if (at === -1) return { marker: undefined, texts };
+  return { marker: decodeEvent(streamErased, texts[at] ?? ''), texts: texts.slice(at + 1) };
+}
+
+/** Whether an erasure has deleted the event at `seq`. */
+export async function isErasedAt(store: Readable, stream: string, seq: number): Promise<boolean> {
+  const [json = ''] = await readTexts(store, stream, seq, 1);
+  return (isReceipt(json) || isStreamErased(json)) && (eventIn(envelope, json)?.seq ?? seq) > seq;
+}
+
+export function truncate(store: EventStore, stream: string, before: number): Promise<void> {
+  return store.truncate(stream, before).catch(throwRefusal);
 }
 
 /** Returns at least one item, so that a reader always makes progress. */

@@ -3,6 +3,7 @@ import type { EventStore } from '@belay/store';
 import type { Checkpoints } from './checkpoints.ts';
 import type { Contents } from './contents.ts';
 import type { Loaded, Resolve } from './fold.ts';
+import type { Caches } from './stream-cache.ts';
 
 export interface Log {
   readonly store: EventStore;
@@ -10,6 +11,7 @@ export interface Log {
   readonly clock: Clock;
   /** Without them, every stream is folded from its first event. */
   readonly checkpoints?: Checkpoints;
+  readonly caches?: Caches;
 }
 
 /** What a journal needs that a pure decider cannot give. */

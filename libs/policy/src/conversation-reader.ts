@@ -1,8 +1,9 @@
 // Reads the other runs of a conversation, from wherever its caller keeps runs.
-import type { RunsSeen } from '@belay/contracts';
+import { isGone, type RunsSeen } from '@belay/contracts';
 import {
   allCalls,
   contributionOf,
+  erasedContribution,
   hasRelatives,
   joined,
   NO_TURNS,
@@ -48,6 +49,14 @@ export class ConversationReader {
   async read(run: RunState, reach: Reach, source: RunSource): Promise<RunState> {
     if (reach === 'none' || (!hasRelatives(run) && source.lastTurn === undefined)) return run;
     return { ...run, relatives: await new Reading(run, source, this.#cache).relatives(reach) };
+  }
+
+  forget(runIds: readonly string[]): void {
+    const { parts, threads } = this.#cache;
+    const erased = new Set(runIds);
+    for (const runId of runIds) parts.delete(runId);
+    const stale = [...threads].filter(([, { stretch }]) => stretch.parts.some((it) => erased.has(it.runId)));
+    for (const [turn] of stale) threads.delete(turn);
   }
 }
 
@@ -178,8 +187,10 @@ class Reading {
   }
 
   async #read(runId: string): Promise<Contribution | undefined> {
-    const run = await this.#source.read(runId);
-    const part = run && contributionOf(run);
+    const part = await this.#source.read(runId).then(
+      (run) => run && contributionOf(run),
+      (error: unknown) => (isGone(error) ? erasedContribution(runId) : Promise.reject(error)),
+    );
     if (part?.isFinal) this.#cache.parts.set(runId, part);
     else if (part) this.#open[runId] = part.lastSeq;
     return part;

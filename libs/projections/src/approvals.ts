@@ -29,6 +29,7 @@ export const approvals: Projection = {
     'approval_withdrawn',
     'pending_stopped',
     'run_ended',
+    'run_erased',
     ...FOLLOWED_TYPES,
   ],
   whole: ['approval_requested', 'approval_decided'],
@@ -69,10 +70,18 @@ export const approvals: Projection = {
       } else if (event.type === 'run_ended' || event.type === 'pending_stopped') {
         const goOn = 'pending' in event ? (event.pending ?? []) : [];
         outlive.run(event.runId, JSON.stringify(goOn.map(({ callId }) => callId)));
-      }
+      } else if (event.type === 'run_erased') forgetRun({ database, table }, event.runId);
     }
   },
 };
+
+function forgetRun({ database, table }: Table, runId: string): void {
+  database
+    .prepare(`DELETE FROM ${table}_calls WHERE id IN (SELECT id FROM ${table} WHERE run_id = ?)`)
+    .run(runId);
+  for (const name of [`${table}_parked`, table])
+    database.prepare(`DELETE FROM ${name} WHERE run_id = ?`).run(runId);
+}
 
 function requested(event: EventOf<'approval_requested'>): StoredApproval {
   const { approvalId, kind, runId, definition, callId, tool, args, reason, expiresAt } = event;

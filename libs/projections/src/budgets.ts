@@ -15,7 +15,7 @@ export const budgets: Projection = {
     CREATE INDEX ${table}_by_stored ON ${table} (stored, name, window);
     CREATE TABLE ${table}_runs (runId TEXT NOT NULL, stored TEXT NOT NULL, PRIMARY KEY (runId, stored)) WITHOUT ROWID;
     CREATE INDEX ${table}_runs_by_stored ON ${table}_runs (stored);`,
-  types: ['budget_held', 'budget_settled', 'permission_check'],
+  types: ['budget_held', 'budget_settled', 'permission_check', 'run_erased'],
   fold(into, events) {
     const { database, table } = into;
     const select = database.prepare<[string], string>(`SELECT used FROM ${table} WHERE stream = ?`).pluck();
@@ -24,6 +24,7 @@ export const budgets: Projection = {
     const name = namerIn(into);
     const used = new Map<string, string>();
     for (const [event, stream] of events) {
+      if (event.type === 'run_erased') forgetRun(into, event.runId);
       if (event.type === 'permission_check') for (const hold of event.holds ?? []) name(event.runId, hold);
       if (event.type !== 'budget_held' && event.type !== 'budget_settled') continue;
       if (event.type === 'budget_held' && event.seq === 0)
@@ -33,6 +34,15 @@ export const budgets: Projection = {
     for (const [stream, amount] of used) update.run(amount, stream);
   },
 };
+
+/** A key is hidden again once no run names it. */
+function forgetRun({ database, table }: Table, runId: string): void {
+  const unlink = database.prepare(`DELETE FROM ${table}_runs WHERE runId = ? RETURNING stored`).pluck();
+  const hide = database.prepare(
+    `UPDATE ${table} SET key = stored WHERE stored = :stored AND NOT EXISTS (SELECT 1 FROM ${table}_runs WHERE stored = :stored)`,
+  );
+  for (const stored of unlink.all(runId)) hide.run({ stored });
+}
 
 function namerIn({ database, table }: Table): (runId: string, hold: Hold) => void {
   const link = database.prepare(`INSERT OR IGNORE INTO ${table}_runs VALUES (?, ?)`);

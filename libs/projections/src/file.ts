@@ -1,5 +1,11 @@
 import { rmSync, statSync } from 'node:fs';
-import { openDatabase, WrongFileError, type Connection, type DatabaseFormat } from '@belay/store';
+import {
+  DEFAULT_BUSY_TIMEOUT_MS,
+  openDatabase,
+  WrongFileError,
+  type Connection,
+  type DatabaseFormat,
+} from '@belay/store';
 import { COPIES_SCHEMA } from './copies.ts';
 
 const FORMAT: DatabaseFormat = {
@@ -32,7 +38,33 @@ function tuned(database: Connection): Connection {
   // Ids are random, so each commit touches pages all over their indexes. These keep such pages in memory,
   // savepoints too, and let one checkpoint stand for many rewrites of a page.
   database.exec('PRAGMA cache_size = -65536; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 6000');
+  database.exec('PRAGMA secure_delete = ON');
   return database;
+}
+
+/** Up to this size, writing the whole file again takes no longer than folding a page of events. */
+const MOST_BYTES_REWRITTEN = 8 * 1024 * 1024;
+const FRAGMENTS =
+  'Fragments of rows that SQLite has moved may lie in the unused space of projections.db, until `belay projections rebuild`.';
+
+/** Clears out what deleted rows have left, and says what may still be there. Null, at once, if another process is in the way. */
+export function scrubFile(database: Connection): string[] | null {
+  const bytes = database.prepare<[], number>(
+    'SELECT page_count * page_size FROM pragma_page_count, pragma_page_size',
+  );
+  const isSmall = (bytes.pluck().get() ?? 0) <= MOST_BYTES_REWRITTEN;
+  database.exec('PRAGMA busy_timeout = 0');
+  try {
+    if (isSmall) database.exec('VACUUM');
+    // The WAL holds earlier states of pages.
+    if (database.pragma('wal_checkpoint(TRUNCATE)', { simple: true }) !== 0) return null;
+    return isSmall ? [] : [FRAGMENTS];
+  } catch (error) {
+    if (sqliteCodeOf(error) === 'SQLITE_BUSY') return null;
+    throw error;
+  } finally {
+    database.exec(`PRAGMA busy_timeout = ${DEFAULT_BUSY_TIMEOUT_MS}`);
+  }
 }
 
 function openIfSound(file: string): Connection | undefined {

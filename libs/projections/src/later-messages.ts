@@ -1,5 +1,5 @@
 // What a customer has written since the turn in which a call was proposed.
-import { decodeEvent, LIMITS, runEvent, shorten, type LaterMessage } from '@belay/contracts';
+import { eventIn, LIMITS, runEvent, shorten, type LaterMessage } from '@belay/contracts';
 import { runStream } from '@belay/core';
 import type { EventStore } from '@belay/store';
 import type { Table } from './projection.ts';
@@ -33,7 +33,7 @@ export function laterRuns({ database, table }: Table, runIds: readonly string[])
 export async function readMessages(store: EventStore, runIds: readonly string[]): Promise<LaterMessage[]> {
   const messages: LaterMessage[] = [];
   for (const id of runIds) {
-    const [intent, next] = (await store.read(runStream(id), 1, 2)).map((json) => decodeEvent(runEvent, json));
+    const [intent, next] = (await store.read(runStream(id), 1, 2)).map((json) => eventIn(runEvent, json));
     if (intent?.type === 'user_intent' && next?.type !== 'mcp_tool_call')
       messages.push({ id, at: intent.at, text: shorten(intent.intent, LIMITS.laterMessageLength) });
   }

@@ -49,7 +49,9 @@ export class ParsedPage {
   ): Promise<ParsedPage> {
     const wanted = new Set<string>(projections.flatMap(({ whole = [] }) => whole));
     const items: Parsed[] = [];
+    const readers = projections.map(readerOf);
     for (const record of records) {
+      if (!readers.some((reads) => reads(record))) continue;
       const event = parse(record);
       if (event instanceof Error || event.refs === undefined || !wanted.has(event.type))
         items.push({ record, event });
@@ -63,10 +65,10 @@ export class ParsedPage {
    * to undo what was written.
    */
   async prepare(projection: AnyProjection, table: Table): Promise<() => void> {
-    const types = new Set<string>(projection.types);
+    const reads = readerOf(projection);
     const wantsWhole = new Set<string>(projection.whole);
     const items = this.#items
-      .filter(({ record }) => types.has(record.type))
+      .filter(({ record }) => reads(record))
       .map(({ record, event, whole }) => ({
         record,
         event: whole && wantsWhole.has(record.type) ? whole : event,
@@ -78,6 +80,11 @@ export class ParsedPage {
       throw error;
     });
   }
+}
+
+function readerOf({ types, wants = (): boolean => true }: AnyProjection): (record: FeedRecord) => boolean {
+  const known = new Set<string>(types);
+  return (record) => known.has(record.type) && wants(record);
 }
 
 function foldHere(projection: Projection, table: Table, items: readonly Parsed[]): void {

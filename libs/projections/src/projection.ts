@@ -1,24 +1,34 @@
 import {
   budgetEvent,
+  checkpointEvent,
   controlEvent,
   decodeEvent,
   definitionEvent,
+  erasureEvent,
   firingEvent,
+  isReceipt,
+  isStreamErased,
   memoryEvent,
   runEvent,
+  runReceipt,
   sealEvent,
   signalEvent,
+  streamErased,
   type BudgetEvent,
+  type CheckpointEvent,
   type ControlEvent,
   type DefinitionEvent,
+  type ErasureEvent,
   type FiringEvent,
   type MemoryEvent,
   type RunEvent,
+  type RunReceipt,
   type SealEvent,
   type SignalEvent,
+  type StreamErased,
 } from '@belay/contracts';
-import { isSignalStream } from '@belay/core';
-import type { Connection } from '@belay/store';
+import { isErasureStream, isSignalStream } from '@belay/core';
+import { type Connection, type FeedRecord } from '@belay/store';
 import type { z } from 'zod';
 
 export type ProjectedEvent =
@@ -28,6 +38,10 @@ export type ProjectedEvent =
   | DefinitionEvent
   | FiringEvent
   | MemoryEvent
+  | CheckpointEvent
+  | ErasureEvent
+  | RunReceipt
+  | StreamErased
   | SealEvent
   | SignalEvent;
 
@@ -48,11 +62,15 @@ export interface Projection {
   readonly types: readonly ProjectedEvent['type'][];
   /** Types whose large fields it needs whole, not as excerpts. */
   readonly whole?: readonly ProjectedEvent['type'][];
+  /** Spares it the parsing of records that it has no use for. */
+  readonly wants?: (record: FeedRecord) => boolean;
   /** Folds one page of events, all of its own types, inside a transaction. */
   fold(into: Table, events: Iterable<Folded>): void;
 }
 
 export function parseProjected(stream: string, json: string): ProjectedEvent {
+  if (isReceipt(json)) return decodeEvent(runReceipt, json);
+  if (isStreamErased(json)) return decodeEvent(streamErased, json);
   return decodeEvent(schemaOf(stream), json);
 }
 
@@ -62,6 +80,8 @@ function schemaOf(stream: string): z.ZodType<ProjectedEvent> {
   if (stream.startsWith('firing-')) return firingEvent;
   if (stream.startsWith('memory-')) return memoryEvent;
   if (isSignalStream(stream)) return signalEvent;
+  if (isErasureStream(stream)) return erasureEvent;
+  if (stream.startsWith('checkpoint-')) return checkpointEvent;
   if (stream === 'seals') return sealEvent;
   return stream.startsWith('definition-') ? definitionEvent : controlEvent;
 }

@@ -6,11 +6,14 @@ export const refs: Projection = {
   schema: (table) => `
     CREATE TABLE ${table} (
       ref TEXT NOT NULL, at TEXT NOT NULL, run_id TEXT NOT NULL, PRIMARY KEY (ref, at, run_id)
-    ) WITHOUT ROWID;`,
-  types: ['tool_result'],
+    ) WITHOUT ROWID;
+    CREATE INDEX ${table}_by_run ON ${table} (run_id);`,
+  types: ['tool_result', 'run_erased'],
   fold({ database, table }, events) {
     const insert = database.prepare(`INSERT OR IGNORE INTO ${table} VALUES (?, ?, ?)`);
+    const remove = database.prepare(`DELETE FROM ${table} WHERE run_id = ?`);
     for (const [event] of events) {
+      if (event.type === 'run_erased') remove.run(event.runId);
       if (event.type === 'tool_result' && event.ref !== undefined)
         insert.run(event.ref, event.at, event.runId);
     }

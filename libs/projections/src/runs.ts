@@ -20,15 +20,20 @@ export const runs: Projection = {
     CREATE INDEX ${table}_by_status ON ${table} (status, at, id);
     CREATE INDEX ${table}_by_thread ON ${table} (thread, at, id) WHERE thread IS NOT NULL;
     CREATE INDEX ${table}_by_intent ON ${table} (intent_id);`,
-  types: SUMMARY_EVENTS,
+  types: [...SUMMARY_EVENTS, 'run_erased'],
   fold({ database, table }, events) {
     const select = database.prepare<[string], string>(`SELECT json FROM ${table} WHERE id = ?`).pluck();
     const insert = database.prepare(`INSERT INTO ${table} VALUES (?, ?, ?, ?, ?, ?, ?, ?)`);
     const update = database.prepare(`UPDATE ${table} SET json = ? WHERE id = ?`);
     const updateStatus = database.prepare(`UPDATE ${table} SET status = ? WHERE id = ?`);
+    const remove = database.prepare(`DELETE FROM ${table} WHERE id = ?`);
     // Most runs begin and end within one page of a rebuild, and so are written once.
     const changed = new Map<string, { stored: Summary | undefined; run: Summary }>();
     for (const [event] of events) {
+      if (event.type === 'run_erased') {
+        changed.delete(event.runId);
+        remove.run(event.runId);
+      }
       if (!('definitionVersion' in event)) continue;
       const { runId } = event;
       let entry = changed.get(runId);

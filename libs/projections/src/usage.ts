@@ -1,29 +1,13 @@
 // Counts and sums by day, definition and version. Sums are exact decimals, so no rebuild rounds them another way.
-import { isWithin, runStatus, type RequestOf, type RunEvent, type VersionUsage } from '@belay/contracts';
-import { saturated } from '@belay/core';
+import { isWithin, runStatus, type RequestOf, type VersionUsage } from '@belay/contracts';
+import { addUsage, dayOf, saturated, unusedRun, type Metric, type RunUsage } from '@belay/core';
 import Big from 'big.js';
 import type { Projection, Table } from './projection.ts';
 
-type Metric = 'runs' | 'tokens' | 'usd' | 'unpriced' | 'denials' | 'requested' | 'closed' | 'outcome';
-
-/** What only a run's earlier events say. `asked` holds when each open approval was requested. */
-interface RunNote {
+/** `shares` are what the totals hold of the run. */
+interface RunNote extends RunUsage {
   readonly definition: string;
-  readonly day: string;
-  status: string;
-  /** An undo is no run of the agent's own, and its success would hide the failure that it follows. */
-  readonly isUndo?: boolean | undefined;
-  readonly asked: Record<string, number>;
-}
-
-interface Change {
-  readonly metric: Metric;
-  /** A status, or an outcome's name. */
-  readonly name?: string;
-  /** By default the event's. */
-  readonly day?: string;
-  readonly count?: number;
-  readonly sum?: number;
+  readonly version: number;
 }
 
 interface Row {
@@ -55,95 +39,70 @@ export const usage: Projection = {
     'approval_decided',
     'approval_withdrawn',
     'business_outcome',
+    'run_erased',
   ],
   fold({ database, table }, events) {
     const select = database.prepare<[string], string>(`SELECT json FROM ${table}_runs WHERE id = ?`).pluck();
     const save = database.prepare(`REPLACE INTO ${table}_runs VALUES (?, ?)`);
+    const remove = database.prepare(`DELETE FROM ${table}_runs WHERE id = ?`);
     const notes = new Map<string, RunNote>();
-    const totals = new Map<string, { key: unknown[]; count: number; sum: Big }>();
+    const totals: Totals = new Map();
+    // A run's share is taken out of the totals, and its new one put in. So a receipt counts once, however many of
+    // the events before it were folded.
+    const takeOut = (runId: string): RunNote | null => {
+      const note: RunNote | null = JSON.parse(select.get(runId) ?? 'null');
+      if (note) addShares(totals, note, -1);
+      return note;
+    };
     for (const [event] of events) {
-      if (!('definitionVersion' in event)) continue;
-      const note: RunNote =
-        event.type === 'run_started'
-          ? {
-              definition: event.definition,
-              day: dayOf(event.at),
-              status: 'running',
-              asked: {},
-              isUndo: event.undo && true,
-            }
-          : (notes.get(event.runId) ?? JSON.parse(select.get(event.runId) ?? 'null'));
-      notes.set(event.runId, note);
-      for (const { metric, name = '', day = dayOf(event.at), count = 1, sum = 0 } of changesOf(note, event)) {
-        const key = [note.definition, event.definitionVersion, day, metric, name];
-        const id = key.join(' ');
-        const total = totals.get(id) ?? { key, count: 0, sum: new Big(0) };
-        totals.set(id, { key, count: total.count + count, sum: sum === 0 ? total.sum : total.sum.plus(sum) });
+      if (event.type === 'run_erased') {
+        if (!notes.delete(event.runId)) takeOut(event.runId);
+        remove.run(event.runId);
+        addShares(totals, { ...event, shares: event.usage }, 1);
       }
+      if (!('definitionVersion' in event)) continue;
+      const note =
+        event.type === 'run_started'
+          ? { definition: event.definition, version: event.definitionVersion, ...unusedRun(event.at) }
+          : (notes.get(event.runId) ?? takeOut(event.runId));
+      if (note === null) throw new Error(`Run ${event.runId} does not begin with run_started.`);
+      notes.set(event.runId, note);
+      addUsage(note, event);
     }
-    for (const [runId, note] of notes) save.run(runId, JSON.stringify(note));
-    const stored = database.prepare<unknown[], Pick<Row, 'count' | 'sum'>>(
-      `SELECT count, sum FROM ${table} WHERE (definition, version, day, metric, name) = (?, ?, ?, ?, ?)`,
-    );
-    const replace = database.prepare(`REPLACE INTO ${table} VALUES (?, ?, ?, ?, ?, ?, ?)`);
-    for (const { key, count, sum } of totals.values()) {
-      const before = stored.get(...key);
-      replace.run(...key, count + (before?.count ?? 0), sum.plus(before?.sum ?? 0).toString());
+    for (const [runId, note] of notes) {
+      addShares(totals, note, 1);
+      save.run(runId, JSON.stringify(note));
     }
+    saveTotals({ database, table }, totals);
   },
 };
 
-/** Also brings `note` up to date. */
-function changesOf(note: RunNote, event: RunEvent): Change[] {
-  switch (event.type) {
-    case 'run_started':
-      return note.isUndo ? [] : [{ metric: 'runs', name: note.status }];
-    case 'run_waiting':
-      return moved(note, 'waiting');
-    case 'run_resumed':
-      return moved(note, 'running');
-    case 'run_ended':
-      return moved(note, event.status);
-    case 'cost':
-      // A child's total is counted under its own definition.
-      if (event.childRunId !== undefined) return [];
-      return [
-        { metric: 'tokens', count: event.tokens },
-        event.usd === null ? { metric: 'unpriced' } : { metric: 'usd', sum: event.usd },
-      ];
-    case 'permission_check':
-      return event.result === 'denied' ? [{ metric: 'denials' }] : [];
-    case 'approval_requested':
-      note.asked[event.approvalId] = Date.parse(event.at);
-      return [{ metric: 'requested' }];
-    case 'approval_decided':
-    case 'approval_withdrawn': {
-      const askedAt = note.asked[event.approvalId];
-      delete note.asked[event.approvalId];
-      return askedAt === undefined ? [] : [{ metric: 'closed', sum: Date.parse(event.at) - askedAt }];
-    }
-    case 'business_outcome':
-      return [
-        { metric: 'outcome', name: event.name, day: dayOf(event.occurredAt ?? event.at), sum: event.value },
-      ];
-    default:
-      return [];
+type Totals = Map<string, { key: unknown[]; count: number; sum: Big }>;
+
+function addShares(
+  totals: Totals,
+  run: Pick<RunNote, 'definition' | 'version' | 'shares'>,
+  sign: 1 | -1,
+): void {
+  for (const [day, metric, name, count, sum] of run.shares) {
+    const key = [run.definition, run.version, day, metric, name];
+    const id = key.join(' ');
+    const total = totals.get(id) ?? { key, count: 0, sum: new Big(0) };
+    total.count += sign * count;
+    if (sum !== '0') total.sum = sign === 1 ? total.sum.plus(sum) : total.sum.minus(sum);
+    totals.set(id, total);
   }
 }
 
-/** A run stays on the day that it started, under its present status. */
-function moved(note: RunNote, status: string): Change[] {
-  const { day, status: was } = note;
-  if (note.isUndo) return [];
-  note.status = status;
-  return [
-    { metric: 'runs', name: was, day, count: -1 },
-    { metric: 'runs', name: status, day },
-  ];
-}
-
-function dayOf(time: string): string {
-  return (time.endsWith('Z') ? time : new Date(time).toISOString()).slice(0, 10);
+function saveTotals({ database, table }: Table, totals: Totals): void {
+  const stored = database.prepare<unknown[], Pick<Row, 'count' | 'sum'>>(
+    `SELECT count, sum FROM ${table} WHERE (definition, version, day, metric, name) = (?, ?, ?, ?, ?)`,
+  );
+  const replace = database.prepare(`REPLACE INTO ${table} VALUES (?, ?, ?, ?, ?, ?, ?)`);
+  for (const { key, count, sum } of totals.values()) {
+    const before = stored.get(...key);
+    replace.run(...key, count + (before?.count ?? 0), sum.plus(before?.sum ?? 0).toString());
+  }
 }
 
 export function readUsage(

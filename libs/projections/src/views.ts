@@ -19,25 +19,31 @@ import type { Connection } from '@belay/store';
 import { approvals, findApproval, listApprovals } from './approvals.ts';
 import { budgets, budgetUses, type BudgetWindow, type KeyUsePage } from './budgets.ts';
 import { findEntry, fromCustom, listEntries } from './custom.ts';
+import { erasureIndex, linked } from './erasure-index.ts';
 import { laterRuns, readMessages } from './later-messages.ts';
 import { memory, memoryKeys } from './memory.ts';
 import type { Table } from './projection.ts';
 import { openFile, ProjectionSet, unknownProjection } from './projection-set.ts';
 import type { ProjectorSources } from './projector.ts';
 import { refs, runsWithRef } from './refs.ts';
+import { Scrubber } from './scrubber.ts';
 import { seals, sealsOf } from './seals.ts';
 import { listRuns, runs } from './runs.ts';
 import { liveStatus, problemOf, statusInTime, statusOf, unloadedStatus } from './status.ts';
 import { readUsage, usage } from './usage.ts';
 
 /** A new one also needs its name in `BUILT_IN_PROJECTIONS`, so that no user's projection takes it. */
-const BUILT_IN = [runs, approvals, budgets, refs, usage, seals, memory];
+const BUILT_IN = [runs, approvals, budgets, refs, usage, seals, memory, erasureIndex];
 
 /** The lists, and users' projections. Every query catches up first, so a caller reads its own writes. */
 export class Views extends ProjectionSet {
   #custom: CustomProjections | undefined = { loaded: [], failed: new Map() };
   #load: (() => Promise<void>) | undefined;
   #loading: Promise<void> | undefined;
+  readonly #scrubber = new Scrubber(
+    this.projector,
+    BUILT_IN.map(({ name }) => name),
+  );
 
   static async open(file: string | Connection, sources: ProjectorSources): Promise<Views> {
     return new Views(await openFile(file, sources, BUILT_IN));
@@ -65,6 +71,7 @@ export class Views extends ProjectionSet {
     // A failure meets the next query too, which reports it.
     this.defined().catch(() => {});
     super.maintain();
+    if (this.#custom) this.#scrubber.keepUp();
   }
 
   override async status(): Promise<ProjectionStatus[]> {
@@ -120,6 +127,16 @@ export class Views extends ProjectionSet {
 
   sealsOf(stream: string): Promise<number[]> {
     return this.projector.read(seals.name, (table) => sealsOf(table, stream));
+  }
+
+  linked(keys: string[]): Promise<string[][]> {
+    return this.projector.read(erasureIndex.name, (table) => linked(table, keys));
+  }
+
+  /** Null while this file still holds something that the erasure has removed, and then what may be left in it. */
+  async scrub(erasureStream: string): Promise<string[] | null> {
+    await this.defined();
+    return this.#scrubber.scrub(erasureStream);
   }
 
   entries(name: string, query: EntryQuery): Promise<EntryPage> {

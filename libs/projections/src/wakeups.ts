@@ -19,6 +19,7 @@ const IN_PARTITIONS = 'part IN (SELECT value FROM json_each(?))';
 function endsStream(event: Folded[0]): boolean {
   if (event.type === 'run_ended') return event.pending === undefined;
   if (event.type === 'pending_closed') return event.last === true;
+  if (event.type === 'run_erased' || event.type === 'erasure_ended') return true;
   return event.type === 'firing_ended' || event.type === 'sequel_started' || event.type === 'sequel_refused';
 }
 
@@ -66,6 +67,9 @@ export const wakeups: Projection = {
     'definition_published',
     'firing_started',
     'firing_ended',
+    'run_erased',
+    'erasure_requested',
+    'erasure_ended',
   ],
   fold({ database, table }, events) {
     const poke = database.prepare(`

@@ -22,6 +22,8 @@ export type {
   EntryQuery,
   EventOf,
   ForkRequest,
+  Erasure,
+  ErasureRequest,
   Halt,
   HaltRequest,
   Intent,

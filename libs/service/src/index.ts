@@ -1,5 +1,6 @@
 export type { Slot } from '@belay/bus';
 export * from './attendance.ts';
+export * from './erased.ts';
 export * from './guard-client.ts';
 export * from './ledger-client.ts';
 export * from './loop.ts';

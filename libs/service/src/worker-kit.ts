@@ -1,6 +1,7 @@
 import type { Slot } from '@belay/bus';
 import { hasEnded, type RecordOutcome, type WorkKind, type WorkOf } from '@belay/contracts';
 import type { RunState } from '@belay/core';
+import { onErased } from './erased.ts';
 import { giveUp, isHopeless } from './give-up.ts';
 import { asWorker, LedgerClient } from './ledger-client.ts';
 import type { Platform } from './platform.ts';
@@ -24,6 +25,7 @@ export class WorkerKit {
     this.ledger = new LedgerClient(platform);
     this.runs = new RunReader(this.ledger, platform.clock, neighbour);
     this.aborts = new RunAborts(platform);
+    onErased(platform, ({ runIds }) => runIds.forEach((runId) => this.runs.forget(runId)));
   }
 
   /** Reports an attempt at a tool call. If no ledger can record the outcome, the log still learns of a success. */

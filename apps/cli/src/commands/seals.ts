@@ -11,6 +11,7 @@ import { readSettings } from '../runtime/settings.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { clearProgress, showProgress } from '../terminal/progress-bar.ts';
 import { safeLine } from '../terminal/safe-text.ts';
+import { count } from '../views/format.ts';
 
 export function addSeals(program: Command): void {
   addCommand(program, 'export', 'print a run as JSON Lines: its events, then what proves them')
@@ -84,11 +85,15 @@ async function verifyWholeStore(pinned: string[] | undefined): Promise<Verificat
   }
 }
 
-function describe({ ok, flaws, events, unsealed, signer: key, sealedAt, pinned }: Verification): string[] {
+function describe(result: Verification): string[] {
+  const { ok, flaws, events, unsealed, erased = 0, signer: key, sealedAt, pinned } = result;
   if (!ok) return flaws.map(({ where, what }) => `${where}: ${what}`);
-  if (key === null) return [`The hashes of all ${events} events are in order, but nothing is sealed yet.`];
+  const receipts = erased > 0 ? [`Of ${count(erased, 'erased run')}, only the receipt is left.`] : [];
+  if (key === null)
+    return [`The hashes of all ${events} events are in order, but nothing is sealed yet.`, ...receipts];
   return [
     `Verified ${events} events, last sealed at ${sealedAt} by ${key}`,
+    ...receipts,
     ...(unsealed > 0 ? [`The last ${unsealed} are chained, but not yet sealed.`] : []),
     ...(pinned ? [] : ['Anyone can make a key: add --public-key to check that this is the right one.']),
   ];

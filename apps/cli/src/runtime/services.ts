@@ -1,15 +1,17 @@
 // Each service's code is imported only by a process that runs it.
-import type { Bundle } from '@belay/contracts';
+import { existsSync } from 'node:fs';
+import { isGone, messageOf, type Bundle } from '@belay/contracts';
 import { join } from 'node:path';
 import { hasEnded, RefusedError, type Environment, type UserError } from '@belay/contracts';
 import { createModuleLoader } from '@belay/definitions';
 import type { Ledger, SendWebhook } from '@belay/ledger';
 import type { Models, ModelsOptions } from '@belay/models';
-import { LedgerClient, type Platform } from '@belay/service';
+import { LedgerClient, onErased, type Platform } from '@belay/service';
 import type { Tracing } from '@belay/telemetry';
-import type { Tools, ToolsOptions } from '@belay/tools';
+import { type Standing, type Tools, type ToolsOptions } from '@belay/tools';
 import type { DynamicModule, Type } from '@nestjs/common';
 import { openPublicSide, openStore } from './adapters.ts';
+import { savedErasuresOf } from './saved-erasures.ts';
 import type { ServiceName, Settings } from './settings.ts';
 import type { Teardown } from './teardown.ts';
 import { namingKeySourceOf } from './naming-key.ts';
@@ -69,6 +71,7 @@ export async function openLedger({
     ...(roles.includes('relay')
       ? { signing: signingFor(settings) }
       : { savedSealFile: savedSealFileOf(settings) }),
+    savedErasures: savedErasuresOf(settings),
     publicSide,
   });
   teardown.add(() => ledger.close());
@@ -82,6 +85,7 @@ export async function workerModules(
   const { settings, environment, teardown, outside, tracing } = surroundings;
   const userCode = { environment, importModule: createModuleLoader(settings.definitionsDir) };
   const modules: NestModule[] = [];
+  removeErasedWorkspaces(surroundings);
   if (services.includes('planner')) {
     const [{ PlannerModule }, { createModels }] = await Promise.all([
       import('@belay/planner'),
@@ -98,8 +102,8 @@ export async function workerModules(
       outside ?? import('@belay/tools'),
     ]);
     const { dataDir, definitionsDir, unsandboxed, workspaceRetentionMs: retentionMs } = settings;
-    const isOpen = (runId: string): Promise<boolean> => isRunOpen(surroundings.platform, runId);
-    const commands = { dataDir, definitionsDir, unsandboxed, retentionMs, isOpen };
+    const standingOf = (runId: string): Promise<Standing> => standingOfRun(surroundings.platform, runId);
+    const commands = { dataDir, definitionsDir, unsandboxed, retentionMs, standingOf };
     const tools = createTools({ ...userCode, commands, definitionsDir });
     teardown.add(() => tools.close());
     modules.push(ToolExecutorModule.register(tracing?.tools(tools) ?? tools));
@@ -107,12 +111,27 @@ export async function workerModules(
   return modules;
 }
 
-async function isRunOpen(platform: Platform, runId: string): Promise<boolean> {
+/** Whatever its services, since a command that erases with no server up has no executor. */
+function removeErasedWorkspaces({ settings: { dataDir }, platform, teardown }: Surroundings): void {
+  let removing = Promise.resolve();
+  teardown.add(() => removing);
+  onErased(platform, ({ runIds }) => {
+    if (!existsSync(join(dataDir, 'workspaces'))) return;
+    removing = removing
+      .then(async () => (await import('@belay/tools')).removeWorkspaces(dataDir, runIds))
+      .catch((error: unknown) =>
+        platform.logger.warn({}, `An erased run's workspace stays for now: ${messageOf(error)}`),
+      );
+  });
+}
+
+async function standingOfRun(platform: Platform, runId: string): Promise<Standing> {
   try {
     const { status, pending } = await new LedgerClient(platform).ask('read_summary', { runId });
-    return !hasEnded(status) || pending !== undefined;
+    return !hasEnded(status) || pending !== undefined ? 'open' : 'over';
   } catch (error) {
-    if (error instanceof RefusedError && error.refusal.code === 'not_found') return false;
+    if (isGone(error)) return 'erased';
+    if (error instanceof RefusedError && error.refusal.code === 'not_found') return 'over';
     throw error;
   }
 }

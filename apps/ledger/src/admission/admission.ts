@@ -31,8 +31,9 @@ import type { Runs } from '../runs/runs.ts';
 import type { Messages } from '../queues/messages.ts';
 import type { Turns } from '../queues/turns.ts';
 import type { Names } from '../store/names.ts';
+import { subjectIfAny } from './subject.ts';
 
-export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey'> & {
+export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey' | 'subject'> & {
   /** Belay chose the intent's id, as it does for every child run and MCP call. */
   readonly derivedId?: boolean;
 };
@@ -125,18 +126,32 @@ export class Admission {
       Boolean(reserved ?? input ?? memory ?? intent.thread) &&
       !(await runs.exists(runId));
     if (screens && reserved) throw new RefusedError(reserved);
+    const subject = await this.#subject(pinned.definition, runId, applicant);
     const memoryKey = screens ? await this.#screen(pinned.definition, runId, applicant) : undefined;
     const call = applicant.call && screenCall(initialRun(runId, pinned), applicant.call);
     const attachments = intent.attachments?.length
       ? await this.#keep(runId, intent.attachments)
       : applicant.attachments;
-    const start = { type: 'start', ...applicant, attachments, memoryKey, call } as const;
+    const start = { type: 'start', ...applicant, attachments, memoryKey, subject, call } as const;
     const { state } = await runs.execute(runId, start, { pinned });
     if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'runs:read', intent.definition)))
       throw new RefusedError(idTaken(intent.id));
     // Join the thread before answering, so that messages sent one after another keep their order.
     if (state.stage === 'queued' && !isOver(state)) await messages.announce(state, await turns.join(state));
     return state;
+  }
+
+  /** A new run without one could never be found, unless it is erased with the run that it came from. */
+  async #subject(definition: Definition, runId: string, applicant: Applicant): Promise<string | undefined> {
+    if (definition.privacy?.subject === undefined) return undefined;
+    const { intent, actor, parent, fork, resultOf, undoOf, retryOf } = applicant;
+    const given = { input: intent.input ?? {}, runId, requester: actor.name };
+    const subject = subjectIfAny(definition, given);
+    if (subject ?? parent ?? fork ?? resultOf ?? undoOf ?? retryOf ?? (await this.#deps.runs.exists(runId)))
+      return subject;
+    checkInput(definition, given.input);
+    const problem = `privacy.subject of ${definition.name} has no value here: ${definition.privacy.subject} must come to a number or a text.`;
+    throw new RefusedError(refuse('invalid', problem));
   }
 
   /** A resend is only compared with its run, so one that differs leaves nothing in the store. */

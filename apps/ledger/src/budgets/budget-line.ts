@@ -1,4 +1,4 @@
-import type { Hold } from '@belay/contracts';
+import { unlessGone, type Hold } from '@belay/contracts';
 import {
   awaitsBudget,
   budgetLineStream,
@@ -97,9 +97,10 @@ export class BudgetLine {
     let isBlocked = false;
     for (const entry of line.slice(0, WAITERS_AT_ONCE)) {
       const { runId, round } = parse(entry);
-      const { state } = await runs.load(runId);
-      const wait = awaitsBudget(state) && state.billing.round === round ? state.billing.wait : undefined;
-      const reserved = wait ? await this.#hold(state, budget, wait.amount) : [];
+      const state = await runs.kept(runId);
+      const wait =
+        state && awaitsBudget(state) && state.billing.round === round ? state.billing.wait : undefined;
+      const reserved = state && wait ? await this.#hold(state, budget, wait.amount) : [];
       // A run whose estimate can never fit is woken too, so that it can ask for a shorter reply or stop.
       if (Array.isArray(reserved) || !reserved.mayFitLater) done.push(entry);
       // A tool's hold may stay for days, so with only those in the way, smaller estimates may pass.
@@ -112,7 +113,7 @@ export class BudgetLine {
 
   async #wake(budget: string, entry: string): Promise<void> {
     const { runId, round } = parse(entry);
-    await this.#deps.runs.execute(runId, { type: 'end_budget_wait', round });
+    await this.#deps.runs.execute(runId, { type: 'end_budget_wait', round }).catch(unlessGone);
     await this.#deps.queues.execute(budgetLineStream(budget), {
       type: 'leave',
       entry,

@@ -1,6 +1,7 @@
 import {
   isFinalRefusal,
   named,
+  unlessGone,
   type BudgetEvent,
   type BudgetSpec,
   type Hold,
@@ -163,7 +164,9 @@ export class Budgets {
   async audit(stream: string): Promise<Wakeup> {
     const { state } = await this.#journal.load(stream);
     await Promise.all(
-      state.open.map(async (hold) => this.#settle(stream, hold, (await this.#runs.load(hold.runId)).state)),
+      state.open.map(async (hold) =>
+        this.#settle(stream, hold, (await this.#runs.load(hold.runId).catch(unlessGone))?.state),
+      ),
     );
     const after = await this.#journal.load(stream);
     const at =
@@ -171,8 +174,20 @@ export class Budgets {
     return { seq: after.head.seq, at };
   }
 
-  async #settle(stream: string, hold: OpenHold, run: RunState): Promise<void> {
-    const settlement = settlementOf(run, hold, this.#log.clock.now());
+  /** Settles what `run` has finished with in these budgets, and says whether any hold of it is left. */
+  async holdsAnyFor(run: RunState, holds: readonly Hold[]): Promise<boolean> {
+    const own = async (stream: string): Promise<OpenHold[]> =>
+      (await this.#journal.load(stream)).state.open.filter(({ runId }) => runId === run.summary.runId);
+    for (const stream of new Set(await Promise.all(holds.map((it) => this.#names.budget(it))))) {
+      for (const hold of await own(stream)) await this.#settle(stream, hold, run);
+      if ((await own(stream)).length > 0) return true;
+    }
+    return false;
+  }
+
+  /** An erasure settles the holds that a run knew of, so any other of an erased run was never used. */
+  async #settle(stream: string, hold: OpenHold, run: RunState | undefined): Promise<void> {
+    const settlement = run ? settlementOf(run, hold, this.#log.clock.now()) : { spent: '0' };
     if (settlement === undefined) return;
     await this.#execute(stream, { type: 'settle', holdId: hold.holdId, ...settlement });
     this.#onSettled(hold);

@@ -1,6 +1,7 @@
 import { hasEnded } from '@belay/contracts';
 import { findCall, isOver, threadStream, type Reach, type RunState } from '@belay/core';
 import { ConversationReader, reachUnder, type Successor } from '@belay/policy';
+import { onErased, type Platform } from '@belay/service';
 import type { Queues } from '../queues/queues.ts';
 import type { Runs } from '../runs/runs.ts';
 
@@ -10,7 +11,8 @@ export class Conversations {
   readonly #runs: Runs;
   readonly #queues: Queues;
 
-  constructor(runs: Runs, queues: Queues) {
+  constructor(runs: Runs, queues: Queues, platform: Platform) {
+    onErased(platform, ({ runIds }) => this.#reader.forget(runIds));
     this.#runs = runs;
     this.#queues = queues;
   }
@@ -39,7 +41,7 @@ export class Conversations {
     if (root !== run) root = (await this.#runs.load(runId)).state;
     if (!hasEnded(root.summary.status)) return undefined;
     const { line, last } = await this.#queues.load(threadStream(root.undo?.threadOf ?? definition, thread));
-    const first = line[0] === undefined ? undefined : (await this.#runs.load(line[0])).state;
+    const first = line[0] === undefined ? undefined : await this.#runs.kept(line[0]);
     const hasTurn = first !== undefined && first.stage !== 'queued' && first.after === last;
     return hasTurn ? first.summary.runId : (last ?? undefined);
   }

@@ -80,7 +80,7 @@ export class Fences {
   async #passed(stream: string, runId: string): Promise<number> {
     const { state: fence } = await this.#journal.load(stream);
     if (fence === undefined) return -1;
-    if (fence.runId === runId || (await this.#runs.load(fence.runId)).head.seq > fence.afterSeq)
+    if (fence.runId === runId || ((await this.#runs.kept(fence.runId))?.lastSeq ?? Infinity) > fence.afterSeq)
       return fence.seq;
     throw new RefusedError(refuse('unavailable', `Run ${fence.runId} of this conversation is being judged.`));
   }

@@ -10,6 +10,8 @@ import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
 import { ConversationsModule } from '../conversations/conversations.module.ts';
 import { Conversations } from '../conversations/conversations.ts';
+import { ErasureModule } from '../erasure/erasure.module.ts';
+import { Erasures } from '../erasure/erasures.ts';
 import { Memories } from '../memory/memories.ts';
 import { MemoryModule } from '../memory/memory.module.ts';
 import { Messages } from '../queues/messages.ts';
@@ -84,6 +86,7 @@ const providers = [
       control: Control,
       budgets: Budgets,
       capacity: Capacity,
+      erasures: Erasures,
       waits: Waits,
     },
     Dispatcher,
@@ -97,6 +100,7 @@ const providers = [
     BudgetsModule,
     ControlModule,
     ConversationsModule,
+    ErasureModule,
     MemoryModule,
     QueuesModule,
     RunsModule,

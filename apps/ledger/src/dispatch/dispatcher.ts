@@ -1,5 +1,5 @@
 import type { Queue } from '@belay/bus';
-import { runIdOf, TOPICS, type Announcement, type Task } from '@belay/contracts';
+import { runIdOf, TOPICS, unlessGone, type Announcement, type Task } from '@belay/contracts';
 import {
   due,
   followUps,
@@ -52,6 +52,8 @@ interface Dependencies {
   readonly undoSteps: UndoSteps;
 }
 
+const ERASED = { seq: Number.MAX_SAFE_INTEGER, at: 'never' } as const;
+
 /** Does what `due` and `followUps` say: announces tasks to workers, and does the rest itself. */
 export class Dispatcher {
   readonly #deps: Dependencies;
@@ -64,7 +66,8 @@ export class Dispatcher {
   /** Announces everything that is due, whether or not it was announced before. */
   async look(runId: string): Promise<void> {
     const { runs, claims } = this.#deps;
-    const run = await runs.load(runId);
+    const run = await runs.load(runId).catch(unlessGone);
+    if (run === undefined) return this.#deps.ownership.setWakeup(runStream(runId), ERASED);
     const orphaned = isOver(run.state) ? undefined : await claims.orphaned(run.state);
     await (orphaned ? runs.execute(runId, orphaned) : this.#perform(run, this.#due(run), true));
   }
@@ -109,7 +112,7 @@ export class Dispatcher {
       case 'pass_turn':
         return turns.moveOn(after);
       case 'check_child':
-        if (await runs.exists(followUp.runId)) await this.look(followUp.runId);
+        if (await runs.kept(followUp.runId)) await this.look(followUp.runId);
     }
   }
 

@@ -1,7 +1,8 @@
 import { messageOf } from '@belay/contracts';
-import { isSignalStream } from '@belay/core';
+import { isErasureStream, isSignalStream } from '@belay/core';
 import { Loop, type Platform } from '@belay/service';
 import type { WakeupIndex } from '@belay/projections';
+import type { Erasures } from '../erasure/erasures.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { Ownership } from './ownership.ts';
 import type { Triggers } from '../triggers/triggers.ts';
@@ -24,6 +25,7 @@ interface Dependencies {
   readonly ownership: Ownership;
   readonly control: Control;
   readonly budgets: Budgets;
+  readonly erasures: Erasures;
   readonly capacity: Capacity;
   readonly waits: Waits;
 }
@@ -121,6 +123,7 @@ export class Sweeper {
     const { index, budgets, waits, platform } = this.#deps;
     try {
       if (stream.startsWith('budget-')) index.setWakeup(stream, await budgets.audit(stream));
+      else if (isErasureStream(stream)) await this.#deps.erasures.look(stream.slice('erasure-'.length));
       else if (isSignalStream(stream)) index.setWakeup(stream, await waits.deliver(stream));
       else if (stream.startsWith('run-')) await this.#dispatcher.look(stream.slice('run-'.length));
       else await this.#triggers.look(stream, seq);

@@ -2,9 +2,11 @@ import { BusUnavailableError } from '@belay/bus';
 import {
   decodeEvent,
   eventIn,
+  isReceipt,
   messageOf,
   refusalKind,
   runEvent,
+  unlessGone,
   type LogPlace,
   type RunEvent,
 } from '@belay/contracts';
@@ -155,7 +157,7 @@ export class Sender {
   }
 
   async #send(event: RunEvent, json: string): Promise<void> {
-    await this.#channel.send(event, this.#stopping, json);
+    await this.#channel.send(event, this.#stopping, json).catch(unlessGone);
     this.#taken++;
   }
 
@@ -163,6 +165,7 @@ export class Sender {
     const { source: stream, revision: from, since } = entry;
     try {
       for (const json of await this.#log.store.read(stream, from, 1)) {
+        if (isReceipt(json)) continue;
         const event = decodeEvent(runEvent, json);
         if (this.#channel.wants?.(event) !== false) await this.#send(event, json);
       }

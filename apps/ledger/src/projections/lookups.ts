@@ -1,8 +1,8 @@
 import type { Views } from '@belay/projections';
 import type { LedgerClient } from '@belay/service';
 
-/** What the other roles need from the lists. Only requests do, and no timer. */
-export type Lookups = Pick<Views, 'approval' | 'runsWithRef' | 'memoryKeys' | 'sealsOf'>;
+/** What the other roles need from the lists. Only requests and erasures do, and no timer. */
+export type Lookups = Pick<Views, 'approval' | 'runsWithRef' | 'memoryKeys' | 'sealsOf' | 'linked' | 'scrub'>;
 
 /** Whoever made the request sends it again, and learns which role is missing. */
 const ONCE = { patienceMs: 0 };
@@ -16,5 +16,7 @@ export function lookupsThrough(ledger: LedgerClient): Lookups {
     memoryKeys: (definition, after, limit) =>
       ledger.ask('find_memory_keys', { definition, after, limit }, ONCE),
     sealsOf: (stream) => ledger.ask('find_seals', { stream }, ONCE),
+    linked: (keys) => ledger.ask('find_links', { keys }, ONCE),
+    scrub: (stream) => ledger.ask('scrub_projections', { stream }, ONCE),
   };
 }

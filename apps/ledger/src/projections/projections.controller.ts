@@ -13,6 +13,8 @@ export const ListsController = controllerFor(Views, {
   find_runs_with_ref: (views, { ref }) => views.runsWithRef(ref),
   find_memory_keys: (views, { definition, after, limit }) => views.memoryKeys(definition, after, limit),
   find_seals: (views, { stream }) => views.sealsOf(stream),
+  find_links: (views, { keys }) => views.linked(keys),
+  scrub_projections: (views, { stream }) => views.scrub(stream),
 });
 
 export const ProjectionsController = controllerFor(ProjectionFiles, {

@@ -35,7 +35,8 @@ export class Messages {
 
   /** The turns up to this one that may have a call in the background. */
   async #leftPending(runId: string): Promise<string[]> {
-    return takenForPending((await this.#runs.load(runId)).state).map((it) => it.runId);
+    const run = await this.#runs.kept(runId);
+    return run ? takenForPending(run).map((it) => it.runId) : [];
   }
 
   /** Withdraws what the customer is asked to confirm in this run's thread, if a message of theirs waits behind that. */
@@ -45,8 +46,8 @@ export class Messages {
     const asking = (await this.#reviewing(first)).filter(({ calls }) => calls.some(awaitsCustomer));
     if (asking.length === 0) return;
     for (const runId of behind) {
-      const { state } = await this.#runs.load(runId);
-      if (!turnIsOver(state) && isMessage(state)) return this.#tell(asking, runId);
+      const state = await this.#runs.kept(runId);
+      if (state && !turnIsOver(state) && isMessage(state)) return this.#tell(asking, runId);
     }
   }
 
@@ -69,12 +70,12 @@ export class Messages {
 
   /** Those of a run and its descendants in which a call waits for staff or for the customer. */
   async #reviewing(runId: string): Promise<RunState[]> {
-    const { state } = await this.#runs.load(runId);
+    const state = await this.#runs.kept(runId);
+    if (state === undefined) return [];
     const found = state.calls.some(({ phase }) => phase.is === 'reviewing') ? [state] : [];
     for (const call of state.calls) {
       const child = call.phase.is === 'delegated' ? childRunIdOf(state, call) : undefined;
-      if (child !== undefined && (await this.#runs.exists(child)))
-        found.push(...(await this.#reviewing(child)));
+      if (child !== undefined) found.push(...(await this.#reviewing(child)));
     }
     return found;
   }

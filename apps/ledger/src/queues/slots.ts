@@ -1,3 +1,4 @@
+import { unlessGone } from '@belay/contracts';
 import { placeIn, slotStream, turnIsOver, type RunState } from '@belay/core';
 import type { Queues } from './queues.ts';
 import type { Runs } from '../runs/runs.ts';
@@ -48,8 +49,8 @@ export class Slots {
   async #offer(run: RunState, entry: string): Promise<void> {
     const [runId = '', written] = entry.split(' ');
     const ticket = Number(written);
-    const { state } = await this.#runs.execute(runId, { type: 'take_slot', ticket });
-    if (turnIsOver(state) || state.slot.ticket > ticket) await this.#clear(run, entry);
+    const state = (await this.#runs.execute(runId, { type: 'take_slot', ticket }).catch(unlessGone))?.state;
+    if (!state || turnIsOver(state) || state.slot.ticket > ticket) await this.#clear(run, entry);
   }
 }
 

@@ -1,4 +1,4 @@
-import { RefusedError, type Actor, type EarlierCall } from '@belay/contracts';
+import { RefusedError, unlessGone, type Actor, type EarlierCall } from '@belay/contracts';
 import {
   decideQueue,
   foundByTurn,
@@ -68,9 +68,10 @@ export class Turns {
    */
   async #earlierOwner({ first, line, last }: QueueState): Promise<string | undefined> {
     if (first === undefined) return undefined;
-    const founder = ownerOf((await this.#runs.load(first)).state);
-    if (!(await this.#control.read()).keys.get(founder)?.revokedAt) return founder;
-    return ownerOf((await this.#runs.load(line.at(-1) ?? last ?? first)).state);
+    const begun = await this.#runs.kept(first);
+    if (begun && !(await this.#control.read()).keys.get(ownerOf(begun))?.revokedAt) return ownerOf(begun);
+    const latest = (await this.#runs.kept(line.at(-1) ?? last ?? first)) ?? begun;
+    return latest && ownerOf(latest);
   }
 
   /** Fixes the run's place in its thread. */
@@ -83,12 +84,12 @@ export class Turns {
     const stream = streamOf(run);
     let queue = await this.#queues.load(stream);
     for (let first = queue.line[0]; first !== undefined; first = queue.line[0]) {
-      const { state } = await this.#runs.load(first);
-      if (!turnIsOver(state)) {
+      const state = (await this.#runs.load(first).catch(unlessGone))?.state;
+      if (state && !turnIsOver(state)) {
         if (state.stage === 'queued') await this.#start(state, queue.last);
         return;
       }
-      const startedAfter = state.stage === 'queued' ? undefined : state.after;
+      const startedAfter = state?.stage === 'queued' ? undefined : state?.after;
       queue = await this.#queues.execute(stream, { type: 'leave', entry: first, startedAfter });
     }
   }
@@ -97,7 +98,8 @@ export class Turns {
   async #pendingFor(turn: RunState, last: RunState): Promise<EarlierCall[]> {
     const found: EarlierCall[] = [];
     for (const { runId, callId } of takenForPending(last)) {
-      const call = foundByTurn(turn, (await this.#runs.load(runId)).state, callId);
+      const run = await this.#runs.kept(runId);
+      const call = run && foundByTurn(turn, run, callId);
       if (call) found.push(call);
     }
     return found;
@@ -105,7 +107,7 @@ export class Turns {
 
   /** A turn that is told of no doubt before it need not read the earlier turns for one. */
   async #start(turn: RunState, after: string | null): Promise<void> {
-    const last = after === null ? undefined : await this.#ended(after);
+    const last = after === null ? undefined : await this.#ended(after).catch(unlessGone);
     const pending = last && (await this.#pendingFor(turn, last));
     await this.#runs.execute(turn.summary.runId, {
       type: 'start_turn',

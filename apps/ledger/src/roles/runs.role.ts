@@ -7,6 +7,9 @@ import { DefinitionsModule } from '../definitions/definitions.module.ts';
 import { DispatchModule } from '../dispatch/dispatch.module.ts';
 import { Sweeper } from '../dispatch/sweeper.ts';
 import { Ownership } from '../dispatch/ownership.ts';
+import { ErasureModule } from '../erasure/erasure.module.ts';
+import { ErasuresController } from '../erasure/erasures.controller.ts';
+import { Erasures } from '../erasure/erasures.ts';
 import { ForkController } from '../evidence/evidence.controller.ts';
 import { ForkModule } from '../evidence/evidence.module.ts';
 import { Intake } from '../intake/intake.ts';
@@ -54,6 +57,7 @@ interface Dependencies {
   readonly signals: Signals;
   readonly ownership: Ownership;
   readonly sweeper: Sweeper;
+  readonly erasures: Erasures;
   readonly triggers: Triggers;
   readonly savedSealKeeper: SavedSealKeeper | undefined;
 }
@@ -74,6 +78,7 @@ class RunsService implements RoleService {
   start(): void {
     const { platform, publicBus, runApi, outcomes, signals, sweeper, savedSealKeeper } = this.#deps;
     sweeper.start();
+    this.#deps.erasures.start();
     savedSealKeeper?.start();
     if (publicBus === undefined) return;
     this.#intakes = [
@@ -94,6 +99,7 @@ class RunsService implements RoleService {
   }
 
   async stop(): Promise<void> {
+    this.#deps.erasures.stop();
     await this.#deps.sweeper.stop();
     await this.#deps.savedSealKeeper?.stop();
   }
@@ -105,6 +111,7 @@ export const RUNS_ROLE: Role = {
     ControlModule,
     DefinitionsModule,
     DispatchModule,
+    ErasureModule,
     ForkModule,
     KeysModule,
     MemoryModule,
@@ -122,6 +129,7 @@ export const RUNS_ROLE: Role = {
   controllers: [
     ControlController,
     DefinitionsController,
+    ErasuresController,
     ForkController,
     KeysController,
     MemoryController,
@@ -143,6 +151,7 @@ export const RUNS_ROLE: Role = {
     signals: Signals,
     ownership: Ownership,
     sweeper: Sweeper,
+    erasures: Erasures,
     triggers: Triggers,
     savedSealKeeper: SAVED_SEAL_KEEPER,
   }),

@@ -1,4 +1,5 @@
 import {
+  isGone,
   isWithin,
   refuse,
   RefusedError,
@@ -143,6 +144,9 @@ export class RunApi {
         ),
       );
     if (approval && isWithin(within, approval.definition)) return approval;
+    await this.#deps.runs.load(runIdOfApproval(approvalId), within).catch((error: unknown) => {
+      if (isGone(error)) throw error;
+    });
     throw new RefusedError(
       refuse('not_found', `There is no approval ${JSON.stringify(shorten(approvalId, 64))}.`),
     );

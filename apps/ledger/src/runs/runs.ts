@@ -1,10 +1,12 @@
 import {
   contentsOf,
+  ErasedError,
   isWithin,
   refuse,
   RefusedError,
   RUN_ID,
   runEvent,
+  unlessGone,
   type Attachment,
   type AttachmentRef,
   type DefinitionVersion,
@@ -79,7 +81,17 @@ export class Runs {
 
   /** The run as it is now. With `within`, a run of another definition does not exist. */
   async load(runId: string, within?: Within): Promise<LoadedRun> {
-    return visible(runId, await this.#journal.load(streamOf(runId)), within);
+    const loaded = await this.#journal.load(streamOf(runId)).catch((error: unknown) => {
+      throw error instanceof ErasedError && !isWithin(within, error.receipt.definition)
+        ? noSuchRun(runId)
+        : error;
+    });
+    return visible(runId, loaded, within);
+  }
+
+  /** The same as `find`, for a caller to whom an erased run is as good as none. */
+  kept(runId: string): Promise<RunState | undefined> {
+    return this.find(runId).catch(unlessGone);
   }
 
   /** Undefined if the run has not started. */
@@ -92,6 +104,7 @@ export class Runs {
     }
   }
 
+  /** Throws for an erased run, whose id stays taken. */
   async exists(runId: string): Promise<boolean> {
     return exists(await this.#journal.load(streamOf(runId)));
   }

@@ -1,8 +1,8 @@
 import type { PublicBus } from '@belay/bus';
 import type { Clock, Logger } from '@belay/contracts';
-import { Checkpoints, Contents, type Log } from '@belay/journal';
+import { Caches, Checkpoints, Contents, type Log } from '@belay/journal';
 import { Views, WakeupIndex } from '@belay/projections';
-import { LedgerClient, type Platform, type Tracer } from '@belay/service';
+import { LedgerClient, onErased, type Platform, type Tracer } from '@belay/service';
 import { Module, type DynamicModule } from '@nestjs/common';
 import { Background } from '../background.ts';
 import { rolesOf, type LedgerOptions } from '../options.ts';
@@ -38,7 +38,9 @@ export class StoreModule {
       background,
       options.checkpointEvery,
     );
-    const log = { store, contents, clock, checkpoints };
+    const caches = new Caches();
+    onErased(platform, (notice) => caches.forget(notice));
+    const log = { store, contents, clock, checkpoints, caches };
     const { storeId, names } = await identify(log, platform.uniqueId(), options.namingKey);
     await publicSide?.bus.join(storeId);
     const sources = { store, logger, nextTurn, readContent: (hash: string) => contents.get(hash) };

@@ -1,5 +1,6 @@
 import {
   TOPICS,
+  unlessGone,
   type QueueEvent,
   type ReplyOf,
   type RequestOf,
@@ -75,8 +76,8 @@ export class ThreadApi {
     // A cursor is the place between two turns.
     let place = Math.min(Number(cursor ?? (isForward ? 0 : Infinity)), runIds.length);
     for (let length = 0; !isAtEnd(place) && turns.length < limit && length < PAGE_LENGTH;) {
-      const state = await this.#load(runIds[isForward ? place++ : --place] ?? '');
-      if (state.thread === null) continue;
+      const state = await this.#load(runIds[isForward ? place++ : --place] ?? '').catch(unlessGone);
+      if (state === undefined || state.thread === null) continue;
       const turn = await turnOf(state, (child) => this.#load(child));
       turns.push(turn);
       length += JSON.stringify(turn).length;
@@ -102,7 +103,7 @@ export class ThreadApi {
   /** A confirmation holds up no message, since the message withdraws it. */
   async #lineMoves({ definition, thread }: { definition: string; thread: string }): Promise<boolean> {
     const [first] = (await this.#deps.queues.load(threadStream(definition, thread))).line;
-    return first === undefined || (await this.#read(first)).status !== 'waiting';
+    return first === undefined || (await this.#read(first).catch(unlessGone))?.status !== 'waiting';
   }
 
   async #read(runId: string): Promise<Turn> {

@@ -1,5 +1,6 @@
 import {
   isFinalRefusal,
+  refusalKind,
   refuse,
   RefusedError,
   type FiringEvent,
@@ -209,7 +210,7 @@ export class Firings {
       return 'started';
     } catch (error) {
       if (!isFinalRefusal(error)) throw error;
-      return error.refusal.code === 'conflict' ? 'known' : { error: error.message };
+      return refusalKind(error) === 'stale' ? 'known' : { error: error.message };
     }
   }
 }

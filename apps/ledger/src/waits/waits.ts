@@ -1,4 +1,12 @@
-import { messageOf, refusalKind, signalEvent, type OpenWait, type SignalEvent } from '@belay/contracts';
+import {
+  messageOf,
+  refusalKind,
+  refuse,
+  RefusedError,
+  signalEvent,
+  type OpenWait,
+  type SignalEvent,
+} from '@belay/contracts';
 import {
   LEDGER,
   signalFor,
@@ -84,7 +92,12 @@ export class Waits {
   }
 
   async received(stream: string, seq: number): Promise<Received> {
-    const [event] = (await readEvents(this.#log.store, signalEvent, { stream, from: seq, limit: 1 })).events;
+    const {
+      events: [event],
+      marker,
+    } = await readEvents(this.#log.store, signalEvent, { stream, from: seq, limit: 1 });
+    if (marker)
+      throw new RefusedError(refuse('gone', 'This signal was erased, with the runs that it answered.'));
     if (event?.type !== 'signal_received') throw new Error(`Event ${seq} of ${stream} is no signal.`);
     return event;
   }
@@ -104,7 +117,7 @@ export class Waits {
 
   /** Gives the call's id once it needs no more telling. */
   async #tell({ runId, callId }: Waiter, from: Found): Promise<string[]> {
-    const isGone = !(await this.#runs.exists(runId));
+    const isGone = !(await this.#runs.kept(runId));
     return isGone || (await this.#settle((await this.#runs.cached(runId)).state, callId, from, 0))
       ? [callId]
       : [];

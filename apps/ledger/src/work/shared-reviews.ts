@@ -42,7 +42,8 @@ export class SharedReviews {
   }
 
   async #stillWaits(runId: string, signature: string): Promise<boolean> {
-    return reviewSignature((await this.#runs.load(runId)).state, this.#clock.now()) === signature;
+    const run = await this.#runs.kept(runId);
+    return run !== undefined && reviewSignature(run, this.#clock.now()) === signature;
   }
 
   /** Tries to take the review from `stale`. Returns the new holder, which is another run if that one was quicker. */

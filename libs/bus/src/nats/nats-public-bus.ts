@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UserError } from '@belay/contracts';
+import { SUBJECTS, UserError } from '@belay/contracts';
 import {
   JetStreamApiError,
   type JetStreamManager,
@@ -89,6 +89,19 @@ class NatsPublicBus implements PublicBus {
     } catch (error) {
       const message = `${this.#link.where} did not store a message (${reasonOf(error)}).`;
       throw isAboutOneMessage(error) ? new Error(message) : new BusUnavailableError(message);
+    }
+  }
+
+  async purge(definition: string, runId: string): Promise<void> {
+    this.#assertJoined();
+    const { streams } = this.#manager;
+    try {
+      await streams.purge(EVENTS_STREAM.name, { filter: SUBJECTS.event(definition, runId, '*') });
+      await streams.purge(OUTCOMES_STREAM.name, { filter: SUBJECTS.outcome(definition, runId) });
+    } catch (error) {
+      throw new BusUnavailableError(
+        `${this.#link.where} did not delete a run's messages (${reasonOf(error)}).`,
+      );
     }
   }
 

@@ -85,11 +85,13 @@ export const erasureEventBody = z.discriminatedUnion('type', [
     contents: z.array(z.string()),
     /** The runs that these came from, and which the erasure does not cover. */
     origins: runIds,
+    /** One of them was stored before names were keyed. */
+    plainNames: z.literal(true).optional(),
   }),
   /** The events of the marked runs are deleted. */
   eventBody('erasure_removed', {}),
   /** So are their large values, and the copies in projections and on the bus. */
-  eventBody('erasure_purged', {}),
+  eventBody('erasure_purged', { unfreed: z.array(z.string()) }),
   eventBody('erasure_ended', { remaining: z.array(z.string()) }),
 ]);
 export type ErasureEventBody = z.infer<typeof erasureEventBody>;

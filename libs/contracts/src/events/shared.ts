@@ -135,6 +135,8 @@ export const memoryEventBody = z.discriminatedUnion('type', [
     runId: z.string(),
     expiresAt: timestamp.nullable(),
     maxItems: z.int().positive(),
+    /** When it was first kept, where it is kept again after an erasure. */
+    keptAt: timestamp.optional(),
     tainted,
   }),
   eventBody('note_forgotten', { id: z.string(), runId: z.string() }),

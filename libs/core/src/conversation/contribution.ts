@@ -61,6 +61,14 @@ export interface Contribution {
   readonly doubts: readonly Precedent[];
 }
 
+/** An erased run adds nothing, and the conversation reaches back no further. */
+export function erasedContribution(runId: string): Contribution {
+  const nowhere = { definition: '', lastSeq: -1, changedAt: 0, after: null, parent: undefined };
+  const nothing = { message: undefined, calls: [], provenance: { entries: [], tainted: false }, doubts: [] };
+  const noSequel = { isRetry: false, resumes: undefined, undone: [], undoRuns: [] };
+  return { runId, ...nowhere, isFinal: true, earlierDoubt: false, ...nothing, ...noSequel };
+}
+
 /** `calls` are those to show. Another run sees a call once the guard has judged it. */
 export function contributionOf(state: RunState, calls = allCalls(state).filter(wasJudged)): Contribution {
   const { summary, origin, resumed } = state;

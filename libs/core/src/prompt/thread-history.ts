@@ -1,5 +1,5 @@
 // What a run takes over from the runs before it in its thread.
-import { hashOf, type Compaction, type Message } from '@belay/contracts';
+import { hashOf, unlessGone, type Compaction, type Message } from '@belay/contracts';
 import { turnBefore } from '../run/resumed.ts';
 import type { RunState } from '../run/state.ts';
 
@@ -27,7 +27,9 @@ export async function threadHistory(
   let last: Compaction | undefined;
   let wanted = Infinity;
   for (let after = turnBefore(run); after !== null && wanted > 0 && parts.length < mostRuns;) {
-    const part = await readEnded(after);
+    const part: ThreadPart | undefined = await readEnded(after).catch(unlessGone);
+    // The thread begins anew after an erased turn.
+    if (part === undefined) break;
     const { compaction } = part.context;
     const carry = run.wholeThread && compaction?.carry;
     // Positive where the cut fell within the run's own messages, and negative where it kept some from before.

@@ -58,6 +58,7 @@ export type RunCommand =
       readonly parent?: Parent;
       readonly allowance?: Allowance;
       readonly memoryKey?: string;
+      readonly subject?: string | undefined;
       readonly traceparent?: string;
       readonly fork?: Fork;
       /** The version that a fork asks for. Any other run gets the latest. */

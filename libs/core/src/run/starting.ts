@@ -72,6 +72,7 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
     ...(parent && { parent }),
     ...(allowance && { allowance }),
     ...(memoryKey !== undefined && { memoryKey }),
+    ...(command.subject !== undefined && { subject: command.subject }),
     ...(traceparent !== undefined && { traceparent }),
     ...(fork && !retried && { forkedFrom: { runId: fork.origin.summary.runId, seq: fork.seq } }),
     ...(fork?.model !== undefined && { use: fork.model }),

@@ -34,7 +34,7 @@ import {
 import { reachUnder, withInstructions, withRoundedInstructions } from '@belay/policy';
 import { LRUCache } from 'lru-cache';
 import { GuardViews } from '../guard-views.ts';
-import { BrokenLogError, requireRun, walkRun, type History, type Moment } from '../history.ts';
+import { BrokenLogError, receiptIn, requireRun, walkRun, type History, type Moment } from '../history.ts';
 import { PastConversations } from '../past-conversations.ts';
 import { checkUndoCall } from './undo-calls.ts';
 import { Rejudging } from './verdicts.ts';
@@ -75,11 +75,20 @@ export class Replayer {
     sizeCalculation: ({ messages }) => messages.reduce((sum, { text }) => sum + text.length, 1),
   });
 
+  /** The erased runs that the replay in hand has had to do without. */
+  readonly #metErased = new Set<string>();
+
   /** With `within`, the runs of any other definition do not exist. */
   constructor(history: History, within?: Within) {
-    this.#history = history;
+    const read: History['store']['read'] = async (...page) => {
+      const texts = await history.store.read(...page);
+      const receipt = receiptIn(texts.at(-1));
+      if (receipt) this.#metErased.add(receipt.runId);
+      return texts;
+    };
+    this.#history = { ...history, store: { read, readAll: (query) => history.store.readAll(query) } };
     this.#within = within;
-    this.#conversations = new PastConversations(history);
+    this.#conversations = new PastConversations(this.#history);
   }
 
   /** Stops at the first difference. Throws `RefusedError` if there is no such run. */
@@ -111,11 +120,15 @@ export class Replayer {
 
   async #replay(runId: string, onModelCall: Progress['onModelCall']): Promise<Replay> {
     await requireRun(this.#history, runId, this.#within);
+    this.#metErased.clear();
     const report: Replay = { runId, events: 0, prompts: 0, verdicts: 0, difference: null };
     const progress = { report, views: new GuardViews(), rejudging: new Rejudging(), onModelCall, use: '' };
     try {
       for await (const moment of walkRun(this.#history, runId)) {
         const difference = await this.#check(moment, progress);
+        const [erased] = this.#metErased;
+        if (difference && erased !== undefined)
+          throw new RefusedError(refuse('gone', `Run ${runId} rests on run ${erased}, which was erased.`));
         if (difference) return { ...report, difference };
         report.events++;
       }

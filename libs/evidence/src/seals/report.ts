@@ -13,6 +13,8 @@ export interface Verification {
   readonly events: number;
   /** Events after the last seal, which are chained but not yet signed. */
   readonly unsealed: number;
+  /** Runs of which only a receipt is left. An export has no such count. */
+  readonly erased?: number;
   readonly seals: number;
   /** Of the last seal. Without `pinned`, anyone could have made this key. */
   readonly signer: string | null;
@@ -34,7 +36,7 @@ export class Findings {
 
   conclude(
     last: SealEvent | undefined,
-    counts: Pick<Verification, 'events' | 'unsealed' | 'seals' | 'pinned'>,
+    counts: Pick<Verification, 'events' | 'unsealed' | 'erased' | 'seals' | 'pinned'>,
   ): Verification {
     const rest = { where: 'elsewhere', what: `${this.#unlisted} more flaws are not listed` };
     return {

@@ -1,9 +1,21 @@
-import { createHash } from 'node:crypto';
-import { contentsOf, sealEvent, type SealEvent } from '@belay/contracts';
-import { EMPTY_HEAD, eventIdOf, type Head } from '@belay/core';
-import { flawInCheckpoint, isCheckpointStream } from '@belay/journal';
+import {
+  contentsOf,
+  eventIn,
+  isReceipt,
+  isStreamErased,
+  refusalKind,
+  runReceipt,
+  sealEvent,
+  streamErased,
+  type RunReceipt,
+  type SealEvent,
+  type StreamErased,
+} from '@belay/contracts';
+import { EMPTY_HEAD, erasureStream, eventIdOf, type Head } from '@belay/core';
+import { flawInCheckpoint, isCheckpointStream, isErasedAt, readContent } from '@belay/journal';
 import type { EventStore, FeedRecord, Position } from '@belay/store';
 import { LRUCache } from 'lru-cache';
+import type { z } from 'zod';
 import { brokenLink, isLink, parseObject, type Link } from './chain.ts';
 import { Findings, type Verification } from './report.ts';
 import { hasValidSignature, isHandedOver, isSealable, SEAL_STREAM } from './seal.ts';
@@ -25,6 +37,7 @@ export interface StoreTrust {
 }
 
 const PAGE = 1000;
+const ERASABLE = /^(run|content|outcome|firing|(checkpoint-[\w.]+-)?(thread|memory|signal))-/;
 
 /** One pass over the feed, in bounded memory: whatever has left the cache is read again from the store. */
 export async function verifyStore(store: Readable, trust: StoreTrust): Promise<Verification> {
@@ -59,6 +72,9 @@ class StoreCheck {
   readonly #retiredKeys = new Set<string>();
   #events = 0;
   #seals = 0;
+  #erased = 0;
+  /** How many of the events that are still there the last seal covers. */
+  #sealed = 0;
   #last: SealEvent | undefined;
   #isTrusted = false;
 
@@ -71,8 +87,10 @@ class StoreCheck {
     const flaw = (what: string | undefined): void => this.#findings.add(stream, what);
     const event = parseObject(json);
     if (!isLink(event)) return flaw(`the record at ${revision} is not an event`);
-    const head =
+    const named = isReceipt(json) || isStreamErased(json) ? await this.#erasedHead(stream, json) : undefined;
+    const known =
       this.#heads.get(stream) ?? (revision > 0 ? await linkAt(this.#store, stream, revision - 1) : undefined);
+    const head = named && named.seq !== known?.seq ? named : known;
     const filed = event.seq === revision && event['type'] === type && eventIdOf(event.hash) === id;
     flaw(
       brokenLink(event, stream, head ?? EMPTY_HEAD) ??
@@ -81,7 +99,7 @@ class StoreCheck {
     const { hash } = event;
     this.#heads.set(stream, { seq: event.seq, hash });
     for (const content of contentsOf(event)) {
-      if (!(await this.#holdsContent(content)))
+      if (!(await this.#holdsContent(content, stream, revision)))
         flaw(`the content that event ${event.seq} refers to is missing or changed`);
     }
     if (isCheckpointStream(stream)) flaw(await flawInCheckpoint(this.#store, stream, json));
@@ -100,10 +118,11 @@ class StoreCheck {
         `seal ${last.seq} was signed by ${last.publicKey}, which is not a trusted key`,
       );
     }
-    const unsealed = Math.max(0, this.#events - (last?.reach.events ?? 0));
+    const unsealed = Math.max(0, this.#events - this.#sealed);
     return this.#findings.conclude(last, {
       events: this.#events,
       unsealed,
+      erased: this.#erased,
       seals: this.#seals,
       pinned: this.#trusted !== undefined,
     });
@@ -118,6 +137,7 @@ class StoreCheck {
     for (const [stream, seq, hash] of seal.heads) {
       const known = this.#heads.get(stream);
       const found = known?.seq === seq ? known : await linkAt(this.#store, stream, seq);
+      if (found === undefined && (await this.#wasErased(stream, seq, hash))) continue;
       if (found === undefined)
         this.#findings.add(stream, `seal ${seal.seq} covers events 0 to ${seq}, but event ${seq} is gone`);
       else if (found.hash !== hash)
@@ -130,6 +150,7 @@ class StoreCheck {
         `events were slipped in before seal ${seal.seq}: it counted ${seal.reach.events}, and there are ${count}`,
       );
     }
+    this.#sealed = Math.min(seal.reach.events, count ?? this.#events);
     this.#seals++;
     this.#last = seal;
   }
@@ -146,12 +167,35 @@ class StoreCheck {
     if (before !== undefined) this.#retiredKeys.add(before);
   }
 
-  async #holdsContent(hash: string): Promise<boolean> {
-    const digest = createHash('sha256');
-    for (let seq = 0; ; seq++) {
-      const chunk = await linkAt(this.#store, `content-${hash}`, seq);
-      if (typeof chunk?.['text'] !== 'string') return digest.digest('hex') === hash;
-      digest.update(chunk['text']);
+  /** The head that a receipt or a marker names, where it stands first in place of deleted events. */
+  async #erasedHead(stream: string, json: string): Promise<Head | undefined> {
+    const schema: z.ZodType<RunReceipt | StreamErased> = stream.startsWith('run-')
+      ? runReceipt
+      : streamErased;
+    const event = eventIn(schema, json);
+    if (event === undefined || !ERASABLE.test(stream))
+      this.#findings.add(stream, 'it is marked as erased in a way that no erasure does');
+    else if ((await linkAt(this.#store, erasureStream(event.erasureId), 0)) === undefined)
+      this.#findings.add(stream, `it names the erasure ${event.erasureId}, which the store does not hold`);
+    if (event?.type === 'run_erased') this.#erased++;
+    return event && { seq: event.seq - 1, hash: event.prev };
+  }
+
+  /** The next event names the hash of the last one that was deleted. Of those before it, nothing is left to compare. */
+  async #wasErased(stream: string, seq: number, hash: string): Promise<boolean> {
+    if (!(await isErasedAt(this.#store, stream, seq))) return false;
+    const next = await linkAt(this.#store, stream, seq + 1);
+    return next === undefined || next.prev === hash;
+  }
+
+  /** An erasure may take a value while this check is between its event and it. */
+  async #holdsContent(hash: string, stream: string, seq: number): Promise<boolean> {
+    try {
+      await readContent(this.#store, hash);
+      return true;
+    } catch (error) {
+      if (refusalKind(error) === 'unavailable') throw error;
+      return isErasedAt(this.#store, stream, seq);
     }
   }
 }

@@ -2,6 +2,7 @@ import {
   budgetPage,
   definitionVersion,
   entryPage,
+  erasure,
   halt,
   keptNote,
   keyDetails,
@@ -19,6 +20,8 @@ import {
   type DefinitionVersion,
   type EntryPage,
   type EntryQuery,
+  type Erasure,
+  type ErasureRequest,
   type Halt,
   type HaltRequest,
   type KeptNote,
@@ -131,6 +134,15 @@ export class BelayClient extends RunClient {
 
   readRebuild(rebuildId: string): Promise<Rebuild> {
     return this.http.json(rebuild, { path: ['rebuilds', rebuildId] });
+  }
+
+  /** Begins to erase a person's runs, or one run. `readErasure` tells how far it has come. */
+  erase(request: ErasureRequest): Promise<Erasure> {
+    return this.http.json(erasure, { method: 'POST', path: ['erasures'], body: request });
+  }
+
+  readErasure(erasureId: string): Promise<Erasure> {
+    return this.http.json(erasure, { path: ['erasures', erasureId] });
   }
 
   async listDefinitions(): Promise<DefinitionInfo[]> {

@@ -21,7 +21,7 @@ function executor(
   {
     root = fs.mkdtempSync(join(tmpdir(), 'belay-box-')),
     unsandboxed = [],
-    isOpen = async (_runId) => false,
+    standingOf = async (_runId) => 'over',
   } = {},
 ) {
   const [dataDir, definitionsDir] = [join(root, 'data'), join(root, 'definitions')];
@@ -29,7 +29,7 @@ function executor(
     fs.mkdirSync(dirname(join(definitionsDir, 'app', file)), { recursive: true });
     fs.writeFileSync(join(definitionsDir, 'app', file), 'original');
   }
-  const commands = { dataDir, definitionsDir, unsandboxed, retentionMs: DAY_MS, isOpen };
+  const commands = { dataDir, definitionsDir, unsandboxed, retentionMs: DAY_MS, standingOf };
   const tools = createTools({ environment, importModule: () => Promise.resolve({}), commands });
   onTestFinished(async () => {
     await tools.close();
@@ -260,16 +260,26 @@ describeWithSandbox('a command', (PATH) => {
   });
 
   it.each([
-    ['its run is open', async (runId) => runId === 'run-1'],
+    ['its run is open', async (runId) => (runId === 'run-1' ? 'open' : 'over')],
     ['no ledger can say whether its run is open', () => Promise.reject(new Error('No ledger answered.'))],
-  ])('keeps its workspace past the retention while %s', async (_why, isOpen) => {
+  ])('keeps its workspace past the retention while %s', async (_why, standingOf) => {
     const { sh, root, path, read } = executor({ PATH });
     await sh('echo changed > src/a.txt');
     const longAgo = new Date(Date.now() - 2 * DAY_MS);
     fs.utimesSync(path('../calls'), longAgo, longAgo);
 
-    await executor({ PATH }, { root, isOpen }).tools.close();
+    await executor({ PATH }, { root, standingOf }).tools.close();
     expect(read('src/a.txt')).toBe('changed\n');
+  });
+
+  it('loses its workspace before the retention is over if its run was erased', async () => {
+    const { sh, root, path } = executor({ PATH });
+    await sh('true');
+
+    await executor({ PATH }, { root }).tools.close();
+    expect(fs.existsSync(path('src'))).toBe(true);
+    await executor({ PATH }, { root, standingOf: async () => 'erased' }).tools.close();
+    expect(fs.existsSync(path('src'))).toBe(false);
   });
 
   it('stays in the sandbox where there is one, although it is opted out', async () => {

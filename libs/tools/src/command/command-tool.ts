@@ -6,7 +6,7 @@ import { launchOf, type Launch } from './launch.ts';
 import { Limiter } from './limiter.ts';
 import { Sandbox, type Confinement } from './sandbox.ts';
 import { processesInSession } from './usage.ts';
-import { Workspaces, type IsOpen } from './workspaces.ts';
+import { Workspaces, type StandingOf } from './workspaces.ts';
 
 export interface CommandOptions {
   readonly dataDir: string;
@@ -15,7 +15,7 @@ export interface CommandOptions {
   readonly unsandboxed: readonly string[];
   /** How long an ended run's workspace is kept after the start of its last command. */
   readonly retentionMs: number;
-  readonly isOpen: IsOpen;
+  readonly standingOf: StandingOf;
 }
 
 const SWEEP_MS = 3_600_000;
@@ -30,7 +30,7 @@ export class Commands {
   #sweeping = Promise.resolve();
 
   constructor(
-    { dataDir, definitionsDir, unsandboxed, retentionMs, isOpen }: CommandOptions,
+    { dataDir, definitionsDir, unsandboxed, retentionMs, standingOf }: CommandOptions,
     environment: Environment,
   ) {
     this.#environment = environment;
@@ -41,7 +41,9 @@ export class Commands {
     this.#workspaces = new Workspaces(join(dataDir, 'workspaces'), definitionsDir);
 
     const sweep = (): void => {
-      this.#sweeping = this.#sweeping.then(() => this.#workspaces.sweep(Date.now() - retentionMs, isOpen));
+      this.#sweeping = this.#sweeping.then(() =>
+        this.#workspaces.sweep(Date.now() - retentionMs, standingOf),
+      );
     };
     sweep();
     this.#timer = setInterval(sweep, SWEEP_MS).unref();

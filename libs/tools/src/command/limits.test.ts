@@ -22,7 +22,7 @@ function executor(PATH, limits, unsandboxed = []) {
     definitionsDir: root,
     unsandboxed,
     retentionMs: 60_000,
-    isOpen: async () => false,
+    standingOf: async () => 'over',
   };
   const tools = createTools({ environment: { PATH }, importModule: async () => ({}), commands });
   onTestFinished(() => tools.close().finally(() => rmSync(root, { recursive: true })));

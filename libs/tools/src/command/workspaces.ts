@@ -16,8 +16,9 @@ export interface OpenWorkspace {
   readonly writable: readonly string[];
 }
 
-/** Whether a run exists and has not ended. */
-export type IsOpen = (runId: string) => Promise<boolean>;
+/** A run that does not exist is `over`. */
+export type Standing = 'open' | 'over' | 'erased';
+export type StandingOf = (runId: string) => Promise<Standing>;
 
 type Use = Pick<Invocation, 'runId' | 'callId' | 'earlierCommands'>;
 
@@ -33,7 +34,7 @@ export class Workspaces {
   /** Undefined if the run's earlier commands ran in a workspace that is not on this disk. */
   async open(workspace: Workspace, use: Use): Promise<OpenWorkspace | undefined> {
     const { runId, callId, earlierCommands = [] } = use;
-    const home = join(this.#root, /^[\w-]{1,128}$/.test(runId) ? runId : sha256(runId));
+    const home = homeOf(this.#root, runId);
     const [folder, calls] = [join(home, 'files'), join(home, 'calls')];
     const writable = outermost(workspace.writable);
     if (!existsSync(home) && earlierCommands.length === 0) await this.#create(home, workspace.from, writable);
@@ -47,17 +48,16 @@ export class Workspaces {
     return { folder, writable };
   }
 
-  /** Removes the workspaces of ended runs that started no command since `time`, and what a crash left. Never throws. */
-  async sweep(time: number, isOpen: IsOpen): Promise<void> {
+  /** Removes the workspaces of erased runs, of ended ones that started no command since `time`, and what a crash left. Never throws. */
+  async sweep(time: number, standingOf: StandingOf): Promise<void> {
     for (const name of await fs.readdir(this.#root).catch(() => [])) {
       const home = join(this.#root, name);
       try {
         const { mtimeMs } = await fs.stat(join(home, 'calls')).catch(() => fs.stat(home));
-        if (mtimeMs >= time) continue;
-        const open = await isOpen(name).catch(() => undefined);
+        const standing = await standingOf(name).catch(() => undefined);
         // Asking about each of the others would only wait for the same missing ledger.
-        if (open === undefined) return;
-        if (open) continue;
+        if (standing === undefined) return;
+        if (standing === 'open' || (standing === 'over' && mtimeMs >= time)) continue;
         // Under another name first, so that no run finds half a workspace.
         const doomed = join(this.#root, `.old-${randomUUID()}`);
         await fs.rename(home, doomed);
@@ -93,6 +93,14 @@ export class Workspaces {
       throw new UserError(`this executor cannot copy the workspace from ${from}: ${describeError(error)}`);
     }
   }
+}
+
+export async function removeWorkspaces(dataDir: string, runIds: readonly string[]): Promise<void> {
+  for (const runId of runIds) await remove(homeOf(join(dataDir, 'workspaces'), runId));
+}
+
+function homeOf(root: string, runId: string): string {
+  return join(root, /^[\w-]{1,128}$/.test(runId) ? runId : sha256(runId));
 }
 
 /** Makes `path` as a folder if it is missing. Mounting it through a link would open up whatever that leads to. */

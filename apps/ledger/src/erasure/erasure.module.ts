@@ -1,0 +1,44 @@
+import { WakeupIndex } from '@belay/projections';
+import { Module } from '@nestjs/common';
+import { Background } from '../background.ts';
+import { BudgetsModule } from '../budgets/budgets.module.ts';
+import { Budgets } from '../budgets/budgets.ts';
+import { CatalogModule } from '../definitions/catalog.module.ts';
+import { Catalog } from '../definitions/catalog.ts';
+import { RunsModule } from '../runs/runs.module.ts';
+import { Runs } from '../runs/runs.ts';
+import { Names } from '../store/names.ts';
+import { LOG, LOOKUPS, OPTIONS, PLATFORM, PUBLIC_BUS } from '../store/store.module.ts';
+import { Firings } from '../triggers/firings.ts';
+import { TriggersModule } from '../triggers/triggers.module.ts';
+import { provide } from '../wiring.ts';
+import { ErasureApi } from './erasure-api.ts';
+import { Erasures } from './erasures.ts';
+import { RunFinder } from './finder.ts';
+import { Marker } from './marker.ts';
+import { Remover } from './remover.ts';
+import { Stopper } from './stopper.ts';
+
+const providers = [
+  provide(RunFinder, LOG, LOOKUPS, Catalog, WakeupIndex),
+  provide(Stopper, { runs: Runs, budgets: Budgets, firings: Firings, finder: RunFinder }),
+  provide(Marker, LOG, Runs, LOOKUPS, Names),
+  provide(Remover, LOG, { platform: PLATFORM, lookups: LOOKUPS, publicBus: PUBLIC_BUS }),
+  provide(Erasures, LOG, {
+    options: OPTIONS,
+    index: WakeupIndex,
+    background: Background,
+    finder: RunFinder,
+    stopper: Stopper,
+    marker: Marker,
+    remover: Remover,
+  }),
+  provide(ErasureApi, { runs: Runs, finder: RunFinder, erasures: Erasures }),
+];
+
+@Module({
+  imports: [BudgetsModule, CatalogModule, RunsModule, TriggersModule],
+  providers,
+  exports: providers,
+})
+export class ErasureModule {}

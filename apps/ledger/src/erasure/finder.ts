@@ -1,0 +1,92 @@
+import { eventIn, runEvent, type Definition, type EventOf } from '@belay/contracts';
+import { LINKS, restore, runStream } from '@belay/core';
+import { readTexts, type Log } from '@belay/journal';
+import type { WakeupIndex } from '@belay/projections';
+import { subjectIfAny } from '../admission/subject.ts';
+import type { Catalog } from '../definitions/catalog.ts';
+import type { Lookups } from '../projections/lookups.ts';
+
+export type Start = EventOf<'run_started'>;
+
+/** Finds the runs that belong to a person or to each other, by the index and each run's first events. */
+export class RunFinder {
+  readonly #log: Log;
+  readonly #lookups: Lookups;
+  readonly #catalog: Catalog;
+  readonly #index: WakeupIndex;
+
+  constructor(log: Log, lookups: Lookups, catalog: Catalog, index: WakeupIndex) {
+    this.#log = log;
+    this.#lookups = lookups;
+    this.#catalog = catalog;
+    this.#index = index;
+  }
+
+  /** The definitions whose latest version says whose data a run holds. */
+  async assigning(): Promise<Definition[]> {
+    const latest = await this.#index.latestVersions();
+    const versions = await Promise.all(
+      latest.map(({ name, version }) => this.#catalog.version(name, version)),
+    );
+    return versions.map((it) => it.definition).filter(({ privacy }) => privacy?.subject !== undefined);
+  }
+
+  /** Runs that began before their definition had a subject are read one by one, under today's expression. */
+  async ofSubject(subject: string): Promise<string[]> {
+    const found = await this.#runsUnder([LINKS.subject(subject)]);
+    for (const definition of await this.assigning()) {
+      for (const runId of await this.#runsUnder([LINKS.unassigned(definition.name)]))
+        if ((await this.#subjectOf(runId, definition)) === subject) found.push(runId);
+    }
+    return found;
+  }
+
+  /** These runs and all that came from them. With `withThreads`, also their threads' turns that are nobody else's. */
+  async family(runIds: readonly string[], withThreads: boolean): Promise<string[]> {
+    const found = new Set(runIds);
+    const threads = new Set<string>();
+    for (let fresh = [...found]; fresh.length > 0;) {
+      const next = await this.#runsUnder(fresh.map(LINKS.origin));
+      for (const runId of withThreads ? fresh : []) next.push(...(await this.#turnsBeside(runId, threads)));
+      fresh = [...new Set(next)].filter((it) => !found.has(it));
+      for (const runId of fresh) found.add(runId);
+    }
+    return [...found];
+  }
+
+  /** Undefined for a run that never began, or whose events are deleted. */
+  async start(runId: string): Promise<Start | undefined> {
+    const [json = ''] = await readTexts(this.#log.store, runStream(runId), 0, 1);
+    const event = eventIn(runEvent, json);
+    return event?.type === 'run_started' ? event : undefined;
+  }
+
+  async #turnsBeside(runId: string, seen: Set<string>): Promise<string[]> {
+    const start = await this.start(runId);
+    if (start === undefined || start.thread === null) return [];
+    const today = (await this.#catalog.latest(start.definition))?.definition;
+    const subject = await this.#subjectOf(runId, today);
+    const key = LINKS.turn(start.definition, start.thread);
+    const look = JSON.stringify([key, subject]);
+    if (seen.has(look)) return [];
+    seen.add(look);
+    const turns: string[] = [];
+    for (const turn of await this.#runsUnder([key]))
+      if (((await this.#subjectOf(turn, today)) ?? subject) === subject) turns.push(turn);
+    return turns;
+  }
+
+  async #subjectOf(runId: string, today: Definition | undefined): Promise<string | undefined> {
+    const { store, contents } = this.#log;
+    const texts = await readTexts(store, runStream(runId), 0, 2);
+    const [start, intent] = texts.map((json) => eventIn(runEvent, json));
+    if (start?.type !== 'run_started' || intent?.type !== 'user_intent') return undefined;
+    if (start.subject !== undefined || today?.privacy?.subject === undefined) return start.subject;
+    const { input } = await restore(intent, (hash) => contents.get(hash));
+    return subjectIfAny(today, { input, runId, requester: start.requester });
+  }
+
+  async #runsUnder(keys: string[]): Promise<string[]> {
+    return (await this.#lookups.linked(keys)).flat().map((stream) => stream.slice('run-'.length));
+  }
+}
