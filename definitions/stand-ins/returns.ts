@@ -10,8 +10,7 @@ export function returns(prompt: Prompt): StandInReply {
   const { answers } = currentTurn(prompt);
   const last = answers.at(-1);
   if (last === undefined) return { calls: [{ tool: 'refund', args: { amount: total } }] };
-  if (process.env['STAND_IN_OUTAGE'])
-    throw new Error('STAND_IN_OUTAGE is set, so it plays a model that is down.');
+  if (process.env['STAND_IN_OUTAGE']) throw new Error('STAND_IN_OUTAGE is set, so it gives no answer.');
   if (!last.ok) return `The return of ${orderId} stopped at ${last.tool}. ${errorOf(last)}`;
   if (last.tool === 'refund') return { calls: [{ tool: 'print_label', args: {} }] };
   if (last.tool === 'print_label') return { calls: [{ tool: 'await_parcel', args: {} }] };

@@ -138,9 +138,9 @@ test('the returns example goes on after an outage, with no server and no model k
     JSON.parse((await example.belay([...args, '--json'], env)).stdout);
   const input = ['--input', '{"orderId": "O-1001"}'];
   const failed = await printed(['run', 'returns', 'return this order', ...input], { STAND_IN_OUTAGE: '1' });
-  expect(failed).toMatchObject({ status: 'failed', fault: 'model' });
+  expect(failed.status).toBe('failed');
 
-  const { retried } = await printed(['retry', '--fault', 'model']);
+  const { retried } = await printed(['retry', '--since', failed.startedAt]);
 
   const retry = await printed(['show', retried[0].retriedBy]);
   expect(retry).toMatchObject({ retryOf: failed.runId, status: 'waiting', waitingFor: 'event' });

@@ -45,6 +45,8 @@ interface Row {
   name?: () => Promise<string>;
   /** Gives the path's `hash`, where that is not a large result's. */
   hash?: () => string;
+  /** Gives the path's `runId`, where a run that completed will not do. */
+  runId?: () => Promise<string>;
   /** It admits only keys of an `mcp_external` definition, and no key here is one. */
   external?: true;
   /** It refuses a person, whatever their roles. */
@@ -80,7 +82,13 @@ const TABLE: Row[] = [
   { route: 'GET /api/agent-runs/{runId}/verification', access: 'runs:read', foreign: 404 },
   { route: 'POST /api/agent-runs/{runId}/cancel', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },
   { route: 'POST /api/agent-runs/{runId}/undo', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },
-  { route: 'POST /api/agent-runs/{runId}/retry', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },
+  {
+    route: 'POST /api/agent-runs/{runId}/retry',
+    access: 'admin',
+    foreign: 404,
+    hiddenFrom: 'runs:write',
+    runId: failedRun,
+  },
   { route: 'GET /api/agent-runs/{runId}/replay', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/prompts/{step}', access: 'runs:read', foreign: 404 },
   // It takes runs:write and runs:read together, so of the keys here only admin opens it.
@@ -219,6 +227,10 @@ const PARAMETERS = {
   noteId: () => shop.keptNote(),
   keyId: async () => (await shop.makeKey(['runs:read'])).keyId,
 };
+
+async function failedRun() {
+  return (await shop.run({ definition: 'shop', intent: 'fail' })).runId;
+}
 
 function attachedHash() {
   return eventsOf(report, 'user_intent')[0].attachments[0].hash;

@@ -42,11 +42,12 @@ function filesFor(model, tools, shopFields, roles) {
   };
 }
 
-/** `refund` waits for approval, `stall` runs until cancelled, `report` has a large result; anything else just ends. */
+/** `refund` waits for approval, `stall` runs until cancelled, `report` has a large result, `fail` fails; the rest just end. */
 export async function startShop(natsUrl?: string, shopFields = {}, { roles = {}, environment = {} } = {}) {
   const model = await startModelServer(({ messages }) => {
     const last = messages.at(-1);
     if (last?.content === 'remember') return { calls: [{ name: 'remember', args: { note: 'A fact.' } }] };
+    if (last?.content === 'fail') return { status: 400, body: '{}' };
     const name = last?.role === 'user' && /\b(refund|stall|report)\b/.exec(last.content ?? '')?.[1];
     return name ? { calls: [{ name, args: { amount: 30 } }] } : { text: 'Done.' };
   });
