@@ -23,7 +23,12 @@ const partitionsOf = async (ledger) =>
 
 function serveLedger(name, roles) {
   if (mkdirSync(inFolder(name), { recursive: true })) symlinkSync(store(), inFolder(name, 'events.db'));
-  return project.serve(['ledger'], { BELAY_DATA: name, BELAY_LEDGER_ROLES: roles, BELAY_PORT: '0' });
+  return project.serve(['ledger'], {
+    BELAY_DATA: name,
+    BELAY_LEDGER_ROLES: roles,
+    BELAY_PORT: '0',
+    BELAY_NAMING_KEY_FILE: 'naming.key',
+  });
 }
 
 /** As the docs say to. Gives a function that restores the backup. */

@@ -204,7 +204,8 @@ test('a copy of the store holds them, and verifies', async () => {
   const BELAY_DATA = join(project.dir, 'copy');
   const copied = await project.belay(['store', 'copy', '--to', `sqlite:${BELAY_DATA}`]);
   expect(copied).toMatchObject({ code: 0 });
-  copyFileSync(join(project.dir, '.belay/signing.key'), join(BELAY_DATA, 'signing.key'));
+  for (const key of ['signing.key', 'naming.key'])
+    copyFileSync(join(project.dataDir, key), join(BELAY_DATA, key));
   belay = await project.serve([], { BELAY_DATA });
   const { hash } = eventsOf(run, 'user_intent')[0].attachments[0];
   const copy = new BelayClient({ url: belay.url, key: ADMIN_KEY });

@@ -1,7 +1,8 @@
 // The built command on the KurrentDB double. No real server is involved.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, it } from 'vitest';
 import { api, BELAY, createProject, eventsOf, settingsFor, until } from '../support/belay.ts';
 import { startKurrentDouble } from '../support/kurrent-double/index.ts';
@@ -118,8 +119,10 @@ describe.concurrent('on the KurrentDB double', { timeout: 180_000 }, () => {
     });
 
     await first.kill();
+    renameSync(join(project.dataDir, 'naming.key'), join(project.dir, 'kept.key'));
     rmSync(project.dataDir, { recursive: true });
-    const after = await project.serve([], onKurrent);
+    await expect(project.serve([], onKurrent)).rejects.toThrow('This store needs the naming key');
+    const after = await project.serve([], { ...onKurrent, BELAY_NAMING_KEY_FILE: 'kept.key' });
     expect(await after.trajectory(done.runId)).toEqual(done);
     await double.stop();
     await until(async () => (await after.request('GET', '/readyz')).status === 503);
@@ -183,7 +186,10 @@ describe.concurrent('on the KurrentDB double', { timeout: 180_000 }, () => {
     const server = await project.serve([], onKurrent);
     expect(await Promise.all(runs.map(({ runId }) => server.trajectory(runId)))).toEqual(runs);
     expect(await server.get('/api/agent-runs')).toEqual(listed);
-    expect(double.log.streams.get('store')).toHaveLength(1);
+    expect(double.log.streams.get('store').map(({ type }) => type)).toEqual([
+      'store_created',
+      'naming_key_set',
+    ]);
     expect((await approveAndFinish(server, runs[1].runId)).status).toBe('completed');
     expect(bank.requests).toHaveLength(1);
 

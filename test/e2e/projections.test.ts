@@ -152,7 +152,10 @@ test('a rebuild reaches a ledger that has a projections file of its own', async 
   const data = join(project.dir, 'second');
   mkdirSync(data);
   symlinkSync(join(project.dataDir, 'events.db'), join(data, 'events.db'));
-  const second = await project.serve(['ledger'], { BELAY_DATA: data });
+  const second = await project.serve(['ledger'], {
+    BELAY_DATA: data,
+    BELAY_NAMING_KEY_FILE: join(project.dataDir, 'naming.key'),
+  });
 
   const { rebuildId } = await belay.post('/api/rebuilds', { name: 'runs' });
 

@@ -18,6 +18,7 @@ import type { History } from './history.ts';
 import type { Outside } from './outside.ts';
 import { SimulatedStore } from './store.ts';
 import { MOST_SKEW_MS, Process, type World } from './world.ts';
+import { namingKey } from './naming.ts';
 
 const DAY_MS = 24 * 3_600_000;
 
@@ -111,6 +112,7 @@ export class Cluster {
         roles,
         projectionsFile: this.#file('projections', index),
         wakeupsFile: this.#file('wakeups', index),
+        namingKey,
         mostActiveRuns: 1000,
         checkpointEvery: 2,
         sendWebhook: () => Promise.reject(new Error('The simulated settings name no webhook.')),

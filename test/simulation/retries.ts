@@ -1,9 +1,10 @@
 // Runs that a model outage ends after a write, and two people who ask for each retry at once.
-import { RefusedError, runIdOf, type ModelCall } from '@belay/contracts';
+import { RefusedError, type ModelCall } from '@belay/contracts';
 import type { History } from './history.ts';
 import type { Plans } from './outside.ts';
 import { nameOf } from './safety.ts';
 import type { Stage } from './workload.ts';
+import { runIdFor } from './naming.ts';
 
 const actor = { name: 'operator', keyId: 'admin' };
 /** A run may wait for a person for good, so its asker gives up. */
@@ -30,7 +31,7 @@ export function askForRetries(stage: Stage, plans: Plans): void {
     void world
       .sleep(random.between(0, 1500))
       .then(() => cluster.client.ask('submit', { intent, actor }, { patienceMs: Infinity }))
-      .then(() => retryTwiceOver(stage, runIdOf('shop', intent.id)))
+      .then(() => retryTwiceOver(stage, runIdFor('shop', intent.id)))
       .catch((error: unknown) => history.surprises.push(String(error)))
       .finally(() => world.unfinished--);
   }

@@ -1,10 +1,11 @@
 // Runs that write, themselves and through a child, and are then undone: by `undoOn`, or by people who ask twice at once.
-import { RefusedError, runIdOf, type Definition, type ModelCall } from '@belay/contracts';
+import { RefusedError, type Definition, type ModelCall } from '@belay/contracts';
 import { AGENT_TOOL, pin, type Sketch, type ToolSketch } from '../../libs/core/src/testing/definition.ts';
 import type { History, ToolStart } from './history.ts';
 import type { Plans } from './outside.ts';
 import { nameOf } from './safety.ts';
 import type { Stage } from './workload.ts';
+import { runIdFor } from './naming.ts';
 
 const actor = { name: 'operator', keyId: 'admin' };
 /** A run may wait for a person for good, so its asker gives up. */
@@ -48,7 +49,7 @@ export function askForUndos(stage: Stage, plans: Plans): void {
     void world
       .sleep(random.between(0, 1500))
       .then(() => cluster.client.ask('submit', { intent, actor }, { patienceMs: Infinity }))
-      .then(() => undoAgainAndAgain(stage, runIdOf('returns', id)))
+      .then(() => undoAgainAndAgain(stage, runIdFor('returns', id)))
       .catch((error: unknown) => history.surprises.push(String(error)))
       .finally(() => world.unfinished--);
   }

@@ -1,7 +1,6 @@
 // What people do: publish, ask, approve, cancel, halt, revoke and rebuild.
 import {
   RefusedError,
-  runIdOf,
   sha256,
   type Decision,
   type EventOf,
@@ -17,6 +16,7 @@ import type { History } from './history.ts';
 import type { Plans } from './outside.ts';
 import { answer, needsPeople } from './people.ts';
 import type { World } from './world.ts';
+import { runIdFor } from './naming.ts';
 
 export interface Stage {
   readonly world: World;
@@ -74,7 +74,7 @@ export class Workload {
       const thread = threaded && random.chance(0.7) ? 'thread' : undefined;
       const requester = thread ? threadOwner : anyone();
       this.#sometime(1500, () => this.#submit(plan, thread, requester));
-      if (random.chance(0.1)) this.#sometime(6000, () => this.#cancel(runIdOf('shop', plan)));
+      if (random.chance(0.1)) this.#sometime(6000, () => this.#cancel(runIdFor('shop', plan)));
     }
     if (random.chance(0.2)) this.#sometime(3000, () => this.#halt());
     if (shape.trigger && random.chance(0.5)) this.#sometime(2000, () => this.#halt({ definition: 'shop' }));

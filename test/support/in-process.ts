@@ -11,12 +11,12 @@ import { serve } from './controllers.ts';
 
 const filesIn = (folder) => ({ projectionsFile: join(folder, 'p.db'), wakeupsFile: join(folder, 'w.db') });
 
-export async function inProcess({ store, folder, complete, perform, files = filesIn(folder) }) {
+export async function inProcess({ store, folder, complete, perform, files = filesIn(folder), ...options }) {
   const logger = { debug() {}, info() {}, warn() {}, error() {} };
   const bus = createLocalBus({ logger });
   const closing = new AbortController();
   const platform = { bus, logger, clock: systemClock, closing: closing.signal, uniqueId: randomUUID };
-  const ledger = await Ledger.open(platform, { store, ...files, mostActiveRuns: 100_000 });
+  const ledger = await Ledger.open(platform, { store, ...files, mostActiveRuns: 100_000, ...options });
   const kit = new WorkerKit(platform);
   const guard = new Guard(kit);
   const workers = [Executor, Reader, Lister].map((Worker) => new Worker(kit, { perform }));

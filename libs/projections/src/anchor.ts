@@ -23,7 +23,10 @@ export function anchorOf(
   return JSON.stringify({ from: { position, events }, types, count: page.records.length, lastId: last.id });
 }
 
-/** Where it is safe to go on from: just after the anchor's last record. Undefined if this store lacks that. */
+/**
+ * Where it is safe to go on from: just after the anchor's last record. Undefined if this store lacks that, even
+ * because it was erased: nothing else would prove the copy to be of this store.
+ */
 export async function safeCheckpoint(store: EventStore, copy: Copy): Promise<Checkpoint | undefined> {
   if (copy.anchor === null) return { position: null, events: 0 };
   const { from, types, count, lastId } = anchor.parse(JSON.parse(copy.anchor));
@@ -32,6 +35,12 @@ export async function safeCheckpoint(store: EventStore, copy: Copy): Promise<Che
     // A store may cut a page shorter than it did before.
     for (let limit = count; events < copy.events;) {
       const page = await store.readAll({ after: position ?? undefined, types, limit });
+      const wanted = page.records.findIndex(({ id }) => id === lastId) + 1;
+      // Some records before it have been erased. Only a page has a position, so read one that ends with it.
+      if (wanted > 0 && wanted < limit) {
+        limit = wanted;
+        continue;
+      }
       position = page.position ?? null;
       events += page.passed;
       limit -= page.records.length;

@@ -1,6 +1,6 @@
 import { closeSync, openSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { FoldError, runQuery, type CustomProjection } from '@belay/contracts';
+import { FoldError, runIdOf, runQuery, type CustomProjection } from '@belay/contracts';
 import { eventIdOf, runStream } from '@belay/core';
 import { pin, reply, Scenario, start } from '@belay/core/testing';
 import { openDatabase, type EventStore } from '@belay/store';
@@ -73,6 +73,21 @@ async function ending(views: Views, rebuildId: string) {
   await eventually(() => expect(views.readRebuild(rebuildId)?.state).not.toBe('running'));
   return views.readRebuild(rebuildId);
 }
+
+test('a copy goes on from its anchor when events just before that have been deleted', async () => {
+  const { file, store, log } = await setUp();
+  const sources = { store, readContent: async () => '' };
+  const evolve = vi.fn((count: number) => count + 1);
+  async function count() {
+    const views = await Views.open(file, sources);
+    views.define(only(counter({ evolve })));
+    return counted(views).finally(() => views.close());
+  }
+  expect(await count()).toBe(3);
+  await store.truncate(runStream(runIdOf('shop', 'a')), log.length / 3 - 1);
+  expect(await count()).toBe(3);
+  expect(evolve).toHaveBeenCalledTimes(3);
+});
 
 describe('a rebuild', () => {
   test('leaves the old copy answering, new writes included, until the new one takes over', async () => {

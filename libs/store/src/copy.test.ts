@@ -4,6 +4,7 @@ import { startKurrentDouble } from '../../../test/support/kurrent-double/index.t
 import { copyStore, DifferentHistoryError, openKurrentStore, openSqliteStore } from './index.ts';
 import { temporaryFolder } from './testing/folder.ts';
 import { readFeed, record } from './testing/records.ts';
+import { temporaryStore } from './testing/temporary-store.ts';
 
 async function setUp() {
   const source = await openSqliteStore(join(temporaryFolder(), 'events.db'));
@@ -35,6 +36,25 @@ describe('copying a store into the KurrentDB double', () => {
       expect(await copy(target)).toEqual({ records: 4, copied });
       expect((await readFeed(target)).records).toEqual(history);
     }
+  });
+
+  it('copies what a truncated stream has kept, wherever it is cut short, and back again', async () => {
+    const { source, double, openTarget, copy } = await setUp();
+    await source.truncate('run-a', 1);
+    const kept = (await readFeed(source)).records;
+    for (const lastAppend of [0, 1, 2, 3, 4]) {
+      const target = await openTarget(`cut${lastAppend}`);
+      let appends = 0;
+      double.faultOf = () => (appends++ < lastAppend ? undefined : 'timeout');
+      await expect(copy(target)).rejects.toThrow('timed out');
+      double.faultOf = () => undefined;
+      expect(await copy(target)).toMatchObject({ records: 3 });
+      expect(await target.read('run-a', 0, 9)).toEqual(['[ 1.0 ]', '3']);
+    }
+    const [there, { store: back }] = [await openTarget('cut0'), await temporaryStore()];
+    await there.truncate('run-a', 2);
+    await copyStore(there, back, { ignoredStream: 'copy', beforeWriting: async () => {}, onProgress() {} });
+    expect((await readFeed(back)).records).toEqual(kept.slice(1));
   });
 
   it('splits a long stretch of one stream into appends that the server takes', async () => {

@@ -1,4 +1,5 @@
 import { UserError } from '@belay/contracts';
+import { LRUCache } from 'lru-cache';
 import type { EventStore, FeedRecord, Position } from './event-store.ts';
 import { appendAsResend } from './resend.ts';
 
@@ -32,19 +33,28 @@ export class DifferentHistoryError extends UserError {
 const PAGE_RECORDS = 1000;
 /** With one more event on top, an append stays under the 1 MiB that every KurrentDB accepts. */
 const APPEND_BYTES = 256 * 1024;
+const STREAMS_REMEMBERED = 50_000;
 const RECORD_OVERHEAD_BYTES = 256;
 
 /**
  * Copies every record, one append at a time, in commit order. So the target always holds the beginning of the source,
  * and a copy that was cut short needs no checkpoint to go on from. The source must not change meanwhile.
  */
-export async function copyStore(source: Feed, target: EventStore, options: CopyOptions): Promise<CopyResult> {
+export async function copyStore(
+  source: Feed & Pick<EventStore, 'read'>,
+  target: EventStore,
+  options: CopyOptions,
+): Promise<CopyResult> {
   const remaining = recordsOf(source, options);
   const found = await compare(remaining, target, options, 'comparing');
   let done = found;
+  const begun = new LRUCache<string, true>({ max: STREAMS_REMEMBERED });
   for await (const batch of batchesOf(remaining)) {
+    const [{ stream, revision, json }] = batch;
+    const wasTruncated = revision > 0 && !begun.get(stream) && (await source.read(stream, 0, 1))[0] === json;
+    begun.set(stream, true);
     if (done === found) await options.beforeWriting();
-    await append(target, batch);
+    await append(target, batch, wasTruncated);
     done += batch.length;
     options.onProgress({ stage: 'copying', done });
   }
@@ -118,8 +128,11 @@ async function* batchesOf(records: AsyncIterable<FeedRecord>): AsyncGenerator<St
   if (batch) yield batch;
 }
 
-async function append(target: EventStore, batch: StreamSlice): Promise<void> {
+async function append(target: EventStore, batch: StreamSlice, wasTruncated: boolean): Promise<void> {
   const [{ stream, revision }] = batch;
-  if ((await appendAsResend(target, stream, revision - 1, batch)) === 'appended') return;
+  const answer = wasTruncated
+    ? target.begin(stream, revision, batch)
+    : appendAsResend(target, stream, revision - 1, batch);
+  if ((await answer) === 'appended') return;
   throw new DifferentHistoryError(`The target's stream ${stream} holds events that this copy did not write.`);
 }

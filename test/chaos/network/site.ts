@@ -75,6 +75,7 @@ export async function startNetwork() {
       environment: {
         BELAY_HOST: places[name].host,
         BELAY_DATA: name,
+        BELAY_NAMING_KEY_FILE: 'naming.key',
         BELAY_STORE_URL: database.url,
         BELAY_NATS_REPLICAS: '3',
       },

@@ -1,6 +1,8 @@
-import { outboxEvent, type OutboxEvent, type OutboxEventBody } from '@belay/contracts';
+import { decodeEvent, outboxEvent, type OutboxEvent, type OutboxEventBody } from '@belay/contracts';
 import { EMPTY_HEAD, chain } from '@belay/core';
 import { appendChained, lastEvent, type Log } from '@belay/journal';
+
+const MOST_RECENT = 1024;
 
 /** One channel's positions. Only the last counts, so the stream is searched, never read through. */
 export class Positions {
@@ -23,6 +25,13 @@ export class Positions {
       stream: this.#stream,
       matches: ({ at }) => Date.parse(at) < time,
     });
+  }
+
+  /** The `lastHash` of the latest positions before the one that was last read. */
+  async recentHashes(): Promise<string[]> {
+    const from = Math.max(0, (this.#last?.seq ?? 0) - MOST_RECENT);
+    const texts = await this.#log.store.read(this.#stream, from, MOST_RECENT);
+    return texts.flatMap((json) => decodeEvent(outboxEvent, json).lastHash ?? []);
   }
 
   /** Undefined if another ledger wrote first. */

@@ -158,3 +158,16 @@ it.each([
   await relay.looked();
   expect(relay.got).toEqual(['unsent']);
 });
+
+it('goes on in a copy from its latest place whose event has not been erased', async () => {
+  const { add, start, positions } = await world();
+  const hashes = [(await add('first')).hash, (await add('second')).hash, 'e'.repeat(64)];
+  await add('unsent');
+  const place = { holder: 'gone', leaseUntil: new Date(0).toISOString(), position: 'elsewhere', epoch: null };
+  let saved;
+  for (const lastHash of hashes)
+    saved = await positions.append(saved, { type: 'outbox_moved', ...place, lastHash });
+  const relay = start('a');
+  await eventually(() => expect(relay.got).toContain('unsent'));
+  expect(relay.got).toEqual(['unsent']);
+});

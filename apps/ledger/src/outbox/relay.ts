@@ -206,19 +206,29 @@ export class Relay {
     });
   }
 
-  /** Null if the store has no such event. It looks at every type, since the channel's may have changed. */
+  /**
+   * It looks at every type, since the channel's may have changed. If the event has been erased, it goes by the latest
+   * position whose event is still there. Null if there is none.
+   */
   async #positionOf(hash: string): Promise<string | null> {
-    const { store } = this.#log;
-    const mark = `"hash":"${hash}"}`;
+    const earlier = new Set(await this.#positions.recentHashes());
+    let found: string | null = null;
     for (let after: string | undefined, limit = PAGE_EVENTS; ;) {
       this.#loop.stopping.throwIfAborted();
-      const { records, position, atEnd } = await store.readAll({ after, limit });
-      const index = records.findIndex(({ json }) => json.endsWith(mark));
-      if (index < 0 && atEnd) return null;
-      if (index < 0) after = position;
-      else if (index === records.length - 1) return position ?? null;
-      // Only a page has a position, so read one that ends with this event.
-      else limit = index + 1;
+      const { records, position, atEnd } = await this.#log.store.readAll({ after, limit });
+      // Every stored event ends with its hash.
+      const hashes = records.map(({ json }) => json.slice(-66, -2));
+      const index = hashes.includes(hash)
+        ? hashes.indexOf(hash)
+        : hashes.findLastIndex((it) => earlier.has(it));
+      if (index >= 0 && index < records.length - 1) {
+        // Only a page has a position, so read one that ends with this event.
+        limit = index + 1;
+        continue;
+      }
+      if (index >= 0) found = position ?? null;
+      if (atEnd || hashes[index] === hash) return found;
+      [after, limit] = [position, PAGE_EVENTS];
     }
   }
 
