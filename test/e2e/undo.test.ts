@@ -83,6 +83,10 @@ test('with the model down for good, a kill at each step leaves each write undone
   for (const [call, keys] of voided)
     expect(call.includes('_label') ? [...new Set(keys)] : keys).toHaveLength(1);
   expect(voided.get('/void_label in-label').length).toBeGreaterThan(1);
+
+  await belay.stop();
+  const alone = await project.belay(['run', 'returns', 'with-no-server']);
+  expect(alone.stdout).toContain('Undid label, refund.');
 });
 
 test('the returns example is undone by the command, with no model key', async () => {

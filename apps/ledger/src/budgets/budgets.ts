@@ -150,6 +150,11 @@ export class Budgets {
     }
   }
 
+  /** Audits each window that these were taken from. */
+  async auditAll(holds: readonly Hold[]): Promise<void> {
+    for (const hold of holds) await this.audit(await this.#names.budget(hold));
+  }
+
   /** What would stand in the way of `spend` now. Reserves nothing. */
   shortfallOf(run: RunState, spend: Spend): Promise<Shortfall | undefined> {
     return this.#look(this.#wanted(run, spend, ''));

@@ -1,6 +1,5 @@
 import { isFinalRefusal, messageOf, type Hold } from '@belay/contracts';
 import {
-  budgetStream,
   chargesOf,
   deadlineOfDoubt,
   planUndo,
@@ -37,8 +36,7 @@ export class UndoSteps {
     let plan = await this.#plan(undo);
     if (plan.move.is === 'settle' && plan.move.doubt.isOfUndo) {
       // The earlier attempt must have had its last chance to give the amount back, before this run gets one.
-      const streams = new Set(chargesOf(plan.move.write).map(budgetStream));
-      await Promise.all([...streams].map((stream) => this.#budgets.audit(stream)));
+      await this.#budgets.auditAll(chargesOf(plan.move.write));
       plan = await this.#plan(undo);
     }
     const next = await this.#prepare(undo, plan.move);
