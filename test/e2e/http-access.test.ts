@@ -160,6 +160,19 @@ const TABLE: Row[] = [
   { route: 'GET /api/projections', access: 'admin', foreign: 403, global: true },
   { route: 'GET /api/projections/{name}', access: 'runs:read', foreign: 403, global: true },
   { route: 'GET /api/projections/{name}/{key}', access: 'runs:read', foreign: 403, global: true },
+  {
+    route: 'POST /api/erasures',
+    access: 'admin',
+    foreign: 403,
+    global: true,
+    body: {
+      get runId() {
+        return report.runId;
+      },
+      dryRun: true,
+    },
+  },
+  { route: 'GET /api/erasures/{erasureId}', access: 'admin', foreign: 403, global: true },
   { route: 'POST /api/rebuilds', access: 'admin', foreign: 403, global: true, body: {} },
   { route: 'GET /api/rebuilds/{rebuildId}', access: 'admin', foreign: 403, global: true },
   { route: 'GET /api/halts', access: 'introspection:read', foreign: 200 },
@@ -221,6 +234,8 @@ const PARAMETERS = {
   ticket: () => 1,
   name: () => 'shop',
   key: () => report.runId,
+  erasureId: async () =>
+    (await shop.post('/api/erasures', { runId: (await shop.pendingRefund()).runId })).erasureId,
   rebuildId: async () => (await shop.post('/api/rebuilds')).rebuildId,
   approvalId: async () => (await shop.pendingRefund()).approvalId,
   haltId: async () => (await shop.post('/api/halts', { definition: 'shop', tool: 'stall' })).haltId,

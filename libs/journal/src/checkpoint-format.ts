@@ -86,7 +86,8 @@ export async function flawInCheckpoint(
     let folded = before ?? fold.empty;
     while (folded.head.seq < through.seq) {
       const from = folded.head.seq + 1;
-      const limit = Math.min(READ_PAGE, through.seq + 1 - from);
+      // After an erasure, the first event is not event 0.
+      const limit = from === 0 ? 1 : Math.min(READ_PAGE, through.seq + 1 - from);
       const next = await fold.extend(
         folded,
         await readEvents(store, decider.schema, { stream: source, from, limit }),

@@ -22,7 +22,7 @@ const TOOLS = {
 const call = (tool, args = {}) => [{ tool, args }];
 const privacy = { subject: 'input.user' };
 
-async function shop({ store, folder }, rest = { privacy }) {
+async function shop({ store, folder, checkpointEvery = 256 }, rest = { privacy }) {
   const prompts = [];
   async function complete(_config, { messages }) {
     prompts.push(JSON.stringify(messages));
@@ -33,7 +33,8 @@ async function shop({ store, folder }, rest = { privacy }) {
   }
   const perform = async (_tool, { args: { large, lost } }) =>
     lost ? { status: 'unknown', error: 'No reply.' } : { status: 'ok', result: large ? large + LARGE : 'ok' };
-  const { ledger, kit, close } = await inProcess({ store, folder, complete, perform });
+  const files = { projectionsFile: join(folder, 'p.db'), wakeupsFile: join(folder, 'w.db'), checkpointEvery };
+  const { ledger, kit, close } = await inProcess({ store, folder, complete, perform, files });
   onTestFinished(close);
   const ask = (name, request) => kit.ledger.ask(name, request);
   const publish = (fields) => {
@@ -71,7 +72,7 @@ const gone = { refusal: { code: 'gone' } };
 const verified = (store) => verifyStore(store, {});
 
 test('a person goes with their child, note, signal and large value, and what they shared stays for the other', async () => {
-  const place = await temporaryStore();
+  const place = { ...(await temporaryStore()), checkpointEvery: 1 };
   const { ask, run, erase, begin, submit } = await shop(place);
   const notes = async () => (await ask('list_notes', { definition: 'shop' })).notes;
   const child = call('delegate', { intent: JSON.stringify({ say: 'for anna', steps: [] }) });
@@ -86,6 +87,8 @@ test('a person goes with their child, note, signal and large value, and what the
   const [usage, [bobsNote]] = [await ask('read_usage', {}), await notes()];
   const listed = await begin({ subject: 'anna', dryRun: true });
   expect(storedText(place.folder)).toContain('to anna');
+  // As a checkpoint has it.
+  await until(() => storedText(place.folder).includes('"text":"of anna","at"'));
 
   const { runs } = await erase({ subject: 'anna' });
 

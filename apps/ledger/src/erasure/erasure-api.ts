@@ -10,10 +10,12 @@ import type { Runs } from '../runs/runs.ts';
 import type { Erasures } from './erasures.ts';
 import type { RunFinder } from './finder.ts';
 import { remainingAfter } from './remaining.ts';
+import type { Stopper } from './stopper.ts';
 
 interface Dependencies {
   readonly runs: Runs;
   readonly finder: RunFinder;
+  readonly stopper: Stopper;
   readonly erasures: Erasures;
 }
 
@@ -50,19 +52,21 @@ export class ErasureApi {
 
   /** It also moves the erasure on, since the ledger of a command that runs with no server never sweeps. */
   async read({ erasureId }: RequestOf<'read_erasure'>): Promise<Erasure> {
-    const { erasures } = this.#deps;
+    const { erasures, stopper } = this.#deps;
     const found = ERASURE_ID.test(erasureId) ? await erasures.read(erasureId) : undefined;
     if (found === undefined)
       throw new RefusedError(
         refuse('not_found', `There is no erasure ${JSON.stringify(shorten(erasureId, 64))}.`),
       );
-    const { runIds, waiting, batch, remaining } = found;
+    const { runIds, batch, remaining } = found;
+    // Someone may have acted since the erasure last looked.
+    const { ready, waiting } = await stopper.stop(found.waiting.map(({ runId }) => runId));
     if (remaining === undefined) await erasures.look(erasureId);
     return {
       erasureId,
-      state: remaining ? 'done' : waiting.length > 0 && !batch ? 'waiting' : 'running',
+      state: remaining ? 'done' : waiting.length > 0 && ready.length === 0 && !batch ? 'waiting' : 'running',
       runs: [...runIds],
-      waiting: [...waiting],
+      waiting,
       remaining: [...(remaining ?? remainingAfter(found))],
     };
   }

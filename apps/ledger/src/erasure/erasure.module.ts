@@ -33,7 +33,7 @@ const providers = [
     marker: Marker,
     remover: Remover,
   }),
-  provide(ErasureApi, { runs: Runs, finder: RunFinder, erasures: Erasures }),
+  provide(ErasureApi, { runs: Runs, finder: RunFinder, stopper: Stopper, erasures: Erasures }),
 ];
 
 @Module({

@@ -37,9 +37,9 @@ export class Stopper {
     const waiting = runs.flatMap((run) => heldBack(run) ?? []);
     const busy = new Set(waiting.map(({ runId }) => runId));
     await limit.map(runs, async (run) => (await this.#isNeeded(run)) && busy.add(run.summary.runId));
-    // How a child's call is settled is reported to its parent, and so on upwards.
-    const parents = new Map(runs.map(({ summary }) => [summary.runId, summary.parentRunId]));
-    for (const runId of busy) busy.add(parents.get(runId) ?? runId);
+    // How a call is settled is reported to the run's parent, or to the run that it undoes, and so on upwards.
+    const above = new Map(runs.map(({ summary }) => [summary.runId, [summary.parentRunId, summary.undoOf]]));
+    for (const runId of busy) for (const it of above.get(runId) ?? []) busy.add(it ?? runId);
     return { ready: runIds.filter((it) => !busy.has(it)), waiting };
   }
 
@@ -75,5 +75,9 @@ function heldBack(run: RunState): HeldBack | undefined {
 }
 
 function holdsOf(run: RunState): Hold[] {
-  return [...allCalls(run).flatMap(({ holds }) => holds), ...run.billing.claims.map(({ hold }) => hold)];
+  return [
+    ...allCalls(run).flatMap(({ holds }) => holds),
+    ...run.billing.claims.map(({ hold }) => hold),
+    ...(run.undo?.steps.flatMap(({ returns = [] }) => returns) ?? []),
+  ];
 }

@@ -3,6 +3,7 @@ import {
   LIMITS,
   named,
   shorten,
+  unlessGone,
   type Approval,
   type ApprovalDetails,
   type EventOf,
@@ -98,7 +99,8 @@ async function readConversation(
   const conversation = await askedIn(runs, run);
   let { after } = run.state;
   for (let turns = 0; after !== null && turns < LIMITS.leadUpTurns; turns++) {
-    const earlier = await runs.load(after);
+    const earlier: LoadedRun | undefined = await runs.load(after).catch(unlessGone);
+    if (earlier === undefined) break;
     conversation.unshift(...(await askedIn(runs, earlier)), ...answeredIn(earlier));
     ({ after } = earlier.state);
   }

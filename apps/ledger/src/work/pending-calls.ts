@@ -1,4 +1,12 @@
-import { asText, isFinalRefusal, LIMITS, messageOf, shorten, type ToolOutcome } from '@belay/contracts';
+import {
+  asText,
+  isFinalRefusal,
+  LIMITS,
+  messageOf,
+  shorten,
+  unlessGone,
+  type ToolOutcome,
+} from '@belay/contracts';
 import {
   childRunIdOf,
   findCall,
@@ -77,12 +85,13 @@ export class PendingCalls {
     const callId = asText(judgedArgs['callId'] ?? null);
     const by = run.summary.runId;
     const runId = run.background.earlier.find((it) => it.callId === callId)?.runId ?? by;
-    await this.#runs.execute(runId, { type: 'withdraw_call', callId, by });
+    await this.#runs.execute(runId, { type: 'withdraw_call', callId, by }).catch(unlessGone);
     // A command that changes nothing may have been decided on an older state.
-    const { state } = await this.#runs.load(runId);
+    const state = await this.#runs.kept(runId);
+    if (state === undefined) return withdrawalOutcome(undefined, undefined, by);
     const call = findCall(state, callId);
     const childId = call?.background && call.attempts.length > 0 ? childRunIdOf(state, call) : undefined;
-    if (childId === undefined || !(await this.#runs.exists(childId)))
+    if (childId === undefined || !(await this.#runs.kept(childId)))
       return withdrawalOutcome(call, undefined, by);
     await this.#runs.execute(childId, { type: 'withdraw_child', by });
     return withdrawalOutcome(call, (await this.#runs.load(childId)).state, by);

@@ -2,6 +2,7 @@
 import {
   named,
   runEvent,
+  unlessGone,
   type Confirmation,
   type Definition,
   type EventOf,
@@ -53,8 +54,9 @@ export const turnView: Decider<TurnState | undefined, never, ResolvedRunEvent> =
 export async function turnOf(state: TurnState, load: (runId: string) => Promise<TurnState>): Promise<Turn> {
   let { status, reply } = state.turn;
   for (const { runId, step, waits } of state.children.values()) {
-    if (waits === undefined) continue;
-    const child = await turnOf(await load(runId), load);
+    const loaded = waits === undefined ? undefined : await load(runId).catch(unlessGone);
+    if (loaded === undefined) continue;
+    const child = await turnOf(loaded, load);
     const asks = child.reply.flatMap((part) => (part.type === 'confirmation' ? [{ ...part, step }] : []));
     reply = reply.toSpliced(reply.findLastIndex((part) => part.step <= step) + 1, 0, ...asks);
     // The child has gone on, and its parent is about to hear of it.
