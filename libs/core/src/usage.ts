@@ -8,6 +8,8 @@ export type Metric = UsageShare[1];
 export interface RunUsage {
   readonly day: string;
   status: string;
+  /** An undo is no run of the agent's own, and its success would hide the failure that it follows. */
+  isUndo?: true;
   readonly asked: Record<string, number>;
   readonly shares: UsageShare[];
 }
@@ -46,7 +48,8 @@ export function addUsage(run: RunUsage, event: RunEvent): void {
 function changesOf(run: RunUsage, event: RunEvent): Change[] {
   switch (event.type) {
     case 'run_started':
-      return [{ metric: 'runs', name: run.status }];
+      if (event.undoOf !== undefined) run.isUndo = true;
+      return run.isUndo ? [] : [{ metric: 'runs', name: run.status }];
     case 'run_waiting':
       return moved(run, 'waiting');
     case 'run_resumed':
@@ -83,6 +86,7 @@ function changesOf(run: RunUsage, event: RunEvent): Change[] {
 /** A run stays on the day that it started, under its present status. */
 function moved(run: RunUsage, status: string): Change[] {
   const { day, status: was } = run;
+  if (run.isUndo) return [];
   run.status = status;
   return [
     { metric: 'runs', name: was, day, count: -1 },
