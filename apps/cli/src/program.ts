@@ -6,6 +6,7 @@ import { addChat } from './commands/chat.ts';
 import { addCheck, addPublish } from './commands/definitions.ts';
 import { addDoctor } from './commands/doctor.ts';
 import { addErase } from './commands/erase.ts';
+import { addEval, findTrialRun } from './commands/eval.ts';
 import { addHalts } from './commands/halts.ts';
 import { addInit } from './commands/init.ts';
 import { addKeys } from './commands/keys.ts';
@@ -41,6 +42,7 @@ const COMMANDS = [
   addUndo,
   addReplay,
   addBacktest,
+  addEval,
   addApprovals,
   addSignal,
   addHalts,
@@ -66,6 +68,7 @@ export function createProgram(): Command {
       if (command.name() === 'serve') limitYoungGeneration();
     })
     .hook('preAction', loadDotEnv)
+    .hook('preAction', findTrialRun)
     .hook('preAction', passOnJson);
   for (const add of COMMANDS) add(program);
   return program;

@@ -1,8 +1,11 @@
 export { createModuleLoader } from './code/module-loader.ts';
 export { decodeText } from './files/decode-text.ts';
-export { FOLDER_LIMITS } from './limits.ts';
-export { loadFolder, type LoadResult } from './load-folder.ts';
+export { modelFor } from './evals/check-case.ts';
+export { EVALS_FOLDER, type EvalCase, type Evals } from './evals/read-cases.ts';
+export { EVAL_LIMITS, FOLDER_LIMITS } from './limits.ts';
+export { loadFolder, type LoadOptions, type LoadResult } from './load-folder.ts';
 export { formatProblem, type Problem } from './problem.ts';
 export { ProjectionFolder } from './projections/projection-folder.ts';
+export type { ToolAnswer } from './schemas/eval-case.ts';
 export { watchFolder } from './watch-folder.ts';
 export { declarationsOf, DECLARATIONS_HEADER } from './types/declarations.ts';

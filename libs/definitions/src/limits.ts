@@ -19,6 +19,18 @@ export const FOLDER_LIMITS = {
   importMs: 30_000,
 } as const;
 
+/** For `belay eval`. */
+export const EVAL_LIMITS = {
+  /** That a case writes out, and that its customer adds. */
+  turns: 100,
+  repeat: 100,
+  /** On each side of one command. */
+  trials: 10_000,
+  trialMs: 3_600_000,
+  /** The stores of trials that did not pass, past those of the latest command. */
+  keptTrials: 100,
+} as const;
+
 /** For each process that runs projection code. */
 export const PROJECTION_LIMITS = {
   /** To start, or to take up a request. */

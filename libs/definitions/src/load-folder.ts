@@ -6,6 +6,7 @@ import { checkSettings } from './checks/settings.ts';
 import { checkToolCounts } from './checks/tool-count.ts';
 import { checkTools } from './checks/tools.ts';
 import { compile } from './compile.ts';
+import { readCases, type Evals } from './evals/read-cases.ts';
 import { bringInServers } from './mcp/servers.ts';
 import { bringInOperations } from './openapi/entries.ts';
 import type { Problem } from './problem.ts';
@@ -19,6 +20,10 @@ export interface LoadOptions {
   readonly environment: Environment;
   /** Takes what every MCP server and OpenAPI document offers now. Otherwise what the lock files hold stands. */
   readonly askServers?: boolean;
+  /** Reaches no MCP server, even one that the lock file lacks. */
+  readonly offline?: boolean;
+  /** Reads and checks the cases in evals/ too. */
+  readonly evals?: boolean;
   /** Checks the projections too, in a process of their own. They are no part of the bundle. */
   readonly projections?: HostOptions;
 }
@@ -31,30 +36,33 @@ export interface LoadResult {
   readonly pin?: () => Promise<void>;
   /** A sentence for each OpenAPI document whose changes the bundle leaves out. */
   readonly notTakenIn?: readonly string[];
+  /** Present with the bundle, if asked for. */
+  readonly evals?: Evals | undefined;
 }
 
 /** Reads a definitions folder, imports its code tools, and reports every mistake in one pass. */
 export async function loadFolder(
   dir: string,
-  { environment, askServers = false, projections }: LoadOptions,
+  { environment, askServers = false, offline = false, evals: withEvals, projections }: LoadOptions,
 ): Promise<LoadResult> {
   const report = new Report();
   const folder = await readFolder(dir, report);
   if (!folder) return { bundle: undefined, problems: report.problems() };
   const catalog = new Catalog(folder, environment);
-  const writeServers = await bringInServers(catalog, report, askServers);
+  const writeServers = await bringInServers(catalog, report, askServers, offline);
   const { write, notTakenIn } = await bringInOperations(catalog, report, askServers);
   checkSettings(catalog);
   checkTools(catalog);
   checkPolicies(catalog);
   await checkAgents(catalog);
   if (projections) await inspectProjections(dir, report, projections);
-  if (report.failed) return { bundle: undefined, problems: report.problems() };
-  const bundle = compile(catalog);
+  const bundle = report.failed ? undefined : compile(catalog);
+  const evals = withEvals ? await readCases(folder, bundle, report) : undefined;
+  if (!bundle || report.failed) return { bundle: undefined, problems: report.problems() };
   checkToolCounts(bundle, folder.agents);
   const writes = [writeServers, write].filter((it) => it !== undefined);
   const pin = async (): Promise<void> => {
     for (const it of writes) await it();
   };
-  return { bundle, problems: report.problems(), pin: writes.length > 0 ? pin : undefined, notTakenIn };
+  return { bundle, problems: report.problems(), pin: writes.length > 0 ? pin : undefined, notTakenIn, evals };
 }

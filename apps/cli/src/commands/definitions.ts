@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { UserError } from '@belay/contracts';
-import type { LoadResult, Problem } from '@belay/definitions';
+import type { LoadOptions, LoadResult, Problem } from '@belay/definitions';
 import { addCommand, type JsonOption } from '../command.ts';
 import { withLedger, withLedgerOnAnyStore } from '../connection.ts';
 import { EXIT, NegativeResult } from '../exit.ts';
@@ -38,7 +38,7 @@ export function addPublish(program: Command): void {
 }
 
 async function check(given: string | undefined, { json }: JsonOption): Promise<void> {
-  const { dir, bundle, problems, lines } = await load(given);
+  const { dir, bundle, problems, lines } = await load(given, { evals: true });
   if (!bundle) process.exitCode = EXIT.negative;
   const definitions = bundle?.definitions.map(({ name }) => name) ?? [];
   if (json) return printJson({ ok: bundle !== undefined, dir, definitions, problems });
@@ -73,12 +73,21 @@ async function retire(name: string, { json }: JsonOption): Promise<void> {
   else print(safeLine(`Retired ${name}. Its open runs finish, and \`belay publish\` brings it back.`));
 }
 
-export async function load(given: string | undefined): Promise<Loaded> {
+export async function load(
+  given: string | undefined,
+  { evals, offline }: Pick<LoadOptions, 'evals' | 'offline'> = {},
+): Promise<Loaded> {
   const settings = readSettings(process.env);
   const dir = locate(given ?? settings.definitionsDir);
   const { formatProblem, loadFolder } = await import('../folder-reading.ts');
-  const projections = { secrets: secretPaths(settings) };
-  const loaded = await loadFolder(dir, { environment: process.env, askServers: true, projections });
+  const projections = offline ? undefined : { secrets: secretPaths(settings) };
+  const loaded = await loadFolder(dir, {
+    environment: process.env,
+    askServers: !offline,
+    offline,
+    evals,
+    projections,
+  });
   const lines = loaded.problems.map((problem) => {
     const file = problem.file === '.' ? problem.file : shortPath(join(dir, problem.file));
     return safeLine(formatProblem({ ...problem, file }));

@@ -48,6 +48,17 @@ const standIn: StandIn = ({ messages, tools }) => {
 export default standIn;
 `;
 
+const CASES = `# yaml-language-server: $schema=../../.schemas/eval.schema.json
+# \`belay eval\` plays these through the assistant. No real tool is called.
+- name: tells the time from its tool
+  turns: [What time is it?]
+  tools:
+    current_time: { now: '2030-01-15T09:41:00Z' }
+  expect:
+    - thread.calls.exists(c, c.tool == 'current_time' && c.status == 'ok')
+    - output.contains('9:41')
+`;
+
 const ENV_EXAMPLE = `# Copy this file to .env. While OPENAI_MODEL is empty, a stand-in script answers.
 OPENAI_MODEL=
 OPENAI_API_KEY=
@@ -60,6 +71,7 @@ export const TEMPLATES: Readonly<Record<string, string>> = {
   'definitions/agents/assistant.yaml': AGENT,
   'definitions/tools/current-time.ts': TOOL,
   'definitions/stand-in.ts': STAND_IN,
+  'definitions/evals/assistant/time.yaml': CASES,
   '.env.example': ENV_EXAMPLE,
 };
 

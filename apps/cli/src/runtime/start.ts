@@ -7,10 +7,11 @@ import {
   refuse,
   RefusedError,
   UserError,
+  type Bundle,
   type Environment,
   type Logger,
 } from '@belay/contracts';
-import { attend, Attendance, BusTransport, Members, PlatformModule } from '@belay/service';
+import { attend, Attendance, BusTransport, Members, PlatformModule, type Platform } from '@belay/service';
 import { Metrics, startTracing } from '@belay/telemetry';
 import { destination, pino } from 'pino';
 import { openBus, systemPlatform } from './adapters.ts';
@@ -40,12 +41,16 @@ export interface RuntimeOptions {
   /** Called if the bus turns out to serve another store. The runtime must then be stopped. */
   readonly onDisplaced?: (error: UserError) => void;
   readonly outside?: Outside;
+  /** Published in place of the folder, of which only the code is then used. */
+  readonly bundle?: Bundle;
   readonly signIn?: SignIn | undefined;
 }
 
 export interface Runtime {
   readonly url: string | undefined;
   readonly adminKey: string | undefined;
+  /** For a caller that asks the ledger with no gateway between. */
+  readonly platform: Platform;
   /** What of the folder was held back, for a command whose log is silent. */
   readonly warnings: readonly string[];
   /** Takes no more work, lets the work in hand finish, and closes everything. */
@@ -107,7 +112,7 @@ async function start(
   teardown: Teardown,
   started: Promise<void>,
 ): Promise<Omit<Runtime, 'stop'>> {
-  const { settings, environment, services, mode, signIn } = options;
+  const { settings, environment, services, mode, signIn, bundle } = options;
   const embedded = settings.natsUrl === undefined;
   const serving = mode === 'serve';
   const publisher =
@@ -115,7 +120,9 @@ async function start(
       ? new FolderPublisher(settings, environment, logger)
       : undefined;
   const stopWatching = embedded && serving ? publisher?.watch() : undefined;
-  const read = await (serving ? publisher?.readIfThere() : publisher?.read());
+  const read = bundle
+    ? { bundle, problems: [] }
+    : await (serving ? publisher?.readIfThere() : publisher?.read());
   const folder = read && { ...read, bundle: options.outside?.rewrite?.(read.bundle) ?? read.bundle };
   const port = settings.port ?? (services.includes('gateway') ? DEFAULT_PORT : undefined);
   if (serving && port !== undefined) await requireFreePort(settings.host, port);
@@ -127,7 +134,8 @@ async function start(
   const withLedger = services.includes('ledger') && (embedded || mode !== 'inspect');
   const { ledger, module } = withLedger ? await openLedger(surroundings) : {};
   const runsLedger = ledger?.has('runs') ? ledger : undefined;
-  const reloadProjections = ledger?.has('projector') ? hostProjections(ledger, surroundings) : undefined;
+  const reloadProjections =
+    ledger?.has('projector') && !bundle ? hostProjections(ledger, surroundings) : undefined;
 
   const modules = [
     PlatformModule.register(
@@ -161,7 +169,7 @@ async function start(
   if (ledger && folder && serving) void publisher?.warnOfLeftOvers(ledger, folder.bundle);
   if (serving && url !== undefined && adminKey !== undefined)
     teardown.add(writeServerFile(settings.dataDir, url));
-  return { url, adminKey, warnings: warnings ?? [] };
+  return { url, adminKey, platform, warnings: warnings ?? [] };
 }
 
 async function connect(

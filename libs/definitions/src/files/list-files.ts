@@ -15,9 +15,11 @@ export async function listFiles(dir: string, folder: string, report: Report): Pr
       ({ name }) => !isPassedOver(name),
     );
     // Beside code, a subfolder is where helpers and data belong.
-    const isFlat = folder === 'agents' || folder === 'policies';
+    const isFlat = folder === 'agents' || folder === 'policies' || folder.startsWith('evals/');
     for (const { name } of entries.filter((entry) => isFlat && entry.isDirectory())) {
-      report.file(`${folder}/${name}`).warn('Subfolders are not read.', `Move its ${folder} up one level.`);
+      report
+        .file(`${folder}/${name}`)
+        .warn('Subfolders are not read.', `Move its ${folder.split('/')[0]} up one level.`);
     }
     const files = entries.filter((entry) =>
       folder === 'skills'

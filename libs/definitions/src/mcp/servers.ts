@@ -18,6 +18,7 @@ export async function bringInServers(
   catalog: Catalog,
   report: Report,
   askAgain: boolean,
+  offline: boolean,
 ): Promise<WriteLock | undefined> {
   const { dir, tools } = catalog.folder;
   const entries = tools.filter((tool): tool is DataTool => entryKindOf(tool) === 'mcp');
@@ -29,7 +30,7 @@ export async function bringInServers(
 
   const mayAsk = !tooMany && lock.isUsable;
   const found = await Promise.all(
-    entries.map(async (entry) => (mayAsk ? pinOf(entry, lock, catalog) : undefined)),
+    entries.map(async (entry) => (mayAsk ? pinOf(entry, lock, catalog, offline) : undefined)),
   );
   for (const [index, entry] of entries.entries()) {
     const listed = found[index]?.tools;
@@ -39,13 +40,23 @@ export async function bringInServers(
   return lock.update(found.filter((pin) => pin !== undefined));
 }
 
-async function pinOf({ parsed, site }: DataTool, lock: Lock, catalog: Catalog): Promise<Pin | undefined> {
+async function pinOf(
+  { parsed, site }: DataTool,
+  lock: Lock,
+  catalog: Catalog,
+  offline: boolean,
+): Promise<Pin | undefined> {
   if (!parsed?.mcp || site.flawed) return undefined;
   const { name, timeout = CALL_TIMEOUT_MS } = parsed;
   const server = settingsOf(parsed.mcp);
   const connection = hashOf(server);
   const before = lock.toolsOf(name, connection);
   if (before && !lock.renews) return { name, connection, tools: before };
+  if (offline) {
+    const problem = `${LOCK_FILE} lacks the tools of ${name}, and this command reaches no MCP server.`;
+    site.at('mcp').error(problem, '`belay publish` or `belay run` writes them there.');
+    return undefined;
+  }
   try {
     const tools = await ask(server, timeout, catalog);
     const changes = before && describeChanges(before, tools);

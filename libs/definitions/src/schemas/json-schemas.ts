@@ -1,6 +1,7 @@
 // For editors. The build writes these into the package, and `belay init` copies them from there.
 import { z } from 'zod';
 import { agentSchema } from './agent.ts';
+import { caseSchema } from './eval-case.ts';
 import { policySchema } from './policy.ts';
 import { settingsSchema } from './settings.ts';
 import { TOOL_KINDS, toolSchema } from './tool.ts';
@@ -16,6 +17,7 @@ export function jsonSchemas(): Record<string, object> {
     'belay.schema.json': convert(settingsSchema.extend(link), 'Belay settings'),
     'agent.schema.json': convert(agentSchema.extend(link), 'Belay agent'),
     'policy.schema.json': convert(policySchema.extend(link), 'Belay policy'),
+    'eval.schema.json': convert(z.array(caseSchema), 'Belay cases'),
     'tool.schema.json': convert(z.union([tool, z.array(tool)]), 'Belay tools'),
   };
 }
