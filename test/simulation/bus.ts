@@ -123,6 +123,11 @@ export class SimulatedBus {
       consume: () => INERT,
       follow: (read) => this.subjects.follow(process, read),
       publish: (message) => this.#store(process, () => keep(message)),
+      purge: (_definition, runId) =>
+        this.#store(process, () => {
+          for (const subject of this.retained.keys())
+            if (subject.includes(runId)) this.retained.delete(subject);
+        }),
       notify: () => {},
       outcomesEpoch: async () => {
         if (this.#down) throw new BusUnavailableError('The bus is down.');

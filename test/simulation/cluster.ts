@@ -84,6 +84,10 @@ export class Cluster {
     for (const close of this.#closers) close();
   }
 
+  eventsKept(stream: string): string[] {
+    return this.#store.eventsKept(stream);
+  }
+
   crashLedgers(): void {
     for (const belief of this.#beliefs) belief?.process.crash();
   }

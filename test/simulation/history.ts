@@ -3,6 +3,7 @@ import type {
   BudgetEvent,
   ControlEvent,
   DefinitionEvent,
+  ErasureEvent,
   EventOf,
   FiringEvent,
   JsonObject,
@@ -59,6 +60,9 @@ export class History {
   readonly accepted: { summary: Summary; stored: boolean; answered: Moment }[] = [];
   readonly firings: FiringEvent[] = [];
   readonly signals: { event: SignalEvent; stored: Moment }[] = [];
+  /** The runs that have a receipt. */
+  readonly erased = new Set<string>();
+  readonly erasures = new Map<string, ErasureEvent[]>();
   readonly starts: ToolStart[] = [];
   readonly modelCalls: { plan: string; system: string; usd: number }[] = [];
   readonly decisions: { callId: string; decision: string; force: boolean; made: Moment }[] = [];
@@ -101,12 +105,15 @@ export class History {
     for (const { id } of records) if (!this.#offeredAt.has(id)) this.#offeredAt.set(id, this.moment());
   }
 
-  committed({ id, stream, json }: FeedRecord): void {
+  committed({ id, stream, type, json }: FeedRecord): void {
     if (stream.startsWith('outbox-')) return;
     this.records++;
     const event = JSON.parse(json) as RunEvent | ControlEvent | DefinitionEvent | FiringEvent | BudgetEvent;
     this.#world.count(event.type === 'run_ended' ? `ended: ${event.status}` : `event: ${event.type}`);
-    if ('definitionVersion' in event) {
+    if (type === 'run_erased') this.erased.add(stream.slice('run-'.length));
+    else if (stream.startsWith('erasure-'))
+      this.erasures.set(stream, [...(this.erasures.get(stream) ?? []), JSON.parse(json) as ErasureEvent]);
+    else if ('definitionVersion' in event) {
       this.decided.set(event.hash, this.#offeredAt.get(id)!);
       this.runs.set(event.runId, [...this.eventsOf(event.runId), event]);
       if (event.type === 'undo_doubted') this.#settles.set(event.callId, event.settles);
@@ -153,6 +160,18 @@ export class History {
 
   endOf(runId: string): EventOf<'run_ended'> | undefined {
     return this.all(runId, 'run_ended')[0];
+  }
+
+  pendingApprovals(runId: string): string[] {
+    const closed = [...this.all(runId, 'approval_decided'), ...this.all(runId, 'approval_withdrawn')];
+    return this.all(runId, 'approval_requested')
+      .map(({ approvalId }) => approvalId)
+      .filter((approvalId) => !closed.some((it) => it.approvalId === approvalId));
+  }
+
+  /** Whether an erasure has named it, and so may have cancelled it. */
+  cameUnderErasure(runId: string): boolean {
+    return [...this.erasures.values()].flat().some((it) => 'runIds' in it && it.runIds.includes(runId));
   }
 
   /** Every start of a tool that the model's call led to. */

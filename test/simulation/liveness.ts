@@ -17,6 +17,7 @@ export function* runsComeToRest({ history }: Stage): Iterable<string> {
 
 export function* outcomesArePublished({ history, cluster: { bus } }: Stage): Iterable<string> {
   for (const [runId, events] of history.runs) {
+    if (history.erased.has(runId)) continue;
     const unsent = events.find(({ hash }) => !bus.everPublished.has(hash));
     if (unsent) yield `Event ${unsent.seq} of run ${runId} was never published.`;
     const end = history.endOf(runId);
@@ -51,9 +52,10 @@ export async function projectionsAreDisposable(stage: Stage): Promise<string[]> 
   );
   for (const runId of history.runs.keys()) {
     const status = history.endOf(runId)?.status ?? (isWaiting(history, runId) ? 'waiting' : 'running');
-    if (!rebuilt.runs.some((run) => run.runId === runId && run.status === status))
-      breaches.push(`Run ${runId} is not listed as ${status}.`);
-    for (const approvalId of isOver(history, runId) ? [] : pendingApprovals(history, runId)) {
+    const listed = rebuilt.runs.find((run) => run.runId === runId)?.status;
+    if (listed !== (history.erased.has(runId) ? undefined : status))
+      breaches.push(`Run ${runId} is ${status}, and listed as ${listed}.`);
+    for (const approvalId of isOver(history, runId) ? [] : history.pendingApprovals(runId)) {
       if (!rebuilt.approvals.some((it) => it.approvalId === approvalId && it.status === 'pending'))
         breaches.push(`The approval ${approvalId} is not listed as pending.`);
     }
@@ -94,16 +96,8 @@ function isWaiting(history: History, runId: string): boolean {
   );
 }
 
-function pendingApprovals(history: History, runId: string): string[] {
-  const closed = [...history.all(runId, 'approval_decided'), ...history.all(runId, 'approval_withdrawn')];
-  return history
-    .all(runId, 'approval_requested')
-    .map(({ approvalId }) => approvalId)
-    .filter((approvalId) => !closed.some((it) => it.approvalId === approvalId));
-}
-
 /** It says that it waits, there is something that a person can do about it, and nothing should have cancelled it. */
-function waitsForPerson(history: History, runId: string): boolean {
+export function waitsForPerson(history: History, runId: string): boolean {
   const { keyId = '', parent, undoOf } = history.startOf(runId);
   if (isOver(history, runId) || !isWaiting(history, runId) || history.stops.has(keyId)) return false;
   if (parent && parent.runId !== undoOf && isOver(history, parent.runId)) return false;
@@ -112,7 +106,7 @@ function waitsForPerson(history: History, runId: string): boolean {
     .findLast(({ type }) => type === 'run_parked' || type === 'run_unparked');
   if (parked?.type === 'run_parked') return history.stops.get(parked.haltId)?.lifted === undefined;
   const awaited = awaitedByUndo(history, runId);
-  if (awaited?.approvalId) return pendingApprovals(history, awaited.runId).includes(awaited.approvalId);
+  if (awaited?.approvalId) return history.pendingApprovals(awaited.runId).includes(awaited.approvalId);
   if (awaited) return waitsForPerson(history, awaited.runId);
   const children = history.all(runId, 'tool_called').flatMap(({ childRunId }) => childRunId ?? []);
   // An approval that expires soon is no resting place.
@@ -120,13 +114,13 @@ function waitsForPerson(history: History, runId: string): boolean {
     .all(runId, 'approval_requested')
     .filter(({ at, expiresAt }) => expiresAt === null || Date.parse(expiresAt) - Date.parse(at) > 60_000);
   return (
-    lasting.some(({ approvalId }) => pendingApprovals(history, runId).includes(approvalId)) ||
+    lasting.some(({ approvalId }) => history.pendingApprovals(runId).includes(approvalId)) ||
     children.some((child) => history.runs.has(child) && waitsForPerson(history, child))
   );
 }
 
 /** A thread's next run has its turn only when the one before it has ended. */
-function queuesBehindOne(history: History, runId: string): boolean {
+export function queuesBehindOne(history: History, runId: string): boolean {
   const { thread } = history.startOf(runId);
   if (thread === null || history.all(runId, 'turn_started').length > 0) return false;
   return [...history.runs.keys()].some(

@@ -251,6 +251,14 @@ export const PLANTED = [
     right: 'stepSucceeded(it.run, it.step)',
     wrong: 'stepSucceeded(it.run, it.step) && it.run.summary.endedAt === null',
   },
+  {
+    name: 'erase a run whose effect is unknown',
+    guarantee: 10,
+    seed: 9,
+    file: 'apps/ledger/src/erasure/stopper.ts',
+    right: 'doubt === undefined',
+    wrong: 'true',
+  },
 ];
 
 /** A rolldown plugin. One bundle holds every bug, and `globalThis.plantedBug` names the one that is live. */

@@ -2,6 +2,7 @@
 import { resultsStartOneTurn, withdrawalsAreTrue } from './background.ts';
 import { Cluster } from './cluster.ts';
 import { chooseShape } from './definitions.ts';
+import { askForErasures, erasuresEnd, erasuresLoseNothing, isAboutErased } from './erasure.ts';
 import { History } from './history.ts';
 import * as late from './late-effects.ts';
 import { outcomesArePublished, projectionsAreDisposable, runsComeToRest } from './liveness.ts';
@@ -48,6 +49,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     if (seed % 7 === 0) awaitParcels(stage, outside.plans);
     askForRetries(stage, outside.plans);
     if (stage.shape.undoes) undo.askForUndos(stage, outside.plans);
+    if (seed % 11 === 9) askForErasures(stage);
     if (await comeToRest(stage)) projections = await projectionsAreDisposable(stage);
   };
   // In production this would end the process.
@@ -58,7 +60,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
 
   const stuck = [...runsComeToRest(stage), ...undo.undosStart(stage)];
   const byGuarantee = [
-    history.surprises,
+    history.surprises.filter((it) => history.erased.size === 0 || !isAboutErased(it)),
     [
       ...safety.acceptedMeansStored(stage),
       ...resultsStartOneTurn(stage),
@@ -95,6 +97,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
       ...late.doubtsAndRepeatsAreTold(stage),
     ],
     [...triggersRunOnce(stage)],
+    [...erasuresEnd(stage), ...erasuresLoseNothing(stage)],
   ];
   const breaches = byGuarantee.flatMap((texts, guarantee) => texts.map((text) => ({ guarantee, text })));
   return { breaches, traceHash: world.traceHash(), simulatedMs: world.now, counts: world.counts };
@@ -111,6 +114,7 @@ async function comeToRest(stage: Stage): Promise<boolean> {
       ...undo.undosStart(stage),
       ...outcomesArePublished(stage),
       ...triggersRunOnce(stage),
+      ...erasuresEnd(stage),
     ].length === 0;
   while (world.now < PATIENCE_MS) {
     await world.sleep(500);

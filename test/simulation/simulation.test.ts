@@ -50,6 +50,7 @@ test(
       'signal_received',
       'wait_ended',
       'undo_proposed',
+      'run_erased',
       'run_parked',
       'tool_uncertain',
       'firing_ended',
@@ -75,7 +76,7 @@ test('each planted bug is caught by the checker meant for it', SLOW, async () =>
   for (const { name, guarantee } of PLANTED)
     expect(output).toContain(`Caught "${name}" by checker ${guarantee}`);
   expect(failed).toBe(false);
-  expect(new Set(PLANTED.map(({ guarantee }) => guarantee)).size).toBe(9);
+  expect(new Set(PLANTED.map(({ guarantee }) => guarantee)).size).toBe(10);
 });
 
 test('a bug that no longer matches the source fails the build', () => {

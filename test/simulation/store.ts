@@ -57,6 +57,11 @@ export class SimulatedStore {
     };
   }
 
+  /** The types of the events that a stream still has. */
+  eventsKept(stream: string): string[] {
+    return (this.#streams.get(stream) ?? []).filter((it) => this.#isKept(it)).map(({ type }) => type);
+  }
+
   /** An append that has been sent goes on, whatever becomes of its sender. */
   #offer(
     process: Process,

@@ -134,7 +134,8 @@ export class Workload {
     });
     if (summary)
       history.accepted.push({ summary, stored: history.runs.has(summary.runId), answered: history.moment() });
-    else history.surprises.push(`The intent ${plan} was refused.`);
+    else if (!history.erased.has(runIdFor('shop', plan)))
+      history.surprises.push(`The intent ${plan} was refused.`);
   }
 
   #cancel(runId: string): Promise<unknown> {
@@ -226,7 +227,7 @@ export class Workload {
     try {
       return await this.#stage.cluster.client.ask(name, request, { patienceMs: Infinity });
     } catch (error) {
-      if (error instanceof RefusedError && ['not_found', 'conflict'].includes(error.refusal.code))
+      if (error instanceof RefusedError && ['not_found', 'conflict', 'gone'].includes(error.refusal.code))
         return undefined;
       throw error;
     }

@@ -1,0 +1,69 @@
+// Runs that are erased at any moment of their lives. The history keeps their events, so every other checker judges them too.
+import { RefusedError } from '@belay/contracts';
+import type { History } from './history.ts';
+import { queuesBehindOne, waitsForPerson } from './liveness.ts';
+import type { Stage } from './workload.ts';
+
+const actor = { name: 'operator', keyId: 'admin' };
+
+export function askForErasures({ world, history, cluster }: Stage): void {
+  const { random } = world;
+  for (const erasureId of ['first', 'second', 'third']) {
+    const erase = async (): Promise<void> => {
+      if (history.runs.size === 0) return;
+      const request = { runId: random.pick([...history.runs.keys()]) };
+      await cluster.client.ask('erase', { erasureId, request, actor }, { patienceMs: Infinity });
+    };
+    world.unfinished++;
+    void world
+      .sleep(random.between(500, 12_000))
+      .then(erase)
+      .catch((error: unknown) => history.surprises.push(String(error)))
+      .finally(() => world.unfinished--);
+  }
+}
+
+/** What a person is told who asks about an erased run, or sends its signal again. */
+export function isAboutErased(surprise: string): boolean {
+  return surprise.startsWith(RefusedError.name) && surprise.includes(' was erased');
+}
+
+function originsOf(history: History, runId: string): string[] {
+  const { parent, resultOf, undoOf, retryOf } = history.startOf(runId);
+  return [parent?.runId, resultOf?.runId, undoOf, retryOf].filter((it) => it !== undefined);
+}
+
+/** An erasure ends, or names a run that has a question for a person. */
+export function* erasuresEnd({ history, cluster }: Stage): Iterable<string> {
+  const needsPerson = (runId: string): boolean =>
+    history.pendingApprovals(runId).length > 0 ||
+    waitsForPerson(history, runId) ||
+    queuesBehindOne(history, runId);
+  for (const [stream, events] of history.erasures) {
+    if (events.at(-1)!.type !== 'erasure_ended') {
+      const named = events.findLast((it) => it.type === 'erasure_waiting')?.waiting ?? [];
+      if (!named.some(({ runId }) => needsPerson(runId)))
+        yield `${stream} neither ends nor waits for a person.`;
+      continue;
+    }
+    for (const runId of events.flatMap((it) => ('runIds' in it ? it.runIds : [])))
+      if (cluster.eventsKept(`run-${runId}`).join() !== 'run_erased')
+        yield `${stream} ended, and left run ${runId}.`;
+  }
+  for (const runId of history.runs.keys()) {
+    const origin = originsOf(history, runId).find((it) => history.erased.has(it));
+    if (origin && !history.cameUnderErasure(runId))
+      yield `Run ${runId} outlasts ${origin}, which it came from.`;
+  }
+}
+
+/** Nothing is erased while its effect is unknown, or before its undo has had its say. */
+export function* erasuresLoseNothing({ history }: Stage): Iterable<string> {
+  for (const runId of history.erased) {
+    if (history.endOf(runId) === undefined) yield `Run ${runId} was erased while it was open.`;
+    for (const approvalId of history.pendingApprovals(runId))
+      yield `Run ${runId} was erased before ${approvalId} was settled.`;
+    if (history.startOf(runId).undoOf && history.endOf(runId)?.outcome.includes('for an erasure'))
+      yield `An erasure cut the undo ${runId} short.`;
+  }
+}
