@@ -26,5 +26,9 @@ test('a run that 0.1.0 stored and sealed is erased with no server up, and the st
   expect(remaining[0]).toContain('an earlier release');
   // The SQLite file that a server's store was copied from is left as it was.
   expect(storedText(project.dataDir).includes('All is well.')).toBe(Boolean(SHARED_POSTGRES));
+  expect(await project.belay(['show', runId])).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/was erased at .*\n.* v1, .* completed, .*\n- \w+: allowed, ok/),
+  });
   expect(await json('verify')).toMatchObject({ ok: true, erased: 1 });
 });

@@ -2,7 +2,7 @@
 // route fails here until it has a row.
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { api, eventsOf } from '../support/belay.ts';
+import { api, eventsOf, until } from '../support/belay.ts';
 import { startIssuer } from '../support/issuer.ts';
 import { startShop, type Shop } from './http-fixture.ts';
 
@@ -80,6 +80,7 @@ const TABLE: Row[] = [
   },
   { route: 'GET /api/agent-runs/{runId}/export', access: 'runs:read', foreign: 404 },
   { route: 'GET /api/agent-runs/{runId}/verification', access: 'runs:read', foreign: 404 },
+  { route: 'GET /api/agent-runs/{runId}/receipt', access: 'runs:read', foreign: 404, runId: erasedRun },
   { route: 'POST /api/agent-runs/{runId}/cancel', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },
   { route: 'POST /api/agent-runs/{runId}/undo', access: 'admin', foreign: 404, hiddenFrom: 'runs:write' },
   {
@@ -245,6 +246,16 @@ const PARAMETERS = {
 
 async function failedRun() {
   return (await shop.run({ definition: 'shop', intent: 'fail' })).runId;
+}
+
+let erased;
+async function erasedRun() {
+  erased ??= failedRun().then(async (runId) => {
+    const { erasureId } = await shop.post('/api/erasures', { runId });
+    await until(async () => (await shop.get(`/api/erasures/${erasureId}`)).state === 'done');
+    return runId;
+  });
+  return erased;
 }
 
 function attachedHash() {

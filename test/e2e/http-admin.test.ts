@@ -105,7 +105,7 @@ describe('definitions', () => {
 });
 
 /** Routes for things that the shop has none of. */
-const NEEDS_MORE_SET_UP = /\/content\/|^\/api\/(projections|rebuilds|erasures)\//;
+const NEEDS_MORE_SET_UP = /\/content\/|\/receipt$|^\/api\/(projections|rebuilds|erasures)\//;
 
 describe('the OpenAPI document', () => {
   it('is served without a key, and leaves out the pages of the console', async () => {

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { withinDefinitions } from './access.ts';
 import { actor } from './control.ts';
 import { refuse, RefusedError } from './errors.ts';
-import { heldBack, type RunReceipt } from './events/erasure.ts';
+import { heldBack, runReceipt, type RunReceipt } from './events/erasure.ts';
 import { identifier } from './run.ts';
 
 const REASON_LENGTH = 500;
@@ -34,6 +35,7 @@ export const erasureRequests = {
   /** A resend with the same `erasureId` starts nothing more. */
   erase: { request: z.object({ erasureId: z.string(), request: erasureRequest, actor }), reply: erasure },
   read_erasure: { request: z.object({ erasureId: z.string() }), reply: erasure },
+  read_receipt: { request: z.object({ runId: z.string(), within: withinDefinitions }), reply: runReceipt },
   /** The streams that the index lists under each key. */
   find_links: { request: z.object({ keys: z.array(z.string()) }), reply: z.array(z.array(z.string())) },
   /** Null while the projections still hold something that this erasure has removed, and then what may be left. */
@@ -53,13 +55,21 @@ export class ErasedError extends RefusedError {
   readonly receipt: RunReceipt;
 
   constructor(receipt: RunReceipt) {
-    super(refuse('gone', `Run ${receipt.runId} was erased at ${receipt.at}.`));
+    const { runId, at, after } = receipt;
+    super({ ...refuse('gone', `Run ${runId} was erased at ${at}.`), ...(after && { after }) });
     this.receipt = receipt;
   }
 }
 
-export function isGone(error: unknown): boolean {
+export function isGone(error: unknown): error is RefusedError {
   return error instanceof RefusedError && error.refusal.code === 'gone';
+}
+
+/** For `catch`, where a run that is still there needs one that is erased. `cannot` begins the sentence. */
+export function conflictIfGone(cannot: string): (error: unknown) => never {
+  return (error) => {
+    throw isGone(error) ? new RefusedError(refuse('conflict', `${cannot}. ${error.message}`)) : error;
+  };
 }
 
 /** For `catch`, where an erased run counts as none. */

@@ -37,7 +37,13 @@ const KIND_OF_CODE: Readonly<Record<RefusalCode, RefusalKind>> = {
 };
 
 /** `retryable` is on the wire for workers that have not been upgraded yet. Ask `refusalKind` instead. */
-export const refusal = z.object({ code: refusalCode, message: z.string(), retryable: z.boolean() });
+export const refusal = z.object({
+  code: refusalCode,
+  message: z.string(),
+  retryable: z.boolean(),
+  /** For an erased run: the turn before it, so that whoever reads its conversation can go on. */
+  after: z.string().optional(),
+});
 export type Refusal = z.infer<typeof refusal>;
 
 export function refuse(code: RefusalCode, message: string): Refusal {

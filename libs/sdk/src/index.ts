@@ -53,6 +53,7 @@ export type {
   RunEvent,
   RunEventType,
   RunPage,
+  RunReceipt,
   RunQuery,
   RunStatus,
   Session,

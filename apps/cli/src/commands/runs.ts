@@ -1,13 +1,14 @@
 import { Option, type Command } from 'commander';
 import { fault, runQuery, runStatus, shorten, type RunEvent, type Summary } from '@belay/contracts';
-import type { BelayClient } from '@belay/sdk';
+import { BelayError, type BelayClient } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withLedger } from '../connection.ts';
-import { NegativeResult } from '../exit.ts';
+import { EXIT, NegativeResult } from '../exit.ts';
 import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine, safeText } from '../terminal/safe-text.ts';
 import { printTable } from '../terminal/table.ts';
 import { formatTime, formatUsd } from '../views/format.ts';
+import { formatReceipt } from '../views/receipt.ts';
 import { formatEvent, formatHeading, formatStanding } from '../views/trajectory.ts';
 import { whole } from '../watch/run-log.ts';
 import { hintsFor } from '../watch/watch-run.ts';
@@ -71,10 +72,15 @@ function rowOf(run: Summary): string[] {
 
 async function show(runId: string, { json, full = false }: JsonOption & { full?: boolean }): Promise<void> {
   const run = await withLedger(async ({ client }) => {
-    const stored = await client.readRun(runId);
-    return full ? { ...stored, events: await allWhole(client, stored.events) } : stored;
+    const stored = await client.readRun(runId).catch((error: unknown) => {
+      if (error instanceof BelayError && error.status === 410) return client.readReceipt(runId);
+      throw error;
+    });
+    return full && 'events' in stored ? { ...stored, events: await allWhole(client, stored.events) } : stored;
   });
+  if (!('events' in run)) process.exitCode = EXIT.negative;
   if (json) return printJson(run);
+  if (!('events' in run)) return print(...formatReceipt(run));
   print(formatHeading(run), '');
   for (const event of run.events) print(formatEvent(event, run.startedAt, full));
   const outcome = run.events.find((event) => event.type === 'run_ended')?.outcome;

@@ -1,6 +1,6 @@
 import type { RunEvent, Summary } from '@belay/contracts';
 import { useMemo, type ReactNode } from 'react';
-import { useApi } from '../api.ts';
+import { ApiError, useApi } from '../api.ts';
 import { count, duration, plural, usd, visible } from '../format.ts';
 import { Link } from '../shell/router.tsx';
 import { threadPath } from '../threads/path.ts';
@@ -9,6 +9,7 @@ import { Loaded } from '../ui/states.tsx';
 import { BlockerNotice } from './blocker.tsx';
 import { WaitNotices } from './waits.tsx';
 import { useProgress } from './follow.ts';
+import { ReceiptPage } from './receipt-view.tsx';
 import { ReplayView } from './replay-view.tsx';
 import { RunActions } from './run-actions.tsx';
 import { tellStory, type Story } from './story.ts';
@@ -18,7 +19,9 @@ import { Waterfall } from './waterfall.tsx';
 export type Trajectory = Summary & { events: RunEvent[] };
 
 export function RunPage({ runId }: { runId: string }): ReactNode {
-  return <Loaded query={useApi<Trajectory>(`/agent-runs/${runId}`)}>{(run) => <Run run={run} />}</Loaded>;
+  const query = useApi<Trajectory>(`/agent-runs/${runId}`);
+  if (query.error instanceof ApiError && query.error.status === 410) return <ReceiptPage runId={runId} />;
+  return <Loaded query={query}>{(run) => <Run run={run} />}</Loaded>;
 }
 
 function Run({ run }: { run: Trajectory }): ReactNode {

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { erasure, erasureRequest } from '@belay/contracts';
+import { erasure, erasureRequest, runReceipt } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
+import { checked } from '../runs/run-id.ts';
 
 const START = route({
   name: 'erase',
@@ -26,6 +27,15 @@ const READ = route({
   answer: erasure,
 });
 
+const RECEIPT = route({
+  name: 'readReceipt',
+  summary: 'Read what is left of an erased run',
+  method: 'GET',
+  path: '/api/agent-runs/{runId}/receipt',
+  access: 'runs:read',
+  answer: runReceipt,
+});
+
 @Controller()
 export class ErasuresController {
   constructor(private readonly ledger: LedgerClient) {}
@@ -41,5 +51,10 @@ export class ErasuresController {
   @Serve(READ)
   read({ params: { erasureId } }: Call<typeof READ>): Answer<typeof READ> {
     return this.ledger.ask('read_erasure', { erasureId });
+  }
+
+  @Serve(RECEIPT)
+  receipt({ caller: { within }, params }: Call<typeof RECEIPT>): Answer<typeof RECEIPT> {
+    return this.ledger.ask('read_receipt', { runId: checked(params.runId), within });
   }
 }

@@ -1,10 +1,12 @@
 import {
+  ErasedError,
   refuse,
   RefusedError,
   shorten,
   type Erasure,
   type ErasureRequest,
   type RequestOf,
+  type RunReceipt,
 } from '@belay/contracts';
 import type { Runs } from '../runs/runs.ts';
 import type { Erasures } from './erasures.ts';
@@ -69,6 +71,16 @@ export class ErasureApi {
       waiting,
       remaining: [...(remaining ?? remainingAfter(found))],
     };
+  }
+
+  async receipt({ runId, within }: RequestOf<'read_receipt'>): Promise<RunReceipt> {
+    try {
+      await this.#deps.runs.load(runId, within);
+    } catch (error) {
+      if (error instanceof ErasedError) return error.receipt;
+      throw error;
+    }
+    throw new RefusedError(refuse('not_found', `Run ${runId} has not been erased, so it has no receipt.`));
   }
 
   async #named({ subject, runId = '' }: ErasureRequest): Promise<string[]> {

@@ -40,6 +40,8 @@ const receiptBody = eventBody('run_erased', {
   usd: z.number().nullable(),
   calls: z.array(receiptCall),
   usage: z.array(usageShare),
+  /** The turn before it in its conversation, whose calls later rules must still see. */
+  after: z.string().optional(),
 });
 export type ReceiptBody = z.infer<typeof receiptBody>;
 export const runReceipt = storedEvent(receiptBody, streamEnvelope.extend({ runId: z.string() }));

@@ -9,6 +9,7 @@ import {
   jsonObject,
   replay,
   runPage,
+  runReceipt,
   session,
   signalReceipt,
   summary,
@@ -27,6 +28,7 @@ import {
   type Replay,
   type RunEvent,
   type RunPage,
+  type RunReceipt,
   type RunQuery,
   type Session,
   type SignalReceipt,
@@ -165,6 +167,11 @@ export class RunClient {
   /** Derives a run again from its log. `difference` is null if everything agrees. */
   replayRun(runId: string): Promise<Replay> {
     return this.http.json(replay, { path: [RUNS, runId, 'replay'] });
+  }
+
+  /** What is left of an erased run, for which every other method throws a 410. */
+  readReceipt(runId: string): Promise<RunReceipt> {
+    return this.http.json(runReceipt, { path: [RUNS, runId, 'receipt'] });
   }
 
   /** The body of a step's request to the model, as it was sent. Steps count from 1. */
