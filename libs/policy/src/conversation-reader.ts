@@ -189,7 +189,10 @@ class Reading {
   async #read(runId: string): Promise<Contribution | undefined> {
     const part = await this.#source.read(runId).then(
       (run) => run && contributionOf(run),
-      (error: unknown) => (isGone(error) ? erasedContribution(runId) : Promise.reject(error)),
+      (error: unknown) =>
+        isGone(error)
+          ? { ...erasedContribution(runId), after: error.refusal.after ?? null }
+          : Promise.reject(error),
     );
     if (part?.isFinal) this.#cache.parts.set(runId, part);
     else if (part) this.#open[runId] = part.lastSeq;

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { UserError, type Erasure } from '@belay/contracts';
-import type { BelayClient } from '@belay/sdk';
 import { addCommand, type JsonOption } from '../command.ts';
-import { withLedger } from '../connection.ts';
-import { EXIT } from '../exit.ts';
+import { withLedger, type Connection } from '../connection.ts';
+import { EXIT, NegativeResult } from '../exit.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { safeLine } from '../terminal/safe-text.ts';
 import { count } from '../views/format.ts';
@@ -32,22 +31,27 @@ export function addErase(program: Command): void {
 async function erase({ subject, run: runId, follow, reason, dryRun, json }: Options): Promise<void> {
   if ([subject, runId, follow].filter((it) => it !== undefined).length !== 1)
     throw new UserError('Give one of --subject, --run and --follow.');
-  const result = await withLedger(async ({ client }) =>
-    toRest(
-      client,
-      await (follow ? client.readErasure(follow) : client.erase({ subject, runId, reason, dryRun })),
-    ),
-  );
+  const result = await withLedger(async (connection) => {
+    const { client } = connection;
+    const begun = follow ? client.readErasure(follow) : client.erase({ subject, runId, reason, dryRun });
+    return toRest(connection, await begun);
+  });
   if (result.state === 'waiting') process.exitCode = EXIT.negative;
   if (json) printJson(result);
   else print(...describe(result).map(safeLine));
 }
 
-async function toRest(client: BelayClient, begun: Erasure): Promise<Erasure> {
+async function toRest({ client, embedded }: Connection, begun: Erasure): Promise<Erasure> {
   let erasure = begun;
   while (erasure.state === 'running' && erasure.erasureId !== null) {
+    const { erasureId, runs } = erasure;
+    const open = embedded ? (await client.listRuns({ status: 'running', limit: 1000 })).runs : [];
+    if (open.some(({ undoOf }) => undoOf !== undefined && runs.includes(undoOf)))
+      throw new NegativeResult(
+        `An undo must end first, and no server is up. Start belay serve, and then: belay erase --follow ${erasureId}`,
+      );
     await sleep(POLL_MS);
-    erasure = await client.readErasure(erasure.erasureId);
+    erasure = await client.readErasure(erasureId);
   }
   return erasure;
 }

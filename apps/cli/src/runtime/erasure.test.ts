@@ -1,72 +1,12 @@
-// Erasure, on the real ledger and workers. An intent is the JSON of the steps that the model takes.
 import { copyFileSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { AGENT_TOOL, ANN, CHARGE, HOUR, pin } from '@belay/core/testing';
+import { ANN, BOB } from '@belay/core/testing';
 import { verifyStore } from '@belay/evidence';
 import { openSqliteStore, StoreUnavailableError } from '@belay/store';
 import { temporaryStore } from '@belay/store/testing';
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { inProcess } from '../../../../test/support/in-process.ts';
+import { expect, onTestFinished, test } from 'vitest';
+import { call, privacy, shop, until } from '../../../../test/support/erasure-shop.ts';
 import { storedText } from '../../../../test/support/stored-text.ts';
-
-const until = (condition) => vi.waitUntil(condition, { timeout: 30_000, interval: 10 });
-const LARGE = 'x'.repeat(300_000);
-const TOOLS = {
-  remember: { effect: 'idempotent', connection: { kind: 'memory', action: 'remember' } },
-  parcel: { effect: 'read', connection: { kind: 'wait', ms: HOUR, signal: { event: 'e', key: 'args.key' } } },
-  echo: { effect: 'read' },
-  pay: {},
-  refund: { grant: { rules: [{ when: 'thread.calls.size() > 5', outcome: 'forbidden', reason: 'many' }] } },
-  delegate: AGENT_TOOL,
-};
-const call = (tool, args = {}) => [{ tool, args }];
-const privacy = { subject: 'input.user' };
-
-async function shop({ store, folder, checkpointEvery = 256 }, rest = { privacy }) {
-  const prompts = [];
-  async function complete(_config, { messages }) {
-    prompts.push(JSON.stringify(messages));
-    const asked = messages.findLastIndex(({ role, text }) => role === 'user' && text.startsWith('{"say'));
-    const step = messages.slice(asked).filter(({ role }) => role === 'assistant').length;
-    const calls = JSON.parse(messages[asked].text.split('\n')[0]).steps[step] ?? [];
-    return { ok: true, model: 'm', reply: { text: 'Done.', calls, finish: 'complete' }, charge: CHARGE };
-  }
-  const perform = async (_tool, { args: { large, lost } }) =>
-    lost ? { status: 'unknown', error: 'No reply.' } : { status: 'ok', result: large ? large + LARGE : 'ok' };
-  const files = { projectionsFile: join(folder, 'p.db'), wakeupsFile: join(folder, 'w.db'), checkpointEvery };
-  const { ledger, kit, close } = await inProcess({ store, folder, complete, perform, files });
-  onTestFinished(close);
-  const ask = (name, request) => kit.ledger.ask(name, request);
-  const publish = (fields) => {
-    const pinned = [
-      pin({ tools: TOOLS, memory: { shared: true, maxItems: 10 }, ...fields }),
-      pin({ name: 'helper' }),
-    ];
-    const bundle = { definitions: pinned.map((it) => it.definition), budgets: [], alerts: [] };
-    return ask('publish', { bundle, actor: ANN });
-  };
-  await publish(rest);
-  ledger.start();
-  let made = 0;
-  const submit = (user, steps = [], fields = {}) => {
-    const text = JSON.stringify({ say: `words of ${user}`, steps });
-    const intent = { definition: 'shop', id: `i${made++}`, intent: text, input: { user }, ...fields };
-    return ask('submit', { intent, actor: ANN });
-  };
-  const reaches = (erasureId, state) =>
-    until(async () => {
-      const erasure = await ask('read_erasure', { erasureId });
-      return erasure.state === state && erasure;
-    });
-  const begin = (request) => ask('erase', { erasureId: `e${made++}`, request, actor: ANN });
-  async function run(...intent) {
-    const { runId } = await submit(...intent);
-    await until(async () => (await ask('read_summary', { runId })).status !== 'running');
-    return runId;
-  }
-  const erase = async (request, state = 'done') => reaches((await begin(request)).erasureId, state);
-  return { ask, publish, submit, run, begin, reaches, erase, prompts, close };
-}
 
 const gone = { refusal: { code: 'gone' } };
 const verified = (store) => verifyStore(store, {});
@@ -132,14 +72,15 @@ test('an open run is cancelled, and one with an unknown effect waits until that 
   await expect(ask('read_approval', { approvalId })).rejects.toMatchObject(gone);
 });
 
-test('a thread that two people share goes on without the turns of one', async () => {
-  const { ask, run, erase, prompts } = await shop(await temporaryStore());
-  const turn = (user) => run(user, [call('refund')], { thread: 'group' });
-  const [, before] = [await turn('anna'), await turn('bob'), await turn('anna')];
+test("a thread that two people share goes on without the turns of one, and its rules still see the other's", async () => {
+  const { ask, run, erase, prompts, performed } = await shop(await temporaryStore());
+  const turn = (user, once) => run(user, [call('refund', { once })], { thread: 'group' });
+  const [, before] = [await turn('anna', 1), await turn('bob', 2), await turn('anna', 3)];
 
   expect((await erase({ subject: 'anna' })).runs).toHaveLength(2);
 
-  const after = await turn('bob');
+  const after = await turn('bob', 2);
+  expect(performed).toHaveLength(3);
   expect(await ask('read_summary', { runId: after })).toMatchObject({ status: 'completed' });
   expect(prompts.at(-1)).not.toContain('anna');
   expect(await ask('replay_run', { runId: after })).toMatchObject({ difference: null, verdicts: 1 });
@@ -159,6 +100,69 @@ test("runs from before there was a subject are found under today's expression, a
   await expect(submit(undefined)).rejects.toThrow('privacy.subject of shop has no value here');
   expect((await erase({ subject: 'anna' })).runs).toEqual([anna]);
   expect((await erase({ runId: second })).runs).toEqual([second, first]);
+});
+
+const booking = call('delegate', { intent: JSON.stringify({ say: 'for anna', steps: [call('book')] }) });
+
+test('an undo that the cancelling starts runs to its end, and is erased too', async () => {
+  const place = await temporaryStore();
+  const { ask, run, erase, reaches, performed } = await shop(place, { privacy, undoOn: ['cancelled'] });
+  await run('anna', [booking, call('book'), call('parcel', { key: 1 })]);
+
+  // No agent lists `unbook`, so each call of it needs an approval.
+  const { erasureId, waiting } = await erase({ subject: 'anna' }, 'waiting');
+  expect(waiting).toEqual([{ runId: expect.any(String), reason: expect.stringContaining('It undoes') }]);
+  for (let left = 2; left > 0; left--) {
+    const pending = async () => (await ask('list_approvals', { status: 'pending' })).approvals[0];
+    const { approvalId } = await until(pending);
+    await ask('decide_approval', { approvalId, actor: BOB, decision: { decision: 'approve' } });
+  }
+
+  expect((await reaches(erasureId, 'done')).runs).toHaveLength(4);
+  expect(performed).toEqual(['book', 'book', 'unbook', 'unbook']);
+  expect(storedText(place.folder)).not.toContain('anna');
+});
+
+test('a run whose child is erased says why it cannot be undone or retried', async () => {
+  const { ask, run, erase } = await shop(await temporaryStore(), { privacy, undoOn: ['cancelled'] });
+  const runId = await run('bob', [booking, call('book'), call('parcel', { key: 1 })]);
+  const [child] = (await ask('list_runs', { definition: 'helper' })).runs;
+  const { remaining } = await erase({ runId: child.runId });
+  expect(remaining[0]).toContain(runId);
+
+  await ask('cancel', { runId, actor: ANN });
+
+  const summary = (id) => ask('read_summary', { runId: id });
+  const undoId = await until(async () => (await summary(runId)).undoneBy);
+  await until(async () => (await summary(undoId)).endedAt);
+  const why = expect.stringContaining(`${child.runId} was erased`);
+  expect(await summary(undoId)).toMatchObject({ status: 'stopped', outcome: why });
+  for (const request of ['retry_run'])
+    await expect(ask(request, { runId, actor: ANN })).rejects.toMatchObject({
+      refusal: { code: 'conflict', message: why },
+    });
+});
+
+test('a fork that is stored only after the erasure of its origin is erased too', async () => {
+  const { store, folder } = await temporaryStore();
+  let release;
+  const stalling = Object.fromEntries(
+    ['truncate', 'scrub', 'read', 'readAll'].map((it) => [it, store[it].bind(store)]),
+  );
+  stalling.append = async (stream, expected, records) => {
+    if (records[0].json.includes('"forkedFrom"')) await new Promise((resolve) => (release = resolve));
+    return store.append(stream, expected, records);
+  };
+  const { ask, run, erase } = await shop({ store: stalling, folder });
+  const runId = await run('anna');
+  const forking = ask('fork_run', { runId, actor: ANN, anyVersion: false, fork: { id: 'f', at: 1 } });
+  await until(() => release);
+  await erase({ subject: 'anna' });
+
+  release();
+  await forking;
+
+  await until(() => !storedText(folder).includes('anna'));
 });
 
 /** A store whose process dies right after its write number `last`. */

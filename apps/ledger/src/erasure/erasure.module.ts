@@ -15,6 +15,7 @@ import { provide } from '../wiring.ts';
 import { ErasureApi } from './erasure-api.ts';
 import { Erasures } from './erasures.ts';
 import { RunFinder } from './finder.ts';
+import { Latecomers } from './latecomers.ts';
 import { Marker } from './marker.ts';
 import { Remover } from './remover.ts';
 import { Stopper } from './stopper.ts';
@@ -33,6 +34,7 @@ const providers = [
     marker: Marker,
     remover: Remover,
   }),
+  provide(Latecomers, Runs, Erasures, Background),
   provide(ErasureApi, { runs: Runs, finder: RunFinder, stopper: Stopper, erasures: Erasures }),
 ];
 

@@ -82,7 +82,7 @@ export class Marker {
     if (last === undefined || events.length < texts.length) return events;
     if (last.seq !== run?.lastSeq) return undefined;
     const at = new Date(Math.max(clock.now(), Date.parse(last.at))).toISOString();
-    const receipt = chain(receiptOf(run.summary, events, erasureId), { stream, runId }, last, at);
+    const receipt = chain(receiptOf(run, events, erasureId), { stream, runId }, last, at);
     for (const content of receipt.contents) await contents.put(content);
     return (await appendChained(store, stream, last.seq, [receipt])) === 'appended' ? events : undefined;
   }

@@ -7,6 +7,7 @@ const ALWAYS = [
   'What model providers and the systems behind tools have received.',
   'Logs, traces, and what the receivers of events, outcomes and alerts have kept.',
   "What other people's runs have read of these, such as a shared note or a turn of a shared thread.",
+  'The SHA-256 of each attachment and large value, by which someone who has the same file can confirm it.',
 ];
 
 const PLAIN_NAMES =

@@ -43,6 +43,9 @@ import { RUNS_AT_ONCE } from './stopper.ts';
 /** For what other processes had in hand when a batch was removed: an event to publish, a checkpoint, a large value. */
 const IN_FLIGHT_MS = 500;
 
+const ON_NATS =
+  'NATS keeps deleted messages in its files for a while, and rejections of intents until they expire.';
+
 interface Dependencies {
   readonly platform: Platform;
   readonly lookups: Lookups;
@@ -93,7 +96,7 @@ export class Remover {
       if (receipt) await publicBus?.purge(receipt.definition, runId);
     });
     const left = await lookups.scrub(erasureStream(erasureId));
-    return left && [...left, ...(await this.#log.store.scrub())];
+    return left && [...left, ...(publicBus ? [ON_NATS] : []), ...(await this.#log.store.scrub())];
   }
 
   #eraseShared(stream: string, erasureId: string, erased: ReadonlySet<string>): Promise<void> {

@@ -1,5 +1,14 @@
 import type { HeldBack, Hold } from '@belay/contracts';
-import { allCalls, findCall, firingOf, isOpen, isOver, pendingApprovalOf, type RunState } from '@belay/core';
+import {
+  allCalls,
+  findCall,
+  firingOf,
+  isOpen,
+  isOver,
+  owedSequel,
+  pendingApprovalOf,
+  type RunState,
+} from '@belay/core';
 import pLimit from 'p-limit';
 import type { Budgets } from '../budgets/budgets.ts';
 import type { Runs } from '../runs/runs.ts';
@@ -30,13 +39,20 @@ export class Stopper {
     this.#deps = deps;
   }
 
-  /** Cancels those that are open, and says which may be erased now. */
+  /** Cancels those that are open, except undos, and says which may be erased now. */
   async stop(runIds: readonly string[]): Promise<Standing> {
     const limit = pLimit(RUNS_AT_ONCE);
     const runs = (await limit.map(runIds, (runId) => this.#cancel(runId))).filter((it) => it !== undefined);
-    const waiting = runs.flatMap((run) => heldBack(run) ?? []);
-    const busy = new Set(waiting.map(({ runId }) => runId));
-    await limit.map(runs, async (run) => (await this.#isNeeded(run)) && busy.add(run.summary.runId));
+    const reasons = new Map<string, HeldBack>();
+    const busy = new Set<string>();
+    await limit.map(runs, async (run) => {
+      const undoing = await this.#undoing(run);
+      const doubt = run.undo && !isOver(run) ? undefined : heldBack(run);
+      const held = doubt ?? (undoing && waitOfUndo(undoing));
+      if (held) reasons.set(held.runId, held);
+      if (held ?? undoing ?? (await this.#isNeeded(run))) busy.add(run.summary.runId);
+    });
+    const waiting = [...reasons.values()].toSorted((a, b) => a.runId.localeCompare(b.runId));
     // How a call is settled is reported to the run's parent, or to the run that it undoes, and so on upwards.
     const above = new Map(runs.map(({ summary }) => [summary.runId, [summary.parentRunId, summary.undoOf]]));
     for (const runId of busy) for (const it of above.get(runId) ?? []) busy.add(it ?? runId);
@@ -47,8 +63,26 @@ export class Stopper {
   async #cancel(runId: string): Promise<RunState | undefined> {
     const { runs } = this.#deps;
     const run = await runs.kept(runId);
-    if (run === undefined || isOver(run)) return run;
+    if (run === undefined || isOver(run) || run.undo) return run;
     return (await runs.execute(runId, { type: 'cancel', reason: 'Cancelled for an erasure.' })).state;
+  }
+
+  /**
+   * The open undo that reads this run, or the run that is about to start a sequel. An undo is never cut short, since no
+   * other can follow once the run is gone. It reads the run that it undoes, that run's children, earlier undos and
+   * the run that it retried.
+   */
+  async #undoing(run: RunState): Promise<RunState | undefined> {
+    const { runs } = this.#deps;
+    const related = new Set([run.summary.runId]);
+    for (const runId of related) {
+      const it = runId === run.summary.runId ? run : await runs.kept(runId);
+      if (it === undefined) continue;
+      if (owedSequel(it) ?? (it.undo && !isOver(it))) return it;
+      const { parentRunId, undoOf } = it.summary;
+      for (const next of [parentRunId, undoOf, it.sequels.at(-1)?.sequelId]) if (next) related.add(next);
+    }
+    return undefined;
   }
 
   /** Whether another stream has yet to learn something from it. */
@@ -72,6 +106,11 @@ function heldBack(run: RunState): HeldBack | undefined {
   if (doubt === undefined) return undefined;
   const reason = `It is unknown whether ${doubt.tool} took effect. Settle the approval ${pendingApprovalOf(doubt)}.`;
   return { runId: run.summary.runId, reason };
+}
+
+function waitOfUndo({ summary: { runId, undoOf, status, waitingFor } }: RunState): HeldBack | undefined {
+  if (status !== 'waiting') return undefined;
+  return { runId, reason: `It undoes run ${undoOf}, and must end first. It waits for: ${waitingFor}.` };
 }
 
 function holdsOf(run: RunState): Hold[] {

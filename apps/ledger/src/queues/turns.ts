@@ -113,7 +113,8 @@ export class Turns {
       type: 'start_turn',
       after,
       pending,
-      earlierDoubt: last && leavesDoubt(last),
+      // An erased turn no longer says whether one before it left a doubt.
+      earlierDoubt: after === null ? undefined : last === undefined || leavesDoubt(last),
       tainted: last?.provenance.tainted,
     });
   }

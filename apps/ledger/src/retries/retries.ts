@@ -1,4 +1,4 @@
-import { attachmentsOf, RefusedError, type RequestOf, type Summary } from '@belay/contracts';
+import { attachmentsOf, conflictIfGone, RefusedError, type RequestOf, type Summary } from '@belay/contracts';
 import {
   allCalls,
   childrenOf,
@@ -37,7 +37,9 @@ export class Retries {
     const { runId, actor } = request;
     const run = await loadOwned(runs, control, request, 'retrying');
     const isResend = run.sequels.length > 0;
-    const refusal = isResend ? undefined : refuseRetry(run, await this.#descendantsOf(run));
+    const cannot = conflictIfGone(`Run ${runId} cannot be retried without its children`);
+    const descendants = await this.#descendantsOf(run).catch(cannot);
+    const refusal = isResend ? undefined : refuseRetry(run, descendants);
     if (refusal) throw new RefusedError(refusal);
     const ask = (): Promise<RunState> => sequels.request(runId, { kind: 'retry', actor });
     return (await runApi.withRoom(run.summary, ask, () => Promise.resolve(isResend))).summary;

@@ -1,4 +1,4 @@
-import { isFinalRefusal, messageOf, type Hold } from '@belay/contracts';
+import { isFinalRefusal, messageOf, unlessGone, type Hold } from '@belay/contracts';
 import {
   chargesOf,
   deadlineOfDoubt,
@@ -53,15 +53,23 @@ export class UndoSteps {
   /** The undos that may be waiting for this run: that of the run itself or of the one it undoes, and that of its parent. */
   async waitingOn(run: RunState): Promise<string[]> {
     const { undoOf, runId } = run.summary;
-    const { summary } = undoOf === undefined ? run : (await this.#runs.load(undoOf)).state;
-    const parent = summary.parentRunId === null ? undefined : await this.#runs.load(summary.parentRunId);
+    const summary = (undoOf === undefined ? run : await this.#runs.kept(undoOf))?.summary;
+    const parent = summary?.parentRunId ? await this.#runs.kept(summary.parentRunId) : undefined;
     const asker = run.undo ? run.summary.parentRunId : null;
-    const undos = new Set([summary.undoneBy, parent?.state.summary.undoneBy, asker ?? undefined]);
+    const undos = new Set([summary?.undoneBy, parent?.summary.undoneBy, asker ?? undefined]);
     return [...undos].filter((it) => it !== undefined).filter((it) => it !== runId);
   }
 
   async #plan(undo: RunState): Promise<Plan> {
-    return planUndo(undo, await readFamily(undo.summary.undoOf ?? '', (runId) => this.#runs.find(runId)));
+    let erased: string | undefined;
+    const read = (runId: string): Promise<RunState | undefined> =>
+      this.#runs.find(runId).catch((error: unknown) => {
+        erased = runId;
+        return unlessGone(error);
+      });
+    const plan = planUndo(undo, await readFamily(undo.summary.undoOf ?? '', read));
+    if (erased === undefined) return plan;
+    return { ...plan, move: stuck(`Run ${erased} was erased, so it is unknown which of its writes stand.`) };
   }
 
   /** Does what the move needs of other streams. Undefined if that is all, and news of it brings the next step. */

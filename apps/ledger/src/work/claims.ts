@@ -55,7 +55,8 @@ export class Claims {
     const parentOf = ({ origin, summary }: RunState): Parent | undefined =>
       origin.parent?.runId === summary.undoOf ? undefined : origin.parent;
     for (let parent = parentOf(run); parent !== undefined;) {
-      const { state } = await this.#runs.load(parent.runId);
+      const state = await this.#runs.kept(parent.runId);
+      if (state === undefined) return { type: 'cancel', reason: `Its parent run ${parent.runId} is gone.` };
       const call = findCall(state, parent.callId);
       const isAwaited = !turnIsOver(state) || (call !== undefined && isOpen(call));
       if (!isAwaited) return { type: 'cancel', reason: `Its parent run ${parent.runId} ended.` };

@@ -1,4 +1,12 @@
-import { asText, isFinalRefusal, isJsonObject, LIMITS, messageOf, type ToolOutcome } from '@belay/contracts';
+import {
+  asText,
+  isFinalRefusal,
+  isJsonObject,
+  LIMITS,
+  messageOf,
+  unlessGone,
+  type ToolOutcome,
+} from '@belay/contracts';
 import {
   allowanceFor,
   awaitsCustomer,
@@ -71,16 +79,18 @@ export class OwnCalls {
       endedInDoubt,
     } = run;
     if (parent)
-      await this.#deps.runs.execute(parent.runId, {
-        type: 'record_child',
-        callId: parent.callId,
-        child: summary,
-        confirm: run.calls.some(awaitsCustomer),
-        inDoubt: endedInDoubt,
-        tainted: run.provenance.tainted,
-        settlesAt: lastSettlesAt(run),
-        precedents: precedentsToPass(run),
-      });
+      await this.#deps.runs
+        .execute(parent.runId, {
+          type: 'record_child',
+          callId: parent.callId,
+          child: summary,
+          confirm: run.calls.some(awaitsCustomer),
+          inDoubt: endedInDoubt,
+          tainted: run.provenance.tainted,
+          settlesAt: lastSettlesAt(run),
+          precedents: precedentsToPass(run),
+        })
+        .catch(unlessGone);
   }
 
   async #followChild(run: RunState, call: Call, definition: string): Promise<void> {

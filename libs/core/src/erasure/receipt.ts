@@ -1,11 +1,16 @@
-import { hasEnded, type ReceiptBody, type ReceiptCall, type RunEvent, type Summary } from '@belay/contracts';
+import { hasEnded, type ReceiptBody, type ReceiptCall, type RunEvent } from '@belay/contracts';
+import type { RunState } from '../run/state.ts';
 import { usageOf } from '../usage.ts';
 
 /** Copies only the fields that it names, so that no new event can put a person's words on a receipt. */
-export function receiptOf(summary: Summary, events: readonly RunEvent[], erasureId: string): ReceiptBody {
+export function receiptOf(
+  { summary, after }: RunState,
+  events: readonly RunEvent[],
+  erasureId: string,
+): ReceiptBody {
   const { runId, definition, definitionVersion: version, startedAt, endedAt, status, tokens, usd } = summary;
   if (endedAt === null || !hasEnded(status)) throw new Error(`Run ${runId} has not ended.`);
-  const record = { definition, version, startedAt, endedAt, status, tokens, usd };
+  const record = { definition, version, startedAt, endedAt, status, tokens, usd, ...(after && { after }) };
   return { type: 'run_erased', erasureId, ...record, calls: callsIn(events), usage: usageOf(events) };
 }
 
