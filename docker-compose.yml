@@ -135,7 +135,7 @@ networks:
 volumes:
   nats:
   kurrentdb:
-  # Also holds signing.key, which cannot be made again: back it up.
+  # Also holds signing.key and naming.key, which cannot be made again: back them up.
   projections:
   workspaces:
   gateway:
