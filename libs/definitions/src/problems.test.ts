@@ -37,7 +37,7 @@ tools:
     ).toEqual([
       'agents/a.yaml:2:1: error: instructons: Unknown field "instructons". Did you mean "instructions"?',
       'agents/a.yaml:4:5: error: tools[0]: There is no tool named "get_membr". Did you mean "get_member"?',
-      'agents/a.yaml:6:5: error: tools[1].authority: "automatic" is not allowed here. Use one of: auto, review, forbidden.',
+      'agents/a.yaml:6:5: error: tools[1].authority: "automatic" is not allowed here. Use one of: auto, confirm, review, forbidden.',
       'agents/a.yaml:8:9: error: tools[1].spend[0]: Expected a mapping, but found a number.',
       'agents/a.yaml:9:11: error: tools[1].spend[1].budget: There is no budget named "coupon". Did you mean "coupons"?',
       'agents/a.yaml:10:9: error: tools[1].spend[2].amount: "amount" is missing. Add it. A number, or CEL that gives one.',
@@ -99,7 +99,7 @@ describe('an agent', () => {
       'error: tools[0].rules[0].when:',
     ],
     ['tools: [{ name: pay, rules: [{ when: 1 + 1, then: review }] }]', 'error: tools[0].rules[0].when:'],
-    ['tools: [{ name: pay, rules: [{ when: true, then: auto }] }]', 'Use one of: review, forbidden'],
+    ['tools: [{ name: pay, rules: [{ when: true, then: auto }] }]', 'Use one of: review, confirm, forbidden'],
     ['tools: [{ name: pay, rules: [{ when: lookup.m.ok, then: review }] }]', 'no lookup named "m"'],
     [
       'tools: [{ name: pay, rules: [{ when: args.vaule > 1, then: review }] }]',

@@ -1,5 +1,5 @@
+import { SCOPES } from '@belay/contracts';
 import { expect, it } from 'vitest';
-import { SCOPES } from '../auth/access.ts';
 import { refuseMisspeltScopes } from './misspelt-scopes.ts';
 
 const TOOLS = [
