@@ -1,9 +1,10 @@
 import { json, jsonObject, messageOf, shorten, type JsonObject, type Json } from '@belay/contracts';
 import { MissingRefError, type ErrorObject, type ValidateFunction } from 'ajv';
+import { isPlaceholder } from './mask/placeholder.ts';
 import { isRounding } from './rounding.ts';
 import { compileExactSchema, compileSchema, mistakesIn } from './schema/compile.ts';
 import { describeErrors } from './schema/describe-errors.ts';
-import { replaceAt, wantedAsNumbers } from './schema/long-integers.ts';
+import { replaceAt, valueAt, wantedAsNumbers } from './schema/long-integers.ts';
 
 const PROBLEM_LENGTH = 500;
 /** A number may meet an `if`, whose `then` wants more of them. */
@@ -79,6 +80,13 @@ export function validateAgainst(schema: JsonObject, value: unknown): string | un
   } catch (error) {
     return `the value could not be checked: ${shorten(messageOf(error), PROBLEM_LENGTH)}`;
   }
+}
+
+/** The same for a value that may have been masked, since no schema foresees a placeholder. */
+export function validateMasked(schema: JsonObject, value: Json): string | undefined {
+  const problem = validateAgainst(schema, value);
+  const misfits = problem === undefined ? [] : misfitsIn(schema, value);
+  return misfits.length > 0 && misfits.every((it) => isPlaceholder(valueAt(value, it))) ? undefined : problem;
 }
 
 /** The JSON Pointers of the places at which `value` fails `schema`, in any of its branches. */
