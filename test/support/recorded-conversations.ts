@@ -63,6 +63,8 @@ function filesFor(definition: string, { system, tools }: Conversation, toolsUrl:
       instructions: system,
       tools: tools.map((tool) => ({ name: tool.function.name, authority: 'auto' })),
       loop: { maxSteps: 50 },
+      // The recordings are full of order numbers and ids, and none of them may be changed.
+      privacy: { mask: ['card_number', 'iban'] },
     },
   };
 }

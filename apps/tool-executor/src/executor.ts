@@ -74,6 +74,7 @@ export class Executor {
       attempt: work.attempt,
       idempotencyKey,
       workspace: definition.workspace,
+      masked: definition.privacy?.mask !== undefined,
       earlierCommands: claim.earlierCommands,
     };
     const planned = { tool, invocation, controller, onLate };

@@ -33,10 +33,10 @@ export class Lister {
 
   async #read(
     { id, firingId, slot }: ListWork,
-    { tool, read, scope, workspace }: ListOrder,
+    { tool, read, scope, workspace, masked }: ListOrder,
   ): Promise<Listing> {
     const args = readerArgs(read, scope);
-    const invocation = { args, runId: firingId, callId: id, idempotencyKey: id, workspace };
+    const invocation = { args, runId: firingId, callId: id, idempotencyKey: id, workspace, masked };
     const signal = this.#kit.platform.closing;
     const attemptsAfter = (): number => (tool.untilTimeout ? ATTEMPTS_IN_OUTAGE : tool.attempts);
     const outcome = await retryingRead(this.#kit, this.#tools, {

@@ -80,6 +80,7 @@ export class Reader {
       callId,
       idempotencyKey: work.id,
       workspace: definition.workspace,
+      masked: definition.privacy?.mask !== undefined,
       earlierCommands: commandsRun(run),
     };
     const tool = toolOf(definition, read.tool);

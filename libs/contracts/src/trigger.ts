@@ -42,6 +42,8 @@ export const listOrder = z.object({
   read: namedRead.extend({ items: z.string() }),
   scope: jsonObject,
   workspace: workspace.optional(),
+  /** The ledger will mask the items. */
+  masked: z.boolean().optional(),
 });
 export type ListOrder = z.infer<typeof listOrder>;
 

@@ -74,7 +74,8 @@ export function tracedTools(tools: Tools, { tracer, withContent }: GenAiOptions)
       });
       const outcome = await tools.perform(tool, invocation, onLate);
       if (outcome.status !== 'ok') markFailed(span, outcome.status);
-      else if (withContent) span.setAttribute('gen_ai.tool.call.result', content(outcome.result));
+      else if (withContent && !invocation.masked)
+        span.setAttribute('gen_ai.tool.call.result', content(outcome.result));
       span.end();
       return outcome;
     },

@@ -17,6 +17,8 @@ export interface Invocation {
   readonly earlierCommands?: readonly CommandRun[];
   /** Set for the definition's own reads, which may change nothing whatever the tool says. */
   readonly readOnly?: boolean;
+  /** Set where the ledger will mask the result, so that no trace may hold it as it came. */
+  readonly masked?: boolean | undefined;
   /** Fires at the time-out or when the run ends. Its reason is an Error that says which. */
   readonly signal: AbortSignal;
   /** Until this fires, a request to another system stays open for a late reply. Default `signal`. */

@@ -7,7 +7,9 @@ import {
   type Attachment,
   type AttachmentRef,
   type Definition,
+  type DefinitionVersion,
   type JsonObject,
+  type ModelCall,
 } from '@belay/contracts';
 import {
   identityOf,
@@ -22,10 +24,11 @@ import {
   type CommandOf,
   type RunState,
 } from '@belay/core';
-import { keyOf, screenCall, validateAgainst } from '@belay/policy';
+import { keyOf, screenCall, validateAgainst, validateMasked, type Masker } from '@belay/policy';
 import { traced, type Tracer } from '@belay/service';
 import type { DefinitionApi } from '../definitions/definition-api.ts';
 import type { Control } from '../control/control.ts';
+import { maskAttachment } from '../masking/commands.ts';
 import { toKeep } from '../runs/attachments.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Messages } from '../queues/messages.ts';
@@ -84,7 +87,7 @@ export class Admission {
       threadStream(name, thread),
       name,
       actor,
-      keysOf(definition, input, '', actor).keyHash(),
+      keysOf(definition, this.#deps.names.masker(definition), input, '', actor).keyHash(),
     );
   }
 
@@ -128,9 +131,9 @@ export class Admission {
     if (screens && reserved) throw new RefusedError(reserved);
     const subject = await this.#subject(pinned.definition, runId, applicant);
     const memoryKey = screens ? await this.#screen(pinned.definition, runId, applicant) : undefined;
-    const call = applicant.call && screenCall(initialRun(runId, pinned), applicant.call);
+    const call = applicant.call && this.#screenCall(pinned, runId, applicant.call);
     const attachments = intent.attachments?.length
-      ? await this.#keep(runId, intent.attachments)
+      ? await this.#keep(pinned, runId, intent.attachments)
       : applicant.attachments;
     const start = { type: 'start', ...applicant, attachments, memoryKey, subject, call } as const;
     const { state } = await runs.execute(runId, start, { pinned });
@@ -145,19 +148,31 @@ export class Admission {
   async #subject(definition: Definition, runId: string, applicant: Applicant): Promise<string | undefined> {
     if (definition.privacy?.subject === undefined) return undefined;
     const { intent, actor, parent, fork, resultOf, undoOf, retryOf } = applicant;
-    const given = { input: intent.input ?? {}, runId, requester: actor.name };
-    const subject = subjectIfAny(definition, given);
+    const [masker, input] = [this.#deps.names.masker(definition), intent.input ?? {}];
+    const subject = subjectIfAny(definition, { input: masker.object(input), runId, requester: actor.name });
     if (subject ?? parent ?? fork ?? resultOf ?? undoOf ?? retryOf ?? (await this.#deps.runs.exists(runId)))
       return subject;
-    checkInput(definition, given.input);
-    const problem = `privacy.subject of ${definition.name} has no value here: ${definition.privacy.subject} must come to a number or a text.`;
+    checkInput(definition, masker, input);
+    const problem = `privacy.subject of ${definition.name} has no value here: ${definition.privacy.subject} must come to a number or a text${masker.isEmpty ? '' : ', and to no masked card number or IBAN'}.`;
     throw new RefusedError(refuse('invalid', problem));
   }
 
   /** A resend is only compared with its run, so one that differs leaves nothing in the store. */
-  async #keep(runId: string, attachments: readonly Attachment[]): Promise<AttachmentRef[]> {
-    const { runs } = this.#deps;
-    return (await runs.exists(runId)) ? attachments.map((it) => toKeep(it).ref) : runs.keep(attachments);
+  async #keep(
+    pinned: DefinitionVersion,
+    runId: string,
+    attachments: readonly Attachment[],
+  ): Promise<AttachmentRef[]> {
+    const { runs, names } = this.#deps;
+    const run = await runs.find(runId);
+    if (run === undefined) return runs.keep(pinned, attachments);
+    return attachments.map((it) => toKeep(maskAttachment(names.masker(run.pinned.definition), it)).ref);
+  }
+
+  /** The tool would get the masked arguments. They go on unmasked, since a resend is masked by its run's version. */
+  #screenCall(pinned: DefinitionVersion, runId: string, call: ModelCall): ModelCall {
+    const args = this.#deps.names.masker(pinned.definition).object(call.args);
+    return { ...screenCall(initialRun(runId, pinned), { ...call, args }), args: call.args };
   }
 
   /**
@@ -169,7 +184,8 @@ export class Admission {
     runId: string,
     { intent, actor }: Applicant,
   ): Promise<string | undefined> {
-    const { memoryKey, keyHash } = keysOf(definition, intent.input ?? {}, runId, actor);
+    const masker = this.#deps.names.masker(definition);
+    const { memoryKey, keyHash } = keysOf(definition, masker, intent.input ?? {}, runId, actor);
     if (intent.thread) {
       const stream = threadStream(definition.name, intent.thread.toWellFormed());
       await this.#deps.turns.enter(stream, definition.name, actor, keyHash());
@@ -178,14 +194,19 @@ export class Admission {
   }
 }
 
-/** Checks the input, and gives what follows from it. Only a run in a thread needs `keyHash` to have a value. */
+/**
+ * Checks the input, and gives what follows from its masked form, which is all that a retry or a trigger has. Only a run
+ * in a thread needs `keyHash` to have a value.
+ */
 function keysOf(
   definition: Definition,
-  input: JsonObject,
+  masker: Masker,
+  given: JsonObject,
   runId: string,
   actor: Actor,
 ): { memoryKey: string | undefined; keyHash: () => string | undefined } {
-  checkInput(definition, input);
+  checkInput(definition, masker, given);
+  const input = masker.object(given);
   const { name, memory, thread } = definition;
   const key = (field: string, source: string): string => {
     try {
@@ -202,8 +223,10 @@ function keysOf(
   };
 }
 
-function checkInput({ name, input }: Definition, given: JsonObject): void {
-  const problem = input && validateAgainst(input, given);
+function checkInput({ name, input }: Definition, masker: Masker, given: JsonObject): void {
+  const problem = input && (masker.isEmpty ? validateAgainst : validateMasked)(input, given);
   if (problem)
-    throw new RefusedError(refuse('invalid', `The input does not fit the schema of ${name}: ${problem}.`));
+    throw new RefusedError(
+      refuse('invalid', `The input does not fit the schema of ${name}: ${masker.text(problem)}.`),
+    );
 }

@@ -5,6 +5,8 @@ import { BudgetsModule } from '../budgets/budgets.module.ts';
 import { Budgets } from '../budgets/budgets.ts';
 import { CatalogModule } from '../definitions/catalog.module.ts';
 import { Catalog } from '../definitions/catalog.ts';
+import { MaskingModule } from '../masking/masking.module.ts';
+import { Masks } from '../masking/masks.ts';
 import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
 import { Names } from '../store/names.ts';
@@ -21,7 +23,7 @@ import { Remover } from './remover.ts';
 import { Stopper } from './stopper.ts';
 
 const providers = [
-  provide(RunFinder, LOG, LOOKUPS, Catalog, WakeupIndex),
+  provide(RunFinder, LOG, LOOKUPS, Catalog, WakeupIndex, Masks),
   provide(Stopper, { runs: Runs, budgets: Budgets, firings: Firings, finder: RunFinder }),
   provide(Marker, LOG, Runs, LOOKUPS, Names),
   provide(Remover, LOG, { platform: PLATFORM, lookups: LOOKUPS, publicBus: PUBLIC_BUS }),
@@ -39,7 +41,7 @@ const providers = [
 ];
 
 @Module({
-  imports: [BudgetsModule, CatalogModule, RunsModule, TriggersModule],
+  imports: [BudgetsModule, CatalogModule, MaskingModule, RunsModule, TriggersModule],
   providers,
   exports: providers,
 })

@@ -4,6 +4,7 @@ import { readTexts, type Log } from '@belay/journal';
 import type { WakeupIndex } from '@belay/projections';
 import { subjectIfAny } from '../admission/subject.ts';
 import type { Catalog } from '../definitions/catalog.ts';
+import type { Masks } from '../masking/masks.ts';
 import type { Lookups } from '../projections/lookups.ts';
 
 export type Start = EventOf<'run_started'>;
@@ -14,8 +15,10 @@ export class RunFinder {
   readonly #lookups: Lookups;
   readonly #catalog: Catalog;
   readonly #index: WakeupIndex;
+  readonly #masks: Masks;
 
-  constructor(log: Log, lookups: Lookups, catalog: Catalog, index: WakeupIndex) {
+  constructor(log: Log, lookups: Lookups, catalog: Catalog, index: WakeupIndex, masks: Masks) {
+    this.#masks = masks;
     this.#log = log;
     this.#lookups = lookups;
     this.#catalog = catalog;
@@ -33,10 +36,11 @@ export class RunFinder {
 
   /** Runs that began before their definition had a subject are read one by one, under today's expression. */
   async ofSubject(subject: string): Promise<string[]> {
-    const found = await this.#runsUnder([LINKS.subject(subject)]);
+    const forms = await this.#masks.formsOf(subject);
+    const found = await this.#runsUnder(forms.map(LINKS.subject));
     for (const definition of await this.assigning()) {
       for (const runId of await this.#runsUnder([LINKS.unassigned(definition.name)]))
-        if ((await this.#subjectOf(runId, definition)) === subject) found.push(runId);
+        if (forms.includes((await this.#subjectOf(runId, definition)) ?? '')) found.push(runId);
     }
     return found;
   }

@@ -60,7 +60,7 @@ export class Memories {
     const { runId } = run.summary;
     const id = action === 'forget' ? asText(args['id'] ?? '') : sha256(callId).slice(0, 10);
     const note = {
-      text: asText(args['note'] ?? ''),
+      text: this.#names.masker(run.pinned.definition).text(asText(args['note'] ?? '')),
       maxItems: maxItemsOf(run),
       ttlMs: run.pinned.definition.memory?.ttlMs,
       tainted: run.provenance.tainted,

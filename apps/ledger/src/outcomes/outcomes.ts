@@ -9,6 +9,7 @@ import {
 } from '@belay/contracts';
 import { outcomeClaimDecider, outcomeStream, type ClaimOutcome } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
+import type { Masks } from '../masking/masks.ts';
 import type { Lookups } from '../projections/lookups.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Names } from '../store/names.ts';
@@ -19,8 +20,10 @@ export class BusinessOutcomes {
   readonly #runs: Runs;
   readonly #lookups: Lookups;
   readonly #names: Names;
+  readonly #masks: Masks;
 
-  constructor(log: Log, runs: Runs, lookups: Lookups, names: Names) {
+  constructor(log: Log, runs: Runs, lookups: Lookups, names: Names, masks: Masks) {
+    this.#masks = masks;
     this.#names = names;
     this.#claims = new Journal(log, outcomeClaimDecider);
     this.#runs = runs;
@@ -42,10 +45,17 @@ export class BusinessOutcomes {
   /** If several runs have the same ref, the first is chosen: it created the record, and the others only found it. */
   async #find(report: OutcomeReport, within: Within): Promise<string> {
     const { runId, ref = '' } = report;
-    for (const candidate of runId === undefined ? await this.#lookups.runsWithRef(ref) : [runId]) {
+    for (const candidate of runId === undefined ? await this.#runsWith(ref) : [runId]) {
       if (await this.#reaches(candidate, within)) return candidate;
     }
     throw notFound(report);
+  }
+
+  async #runsWith(ref: string): Promise<string[]> {
+    const plain = await this.#lookups.runsWithRef(ref);
+    if (plain.length > 0) return plain;
+    const [, ...masked] = await this.#masks.formsOf(ref, 'ref');
+    return (await Promise.all(masked.map((form) => this.#lookups.runsWithRef(form)))).flat();
   }
 
   async #reaches(runId: string, within: Within): Promise<boolean> {

@@ -26,6 +26,8 @@ import {
 } from '@belay/core';
 import { firstThatFit, Journal, readEvents, type Executed, type Loaded, type Log } from '@belay/journal';
 import type { Catalog } from '../definitions/catalog.ts';
+import { maskAttachment, maskCommand } from '../masking/commands.ts';
+import type { Names } from '../store/names.ts';
 import { toKeep } from './attachments.ts';
 
 export type LoadedRun = Loaded<RunState, RunEvent>;
@@ -43,10 +45,12 @@ const PAGE_EVENTS = 128;
 export class Runs {
   readonly sources: RunSources;
   readonly #log: Log;
+  readonly #names: Names;
   readonly #journal: Journal<RunState | undefined, AddressedCommand, RunEvent>;
   readonly #listeners: RunListener[] = [];
 
-  constructor(log: Log, catalog: Catalog) {
+  constructor(log: Log, catalog: Catalog, names: Names) {
+    this.#names = names;
     this.#log = log;
     this.sources = {
       definition: (name, version) => catalog.version(name, version),
@@ -64,7 +68,7 @@ export class Runs {
     this.#listeners.push(listener);
   }
 
-  /** `choose` runs at the moment of deciding, and again after a conflict. */
+  /** `choose` runs at the moment of deciding, and again after a conflict. The run's own version masks it. */
   async execute(
     runId: string,
     choose: RunCommand | ((state: RunState, now: number) => RunCommand),
@@ -73,7 +77,8 @@ export class Runs {
     const { state, changed } = await this.#journal.executeChosen(streamOf(runId), (stored, now) => {
       const run = stored ?? (pinned && initialRun(runId, pinned));
       if (run === undefined) throw noSuchRun(runId);
-      return { runId, pinned, command: typeof choose === 'function' ? choose(run, now) : choose };
+      const command = typeof choose === 'function' ? choose(run, now) : choose;
+      return { runId, pinned, command: maskCommand(this.#names.masker(run.pinned.definition), run, command) };
     });
     if (state === undefined) throw noSuchRun(runId);
     return { state, changed };
@@ -136,10 +141,13 @@ export class Runs {
   }
 
   /** Stores attachments, which must come before the event that refers to them. Safe to repeat. */
-  async keep(attachments: readonly Attachment[]): Promise<AttachmentRef[]> {
+  async keep(
+    { definition }: DefinitionVersion,
+    attachments: readonly Attachment[],
+  ): Promise<AttachmentRef[]> {
     const refs: AttachmentRef[] = [];
     for (const attachment of attachments) {
-      const { ref, content } = toKeep(attachment);
+      const { ref, content } = toKeep(maskAttachment(this.#names.masker(definition), attachment));
       await this.#log.contents.put(content);
       refs.push(ref);
     }

@@ -1,8 +1,9 @@
 // A name outlasts an erasure, in the store and in seals. A plain hash of a member's id would tell anyone who guesses the
 // id that the member was here, so such names are keyed with a secret that the store does not hold.
 import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
-import { runIdOf, SHARED_MEMORY_KEY, type Hold } from '@belay/contracts';
+import { runIdOf, sha256, SHARED_MEMORY_KEY, type Definition, type Hold } from '@belay/contracts';
 import { budgetStream, firingStream, identityOf, memoryStream, runStream, type CommandOf } from '@belay/core';
+import { Masker } from '@belay/policy';
 import type { EventStore } from '@belay/store';
 import { LRUCache } from 'lru-cache';
 
@@ -11,6 +12,7 @@ type Start = Pick<CommandOf<'start'>, 'intent' | 'actor' | 'parent' | 'call' | '
 
 const PERSONAL_STREAM = /^(?:budget|thread|memory|signal|signalid|review|outcome)-(?=[\da-f]{32}$)/;
 const NAMES_REMEMBERED = 10_000;
+const ADDRESSES = { privacy: { mask: ['email'] } };
 
 /** What the store records of its naming key. */
 export function namingKeyIdOf(namingKey: string): string {
@@ -23,6 +25,7 @@ export class Names {
   readonly #older: Pick<EventStore, 'read'> | undefined;
   /** No stream gets such a name any more, so the answer never changes. */
   readonly #isInUse = new LRUCache<string, boolean>({ max: NAMES_REMEMBERED });
+  readonly #maskers = new WeakMap<object, Masker>();
 
   /** `older` is the store, if it was begun without a key. What it holds under a plain name goes on under that. */
   constructor(namingKey?: string, older?: Pick<EventStore, 'read'>) {
@@ -35,6 +38,20 @@ export class Names {
     return this.#key
       ? createHmac('sha256', this.#key).update(hash).digest('hex').slice(0, hash.length)
       : hash;
+  }
+
+  /** The tag in a placeholder names a value, so it is keyed too. */
+  masker(definition: Pick<Definition, 'privacy'>): Masker {
+    const masker =
+      this.#maskers.get(definition) ??
+      new Masker(definition.privacy?.mask ?? [], (hash) => this.digest(hash));
+    this.#maskers.set(definition, masker);
+    return masker;
+  }
+
+  /** A keyed hash of a subject, which is the same whether or not that was masked. */
+  person(subject: string): string {
+    return this.digest(sha256(this.masker(ADDRESSES).identity(subject)));
   }
 
   /** Give it a plain name, never a stored one. Streams of other kinds keep their names. */

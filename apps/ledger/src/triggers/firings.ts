@@ -33,6 +33,7 @@ import type { Control } from '../control/control.ts';
 import type { Admission } from '../admission/admission.ts';
 import type { Capacity } from '../admission/capacity.ts';
 import type { QueueLimit } from '../queues/queue-limit.ts';
+import type { Names } from '../store/names.ts';
 
 const ACTOR = { name: TRIGGER };
 /** A halt may hold back a firing for each of very many messages. Lifting it wakes them all at once. */
@@ -46,6 +47,7 @@ interface Dependencies {
   readonly index: WakeupIndex;
   readonly background: Background;
   readonly catalog: Catalog;
+  readonly names: Names;
   readonly control: Control;
   readonly admission: Admission;
   readonly capacity: Capacity;
@@ -131,7 +133,16 @@ export class Firings {
     throw new RefusedError(refuse('conflict', `Firing ${firingId} is halted, or has moved on.`));
   }
 
-  async recordList({ firingId, listing }: RequestOf<'record_list'>): Promise<void> {
+  async recordList({ firingId, listing: given }: RequestOf<'record_list'>): Promise<void> {
+    const state = await this.read(firingId);
+    const latest = state && (await this.#deps.catalog.latest(state.cause.definition));
+    // Nothing says any more what to mask, and the next look abandons the firing.
+    if (state && !latest) return;
+    const masker = this.#deps.names.masker(latest?.definition ?? {});
+    const listing =
+      'error' in given
+        ? { error: masker.text(given.error) }
+        : { items: given.items.map((it) => masker.json(it)) };
     await this.#execute(firingId, { type: 'record_list', listing });
   }
 
@@ -222,5 +233,6 @@ function orderOf({ definition, trigger: { forEach } }: LiveTrigger, { cause }: F
     read: forEach,
     scope: triggerScope(definition, cause),
     workspace: definition.workspace,
+    masked: definition.privacy?.mask && true,
   };
 }

@@ -11,7 +11,7 @@ import {
   type JsonObject,
 } from '@belay/contracts';
 import { firingIdOf, iso, MOST_SKEW_MS, triggeredId, triggersOf } from '@belay/core';
-import { keyOf } from '@belay/policy';
+import { keyOf, type Masker } from '@belay/policy';
 import { Loop, type Platform } from '@belay/service';
 import type { WakeupIndex } from '@belay/projections';
 import { untilAnswered } from '../intake/patience.ts';
@@ -128,7 +128,8 @@ export class Subjects {
     const live = await this.#firings.live(definition, trigger);
     if (live === undefined) return;
     const dueAt = iso(message.storedAtMs);
-    const { input = {}, id = message.id, error } = read(live, message, dueAt);
+    const masker = this.#deps.names.masker(live.definition);
+    const { input = {}, id = message.id, error } = read(live, masker, message, dueAt);
     const intentId = triggeredId(trigger, id);
     const hasList = live.trigger.forEach !== undefined;
     const idFor = (cause: string): Promise<string> =>
@@ -138,7 +139,11 @@ export class Subjects {
     // A message that was refused, or whose list could not be read, may be sent again. Runs' own ids stop repeats.
     const standsAlone = !hasList || (earlier?.ended && !earlier.items);
     const firingId = standsAlone ? await idFor(`${trigger} ${message.id}`) : sharedId;
-    await this.#firings.start(firingId, { definition, trigger, dueAt, intentId, input, hasList }, error);
+    await this.#firings.start(
+      firingId,
+      { definition, trigger, dueAt, intentId, input, hasList },
+      error && masker.text(error),
+    );
   }
 }
 
@@ -148,11 +153,17 @@ interface Reading {
   readonly error?: string;
 }
 
-function read({ definition, trigger }: LiveTrigger, message: Incoming, dueAt: string): Reading {
+function read(
+  { definition, trigger }: LiveTrigger,
+  masker: Masker,
+  message: Incoming,
+  dueAt: string,
+): Reading {
   const parsed = readMessage(message.payload);
   if ('mistake' in parsed) return { error: parsed.mistake };
-  const { data: input, error: flaw } = messageBody.safeParse(parsed.body);
-  if (input === undefined) return { error: `The message is not valid: ${describeIssues(flaw)}.` };
+  const { data: given, error: flaw } = messageBody.safeParse(parsed.body);
+  if (given === undefined) return { error: `The message is not valid: ${describeIssues(flaw)}.` };
+  const input = masker.object(given);
   if (trigger.kind !== 'subject' || trigger.id === undefined)
     return { input, id: message.header('Nats-Msg-Id') };
   try {

@@ -26,6 +26,7 @@ const providers = [
     index: WakeupIndex,
     background: Background,
     catalog: Catalog,
+    names: Names,
     control: Control,
     admission: Admission,
     capacity: Capacity,

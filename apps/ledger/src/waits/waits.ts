@@ -20,7 +20,7 @@ import {
   type Waiter,
 } from '@belay/core';
 import { Journal, readEvents, type Log } from '@belay/journal';
-import { ExpressionError, keyOf } from '@belay/policy';
+import { ExpressionError, hasPlaceholder, keyOf } from '@belay/policy';
 import type { Wakeup } from '@belay/projections';
 import type { Runs } from '../runs/runs.ts';
 import type { Names } from '../store/names.ts';
@@ -159,5 +159,8 @@ export class Waits {
 }
 
 function keyFor({ input }: RunState, { call, signal, started }: Wait): string {
-  return started?.key ?? keyOf(signal?.key ?? '', { args: call.judgedArgs, input });
+  if (started?.key !== undefined) return started.key;
+  const key = keyOf(signal?.key ?? '', { args: call.judgedArgs, input });
+  if (hasPlaceholder(key)) throw new ExpressionError('its key is masked, so no signal would match it');
+  return key;
 }

@@ -75,8 +75,7 @@ export class WorkerApi {
       control.obstacle(state, [undefined]) ?? (await successors.over(state, checked.verdicts));
     const calls = checked.report.answer.ok ? checked.report.answer.reply.calls : [];
     const needsFence =
-      reachUnder(state, calls) === 'whole' &&
-      hasRivals(state, checked.verdicts[0]?.runsSeen);
+      reachUnder(state, calls) === 'whole' && hasRivals(state, checked.verdicts[0]?.runsSeen);
     const verdicts = objection === undefined && !needsFence ? checked.verdicts : [];
     return this.record(runId, { type: 'record_checked_answer', ...checked, verdicts });
   }
@@ -113,8 +112,11 @@ export class WorkerApi {
 
   /** As with a grant, the budget comes first: a crash between the two appends leaves the amount held. */
   async recordOutcome({ runId, ...report }: RequestOf<'record_outcome'>): Promise<Progress> {
+    const { runs } = this.#deps;
     const given = report.outcome.status === 'ok' ? report.outcome.attachments : undefined;
-    const attachments = given?.length ? await this.#deps.runs.keep(given) : undefined;
+    const attachments = given?.length
+      ? await runs.keep((await runs.cached(runId)).state.pinned, given)
+      : undefined;
     const command = { type: 'record_outcome', ...report, attachments } as const;
     const state = await this.#record(runId, command);
     const unpaid = unpaidHolds(state, report);

@@ -10,6 +10,7 @@ import { checkExternal } from './external.ts';
 import { refuseFields } from './fields.ts';
 import { checkGrants } from './grants.ts';
 import { checkInputSchema, checkJsonSchema } from './json-schema.ts';
+import { checkMask } from './mask.ts';
 import { checkModelChoice } from './model-choice.ts';
 import { checkNamedPolicies } from './policies.ts';
 import { checkRunCalls } from './run-calls.ts';
@@ -42,6 +43,7 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     checkConcurrency(agent, catalog);
     checkThread(agent, catalog);
     checkCel(agent.draft.privacy?.subject, agent.site.at('privacy', 'subject'), { variables: SCOPES.key });
+    checkMask(agent, catalog);
     checkWorkspace(agent, catalog.folder.dir);
     if (draft.driver === 'one_shot') {
       refuseFields(

@@ -7,5 +7,7 @@ export const privacySchema = z.strictObject({
   mask: z
     .array(z.union([z.string(), z.strictObject({ name: z.string(), pattern: z.string() })]))
     .nullish()
-    .describe('What to replace with a placeholder before anything is stored.'),
+    .describe(
+      'What to replace, for good, before anything is stored: card_number, iban, email or { name, pattern }.',
+    ),
 });
