@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { ADMIN_KEY, eventsOf, settingsFor, SHARED_POSTGRES, until } from '../support/belay.ts';
+import { ADMIN_KEY, api, eventsOf, settingsFor, SHARED_POSTGRES, until } from '../support/belay.ts';
 import { startNats } from '../support/nats.ts';
 import { auto, createScripted, endpointTool } from '../support/scripted.ts';
 import { storedText } from '../support/stored-text.ts';
@@ -22,7 +22,7 @@ export const said = defineProjection({
 });`;
 const privacy = { subject: 'input.user' };
 
-let nats, bare, world, project, belay, theirs, other, erasureId, before;
+let nats, bare, world, project, belay, theirs, other, erasureId, before, token;
 
 const files = ({ model, tools }) => ({
   'belay.yaml': settingsFor(model, {}, { budgets: { offers: { limit: 1, per: 'total' } } }),
@@ -49,6 +49,7 @@ const files = ({ model, tools }) => ({
       { ...auto('offer'), spend: [{ budget: 'offers', amount: 1, key: 'input.user' }] },
     ],
   },
+  'agents/chatty.yaml': { name: 'chatty', privacy, thread: { background: true }, tools: ['write'] },
   'agents/worker.yaml': {
     name: 'worker',
     privacy,
@@ -99,6 +100,34 @@ async function converse(user) {
   return { ...run, intent, fields };
 }
 
+/** Two turns leave a call pending, and a third tells of the first one's result. */
+async function chat(user) {
+  ({ token } = await belay.post('/api/sessions', { definition: 'chatty', input: { user }, thread: user }));
+  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  for (const id of [`1-${user}`, `2-${user}`]) {
+    const { tag } = world.script([{ calls: [world.endpoint().call('write', { id })] }]);
+    const messages = [{ id, role: 'user', parts: [{ type: 'text', text: `${tag} from ${user}` }] }];
+    await (
+      await fetch(`${belay.url}/api/chat`, { method: 'POST', headers, body: JSON.stringify({ messages }) })
+    ).text();
+  }
+  const { approvals } = await belay.get('/api/approvals?definition=chatty');
+  const { approvalId, laterMessages } = approvals.find(({ args }) => args.id.startsWith('1'));
+  await belay.post(`/api/approvals/${approvalId}`, {
+    decision: 'approve',
+    note: user,
+    seen: laterMessages.at(-1).id,
+  });
+  await until(async () => (await runs('definition=chatty&status=completed')).length === 3);
+}
+
+async function retryAndUndo(user) {
+  const failed = await belay.run(world.script([{ status: 400, body: user }], { input: { user } }).intent);
+  const retry = await belay.post(`/api/agent-runs/${failed.runId}/retry`);
+  await belay.ended(retry.runId);
+  await belay.ended((await belay.post(`/api/agent-runs/${retry.runId}/undo`, {})).runId);
+}
+
 async function published() {
   const streams = { BELAY_EVENTS: bare.events, BELAY_OUTCOMES: bare.outcomes };
   return JSON.stringify(await Promise.all(Object.values(streams).map((read) => read('belay.>', 1))));
@@ -125,6 +154,8 @@ beforeAll(async () => {
   theirs = await converse(MARKER);
   const fork = await belay.post(`/api/agent-runs/${theirs.runId}/fork`, { at: 2 });
   await belay.ended(fork.runId);
+  await chat(MARKER);
+  await retryAndUndo(MARKER);
   await fire();
   await fire();
   for (const { runId } of await runs('definition=worker')) await belay.ended(runId);
@@ -150,7 +181,7 @@ test('a dry run lists the runs, and changes nothing', async () => {
   const { stdout } = await project.belay(['erase', '--subject', MARKER, '--dry-run']);
 
   expect(stdout).toContain(theirs.runId);
-  expect(stdout).toContain('This would erase 5 runs.');
+  expect(stdout).toContain('This would erase 11 runs.');
   expect(found(storedText(project.dataDir) + (await published()))).toContain(MARKER);
 });
 
@@ -165,7 +196,7 @@ test('an erasure that is killed goes on, and leaves no trace on disk or in NATS'
 
   expect({ code, stdout }).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/^Erased 5 runs.*\n- Backups/),
+    stdout: expect.stringMatching(/^Erased 11 runs.*\n- Backups/),
   });
   await until(() => !existsSync(join(project.dataDir, 'workspaces', theirs.runId)));
   expect(found(storedText(project.dataDir))).toEqual([]);
@@ -204,6 +235,7 @@ test('no route shows the person, and each route of their run gives 410', async (
     ['get /api/agent-runs/{runId}/receipt', 200],
   ]);
   expect(Object.keys(statuses).length).toBeGreaterThan(9);
+  expect(await api(belay.url, token).get('/api/chat')).toMatchObject({ messages: [] });
   expect((await belay.get('/api/projections/said/all')).state).toContain('other');
   expect(await belay.get(`/api/agent-runs/${other.runId}/replay`)).toMatchObject({ difference: null });
   expect(await belay.get(`/api/agent-runs/${other.runId}/verification`)).toMatchObject({ ok: true });
@@ -218,7 +250,7 @@ test('the record stays: it verifies, totals and limits hold, and nothing starts 
   expect(await totals()).toEqual([usage, budgets]);
   expect(JSON.parse((await project.belay(['verify', '--json'])).stdout)).toMatchObject({
     ok: true,
-    erased: 5,
+    erased: 11,
   });
 
   expect(await belay.request('POST', '/api/agent-runs', theirs.intent)).toMatchObject({ status: 410 });
