@@ -137,7 +137,7 @@ test('a run whose child is erased says why it cannot be undone or retried', asyn
   await until(async () => (await summary(undoId)).endedAt);
   const why = expect.stringContaining(`${child.runId} was erased`);
   expect(await summary(undoId)).toMatchObject({ status: 'stopped', outcome: why });
-  for (const request of ['retry_run'])
+  for (const request of ['undo_run', 'retry_run'])
     await expect(ask(request, { runId, actor: ANN })).rejects.toMatchObject({
       refusal: { code: 'conflict', message: why },
     });

@@ -1,4 +1,11 @@
-import { refuse, RefusedError, shorten, type RequestOf, type Summary } from '@belay/contracts';
+import {
+  conflictIfGone,
+  refuse,
+  RefusedError,
+  shorten,
+  type RequestOf,
+  type Summary,
+} from '@belay/contracts';
 import {
   isOver,
   leavesOf,
@@ -39,7 +46,9 @@ export class UndoApi {
     const { runId, actor } = request;
     const run = await loadOwned(runs, control, request, 'undoing');
     await this.#check(run);
-    const family = await readFamily(runId, (id) => runs.find(id));
+    const family = await readFamily(runId, (id) => runs.find(id)).catch(
+      conflictIfGone(`Run ${runId} cannot be undone without the runs that came from it`),
+    );
     const writes = writesOf(runId, family);
     const stranger = asked.find((id) => !leavesOf(writes).some(({ ref }) => ref.callId === id));
     if (stranger !== undefined)
