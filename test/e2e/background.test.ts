@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { eventsOf } from '../support/belay.ts';
+import { BelayClient } from '../../libs/sdk/src/index.ts';
+import { ADMIN_KEY, eventsOf } from '../support/belay.ts';
 import { agentWith, answersIn, auto, createScripted, gate } from '../support/scripted.ts';
 import { json } from '../support/tool-server.ts';
 import { rule } from './governance-fixture.ts';
@@ -68,6 +69,11 @@ describe.concurrent('a call that waits for staff in a background thread', () => 
     expect(lastMessage(first.script.requests[2])).toContain('{"refund":"r-1"}');
     expect(endpoint.requests).toHaveLength(1);
     expect(await turnsOf('made')).toHaveLength(2);
+    const client = new BelayClient({ url: belay.url, key: ADMIN_KEY });
+    const [{ seq: after }] = eventsOf(first.run, 'run_ended');
+    const rest = [];
+    for await (const { type } of client.followRun(first.run.runId, { after })) rest.push(type);
+    expect(rest).toEqual(expect.arrayContaining(['tool_result', 'pending_closed']));
   });
 
   test('is withdrawn after "No, wait", and can then not be approved', async () => {
@@ -184,6 +190,32 @@ describe.concurrent('a call that waits for staff in a background thread', () => 
     expect(lastMessage(second.requests[1])).toContain('helper was stopped');
     expect((await belay.trajectory(childOf(other))).status).toBe('cancelled');
     expect([kept.requests.length, dropped.requests.length]).toEqual([1, 0]);
+  });
+
+  test.for([
+    ['parent', 'child'],
+    ['child', 'parent'],
+    ['child', 'child'],
+  ])('is not made twice if a %s left it pending, and a %s proposes it again', async (who) => {
+    const [endpoint, name] = [scripted.endpoint(), who.join('-')];
+    const write = endpoint.call('write');
+    const child = () => scripted.script([{ calls: [write] }]);
+    const children = [child(), child()];
+    const [call, again] = who.map((by, index) =>
+      by === 'parent' ? write : { name: 'helper', args: { intent: children[index].tag } },
+    );
+    const first = await leavePending(name, call);
+    const second = scripted.script([{ calls: [again] }], { thread: name });
+
+    const { runId, pending } = await belay.run(second.intent);
+
+    expect(pending).toBeUndefined();
+    const told = lastMessage((who[1] === 'parent' ? second : children[1]).requests[1]);
+    expect(told).toContain(`already pending, as ${first.callId}`);
+    const holder = eventsOf(first.run, 'tool_called')[0]?.childRunId ?? first.run.runId;
+    await decide(`${holder}-1`, 'approve', { seen: runId });
+    await resultTurn(first);
+    expect(endpoint.requests).toHaveLength(1);
   });
 
   test('is judged again against the turns that came after it', async () => {

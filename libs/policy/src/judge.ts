@@ -19,6 +19,7 @@ import {
   doubtsAround,
   ifWritesSucceed,
   isInStage,
+  pendingElsewhere,
   pendingTwin,
   precedentsOf,
   sumOf,
@@ -152,7 +153,7 @@ function judgement(
   const precedents = lenient ? [] : precedentsFor(state, call, args);
   const settled = rejectedBefore(precedents, call) ?? repeatedByRetry(state, tool, args);
   if (settled) return { ...settled, ...bound };
-  const twin = pendingTwin(state, call, args);
+  const twin = pendingTwin(state, call, args) ?? pendingElsewhere(state, call, args);
   if (twin) return { ...denied(`the same call is already pending, as ${twin.callId}`), ...bound };
   const lookup: JsonObject = {};
   const unmade = unmadeFor(state, call);

@@ -27,6 +27,8 @@ export interface ThreadCall {
   readonly children: readonly string[];
   /** A write that has no result yet, and needs nobody's approval to take effect. */
   readonly underWay: boolean;
+  /** It has no result yet, and its thread goes on without one. */
+  readonly inBackground?: true;
   /** Another run made it, which this one is a fork or a retry of. */
   readonly inherited: boolean;
   /** It failed, and its fallback succeeded. */
@@ -131,6 +133,7 @@ function threadCall(state: RunState, call: Call): ThreadCall {
     children: childrenOf(state, call),
     inherited: call.inherited !== undefined,
     underWay,
+    ...(call.background && isOpen(call) && { inBackground: true }),
   };
 }
 

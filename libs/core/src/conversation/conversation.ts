@@ -1,9 +1,9 @@
 // A conversation is the turns of a thread, each with its family of child runs. Without a thread it is one family.
-import { hashOf, type Precedent, type RunsSeen } from '@belay/contracts';
+import { hashOf, type JsonObject, type Precedent, type RunsSeen } from '@belay/contracts';
 import { hasChildren } from '../run/children.ts';
 import { hadEffect } from '../run/holds.ts';
 import { allCalls, callsBeside, type Call, type RunState } from '../run/state.ts';
-import { contributionOf, undoRunsOf, type Contribution, type ThreadCall } from './contribution.ts';
+import { contributionOf, isWrite, undoRunsOf, type Contribution, type ThreadCall } from './contribution.ts';
 
 /** Turns that follow one another, merged. A child's calls follow the call that started it. */
 export interface Stretch {
@@ -119,15 +119,38 @@ export function doubtsAround(state: RunState): Precedent[] {
 }
 
 /**
+ * The call in the background that is this very write, or waits for it in a child run. No model sees all of those: a child
+ * is told of no pending call, and a parent not of its children's.
+ */
+export function pendingElsewhere(state: RunState, call: Call, args: JsonObject): ThreadCall | undefined {
+  const { relatives } = state;
+  const isNew = !call.background && !call.approval && call.attempts.length === 0;
+  if (relatives === undefined || !isNew || !isWrite(state, call)) return undefined;
+  const above = callsAbove(state);
+  const isSame = (other: ThreadCall): boolean =>
+    other.status === 'pending' && other.tool === call.tool && hashOf(other.args) === hashOf(args);
+  return [contributionOf(state), ...relatives.parts.values()]
+    .flatMap(({ calls }) => calls)
+    .filter(({ callId, inBackground }) => inBackground && !above.has(callId))
+    .find((it) => [it, ...stretchOf(it.children, (runId) => relatives.parts.get(runId)).calls].some(isSame));
+}
+
+/** The ids of the calls that started the run and its ancestors. */
+function callsAbove({ origin, relatives }: RunState): Set<string> {
+  const above = new Set<string>();
+  for (let up: Contribution['parent'] = origin.parent; up; up = relatives?.parts.get(up.runId)?.parent)
+    above.add(up.callId);
+  return above;
+}
+
+/**
  * The run as it would stand if the writes that other runs have under way all succeeded, or undefined if there are
  * none. The calls that started it cannot end before it does.
  */
 export function ifWritesSucceed(state: RunState): RunState | undefined {
   const { relatives } = state;
   if (relatives === undefined) return undefined;
-  const above = new Set<string>();
-  for (let up: Contribution['parent'] = state.origin.parent; up; up = relatives.parts.get(up.runId)?.parent)
-    above.add(up.callId);
+  const above = callsAbove(state);
   const mayLand = ({ callId, underWay }: ThreadCall): boolean => underWay && !above.has(callId);
   const busy = [...relatives.parts.values()].filter(({ calls }) => calls.some(mayLand));
   if (busy.length === 0) return undefined;
