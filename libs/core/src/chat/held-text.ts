@@ -9,3 +9,14 @@ export function checksAnswers({ verify = [], workflow = [], output }: Definition
 export function holdsText(definition: Definition): boolean {
   return checksAnswers(definition) || (definition.workflow?.length ?? 0) > 1;
 }
+
+/** Whether a check judges the answer's words. It reads none that stand beside a call, so those are never shown. */
+export function checksWords({ verify = [], workflow = [] }: Definition): boolean {
+  return [...verify, ...workflow.flatMap((stage) => stage.verify)]
+    .flatMap(({ when = '', expect, read }) => [
+      when,
+      expect,
+      JSON.stringify(read?.args ?? {}).replace(/\\[nrt]/g, ' '),
+    ])
+    .some((source) => /\boutput\b/.test(source));
+}

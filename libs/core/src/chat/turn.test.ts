@@ -99,6 +99,21 @@ test('a hand-off shows its own words, and no earlier claim that no check has see
   expect(await texts(run)).toEqual(['A colleague takes over.']);
 });
 
+test.each([
+  { expect: '!output.contains("4242")' },
+  { when: 'output != ""' },
+  { read: { tool: 'look', args: { text: '{{ output }}' } } },
+])('with the check %j, no words are shown but the answer that it read', async (fields) => {
+  const sketch = {
+    verify: [check('clean', fields)],
+    tools: { pay: {}, pass: { grant: { ends: 'handoff' } } },
+  };
+  const paid = () => runOf(sketch).given(begin, beside('Paying card 4242.'), made);
+  expect(await texts(paid().given(reply({ text: 'Paid.' }), checked(true)))).toEqual(['Paid.']);
+  const passing = reply({ text: 'Card 4242 failed.', calls: [{ tool: 'pass', args: {} }] });
+  expect(await seen(paid().given(passing, made))).toMatchObject({ status: 'handed_off', reply: [] });
+});
+
 test("only a workflow's last stage answers the customer", async () => {
   const run = runOf({ workflow: [stage('triage'), stage('answer', { when: 'true' })] });
   run.given(

@@ -11,7 +11,7 @@ import {
 } from '@belay/contracts';
 import type { Decider } from '../decider.ts';
 import type { ResolvedRunEvent } from '../run/fold.ts';
-import { holdsText } from './held-text.ts';
+import { checksWords, holdsText } from './held-text.ts';
 import { messageIdOf, ONLY_ATTACHMENTS } from './message-ids.ts';
 
 export interface TurnState {
@@ -156,10 +156,11 @@ function replied({ turn, definition, held }: TurnState, event: EventOf<'reasonin
 
 /** Only a completed run's `outcome` is the model's words. Any other may name a check, a tool's result or an error. */
 function ended(state: TurnState, { status, outcome, unknown, at }: EventOf<'run_ended'>): Partial<TurnState> {
-  const { turn, definition, step, held, approvalIds } = state;
+  const { turn, definition, step, approvalIds } = state;
+  const held = checksWords(definition) ? [] : state.held;
   // A model that has said everything beside its last call is asked once more, and its words then stand.
-  const isRepeated = status === 'completed' && held.length === 0 && step > 0 && holdsText(definition);
-  const completed = isRepeated ? textParts(step, outcome) : held;
+  const onlyAnswer = held.length === 0 && step > 0 && holdsText(definition);
+  const completed = onlyAnswer ? textParts(step, outcome) : held;
   // A hand-off skips the checks, so only the words beside it are shown.
   const handedOff = held.filter((part) => part.step === step);
   const released = status === 'completed' ? completed : status === 'handed_off' ? handedOff : [];
