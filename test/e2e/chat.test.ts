@@ -68,7 +68,9 @@ describe('a conversation', () => {
 
   it('answers a resend from the log, and refuses another text under the same id', async () => {
     const { post, history } = await shop.customer();
-    const answers = await Promise.all([1, 2, 3].map(() => post({ messages: [saying('lookup')] })));
+    const answers = await Promise.all(
+      [1, 2, 3].map(() => post({ messages: [saying('lookup \ud83d', 'lookup')] })),
+    );
     for (const { text } of answers) expect(text).toContain('"finishReason":"stop"');
     expect(answers[0].headers.get('x-vercel-ai-ui-message-stream')).toBe('v1');
     expect((await post({ messages: [saying('other', 'lookup')] })).status).toBe(409);
@@ -103,6 +105,22 @@ describe('a conversation', () => {
     expect([page.status, page.lastMessage.metadata]).toEqual(['ready', { status: 'cancelled' }]);
     await page.sendMessage({ text: 'hello' });
     expect(page.lines().at(-1)).toBe('assistant: You said hello.');
+  });
+
+  it('still tells of a result that was in line behind the turn which is stopped', async () => {
+    const { page, request, thread } = await shop.customer('patient');
+    onTestFinished(page.follow());
+    await page.sendMessage({ text: 'credit 5' });
+    const runId = page.lastMessage.id;
+    shop.dictate()('Once upon');
+    void page.sendMessage({ text: 'slowly' });
+    await showing(page, 'assistant: Once upon');
+    const seen = page.lastMessage.id;
+    await shop.post(`/api/approvals/${runId}-1`, { decision: 'approve', seen });
+    await until(async () => (await shop.get(`/api/threads/patient/${thread}`)).turns.length === 3);
+
+    expect((await request('POST', '/api/chat/stop')).body).toEqual({ stopped: [seen] });
+    await settled(page, 'assistant: There is news.');
   });
 
   it('pauses while staff decide, and an open page then gets the rest', async () => {
@@ -255,7 +273,7 @@ describe('a confirmation', () => {
     expect(JSON.stringify(page.messages)).not.toContain('SECRET');
   });
 
-  it('is asked again in its own reply if staff edit the call after its turn', async () => {
+  async function askedAgain() {
     const customer = await asked('refund 500', 'patient');
     await customer.answer(true);
     await settled(customer.page, 'assistant: One moment.|It is pending.');
@@ -266,10 +284,25 @@ describe('a confirmation', () => {
     await shop.post(`/api/approvals/${approvalId}`, edit);
 
     const again = await until(() => page.status === 'ready' && page.toolParts()[1]);
+    return { ...customer, page, again };
+  }
+
+  it('is asked again in its own reply if staff edit the call after its turn', async () => {
+    const { page, again, effects } = await askedAgain();
     expect(again).toMatchObject({ state: 'approval-requested', input: { amount: 100 } });
     await page.addToolApprovalResponse({ id: again.approval.id, approved: true });
     await settled(page, 'assistant: There is news.');
-    expect(customer.effects()).toMatchObject([{ body: { amount: 100 } }]);
+    expect(effects()).toMatchObject([{ body: { amount: 100 } }]);
+  });
+
+  it('that was asked after its turn is withdrawn by a new message too, and a turn tells of that', async () => {
+    const { page, effects } = await askedAgain();
+    await page.sendMessage({ text: 'wait' });
+    await settled(page, 'assistant: There is news.');
+    expect([page.toolParts()[1].state, effects()]).toEqual(['output-denied', []]);
+    const { events } = await shop.trajectory(page.lastMessage.id);
+    expect(events[1].intent).toContain('instead of confirming it');
+    expect(events[1].intent).not.toContain('their message follows');
   });
 });
 

@@ -32,7 +32,9 @@ export function* resultsStartOneTurn({ history }: Stage): Iterable<string> {
     for (const { callId } of history.all(runId, 'call_pending')) {
       const answer = answerTo(history, runId, callId);
       const turns = starts.filter(({ resultOf }) => resultOf?.callId === callId);
-      const mayHaveTurn = answer?.cause !== 'withdrawn' && (answer !== undefined || isExcused);
+      // A message withdraws a confirmation too, and the model then has a turn to say so.
+      const isTakenBack = answer?.cause === 'withdrawn' && !answer.error?.includes('instead of confirming');
+      const mayHaveTurn = !isTakenBack && (answer !== undefined || isExcused);
       const needsTurn = answer !== undefined && mayHaveTurn && answer.cause !== 'ended' && !isExcused;
       if (turns.length > Number(mayHaveTurn) || turns.length < Number(needsTurn))
         yield `The pending call ${callId} started ${turns.length} turns.`;

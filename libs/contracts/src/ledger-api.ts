@@ -103,6 +103,9 @@ const workerRequests = {
   record_read: { request: recordRead.extend(ofRun), reply: progress },
 } as const;
 
+/** With `unlessEnded`, a run that has ended keeps its pending calls. */
+const cancelling = { actor, reason: z.string().optional(), unlessEnded: z.boolean().optional() };
+
 const runRequests = {
   /** `call` is for an `mcp_external` definition, which takes nothing else. */
   submit: {
@@ -115,10 +118,7 @@ const runRequests = {
     reply: summary,
   },
   read_call: { request: z.object({ ...ofRun, ...scoped, keyId: z.string() }), reply: mcpAnswer },
-  cancel: {
-    request: z.object({ ...ofRun, ...scoped, actor, reason: z.string().optional() }),
-    reply: summary,
-  },
+  cancel: { request: z.object({ ...ofRun, ...scoped, ...cancelling }), reply: summary },
   retry_run: { request: z.object({ ...ofRun, ...scoped, actor }), reply: summary },
   undo_run: { request: undoRequest.extend({ ...ofRun, ...scoped, actor }), reply: summary },
   read_summary: { request: z.object({ ...ofRun, ...scoped }), reply: summary },

@@ -88,7 +88,8 @@ export function newestMessage({ messages }: ChatRequest): CustomerMessage {
   const attachments = attachmentsIn(newest);
   if (text.trim() === '' && attachments?.length === 0)
     throw new Problem(400, 'The message has neither text nor a file.');
-  return { id: newest.id.toWellFormed(), text, attachments };
+  // As the log will hold them, so that a resend is recognised.
+  return { id: newest.id.toWellFormed(), text: text.toWellFormed(), attachments };
 }
 
 function attachmentsIn({ parts }: Message): Attachment[] | undefined {

@@ -117,12 +117,15 @@ export class Conversations {
     return this.ledger.ask('read_turn', { definition, thread, runId: view.turn.runId });
   }
 
-  /** The newest goes first, so that none gets its turn meanwhile. Another key's turn is left alone. */
+  /**
+   * The newest goes first, so that none gets its turn meanwhile. Another key's turn is left alone, and so is a result that
+   * is still in line, of which the customer would otherwise never hear.
+   */
   async stop(guest: Guest): Promise<string[]> {
     const stopped: string[] = [];
-    for (const { runId, endedAt } of (await this.page(guest)).turns.toReversed()) {
-      if (endedAt !== null) continue;
-      const request = { runId, actor: guest.actor, reason: 'the customer stopped it' };
+    for (const { runId, endedAt, status, message } of (await this.page(guest)).turns.toReversed()) {
+      if (endedAt !== null || (status === 'queued' && message === null)) continue;
+      const request = { runId, actor: guest.actor, reason: 'the customer stopped it', unlessEnded: true };
       const summary = await this.ledger
         .ask('cancel', request)
         .catch(unless('not_found', 'forbidden', 'conflict'));

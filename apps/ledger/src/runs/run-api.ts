@@ -78,11 +78,11 @@ export class RunApi {
     throw obstacle;
   }
 
-  async cancel({ runId, within, actor, reason }: RequestOf<'cancel'>): Promise<Summary> {
+  async cancel({ runId, within, actor, reason, unlessEnded }: RequestOf<'cancel'>): Promise<Summary> {
     const { runs, control } = this.#deps;
     await loadOwned(runs, control, { runId, within, actor }, 'cancelling');
     const sentence = `Cancelled by ${actor.name}${reason ? `: ${reason}` : '.'}`;
-    return (await runs.execute(runId, { type: 'cancel', reason: sentence })).state.summary;
+    return (await runs.execute(runId, { type: 'cancel', reason: sentence, unlessEnded })).state.summary;
   }
 
   async summary({ runId, within }: RequestOf<'read_summary'>): Promise<Summary> {

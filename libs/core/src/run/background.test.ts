@@ -145,6 +145,12 @@ test.for([
   expect(isOver(run.state)).toBe(true);
 });
 
+test('a stop that comes just after the answer leaves its pending call alone', () => {
+  const stop = command({ type: 'cancel', reason: 'Stopped.', unlessEnded: true });
+  ended().when(stop).thenNothing();
+  expect(isOver(left().given(stop).state)).toBe(true);
+});
+
 test('cancelling after the end asks about a call that is under way', () => {
   const run = ended().given(person('approve'), allow(), claim());
   run.when(cancel).then('tool_uncertain', 'approval_requested', 'pending_stopped', 'pending_closed');

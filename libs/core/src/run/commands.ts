@@ -158,7 +158,7 @@ export type RunCommand =
   | { readonly type: 'lapse_grant'; readonly callId: string }
   | { readonly type: 'park'; readonly haltId: string; readonly reason: string }
   | { readonly type: 'unpark'; readonly haltId: string }
-  | { readonly type: 'cancel'; readonly reason: string }
+  | { readonly type: 'cancel'; readonly reason: string; readonly unlessEnded?: boolean | undefined }
   | ({ readonly type: 'give_up' } & GiveUp)
   | StepUndo
   | RequestSequel

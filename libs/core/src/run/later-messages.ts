@@ -6,7 +6,9 @@ import { fail, withdrawApproval } from './ending.ts';
 import type { Call, RunState } from './state.ts';
 
 const NOT_CONFIRMED =
-  'This call was not made: the customer wrote a new message instead of confirming it. Do not ask for it again now. End this turn, and their message follows.';
+  'This call was not made: the customer wrote a new message instead of confirming it. Do not ask for it again now.';
+/** Not for a call in the background, whose result is told in a turn after that message. */
+const MAKE_WAY = ' End this turn, and their message follows.';
 
 /** Whether the call, or one in its child run, waits for a confirmation. */
 export function awaitsCustomer({ phase }: Call): boolean {
@@ -20,7 +22,7 @@ export function noteMessage(draft: Draft, { messageId }: CommandOf<'note_message
     if (phase.is !== 'reviewing' || phase.arrived?.includes(messageId)) continue;
     if (phase.confirm) {
       withdrawApproval(draft, call, 'The customer wrote a new message.');
-      fail(draft, call, 'withdrawn', NOT_CONFIRMED);
+      fail(draft, call, 'withdrawn', call.background ? NOT_CONFIRMED : NOT_CONFIRMED + MAKE_WAY);
     } else draft.emit({ type: 'message_arrived', callId, approvalId: phase.approvalId, messageId });
   }
 }

@@ -6,7 +6,7 @@ import { end, stopForPolicy } from './ending.ts';
 import { startStage } from './moves.ts';
 import { nextMove } from './next-move.ts';
 import { awaitsStep } from './planning.ts';
-import { awaitsBudget, holdsStep, needsSlot } from './state.ts';
+import { awaitsBudget, holdsStep, needsSlot, turnIsOver } from './state.ts';
 import { withdrawCall, withdrawChild } from './withdrawal.ts';
 
 type Steering = CommandOf<
@@ -77,14 +77,14 @@ export function steer(draft: Draft, command: Steering): void {
     case 'record_result_turn':
       return recordResultTurn(draft, command);
     case 'cancel':
-      return end(draft, {
-        status: 'cancelled',
-        outcome: command.reason,
-        unmet: ['the run was not finished'],
-        fault: null,
-      });
+      return cancel(draft, command);
     case 'tick':
   }
+}
+
+function cancel(draft: Draft, { reason, unlessEnded }: CommandOf<'cancel'>): void {
+  if (unlessEnded && turnIsOver(draft.state)) return;
+  end(draft, { status: 'cancelled', outcome: reason, unmet: ['the run was not finished'], fault: null });
 }
 
 function awaitBudget(draft: Draft, { step, round, amount }: CommandOf<'await_budget'>): void {
