@@ -254,7 +254,7 @@ export const PLANTED = [
   {
     name: 'erase a run whose effect is unknown',
     guarantee: 10,
-    seed: 9,
+    seed: 53,
     file: 'apps/ledger/src/erasure/stopper.ts',
     right: 'doubt === undefined',
     wrong: 'true',

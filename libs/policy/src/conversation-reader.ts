@@ -190,9 +190,7 @@ class Reading {
     const part = await this.#source.read(runId).then(
       (run) => run && contributionOf(run),
       (error: unknown) =>
-        isGone(error)
-          ? { ...erasedContribution(runId), after: error.refusal.after ?? null }
-          : Promise.reject(error),
+        isGone(error) ? erasedContribution(runId, error.refusal.after) : Promise.reject(error),
     );
     if (part?.isFinal) this.#cache.parts.set(runId, part);
     else if (part) this.#open[runId] = part.lastSeq;

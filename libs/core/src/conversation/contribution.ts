@@ -63,9 +63,9 @@ export interface Contribution {
   readonly doubts: readonly Precedent[];
 }
 
-/** An erased run adds nothing, and the conversation reaches back no further. */
-export function erasedContribution(runId: string): Contribution {
-  const nowhere = { definition: '', lastSeq: -1, changedAt: 0, after: null, parent: undefined };
+/** An erased run adds nothing but the way to the turn before it. */
+export function erasedContribution(runId: string, after: string | null = null): Contribution {
+  const nowhere = { definition: '', lastSeq: -1, changedAt: 0, after, parent: undefined };
   const nothing = { message: undefined, calls: [], provenance: { entries: [], tainted: false }, doubts: [] };
   const noSequel = { isRetry: false, resumes: undefined, undone: [], undoRuns: [] };
   return { runId, ...nowhere, isFinal: true, earlierDoubt: false, ...nothing, ...noSequel };
