@@ -188,7 +188,8 @@ test('a dry run lists the runs, and changes nothing', async () => {
 test('an erasure that is killed goes on, and leaves no trace on disk or in NATS', async () => {
   before = await totals();
   ({ erasureId } = await belay.post('/api/erasures', { subject: MARKER, reason: 'ticket 12' }));
-  await until(async () => (await answerOf('GET', `/api/agent-runs/${theirs.runId}`)).status === 410);
+  // Not the trajectory, whose answer is cut off if its run is erased while it is being sent.
+  await until(() => belay.get(`/api/agent-runs/${theirs.runId}/receipt`).catch(() => false));
   await belay.kill();
   belay = await project.serve();
 
