@@ -15,6 +15,7 @@ import { startOf, type History } from '../history.ts';
 import { PastConversations } from '../past-conversations.ts';
 import { judgeRun, useOf, type JudgedRun, type Trip } from './judge-run.ts';
 import { TrialBudgets, type Refund } from './trial-budgets.ts';
+import { TrialUndos, UNDO_TYPES } from './trial-undos.ts';
 
 interface RecordedCall {
   readonly runId: string;
@@ -54,7 +55,7 @@ export interface BacktestTotals {
 
 type OpenRun = JudgedRun & { readonly reported: boolean };
 
-const FEED_TYPES = ['run_started', 'permission_check', 'tool_result', 'fallback_selected'];
+const FEED_TYPES = ['run_started', 'permission_check', 'tool_result', 'fallback_selected', ...UNDO_TYPES];
 const FEED_PAGE = 512;
 const CACHED_TRIPS = 20_000;
 const DAY_MS = 86_400_000;
@@ -74,6 +75,8 @@ class Backtest {
   readonly #untrusted: Record<string, Untrusted>;
   readonly #budgets: TrialBudgets;
   readonly #spends: boolean;
+  /** Undefined where the folder can undo nothing. */
+  readonly #undos: TrialUndos | undefined;
   readonly #conversations: PastConversations;
   /** Runs that the feed is in the middle of. One that falls out is read again. */
   readonly #open = new LRUCache<string, OpenRun>({
@@ -100,6 +103,7 @@ class Backtest {
     this.#untrusted = untrustedIn(definitions);
     this.#budgets = new TrialBudgets(budgets);
     this.#spends = definitions.some(({ grants }) => grants.some(({ spend }) => spend.length > 0));
+    if (definitions.some(({ tools }) => tools.some(({ undo }) => undo))) this.#undos = new TrialUndos();
   }
 
   async run(): Promise<BacktestTotals> {
@@ -108,7 +112,10 @@ class Backtest {
     // It ends where the log ended at the start, however fast a server goes on writing.
     for (let done = 0, atEnd = false; !atEnd && done < (total ?? Infinity);) {
       const page = await this.#history.store.readAll({ after, types: FEED_TYPES, limit: FEED_PAGE });
-      for (const record of page.records) await this.#take(record);
+      for (const record of page.records) {
+        this.#undos?.take(record);
+        await this.#take(record);
+      }
       done += page.passed;
       total ??= page.remaining === undefined ? undefined : done + page.remaining;
       ({ position: after, atEnd } = page);
@@ -165,6 +172,7 @@ class Backtest {
     if (!first && !this.#inReview.delete(useOf(event))) return;
     const { verdict, refund } = this.#fund(trip);
     if (refund && releasedAt !== undefined) this.#refunds.set(`${event.runId} ${releasedAt}`, refund);
+    else if (refund) this.#undos?.spent(event.callId, refund);
     if (!last && (verdict.now ?? event.result) === 'review') this.#inReview.add(useOf(event));
     if (first && reported) this.#report(trip, verdict);
   }
