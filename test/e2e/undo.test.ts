@@ -5,6 +5,7 @@ import { BelayClient } from '@belay/sdk';
 import { expect, onTestFinished, test } from 'vitest';
 import { ADMIN_KEY, createProject, eventsOf, ROOT, settingsFor, until } from '../support/belay.ts';
 import { errorReply, startModelServer } from '../support/model-server.ts';
+import { auto } from '../support/scripted.ts';
 import { hang, json, startToolServer } from '../support/tool-server.ts';
 
 const ORDER = { type: 'object', properties: { order: { type: 'string' } } };
@@ -108,4 +109,41 @@ test('the returns example is undone by the command, with no model key', async ()
   expect(await belay.ended(undo.runId)).toMatchObject({ outcome: 'Undid refund.', undoOf: runId });
   expect(eventsOf(await belay.run(returning), 'source_read')[0].result).toMatchObject({ refunded: 0 });
   await expect(client.undoRun(runId, { skip: ['call_1'] })).rejects.toMatchObject({ status: 400 });
+});
+
+test("with no server, a signal to a child moves its parent on, and so does approving a child's undo", async () => {
+  const model = await startModelServer(({ messages, tools }) => {
+    const isParent = tools.some((it) => it.function.name === 'help');
+    const steps = isParent ? ['refund', 'help'] : ['label', 'parcel'];
+    const name = steps[messages.filter(({ role }) => role === 'tool').length];
+    return name
+      ? { calls: [{ name, args: name === 'help' ? { intent: 'Ship it.' } : {} }] }
+      : { text: 'Done.' };
+  });
+  const shop = await startToolServer(() => json({}));
+  const tool = (name, fields) => ({ name, http: { url: `${shop.url}/${name}` }, ...fields });
+  const project = createProject({
+    'belay.yaml': settingsFor(model),
+    'tools/t.yaml': [
+      ...['refund', 'label'].flatMap((it) => [
+        tool(it, { undo: { tool: `void_${it}` } }),
+        tool(`void_${it}`),
+      ]),
+      { name: 'parcel', wait: { event: 'parcel.arrived', key: "'O-1'", timeout: '3d' } },
+      { name: 'help', agent: 'courier' },
+    ],
+    'agents/returns.yaml': { name: 'returns', tools: ['refund', 'void_refund', 'help'].map(auto) },
+    'agents/courier.yaml': { name: 'courier', tools: ['label', 'parcel'].map(auto) },
+  });
+  onTestFinished(() => project.close().then(() => Promise.all([model.close(), shop.close()])));
+  const printed = async (...args) => JSON.parse((await project.belay([...args, '--json'])).stdout);
+  const { runId } = await printed('run', 'returns', 'Return it.');
+
+  const signalled = await project.belay(['signal', 'parcel.arrived', 'O-1']);
+
+  expect(signalled.stdout).toContain(runId);
+  expect(await printed('undo', runId)).toMatchObject({ status: 'waiting', waitingFor: 'approval' });
+  const [{ approvalId }] = (await printed('approvals')).approvals;
+  expect((await project.belay(['approve', approvalId])).stdout).toContain('Undid help, refund.');
+  expect(shop.requests.map(({ path }) => path)).toEqual(['/refund', '/label', '/void_label', '/void_refund']);
 });
