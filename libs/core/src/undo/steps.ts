@@ -4,8 +4,9 @@ import { requesterOf } from '../ownership.ts';
 import { doubt } from '../run/doubt.ts';
 import type { Draft } from '../run/draft.ts';
 import { end } from '../run/ending.ts';
+import { succeeded } from '../run/holds.ts';
 import { requestSequel } from '../run/sequels.ts';
-import { allCalls, callIdOf, isOpen, type RunState } from '../run/state.ts';
+import { allCalls, callIdOf, isLedgerTool, isOpen, type Call, type RunState } from '../run/state.ts';
 import { awaitsMove, isFreeToMove } from '../run/tasks.ts';
 import { nextMove } from '../run/next-move.ts';
 import type { Stop, Wait } from './plan.ts';
@@ -80,11 +81,7 @@ export function undoIfWanted(draft: Draft): void {
   const { state, definition } = draft;
   const { runId, status, retryOf } = state.summary;
   if (state.undo || !definition.undoOn?.some((ending) => ending === status)) return;
-  const keptWrites =
-    retryOf !== undefined &&
-    allCalls(state).some(
-      ({ inherited, tool }) => inherited && named(definition.tools, tool)?.effect !== 'read',
-    );
+  const keptWrites = retryOf !== undefined && allCalls(state).some((call) => isKeptWrite(state, call));
   if (!keptWrites && writingCalls(state).length === 0) return;
   // A child's undo becomes its own child, so that the rest of a conversation which is under way sees it.
   const { parent } = state.origin;
@@ -94,4 +91,11 @@ export function undoIfWanted(draft: Draft): void {
     actor: requesterOf(state),
     parent: parent && { runId, callId: parent.callId, depth: parent.depth + 1 },
   });
+}
+
+/** A retry is refused while an effect is unknown, so what it inherits has succeeded or had no effect. */
+function isKeptWrite(state: RunState, call: Call): boolean {
+  const tool = named(state.pinned.definition.tools, call.tool);
+  if (call.inherited === undefined || tool?.effect === 'read') return false;
+  return call.inherited.children.length > 0 || (succeeded(call) && !(tool && isLedgerTool(tool)));
 }
