@@ -14,7 +14,7 @@ const CUSTOMERS = Array.from({ length: 200 }, (_, number) => `customer-${number}
 const DOWN = { status: 400, body: '{"error": {"message": "The model is down."}}' };
 const QUESTION = 'Was I refunded?';
 
-let model, pay, nats, project, belay, isDown, lastWord;
+let model, pay, nats, project, belay, isDown, lastWord, outage;
 
 /** It forgets itself after an outage, and asks for the refund once more. */
 function reply(request) {
@@ -23,6 +23,7 @@ function reply(request) {
   const refund = { calls: [{ name: 'refund', args: { place: 'refunds', customer: asked[0] } }] };
   if (asked.at(-1) === QUESTION) return { text: `${asked.length} messages, and ${answers[0]}` };
   if (answers.length === 0) return refund;
+  if (outage) return outage.opened;
   if (isDown) return DOWN;
   return answers.length === 1 ? refund : (lastWord?.opened ?? { text: 'Refunded.' });
 }
@@ -34,6 +35,10 @@ beforeAll(async () => {
     'belay.yaml': settingsFor(model),
     'tools/refund.yaml': endpointTool(pay.url, 'refund'),
     'agents/shop.yaml': agentWith('shop', { tools: [auto('refund')] }),
+    'agents/nightly.yaml': agentWith('nightly', {
+      tools: [auto('refund')],
+      triggers: [{ subject: 'orders.late', intent: 'triggered', input: {} }],
+    }),
     'agents/other.yaml': agentWith('other', { tools: [auto('refund')] }),
   });
   const environment = { BELAY_NATS_URL: nats.url };
@@ -147,4 +152,27 @@ test('the returns example goes on after an outage, with no server and no model k
   expect(eventsOf(retry, 'history_inherited')[0].calls).toMatchObject([{ tool: 'refund', status: 'ok' }]);
   expect(eventsOf(retry, 'tool_called').map(({ tool }) => tool)).toEqual(['print_label', 'await_parcel']);
   expect((await example.belay(['retry', failed.runId])).stdout).toContain(`, a retry of ${failed.runId}`);
+});
+
+test('--since finds a run that began before the outage, and a triggered run is retried as its trigger', async () => {
+  const bare = await bareClient(nats.url);
+  onTestFinished(() => bare.close());
+  const ending = (outage = gate());
+  bare.connection.publish('orders.late', '{}');
+  const [{ runId }] = await until(async () => {
+    const runs = await listed('definition=nightly');
+    return refundsOf('triggered') > 0 && runs;
+  });
+  const since = new Date().toISOString();
+  ending.open(DOWN);
+  const failed = await belay.ended(runId);
+  [outage, isDown, lastWord] = [];
+
+  const { retried } = JSON.parse((await command('retry', '--since', since, '--json')).stdout);
+
+  expect(retried).toMatchObject([{ runId }]);
+  const { intentId, requester, metadata } = failed;
+  expect(await belay.ended(retried[0].retriedBy)).toMatchObject({ status: 'completed', intentId, metadata });
+  expect([requester, refundsOf('triggered')]).toEqual(['trigger', 1]);
+  expect(await listed('definition=nightly&requester=trigger')).toHaveLength(2);
 });

@@ -174,6 +174,10 @@ export type Summary = z.infer<typeof summary>;
 
 export const pageSize = z.coerce.number().int().min(1).max(LIMITS.pageItems);
 
+const dateOrTime = z.union([z.iso.datetime({ offset: true }), z.iso.date()], {
+  error: 'expected an ISO 8601 date or time',
+});
+
 export const runQuery = z.strictObject({
   definition: z.string().optional(),
   status: runStatus.optional(),
@@ -181,9 +185,8 @@ export const runQuery = z.strictObject({
   thread: z.string().optional(),
   intentId: z.string().optional(),
   requester: z.string().optional(),
-  since: z
-    .union([z.iso.datetime({ offset: true }), z.iso.date()], { error: 'expected an ISO 8601 date or time' })
-    .optional(),
+  since: dateOrTime.optional(),
+  endedSince: dateOrTime.optional(),
   limit: pageSize.default(50),
   cursor: z.string().optional(),
 });

@@ -68,6 +68,7 @@ export function listRuns(from: Table, query: RequestOf<'list_runs'>): RunPage {
       'intent_id = ?': query.intentId,
       'requester = ?': query.requester,
       'at >= ?': query.since && new Date(query.since).toISOString(),
+      "json ->> 'endedAt' >= ?": query.endedSince && new Date(query.endedSince).toISOString(),
     },
     limit: query.limit,
     cursor: query.cursor,

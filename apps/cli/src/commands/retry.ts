@@ -10,6 +10,7 @@ import { print, printJson, printNote } from '../terminal/output.ts';
 import { safeLine } from '../terminal/safe-text.ts';
 import { count } from '../views/format.ts';
 import { watchRun } from '../watch/watch-run.ts';
+import { watchUndoOf } from '../watch/watch-undo.ts';
 import { startAndWatch } from './run.ts';
 
 const DEFAULT_LIMIT = 1000;
@@ -35,7 +36,7 @@ export function addRetry(program: Command): void {
   addCommand(program, 'retry', 'go on with a run that failed or stopped, or with many')
     .argument('[runId]', 'without it, the options choose the runs')
     .addOption(new Option('--fault <fault>', 'only runs that ended with this fault').choices(fault.options))
-    .option('--since <time>', 'only runs started since this ISO 8601 date or time')
+    .option('--since <time>', 'only runs that ended since this ISO 8601 date or time')
     .option('--definition <name>', 'only runs of this definition')
     .option('--limit <count>', `how many to retry, oldest first (default ${DEFAULT_LIMIT})`)
     .action(retry);
@@ -67,17 +68,20 @@ async function retry(runId: string | undefined, { json, ...filters }: JsonOption
   });
 }
 
-/** All are listed first, so that a retry which fails at once is not retried by the same command. */
+/**
+ * All are listed first, so that a retry which fails at once is not retried by the same command. `--since` goes by a run's
+ * end, since an outage also ends runs that began days before it.
+ */
 async function choose(
   client: BelayClient,
-  { limit: _limit, ...filters }: Selection,
+  { limit: _limit, since: endedSince, ...filters }: Selection,
 ): Promise<{ runIds: string[]; retriedBefore: number }> {
   const found: Pick<Summary, 'runId' | 'startedAt'>[] = [];
   let [listed, retriedBefore] = [0, 0];
   for (const status of ['failed', 'stopped'] as const) {
     let cursor: string | undefined;
     do {
-      const page = await client.listRuns({ ...filters, status, cursor, limit: LIMITS.pageItems });
+      const page = await client.listRuns({ ...filters, endedSince, status, cursor, limit: LIMITS.pageItems });
       listed += page.runs.length;
       if (listed > LIMITS.retriesListed)
         throw new UserError(
@@ -124,6 +128,8 @@ async function seeThrough(
   for (const run of runs) {
     if (interrupted.aborted) return;
     const { status } = await watchRun(client, run, { quiet: true, interrupted });
-    if (status !== 'completed') process.exitCode = EXIT.negative;
+    if (status === 'completed') continue;
+    process.exitCode = EXIT.negative;
+    await watchUndoOf(client, run.runId, { quiet: true, interrupted });
   }
 }

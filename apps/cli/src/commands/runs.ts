@@ -25,6 +25,7 @@ export function addRuns(program: Command): void {
     .option('--intent-id <id>', 'only the runs with this intent id')
     .option('--requester <name>', 'only runs that this key started')
     .option('--since <time>', 'only runs started since this ISO 8601 date or time')
+    .option('--ended-since <time>', 'only runs that ended since then')
     .option('--limit <count>', 'how many to list (default 50)')
     .option('--cursor <cursor>', 'go on from an earlier page')
     .action(list);
