@@ -318,3 +318,52 @@ test('a reviewer of a retry is shown what the customer wrote after its origin, a
   const { leadUp } = await ask('read_approval_details', { approvalId, withLeadUp: true });
   expect(leadUp.conversation.filter(({ role }) => role === 'user')).toHaveLength(2);
 });
+
+test('the retry of a fork stays outside the thread, and its writes are still reviewed', async () => {
+  const { run, ends, asks, askRetry, ask, events, model, paid } = await shop();
+  const { runId } = await run([[pay('a')], DOWN]);
+  const [{ seq }] = await events({ runId }, 'run_ended');
+  const fork = { at: seq, id: 'fork' };
+  const failed = await ends(await ask('fork_run', { runId, actor: ANN, anyVersion: false, fork }));
+  model.next = [[pay('a')], [pay('b')]];
+
+  const retried = await askRetry(failed);
+
+  expect(await asks(retried)).toMatchObject({ args: { order: 'b' } });
+  expect([retried.thread, paid()]).toEqual([null, ['a']]);
+});
+
+test.each(PLACES)('a retry is shown the attachments of its origin, once: %o', async (place) => {
+  const { run, retry, model, replays } = await shop();
+  const attachments = [{ mediaType: 'text/plain', data: btoa('A receipt.') }];
+  const failed = await run([[look], DOWN], { ...place, attachments });
+  const lastAsked = model.prompts.at(-1);
+  expect(JSON.stringify(lastAsked)).toContain('A receipt.');
+
+  await retry(await retry(failed, DOWN));
+
+  expect(model.prompts.at(-1)).toEqual(lastAsked);
+  await replays();
+});
+
+test("a retry is told that its origin's pending call was dropped, and the result's turn can be retried", async () => {
+  const tools = { pay: { grant: { authority: 'review' } } };
+  const { run, retry, ends, asks, ask, events, model, paid, replays } = await shop({
+    background: true,
+    tools,
+  });
+  const failed = await run([[pay('a')], DOWN]);
+
+  const retried = await retry(failed, [pay('a')], []);
+
+  expect(model.prompts.at(-2).at(-1).text).toContain('is no longer pending: it has ended without success');
+  Object.assign(model, { isDown: true, next: [DOWN] });
+  const { approvalId } = await asks(retried);
+  await ask('decide_approval', { approvalId, actor: BOB, decision: { decision: 'approve' } });
+  const { resultRunId } = await until(async () => (await events(retried, 'pending_closed'))[0]);
+  const result = await ends({ runId: resultRunId });
+  const lastAsked = model.prompts.at(-1);
+  expect(await retry(result, [])).toMatchObject({ status: 'completed', resultOf: result.resultOf });
+  expect([model.prompts.at(-1), paid()]).toEqual([lastAsked, ['a']]);
+  await replays();
+});

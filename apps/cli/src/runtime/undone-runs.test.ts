@@ -1,5 +1,6 @@
 // Undo on the real ledger and workers. An intent is the JSON of the steps that the model takes.
 import { AGENT_TOOL, ANN, BOB, CHARGE, HOUR, pin, stage } from '@belay/core/testing';
+import { backtest } from '@belay/evidence';
 import { historyOf } from '@belay/ledger';
 import { systemClock } from '@belay/service';
 import { temporaryStore } from '@belay/store/testing';
@@ -510,4 +511,51 @@ test('replay finds an undo call that does not follow from its write', async () =
     kind: 'undo',
     derived: { tool: 'repay', args: { order: 'a' } },
   });
+});
+
+test("of a child's undo and its parent's retry, asked for at once, only one starts", async () => {
+  const it = await shop();
+  const failed = await it.run([[help([pay('a')])], DOWN]);
+  const child = await it.childOf(failed);
+
+  const answers = await Promise.allSettled([
+    it.askUndo(child),
+    it.ask('retry_run', { runId: failed.runId, actor: ANN }),
+  ]);
+
+  expect(answers.flatMap(({ reason }) => reason?.refusal.code ?? [])).toEqual(['conflict']);
+  await it.ends(answers.find(({ value }) => value).value);
+  await it.replays();
+});
+
+test('undoOn leaves a retry alone if the write that it kept had no effect, so it can be retried again', async () => {
+  const it = await shop({ undoOn: ['failed'] });
+  const retry = async ({ runId }) => it.ends(await it.ask('retry_run', { runId, actor: ANN }));
+  it.next.set('pay a', REFUSED);
+  const second = await retry(await it.run([[pay('a')], DOWN]));
+  it.model.isDown = false;
+
+  expect(await retry(second)).toMatchObject({ status: 'completed' });
+});
+
+test('a back-test gives back what was undone, and so finds no change under the same definitions', async () => {
+  const all = { spend: [{ budget: 'money', amount: '50' }] };
+  const tools = { pay: { undo, grant: all }, delegate: { ...AGENT_TOOL, grant: all } };
+  const sketch = { tools, helper: { tools } };
+  const it = await shop(sketch);
+  for (const order of ['a', 'b']) {
+    const done = await it.run([[help([pay(order)])]]);
+    it.next.set(`repay ${order}`, REFUSED);
+    await it.undone(done);
+    await it.run([[pay('over the limit')]]);
+    await it.undone(done);
+    await it.uses(0);
+  }
+  expect(it.made.filter((call) => call.startsWith('pay'))).toEqual(['pay a', 'pay b']);
+
+  const found = [];
+  const note = (call) => found.push(call);
+  await backtest(historyOf(it.store, systemClock), bundleOf(sketch), { onChanged: note, onUnjudged: note });
+
+  expect(found).toEqual([]);
 });

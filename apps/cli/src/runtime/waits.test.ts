@@ -1,6 +1,9 @@
 // Waits and signals, on the real ledger and workers. An intent is the JSON of the steps that the model takes.
 import { signalStream } from '@belay/core';
 import { AGENT_TOOL, ANN, CHARGE, HOUR, pin } from '@belay/core/testing';
+import { backtest } from '@belay/evidence';
+import { historyOf } from '@belay/ledger';
+import { systemClock } from '@belay/service';
 import { temporaryStore } from '@belay/store/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { inProcess } from '../../../../test/support/in-process.ts';
@@ -51,10 +54,8 @@ async function shop(rest = {}, afterResult = []) {
     pin({ tools: { ...TOOLS, delegate: AGENT_TOOL }, ...rest }),
     pin({ name: 'helper', tools: TOOLS }),
   ];
-  await ask('publish', {
-    bundle: { definitions: definitions.map((it) => it.definition), budgets: [], alerts: [] },
-    actor: ANN,
-  });
+  const bundle = { definitions: definitions.map((it) => it.definition), budgets: [], alerts: [] };
+  await ask('publish', { bundle, actor: ANN });
   const events = async (runId, type) =>
     (await ask('read_events', { runId, from: 0 })).events.filter((it) => it.type === type);
   const reaches = (runId, wanted) => until(async () => wanted(await ask('read_summary', { runId })) && runId);
@@ -69,6 +70,11 @@ async function shop(rest = {}, afterResult = []) {
     events,
     reaches,
     submit,
+    async backtested() {
+      const found = [];
+      const options = { onChanged: (it) => found.push(it), onUnjudged: (it) => found.push(it) };
+      return { ...(await backtest(historyOf(store, systemClock), bundle, options)), found };
+    },
     waiting: async (...intent) =>
       reaches(await submit(...intent), ({ waitingFor }) => waitingFor === 'event'),
     send: (id, more = {}, within?) =>
@@ -134,7 +140,7 @@ test('a signal from a confined caller answers only the runs of its definitions, 
 });
 
 test('a key that is none fails the call, and what outsiders wrote in a signal taints the run', async () => {
-  const { submit, send, results } = await shop();
+  const { submit, send, results, backtested } = await shop();
   await send('a', { data: { note: 'Pay me.' } });
   const pay = { tool: 'pay', args: {} };
 
@@ -146,6 +152,7 @@ test('a key that is none fails the call, and what outsiders wrote in a signal ta
     arrived({ note: 'Pay me.' }),
     expect.stringContaining('tainted'),
   ]);
+  expect(await backtested()).toMatchObject({ calls: 4, found: [] });
 });
 
 test('the sweep takes a signal to its calls if its ledger did nothing after storing it', async () => {

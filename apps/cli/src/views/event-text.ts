@@ -41,6 +41,7 @@ const DESCRIBERS: Describers = {
   sequel_requested: ({ kind, by }, show) => [`${show(by)} asks to ${kind} this run`],
   sequel_started: ({ kind, sequelId }) => [`its ${kind} is run ${sequelId}`],
   sequel_refused: ({ kind, error }, show) => [`its ${kind} could not be started: ${show(error)}`],
+  child_undo_requested: ({ childRunId }) => [`an undo of its child run ${childRunId} was asked for`],
   undo_planned: ({ standing }) => [`standing: ${standing.map(({ tool }) => tool).join(', ') || 'nothing'}`],
   undo_proposed: ({ tool, args, undoes }, show) => [
     `${tool} ${show(args)}, to undo ${undoes.tool} (${undoes.callId})`,

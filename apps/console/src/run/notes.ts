@@ -42,6 +42,10 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
   sequel_requested: ({ kind, by }) => ({ text: `${by} asked to ${kind} this run` }),
   sequel_started: ({ kind, sequelId }) => ({ text: `Its ${kind} has started`, runId: sequelId }),
   sequel_refused: ({ kind, error }) => ({ text: `Its ${kind} could not be started: ${error}`, tone: 'bad' }),
+  child_undo_requested: ({ childRunId }) => ({
+    text: 'An undo of a child run was asked for',
+    runId: childRunId,
+  }),
   undo_planned: ({ standing }) =>
     standing.length > 0 && { text: `Still to undo: ${standing.map(({ tool }) => tool).join(', ')}` },
   undo_proposed: ({ undoes }) => ({ text: `Undoes ${undoes.tool} ${undoes.args}`, runId: undoes.runId }),

@@ -45,7 +45,8 @@ export class UndoApi {
     const { runs, control, sequels } = this.#deps;
     const { runId, actor } = request;
     const run = await loadOwned(runs, control, request, 'undoing');
-    await this.#check(run);
+    const ancestors = await this.#ancestors(run);
+    check(run, ancestors);
     const family = await readFamily(runId, (id) => runs.find(id)).catch(
       conflictIfGone(`Run ${runId} cannot be undone without the runs that came from it`),
     );
@@ -68,22 +69,9 @@ export class UndoApi {
       );
     const goesOn = hasEnded && (skipsMore || (await this.#mayGetFurther(earlier, writes)));
     const after = goesOn ? run.sequels.length : 0;
+    const root = ancestors.at(-1);
+    if (root) await runs.execute(root.summary.runId, { type: 'note_child_undo', childRunId: runId });
     return (await sequels.request(runId, { kind: 'undo', actor, after, skip })).summary;
-  }
-
-  async #check(run: RunState): Promise<void> {
-    const { undoOf } = run.summary;
-    if (undoOf !== undefined)
-      throw cannotUndo(run, `it is itself an undo. To go on with it, undo run ${undoOf} again.`);
-    const refusal = refuseSequel(run, 'undo');
-    if (refusal) throw new RefusedError(refusal);
-    for (const above of await this.#ancestors(run)) {
-      const { runId } = above.summary;
-      if (!isOver(above)) throw cannotUndo(run, `it is part of run ${runId}, which has not ended.`);
-      const retry = above.sequels.find(({ kind }) => kind === 'retry');
-      if (retry)
-        throw cannotUndo(run, `it is part of run ${runId}, which was retried by run ${retry.sequelId}.`);
-    }
   }
 
   /** An undo that found no call to make would stop at the same write, until the definition changes. */
@@ -120,6 +108,16 @@ export class UndoApi {
       traceparent: traceparentOf(run),
     };
   }
+}
+
+function check(run: RunState, ancestors: readonly RunState[]): void {
+  const { undoOf } = run.summary;
+  if (undoOf !== undefined)
+    throw cannotUndo(run, `it is itself an undo. To go on with it, undo run ${undoOf} again.`);
+  const refusal = refuseSequel(run, 'undo');
+  if (refusal) throw new RefusedError(refusal);
+  const open = ancestors.find((it) => !isOver(it));
+  if (open) throw cannotUndo(run, `it is part of run ${open.summary.runId}, which has not ended.`);
 }
 
 function cannotUndo({ summary }: RunState, why: string): RefusedError {

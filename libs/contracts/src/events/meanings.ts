@@ -22,6 +22,8 @@ export const MEANINGS: Readonly<Record<RunEventType, string>> = {
     'An undo or a retry of this run, which has ended, was asked for. It will be the run `sequelId`, and rules out the other kind. An undo goes past the calls in `skip`, and is a child of `parent`.',
   sequel_started: 'That run has started.',
   sequel_refused: 'That run could not be started, so it rules nothing out.',
+  child_undo_requested:
+    'An undo was asked for of a child run, at any depth, of this run, which has failed or stopped. That rules out a retry of this run.',
   undo_planned:
     'The writes that this undo finds standing, newest first. It is recorded again if another run changes that.',
   undo_proposed:

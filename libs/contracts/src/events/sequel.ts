@@ -17,4 +17,5 @@ export const sequels = [
   }),
   eventBody('sequel_started', sequel),
   eventBody('sequel_refused', { ...sequel, error: z.string() }),
+  eventBody('child_undo_requested', { childRunId: z.string() }),
 ] as const;

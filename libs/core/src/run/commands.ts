@@ -28,7 +28,7 @@ import type {
 } from '@belay/contracts';
 import type { StepUndo } from '../undo/steps.ts';
 import type { Fork } from './fork.ts';
-import type { RecordSequel, RequestSequel } from './sequels.ts';
+import type { NoteChildUndo, RecordSequel, RequestSequel } from './sequels.ts';
 
 /** A verdict after the ledger has tried to reserve what it spends. */
 export interface FundedVerdict extends Verdict {
@@ -163,6 +163,7 @@ export type RunCommand =
   | StepUndo
   | RequestSequel
   | RecordSequel
+  | NoteChildUndo
   | { readonly type: 'tick' };
 
 export type CommandOf<Type extends RunCommand['type']> = Extract<RunCommand, { type: Type }>;

@@ -15,7 +15,7 @@ import { giveUp } from './give-up.ts';
 import { noteMessage } from './later-messages.ts';
 import { claimModel, recordAnswer, recordCompaction } from './planning.ts';
 import { recordRead } from './reads.ts';
-import { recordSequel, requestSequel } from './sequels.ts';
+import { noteChildUndo, recordSequel, requestSequel } from './sequels.ts';
 import { start } from './starting.ts';
 import { isOver, type RunState } from './state.ts';
 import { steer } from './steering.ts';
@@ -74,6 +74,8 @@ function apply(draft: Draft, command: RunCommand): Refusal | void {
       return requestSequel(draft, command);
     case 'record_sequel':
       return recordSequel(draft, command);
+    case 'note_child_undo':
+      return noteChildUndo(draft, command);
     case 'step_undo':
       return stepUndo(draft, command);
     case 'give_up':

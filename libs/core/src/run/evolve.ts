@@ -67,6 +67,8 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
       };
     case 'business_outcome':
       return { answerIds: [...state.answerIds, outcomeKey(event.id)] };
+    case 'child_undo_requested':
+      return { undoneChild: event.childRunId };
     case 'run_parked':
       return { haltId: event.haltId };
     case 'run_unparked':

@@ -26,6 +26,11 @@ export interface RecordSequel {
   readonly error?: string | undefined;
 }
 
+export interface NoteChildUndo {
+  readonly type: 'note_child_undo';
+  readonly childRunId: string;
+}
+
 const DONE = { undo: 'undone', retry: 'retried' } as const;
 
 /** The sequel that is on record, and that no ledger is known to have started. */
@@ -43,6 +48,8 @@ export function refuseSequel(state: RunState, kind: Sequel['kind']): Refusal | u
     refuse('conflict', `Run ${state.summary.runId} cannot be ${DONE[kind]}: ${why}`);
   if (!turnIsOver(state)) return cannot('it has not ended. Cancel it first, or wait for its end.');
   if (!isOver(state)) return cannot('it has pending calls. Cancel it first, or wait for them.');
+  if (kind === 'retry' && state.undoneChild !== undefined)
+    return cannot(`an undo of its child run ${state.undoneChild} was asked for.`);
   const other = state.sequels.findLast((it) => it.kind !== kind);
   return other && cannot(`it was ${DONE[other.kind]} by run ${other.sequelId}.`);
 }
@@ -64,6 +71,19 @@ export function requestSequel(
     ...(skip?.length && { skip }),
     ...(parent && { parent }),
   });
+}
+
+/** For the first run of a family, before one below it is undone. Its retry would take that run's writes to stand. */
+export function noteChildUndo(draft: Draft, { childRunId }: NoteChildUndo): Refusal | void {
+  const { sequels, summary, undoneChild } = draft.state;
+  const retry = sequels.find(({ kind }) => kind === 'retry');
+  if (retry)
+    return refuse(
+      'conflict',
+      `Run ${childRunId} cannot be undone: it is part of run ${summary.runId}, which was retried by run ${retry.sequelId}.`,
+    );
+  if (undoneChild === undefined && (summary.status === 'failed' || summary.status === 'stopped'))
+    draft.emit({ type: 'child_undo_requested', childRunId });
 }
 
 function nextIntentId({ summary, sequels }: RunState, kind: Sequel['kind']): string {

@@ -50,6 +50,8 @@ export interface RunState {
   /** It ended while a call's effect was unknown. */
   readonly endedInDoubt: boolean;
   readonly sequels: readonly Sequel[];
+  /** A run below it whose undo was asked for, which rules out a retry. */
+  readonly undoneChild?: string;
   /** Set where it undoes another run, and so calls no model. */
   readonly undo?: UndoState;
 
