@@ -72,11 +72,7 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
     case 'run_parked':
       return { haltId: event.haltId };
     case 'run_unparked':
-      // Lookups made before the halt are stale by now.
-      return {
-        haltId: undefined,
-        calls: state.calls.map((call) => (call.phase.is === 'checking' ? recheck(call) : call)),
-      };
+      return unparked(state);
     case 'run_waiting':
       return { slot: { ticket: state.slot.ticket + 1, held: false } };
     case 'run_ended':
@@ -118,6 +114,14 @@ function changes(state: RunState, event: RunEventBody, at: number): Partial<RunS
       if (isUndoEvent(event)) return evolveUndo(state, event, at);
       return 'sequelId' in event ? { sequels: evolveSequels(state, event) } : evolveStep(state, event, at);
   }
+}
+
+/** Lookups made before the halt are stale by now. */
+function unparked({ calls }: RunState): Partial<RunState> {
+  return {
+    haltId: undefined,
+    calls: calls.map((call) => (call.phase.is === 'checking' ? recheck(call) : call)),
+  };
 }
 
 function turnStarted(state: RunState, event: BodyOf<'turn_started'>): Partial<RunState> {
