@@ -27,10 +27,12 @@ function note(id, call) {
   return run;
 }
 
-/** An intent reads `<run id> <tool calls>`. In a thread, earlier runs come before it. */
+/** An intent reads `<run id> <tool calls>`, before any input. In a thread, earlier runs come before it. */
 function reply({ messages, tools }) {
-  const start = messages.findLastIndex(({ role, content }) => role === 'user' && /^\S+ \d+$/.test(content));
-  const [id, wanted] = messages[start].content.split(' ');
+  const start = messages.findLastIndex(
+    ({ role, content }) => role === 'user' && /^\S+ \d+(\n|$)/.test(content),
+  );
+  const [id, wanted] = messages[start].content.split(/\s/);
   const step = messages.slice(start).filter(({ role }) => role === 'tool').length;
   const run = note(id, `m${step}`);
   if (run.repliedAt !== undefined) gaps.push(performance.now() - run.repliedAt);

@@ -174,6 +174,20 @@ const TABLE: Row[] = [
     },
   },
   { route: 'GET /api/erasures/{erasureId}', access: 'admin', foreign: 403, global: true },
+  { route: 'GET /api/legal-holds', access: 'admin', foreign: 403, global: true },
+  {
+    route: 'POST /api/legal-holds',
+    access: 'admin',
+    foreign: 403,
+    global: true,
+    body: {
+      get runId() {
+        return report.runId;
+      },
+    },
+  },
+  { route: 'DELETE /api/legal-holds/{legalHoldId}', access: 'admin', foreign: 403, global: true },
+  { route: 'POST /api/exports', access: 'admin', foreign: 403, global: true, body: { subject: 'nobody' } },
   { route: 'POST /api/rebuilds', access: 'admin', foreign: 403, global: true, body: {} },
   { route: 'GET /api/rebuilds/{rebuildId}', access: 'admin', foreign: 403, global: true },
   { route: 'GET /api/halts', access: 'introspection:read', foreign: 200 },
@@ -237,6 +251,7 @@ const PARAMETERS = {
   key: () => report.runId,
   erasureId: async () =>
     (await shop.post('/api/erasures', { runId: (await shop.pendingRefund()).runId })).erasureId,
+  legalHoldId: async () => (await shop.post('/api/legal-holds', { runId: report.runId })).legalHoldId,
   rebuildId: async () => (await shop.post('/api/rebuilds')).rebuildId,
   approvalId: async () => (await shop.pendingRefund()).approvalId,
   haltId: async () => (await shop.post('/api/halts', { definition: 'shop', tool: 'stall' })).haltId,

@@ -33,7 +33,7 @@ function filesFor(model, tools, shopFields, roles) {
     ),
     'tools/all.yaml': [tool('report', 'read'), tool('stall', 'read'), tool('refund', 'write')],
     'agents/shop.yaml': { ...agent('shop'), ...shopFields },
-    'agents/other.yaml': agent('other'),
+    'agents/other.yaml': { ...agent('other'), privacy: { subject: 'run.requester' } },
     'projections/shop.js': `
       import { defineProjection } from 'belay-harness';
       export default defineProjection({

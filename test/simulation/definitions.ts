@@ -11,6 +11,7 @@ import { CREDIT, undoingAgents } from './undo.ts';
 
 export const TOOL_TIMEOUT_MS = 3000;
 export const SETTLES_WITHIN_MS = 15_000;
+export const RETAIN_MS = 3000;
 /** Prices are sums of powers of two, so that the checkers can add them exactly. */
 export const MODEL_ESTIMATE_USD = 0.5;
 
@@ -32,6 +33,7 @@ export interface Shape {
   /** The tool that the second edition forbids. */
   readonly forbids: string | undefined;
   readonly undoes?: boolean;
+  readonly retains?: boolean;
 }
 
 export function chooseShape(random: Random): Shape {
@@ -110,6 +112,7 @@ export function bundleOf(shape: Shape, edition: number): Bundle {
     ...common,
     tools: { ...tools, delegate: AGENT_TOOL, ...(shape.background && { withdraw: WITHDRAW_TOOL }) },
     ...(shape.background && { background: true }),
+    ...(shape.retains && { privacy: { retainMs: RETAIN_MS } }),
     ...(shape.concurrency && { concurrency: shape.concurrency }),
     ...(shape.verifies && { verify: [check('audited', { read: { tool: 'audit', args: {} } })] }),
     ...(shape.trigger && { triggers: [TRIGGERS[shape.trigger]] }),

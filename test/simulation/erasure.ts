@@ -28,9 +28,16 @@ export function isAboutErased(surprise: string): boolean {
   return surprise.startsWith(RefusedError.name) && surprise.includes(' was erased');
 }
 
-function originsOf(history: History, runId: string): string[] {
+export function originsOf(history: History, runId: string): string[] {
   const { parent, resultOf, undoOf, retryOf } = history.startOf(runId);
   return [parent?.runId, resultOf?.runId, undoOf, retryOf].filter((it) => it !== undefined);
+}
+
+export function isUnderLegalHold(history: History, runId: string): boolean {
+  return (
+    history.legalHolds.some(({ runs, isReleasing }) => !isReleasing && runs.includes(runId)) ||
+    originsOf(history, runId).some((it) => isUnderLegalHold(history, it))
+  );
 }
 
 /** An erasure ends, or names a run that has a question for a person. */
@@ -38,7 +45,8 @@ export function* erasuresEnd({ history, cluster }: Stage): Iterable<string> {
   const needsPerson = (runId: string): boolean =>
     history.pendingApprovals(runId).length > 0 ||
     waitsForPerson(history, runId) ||
-    queuesBehindOne(history, runId);
+    queuesBehindOne(history, runId) ||
+    isUnderLegalHold(history, runId);
   for (const [stream, events] of history.erasures) {
     if (events.at(-1)!.type !== 'erasure_ended') {
       const named = events.findLast((it) => it.type === 'erasure_waiting')?.waiting ?? [];

@@ -84,7 +84,7 @@ async function answersOf({ views }: Ledger) {
   return { runs: pages.flatMap(({ runs }) => runs), counts, approvals, usage, money, model };
 }
 
-function isOver(history: History, runId: string): boolean {
+export function isOver(history: History, runId: string): boolean {
   return history.endOf(runId) !== undefined && stillPending(history, runId).length === 0;
 }
 

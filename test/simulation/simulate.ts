@@ -9,6 +9,7 @@ import { outcomesArePublished, projectionsAreDisposable, runsComeToRest } from '
 import { askForRefunds, onlyOnce } from './once.ts';
 import { Outside } from './outside.ts';
 import { messagesAreHeeded, noCallWithoutConsent } from './people.ts';
+import { askForLegalHolds, retentionLosesNothing, runsExpire } from './retention.ts';
 import { askForRetries, retriesRepeatNoWrite, retriesStartOnce } from './retries.ts';
 import * as safety from './safety.ts';
 import { awaitParcels, signalsAnswerOnce, waitsEndTruly } from './signals.ts';
@@ -36,7 +37,11 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
   const stage = {
     world,
     history,
-    shape: { ...chooseShape(world.random), undoes: seed % 6 === 5 },
+    shape: {
+      ...chooseShape(world.random),
+      undoes: seed % 6 === 5,
+      retains: seed % 22 === 20 || seed % 22 === 15,
+    },
     cluster: new Cluster(world, history, outside),
   };
   const surprise = (error: unknown) =>
@@ -50,6 +55,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     askForRetries(stage, outside.plans);
     if (stage.shape.undoes) undo.askForUndos(stage, outside.plans);
     if (seed % 11 === 9) askForErasures(stage);
+    if (stage.shape.retains) askForLegalHolds(stage);
     if (await comeToRest(stage)) projections = await projectionsAreDisposable(stage);
   };
   // In production this would end the process.
@@ -97,7 +103,12 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
       ...late.doubtsAndRepeatsAreTold(stage),
     ],
     [...triggersRunOnce(stage)],
-    [...erasuresEnd(stage), ...erasuresLoseNothing(stage)],
+    [
+      ...erasuresEnd(stage),
+      ...erasuresLoseNothing(stage),
+      ...runsExpire(stage),
+      ...retentionLosesNothing(stage),
+    ],
   ];
   const breaches = byGuarantee.flatMap((texts, guarantee) => texts.map((text) => ({ guarantee, text })));
   return { breaches, traceHash: world.traceHash(), simulatedMs: world.now, counts: world.counts };
@@ -115,6 +126,7 @@ async function comeToRest(stage: Stage): Promise<boolean> {
       ...outcomesArePublished(stage),
       ...triggersRunOnce(stage),
       ...erasuresEnd(stage),
+      ...runsExpire(stage),
     ].length === 0;
   while (world.now < PATIENCE_MS) {
     await world.sleep(500);

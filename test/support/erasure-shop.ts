@@ -25,7 +25,7 @@ const TOOLS = {
 export const call = (tool, args = {}) => [{ tool, args }];
 export const privacy = { subject: 'input.user' };
 
-export async function shop({ store, folder, checkpointEvery = 256 }, rest = { privacy }) {
+export async function shop({ store, folder, checkpointEvery = 256, ...options }, rest = { privacy }) {
   const prompts = [];
   async function complete(_config, { messages }) {
     prompts.push(JSON.stringify(messages));
@@ -41,7 +41,7 @@ export async function shop({ store, folder, checkpointEvery = 256 }, rest = { pr
     return { status: 'ok', result: large ? large + LARGE : 'ok' };
   }
   const files = { projectionsFile: join(folder, 'p.db'), wakeupsFile: join(folder, 'w.db'), checkpointEvery };
-  const { ledger, kit, close } = await inProcess({ store, folder, complete, perform, files });
+  const { ledger, kit, close } = await inProcess({ store, folder, complete, perform, files, ...options });
   onTestFinished(close);
   const ask = (name, request) => kit.ledger.ask(name, request);
   const publish = (fields) => {
@@ -72,5 +72,5 @@ export async function shop({ store, folder, checkpointEvery = 256 }, rest = { pr
     return runId;
   }
   const erase = async (request, state = 'done') => reaches((await begin(request)).erasureId, state);
-  return { ask, publish, submit, run, begin, reaches, erase, prompts, performed, close };
+  return { ledger, ask, publish, submit, run, begin, reaches, erase, prompts, performed, close };
 }

@@ -10,6 +10,7 @@ import { addEval, findTrialRun } from './commands/eval.ts';
 import { addHalts } from './commands/halts.ts';
 import { addInit } from './commands/init.ts';
 import { addKeys } from './commands/keys.ts';
+import { addLegalHolds } from './commands/legal-holds.ts';
 import { addNotes } from './commands/notes.ts';
 import { addProjections } from './commands/projections.ts';
 import { addReplay } from './commands/replay.ts';
@@ -53,6 +54,7 @@ const COMMANDS = [
   addProjections,
   addSeals,
   addErase,
+  addLegalHolds,
   addStore,
 ];
 

@@ -81,8 +81,8 @@ export async function ask<Answer>(path: string, sending?: Sending): Promise<Answ
 }
 
 /** Saves what `path` gives as a file. */
-export async function download(path: string, name: string): Promise<void> {
-  const href = URL.createObjectURL(await (await send(path)).blob());
+export async function download(path: string, name: string, sending?: Sending): Promise<void> {
+  const href = URL.createObjectURL(await (await send(path, sending)).blob());
   Object.assign(document.createElement('a'), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

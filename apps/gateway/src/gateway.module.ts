@@ -2,6 +2,8 @@ import { Module, type DynamicModule } from '@nestjs/common';
 import { BudgetsController } from './admin/budgets.controller.ts';
 import { DefinitionsController } from './admin/definitions.controller.ts';
 import { ErasuresController } from './admin/erasures.controller.ts';
+import { LegalHoldsController } from './admin/legal-holds.controller.ts';
+import { SubjectExportController } from './admin/subject-export.controller.ts';
 import { HaltsController } from './admin/halts.controller.ts';
 import { KeysController } from './admin/keys.controller.ts';
 import { NotesController } from './admin/notes.controller.ts';
@@ -50,6 +52,8 @@ export class GatewayModule {
         DefinitionsController,
         BudgetsController,
         ErasuresController,
+        LegalHoldsController,
+        SubjectExportController,
         HaltsController,
         KeysController,
         NotesController,

@@ -8,4 +8,4 @@ export { namingKeyIdOf } from './store/names.ts';
 export type { Signing } from './seals/sealer.ts';
 export type { SavedSealFile } from './seals/saved-seal-keeper.ts';
 export { historyOf } from './evidence/history.ts';
-export type { SavedErasures } from './erasure/saved-erasures.ts';
+export type { SavedErasures, SavedList } from './erasure/saved-erasures.ts';

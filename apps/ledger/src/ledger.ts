@@ -8,6 +8,7 @@ import { ControlApi } from './control/control-api.ts';
 import { Control } from './control/control.ts';
 import { DefinitionApi } from './definitions/definition-api.ts';
 import { Ownership } from './dispatch/ownership.ts';
+import { Retention } from './erasure/retention.ts';
 import { KeyApi } from './keys/key-api.ts';
 import { NoteApi } from './memory/note-api.ts';
 import { rolesOf, type LedgerOptions } from './options.ts';
@@ -128,6 +129,10 @@ export class Ledger {
 
   get triggers(): Triggers {
     return this.get(Triggers);
+  }
+
+  get retention(): Retention {
+    return this.get(Retention);
   }
 
   get outbox(): Outbox {

@@ -1,7 +1,7 @@
 import type { PublicBus } from '@belay/bus';
-import { LEDGER_ROLES, type LedgerRole } from '@belay/contracts';
+import { LEDGER_ROLES, type LedgerRole, type LegalHoldChange } from '@belay/contracts';
 import type { Connection, EventStore } from '@belay/store';
-import type { SavedErasures } from './erasure/saved-erasures.ts';
+import type { SavedErasures, SavedList } from './erasure/saved-erasures.ts';
 import type { SendWebhook } from './outbox/webhook.ts';
 import type { Signing } from './seals/sealer.ts';
 import type { SavedSealFile } from './seals/saved-seal-keeper.ts';
@@ -34,6 +34,8 @@ export interface LedgerOptions {
   readonly savedSealFile?: SavedSealFile | undefined;
   /** Without them, a restore brings back what was erased since the backup. */
   readonly savedErasures?: SavedErasures | undefined;
+  /** Without them, a restore loses the legal holds that were placed since the backup. */
+  readonly savedLegalHolds?: SavedList<LegalHoldChange> | undefined;
   readonly publicSide?: PublicSide | undefined;
   /** Default: all. */
   readonly roles?: readonly LedgerRole[] | undefined;

@@ -3,7 +3,10 @@ import { withinDefinitions } from './access.ts';
 import { actor } from './control.ts';
 import { refuse, RefusedError } from './errors.ts';
 import { heldBack, runReceipt, type RunReceipt } from './events/erasure.ts';
+import { legalHoldRequests } from './legal-hold.ts';
+import { retentionRequests } from './retention.ts';
 import { identifier } from './run.ts';
+import { subjectExportRequests } from './subject-export.ts';
 
 const REASON_LENGTH = 500;
 
@@ -40,6 +43,9 @@ export const erasureRequests = {
   find_links: { request: z.object({ keys: z.array(z.string()) }), reply: z.array(z.array(z.string())) },
   /** Null while the projections still hold something that this erasure has removed, and then what may be left. */
   scrub_projections: { request: z.object({ stream: z.string() }), reply: z.array(z.string()).nullable() },
+  ...legalHoldRequests,
+  ...retentionRequests,
+  ...subjectExportRequests,
 } as const;
 
 /** Tells every process what to drop from its caches and its disk. */

@@ -12,6 +12,8 @@ export * from './control.ts';
 export * from './definition.ts';
 export * from './duration.ts';
 export * from './erasure.ts';
+export * from './legal-hold.ts';
+export * from './subject-export.ts';
 export * from './errors.ts';
 export * from './events/checkpoint.ts';
 export * from './events/decode.ts';

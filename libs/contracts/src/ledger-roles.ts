@@ -19,6 +19,7 @@ const ROLE_OF_REQUEST: Readonly<Partial<Record<RequestName, LedgerRole>>> = {
   find_memory_keys: 'projector',
   find_seals: 'projector',
   find_links: 'projector',
+  find_ended_runs: 'projector',
   scrub_projections: 'projector',
   replay_run: 'projector',
   read_prompt: 'projector',

@@ -45,6 +45,16 @@ const HISTORIES = {
     ],
   ],
   'key-use.1': ['97b4da935415', ['a', 'b', 'a'].map((keyId) => ({ type: 'key_used', keyId }))],
+  'legal-holds.1': [
+    '91021a101254',
+    [
+      { type: 'legal_hold_placed', legalHoldId: 'a', runId: 'r', runIds: ['r'], reason: 'Case 7.' },
+      { type: 'legal_hold_placed', legalHoldId: 'b', subjectHash: 'h', runIds: ['s'] },
+      ...['e', 'f', 'e'].map((erasureId, at) => ({ type: 'clearance_given', erasureId, runIds: [`${at}`] })),
+      { type: 'legal_hold_released', legalHoldId: 'a' },
+      { type: 'clearance_closed', erasureId: 'f' },
+    ],
+  ],
   'memory.2': [
     '433295935144',
     [

@@ -3,6 +3,7 @@ import { backlogDecider } from './backlog.ts';
 import { budgetDecider } from './budget.ts';
 import { controlDecider } from './control.ts';
 import type { Decider } from './decider.ts';
+import { legalHoldsDecider } from './erasure/legal-holds.ts';
 import { keyUseDecider } from './keys.ts';
 import { memoryDecider } from './memory.ts';
 import { queueDecider } from './queue.ts';
@@ -16,6 +17,7 @@ export const CHECKPOINTED: readonly Decider<unknown, never, EventBody & Envelope
   budgetDecider,
   controlDecider,
   keyUseDecider,
+  legalHoldsDecider,
   memoryDecider,
   queueDecider,
   sharedReviewDecider,

@@ -35,3 +35,20 @@ test('a run that stands alone may read run.calls, and any may read thread.calls'
   expect(await problemsWith({ tools: [payIf('run.calls')] })).toEqual([]);
   expect(await problemsWith({ ...THREAD, tools: [payIf('thread.calls')] })).toEqual([]);
 });
+
+const RETAIN = { privacy: { retain: '30d' } };
+const once = payIf('thread.calls');
+
+test.each([
+  ['a', { ...RETAIN, tools: [once] }, {}],
+  ['b', { tools: ['ask', once] }, delegating('b', RETAIN)],
+  ['b', { tools: [once] }, delegating('a', { ...RETAIN, tools: ['ask'] })],
+])('a rule over thread.calls is told that the runs of %s expire', async (name, agent, files) => {
+  expect(await problemsWith(agent, files)).toEqual([expect.stringContaining(`privacy.retain of ${name}`)]);
+});
+
+test('a note that is to outlast its run is told that it cannot', async () => {
+  const problems = (ttl) => problemsWith({ ...RETAIN, memory: { shared: true, ttl } });
+  expect(await problems('31d')).toEqual([expect.stringContaining('goes with the run that wrote it')]);
+  expect(await problems('30d')).toEqual([]);
+});

@@ -7,18 +7,26 @@ export interface LatestVersion {
 
 export const definitions: Projection = {
   name: 'definitions',
-  schema: (table) => `CREATE TABLE ${table} (name TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID;`,
+  schema: (table) =>
+    `CREATE TABLE ${table} (name TEXT PRIMARY KEY, version INTEGER NOT NULL, live INTEGER NOT NULL) WITHOUT ROWID;`,
   types: ['definition_published', 'definition_retired'],
   fold({ database, table }, events) {
-    const save = database.prepare(`REPLACE INTO ${table} VALUES (?, ?)`);
-    const remove = database.prepare(`DELETE FROM ${table} WHERE name = ?`);
+    const save = database.prepare(`REPLACE INTO ${table} VALUES (?, ?, 1)`);
+    const retire = database.prepare(`UPDATE ${table} SET live = 0 WHERE name = ?`);
     for (const [event] of events) {
       if (event.type === 'definition_published') save.run(event.name, event.version);
-      else if (event.type === 'definition_retired') remove.run(event.name);
+      else if (event.type === 'definition_retired') retire.run(event.name);
     }
   },
 };
 
 export function latestVersions({ database, table }: Table): LatestVersion[] {
+  return database
+    .prepare<[], LatestVersion>(`SELECT name, version FROM ${table} WHERE live ORDER BY name`)
+    .all();
+}
+
+/** Of retired definitions too. */
+export function lastVersions({ database, table }: Table): LatestVersion[] {
   return database.prepare<[], LatestVersion>(`SELECT name, version FROM ${table} ORDER BY name`).all();
 }

@@ -10,6 +10,7 @@ import {
   type ProjectionEntry,
   type ProjectionStatus,
   type Rebuild,
+  type ReplyOf,
   type RequestOf,
   type RunPage,
   type VersionUsage,
@@ -19,6 +20,7 @@ import type { Connection } from '@belay/store';
 import { approvals, findApproval, listApprovals } from './approvals.ts';
 import { budgets, budgetUses, type BudgetWindow, type KeyUsePage } from './budgets.ts';
 import { findEntry, fromCustom, listEntries } from './custom.ts';
+import { endedRuns } from './ended-runs.ts';
 import { erasureIndex, linked } from './erasure-index.ts';
 import { laterRuns, readMessages } from './later-messages.ts';
 import { memory, memoryKeys } from './memory.ts';
@@ -95,6 +97,10 @@ export class Views extends ProjectionSet {
 
   runs(query: RequestOf<'list_runs'>): Promise<RunPage> {
     return this.projector.read(runs.name, (table) => listRuns(table, query));
+  }
+
+  endedRuns(query: RequestOf<'find_ended_runs'>): Promise<ReplyOf<'find_ended_runs'>> {
+    return this.projector.read(runs.name, (table) => endedRuns(table, query));
   }
 
   async approvals(query: RequestOf<'list_approvals'>): Promise<ApprovalPage> {

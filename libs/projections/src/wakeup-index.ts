@@ -1,6 +1,6 @@
 import type { TriggerHistory } from '@belay/contracts';
 import { News, type Connection } from '@belay/store';
-import { definitions, latestVersions, type LatestVersion } from './definitions.ts';
+import { definitions, lastVersions, latestVersions, type LatestVersion } from './definitions.ts';
 import { openFile, ProjectionSet, type OpenFile } from './projection-set.ts';
 import type { Projection, Table } from './projection.ts';
 import type { ProjectorSources } from './projector.ts';
@@ -42,6 +42,11 @@ export class WakeupIndex extends ProjectionSet {
   /** As of the last catch-up, which every sweep makes. */
   knownVersions(): LatestVersion[] {
     return latestVersions(this.#table(definitions));
+  }
+
+  /** The same, with the definitions that are retired. */
+  lastVersions(): LatestVersion[] {
+    return lastVersions(this.#table(definitions));
   }
 
   async definitionNames(): Promise<string[]> {

@@ -58,10 +58,14 @@ async function toRest({ client, embedded }: Connection, begun: Erasure): Promise
 
 function describe({ erasureId, state, runs, waiting, remaining }: Erasure): string[] {
   const found = count(runs.length, 'run');
-  if (state === 'dry_run') return [...runs, `This would erase ${found}. Nothing has been changed.`];
+  const reasons = waiting.map(({ runId, reason }) => `${runId}: ${reason}`);
+  if (state === 'dry_run') {
+    const kept = waiting.length > 0 ? `, ${waiting.length} of them only once no legal hold keeps them` : '';
+    return [...runs, ...reasons, `This would erase ${found}${kept}. Nothing has been changed.`];
+  }
   if (state === 'waiting')
     return [
-      ...waiting.map(({ runId, reason }) => `${runId}: ${reason}`),
+      ...reasons,
       `The erasure of ${found} waits for that. To follow it: belay erase --follow ${erasureId}`,
     ];
   return [

@@ -14,9 +14,10 @@ import { safeLine } from '../terminal/safe-text.ts';
 import { count } from '../views/format.ts';
 
 export function addSeals(program: Command): void {
-  addCommand(program, 'export', 'print a run as JSON Lines: its events, then what proves them')
-    .argument('<runId>')
-    .action(exportRun);
+  addCommand(program, 'export', 'print as JSON Lines a run and what proves it, or the data of a person')
+    .argument('[runId]')
+    .option('--subject <value>', 'the person, as privacy.subject names them')
+    .action(printExport);
   addCommand(program, 'verify', 'check an export offline, or with no file, the whole store')
     .argument('[file]', 'an export, or - for standard input')
     .option('--public-key <key>', 'the only key that may have signed: PEM or base64, or a file that holds it')
@@ -26,8 +27,13 @@ export function addSeals(program: Command): void {
     .action(signer);
 }
 
-function exportRun(runId: string): Promise<void> {
-  return withLedger(({ client }) => pipeline(client.exportRun(runId), process.stdout, { end: false }));
+function printExport(runId: string | undefined, { subject }: { subject?: string }): Promise<void> {
+  if ((runId === undefined) === (subject === undefined))
+    throw new UserError("Give a run's id, or --subject.");
+  return withLedger(({ client }) => {
+    const bytes = subject === undefined ? client.exportRun(runId ?? '') : client.exportSubject(subject);
+    return pipeline(bytes, process.stdout, { end: false });
+  });
 }
 
 async function signer({ rotate, json }: JsonOption & { rotate?: boolean }): Promise<void> {

@@ -1,8 +1,8 @@
-// The note of each erasure that is kept outside the store, beside the last seal.
+// The notes of erasures and legal holds that are kept outside the store, beside the last seal.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { jsonIn } from '@belay/contracts';
-import type { SavedErasures } from '@belay/ledger';
+import { jsonIn, legalHoldChange, type LegalHoldChange } from '@belay/contracts';
+import type { SavedErasures, SavedList } from '@belay/ledger';
 import { z } from 'zod';
 import type { Settings } from './settings.ts';
 
@@ -14,13 +14,20 @@ const savedErasure = z.object({
 });
 
 export function savedErasuresOf({ dataDir }: Settings): SavedErasures {
-  const file = join(dataDir, 'erasures.jsonl');
+  return savedList(join(dataDir, 'erasures.jsonl'), savedErasure);
+}
+
+export function savedLegalHoldsOf({ dataDir }: Settings): SavedList<LegalHoldChange> {
+  return savedList(join(dataDir, 'legal-holds.jsonl'), legalHoldChange);
+}
+
+function savedList<Entry>(file: string, schema: z.ZodType<Entry>): SavedList<Entry> {
   return {
     read: () =>
       (existsSync(file) ? readFileSync(file, 'utf8').split('\n') : []).flatMap(
-        (line) => savedErasure.safeParse(jsonIn(line)).data ?? [],
+        (line) => schema.safeParse(jsonIn(line)).data ?? [],
       ),
     // The line break comes first, so that a line which a crash cut short spoils no other.
-    add: (erasure) => appendFileSync(file, `\n${JSON.stringify(erasure)}`, { mode: 0o600, flush: true }),
+    add: (entry) => appendFileSync(file, `\n${JSON.stringify(entry)}`, { mode: 0o600, flush: true }),
   };
 }

@@ -11,7 +11,7 @@ import type { Tracing } from '@belay/telemetry';
 import { type Standing, type Tools, type ToolsOptions } from '@belay/tools';
 import type { DynamicModule, Type } from '@nestjs/common';
 import { openPublicSide, openStore } from './adapters.ts';
-import { savedErasuresOf } from './saved-erasures.ts';
+import { savedErasuresOf, savedLegalHoldsOf } from './saved-erasures.ts';
 import type { ServiceName, Settings } from './settings.ts';
 import type { Teardown } from './teardown.ts';
 import { namingKeySourceOf } from './naming-key.ts';
@@ -72,6 +72,7 @@ export async function openLedger({
       ? { signing: signingFor(settings) }
       : { savedSealFile: savedSealFileOf(settings) }),
     savedErasures: savedErasuresOf(settings),
+    savedLegalHolds: savedLegalHoldsOf(settings),
     publicSide,
   });
   teardown.add(() => ledger.close());

@@ -6,6 +6,7 @@ import { HaltNotice, useHalts } from '../definitions/halts.tsx';
 import { visible } from '../format.ts';
 import { KeysPage } from '../keys/keys-page.tsx';
 import { OverviewPage } from '../overview/overview-page.tsx';
+import { PrivacyPage } from '../privacy/privacy-page.tsx';
 import { RunsPage } from '../runs/runs-page.tsx';
 import { ThreadPage } from '../threads/thread-page.tsx';
 import { Empty, Failure } from '../ui/states.tsx';
@@ -30,6 +31,7 @@ const SECTIONS: readonly Section[] = [
   { path: 'approvals', title: 'Approvals', scope: 'approvals:decide', Page: ApprovalsPage },
   { path: 'definitions', title: 'Definitions', scope: 'introspection:read', Page: DefinitionsPage },
   { path: 'keys', title: 'Keys', scope: 'admin', reach: 'everywhere', Page: KeysPage },
+  { path: 'privacy', title: 'Personal data', scope: 'admin', reach: 'everywhere', Page: PrivacyPage },
 ];
 
 export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {

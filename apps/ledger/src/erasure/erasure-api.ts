@@ -4,19 +4,20 @@ import {
   RefusedError,
   shorten,
   type Erasure,
-  type ErasureRequest,
   type RequestOf,
   type RunReceipt,
 } from '@belay/contracts';
 import type { Runs } from '../runs/runs.ts';
 import type { Erasures } from './erasures.ts';
-import type { RunFinder } from './finder.ts';
+import type { LegalHolds } from './legal-holds.ts';
 import { remainingAfter } from './remaining.ts';
 import type { Stopper } from './stopper.ts';
+import type { Targets } from './targets.ts';
 
 interface Dependencies {
   readonly runs: Runs;
-  readonly finder: RunFinder;
+  readonly targets: Targets;
+  readonly legalHolds: LegalHolds;
   readonly stopper: Stopper;
   readonly erasures: Erasures;
 }
@@ -32,20 +33,16 @@ export class ErasureApi {
   }
 
   async erase({ erasureId, request, actor }: RequestOf<'erase'>): Promise<Erasure> {
-    const { finder, erasures } = this.#deps;
-    const { subject, reason, dryRun } = request;
-    if (subject !== undefined && namesSubject(reason ?? '', subject))
-      throw new RefusedError(
-        refuse('invalid', 'The reason is kept for ever, so it must not hold the subject.'),
-      );
+    const { targets, legalHolds, erasures } = this.#deps;
+    const { reason, dryRun } = request;
     if (await erasures.read(erasureId)) return this.read({ erasureId });
-    const runs = await finder.family(await this.#named(request), true);
+    const runs = await targets.runsOf(request);
     if (dryRun)
       return {
         erasureId: null,
         state: 'dry_run',
         runs,
-        waiting: [],
+        waiting: await legalHolds.keeping(runs),
         remaining: remainingAfter({ origins: [], unfreed: [] }),
       };
     await erasures.request(erasureId, { by: actor.name, ...(reason && { reason }), runIds: runs });
@@ -54,7 +51,7 @@ export class ErasureApi {
 
   /** It also moves the erasure on, since the ledger of a command that runs with no server never sweeps. */
   async read({ erasureId }: RequestOf<'read_erasure'>): Promise<Erasure> {
-    const { erasures, stopper } = this.#deps;
+    const { erasures, stopper, legalHolds } = this.#deps;
     const found = ERASURE_ID.test(erasureId) ? await erasures.read(erasureId) : undefined;
     if (found === undefined)
       throw new RefusedError(
@@ -62,7 +59,8 @@ export class ErasureApi {
       );
     const { runIds, batch, remaining } = found;
     // Someone may have acted since the erasure last looked.
-    const { ready, waiting } = await stopper.stop(found.waiting.map(({ runId }) => runId));
+    const standing = await stopper.stop(found.waiting.map(({ runId }) => runId));
+    const { ready, waiting } = await legalHolds.applyTo(standing);
     if (remaining === undefined) await erasures.look(erasureId);
     return {
       erasureId,
@@ -82,22 +80,4 @@ export class ErasureApi {
     }
     throw new RefusedError(refuse('not_found', `Run ${runId} has not been erased, so it has no receipt.`));
   }
-
-  async #named({ subject, runId = '' }: ErasureRequest): Promise<string[]> {
-    const { runs, finder } = this.#deps;
-    if (subject === undefined) return [(await runs.load(runId)).state.summary.runId];
-    const found = await finder.ofSubject(subject.toWellFormed());
-    // Otherwise this would report success and have looked at nothing.
-    if (found.length === 0 && (await finder.assigning()).length === 0)
-      throw new RefusedError(
-        refuse('unprocessable', 'No definition has privacy.subject, so no run can be found by its subject.'),
-      );
-    return found;
-  }
-}
-
-/** As a whole word, since a short subject may be part of any ticket's number. */
-function namesSubject(reason: string, subject: string): boolean {
-  const parts = reason.split(subject);
-  return parts.slice(1).some((after, index) => !/^\w/.test(after) && !/\w$/.test(parts[index] ?? ''));
 }

@@ -18,13 +18,19 @@ import { ErasureApi } from './erasure-api.ts';
 import { Erasures } from './erasures.ts';
 import { RunFinder } from './finder.ts';
 import { Latecomers } from './latecomers.ts';
+import { LegalHoldApi } from './legal-hold-api.ts';
+import { LegalHolds } from './legal-holds.ts';
 import { Marker } from './marker.ts';
 import { Remover } from './remover.ts';
 import { Stopper } from './stopper.ts';
+import { Targets } from './targets.ts';
 
 const providers = [
   provide(RunFinder, LOG, LOOKUPS, Catalog, WakeupIndex, Masks),
   provide(Stopper, { runs: Runs, budgets: Budgets, firings: Firings, finder: RunFinder }),
+  provide(Targets, Runs, RunFinder),
+  provide(LegalHolds, LOG, { options: OPTIONS, names: Names, finder: RunFinder }),
+  provide(LegalHoldApi, { targets: Targets, finder: RunFinder, legalHolds: LegalHolds }),
   provide(Marker, LOG, Runs, LOOKUPS, Names),
   provide(Remover, LOG, { platform: PLATFORM, lookups: LOOKUPS, publicBus: PUBLIC_BUS }),
   provide(Erasures, LOG, {
@@ -33,11 +39,18 @@ const providers = [
     background: Background,
     finder: RunFinder,
     stopper: Stopper,
+    legalHolds: LegalHolds,
     marker: Marker,
     remover: Remover,
   }),
   provide(Latecomers, Runs, Erasures, Background),
-  provide(ErasureApi, { runs: Runs, finder: RunFinder, stopper: Stopper, erasures: Erasures }),
+  provide(ErasureApi, {
+    runs: Runs,
+    targets: Targets,
+    legalHolds: LegalHolds,
+    stopper: Stopper,
+    erasures: Erasures,
+  }),
 ];
 
 @Module({

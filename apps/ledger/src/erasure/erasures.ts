@@ -12,6 +12,7 @@ import type { WakeupIndex } from '@belay/projections';
 import type { Background } from '../background.ts';
 import type { LedgerOptions } from '../options.ts';
 import type { RunFinder } from './finder.ts';
+import type { LegalHolds } from './legal-holds.ts';
 import type { Marker } from './marker.ts';
 import { remainingAfter } from './remaining.ts';
 import type { Remover } from './remover.ts';
@@ -23,6 +24,7 @@ interface Dependencies {
   readonly background: Background;
   readonly finder: RunFinder;
   readonly stopper: Stopper;
+  readonly legalHolds: LegalHolds;
   readonly marker: Marker;
   readonly remover: Remover;
 }
@@ -105,10 +107,10 @@ export class Erasures {
 
   /** False if it has to wait. */
   async #step(erasureId: string, state: ErasureState): Promise<boolean> {
-    const { finder, stopper, marker, remover } = this.#deps;
+    const { finder, stopper, legalHolds, marker, remover } = this.#deps;
     const { batch, order, runIds, left } = state;
     if (batch && !batch.isRemoved) {
-      await remover.remove(erasureId, batch);
+      await remover.remove(erasureId, batch, order.expired);
       return this.#execute(erasureId, { type: 'record_removed', batch: batch.number });
     }
     if (batch) {
@@ -123,11 +125,15 @@ export class Erasures {
       this.#save(erasureId, { ...order, runIds: family.slice(runIds.length) });
       return this.#execute(erasureId, { type: 'widen', runIds: family });
     }
-    if (left.length === 0) return this.#execute(erasureId, { type: 'end', remaining: remainingAfter(state) });
-    const { ready, waiting } = await stopper.stop(left);
+    if (left.length === 0) {
+      await legalHolds.close(erasureId);
+      return this.#execute(erasureId, { type: 'end', remaining: remainingAfter(state) });
+    }
+    const { ready, waiting } = await legalHolds.applyTo(await stopper.stop(left));
     // Only once the others are erased, so that whoever reads that it waits knows that it has done all it can.
     if (ready.length === 0) return this.#execute(erasureId, { type: 'wait', waiting });
-    const traces = await marker.mark(erasureId, ready.slice(0, BATCH_RUNS), runIds);
+    const cleared = await legalHolds.clear(erasureId, ready.slice(0, BATCH_RUNS));
+    const traces = await marker.mark(erasureId, cleared, runIds);
     return traces.runIds.length > 0 && this.#execute(erasureId, { type: 'mark', traces });
   }
 

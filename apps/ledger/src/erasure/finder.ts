@@ -50,12 +50,24 @@ export class RunFinder {
     const found = new Set(runIds);
     const threads = new Set<string>();
     for (let fresh = [...found]; fresh.length > 0;) {
-      const next = await this.#runsUnder(fresh.map(LINKS.origin));
+      const next = await this.cameFrom(fresh);
       for (const runId of withThreads ? fresh : []) next.push(...(await this.#turnsBeside(runId, threads)));
       fresh = [...new Set(next)].filter((it) => !found.has(it));
       for (const runId of fresh) found.add(runId);
     }
     return [...found];
+  }
+
+  /** The runs that came directly from these. */
+  cameFrom(runIds: readonly string[]): Promise<string[]> {
+    return this.#runsUnder(runIds.map(LINKS.origin));
+  }
+
+  /** Its own, or else what today's expression comes to. */
+  async subjectOf(runId: string): Promise<string | undefined> {
+    const start = await this.start(runId);
+    if (start === undefined || start.subject !== undefined) return start?.subject;
+    return this.#subjectOf(runId, (await this.#catalog.latest(start.definition))?.definition);
   }
 
   /** Undefined for a run that never began, or whose events are deleted. */

@@ -16,6 +16,7 @@ import {
   type RunReceipt,
 } from '@belay/contracts';
 import {
+  awaitsLaterRun,
   erasureStream,
   firingToKeep,
   isSignalStream,
@@ -63,7 +64,7 @@ export class Remover {
   }
 
   /** The events of the runs, and then what they put in other streams. */
-  async remove(erasureId: string, traces: Traces): Promise<void> {
+  async remove(erasureId: string, traces: Traces, expired = false): Promise<void> {
     const { store } = this.#log;
     const limit = pLimit(RUNS_AT_ONCE);
     await limit.map(traces.runIds, async (runId) => {
@@ -71,7 +72,7 @@ export class Remover {
       if (last && isReceipt(last)) await truncate(store, runStream(runId), decodeEvent(runReceipt, last).seq);
     });
     const erased = new Set(traces.runIds);
-    await limit.map(traces.streams, (stream) => this.#eraseShared(stream, erasureId, erased));
+    await limit.map(traces.streams, (stream) => this.#eraseShared(stream, erasureId, erased, expired));
     await this.#eraseCheckpoints(erasureId, traces);
     this.#announce(traces);
   }
@@ -99,7 +100,12 @@ export class Remover {
     return left && [...left, ...(publicBus ? [ON_NATS] : []), ...(await this.#log.store.scrub())];
   }
 
-  #eraseShared(stream: string, erasureId: string, erased: ReadonlySet<string>): Promise<void> {
+  #eraseShared(
+    stream: string,
+    erasureId: string,
+    erased: ReadonlySet<string>,
+    expired: boolean,
+  ): Promise<void> {
     const log = this.#log;
     if (stream.startsWith('memory-')) {
       const keep = (events: readonly MemoryEvent[]): Kept => notesToKeep(events, erased, log.clock.now());
@@ -121,7 +127,9 @@ export class Remover {
         erasureId,
         schema: signalEvent,
         keep: (events) =>
-          this.#ifAllErased(events.flatMap((it) => (it.type === 'waiter_joined' ? it.runId : []))),
+          expired && awaitsLaterRun(events)
+            ? undefined
+            : this.#ifAllErased(events.flatMap((it) => (it.type === 'waiter_joined' ? it.runId : []))),
       });
     return eraseStream(log, stream, { erasureId, schema: envelope, keep: () => [] });
   }

@@ -14,6 +14,7 @@ export const ListsController = controllerFor(Views, {
   find_memory_keys: (views, { definition, after, limit }) => views.memoryKeys(definition, after, limit),
   find_seals: (views, { stream }) => views.sealsOf(stream),
   find_links: (views, { keys }) => views.linked(keys),
+  find_ended_runs: (views, request) => views.endedRuns(request),
   scrub_projections: (views, { stream }) => views.scrub(stream),
 });
 

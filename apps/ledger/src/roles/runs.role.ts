@@ -10,6 +10,10 @@ import { Ownership } from '../dispatch/ownership.ts';
 import { ErasureModule } from '../erasure/erasure.module.ts';
 import { ErasuresController } from '../erasure/erasures.controller.ts';
 import { Erasures } from '../erasure/erasures.ts';
+import { LegalHoldsController } from '../erasure/legal-holds.controller.ts';
+import { RetentionModule } from '../erasure/retention.module.ts';
+import { Retention } from '../erasure/retention.ts';
+import { SubjectsController } from '../erasure/subjects.controller.ts';
 import { ForkController } from '../evidence/evidence.controller.ts';
 import { ForkModule } from '../evidence/evidence.module.ts';
 import { Intake } from '../intake/intake.ts';
@@ -58,6 +62,7 @@ interface Dependencies {
   readonly ownership: Ownership;
   readonly sweeper: Sweeper;
   readonly erasures: Erasures;
+  readonly retention: Retention;
   readonly triggers: Triggers;
   readonly savedSealKeeper: SavedSealKeeper | undefined;
 }
@@ -79,6 +84,7 @@ class RunsService implements RoleService {
     const { platform, publicBus, runApi, outcomes, signals, sweeper, savedSealKeeper } = this.#deps;
     sweeper.start();
     this.#deps.erasures.start();
+    this.#deps.retention.start();
     savedSealKeeper?.start();
     if (publicBus === undefined) return;
     this.#intakes = [
@@ -100,6 +106,7 @@ class RunsService implements RoleService {
 
   async stop(): Promise<void> {
     this.#deps.erasures.stop();
+    await this.#deps.retention.stop();
     await this.#deps.sweeper.stop();
     await this.#deps.savedSealKeeper?.stop();
   }
@@ -116,6 +123,7 @@ export const RUNS_ROLE: Role = {
     KeysModule,
     MemoryModule,
     BusinessOutcomesModule,
+    RetentionModule,
     RetriesModule,
     RunApiModule,
     RunsModule,
@@ -132,11 +140,13 @@ export const RUNS_ROLE: Role = {
     ErasuresController,
     ForkController,
     KeysController,
+    LegalHoldsController,
     MemoryController,
     BusinessOutcomesController,
     RetriesController,
     RunsController,
     SignalsController,
+    SubjectsController,
     ThreadsController,
     TriggersController,
     UndoController,
@@ -152,6 +162,7 @@ export const RUNS_ROLE: Role = {
     ownership: Ownership,
     sweeper: Sweeper,
     erasures: Erasures,
+    retention: Retention,
     triggers: Triggers,
     savedSealKeeper: SAVED_SEAL_KEEPER,
   }),

@@ -7,6 +7,7 @@ import {
   type MemoryEvent,
   type MemoryEventBody,
   type RunEvent,
+  type SignalEvent,
 } from '@belay/contracts';
 import { TRIGGER } from '../grounding/provenance.ts';
 import { evolveMemory, unexpired, type MemoryState } from '../memory.ts';
@@ -70,6 +71,12 @@ export function notesToKeep(
       maxItems: notes.length,
       keptAt: at,
     }));
+}
+
+/** Whether the last signal came when no call waited for it. It is then no expired run's, but kept for one to come. */
+export function awaitsLaterRun(events: readonly SignalEvent[]): boolean {
+  const last = events.findLast(({ type }) => type !== 'waiters_left');
+  return last?.type === 'signal_received' && last.calls === 0;
 }
 
 /** A firing without its message, its items and its errors, so that it cannot happen again. Undefined while it is open. */

@@ -44,9 +44,19 @@ export async function threadHistory(
 }
 
 /** The run as its prompt sees it. The thread's compaction stands until the run makes one of its own. */
-export function withCarried(run: RunState, { carried }: ThreadHistory): RunState {
-  if (carried === undefined || run.context.compaction !== undefined) return run;
-  return { ...run, context: { ...run.context, compaction: carried } };
+export function withCarried(run: RunState, { carried, earlier }: ThreadHistory): RunState {
+  const own = run.context.compaction;
+  const compaction = own ? withEarlier(own, earlier.length) : carried;
+  return compaction === own ? run : { ...run, context: { ...run.context, compaction } };
+}
+
+/** A cut counts messages from the thread's first, so it moves back when the oldest turns are erased during the run. */
+function withEarlier(cut: Compaction, earlier: number): Compaction {
+  const { carry, clip, dropped } = cut;
+  if (carry === undefined || carry.earlier <= earlier) return cut;
+  const moved = (index: number): number => Math.max(0, index - (carry.earlier - earlier));
+  const clipped = clip && { clip: { ...clip, through: moved(clip.through) } };
+  return { ...cut, dropped: moved(dropped), ...clipped, carry: { ...carry, earlier } };
 }
 
 /** What an overflow taught holds only for the models that it was learnt on. */

@@ -13,6 +13,7 @@ import { checkInputSchema, checkJsonSchema } from './json-schema.ts';
 import { checkMask } from './mask.ts';
 import { checkModelChoice } from './model-choice.ts';
 import { checkNamedPolicies } from './policies.ts';
+import { checkRetention } from './retention.ts';
 import { checkRunCalls } from './run-calls.ts';
 import { checkTimeZone } from './time-zone.ts';
 import { checkTriggers } from './triggers.ts';
@@ -36,6 +37,7 @@ export async function checkAgents(catalog: Catalog): Promise<void> {
     checkApprovals(agent, tools, catalog);
     checkUndoing(agent, tools, catalog);
     checkRunCalls(agent, catalog);
+    checkRetention(agent, catalog);
     checkSkills(agent, catalog);
     checkWorkflow(agent, { sources, tools }, catalog);
     checkTriggers(agent, catalog);

@@ -8,20 +8,25 @@ const RUN_CALLS = /(?<![\w.])run\s*\.\s*calls\b/;
 export function checkRunCalls(agent: WrittenAgent, catalog: Catalog): void {
   const others = otherRunsOf(agent, catalog);
   if (others === undefined) return;
+  for (const { draft, site } of rulesOf(agent)) {
+    if (!RUN_CALLS.test(String(draft.when))) continue;
+    site
+      .at('when')
+      .warn(
+        `run.calls holds only one run of ${agent.draft.name}, so this rule does not see ${others}.`,
+        'Use thread.calls, which holds the whole conversation.',
+      );
+  }
+}
+
+/** Its own, and those of its policies. */
+export function rulesOf(agent: WrittenAgent): { draft: { when?: unknown }; site: WrittenAgent['site'] }[] {
   const own = (agent.draft.tools ?? []).flatMap((draft, index) =>
     typeof draft === 'object' ? { draft, site: agent.site.at('tools', index) } : [],
   );
-  for (const entry of [...own, ...agent.policies.flatMap(entriesOf)]) {
-    for (const { draft, site } of entriesAt(entry.draft.rules, entry.site.at('rules'))) {
-      if (!RUN_CALLS.test(String(draft.when))) continue;
-      site
-        .at('when')
-        .warn(
-          `run.calls holds only one run of ${agent.draft.name}, so this rule does not see ${others}.`,
-          'Use thread.calls, which holds the whole conversation.',
-        );
-    }
-  }
+  return [...own, ...agent.policies.flatMap(entriesOf)].flatMap(({ draft, site }) =>
+    entriesAt(draft.rules, site.at('rules')),
+  );
 }
 
 function otherRunsOf(agent: WrittenAgent, { tools }: Catalog): string | undefined {

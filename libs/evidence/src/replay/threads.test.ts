@@ -1,4 +1,5 @@
 // Threads whose turns are planned as the planner does it, and then replayed from their events.
+import { refuse, RefusedError } from '@belay/contracts';
 import {
   assemblePrompt,
   compactAfterOverflow,
@@ -34,6 +35,7 @@ class Thread {
   runsRead = 0;
   texts: string[] = [];
   window: number | undefined;
+  erased: Scenario | undefined;
 
   constructor(window?: number) {
     this.window = window;
@@ -53,6 +55,7 @@ class Thread {
     this.runsRead = 0;
     const history = await threadHistory(state, async (runId) => {
       this.runsRead++;
+      if (this.erased && runId === idOf(this.erased)) throw new RefusedError(refuse('gone', 'Erased.'));
       return this.runs.find((it) => idOf(it) === runId)!.state;
     });
     return [withCarried(state, history), history.earlier] as const;
@@ -180,4 +183,21 @@ test('a thread is not cut at 1,000 runs, except for a turn that 0.1.0 started', 
     '1',
     '201',
   ]);
+});
+
+test('a turn that has made a cut keeps its messages when an earlier turn expires', async () => {
+  const thread = new Thread(4000);
+  const oldest = await thread.turn([700, 700]);
+  await thread.turn([700]);
+  const run = thread.begin();
+  for (const size of [700, 700, 10]) {
+    await thread.plan(run, [{ tool: 'look', args: { size } }]);
+    run.given(guard(), claim(), report(ok(words(size))));
+  }
+  const before = assemblePrompt(...(await thread.view(run.state)));
+  expect(run.state.context.compaction?.dropped).toBeGreaterThan(oldest.state.messages.length);
+
+  thread.erased = oldest;
+
+  expect(assemblePrompt(...(await thread.view(run.state)))).toEqual(before);
 });

@@ -6,7 +6,9 @@ import {
   halt,
   keptNote,
   keyDetails,
+  legalHold,
   notePage,
+  placedLegalHold,
   projectionEntry,
   published,
   rebuild,
@@ -28,8 +30,11 @@ import {
   type KeyDetails,
   type KeyInfo,
   type KeyRequest,
+  type LegalHold,
+  type LegalHoldRequest,
   type NotePage,
   type NoteQuery,
+  type PlacedLegalHold,
   type ProjectionEntry,
   type ProjectionStatus,
   type Published,
@@ -43,12 +48,13 @@ import {
   definitionList,
   haltList,
   keyList,
+  legalHoldList,
   newKey,
   projectionList,
   roleList,
   triggerList,
 } from './replies.ts';
-import type { NewKey } from './types.ts';
+import type { CallOptions, NewKey } from './types.ts';
 import { RunClient } from './run-client.ts';
 
 /** Belay's HTTP API. Every failure is a `BelayError`, except that an aborted call throws its signal's reason. */
@@ -143,6 +149,26 @@ export class BelayClient extends RunClient {
 
   readErasure(erasureId: string): Promise<Erasure> {
     return this.http.json(erasure, { path: ['erasures', erasureId] });
+  }
+
+  /** Keeps a person's runs, or one run, from erasure and retention. */
+  placeLegalHold(request: LegalHoldRequest): Promise<PlacedLegalHold> {
+    return this.http.json(placedLegalHold, { method: 'POST', path: ['legal-holds'], body: request });
+  }
+
+  /** The erasures that wait for it go on. */
+  releaseLegalHold(legalHoldId: string): Promise<LegalHold> {
+    return this.http.json(legalHold, { method: 'DELETE', path: ['legal-holds', legalHoldId] });
+  }
+
+  /** With those that were released. */
+  async listLegalHolds(): Promise<LegalHold[]> {
+    return (await this.http.json(legalHoldList, { path: ['legal-holds'] })).legalHolds;
+  }
+
+  /** The bytes of a person's data, as JSON Lines. */
+  exportSubject(subject: string, { signal }: CallOptions = {}): AsyncGenerator<Uint8Array> {
+    return this.http.stream({ method: 'POST', path: ['exports'], body: { subject }, signal });
   }
 
   async listDefinitions(): Promise<DefinitionInfo[]> {

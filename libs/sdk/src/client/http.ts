@@ -66,6 +66,15 @@ export class Http {
     );
   }
 
+  async *stream(request: HttpRequest): AsyncGenerator<Uint8Array> {
+    const { body } = await this.open(request);
+    try {
+      if (body) yield* body;
+    } catch (error) {
+      this.fail(error, request.signal);
+    }
+  }
+
   parse<Reply>(schema: z.ZodType<Reply>, text: string, status: number): Reply {
     const value = jsonIn(text);
     const parsed = schema.safeParse(value);

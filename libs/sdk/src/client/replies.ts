@@ -4,6 +4,7 @@ import {
   definitionInfo,
   halt,
   keyInfo,
+  legalHold,
   projectionStatus,
   receivedRunEvent,
   role,
@@ -18,6 +19,7 @@ export const newKey = keyInfo.extend({ key: z.string() });
 export const keyList = z.object({ keys: z.array(keyInfo) });
 export const roleList = z.object({ roles: z.array(role) });
 export const haltList = z.object({ halts: z.array(halt) });
+export const legalHoldList = z.object({ legalHolds: z.array(legalHold) });
 export const projectionList = z.object({ projections: z.array(projectionStatus) });
 export const definitionList = z.object({ definitions: z.array(definitionInfo) });
 export const triggerList = z.object({ triggers: z.array(triggerStatus) });

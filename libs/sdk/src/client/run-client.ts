@@ -121,13 +121,8 @@ export class RunClient {
   }
 
   /** The bytes of a run's export: JSON Lines that `belay verify` checks. */
-  async *exportRun(runId: string, { signal }: CallOptions = {}): AsyncGenerator<Uint8Array> {
-    const { body } = await this.http.open({ path: [RUNS, runId, 'export'], signal });
-    try {
-      if (body) yield* body;
-    } catch (error) {
-      this.http.fail(error, signal);
-    }
+  exportRun(runId: string, { signal }: CallOptions = {}): AsyncGenerator<Uint8Array> {
+    return this.http.stream({ path: [RUNS, runId, 'export'], signal });
   }
 
   /** Each event once and in order, as it happens, up to `run_ended`. A lost connection is resumed. */
