@@ -49,6 +49,7 @@ describe('belay init', () => {
     const entries = [...stdout.matchAll(/^ +\d+ +\S+ +(\w+)/gm)].map(([, type]) => type);
     expect(entries).toEqual(events.map(({ type }) => type));
     expect(stdout).not.toContain('\u001B');
+    expect(await project.belay(['eval'])).toMatchObject({ code: 0, stdout: expect.stringContaining('1/1') });
   });
 
   it('writes a stand-in that also answers for an agent without the example tool', async () => {

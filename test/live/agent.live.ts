@@ -1,5 +1,5 @@
 // Belay with a real model on a real server. The tests assert on what Belay did, never on the model's wording.
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { createProject, eventsOf, until } from '../support/belay.ts';
 import { reservePort } from '../support/ports.ts';
 import { json, startToolServer } from '../support/tool-server.ts';
@@ -13,9 +13,9 @@ const OUTPUT = {
   required: ['status'],
   properties: { status: { enum: ['shipped', 'pending', 'lost'] } },
 };
-let stopModel, shop, project, belay;
+let stopModel, baseUrl, shop, project, belay;
 
-function files(baseUrl) {
+function files() {
   const params = { temperature: 0, seed: 1, max_tokens: 96 };
   const model = (name) => ({ model: name, baseUrl, params, timeout: '8m', retry: { attempts: 1 } });
   const tool = (name, effect, description, properties) => ({
@@ -49,7 +49,8 @@ beforeAll(async () => {
   shop = await startToolServer(({ path, body }) =>
     json(path === '/refund' ? { refunded: body.amount } : { order: body.order, status: 'shipped' }),
   );
-  project = createProject(files(`http://127.0.0.1:${port}/v1`));
+  baseUrl = `http://127.0.0.1:${port}/v1`;
+  project = createProject(files());
   belay = await project.serve();
 });
 
@@ -139,4 +140,48 @@ test('no answer to a prompt that is too long is acted on', async () => {
   expect(run).toMatchObject({ status: 'failed', fault: 'model', outcome: expect.stringContaining(cause) });
   expect(eventsOf(run, 'model_failed')).toMatchObject([{ kind: 'overflow' }]);
   expect(eventsOf(run, 'reasoning')).toEqual([]);
+});
+
+test('belay eval finds a prompt with the wrong return period worse than the right one', async () => {
+  const shopWith = (days) => ({
+    'belay.yaml': {
+      models: {
+        default: { model: 'roomy', baseUrl, params: { temperature: 0, max_tokens: 24 }, timeout: '8m' },
+      },
+    },
+    'agents/returns.yaml': {
+      name: 'returns',
+      instructions: `Our return period is ${days} days. Answer in five words.`,
+    },
+  });
+  const questions = [
+    'How many days is the return period?',
+    'What is the return period?',
+    'Return period, in days?',
+    'How long is your return period?',
+  ];
+  const right = createProject(shopWith(30));
+  const wrong = createProject({
+    ...shopWith(90),
+    'evals/returns/period.yaml': questions.map((question) => ({
+      name: question,
+      turns: [question],
+      expect: ["output.contains('30')"],
+    })),
+  });
+  onTestFinished(() => Promise.all([right.close(), wrong.close()]));
+
+  const { code, stdout } = await wrong.belay([
+    'eval',
+    '--against',
+    right.dir,
+    '--repeat',
+    '2',
+    '--concurrency',
+    '1',
+  ]);
+
+  console.log(stdout);
+  expect(stdout).toMatch(/^Against .*: worse /m);
+  expect(code).toBe(1);
 });

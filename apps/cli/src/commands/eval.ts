@@ -1,5 +1,5 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import { addCommand } from '../command.ts';
+import { addCommand, type JsonOption } from '../command.ts';
 import type { EvalOptions } from '../evals/evaluate.ts';
 import { useKeptTrial } from '../evals/kept-trials.ts';
 
@@ -21,7 +21,7 @@ function dollars(text: string): number {
 }
 
 export function addEval(program: Command): void {
-  addCommand(
+  const command = addCommand(
     program,
     'eval',
     'play the cases in evals/ through the agents, with answers in place of the tools',
@@ -39,6 +39,12 @@ export function addEval(program: Command): void {
     .action(async (agent: string | undefined, options: EvalOptions) => {
       process.exitCode = await (await import('../evals/evaluate.ts')).evaluate(agent, options);
     });
+  addCommand(command, 'add', "make a case of a run's conversation, with its recorded results, masked")
+    .argument('<runId>', 'the last turn to take')
+    .option('--name <name>', 'what to call the case')
+    .action(async (runId: string, options: JsonOption & { name?: string }) =>
+      (await import('../evals/add-case.ts')).addCase(runId, options),
+    );
 }
 
 /** Lets the commands that read a run find those of a trial that was kept. */
