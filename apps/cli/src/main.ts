@@ -1,11 +1,12 @@
 import { exitWhenFlushed, reportError } from './exit.ts';
 import { createProgram } from './program.ts';
 import { ignoreClosedPipes } from './terminal/output.ts';
+import { packageVersion } from './version.ts';
 
 async function main(): Promise<void> {
   ignoreClosedPipes();
   try {
-    await createProgram().parseAsync();
+    await createProgram(packageVersion()).parseAsync();
   } catch (error) {
     process.exitCode = reportError(error);
   }

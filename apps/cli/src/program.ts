@@ -27,7 +27,6 @@ import { addUsage } from './commands/usage.ts';
 import { loadDotEnv } from './environment.ts';
 import { limitYoungGeneration } from './runtime/heap.ts';
 import { safeText } from './terminal/safe-text.ts';
-import { packageVersion } from './version.ts';
 
 const COMMANDS = [
   addInit,
@@ -58,10 +57,10 @@ const COMMANDS = [
   addStore,
 ];
 
-export function createProgram(): Command {
+export function createProgram(version: string): Command {
   const program = new Command('belay')
     .description('Run LLM agents whose every tool call is checked, granted and logged.')
-    .version(packageVersion())
+    .version(version)
     .option('--json', 'print only JSON on stdout')
     .addHelpText('after', '\nStart with:\n  belay init\n  belay run assistant hello')
     .configureOutput({ outputError: (text, write) => write(safeText(text)) })

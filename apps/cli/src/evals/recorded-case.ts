@@ -124,6 +124,13 @@ function turnOf({ events }: RecordedRun): Json {
   return call ? { tool: call.tool, args: call.args } : (eventsOf(events, 'user_intent')[0]?.intent ?? '');
 }
 
+/** A turn that went wrong is not to be expected again, but a hand-off or the refusal of an outside agent's call is. */
+function statusOf(last: RecordedRun | undefined): JsonObject {
+  const status = last?.summary.status;
+  const isRefusal = status === 'stopped' && last?.definition.driver === 'mcp_external';
+  return status === 'handed_off' || isRefusal ? { status } : {};
+}
+
 /** All of a case but its name. `runs` begins with the first turn. */
 export function caseOf(runs: readonly RecordedRun[]): JsonObject {
   const turns = runs.filter(({ summary }) => summary.parentRunId === null);
@@ -137,7 +144,7 @@ export function caseOf(runs: readonly RecordedRun[]): JsonObject {
     turns: asked.map(turnOf),
     ...(answers.length > 0 && { answers }),
     ...decisionsOf(events),
-    ...(turns.at(-1)?.summary.status === 'handed_off' && { status: 'handed_off' }),
+    ...statusOf(turns.at(-1)),
     expect: expectationsOf(runs),
   };
 }

@@ -149,12 +149,11 @@ async function play(
   };
 }
 
+function because(status: Verdict['status'], problem: string): Verdict {
+  return { status, problems: [problem], findings: [] };
+}
+
 function ungraded(error: unknown, stop: AbortSignal, timeLimit: AbortSignal): Verdict {
-  const because = (status: Verdict['status'], problem: string): Verdict => ({
-    status,
-    problems: [problem],
-    findings: [],
-  });
   if (stop.aborted) return because('skipped', String(stop.reason));
   if (timeLimit.aborted)
     return because('error', `The trial took more than ${formatDuration(EVAL_LIMITS.trialMs)}.`);
@@ -175,7 +174,9 @@ function costOf(thread: TrialThread): Pick<Trial, 'runIds' | 'steps' | 'usd'> {
 export async function runTrial(evalCase: EvalCase, side: Side, stage: Stage): Promise<Played> {
   const { cast, environment, signal, keep } = stage;
   if (signal.aborted)
-    return { trial: { ...ungraded(undefined, signal, signal), runIds: [], steps: 0, usd: 0, durationMs: 0 } };
+    return {
+      trial: { ...because('skipped', String(signal.reason)), runIds: [], steps: 0, usd: 0, durationMs: 0 },
+    };
   const startedAt = performance.now();
   const dataDir = await mkdtemp(join(tmpdir(), 'belay-trial-'));
   try {

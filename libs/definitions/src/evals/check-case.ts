@@ -7,7 +7,7 @@ import {
   type ModelConfig,
   type ToolSpec,
 } from '@belay/contracts';
-import { SCOPES, validateAgainst } from '@belay/policy';
+import { SCOPES, validateAgainst, validateMasked } from '@belay/policy';
 import { checkCel, checkText } from '../checks/expressions.ts';
 import type { Site } from '../report.ts';
 import type { WrittenCase } from '../schemas/eval-case.ts';
@@ -48,7 +48,8 @@ export function checkAgainstFolder(written: WrittenCase, site: Site, around: Sur
     const agents = bundle.definitions.map(({ name }) => name);
     return site.error(`The case's folder is named after no agent: "${agent}".`, suggest(agent, agents));
   }
-  const problem = definition.input && validateAgainst(definition.input, written.input);
+  const validate = definition.privacy?.mask?.length ? validateMasked : validateAgainst;
+  const problem = definition.input && validate(definition.input, written.input);
   if (problem) site.at('input').error(`The input does not fit the schema of ${agent}: ${problem}`);
   checkTurns(written, site, definition);
   checkTools(written, site, toolsReachedBy(definition, bundle));
