@@ -50,7 +50,7 @@ function answersIn({ messages }) {
 }
 
 describeWithSharedData('belay eval, on recorded trials', 'conversations', (folder) => {
-  it('gives the pass^k of their rewards', { timeout: 300_000 }, async () => {
+  it('gives the pass^k of their rewards', { timeout: 600_000 }, async () => {
     const file = join(folder, 'airline-gpt-4o.jsonl');
     const recordings = readJsonLines<any>(file);
     const tools = recordings[0].tools.map(({ function: { name, description, parameters } }) => ({

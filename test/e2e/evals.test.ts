@@ -92,7 +92,7 @@ function shopProject(files) {
       },
       budgets: { refunds: { limit: 1, per: 'total' } },
       roles: { finance: { scopes: ['approvals:decide'] } },
-      alerts: [{ on: ['approval_requested'], webhook: `${shop.url}/alert` }],
+      alerts: [{ on: ['approval_requested'], webhook: { url: `${shop.url}/alert` } }],
     },
     'tools/shop.yaml': [
       tool('get_order', 'read'),

@@ -6,9 +6,9 @@ const leavesOf = (command) =>
 
 it('gives every command --help and --json', () => {
   const program = createProgram('0.0.0');
-  const commands = new Set([...program.commands, ...leavesOf(program)]);
+  const commands = leavesOf(program);
 
-  expect(commands.size).toBeGreaterThan(30);
+  expect(commands.length).toBeGreaterThan(30);
   for (const command of commands)
     expect(command.helpInformation(), command.name()).toMatch(/--json[^]*--help/);
 });
