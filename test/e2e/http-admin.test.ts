@@ -122,7 +122,10 @@ describe('the OpenAPI document', () => {
       ajv.compile({ ...content['application/json'].schema, components: document.components });
     const { runId, approvalId } = await shop.pendingRefund();
     const { keyId } = await shop.makeKey(['runs:read']);
-    const values = { runId, approvalId, keyId, name: 'shop', step: 1 };
+    const conversation = { definition: 'shop', thread: 'main' };
+    await shop.run({ ...conversation, intent: 'report' });
+    const { token } = await shop.post('/api/sessions', conversation);
+    const values = { runId, approvalId, keyId, name: 'shop', step: 1, ...conversation };
     const readable = Object.keys(document.paths).filter(
       (path) =>
         document.paths[path].get?.responses[200].content?.['application/json'] &&
@@ -132,7 +135,8 @@ describe('the OpenAPI document', () => {
     expect(readable.length).toBeGreaterThan(10);
     for (const path of readable) {
       const fits = checker(document.paths[path].get.responses[200]);
-      fits(await shop.get(path.replace(/\{(\w+)\}/g, (_match, name) => values[name])));
+      const caller = path.startsWith('/api/chat') ? api(shop.url, token) : shop;
+      fits(await caller.get(path.replace(/\{(\w+)\}/g, (_match, name) => values[name])));
       expect(fits.errors, path).toBeNull();
     }
     const isIntent = checker(document.paths['/api/agent-runs'].post.requestBody);
