@@ -35,7 +35,7 @@ export function originsOf(history: History, runId: string): string[] {
 
 export function isUnderLegalHold(history: History, runId: string): boolean {
   return (
-    history.legalHolds.some(({ runs, isReleasing }) => !isReleasing && runs.includes(runId)) ||
+    history.legalHolds.some(({ runs, lost }) => lost === undefined && runs.includes(runId)) ||
     originsOf(history, runId).some((it) => isUnderLegalHold(history, it))
   );
 }

@@ -62,8 +62,8 @@ export class History {
   readonly signals: { event: SignalEvent; stored: Moment }[] = [];
   /** The runs that have a receipt. */
   readonly erased = new Set<string>();
-  /** What each legal hold was said to keep. */
-  readonly legalHolds: { runs: string[]; isReleasing: boolean }[] = [];
+  /** What each legal hold was said to keep and, once its release is asked for, which of those were erased by then. */
+  readonly legalHolds: { runs: string[]; lost?: string[] }[] = [];
   readonly erasures = new Map<string, ErasureEvent[]>();
   readonly starts: ToolStart[] = [];
   readonly modelCalls: { plan: string; system: string; usd: number }[] = [];

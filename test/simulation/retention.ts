@@ -17,12 +17,11 @@ export function askForLegalHolds({ world, history, cluster: { client } }: Stage)
     if (history.runs.size === 0) return;
     const request = { runId: random.pick([...history.runs.keys()]) };
     const { runs } = await client.ask('place_legal_hold', { legalHoldId, request, actor }, PATIENT);
-    const promised = { runs, isReleasing: false };
+    const promised: History['legalHolds'][number] = { runs };
     history.legalHolds.push(promised);
     if (random.chance(0.3)) return;
     await world.sleep(random.between(0, 15_000));
-    promised.isReleasing = true;
-    history.surprises.push(...brokenBy(history, runs));
+    promised.lost = runs.filter((it) => history.erased.has(it));
     await client.ask('release_legal_hold', { legalHoldId, actor }, PATIENT);
   }
   for (const legalHoldId of ['first', 'second', 'third']) {
@@ -33,13 +32,10 @@ export function askForLegalHolds({ world, history, cluster: { client } }: Stage)
   }
 }
 
-function brokenBy(history: History, runs: readonly string[]): string[] {
-  return runs.filter((it) => history.erased.has(it)).map((it) => `Run ${it} was erased under a legal hold.`);
-}
-
 /** No run goes before its time, or under a legal hold. */
 export function* retentionLosesNothing({ history }: Stage): Iterable<string> {
-  for (const { runs, isReleasing } of history.legalHolds) if (!isReleasing) yield* brokenBy(history, runs);
+  for (const { runs, lost = runs.filter((it) => history.erased.has(it)) } of history.legalHolds)
+    for (const runId of lost) yield `Run ${runId} was erased under a legal hold.`;
   for (const [asked] of history.erasures.values()) {
     if (asked?.type !== 'erasure_requested' || !asked.expired) continue;
     for (const runId of asked.runIds.filter((it) => history.startOf(it).definition === 'shop')) {
