@@ -60,5 +60,5 @@ test('a person is given their data and nobody else’s, and a legal hold keeps i
   const listed = async () => (await belay.get('/api/agent-runs')).runs.map(({ runId }) => runId);
   await until(async () => !(await listed()).includes(bob.runId), "the expiry of bob's run");
   expect(await listed()).toEqual([anna.runId]);
-  expect(await printed('hold', '--list')).toMatch(new RegExp(`${legalHoldId} +subject anna .*Case 7`));
+  expect(await printed('hold', '--list')).toMatch(new RegExp(`${legalHoldId} +a subject .*Case 7`));
 });
