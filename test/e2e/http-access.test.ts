@@ -128,6 +128,21 @@ const TABLE: Row[] = [
     body: { definitions: [], ...SETTINGS },
   },
   { route: 'DELETE /api/definitions/{name}', access: 'admin', foreign: 403, global: true, name: spare },
+  { route: 'GET /api/rollouts', access: 'introspection:read', foreign: 200 },
+  {
+    route: 'POST /api/definitions/{name}/promote',
+    access: 'admin',
+    foreign: 404,
+    name: rolledOut,
+    body: { version: 3 },
+  },
+  {
+    route: 'POST /api/definitions/{name}/rollback',
+    access: 'admin',
+    foreign: 404,
+    name: rolledOut,
+    body: { version: 2 },
+  },
   { route: 'GET /api/definitions/{name}/triggers', access: 'introspection:read', foreign: 404 },
   { route: 'GET /api/definitions/{name}/notes', access: 'runs:read', foreign: 404 },
   { route: 'DELETE /api/definitions/{name}/notes/{noteId}', access: 'admin', foreign: 404 },
@@ -275,6 +290,17 @@ async function erasedRun() {
 
 function attachedHash() {
   return eventsOf(report, 'user_intent')[0].attachments[0].hash;
+}
+
+/** Version 2 has been rolled back and version 3 promoted, so that asking for either again succeeds. */
+async function rolledOut() {
+  const { version, definition } = await shop.get('/api/definitions/shop');
+  for (const [index, ending] of version === 1 ? ['rollback', 'promote'].entries() : []) {
+    const definitions = [{ ...definition, description: ending }];
+    await shop.post('/api/definitions?traffic=10', { definitions, ...SETTINGS, budgets: definition.budgets });
+    await shop.post(`/api/definitions/shop/${ending}`, { version: index + 2 });
+  }
+  return 'shop';
 }
 
 /** A definition that no other row needs. */

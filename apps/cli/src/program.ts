@@ -15,6 +15,7 @@ import { addNotes } from './commands/notes.ts';
 import { addProjections } from './commands/projections.ts';
 import { addReplay } from './commands/replay.ts';
 import { addRetry } from './commands/retry.ts';
+import { addRollouts } from './commands/rollouts.ts';
 import { addRun } from './commands/run.ts';
 import { addRuns } from './commands/runs.ts';
 import { addSeals } from './commands/seals.ts';
@@ -32,6 +33,7 @@ const COMMANDS = [
   addInit,
   addCheck,
   addPublish,
+  addRollouts,
   addTypes,
   addServe,
   addDoctor,

@@ -7,6 +7,7 @@ import { SubjectExportController } from './admin/subject-export.controller.ts';
 import { HaltsController } from './admin/halts.controller.ts';
 import { KeysController } from './admin/keys.controller.ts';
 import { NotesController } from './admin/notes.controller.ts';
+import { RolloutsController } from './admin/rollouts.controller.ts';
 import { ProjectionsController } from './admin/projections.controller.ts';
 import { ApiKeys } from './auth/api-keys.ts';
 import { Authenticator } from './auth/authenticator.ts';
@@ -58,6 +59,7 @@ export class GatewayModule {
         KeysController,
         NotesController,
         ProjectionsController,
+        RolloutsController,
         McpController,
         OpenApiController,
         ConsoleController,

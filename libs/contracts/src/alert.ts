@@ -8,6 +8,7 @@ export const alertKind = z.enum([
   'effect_repeated',
   'approval_requested',
   'budget_exhausted',
+  'version_rolled_back',
 ]);
 export type AlertKind = z.infer<typeof alertKind>;
 

@@ -10,13 +10,13 @@ import { grounding, untrusted } from './grounding.ts';
 import { jsonObject } from './json.ts';
 import { modelConfig } from './model-config.ts';
 import { privacy } from './privacy.ts';
+import { rolloutSpec } from './rollout.ts';
 import { skill } from './skill.ts';
 import { undoCall, undoneEnding } from './undo.ts';
 
 export * from './connection.ts';
 export * from './grounding.ts';
 export * from './model-config.ts';
-export * from './privacy.ts';
 export * from './skill.ts';
 
 export const definitionName = z
@@ -254,6 +254,7 @@ export const definition = z.object({
   undoOn: z.array(undoneEnding).optional(),
   workspace: workspace.optional(),
   privacy: privacy.optional(),
+  rollout: rolloutSpec.optional(),
   /** What these say of the agent's tools is in `grants`. `hash` is of all that one says. */
   policies: z.array(z.object({ name: z.string(), hash: z.string() })).optional(),
   /** The `tools` list of the agent's file, in its order. */

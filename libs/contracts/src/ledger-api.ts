@@ -34,8 +34,11 @@ import {
   rebuild,
   rebuildRequest,
 } from './projection.ts';
+import { definitionInfo, published, retired } from './published.ts';
 import { replay } from './replay.ts';
 import { identifier, intent, runPage, runQuery, runStatus, summary } from './run.ts';
+import { trafficShare } from './rollout.ts';
+import { rolloutRequests } from './rollout-requests.ts';
 import { signalRequests } from './signal.ts';
 import { channelStatus } from './outbox.ts';
 import { listing, listOrder, triggerStatus } from './trigger.ts';
@@ -55,25 +58,6 @@ const viewed = { viewer: viewer.optional() };
 const asCustomer = { onlyConfirm: z.boolean().optional() };
 const nothing = z.object({});
 const progress = z.object({ status: runStatus });
-
-export const definitionInfo = z.object({
-  name: z.string(),
-  version: z.int(),
-  hash: z.string(),
-  description: z.string().optional(),
-  publishedAt: z.string(),
-  publishedBy: z.string(),
-});
-export type DefinitionInfo = z.infer<typeof definitionInfo>;
-
-export const published = z.object({
-  definitions: z.array(z.object({ name: z.string(), version: z.int(), changed: z.boolean() })),
-});
-export type Published = z.infer<typeof published>;
-
-/** `version` is the last one, which its open runs may still be on. */
-export const retired = z.object({ name: z.string(), version: z.int() });
-export type Retired = z.infer<typeof retired>;
 
 const claim = z.object({
   tool: z.string(),
@@ -188,7 +172,7 @@ const runRequests = {
 } as const;
 
 const adminRequests = {
-  publish: { request: z.object({ bundle, actor }), reply: published },
+  publish: { request: z.object({ bundle, actor, traffic: trafficShare.optional() }), reply: published },
   retire_definition: { request: z.object({ name: z.string(), actor }), reply: retired },
   read_definition: {
     request: z.object({ name: z.string(), version: z.int().optional() }),
@@ -286,6 +270,7 @@ export const LEDGER_API = {
   ...threadRequests,
   ...erasureRequests,
   ...signalRequests,
+  ...rolloutRequests,
 } as const;
 export type RequestName = keyof typeof LEDGER_API;
 export type RequestOf<Name extends RequestName> = z.infer<(typeof LEDGER_API)[Name]['request']>;

@@ -9,6 +9,7 @@ const ROLE_OF_REQUEST: Readonly<Partial<Record<RequestName, LedgerRole>>> = {
   list_approvals: 'projector',
   list_budgets: 'projector',
   read_usage: 'projector',
+  list_rollouts: 'projector',
   list_projections: 'projector',
   list_entries: 'projector',
   read_entry: 'projector',

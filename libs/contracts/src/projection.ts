@@ -16,6 +16,7 @@ export const BUILT_IN_PROJECTIONS = [
   'refs',
   'triggers',
   'erasure-index',
+  'rollouts',
 ] as const;
 
 /** A user's projection as the ledger sees it. Its code runs in another process. */

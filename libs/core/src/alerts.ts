@@ -1,8 +1,10 @@
-// Which events of a run raise which alerts.
-import type { AlertKind, RunEvent, RunEventType } from '@belay/contracts';
+// Which events raise which alerts.
+import type { AlertKind, RollbackEvent, RunEvent } from '@belay/contracts';
 import { MODEL_BUDGET_UNMET } from './run/ending.ts';
 
-export const ALERT_SOURCES: Readonly<Record<AlertKind, readonly RunEventType[]>> = {
+export type AlertSource = RunEvent | RollbackEvent;
+
+export const ALERT_SOURCES: Readonly<Record<AlertKind, readonly AlertSource['type'][]>> = {
   run_failed: ['run_ended'],
   run_stopped: ['run_ended'],
   tool_failed: ['tool_result', 'fallback_selected'],
@@ -10,6 +12,7 @@ export const ALERT_SOURCES: Readonly<Record<AlertKind, readonly RunEventType[]>>
   effect_repeated: ['effect_repeated'],
   approval_requested: ['approval_requested'],
   budget_exhausted: ['permission_check', 'run_ended'],
+  version_rolled_back: ['version_rolled_back'],
 };
 
 export interface Alert {
@@ -18,7 +21,7 @@ export interface Alert {
   readonly text: string;
 }
 
-export function alertsOf(event: RunEvent): Alert[] {
+export function alertsOf(event: AlertSource): Alert[] {
   switch (event.type) {
     case 'run_ended': {
       const { status, outcome: text, unmet } = event;
@@ -44,6 +47,12 @@ export function alertsOf(event: RunEvent): Alert[] {
       return [{ type: 'approval_requested', text: `${event.tool} waits for a person: ${event.reason}` }];
     case 'permission_check':
       return event.exhausted === undefined ? [] : [{ type: 'budget_exhausted', text: event.reason }];
+    case 'version_rolled_back': {
+      const { type, version, to, by, reason = '' } = event;
+      return [
+        { type, text: `Version ${version} was rolled back to version ${to} by ${by}. ${reason}`.trim() },
+      ];
+    }
     default:
       return [];
   }

@@ -42,7 +42,7 @@ export const budgetDecider: Decider<BudgetState, BudgetCommand, BudgetEvent> = {
   evolve: evolveBudget,
   decide: decideBudget,
   checkpoint: {
-    fold: 'budget.1',
+    fold: 'budget.2',
     schema: z.object({
       used: z.string(),
       open: z.array(holdSchema.extend({ runId: z.string(), purpose: z.string() })),

@@ -77,7 +77,7 @@ export const controlDecider: Decider<ControlState, ControlCommand, ControlEvent>
   evolveAll: evolveControlAll,
   decide: decideControl,
   checkpoint: {
-    fold: 'control.3',
+    fold: 'control.4',
     schema: z.object({
       keys: mapOf(keyRecord.extend({ keyHash: z.string() })),
       keyIds: mapOf(z.string()),

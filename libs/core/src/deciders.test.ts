@@ -23,15 +23,17 @@ const HISTORIES = {
       { type: 'delivery_dropped', source: 'run-a', revision: 2 },
     ],
   ],
-  'budget.1': [
-    'c55ce98cb5dc',
+  'budget.2': [
+    'f235407829ce',
     [
       ...[0, 1].map((holdId) => ({ type: 'budget_held', holdId, ...hold })),
       { type: 'budget_settled', holdId: 0, held: '2.5', spent: '0.1' },
+      { type: 'budget_held', holdId: 2, ...hold, amount: '0' },
+      { type: 'budget_settled', holdId: 2, held: '0', spent: '0', returned: '0.05' },
     ],
   ],
-  'control.3': [
-    '361d411115f0',
+  'control.4': [
+    '16477a2bd914',
     [
       { type: 'key_created', ...key, roles: ['support'] },
       { type: 'halt_placed', haltId: 'halt_1', tool: 'pay', definition: 'shop', reason: 'Why not.' },
@@ -64,11 +66,16 @@ const HISTORIES = {
       { type: 'note_kept', id: 'e', ...note, tainted: true, expiresAt: '2030-01-01T00:00:00.000Z' },
     ],
   ],
-  'queue.1': [
-    '2595c3ca34fb',
+  'queue.2': [
+    '08c7a0ccd0d6',
     [
       { type: 'thread_claimed', owner: 'k' },
       { type: 'thread_bound', keyHash: 'h' },
+      ...[2, 3].map((version) => ({
+        type: 'thread_assigned',
+        definition: 'shop',
+        rollout: { version, side: 'baseline', traffic: 10, unit: 'a' },
+      })),
       ...['a', 'b', 'c'].map((entry) => ({ type: 'queue_joined', entry })),
       { type: 'queue_left', entry: 'a', hadTurn: true },
       { type: 'queue_left', entry: 'c', hadTurn: false },
@@ -90,12 +97,17 @@ const HISTORIES = {
       { type: 'waiters_left', callIds: ['call_b'] },
     ],
   ],
-  'versions.1': [
-    '5a3b82545fab',
+  'versions.2': [
+    'c28e53286c1d',
     [
       { type: 'definition_published', definitionHash: 'one' },
       { type: 'definition_retired' },
       { type: 'definition_published', definitionHash: 'two' },
+      { type: 'definition_published', definitionHash: 'three', candidate: true },
+      { type: 'rollout_started', version: 3, baseline: 2, traffic: 10 },
+      { type: 'rollout_adjusted', version: 3, traffic: 50 },
+      { type: 'rollout_promoted', version: 3 },
+      { type: 'version_rolled_back', version: 3, to: 2, reason: 'Rude.' },
     ],
   ],
 };

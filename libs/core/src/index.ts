@@ -76,6 +76,8 @@ export * from './trigger/firing.ts';
 export * from './trigger/names.ts';
 export * from './trigger/schedule.ts';
 export * from './versions.ts';
+export * from './versions-state.ts';
+export * from './rollout/index.ts';
 export { commandsRun } from './run/workspace.ts';
 export { votesAfter } from './run/evolve-approval.ts';
 export { viaOf } from './run/via.ts';

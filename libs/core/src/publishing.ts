@@ -78,6 +78,8 @@ export function holdsStaleContent(
   live: Definition | undefined,
   versions: readonly Definition[],
   { before, watched }: FolderPast,
+  /** Whether the version at this index was rolled back, or was a candidate that nobody promoted. */
+  isOut: (index: number) => boolean = () => false,
 ): boolean {
   const [published, livePieces] = [versions.map(piecesOf), live && piecesOf(live)];
   const whole = before?.[agentPart(wanted.name)];
@@ -89,7 +91,9 @@ export function holdsStaleContent(
     const liveHash = livePieces?.[part];
     // A piece that the live version lacks comes in only because another piece has changed.
     if (liveHash === hash || (liveHash === undefined && part !== OWN_PIECE)) return false;
-    const isNew = !published.some((pieces) => pieces[part] === hash);
+    const holders = published.flatMap((pieces, index) => (pieces[part] === hash ? index : []));
+    const isNew = holders.length === 0;
+    if (!isNew && holders.every(isOut)) return true;
     return !folderMayChange(folder, { part, live: liveHash, wanted: hash, isNew });
   });
 }

@@ -1,8 +1,10 @@
 // A line of runs that take turns: those of one thread, of a definition with `concurrency`, or that wait for a budget.
 import {
+  assignment,
   hashOf,
   queueEvent,
   refuse,
+  type Assignment,
   type QueueEvent,
   type QueueEventBody,
   type Refusal,
@@ -20,12 +22,15 @@ export interface QueueState {
   readonly owner?: string;
   /** The first entry that ever joined. */
   readonly first?: string;
+  /** Of a thread: its side in the last rollout that it met, for each definition. */
+  readonly sides?: readonly { readonly definition: string; readonly rollout: Assignment }[];
 }
 
 export type QueueCommand =
   | { readonly type: 'join'; readonly entry: string }
   /** `startedAfter` is the run that its turn followed, or undefined if it had none. */
   | { readonly type: 'leave'; readonly entry: string; readonly startedAfter: string | null | undefined }
+  | { readonly type: 'take_side'; readonly definition: string; readonly rollout: Assignment }
   | Entering;
 
 /** Asks to add a run to a thread. */
@@ -49,13 +54,14 @@ export const queueDecider: Decider<QueueState, QueueCommand, QueueEvent> = {
   decide: decideQueue,
   isDormant: ({ line }) => line.length === 0,
   checkpoint: {
-    fold: 'queue.1',
+    fold: 'queue.2',
     schema: z.object({
       line: z.array(z.string()),
       last: z.string().nullable(),
       keyHash: z.string().optional(),
       owner: z.string().optional(),
       first: z.string().optional(),
+      sides: z.array(z.object({ definition: z.string(), rollout: assignment })).optional(),
     }),
     weigh: ({ line }) => 50 * line.length,
   },
@@ -82,7 +88,13 @@ function evolveQueueAll(state: QueueState, events: readonly QueueEventBody[]): Q
   for (const event of events) {
     if (event.type === 'thread_bound') next.keyHash = event.keyHash;
     else if (event.type === 'thread_claimed') next.owner = event.owner;
-    else if (event.type === 'queue_joined') {
+    else if (event.type === 'thread_assigned') {
+      const { definition, rollout } = event;
+      next.sides = [
+        ...(next.sides ?? []).filter((it) => it.definition !== definition),
+        { definition, rollout },
+      ];
+    } else if (event.type === 'queue_joined') {
       next.line.push(event.entry);
       next.first ??= event.entry;
     } else {
@@ -110,8 +122,20 @@ export function placeIn(line: readonly string[], entry: string): number {
   return line.indexOf(entry);
 }
 
+export function sideIn({ sides }: QueueState, definition: string, version: number): Assignment | undefined {
+  return sides?.find((it) => it.definition === definition && it.rollout.version === version)?.rollout;
+}
+
 export function decideQueue(state: QueueState, command: QueueCommand): QueueEventBody[] | Refusal {
   if (command.type === 'enter') return enter(state, command);
+  if (command.type === 'take_side') {
+    const { definition, rollout } = command;
+    // The first draw stands, and a slow ledger must not bring back that of an earlier rollout.
+    const isDrawn = state.sides?.some(
+      (it) => it.definition === definition && it.rollout.version >= rollout.version,
+    );
+    return isDrawn ? [] : [{ type: 'thread_assigned', definition, rollout }];
+  }
   const { line, last } = state;
   const { entry } = command;
   if (command.type === 'join') return placeIn(line, entry) !== -1 ? [] : [{ type: 'queue_joined', entry }];

@@ -1,13 +1,7 @@
 import { expect, test } from 'vitest';
 import { pin } from './testing/index.ts';
-import {
-  decideRetirement,
-  decideVersions,
-  evolveVersions,
-  liveVersion,
-  NO_VERSIONS,
-  type VersionsState,
-} from './versions.ts';
+import { evolveVersions, liveVersion, NO_VERSIONS, type VersionsState } from './versions-state.ts';
+import { decideRetirement, decideVersions } from './versions.ts';
 
 const OLD = pin({ instructions: 'Old.' });
 const NEW = pin({ instructions: 'New.' });

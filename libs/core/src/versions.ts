@@ -1,22 +1,26 @@
-// The published versions of one Definition.
+// Publishing, promoting, rolling back and retiring the versions of one Definition.
 import {
   definitionEvent,
   hashOf,
+  refuse,
   type Definition,
   type DefinitionEvent,
   type DefinitionEventBody,
+  type Measure,
+  type Refusal,
 } from '@belay/contracts';
-import { z } from 'zod';
 import type { Decider } from './decider.ts';
 import { agentPart, folderMayChange, type FolderPast } from './publishing.ts';
-
-export interface VersionsState {
-  /** From version 1 on. `seq` is the place of its event in the stream. */
-  readonly versions: readonly { readonly hash: string; readonly seq: number }[];
-  /** The first version since it was last retired. Beyond the last version, it is retired now. */
-  readonly liveFrom: number;
-  readonly events: number;
-}
+import {
+  evolveVersions,
+  liveBefore,
+  liveVersion,
+  NO_VERSIONS,
+  rolledBackIn,
+  runningRollout,
+  versionsState,
+  type VersionsState,
+} from './versions-state.ts';
 
 export interface Publish {
   readonly definition: Definition;
@@ -25,6 +29,8 @@ export interface Publish {
   readonly folder?: FolderPast | undefined;
   /** The version that an earlier release compiled from the same files. */
   readonly recompiledFrom?: number | undefined;
+  /** The share of new threads that it gets, as a candidate. */
+  readonly traffic?: number | undefined;
 }
 
 export interface Retire {
@@ -33,65 +39,116 @@ export interface Retire {
   readonly by: string;
 }
 
+export interface Switch extends Retire {
+  readonly type: 'promote' | 'roll_back';
+  readonly reason?: string | undefined;
+  readonly evidence?: Measure[] | undefined;
+}
+
 export type VersionsCommand =
   | ({ readonly type: 'publish' } & Publish)
-  | ({ readonly type: 'retire' } & Retire);
-
-export const NO_VERSIONS: VersionsState = { versions: [], liveFrom: 1, events: 0 };
+  | ({ readonly type: 'retire' } & Retire)
+  | Switch;
 
 export const versionsDecider: Decider<VersionsState, VersionsCommand, DefinitionEvent> = {
   schema: definitionEvent,
   initialState: NO_VERSIONS,
   evolve: evolveVersions,
-  decide: (state, command) =>
-    command.type === 'publish' ? decideVersions(state, command) : decideRetirement(state, command),
-  ignoresContent: true,
-  checkpoint: {
-    fold: 'versions.1',
-    schema: z.object({
-      versions: z.array(z.object({ hash: z.string(), seq: z.int() })),
-      liveFrom: z.int(),
-      events: z.int(),
-    }),
-    weigh: ({ versions }) => 100 * versions.length,
+  decide(state, command) {
+    if (command.type === 'publish') return decideVersions(state, command);
+    if (command.type === 'retire') return decideRetirement(state, command);
+    return command.type === 'promote' ? decidePromotion(state, command) : decideRollback(state, command);
   },
+  ignoresContent: true,
+  checkpoint: { fold: 'versions.2', schema: versionsState, weigh: ({ versions }) => 100 * versions.length },
 };
 
-export function definitionStream(name: string): string {
-  return `definition-${name}`;
-}
-
-/** The version that new runs get. */
-export function liveVersion({ versions, liveFrom }: VersionsState): number | undefined {
-  return versions.length >= liveFrom ? versions.length : undefined;
-}
-
-export function evolveVersions(state: VersionsState, event: DefinitionEventBody): VersionsState {
-  const { versions, events: seq } = state;
-  return event.type === 'definition_retired'
-    ? { versions, liveFrom: versions.length + 1, events: seq + 1 }
-    : { ...state, versions: [...versions, { hash: event.definitionHash, seq }], events: seq + 1 };
-}
-
-export function decideVersions(
-  state: VersionsState,
-  { definition, by, folder, recompiledFrom }: Publish,
-): DefinitionEventBody[] {
+export function decideVersions(state: VersionsState, command: Publish): DefinitionEventBody[] {
+  const { definition, by, traffic } = command;
+  const { name } = definition;
   const definitionHash = hashOf(definition);
-  const hashes = state.versions.map(({ hash }) => hash);
-  const current = liveVersion(state);
-  const live = current === undefined ? undefined : hashes.at(-1);
-  if (live === definitionHash) return [];
-  const isNew = !hashes.includes(definitionHash) && (recompiledFrom ?? current) === current;
-  const change = { part: agentPart(definition.name), live, wanted: definitionHash, isNew };
-  if (folder && !folderMayChange(folder, change)) return [];
-  const version = hashes.length + 1;
+  const holds = (version = 0): boolean => state.versions[version - 1]?.hash === definitionHash;
+  const [baseline, running] = [liveVersion(state), runningRollout(state)];
+  if (command.folder && !folderMayPublish(state, command, command.folder)) return [];
+  // Publishing the folder again, perhaps for another agent's sake, is no promotion.
+  if (running && holds(running.version))
+    return traffic === undefined || traffic === running.traffic
+      ? []
+      : [{ type: 'rollout_adjusted', name, version: running.version, by, traffic }];
+  if (running && holds(baseline)) {
+    const reason = `The files of version ${running.baseline} were published again.`;
+    return [
+      { type: 'version_rolled_back', name, version: running.version, by, to: running.baseline, reason },
+    ];
+  }
+  if (holds(baseline)) return [];
+  const version = state.versions.length + 1;
+  const added = {
+    type: 'definition_published',
+    name,
+    version,
+    definitionHash,
+    by,
+    content: definition,
+  } as const;
+  if (traffic === undefined || baseline === undefined) return [added];
   return [
-    { type: 'definition_published', name: definition.name, version, definitionHash, by, content: definition },
+    { ...added, candidate: true },
+    { type: 'rollout_started', name, version, by, baseline, traffic },
+  ];
+}
+
+/** A folder would give all traffic to whatever it holds, so it ends no rollout, and brings back no version that failed one. */
+function folderMayPublish(
+  state: VersionsState,
+  { definition, recompiledFrom }: Publish,
+  folder: FolderPast,
+): boolean {
+  const wanted = hashOf(definition);
+  const earlier = state.versions.findLast(({ hash }) => hash === wanted);
+  if (runningRollout(state) || earlier?.rolledBack || earlier?.unproven) return false;
+  const current = liveVersion(state);
+  const isNew = earlier === undefined && (recompiledFrom ?? current) === current;
+  const live = state.versions[(current ?? 0) - 1]?.hash;
+  return folderMayChange(folder, { part: agentPart(definition.name), live, wanted, isNew });
+}
+
+function decidePromotion(
+  state: VersionsState,
+  { name, version, by }: Switch,
+): DefinitionEventBody[] | Refusal {
+  if (runningRollout(state)?.version === version) return [{ type: 'rollout_promoted', name, version, by }];
+  if (liveVersion(state) === version && state.rollout?.version === version) return [];
+  const why = rolledBackIn(state).includes(version) ? 'was rolled back' : 'is not the candidate of a rollout';
+  return refuse('conflict', `Version ${version} of ${name} ${why}, so it cannot be promoted.`);
+}
+
+function decideRollback(state: VersionsState, command: Switch): DefinitionEventBody[] | Refusal {
+  const { name, version, by, reason, evidence } = command;
+  const candidate = runningRollout(state)?.version;
+  // Evidence is of a rollout, and a person may have ended that meanwhile.
+  if (rolledBackIn(state).includes(version) || (evidence && candidate !== version)) return [];
+  const cannot = (why: string): Refusal =>
+    refuse('conflict', `Version ${version} of ${name} cannot be rolled back: ${why}.`);
+  const newest = candidate ?? liveVersion(state);
+  if (version !== newest) return cannot(`the newest version in service is ${newest ?? 'none'}`);
+  const to = liveBefore(state, version);
+  if (to === undefined) return cannot('there is no earlier version to go back to');
+  return [
+    {
+      type: 'version_rolled_back',
+      name,
+      version,
+      by,
+      to,
+      ...(reason && { reason }),
+      ...(evidence && { evidence }),
+    },
   ];
 }
 
 /** Does nothing if a later version has been published meanwhile. */
 export function decideRetirement(state: VersionsState, { name, version, by }: Retire): DefinitionEventBody[] {
-  return liveVersion(state) === version ? [{ type: 'definition_retired', name, by }] : [];
+  const isLatest = version === state.versions.length && liveVersion(state) !== undefined;
+  return isLatest ? [{ type: 'definition_retired', name, by }] : [];
 }

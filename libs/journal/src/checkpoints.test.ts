@@ -11,7 +11,7 @@ import { Journal } from './journal.ts';
 import { appendChained } from './stream-io.ts';
 
 const EVERY = 8;
-const [STREAM, CHECKPOINTS] = ['budget-a', 'checkpoint-budget.1-budget-a'];
+const [STREAM, CHECKPOINTS] = ['budget-a', 'checkpoint-budget.2-budget-a'];
 
 /** A ledger with nothing in its cache. `eventsRead` counts those of the streams that are no checkpoints. */
 function ledgerOn(real, { decider = budgetDecider, every = EVERY } = {}) {
@@ -173,7 +173,7 @@ test('a state too large for an event is kept by reference, and ever less often a
     const grants = Array.from({ length: 20 }, (_, index) => ({ name: `key ${key + index}`, scopes }));
     await Promise.all(grants.map((grant) => execute({ type: 'create_key', grant, keyHash: hashOf(grant) })));
   }
-  const taken = (await store.read('checkpoint-control.3-control', 0, 1000)).map((json) => JSON.parse(json));
+  const taken = (await store.read('checkpoint-control.4-control', 0, 1000)).map((json) => JSON.parse(json));
   expect(taken.at(-1).refs).toHaveProperty('content');
   expect(taken.length).toBeLessThan(20);
   expect((await reader.journal.load('control')).state).toEqual((await writer.journal.load('control')).state);

@@ -9,12 +9,14 @@ export const definitions: Projection = {
   name: 'definitions',
   schema: (table) =>
     `CREATE TABLE ${table} (name TEXT PRIMARY KEY, version INTEGER NOT NULL, live INTEGER NOT NULL) WITHOUT ROWID;`,
-  types: ['definition_published', 'definition_retired'],
+  types: ['definition_published', 'definition_retired', 'rollout_promoted', 'version_rolled_back'],
   fold({ database, table }, events) {
     const save = database.prepare(`REPLACE INTO ${table} VALUES (?, ?, 1)`);
     const retire = database.prepare(`UPDATE ${table} SET live = 0 WHERE name = ?`);
     for (const [event] of events) {
-      if (event.type === 'definition_published') save.run(event.name, event.version);
+      if (event.type === 'rollout_promoted' || (event.type === 'definition_published' && !event.candidate))
+        save.run(event.name, event.version);
+      else if (event.type === 'version_rolled_back') save.run(event.name, event.to);
       else if (event.type === 'definition_retired') retire.run(event.name);
     }
   },

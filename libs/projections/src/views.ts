@@ -16,6 +16,7 @@ import {
   type VersionUsage,
   type Viewer,
 } from '@belay/contracts';
+import type { ThreadResult } from '@belay/core';
 import type { Connection } from '@belay/store';
 import { approvals, findApproval, listApprovals } from './approvals.ts';
 import { budgets, budgetUses, type BudgetWindow, type KeyUsePage } from './budgets.ts';
@@ -28,6 +29,7 @@ import type { Table } from './projection.ts';
 import { openFile, ProjectionSet, unknownProjection } from './projection-set.ts';
 import type { ProjectorSources } from './projector.ts';
 import { refs, runsWithRef } from './refs.ts';
+import { rollouts, runningRollouts, threadResults } from './rollouts.ts';
 import { Scrubber } from './scrubber.ts';
 import { seals, sealsOf } from './seals.ts';
 import { listRuns, runs } from './runs.ts';
@@ -35,7 +37,7 @@ import { liveStatus, problemOf, statusInTime, statusOf, unloadedStatus } from '.
 import { readUsage, usage } from './usage.ts';
 
 /** A new one also needs its name in `BUILT_IN_PROJECTIONS`, so that no user's projection takes it. */
-const BUILT_IN = [runs, approvals, budgets, refs, usage, seals, memory, erasureIndex];
+const BUILT_IN = [runs, approvals, budgets, refs, usage, seals, memory, erasureIndex, rollouts];
 
 /** The lists, and users' projections. Every query catches up first, so a caller reads its own writes. */
 export class Views extends ProjectionSet {
@@ -125,6 +127,17 @@ export class Views extends ProjectionSet {
 
   usage(query: RequestOf<'read_usage'>): Promise<VersionUsage[]> {
     return this.projector.read(usage.name, (table) => readUsage(table, query));
+  }
+
+  /** The definitions whose rollout was running at the last catch-up. */
+  knownRollouts(): string[] {
+    return runningRollouts(this.projector.copies.tableOf(this.projector.live(rollouts.name)));
+  }
+
+  eachThread(definition: string, version: number, visit: (thread: ThreadResult) => void): Promise<void> {
+    return this.projector.read(rollouts.name, (table) => {
+      for (const thread of threadResults(table, definition, version)) visit(thread);
+    });
   }
 
   memoryKeys(definition: string, after: string, limit: number): Promise<string[]> {

@@ -6,6 +6,7 @@ import { foldSignals, foldWaitingChildren, waitingChildrenSchema } from './wait-
 
 /** The ledger that wrote an event has this long to act on it, before the sweep looks at the stream. */
 const HEAD_START_MS = 2000;
+const VERSION_CHANGES = ['definition_published', 'rollout_promoted', 'version_rolled_back'] as const;
 /** After these a run counts as active, until a look finds that it is queued. */
 const ACTIVATING: ReadonlySet<string> = new Set([
   'run_started',
@@ -64,7 +65,7 @@ export const wakeups: Projection = {
     'budget_settled',
     'halt_lifted',
     'key_revoked',
-    'definition_published',
+    ...VERSION_CHANGES,
     'firing_started',
     'firing_ended',
     'run_erased',
@@ -91,7 +92,9 @@ export const wakeups: Projection = {
       else {
         const active = Number(ACTIVATING.has(event.type));
         // Only the sweep acts on a new version's schedules.
-        const at = event.type === 'definition_published' ? 0 : Date.parse(event.at) + HEAD_START_MS;
+        const at = VERSION_CHANGES.some((type) => type === event.type)
+          ? 0
+          : Date.parse(event.at) + HEAD_START_MS;
         poke.run({ stream, part: partitionOf(stream), seq: event.seq, at, active });
       }
       if (event.type === 'run_started') noteKey.run(event.keyId, stream);

@@ -1,9 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { UserError } from '@belay/contracts';
+import { trafficShare, UserError } from '@belay/contracts';
 import type { LoadOptions, LoadResult, Problem } from '@belay/definitions';
-import { addCommand, type JsonOption } from '../command.ts';
+import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withLedger, withLedgerOnAnyStore } from '../connection.ts';
 import { EXIT, NegativeResult } from '../exit.ts';
 import { secretPaths } from '../runtime/secret-paths.ts';
@@ -31,6 +31,7 @@ export function addCheck(program: Command): void {
 export function addPublish(program: Command): void {
   addCommand(program, 'publish', 'make a new version of each definition that changed')
     .argument('[dir]', DIR_HELP)
+    .option('--traffic <percent>', 'roll each new version out to this share of new threads')
     .action(publish);
   addCommand(program, 'retire', 'stop the triggers of a definition, and take no new runs of it')
     .argument('<definition>')
@@ -43,15 +44,22 @@ async function check(given: string | undefined, { json }: JsonOption): Promise<v
   const definitions = bundle?.definitions.map(({ name }) => name) ?? [];
   if (json) return printJson({ ok: bundle !== undefined, dir, definitions, problems });
   for (const line of lines) print(line);
-  const checked = bundle ? `Checked ${count(definitions.length, 'definition')}` : 'Checked the folder';
-  print(`${checked}: ${tally(problems)}.`);
+  const what = bundle ? `Checked ${count(definitions.length, 'definition')}` : 'Checked the folder';
+  print(`${what}: ${tally(problems)}.`);
 }
 
-async function publish(given: string | undefined, { json }: JsonOption): Promise<void> {
+async function publish(
+  given: string | undefined,
+  { json, ...options }: JsonOption & { traffic?: string },
+): Promise<void> {
+  const traffic =
+    options.traffic === undefined
+      ? undefined
+      : checked('traffic', trafficShare, Number(options.traffic.replace(/%$/, '')));
   const { dir, bundle, problems, lines, pin } = await load(given);
   for (const line of lines) printNote(line);
   if (!bundle) throw new NegativeResult(`Nothing was published: the folder has ${tally(problems)}.`);
-  const published = await withLedgerOnAnyStore(({ client }) => client.publish(bundle));
+  const published = await withLedgerOnAnyStore(({ client }) => client.publish(bundle, { traffic }));
   // Only now, or a server that watches the folder would publish what was just refused.
   await pin?.();
   const settings = readSettings(process.env);
@@ -59,12 +67,16 @@ async function publish(given: string | undefined, { json }: JsonOption): Promise
     (await import('../runtime/last-folder.ts')).writeLastFolder(settings, bundle);
   }
   if (json) return printJson(published);
-  const rows = published.definitions.map(({ name, version, changed }) => [
+  const rows = published.definitions.map(({ name, version, changed, candidate }) => [
     name,
     String(version),
-    changed ? 'published' : 'unchanged',
+    (changed ? 'published' : 'unchanged') + (candidate ? `, for ${candidate.traffic}% of new threads` : ''),
   ]);
   printTable(['DEFINITION', 'VERSION', 'RESULT'], rows, 'The folder has no definitions.');
+  if (traffic !== undefined && !published.definitions.some(({ candidate }) => candidate))
+    printNote(
+      'No rollout began: that takes a change to an agent that is live. A server publishes edits to its own folder at once, so edit a copy.',
+    );
 }
 
 async function retire(name: string, { json }: JsonOption): Promise<void> {

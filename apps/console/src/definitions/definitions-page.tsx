@@ -1,4 +1,4 @@
-import type { DefinitionVersion } from '@belay/contracts';
+import type { DefinitionInfo, DefinitionVersion } from '@belay/contracts';
 import type { ReactNode } from 'react';
 import { useApi, withQuery } from '../api.ts';
 import { visible } from '../format.ts';
@@ -10,14 +10,13 @@ import { Comparison } from './comparison.tsx';
 import { HaltButton } from './halts.tsx';
 import { Notes } from './notes.tsx';
 import { Policy } from './policy.tsx';
+import { RollBackButton, RolloutView } from './rollout.tsx';
 import { useDefinitions } from './use-definitions.ts';
 
 export function DefinitionsPage({ id }: { id: string | undefined }): ReactNode {
   const list = useDefinitions();
   if (id !== undefined)
-    return (
-      <OneDefinition name={id} latest={list.data?.definitions.find(({ name }) => name === id)?.version} />
-    );
+    return <OneDefinition name={id} info={list.data?.definitions.find(({ name }) => name === id)} />;
   return (
     <>
       <Heading title="Definitions" about="What each agent may do.">
@@ -31,12 +30,15 @@ export function DefinitionsPage({ id }: { id: string | undefined }): ReactNode {
             </Empty>
           ) : (
             <Table narrow={2} columns={['Name', 'Version', 'Description', 'Published']}>
-              {definitions.map(({ name, version, description = '', publishedAt }) => (
+              {definitions.map(({ name, version, description = '', publishedAt, candidate }) => (
                 <tr key={name}>
                   <td>
                     <Link to={`/definitions/${name}`}>{name}</Link>
                   </td>
-                  <td>v{version}</td>
+                  <td>
+                    v{version}
+                    {candidate && `, and v${candidate.version} at ${candidate.traffic}%`}
+                  </td>
                   <td className="wide clipped muted">{visible(description)}</td>
                   <td className="muted">
                     <When at={publishedAt} />
@@ -51,7 +53,7 @@ export function DefinitionsPage({ id }: { id: string | undefined }): ReactNode {
   );
 }
 
-function OneDefinition({ name, latest }: { name: string; latest: number | undefined }): ReactNode {
+function OneDefinition({ name, info }: { name: string; info: DefinitionInfo | undefined }): ReactNode {
   const query = useApi<DefinitionVersion>(
     withQuery(`/definitions/${name}`, { version: useUrl().searchParams.get('version') }),
   );
@@ -59,7 +61,7 @@ function OneDefinition({ name, latest }: { name: string; latest: number | undefi
     <Loaded query={query}>
       {(shown) => {
         const { definition } = shown;
-        const newest = Math.max(latest ?? 0, shown.version);
+        const newest = Math.max(info?.candidate?.version ?? info?.version ?? 0, shown.version);
         const versions = Array.from({ length: newest }, (_, index): Option => [
           String(newest - index),
           `Version ${newest - index}`,
@@ -67,12 +69,16 @@ function OneDefinition({ name, latest }: { name: string; latest: number | undefi
         return (
           <>
             <Heading title={name} about={visible(definition.description ?? '')}>
-              <Filter name="version" label="Version" options={[['', 'Latest version'], ...versions]} />
+              <Filter name="version" label="Version" options={[['', 'Live version'], ...versions]} />
               <Link className="button" to={`/runs?definition=${name}`}>
                 Its runs
               </Link>
+              {info && !info.candidate && info.version > 1 && (
+                <RollBackButton name={name} version={info.version} />
+              )}
               <HaltButton definition={name} tools={definition.grants.map((grant) => grant.name)} />
             </Heading>
+            <RolloutView name={name} live={info?.version} />
             <Tabs
               tabs={{
                 policy: <Policy shown={shown} />,

@@ -4,6 +4,7 @@ import {
   LIMITS,
   published,
   retired,
+  trafficShare,
   triggerStatus,
 } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
@@ -46,11 +47,13 @@ const TRIGGERS = route({
 
 const PUBLISH = route({
   name: 'publishDefinitions',
-  summary: 'Publish a definitions folder; whatever has changed gets its next version',
+  summary:
+    'Publish a definitions folder; whatever has changed gets its next version, which with `traffic` is rolled out',
   method: 'POST',
   path: '/api/definitions',
   access: 'admin',
   global: true,
+  query: z.strictObject({ traffic: z.coerce.number().pipe(trafficShare).optional() }),
   body: exactBundle,
   bodyBytes: LIMITS.bundleBytes,
   answer: published,
@@ -97,8 +100,8 @@ export class DefinitionsController {
   }
 
   @Serve(PUBLISH)
-  publish({ caller: { actor }, body }: Call<typeof PUBLISH>): Answer<typeof PUBLISH> {
-    return this.ledger.ask('publish', { bundle: body, actor });
+  publish({ caller: { actor }, body, query: { traffic } }: Call<typeof PUBLISH>): Answer<typeof PUBLISH> {
+    return this.ledger.ask('publish', { bundle: body, actor, traffic });
   }
 
   @Serve(RETIRE)

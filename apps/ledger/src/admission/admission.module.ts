@@ -8,6 +8,8 @@ import type { LedgerOptions } from '../options.ts';
 import { Messages } from '../queues/messages.ts';
 import { QueuesModule } from '../queues/queues.module.ts';
 import { Turns } from '../queues/turns.ts';
+import { SidesModule } from '../rollouts/rollouts.module.ts';
+import { Sides } from '../rollouts/sides.ts';
 import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
 import { OPTIONS, PLATFORM, TRACER } from '../store/store.module.ts';
@@ -24,6 +26,7 @@ const providers = [
       definitions: DefinitionApi,
       names: Names,
       runs: Runs,
+      sides: Sides,
       turns: Turns,
       messages: Messages,
       control: Control,
@@ -42,7 +45,7 @@ const providers = [
 ];
 
 @Module({
-  imports: [ControlModule, DefinitionsModule, QueuesModule, RunsModule],
+  imports: [ControlModule, DefinitionsModule, QueuesModule, RunsModule, SidesModule],
   providers,
   exports: providers,
 })

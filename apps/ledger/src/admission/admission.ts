@@ -33,10 +33,11 @@ import { toKeep } from '../runs/attachments.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Messages } from '../queues/messages.ts';
 import type { Turns } from '../queues/turns.ts';
+import type { Placement, Sides } from '../rollouts/sides.ts';
 import type { Names } from '../store/names.ts';
 import { subjectIfAny } from './subject.ts';
 
-export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey' | 'subject'> & {
+export type Applicant = Omit<CommandOf<'start'>, 'type' | 'memoryKey' | 'subject' | 'rollout'> & {
   /** Belay chose the intent's id, as it does for every child run and MCP call. */
   readonly derivedId?: boolean;
 };
@@ -45,6 +46,7 @@ interface Dependencies {
   readonly definitions: DefinitionApi;
   readonly names: Names;
   readonly runs: Runs;
+  readonly sides: Sides;
   readonly turns: Turns;
   readonly messages: Messages;
   readonly control: Control;
@@ -108,19 +110,14 @@ export class Admission {
   }
 
   async #admit({ derivedId, ...applicant }: Applicant): Promise<RunState> {
-    const { definitions, runs, turns, messages, control } = this.#deps;
-    const { intent, actor, version } = applicant;
+    const { sides, runs, turns, messages, control } = this.#deps;
+    const { intent, actor } = applicant;
     const runId = await this.#deps.names.runId(applicant);
-    const latest = await definitions.read({ name: intent.definition }).catch(async (error: unknown) => {
-      // A retired definition starts no run, but a resend for an existing run, or from its parent, must still be
-      // answered.
-      if (await runs.exists(runId)) return (await runs.load(runId)).state.pinned;
-      throw error;
-    });
-    const pinned =
-      version === undefined ? latest : await definitions.read({ name: intent.definition, version });
+    const placement =
+      (await sides.place(runId, applicant)) ?? (await this.#placeResend(runId, intent.definition));
+    const { pinned, rollout } = placement;
     const chosenByCaller = !(derivedId || applicant.parent || applicant.call);
-    const reserved = chosenByCaller ? refuseDerivedId(latest.definition, intent.id) : undefined;
+    const reserved = chosenByCaller ? refuseDerivedId(pinned.definition, intent.id) : undefined;
     const { input, memory } = pinned.definition;
     // A resend is answered by its run, even if a newer version would refuse it.
     // An undo is not screened, since its input and its thread are those of a run that was.
@@ -131,17 +128,24 @@ export class Admission {
     if (screens && reserved) throw new RefusedError(reserved);
     const subject = await this.#subject(pinned.definition, runId, applicant);
     const memoryKey = screens ? await this.#screen(pinned.definition, runId, applicant) : undefined;
+    if (!(await sides.keep(placement))) return this.#admit({ derivedId, ...applicant });
     const call = applicant.call && this.#screenCall(pinned, runId, applicant.call);
     const attachments = intent.attachments?.length
       ? await this.#keep(pinned, runId, intent.attachments)
       : applicant.attachments;
-    const start = { type: 'start', ...applicant, attachments, memoryKey, subject, call } as const;
+    const start = { type: 'start', ...applicant, attachments, memoryKey, subject, call, rollout } as const;
     const { state } = await runs.execute(runId, start, { pinned });
     if (ownerOf(state) !== identityOf(actor) && !(await control.holds(actor, 'runs:read', intent.definition)))
       throw new RefusedError(idTaken(intent.id));
     // Join the thread before answering, so that messages sent one after another keep their order.
     if (state.stage === 'queued' && !isOver(state)) await messages.announce(state, await turns.join(state));
     return state;
+  }
+
+  /** A retired definition starts no run, but a resend for an existing run, or from its parent, must still be answered. */
+  async #placeResend(runId: string, name: string): Promise<Placement> {
+    const { runs, definitions } = this.#deps;
+    return { pinned: (await runs.find(runId))?.pinned ?? (await definitions.read({ name })) };
   }
 
   /** A new run without one could never be found, unless it is erased with the run that it came from. */

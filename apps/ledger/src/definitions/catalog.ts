@@ -1,6 +1,7 @@
 import {
   definition as definitionSchema,
   definitionEvent,
+  definitionName,
   refuse,
   RefusedError,
   type Definition,
@@ -13,13 +14,16 @@ import {
   definitionStream,
   isRecompiled,
   liveVersion,
+  NO_VERSIONS,
   restore,
+  runningRollout,
   versionsDecider,
   type FolderPast,
+  type Switch,
   type VersionsCommand,
   type VersionsState,
 } from '@belay/core';
-import { Journal, readEvents, type Log } from '@belay/journal';
+import { Journal, readEvents, type Executed, type Log } from '@belay/journal';
 import { LRUCache } from 'lru-cache';
 
 /** The published versions of every Definition. */
@@ -37,7 +41,7 @@ export class Catalog {
   async publish(
     definition: Definition,
     by: string,
-    folder?: FolderPast,
+    { folder, traffic }: { folder?: FolderPast; traffic?: number | undefined } = {},
   ): Promise<Published['definitions'][number]> {
     const recompiledFrom = folder && (await this.#recompiledFrom(definition));
     const { state, changed } = await this.#journal.execute(definitionStream(definition.name), {
@@ -46,8 +50,25 @@ export class Catalog {
       by,
       folder,
       recompiledFrom,
+      traffic,
     });
-    return { name: definition.name, version: state.versions.length, changed };
+    const version = runningRollout(state)?.version ?? liveVersion(state) ?? state.versions.length;
+    return { name: definition.name, version, changed, ...candidateIn(state) };
+  }
+
+  switchVersion(command: Switch): Promise<Executed<VersionsState>> {
+    return this.#journal.execute(definitionStream(command.name), command);
+  }
+
+  /** Always asks the store, so that a change made through any ledger governs the very next run. */
+  async versions(name: string): Promise<VersionsState> {
+    if (!definitionName.safeParse(name).success) return NO_VERSIONS;
+    return (await this.#journal.load(definitionStream(name))).state;
+  }
+
+  /** As this ledger last saw them. Another ledger may have changed them since. */
+  async versionsSeen(name: string): Promise<VersionsState> {
+    return (await this.#journal.cached(definitionStream(name))).state;
   }
 
   /** The number of the last version, even if it is retired. 0 if there is none. */
@@ -59,20 +80,10 @@ export class Catalog {
     await this.#journal.execute(definitionStream(name), { type: 'retire', name, version, by });
   }
 
-  /** The first version since the definition was last retired. */
-  async liveFrom(name: string): Promise<number> {
-    return (await this.#journal.cached(definitionStream(name))).state.liveFrom;
-  }
-
-  /** Always asks the store, so that a version published through any ledger governs the very next run. */
+  /** The live version. A candidate is not that until it is promoted. */
   async latest(name: string): Promise<DefinitionVersion | undefined> {
-    const version = liveVersion((await this.#journal.load(definitionStream(name))).state);
+    const version = liveVersion(await this.versions(name));
     return version === undefined ? undefined : this.version(name, version);
-  }
-
-  /** The number of the latest version as this ledger last saw it. Another ledger may have published since. */
-  async latestSeen(name: string): Promise<number | undefined> {
-    return liveVersion((await this.#journal.cached(definitionStream(name))).state);
   }
 
   async version(name: string, version: number): Promise<DefinitionVersion> {
@@ -83,10 +94,14 @@ export class Catalog {
   }
 
   async describe(names: readonly string[]): Promise<DefinitionInfo[]> {
-    const versions = await Promise.all(names.map((name) => this.latest(name)));
-    return versions
-      .filter((pinned) => pinned !== undefined)
-      .map(({ definition: { name, description }, ...published }) => ({ name, description, ...published }));
+    const described = names.map(async (name) => {
+      const state = await this.versions(name);
+      const version = liveVersion(state);
+      if (version === undefined) return [];
+      const { definition, ...published } = await this.version(name, version);
+      return { name, description: definition.description, ...published, ...candidateIn(state) };
+    });
+    return (await Promise.all(described)).flat();
   }
 
   async #recompiledFrom(definition: Definition): Promise<number | undefined> {
@@ -114,4 +129,9 @@ export class Catalog {
       definition: definitionSchema.parse(content),
     };
   }
+}
+
+function candidateIn(state: VersionsState): Pick<DefinitionInfo, 'candidate'> {
+  const running = runningRollout(state);
+  return running ? { candidate: { version: running.version, traffic: running.traffic } } : {};
 }

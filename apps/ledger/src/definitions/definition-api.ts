@@ -9,6 +9,7 @@ import {
   type Definition,
   type DefinitionInfo,
   type DefinitionVersion,
+  type LiveAfter,
   type Published,
   type RequestOf,
   type Retired,
@@ -19,8 +20,11 @@ import {
   differingParts,
   folderMayChange,
   holdsStaleContent,
+  liveVersion,
   partHashes,
+  runningRollout,
   type FolderPast,
+  type Switch,
 } from '@belay/core';
 import type { WakeupIndex } from '@belay/projections';
 import type { Catalog } from './catalog.ts';
@@ -48,15 +52,15 @@ export class DefinitionApi {
     this.#index = index;
   }
 
-  async publish({ bundle, actor }: RequestOf<'publish'>): Promise<Published> {
-    return { definitions: await this.#publish(bundle, actor.name) };
+  async publish({ bundle, actor, traffic }: RequestOf<'publish'>): Promise<Published> {
+    return { definitions: await this.#publish(bundle, actor.name, { traffic }) };
   }
 
   /** Publishes and retires only what the folder may change by itself. */
   async publishFolder(bundle: Bundle, folder: FolderPast): Promise<FolderChanges> {
     const stale = await Promise.all(bundle.definitions.map((it) => this.#isStale(it, folder)));
     const definitions = bundle.definitions.filter((_, index) => !stale[index]);
-    const results = await this.#publish({ ...bundle, definitions }, FOLDER, folder);
+    const results = await this.#publish({ ...bundle, definitions }, FOLDER, { folder });
     const wanted = partHashes(bundle);
     const retired: string[] = [];
     for (const name of agentsIn(folder.before ?? {})) {
@@ -64,7 +68,9 @@ export class DefinitionApi {
       const last = wanted[part] === undefined ? await this.#catalog.latest(name) : undefined;
       if (last?.publishedBy !== FOLDER) continue;
       if (!folderMayChange(folder, { part, live: last.hash, wanted: undefined, isNew: false })) continue;
-      await this.#catalog.retire(name, last.version, FOLDER);
+      const state = await this.#catalog.versions(name);
+      if (runningRollout(state) || liveVersion(state) !== last.version) continue;
+      await this.#catalog.retire(name, state.versions.length, FOLDER);
       retired.push(name);
     }
     const agents = await this.#catalog.describe(bundle.definitions.map(({ name }) => name));
@@ -72,6 +78,10 @@ export class DefinitionApi {
       ...Object.fromEntries(agents.map(({ name, hash }) => [agentPart(name), hash])),
       ...partHashes((await this.#control.read()).settings),
     };
+    for (const { name, candidate } of agents) {
+      const hash = candidate && (await this.#catalog.version(name, candidate.version)).hash;
+      if (hash && hash === wanted[agentPart(name)]) live[agentPart(name)] = hash;
+    }
     const published = results.filter(({ changed }) => changed);
     return { published, retired, heldBack: differingParts(wanted, live) };
   }
@@ -91,6 +101,12 @@ export class DefinitionApi {
     return { name, version };
   }
 
+  async switchVersion(command: Switch): Promise<LiveAfter> {
+    const { name } = command;
+    const { version: before } = await this.read({ name });
+    return { name, version: liveVersion((await this.#catalog.switchVersion(command)).state) ?? before };
+  }
+
   async read({ name, version }: RequestOf<'read_definition'>): Promise<DefinitionVersion> {
     const isName = definitionName.safeParse(name).success;
     if (isName && version !== undefined) return this.#catalog.version(name, version);
@@ -103,19 +119,25 @@ export class DefinitionApi {
     return this.#catalog.describe(await this.#index.definitionNames());
   }
 
-  async #publish(bundle: Bundle, by: string, folder?: FolderPast): Promise<Published['definitions']> {
+  async #publish(
+    bundle: Bundle,
+    by: string,
+    how: { folder?: FolderPast; traffic?: number | undefined },
+  ): Promise<Published['definitions']> {
     const { definitions, ...settings } = bundle;
-    await this.#control.execute({ type: 'publish_settings', settings, folder, by });
-    return Promise.all(definitions.map((it) => this.#catalog.publish(it, by, folder)));
+    await this.#control.execute({ type: 'publish_settings', settings, folder: how.folder, by });
+    return Promise.all(definitions.map((it) => this.#catalog.publish(it, by, how)));
   }
 
   async #isStale(wanted: Definition, folder: FolderPast): Promise<boolean> {
     const live = await this.#catalog.latest(wanted.name);
     if (live?.hash === hashOf(wanted)) return false;
+    const marks = (await this.#catalog.versions(wanted.name)).versions.toReversed();
     const versions: Definition[] = [];
-    for (let version = await this.#catalog.lastVersion(wanted.name); version > 0; version--)
+    for (let version = marks.length; version > 0; version--)
       versions.push((await this.#catalog.version(wanted.name, version)).definition);
-    return holdsStaleContent(wanted, live?.definition, versions, folder);
+    const isOut = (index: number): boolean => Boolean(marks[index]?.rolledBack ?? marks[index]?.unproven);
+    return holdsStaleContent(wanted, live?.definition, versions, folder, isOut);
   }
 
   async #unknown(name: string): Promise<RefusedError> {

@@ -1,4 +1,4 @@
-import { haltCovering, isOver, type RunState } from '@belay/core';
+import { haltCovering, isOver, liveBefore, liveVersion, type RunState } from '@belay/core';
 import pLimit from 'p-limit';
 import type { Control } from '../control/control.ts';
 import type { Catalog } from '../definitions/catalog.ts';
@@ -25,7 +25,7 @@ interface Pass {
   readonly now: number;
 }
 
-/** Says which runs are past their `privacy.retain`. A definition's last version decides for the runs of all its versions. */
+/** Says which runs are past their `privacy.retain`. The version that was last live decides for the runs of all its versions. */
 export class Expiry {
   readonly #deps: Dependencies;
 
@@ -36,15 +36,20 @@ export class Expiry {
   /** The runs that ended before this time are too old. Undefined without `retain`, and `-Infinity` while it is suspended. */
   async cutoff(name: string, now: number): Promise<number | undefined> {
     const { catalog, control } = this.#deps;
-    const last = await catalog.lastVersion(name);
-    const retainMs = (await catalog.version(name, last)).definition.privacy?.retainMs;
-    if (retainMs === undefined) return undefined;
+    // A retirement changes nothing here. Nor does a candidate, or a version that was rolled back.
+    const versions = { ...(await catalog.versions(name)), liveFrom: 1 };
+    const retainOf = async (version: number): Promise<number> =>
+      (await catalog.version(name, version)).definition.privacy?.retainMs ?? Infinity;
+    let version = liveVersion(versions);
+    const retainMs = version === undefined ? Infinity : await retainOf(version);
+    if (retainMs === Infinity) return undefined;
     if (haltCovering(await control.read(), name, undefined)) return -Infinity;
-    for (let version = last; version > 1; version--) {
-      const { publishedAt } = await catalog.version(name, version);
-      if (now - Date.parse(publishedAt) >= Math.min(retainMs, GRACE_MS)) break;
-      const before = (await catalog.version(name, version - 1)).definition.privacy?.retainMs ?? Infinity;
-      if (before > retainMs) return -Infinity;
+    const isRecent = (at: string): boolean => now - Date.parse(at) < Math.min(retainMs, GRACE_MS);
+    const { switched } = versions;
+    if (switched && isRecent(switched.at) && (await retainOf(switched.from)) > retainMs) return -Infinity;
+    while (version !== undefined && isRecent((await catalog.version(name, version)).publishedAt)) {
+      version = liveBefore(versions, version);
+      if (version !== undefined && (await retainOf(version)) > retainMs) return -Infinity;
     }
     return now - retainMs;
   }

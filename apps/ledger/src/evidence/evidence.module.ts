@@ -1,4 +1,6 @@
 import { Module } from '@nestjs/common';
+import { CatalogModule } from '../definitions/catalog.module.ts';
+import { Catalog } from '../definitions/catalog.ts';
 import { DefinitionApi } from '../definitions/definition-api.ts';
 import { DefinitionsModule } from '../definitions/definitions.module.ts';
 import { RunApiModule } from '../runs/run-api.module.ts';
@@ -8,9 +10,9 @@ import { provide } from '../wiring.ts';
 import { ForkApi } from './fork-api.ts';
 import { ReplayApi } from './replay-api.ts';
 
-const providers = [provide(ForkApi, { definitions: DefinitionApi }, LOG, RunApi)];
+const providers = [provide(ForkApi, { definitions: DefinitionApi, catalog: Catalog }, LOG, RunApi)];
 
-@Module({ imports: [DefinitionsModule, RunApiModule], providers, exports: providers })
+@Module({ imports: [CatalogModule, DefinitionsModule, RunApiModule], providers, exports: providers })
 export class ForkModule {}
 
 const forReplay = [provide(ReplayApi, LOG)];

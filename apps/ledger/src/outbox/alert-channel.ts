@@ -1,5 +1,5 @@
-import { sha256, shorten, type AlertSpec, type RunEvent, type RunEventType } from '@belay/contracts';
-import { ALERT_SOURCES, alertsOf, type Addition, type Alert } from '@belay/core';
+import { sha256, shorten, type AlertSpec } from '@belay/contracts';
+import { ALERT_SOURCES, alertsOf, type Addition, type Alert, type AlertSource } from '@belay/core';
 import type { Platform } from '@belay/service';
 import { LRUCache } from 'lru-cache';
 import type { Control } from '../control/control.ts';
@@ -54,15 +54,15 @@ export class AlertChannel implements Channel {
     return known?.hash === last ? known : (await control.read()).webhooksSince.get(this.#url);
   }
 
-  types(): RunEventType[] {
+  types(): AlertSource['type'][] {
     return [...new Set(this.#specs().flatMap(({ on }) => on.flatMap((kind) => ALERT_SOURCES[kind])))];
   }
 
-  wants(event: RunEvent): boolean {
+  wants(event: AlertSource): boolean {
     return this.#unsent(event).length > 0;
   }
 
-  async send(event: RunEvent, stopping: AbortSignal): Promise<void> {
+  async send(event: AlertSource, stopping: AbortSignal): Promise<void> {
     const sends = this.#unsent(event).map((alert) => this.#post(event, alert, stopping));
     const errors = (await Promise.allSettled(sends)).flatMap((it): unknown[] =>
       it.status === 'rejected' ? [it.reason] : [],
@@ -71,7 +71,7 @@ export class AlertChannel implements Channel {
     if (errors.length > 0) throw errors.find((error) => !(error instanceof UndeliverableError)) ?? errors[0];
   }
 
-  #unsent(event: RunEvent): Addressed[] {
+  #unsent(event: AlertSource): Addressed[] {
     return alertsOf(event).flatMap((alert) => {
       const id = `${alert.type}-${event.hash.slice(0, 32)}`;
       const spec = this.#specs().find(({ on }) => on.includes(alert.type));
@@ -85,14 +85,14 @@ export class AlertChannel implements Channel {
   }
 
   async #post(
-    event: RunEvent,
+    event: AlertSource,
     { type, text, id, spec, refusals }: Addressed,
     stopping: AbortSignal,
   ): Promise<void> {
-    const { platform, runs, sendWebhook, publicUrl } = this.#deps;
-    const { runId, definitionVersion, at } = event;
-    const { definition } = (await runs.cached(runId)).state.summary;
-    const sentence = shorten(`${definition}, run ${runId}: ${text}`, TEXT_LENGTH);
+    const { platform, sendWebhook, publicUrl } = this.#deps;
+    const { at } = event;
+    const { runId, definition, definitionVersion } = await this.#subjectOf(event);
+    const sentence = shorten(`${definition}${runId ? `, run ${runId}` : ''}: ${text}`, TEXT_LENGTH);
     const body = JSON.stringify({
       id,
       type,
@@ -114,6 +114,14 @@ export class AlertChannel implements Channel {
     if (arrived) return;
     if (refused < MOST_REFUSALS) throw new Error(`A webhook answered an alert with status ${status}.`);
     throw new UndeliverableError(`The webhook refused the alert ${id} ${refused} times.`);
+  }
+
+  async #subjectOf(
+    event: AlertSource,
+  ): Promise<{ runId?: string; definition: string; definitionVersion: number }> {
+    if (event.type === 'version_rolled_back')
+      return { definition: event.name, definitionVersion: event.version };
+    return (await this.#deps.runs.cached(event.runId)).state.summary;
   }
 
   /** A shutdown does not wait long for a receiver that hangs. */

@@ -1,7 +1,6 @@
-import type { RunEvent, RunEventType } from '@belay/contracts';
-import type { Addition } from '@belay/core';
+import type { Addition, AlertSource } from '@belay/core';
 
-/** Somewhere that events of runs must reach, at least once. */
+/** Somewhere that events of runs, or rollbacks, must reach, at least once. */
 export interface Channel {
   /** Part of a stream's name, so it must stay the same for the channel's life. */
   readonly name: string;
@@ -22,14 +21,14 @@ export interface Channel {
    * `last` is the hash of the one by which the channel's place was found.
    */
   addition?(last: string | null): Promise<Addition | undefined>;
-  types(): readonly RunEventType[];
+  types(): readonly AlertSource['type'][];
   /** Whether there is anything left to send for an event of those types. */
-  wants?(event: RunEvent): boolean;
+  wants?(event: AlertSource): boolean;
   /**
    * Throws if it may not have arrived. An outage of the bus or the store holds up the channel; any other error, only
    * this event. `json` is the event as the store holds it.
    */
-  send(event: RunEvent, stopping: AbortSignal, json: string): Promise<void>;
+  send(event: AlertSource, stopping: AbortSignal, json: string): Promise<void>;
 }
 
 /** The receiver will never take this event. */

@@ -9,7 +9,7 @@ const ON_THE_BUS = { receiver: 'nats', atOnce: 128, ordered: true, longestRetryM
 
 export function eventChannel(bus: PublicBus, runs: Runs): Channel {
   const definitions = new LRUCache<string, string>({ max: 65_536 });
-  const send: Channel['send'] = async (event, _stopping, json) => {
+  const send = async (event: RunEvent, _stopping: AbortSignal, json: string): Promise<void> => {
     const { runId, type, hash } = event;
     const known = event.type === 'run_started' ? event.definition : definitions.get(runId);
     const definition = known ?? (await runs.cached(runId)).state.summary.definition;

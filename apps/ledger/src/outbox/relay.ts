@@ -64,7 +64,7 @@ export class Relay {
     const { name: channel, receiver } = this.#channel;
     const { entries, dropped } = await this.#sender.backlog.read();
     const [setAside] = entries.values();
-    const [unsent] = ofRuns(await this.#pageAfter(this.#place));
+    const [unsent] = sendable(await this.#pageAfter(this.#place));
     const now = this.#log.clock.now();
     const since = Math.min(now, setAside?.since ?? now, unsent ? Date.parse(envelopeOf(unsent).at) : now);
     return { channel, receiver, stuck: entries.size, oldestMs: now - since, dropped };
@@ -108,7 +108,7 @@ export class Relay {
     if (!(await this.#mayLead())) return false;
     await (this.#channel.addition ? this.#followAddition() : this.#followEpoch());
     const page = await this.#readNews();
-    const records = ofRuns(page);
+    const records = sendable(page);
     if (records.length > 0 || this.#sender.isBusy) {
       if (this.#leaseLeftMs() < LEASE_MS / 2 && !(await this.#save(LEASE_MS))) return false;
       await this.#sender.retry();
@@ -261,8 +261,8 @@ export class Relay {
   }
 }
 
-function ofRuns({ records }: FeedPage): FeedRecord[] {
-  return records.filter(({ stream }) => stream.startsWith('run-'));
+function sendable({ records }: FeedPage): FeedRecord[] {
+  return records.filter(({ stream, type }) => stream.startsWith('run-') || type === 'version_rolled_back');
 }
 
 function envelopeOf({ json }: FeedRecord): Envelope {

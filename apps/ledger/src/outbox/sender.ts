@@ -5,16 +5,17 @@ import {
   isReceipt,
   messageOf,
   refusalKind,
+  rollbackEvent,
   runEvent,
   unlessGone,
   type LogPlace,
-  type RunEvent,
 } from '@belay/contracts';
-import { MOST_SET_ASIDE, placeKey, retryTime, type SetAside } from '@belay/core';
+import { MOST_SET_ASIDE, placeKey, retryTime, type AlertSource, type SetAside } from '@belay/core';
 import type { Log } from '@belay/journal';
 import type { Platform } from '@belay/service';
 import { StoreUnavailableError, type FeedRecord } from '@belay/store';
 import pLimit from 'p-limit';
+import type { z } from 'zod';
 import { Backlog } from './backlog.ts';
 import { UndeliverableError, type Channel } from './channel.ts';
 
@@ -133,7 +134,7 @@ export class Sender {
     const place = { source, revision };
     const line = this.#lineOf(place);
     // One that cannot be read is set aside too, and its retries say why.
-    const event = eventIn(runEvent, json);
+    const event = eventIn(schemaOf(source), json);
     if (event && this.#channel.wants?.(event) === false) return;
     const isHeldUp =
       this.#awaited.size >= MOST_AWAITED ||
@@ -145,7 +146,7 @@ export class Sender {
   }
 
   /** Whether it arrived. Throws in an outage. */
-  async #attempt(place: LogPlace, event: RunEvent, json: string): Promise<boolean> {
+  async #attempt(place: LogPlace, event: AlertSource, json: string): Promise<boolean> {
     try {
       await this.#send(event, json);
       return true;
@@ -156,7 +157,7 @@ export class Sender {
     }
   }
 
-  async #send(event: RunEvent, json: string): Promise<void> {
+  async #send(event: AlertSource, json: string): Promise<void> {
     await this.#channel.send(event, this.#stopping, json).catch(unlessGone);
     this.#taken++;
   }
@@ -166,7 +167,7 @@ export class Sender {
     try {
       for (const json of await this.#log.store.read(stream, from, 1)) {
         if (isReceipt(json)) continue;
-        const event = decodeEvent(runEvent, json);
+        const event = decodeEvent(schemaOf(stream), json);
         if (this.#channel.wants?.(event) !== false) await this.#send(event, json);
       }
       await this.backlog.remove(entry, 'delivery_made');
@@ -225,6 +226,10 @@ export class Sender {
       void arrived.then(resolve, reject).finally(cancel);
     });
   }
+}
+
+function schemaOf(stream: string): z.ZodType<AlertSource> {
+  return stream.startsWith('run-') ? runEvent : rollbackEvent;
 }
 
 function isOutage(error: unknown): boolean {

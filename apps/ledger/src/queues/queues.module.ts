@@ -17,9 +17,9 @@ import { Names } from '../store/names.ts';
 
 const providers = [
   provide(Queues, LOG, Names),
-  provide(Turns, Queues, Runs, Control, Names),
+  provide(Turns, Queues, Runs, Control, Names, Catalog),
   provide(Messages, Queues, Runs),
-  provide(Slots, Queues, Runs),
+  provide(Slots, Queues, Runs, Catalog),
   {
     provide: QueueLimit,
     inject: [Queues, Catalog, OPTIONS],

@@ -1,4 +1,4 @@
-import { decideQueue, EMPTY_QUEUE, evolveQueue } from '@belay/core';
+import { decideQueue, EMPTY_QUEUE, evolveQueue, NO_VERSIONS } from '@belay/core';
 import { cancel, pin, Scenario, start } from '@belay/core/testing';
 import { expect, test } from 'vitest';
 import { Slots } from './slots.ts';
@@ -18,6 +18,7 @@ async function inLine(count: number, concurrency: number) {
         return run;
       },
     },
+    { versions: async () => NO_VERSIONS },
   );
   for (const { state } of runs) await slots.take(state, false);
   const holders = () =>

@@ -1,5 +1,6 @@
 import { unlessGone } from '@belay/contracts';
-import { placeIn, slotStream, turnIsOver, type RunState } from '@belay/core';
+import { placeIn, rolledBackIn, slotStream, turnIsOver, type RunState } from '@belay/core';
+import type { Catalog } from '../definitions/catalog.ts';
 import type { Queues } from './queues.ts';
 import type { Runs } from '../runs/runs.ts';
 
@@ -10,8 +11,14 @@ import type { Runs } from '../runs/runs.ts';
 export class Slots {
   readonly #queues: Pick<Queues, 'execute'>;
   readonly #runs: Pick<Runs, 'execute'>;
+  readonly #catalog: Pick<Catalog, 'versions'>;
 
-  constructor(queues: Pick<Queues, 'execute'>, runs: Pick<Runs, 'execute'>) {
+  constructor(
+    queues: Pick<Queues, 'execute'>,
+    runs: Pick<Runs, 'execute'>,
+    catalog: Pick<Catalog, 'versions'>,
+  ) {
+    this.#catalog = catalog;
     this.#queues = queues;
     this.#runs = runs;
   }
@@ -49,7 +56,10 @@ export class Slots {
   async #offer(run: RunState, entry: string): Promise<void> {
     const [runId = '', written] = entry.split(' ');
     const ticket = Number(written);
-    const state = (await this.#runs.execute(runId, { type: 'take_slot', ticket }).catch(unlessGone))?.state;
+    const rolledBack = rolledBackIn(await this.#catalog.versions(run.summary.definition));
+    const state = (
+      await this.#runs.execute(runId, { type: 'take_slot', ticket, rolledBack }).catch(unlessGone)
+    )?.state;
     if (!state || turnIsOver(state) || state.slot.ticket > ticket) await this.#clear(run, entry);
   }
 }

@@ -6,6 +6,7 @@ import {
   isOver,
   leavesDoubt,
   ownerOf,
+  rolledBackIn,
   takenForPending,
   threadStream,
   turnIsOver,
@@ -14,6 +15,7 @@ import {
   type RunState,
 } from '@belay/core';
 import type { Control } from '../control/control.ts';
+import type { Catalog } from '../definitions/catalog.ts';
 import type { Queues } from './queues.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Names } from '../store/names.ts';
@@ -24,8 +26,10 @@ export class Turns {
   readonly #runs: Runs;
   readonly #control: Control;
   readonly #names: Names;
+  readonly #catalog: Catalog;
 
-  constructor(queues: Queues, runs: Runs, control: Control, names: Names) {
+  constructor(queues: Queues, runs: Runs, control: Control, names: Names, catalog: Catalog) {
+    this.#catalog = catalog;
     this.#names = names;
     this.#queues = queues;
     this.#runs = runs;
@@ -111,6 +115,7 @@ export class Turns {
     const pending = last && (await this.#pendingFor(turn, last));
     await this.#runs.execute(turn.summary.runId, {
       type: 'start_turn',
+      rolledBack: rolledBackIn(await this.#catalog.versions(turn.summary.definition)),
       after,
       pending,
       // An erased turn no longer says whether one before it left a doubt.

@@ -6,6 +6,9 @@ import { BudgetListModule } from '../budgets/budgets.module.ts';
 import { ReplayController } from '../evidence/evidence.controller.ts';
 import { ReplayModule } from '../evidence/evidence.module.ts';
 import { ListsController, ProjectionsController } from '../projections/projections.controller.ts';
+import { RolloutsController } from '../rollouts/rollouts.controller.ts';
+import { RolloutsModule } from '../rollouts/rollouts.module.ts';
+import { Rollouts } from '../rollouts/rollouts.ts';
 import { PLATFORM } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
 import type { Role, RoleService } from './role.ts';
@@ -19,11 +22,13 @@ const BEHIND_MS = 300;
 class ProjectorService implements RoleService {
   readonly #platform: Platform;
   readonly #views: Views;
+  readonly #rollouts: Rollouts;
   readonly #loop: Loop;
   #catchingUpSince: number | undefined;
   #hasCaughtUp = false;
 
-  constructor(platform: Platform, views: Views) {
+  constructor(platform: Platform, views: Views, rollouts: Rollouts) {
+    this.#rollouts = rollouts;
     this.#platform = platform;
     this.#views = views;
     this.#loop = new Loop(platform.clock);
@@ -31,10 +36,11 @@ class ProjectorService implements RoleService {
 
   start(): void {
     this.#loop.start(async () => this.#pass());
+    this.#rollouts.start();
   }
 
-  stop(): Promise<void> {
-    return this.#loop.stop();
+  async stop(): Promise<void> {
+    await Promise.all([this.#loop.stop(), this.#rollouts.stop()]);
   }
 
   #pass(): number {
@@ -65,9 +71,15 @@ class ProjectorService implements RoleService {
   }
 }
 
-/** Lists, users' projections and replay. */
+/** Lists, users' projections, replay and the watch on rollouts. */
 export const PROJECTOR_ROLE: Role = {
-  imports: [BudgetListModule, ReplayModule],
-  controllers: [BudgetsController, ListsController, ProjectionsController, ReplayController],
-  service: provide(ProjectorService, PLATFORM, Views),
+  imports: [BudgetListModule, ReplayModule, RolloutsModule],
+  controllers: [
+    BudgetsController,
+    ListsController,
+    ProjectionsController,
+    ReplayController,
+    RolloutsController,
+  ],
+  service: provide(ProjectorService, PLATFORM, Views, Rollouts),
 };

@@ -1,11 +1,11 @@
 import type { Verdict } from '@belay/contracts';
-import { findCall, type RunCommand, type RunState } from '@belay/core';
+import { findCall, liveVersion, takesRuns, type RunCommand, type RunState } from '@belay/core';
 import { judge, type Successor } from '@belay/policy';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Runs } from './runs.ts';
 
 /**
- * Applies the latest version's denials to runs on older versions. The ledger does this because, as with budgets, the
+ * Applies the live version's denials to runs on versions that are out of service. The ledger does this because, as with budgets, the
  * guard sees only the run's own stream.
  */
 export class Successors {
@@ -17,12 +17,13 @@ export class Successors {
     this.#runs = runs;
   }
 
-  /** Undefined while the run's own version is the latest. */
+  /** Undefined while the run's own version is the live one, or the candidate of a rollout. */
   async of(runId: string): Promise<Successor | undefined> {
     const { definition, version } = (await this.#runs.cached(runId)).state.pinned;
-    const latest = await this.#catalog.latest(definition.name);
-    if (latest === undefined) return 'retirement';
-    return latest.version > version ? latest : undefined;
+    const versions = await this.#catalog.versions(definition.name);
+    if (takesRuns(versions, version)) return undefined;
+    const live = liveVersion(versions);
+    return live === undefined ? 'retirement' : this.#catalog.version(definition.name, live);
   }
 
   /** The successor that must see these verdicts before they are stored, if any. */
@@ -32,7 +33,8 @@ export class Successors {
     const actsAtOnce = verdicts.some(
       ({ result, spend, needs }) => result === 'review' || needs !== undefined || spend.length > 0,
     );
-    if (!actsAtOnce && (await this.#catalog.latestSeen(name)) === state.pinned.version) return undefined;
+    if (!actsAtOnce && takesRuns(await this.#catalog.versionsSeen(name), state.pinned.version))
+      return undefined;
     return this.of(state.summary.runId);
   }
 }

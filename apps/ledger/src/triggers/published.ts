@@ -1,4 +1,5 @@
 import type { Definition, DefinitionVersion } from '@belay/contracts';
+import { liveBefore } from '@belay/core';
 import type { Catalog } from '../definitions/catalog.ts';
 
 const MOST_VERSIONS_BACK = 64;
@@ -11,12 +12,17 @@ export async function publishedSince(
   keeps: (earlier: Definition) => boolean,
 ): Promise<number> {
   const { name } = latest.definition;
-  const first = Math.max(await catalog.liveFrom(name), latest.version - MOST_VERSIONS_BACK);
+  const versions = await catalog.versionsSeen(name);
+  const { switched } = versions;
+  // A trigger that came with a promotion or a rollback owes nothing for the time before that.
+  const cameWithSwitch = switched && !keeps((await catalog.version(name, switched.from)).definition);
+  const since = cameWithSwitch ? Math.max(floor, Date.parse(switched.at)) : floor;
   let oldest = latest;
-  while (oldest.version > first && Date.parse(oldest.publishedAt) > floor) {
-    const earlier = await catalog.version(name, oldest.version - 1);
-    if (!keeps(earlier.definition)) break;
+  for (let back = 0; back < MOST_VERSIONS_BACK && Date.parse(oldest.publishedAt) > since; back++) {
+    const version = liveBefore(versions, oldest.version);
+    const earlier = version === undefined ? undefined : await catalog.version(name, version);
+    if (earlier === undefined || !keeps(earlier.definition)) break;
     oldest = earlier;
   }
-  return Math.max(floor, Date.parse(oldest.publishedAt));
+  return Math.max(since, Date.parse(oldest.publishedAt));
 }

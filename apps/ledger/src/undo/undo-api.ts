@@ -79,7 +79,8 @@ export class UndoApi {
     if (leftToDo(writes, undo?.skip).length === 0) return false;
     if (summary.fault !== 'agent' || undo?.delegated.length) return true;
     const latest = await this.#deps.definitions.read({ name: summary.definition });
-    return latest.version > summary.definitionVersion;
+    // After a rollback the live version is an earlier one.
+    return latest.version !== summary.definitionVersion;
   }
 
   /** Nearest first. */

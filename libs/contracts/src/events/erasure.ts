@@ -1,6 +1,7 @@
 // What is left where events were deleted, and the events of the erasure that deleted them.
 import { z } from 'zod';
 import { decimal } from '../definition.ts';
+import { assignment } from '../rollout.ts';
 import { endStatus } from '../run.ts';
 import { verdictResult } from '../verdict.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
@@ -40,6 +41,10 @@ const receiptBody = eventBody('run_erased', {
   usd: z.number().nullable(),
   calls: z.array(receiptCall),
   usage: z.array(usageShare),
+  /** Lets the run go on counting in its rollout. `at` is in milliseconds. */
+  rollout: assignment
+    .extend({ outcomes: z.array(z.object({ name: z.string(), at: z.number() })) })
+    .optional(),
   /** The turn before it in its conversation, whose calls later rules must still see. */
   after: z.string().optional(),
 });

@@ -23,6 +23,7 @@ import {
   resultOf,
   waitingFor,
 } from '../run.ts';
+import { assignment } from '../rollout.ts';
 import { undoTerms } from '../undo.ts';
 import { overruledBy, runsSeen, verdictResult } from '../verdict.ts';
 import { approving } from './approving.ts';
@@ -62,6 +63,8 @@ const lifecycle = [
     undoOf: z.string().optional(),
     undo: undoTerms.optional(),
     retryOf: z.string().optional(),
+    /** Set where the run counts in a rollout. */
+    rollout: assignment.optional(),
     /** The entry of belay.yaml that a fork uses in place of `model.use` and the routes. */
     use: z.string().optional(),
     /** Set for a fork that is not live, and for its child runs. */

@@ -5,10 +5,22 @@ import { alertSpec } from '../alert.ts';
 import { halt, keyGrant } from '../control.ts';
 import { budgetSpec, decimal, definition } from '../definition.ts';
 import { tainted } from '../grounding.ts';
+import { assignment, measure, trafficShare } from '../rollout.ts';
 import { envelope, eventBody, storedEvent, timestamp } from './envelope.ts';
 
 const streamEnvelope = envelope.extend({ stream: z.string() });
 const by = z.string();
+const ofVersion = { name: z.string(), version: z.int().positive(), by };
+
+const rolledBack = eventBody('version_rolled_back', {
+  ...ofVersion,
+  /** The live version from now on. */
+  to: z.int().positive(),
+  reason: z.string().optional(),
+  /** Set where Belay rolled it back by itself. */
+  evidence: z.array(measure).optional(),
+});
+export const rollbackEvent = storedEvent(rolledBack, streamEnvelope);
 
 export const definitionEventBody = z.discriminatedUnion('type', [
   eventBody('definition_published', {
@@ -16,15 +28,22 @@ export const definitionEventBody = z.discriminatedUnion('type', [
     version: z.int().positive(),
     definitionHash: z.string(),
     by,
+    /** It does not become the live version. `rollout_started` follows in the same append. */
+    candidate: z.literal(true).optional(),
     /** A `Definition`, or empty where it is kept by reference. */
     content: z.union([definition, z.strictObject({})]),
   }),
   /** It takes no new runs, and its triggers stop, until another version is published. */
   eventBody('definition_retired', { name: z.string(), by }),
+  eventBody('rollout_started', { ...ofVersion, baseline: z.int().positive(), traffic: trafficShare }),
+  eventBody('rollout_adjusted', { ...ofVersion, traffic: trafficShare }),
+  eventBody('rollout_promoted', ofVersion),
+  rolledBack,
 ]);
 export type DefinitionEventBody = z.infer<typeof definitionEventBody>;
 export const definitionEvent = storedEvent(definitionEventBody, streamEnvelope);
 export type DefinitionEvent = z.infer<typeof definitionEvent>;
+export type RollbackEvent = z.infer<typeof rollbackEvent>;
 
 /** An `entry` is a run's id, with its ticket where a run may queue more than once. */
 export const queueEventBody = z.discriminatedUnion('type', [
@@ -34,6 +53,8 @@ export const queueEventBody = z.discriminatedUnion('type', [
   eventBody('thread_bound', { keyHash: z.string() }),
   /** `owner` is a key's id, or the name of a part of Belay. */
   eventBody('thread_claimed', { owner: z.string() }),
+  /** `definition` is the thread's own agent, or one that its runs start as children. */
+  eventBody('thread_assigned', { definition: z.string(), rollout: assignment }),
 ]);
 export type QueueEventBody = z.infer<typeof queueEventBody>;
 export const queueEvent = storedEvent(queueEventBody, streamEnvelope);

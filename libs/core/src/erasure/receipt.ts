@@ -1,5 +1,6 @@
 import { hasEnded, type ReceiptBody, type ReceiptCall, type RunEvent } from '@belay/contracts';
 import type { RunState } from '../run/state.ts';
+import { rolloutShareOf } from '../rollout/run-share.ts';
 import { usageOf } from '../usage.ts';
 
 /** Copies only the fields that it names, so that no new event can put a person's words on a receipt. */
@@ -11,7 +12,14 @@ export function receiptOf(
   const { runId, definition, definitionVersion: version, startedAt, endedAt, status, tokens, usd } = summary;
   if (endedAt === null || !hasEnded(status)) throw new Error(`Run ${runId} has not ended.`);
   const record = { definition, version, startedAt, endedAt, status, tokens, usd, ...(after && { after }) };
-  return { type: 'run_erased', erasureId, ...record, calls: callsIn(events), usage: usageOf(events) };
+  return {
+    type: 'run_erased',
+    erasureId,
+    ...record,
+    calls: callsIn(events),
+    usage: usageOf(events),
+    ...rolloutShareOf(events),
+  };
 }
 
 /** Those that the guard judged. A model may have made up the name of any other's tool. */

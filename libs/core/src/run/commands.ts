@@ -2,6 +2,7 @@ import type {
   Actor,
   Allowance,
   ApprovalDecision,
+  Assignment,
   AttachmentRef,
   BusinessOutcome,
   ClaimCall,
@@ -61,8 +62,9 @@ export type RunCommand =
       readonly subject?: string | undefined;
       readonly traceparent?: string;
       readonly fork?: Fork;
-      /** The version that a fork asks for. Any other run gets the latest. */
+      /** The version that a fork asks for. Any other run gets the live one, or its side's. */
       readonly version?: number;
+      readonly rollout?: Assignment | undefined;
       readonly reviewWrites?: boolean;
       readonly resultOf?: ResultOf;
       readonly undoOf?: string;
@@ -75,13 +77,14 @@ export type RunCommand =
     }
   | {
       readonly type: 'start_turn';
+      readonly rolledBack?: readonly number[];
       readonly after: string | null;
       readonly pending?: readonly EarlierCall[];
       readonly earlierDoubt?: boolean;
       readonly tainted?: boolean;
     }
   | ({ readonly type: 'claim_model'; readonly hold: Hold; readonly round: number } & ClaimModel)
-  | { readonly type: 'take_slot'; readonly ticket: number }
+  | { readonly type: 'take_slot'; readonly ticket: number; readonly rolledBack?: readonly number[] }
   | { readonly type: 'load_memory'; readonly notes: readonly Note[] }
   | {
       readonly type: 'choose_stage';

@@ -170,6 +170,7 @@ function started({ limits }: RunState, event: BodyOf<'run_started'>): Partial<Ru
       memoryKey,
       use,
       reviewWrites,
+      rollout: event.rollout,
       resultOf: event.resultOf,
       precedents: event.precedents,
     },

@@ -78,6 +78,7 @@ export function start(draft: Draft, command: CommandOf<'start'>): Refusal | void
     ...(fork?.model !== undefined && { use: fork.model }),
     ...(command.undoOf !== undefined && { undoOf: command.undoOf, undo: command.undo }),
     ...(command.retryOf !== undefined && { retryOf: command.retryOf }),
+    ...(command.rollout && { rollout: command.rollout }),
     ...(reviewWrites && { reviewWrites }),
     ...(resultOf && { resultOf }),
     ...(command.precedents && { precedents: command.precedents }),

@@ -1,6 +1,7 @@
 // The parts of a run's state, by concern.
 import type {
   Account,
+  Assignment,
   BodyOf,
   Charge,
   Compaction,
@@ -28,6 +29,7 @@ export interface Origin {
   readonly traceparent?: string;
   readonly use?: string;
   readonly reviewWrites?: true;
+  readonly rollout?: Assignment;
   readonly resultOf?: ResultOf;
   /** What the run of that pending call has handed on. */
   readonly precedents?: readonly Precedent[];

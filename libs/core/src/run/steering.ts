@@ -6,6 +6,7 @@ import { end, stopForPolicy } from './ending.ts';
 import { startStage } from './moves.ts';
 import { nextMove } from './next-move.ts';
 import { awaitsStep } from './planning.ts';
+import { turnAway } from './rolled-back.ts';
 import { awaitsBudget, holdsStep, needsSlot, turnIsOver } from './state.ts';
 import { withdrawCall, withdrawChild } from './withdrawal.ts';
 
@@ -28,11 +29,11 @@ type Steering = CommandOf<
 >;
 
 export function steer(draft: Draft, command: Steering): void {
-  const { stage, step, haltId, slot, billing } = draft.state;
+  const { stage, step, haltId, billing } = draft.state;
   const { notes } = draft.state.context;
   switch (command.type) {
     case 'start_turn':
-      if (stage === 'queued')
+      if (stage === 'queued' && !turnAway(draft, command.rolledBack))
         draft.emit({
           type: 'turn_started',
           after: command.after,
@@ -43,9 +44,7 @@ export function steer(draft: Draft, command: Steering): void {
         });
       return;
     case 'take_slot':
-      if (needsSlot(draft.state) && slot.ticket === command.ticket)
-        draft.emit({ type: 'slot_taken', ticket: slot.ticket });
-      return;
+      return takeSlot(draft, command);
     case 'load_memory':
       if (stage === 'loading' && notes === undefined)
         draft.emit({ type: 'memory_loaded', notes: [...command.notes] });
@@ -85,6 +84,12 @@ export function steer(draft: Draft, command: Steering): void {
 function cancel(draft: Draft, { reason, unlessEnded }: CommandOf<'cancel'>): void {
   if (unlessEnded && turnIsOver(draft.state)) return;
   end(draft, { status: 'cancelled', outcome: reason, unmet: ['the run was not finished'], fault: null });
+}
+
+/** With a later ticket, the run has begun, and comes back from a wait. */
+function takeSlot(draft: Draft, { ticket, rolledBack }: CommandOf<'take_slot'>): void {
+  if (!needsSlot(draft.state) || draft.state.slot.ticket !== ticket) return;
+  if (ticket > 0 || !turnAway(draft, rolledBack)) draft.emit({ type: 'slot_taken', ticket });
 }
 
 function awaitBudget(draft: Draft, { step, round, amount }: CommandOf<'await_budget'>): void {

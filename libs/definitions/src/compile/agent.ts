@@ -101,6 +101,11 @@ function compileOwn(agent: Agent, grants: ToolGrant[], parts: Parts): OwnFields 
       retainMs: privacy.retain,
       mask: unlessEmpty(privacy.mask),
     },
+    rollout: agent.rollout && {
+      watch: agent.rollout.watch.map((it) =>
+        typeof it === 'string' ? it : { outcome: it.outcome, withinMs: it.within },
+      ),
+    },
     undoOn: unlessEmpty(agent.undoOn),
     grants,
     approvals: {

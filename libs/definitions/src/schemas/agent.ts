@@ -12,6 +12,7 @@ import {
 } from './common.ts';
 import { sourceSchema } from './context.ts';
 import { privacySchema } from './privacy.ts';
+import { rolloutSchema } from './rollout.ts';
 import { readerFields } from './tool.ts';
 import { triggerSchema } from './trigger.ts';
 import { checkSchema, stageSchema } from './workflow.ts';
@@ -182,6 +183,9 @@ export const agentSchema = z.strictObject({
   privacy: privacySchema
     .optional()
     .describe('Whose data a run holds, how long it is kept, and what is masked.'),
+  rollout: rolloutSchema
+    .optional()
+    .describe('How this version is judged, if it is published with --traffic.'),
   undoOn: z.array(undoneEnding).nullish().describe('The endings after which a run is undone. Default none.'),
   workspace: workspaceSchema.optional().describe('The sandboxed folder in which command tools run.'),
   approvals: z

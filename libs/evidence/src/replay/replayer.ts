@@ -7,6 +7,7 @@ import {
   RefusedError,
   STAND_IN,
   type Difference,
+  type EventOf,
   type JsonObject,
   type Prompt,
   type Replay,
@@ -15,6 +16,7 @@ import {
 } from '@belay/contracts';
 import {
   assemblePrompt,
+  draw,
   promptHash,
   threadHistory,
   withCarried,
@@ -147,7 +149,9 @@ export class Replayer {
       case 'run_started': {
         const [recorded, derived] = [event.definitionHash, hashOf(after.pinned.definition)];
         const message = `Version ${event.definitionVersion} of ${event.definition} is not the one that the run was pinned to.`;
-        return recorded === derived ? undefined : { seq, kind: 'definition', message, recorded, derived };
+        return recorded === derived
+          ? wrongSide(event)
+          : { seq, kind: 'definition', message, recorded, derived };
       }
       case 'model_selected':
         progress.use = event.use;
@@ -237,4 +241,19 @@ function bodyOf({ run, model, endpoint, use, cap, outputEnforced, withheld, prom
     model,
     withholding(promptFor(endpoint, sent), withheld),
   );
+}
+
+/** Which rollout was running rests on another stream, so that is taken as it stands. The draw is made again. */
+function wrongSide({
+  seq,
+  definition,
+  definitionVersion,
+  rollout,
+}: EventOf<'run_started'>): Difference | undefined {
+  if (rollout === undefined) return undefined;
+  const derived = draw(definition, rollout).side;
+  const recorded = definitionVersion === rollout.version ? 'candidate' : 'baseline';
+  if (recorded === derived && rollout.side === derived) return undefined;
+  const message = `The run is not on the side that it drew in the rollout of version ${rollout.version}.`;
+  return { seq, kind: 'definition', message, recorded, derived };
 }

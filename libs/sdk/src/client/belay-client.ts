@@ -7,6 +7,7 @@ import {
   keptNote,
   keyDetails,
   legalHold,
+  liveAfter,
   notePage,
   placedLegalHold,
   projectionEntry,
@@ -32,6 +33,7 @@ import {
   type KeyRequest,
   type LegalHold,
   type LegalHoldRequest,
+  type LiveAfter,
   type NotePage,
   type NoteQuery,
   type PlacedLegalHold,
@@ -41,6 +43,8 @@ import {
   type Rebuild,
   type Retired,
   type Role,
+  type RollbackRequest,
+  type Rollout,
   type TriggerStatus,
 } from '@belay/contracts';
 import { allBudgets } from './budgets.ts';
@@ -52,6 +56,7 @@ import {
   newKey,
   projectionList,
   roleList,
+  rolloutList,
   triggerList,
 } from './replies.ts';
 import type { CallOptions, NewKey } from './types.ts';
@@ -189,8 +194,36 @@ export class BelayClient extends RunClient {
     return (await this.http.json(triggerList, { path: ['definitions', definition, 'triggers'] })).triggers;
   }
 
-  /** Publishes a compiled definitions folder, as `belay publish` does. */
-  publish(bundle: Bundle): Promise<Published> {
-    return this.http.json(published, { method: 'POST', path: ['definitions'], body: bundle });
+  /** Publishes a compiled definitions folder, as `belay publish` does. With `traffic`, new versions are rolled out. */
+  publish(bundle: Bundle, { traffic }: { traffic?: number | undefined } = {}): Promise<Published> {
+    return this.http.json(published, {
+      method: 'POST',
+      path: ['definitions'],
+      query: { traffic },
+      body: bundle,
+    });
+  }
+
+  /** The latest rollout of each definition that has had one, with both of its sides. */
+  async listRollouts(definition?: string): Promise<Rollout[]> {
+    return (await this.http.json(rolloutList, { path: ['rollouts'], query: { definition } })).rollouts;
+  }
+
+  /** Gives the candidate of a rollout every new run. */
+  promoteVersion(name: string, version: number): Promise<LiveAfter> {
+    return this.http.json(liveAfter, {
+      method: 'POST',
+      path: ['definitions', name, 'promote'],
+      body: { version },
+    });
+  }
+
+  /** Rolls back the candidate of a rollout or, with no rollout, the live version. Safe to repeat. */
+  rollBackVersion(name: string, request: RollbackRequest): Promise<LiveAfter> {
+    return this.http.json(liveAfter, {
+      method: 'POST',
+      path: ['definitions', name, 'rollback'],
+      body: request,
+    });
   }
 }

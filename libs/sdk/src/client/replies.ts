@@ -8,6 +8,7 @@ import {
   projectionStatus,
   receivedRunEvent,
   role,
+  rollout,
   summary,
   triggerStatus,
   versionUsage,
@@ -24,3 +25,5 @@ export const projectionList = z.object({ projections: z.array(projectionStatus) 
 export const definitionList = z.object({ definitions: z.array(definitionInfo) });
 export const triggerList = z.object({ triggers: z.array(triggerStatus) });
 export const usageList = z.object({ usage: z.array(versionUsage) });
+
+export const rolloutList = z.object({ rollouts: z.array(rollout) });
