@@ -44,13 +44,13 @@ export async function shop({ store, folder, checkpointEvery = 256, ...options },
   const { ledger, kit, close } = await inProcess({ store, folder, complete, perform, files, ...options });
   onTestFinished(close);
   const ask = (name, request) => kit.ledger.ask(name, request);
-  const publish = (fields) => {
+  const publish = (fields, traffic?) => {
     const pinned = [
       pin({ tools: TOOLS, memory: { shared: true, maxItems: 10 }, ...fields }),
       pin({ name: 'helper', tools: { book: TOOLS.book, unbook: TOOLS.unbook } }),
     ];
     const bundle = { definitions: pinned.map((it) => it.definition), budgets: [], alerts: [] };
-    return ask('publish', { bundle, actor: ANN });
+    return ask('publish', { bundle, actor: ANN, traffic });
   };
   await publish(rest);
   ledger.start();
