@@ -13,6 +13,7 @@ let model, shop;
 function reply({ model: name, messages }) {
   const [system, last] = [messages[0].content, messages.at(-1).content];
   if (name === 'down' || last.startsWith('outage')) return { status: 503, body: '{}' };
+  if (last === 'ramble') return { text: 'Well', finishReason: 'length' };
   if (name === 'customer')
     return { text: messages.length < 5 ? `Question ${messages.length / 2}` : 'Thanks. [END]' };
   if (name === 'judge') {
@@ -154,6 +155,7 @@ describe('belay eval', () => {
     'no child call': { ...viaChild, approvals: 'approve' },
     'no wait': { turns: [calls(['await_parcel', {}])] },
     'no decision': { ...refund(500), confirmations: 'approve' },
+    'cut off': { turns: ['ramble'] },
     'no value': { turns: ['Hello'], expect: ['input.missing == 1'] },
     outage: { turns: ['outage'] },
     'child outage': { turns: [calls(['ask_helper', { intent: 'outage' }])] },
@@ -194,6 +196,7 @@ describe('belay eval', () => {
     ['no wait', 'no answer for await_parcel'],
     ['no decision', 'refund waits for a person, and the case sets no `approvals`'],
     ['no value', 'missing'],
+    ['cut off', 'it ended stopped: The answer was cut off'],
     ['misjudged <&>', '(model-labelled, by judge): The agent says Welcome — Looked for Welcome.'],
   ])('fails the case "%s", and says why', (name, words) => {
     expect(trialOf(name)).toMatchObject({ status: 'failed', problems: [expect.stringContaining(words)] });
@@ -203,7 +206,7 @@ describe('belay eval', () => {
   it("takes a provider's failure for an error, which is no part of pass^k", () => {
     for (const name of ['outage', 'child outage', 'judge outage', 'no verdict'])
       expect(resultOf(name)).toMatchObject({ passed: 0, failed: 0, trials: [{ status: 'error' }] });
-    expect(report).toMatchObject({ cases: 23, trials: 23, errors: 4, passK: [11 / 19], comparison: null });
+    expect(report).toMatchObject({ cases: 24, trials: 24, errors: 4, passK: [11 / 20], comparison: null });
   });
 
   it('reaches only the tool that a case allows, and leaves the store alone', () => {
@@ -228,13 +231,14 @@ describe('belay eval', () => {
       'no child call',
       'no wait',
       'no decision',
+      'cut off',
     ]);
     expect(resultOf('judged').passesDoingNothing).toBe(false);
   });
 
   it('writes JUnit', () => {
     const xml = readFileSync(join(project.dir, 'out/junit.xml'), 'utf8');
-    expect(xml).toContain('<testsuite name="support" tests="22" failures="7" errors="4" skipped="0">');
+    expect(xml).toContain('<testsuite name="support" tests="23" failures="8" errors="4" skipped="0">');
     expect(xml).toMatch(/name="misjudged &#60;&#38;&#62;" time="[\d.]+"><failure message="Expected/);
   });
 

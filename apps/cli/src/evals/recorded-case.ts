@@ -86,7 +86,7 @@ function answersOf(runs: readonly RecordedRun[]): JsonObject[] {
   return [...alike.values()]
     .toSorted((a, b) => widthOf(b) - widthOf(a))
     .flatMap((group) => {
-      const final = hashOf(group.at(-1)?.reply ?? null);
+      const final = hashOf(group.at(-1)?.reply ?? {});
       const settledAt = group.findLastIndex(({ reply }) => hashOf(reply) !== final) + 1;
       return group.slice(0, settledAt + 1).map(({ tool, args = {}, reply }, index) => ({
         tool,

@@ -92,12 +92,14 @@ function start(side: Side, answers: Answers, dataDir: string, environment: Envir
   });
 }
 
-/** A reply that came and was of no use is also the model's fault, but it is the agent's result. */
+/** A reply that came empty or cut off is also the model's fault, but it is the agent's result. */
+function lackedReply({ summary: { fault, status, unmet }, model }: RunState): boolean {
+  const isTimedOut = status === 'stopped' && !unmet.includes('a complete answer');
+  return fault === 'model' && (isTimedOut || model.error !== undefined);
+}
+
 function throwIfNotGradable(runs: readonly RunState[]): void {
-  const broken = runs.find(
-    ({ summary: { fault, status }, model }) =>
-      fault === 'runtime' || (fault === 'model' && (status === 'stopped' || model.error !== undefined)),
-  );
+  const broken = runs.find((run) => run.summary.fault === 'runtime' || lackedReply(run));
   if (broken) throw new TrialError(broken.summary.outcome ?? 'A run failed.');
 }
 
