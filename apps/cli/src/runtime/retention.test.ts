@@ -6,6 +6,7 @@ import { verifyStore } from '@belay/evidence';
 import { openSqliteStore } from '@belay/store';
 import { temporaryStore } from '@belay/store/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { namingKey } from '../../../../test/simulation/naming.ts';
 import { call, privacy, shop, until } from '../../../../test/support/erasure-shop.ts';
 import { storedText } from '../../../../test/support/stored-text.ts';
 
@@ -43,6 +44,8 @@ test('old turns expire with their notes and children, and the thread goes on fro
   expect(await leftAfter(20)).toHaveLength(2);
   const young = await turn('bob', [call('refund', { once: 2 })]);
   const usage = await ask('read_usage', {});
+  expect(await ask('find_runs_of_subject', { subject: 'bob' })).toEqual([young]);
+  expect(await ask('find_runs_of_subject', { subject: 'anna' })).toHaveLength(2);
 
   expect(await leftAfter(11)).toEqual([young]);
 
@@ -139,6 +142,15 @@ test('a legal hold keeps runs from retention and from an erasure, which goes on 
     released: { by: ANN.name },
   });
   await expect(hold({ runId: first })).rejects.toMatchObject({ refusal: { code: 'gone' } });
+});
+
+test('a legal hold on an address keeps the later runs in which it is masked', async () => {
+  const masking = { privacy: { ...retaining(30).privacy, mask: ['email'] } };
+  const { run, hold, leftAfter } = await retainingShop({ ...(await temporaryStore()), namingKey }, masking);
+  await hold({ subject: 'ada@example.com' });
+  const [kept] = [await run('ada@example.com'), await run('bob@example.com')];
+
+  expect(await leftAfter(31)).toEqual([kept]);
 });
 
 test.for([
