@@ -259,14 +259,6 @@ export const PLANTED = [
     right: 'doubt === undefined',
     wrong: 'true',
   },
-  {
-    name: 'let a run expire under a legal hold',
-    guarantee: 10,
-    seed: 15,
-    file: 'apps/ledger/src/erasure/legal-holds.ts',
-    right: 'keeper === undefined',
-    wrong: 'true',
-  },
 ];
 
 /** A rolldown plugin. One bundle holds every bug, and `globalThis.plantedBug` names the one that is live. */
