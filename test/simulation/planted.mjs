@@ -160,8 +160,8 @@ export const PLANTED = [
     guarantee: 7,
     seed: 21,
     file: 'apps/ledger/src/runs/successors.ts',
-    right: 'latest.version > version',
-    wrong: 'false',
+    right: 'takesRuns(versions, version)',
+    wrong: 'true',
   },
   {
     name: 'let a claim pass a halt',

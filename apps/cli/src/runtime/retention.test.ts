@@ -200,3 +200,12 @@ test('a restored store gets its legal holds back before anything expires', async
 
   expect(await (await retainingShop(await open('restored'))).leftAfter(31)).toEqual([kept]);
 });
+
+test("a candidate's shorter retain deletes nothing until a day after its promotion", async () => {
+  const { ask, run, publish, leftAfter } = await retainingShop(await temporaryStore());
+  const old = await run('anna', []);
+  await publish(retaining(3), 10);
+  expect(await leftAfter(10)).toEqual([old]);
+  await ask('promote_version', { name: 'shop', version: 2, actor: ANN });
+  expect([await leftAfter(0.5), await leftAfter(1)]).toEqual([[old], []]);
+});

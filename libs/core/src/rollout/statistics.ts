@@ -40,7 +40,7 @@ export interface Sums {
 const TUNING = 0.03;
 const MISS_RATE = 0.05;
 /** The spread of fewer costs says too little. */
-const FEWEST_FOR_A_MEAN = 10;
+const FEWEST_FOR_A_MEAN = 30;
 
 /** What takes the place of 1.96 in a confidence sequence: Robbins's normal mixture. */
 function standardErrors(threads: number): number {
