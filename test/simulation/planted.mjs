@@ -254,10 +254,18 @@ export const PLANTED = [
   {
     name: 'erase a run whose effect is unknown',
     guarantee: 10,
-    seed: 53,
+    seed: 416,
     file: 'apps/ledger/src/erasure/stopper.ts',
     right: 'doubt === undefined',
     wrong: 'true',
+  },
+  {
+    name: 'expire a run before its time',
+    guarantee: 10,
+    seed: 147,
+    file: 'apps/ledger/src/erasure/expiry.ts',
+    right: 'now - retainMs',
+    wrong: 'now + retainMs',
   },
 ];
 
