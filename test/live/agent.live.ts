@@ -151,14 +151,20 @@ test('belay eval finds a prompt with the wrong return period worse than the righ
     },
     'agents/returns.yaml': {
       name: 'returns',
-      instructions: `Our return period is ${days} days. Answer in five words.`,
+      instructions: `You help a shop. Customers may return an item within ${days} days.`,
+      // This keeps each reply to a few tokens.
+      output: {
+        type: 'object',
+        required: ['days'],
+        properties: { days: { type: 'integer' } },
+        additionalProperties: false,
+      },
     },
   });
   const questions = [
-    'How many days is the return period?',
-    'What is the return period?',
-    'Return period, in days?',
-    'How long is your return period?',
+    'How many days do I have to return an item?',
+    'Within how many days can I return my lamp?',
+    'How long do I have to return an item?',
   ];
   const right = createProject(shopWith(30));
   const wrong = createProject({
@@ -166,7 +172,7 @@ test('belay eval finds a prompt with the wrong return period worse than the righ
     'evals/returns/period.yaml': questions.map((question) => ({
       name: question,
       turns: [question],
-      expect: ["output.contains('30')"],
+      expect: ['output.days == 30'],
     })),
   });
   onTestFinished(() => Promise.all([right.close(), wrong.close()]));
