@@ -4,7 +4,7 @@ const DASHES = /[\u00ad\u2010-\u2015\u2212\u30fc\uff0d]/g;
 const DIGITS = /[\u0660-\u0669\u06f0-\u06f9\uff10-\uff19]/g;
 
 /** What people put between the groups of a number. */
-export const GAP = String.raw`(?: ?[-.] ?|[ \t\r\n]{1,3})`;
+export const GAP = String.raw`(?: ?[-.] ?|[ \t\r\n]{1,6})`;
 
 /** `text` with ASCII spaces, dashes and digits. Every character keeps its index. */
 export function plain(text: string): string {

@@ -21,8 +21,9 @@ const PREFIXES: Readonly<Record<number, RegExp>> = {
   19: new RegExp(`^(?:${UP_TO_19}|${MAESTRO})`),
 };
 
-const START = new RegExp(String.raw`(?<!(?<!%[\dA-F])\d)[2-9](?=\d{3}(?:${GAP}?\d){9})`, 'g');
-const GROUP = new RegExp(String.raw`(${GAP}?)(\d{1,20})`, 'y');
+const CARD_GAP = `(?:${GAP}|[/_]|, ?)`;
+const START = new RegExp(String.raw`(?<!(?<!%[\dA-F])\d)[2-9](?=(?:${CARD_GAP}?\d){12})`, 'g');
+const GROUP = new RegExp(String.raw`(${CARD_GAP}?)(\d{1,20})`, 'y');
 /** The sizes of all groups but the last: fours, some of which may have run together, or those of American Express. */
 const GROUPING = /^(?:(?:4,|8,|12,)*|4,6,)$/;
 /** How much of the text on each side is read. */
@@ -42,6 +43,8 @@ interface Candidate {
   readonly digits: string;
   readonly gaps: readonly string[];
   readonly end: number;
+  /** Whether it is grouped as on a card. Any other grouping counts only where it is called a card. */
+  readonly isUsual: boolean;
 }
 
 /** `label` is what the text as a whole is called, such as its key in an object. */
@@ -71,28 +74,30 @@ function withoutIbans(text: string): string {
   return rest + text.slice(rest.length);
 }
 
-/** The shortest comes first, since three more digits after sixteen are more often a CVC. */
+/** The nearest to sixteen digits comes first, since three more digits after sixteen are more often a CVC. */
 function candidatesAt(text: string, start: number): Candidate[] {
   const candidates: Candidate[] = [];
   const gaps: string[] = [];
   let [digits, sizes] = ['', ''];
   GROUP.lastIndex = start;
-  while (digits.length < 19 && GROUPING.test(sizes)) {
+  while (digits.length < 19) {
     const [, gap, group] = GROUP.exec(text) ?? [];
     if (group === undefined) break;
     if (gap) gaps.push(gap);
     digits += group;
+    if (PREFIXES[digits.length]?.test(digits) && passesLuhn(digits)) {
+      const isUsual = GROUPING.test(sizes) && !gaps.some((it) => it.includes(','));
+      candidates.push({ digits, gaps: [...gaps], end: GROUP.lastIndex, isUsual });
+    }
     sizes += `${group.length},`;
-    if (PREFIXES[digits.length]?.test(digits) && passesLuhn(digits))
-      candidates.push({ digits, gaps: [...gaps], end: GROUP.lastIndex });
   }
-  return candidates;
+  return candidates.toSorted((a, b) => Math.abs(a.digits.length - 16) - Math.abs(b.digits.length - 16));
 }
 
-function readsAsCard({ digits, gaps }: Candidate, before: string, after: string): boolean {
+function readsAsCard({ digits, gaps, isUsual }: Candidate, before: string, after: string): boolean {
   const words = before.replace(/(?<=[a-z])(?=[A-Z])/g, ' ');
-  if (CALLED_CARD.test(words) || DETAILS.test(after)) return !/\d[-.]$/.test(before);
-  if (isPartOfMore(gaps, before, after)) return false;
+  if (CALLED_CARD.test(words) || (isUsual && DETAILS.test(after))) return !/\d[-.]$/.test(before);
+  if (!isUsual || isPartOfMore(gaps, before, after)) return false;
   if (gaps.length > 2 && gaps.every((gap) => gap === ' ')) return true;
   if (CALLED_ID.test(words)) return false;
   // Barcodes have 13 digits, and most 64-bit ids 18 or 19. Few cards do.

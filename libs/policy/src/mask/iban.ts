@@ -29,8 +29,9 @@ const SHAPES = new Map(
   }),
 );
 
-/** In lower case, two letters and a space before a number are a word, as in "at 10". */
-const START = /(?:[A-Z]{2} ?|[a-zA-Z]{2})\d\d/g;
+/** The last form may be a word before a number, as in "at 10", so it needs digits everywhere but in a bank's code. */
+const START = /(?:[A-Z]{2} ?|[a-zA-Z]{2})\d\d|([a-zA-Z]{2}[ -]{1,2}\d\d)(?=[ -])/g;
+const COUNTRY_AND_BANK = 6;
 /** Words that follow a few digits pass the checksum one time in 97. */
 const FEWEST_DIGITS = 10;
 const HASH = /^[a-f]{2}\d+[a-f][a-f\d]*$/;
@@ -38,7 +39,7 @@ const HASH = /^[a-f]{2}\d+[a-f][a-f\d]*$/;
 export function findIbans(given: string): Find[] {
   const text = plain(given);
   const finds: Find[] = [];
-  for (const { index: start, 0: opening } of text.matchAll(START)) {
+  for (const { index: start, 0: opening, 1: mayBeWord } of text.matchAll(START)) {
     const shape = SHAPES.get(opening.slice(0, 2).toUpperCase());
     if (shape === undefined || start < (finds.at(-1)?.end ?? 0)) continue;
     const before = text.slice(Math.max(0, start - 4), start);
@@ -47,7 +48,8 @@ export function findIbans(given: string): Find[] {
     const [typed] = shape.exec(text) ?? [];
     if (typed === undefined || HASH.test(typed)) continue;
     const iban = typed.replace(/[^a-z\d]/gi, '').toUpperCase();
-    if (iban.replace(/\D/g, '').length >= FEWEST_DIGITS && passesChecksum(iban))
+    const fewest = Math.max(FEWEST_DIGITS, mayBeWord ? iban.length - COUNTRY_AND_BANK : 0);
+    if (iban.replace(/\D/g, '').length >= fewest && passesChecksum(iban))
       finds.push({ start, end: start + typed.length, ending: iban.slice(-4) });
   }
   return finds;
