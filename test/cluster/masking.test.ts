@@ -14,6 +14,9 @@ const IN_ANY_FORM = /4000\D?0566|ada@example|bob@example/i;
 const privacy = { mask: ['card_number', 'email'] };
 const base64 = (content) => Buffer.from(content).toString('base64');
 const LIST = { items: ['ada', 'bob'].map((name) => ({ email: `${name}@example.com`, card: TYPED })) };
+const GREETER = agentWith('greeter', {
+  triggers: [{ subject: 'shop.joined', id: 'input.email', intent: 'script-0' }],
+});
 
 let nats, client, traces, world, belay;
 
@@ -33,6 +36,7 @@ const filesFor = ({ tools }) => ({
       ...['issue', 'parcel', 'delegate'].map(auto),
     ],
   }),
+  'agents/greeter.yaml': GREETER,
   'agents/plain.yaml': agentWith('plain'),
   'agents/keyed.yaml': agentWith('keyed', {
     privacy: { ...privacy, subject: 'input.who' },
@@ -193,4 +197,20 @@ test('a parent masks what a child without its mask hands back', async () => {
 
   expect(JSON.stringify(eventsOf(run, 'tool_result'))).toContain(`It is ${CARD}.`);
   expect(JSON.stringify(run)).not.toMatch(IN_ANY_FORM);
+});
+
+test("a trigger's message is not run again when its id comes to be masked", async () => {
+  const send = (email) => client.publish('shop.joined', JSON.stringify({ email }));
+  send('cy@example.com');
+  await runsReaching(belay, 'greeter', 1);
+  world.project.write({ 'agents/greeter.yaml': { ...GREETER, privacy } });
+  expect(await world.project.belay(['publish'])).toMatchObject({ code: 0 });
+
+  send('cy@example.com');
+  send('di@example.com');
+
+  await runsReaching(belay, 'greeter', 2);
+  await belay.stop();
+  const maskedIds = storedText(world.project.dataDir).match(/shop\.joined:\[email #\w{16}/g);
+  expect(new Set(maskedIds).size).toBe(1);
 });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import canonicalize from 'canonicalize';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { eventsOf } from '../support/belay.ts';
+import { ADMIN_KEY, eventsOf } from '../support/belay.ts';
 import { agentWith, answersIn, createScripted } from '../support/scripted.ts';
 import { json, text } from '../support/tool-server.ts';
 
@@ -38,9 +38,11 @@ async function logged(intent) {
 
 async function wholeField(run, type, field) {
   const { hash } = eventsOf(run, type)[0].refs[field];
-  const value = await belay.get(`/api/agent-runs/${run.runId}/content/${hash}`);
-  expect(sha256(JSON.stringify(value))).toBe(hash);
-  return value;
+  const headers = { authorization: `Bearer ${ADMIN_KEY}` };
+  const response = await fetch(`${belay.url}/api/agent-runs/${run.runId}/content/${hash}`, { headers });
+  const sent = await response.text();
+  expect(sha256(sent)).toBe(hash);
+  return JSON.parse(sent);
 }
 
 /** What the model is shown of a thread when one more message comes. */

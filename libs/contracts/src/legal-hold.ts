@@ -45,8 +45,13 @@ export type PlacedLegalHold = z.infer<typeof placedLegalHold>;
 const runIds = z.array(z.string());
 
 export const legalHoldChange = z.discriminatedUnion('type', [
-  /** `subjectHash` is keyed, since the event outlasts the person's data. */
-  eventBody('legal_hold_placed', { ...placement, subjectHash: z.string().optional(), runIds }),
+  /** `subjectHash` is keyed, since the event outlasts the person's data. `maskedHashes` are of its forms that are masked in part. */
+  eventBody('legal_hold_placed', {
+    ...placement,
+    subjectHash: z.string().optional(),
+    maskedHashes: z.array(z.string()).optional(),
+    runIds,
+  }),
   eventBody('legal_hold_released', { legalHoldId: z.string(), by: z.string() }),
 ]);
 export type LegalHoldChange = z.infer<typeof legalHoldChange>;

@@ -47,8 +47,8 @@ const HISTORIES = {
     ],
   ],
   'key-use.1': ['97b4da935415', ['a', 'b', 'a'].map((keyId) => ({ type: 'key_used', keyId }))],
-  'legal-holds.1': [
-    '91021a101254',
+  'legal-holds.2': [
+    'a78981deae51',
     [
       { type: 'legal_hold_placed', legalHoldId: 'a', runId: 'r', runIds: ['r'], reason: 'Case 7.' },
       { type: 'legal_hold_placed', legalHoldId: 'b', subjectHash: 'h', runIds: ['s'] },

@@ -11,15 +11,16 @@ import {
 import type { Decider } from './decider.ts';
 
 export interface ClaimOutcome {
-  readonly report: OutcomeReport;
+  readonly id: string;
   readonly runId: string;
+  readonly reportHash: string;
 }
 
 export const outcomeClaimDecider: Decider<OutcomeClaim | undefined, ClaimOutcome, OutcomeClaim> = {
   schema: outcomeClaim,
   initialState: undefined,
   evolve: (claim, event) => claim ?? event,
-  decide: (claim, { report, runId }) => decideOutcomeClaim(claim, report, runId),
+  decide: decideOutcomeClaim,
   isDormant: () => true,
 };
 
@@ -27,13 +28,14 @@ export function outcomeStream(id: string): string {
   return `outcome-${sha256(id).slice(0, 32)}`;
 }
 
-export function decideOutcomeClaim(
+export function reportHashOf({ id, runId, ref, name, value, occurredAt }: OutcomeReport): string {
+  return sha256(JSON.stringify([id, runId, ref, name, value, occurredAt]));
+}
+
+function decideOutcomeClaim(
   claim: OutcomeClaimBody | undefined,
-  report: OutcomeReport,
-  runId: string,
+  { id, runId, reportHash }: ClaimOutcome,
 ): OutcomeClaimBody[] | Refusal {
-  const { id, ref, name, value, occurredAt } = report;
-  const reportHash = sha256(JSON.stringify([id, report.runId, ref, name, value, occurredAt]));
   if (claim === undefined) return [{ type: 'outcome_claimed', id, runId, reportHash }];
   if (claim.reportHash === reportHash) return [];
   return refuse(

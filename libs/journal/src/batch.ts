@@ -65,7 +65,7 @@ export class Batch<State, Event extends StoredEvent> {
     const at = new Date(now).toISOString();
     let { head } = this.after;
     const made = events.map((body) => {
-      const chained = chain(body, stamp, head, at);
+      const chained = chain(body, stamp, head, at, this.#log.contents.salter);
       head = chained.event;
       return chained;
     });

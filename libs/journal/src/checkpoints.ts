@@ -94,7 +94,7 @@ export class Checkpoints {
     const head = (await lastEvent(store, envelope, { stream })) ?? EMPTY_HEAD;
     const content = jsonObject.parse(JSON.parse(stateJson({ state })));
     const body: CheckpointEventBody = { type: 'checkpoint_taken', ...of, content };
-    const chained = chain(body, { stream }, head, new Date(clock.now()).toISOString());
+    const chained = chain(body, { stream }, head, new Date(clock.now()).toISOString(), contents.salter);
     for (const large of chained.contents) await contents.put(large);
     await appendChained(store, stream, head.seq, [chained]);
   }

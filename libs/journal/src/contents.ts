@@ -6,7 +6,7 @@ import {
   sha256,
   type ContentEventBody,
 } from '@belay/contracts';
-import { EMPTY_HEAD, chain, type Content, type Head } from '@belay/core';
+import { EMPTY_HEAD, chain, type Content, type Head, type Salter } from '@belay/core';
 import type { EventStore } from '@belay/store';
 import {
   appendCommon,
@@ -18,16 +18,19 @@ import {
   type Readable,
 } from './stream-io.ts';
 
-/** JSON text holds no control characters, so a unit takes at most three bytes when it is escaped again. */
+/** JSON text holds no control characters but tabs, so a unit takes at most three bytes when it is escaped again. */
 const CHUNK_LENGTH = 80_000;
 /** Chunks carry no real time, so every writer of the same content makes the very same events. */
 const TIMELESS = new Date(0).toISOString();
 
 /** Values too large for an event, in streams of their own, named by their hash. */
 export class Contents {
+  /** For whoever makes a content of a value. */
+  readonly salter: Salter | undefined;
   readonly #store: EventStore;
 
-  constructor(store: EventStore) {
+  constructor(store: EventStore, salter?: Salter) {
+    this.salter = salter;
     this.#store = store;
   }
 

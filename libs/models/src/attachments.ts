@@ -49,8 +49,8 @@ async function filled(message: Message, read: ReadContent): Promise<Message> {
   const { attachments, ...rest } = message;
   const [texts, parts]: [string[], MessageAttachment[]] = [[rest.text], []];
   for (const attachment of attachments) {
-    // Base64 needs no escapes, so its JSON text is itself between quotes.
-    const data = (await read(attachment.hash)).slice(1, -1);
+    // Base64 needs no escapes, so its JSON text is itself between quotes. White space may follow.
+    const data = (await read(attachment.hash)).trimEnd().slice(1, -1);
     const kind = kindOf(attachment.mediaType);
     if (kind === 'text') {
       texts.push(asText(attachment, Buffer.from(data, 'base64')));

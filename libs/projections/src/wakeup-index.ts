@@ -39,6 +39,11 @@ export class WakeupIndex extends ProjectionSet {
     return this.projector.read(definitions.name, latestVersions);
   }
 
+  /** The same, with the definitions that are retired. */
+  everyLastVersion(): Promise<LatestVersion[]> {
+    return this.projector.read(definitions.name, lastVersions);
+  }
+
   /** As of the last catch-up, which every sweep makes. */
   knownVersions(): LatestVersion[] {
     return latestVersions(this.#table(definitions));

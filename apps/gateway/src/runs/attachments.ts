@@ -73,7 +73,7 @@ function headersFor({ mediaType, name, hash, bytes }: AttachmentRef): Record<str
 async function* decoded(pieces: AsyncIterable<string>): AsyncGenerator<Buffer> {
   let rest = '';
   for await (const piece of pieces) {
-    const text = rest + piece.replaceAll('"', '');
+    const text = rest + piece.replace(/["\s]/g, '');
     const end = text.length - (text.length % 4);
     rest = text.slice(end);
     yield Buffer.from(text.slice(0, end), 'base64');

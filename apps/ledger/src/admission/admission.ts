@@ -2,7 +2,6 @@ import {
   messageOf,
   refuse,
   RefusedError,
-  sha256,
   type Actor,
   type Attachment,
   type AttachmentRef,
@@ -89,7 +88,7 @@ export class Admission {
       threadStream(name, thread),
       name,
       actor,
-      keysOf(definition, this.#deps.names.masker(definition), input, '', actor).keyHash(),
+      keysOf(definition, this.#deps.names.masker(definition), input, '', actor).threadKey(),
     );
   }
 
@@ -170,7 +169,9 @@ export class Admission {
     const { runs, names } = this.#deps;
     const run = await runs.find(runId);
     if (run === undefined) return runs.keep(pinned, attachments);
-    return attachments.map((it) => toKeep(maskAttachment(names.masker(run.pinned.definition), it)).ref);
+    return attachments.map(
+      (it) => toKeep(maskAttachment(names.masker(run.pinned.definition), it), names.salter).ref,
+    );
   }
 
   /** The tool would get the masked arguments. They go on unmasked, since a resend is masked by its run's version. */
@@ -189,10 +190,10 @@ export class Admission {
     { intent, actor }: Applicant,
   ): Promise<string | undefined> {
     const masker = this.#deps.names.masker(definition);
-    const { memoryKey, keyHash } = keysOf(definition, masker, intent.input ?? {}, runId, actor);
+    const { memoryKey, threadKey } = keysOf(definition, masker, intent.input ?? {}, runId, actor);
     if (intent.thread) {
       const stream = threadStream(definition.name, intent.thread.toWellFormed());
-      await this.#deps.turns.enter(stream, definition.name, actor, keyHash());
+      await this.#deps.turns.enter(stream, definition.name, actor, threadKey());
     }
     return memoryKey;
   }
@@ -200,7 +201,7 @@ export class Admission {
 
 /**
  * Checks the input, and gives what follows from its masked form, which is all that a retry or a trigger has. Only a run
- * in a thread needs `keyHash` to have a value.
+ * in a thread needs `threadKey` to have a value.
  */
 function keysOf(
   definition: Definition,
@@ -208,7 +209,7 @@ function keysOf(
   given: JsonObject,
   runId: string,
   actor: Actor,
-): { memoryKey: string | undefined; keyHash: () => string | undefined } {
+): { memoryKey: string | undefined; threadKey: () => string | undefined } {
   checkInput(definition, masker, given);
   const input = masker.object(given);
   const { name, memory, thread } = definition;
@@ -223,7 +224,7 @@ function keysOf(
   };
   return {
     memoryKey: memory?.key === undefined ? undefined : key('memory.key', memory.key),
-    keyHash: () => thread?.key && sha256(key('thread.key', thread.key)),
+    threadKey: () => thread?.key && key('thread.key', thread.key),
   };
 }
 

@@ -25,13 +25,16 @@ export class RunFinder {
     this.#index = index;
   }
 
-  /** The definitions whose latest version says whose data a run holds. */
+  /** The definitions that say whose data a run holds, retired ones included. */
   async assigning(): Promise<Definition[]> {
-    const latest = await this.#index.latestVersions();
-    const versions = await Promise.all(
-      latest.map(({ name, version }) => this.#catalog.version(name, version)),
-    );
-    return versions.map((it) => it.definition).filter(({ privacy }) => privacy?.subject !== undefined);
+    const all = await this.#index.everyLastVersion();
+    const definitions = await Promise.all(all.map(({ name }) => this.#today(name)));
+    return definitions.filter(({ privacy }) => privacy?.subject !== undefined);
+  }
+
+  /** The subject, and each form in which a mask may have stored it. */
+  formsOf(subject: string): Promise<string[]> {
+    return this.#masks.formsOf(subject);
   }
 
   /** Runs that began before their definition had a subject are read one by one, under today's expression. */
@@ -67,7 +70,7 @@ export class RunFinder {
   async subjectOf(runId: string): Promise<string | undefined> {
     const start = await this.start(runId);
     if (start === undefined || start.subject !== undefined) return start?.subject;
-    return this.#subjectOf(runId, (await this.#catalog.latest(start.definition))?.definition);
+    return this.#subjectOf(runId, await this.#today(start.definition));
   }
 
   /** Undefined for a run that never began, or whose events are deleted. */
@@ -80,7 +83,7 @@ export class RunFinder {
   async #turnsBeside(runId: string, seen: Set<string>): Promise<string[]> {
     const start = await this.start(runId);
     if (start === undefined || start.thread === null) return [];
-    const today = (await this.#catalog.latest(start.definition))?.definition;
+    const today = await this.#today(start.definition);
     const subject = await this.#subjectOf(runId, today);
     const key = LINKS.turn(start.definition, start.thread);
     const look = JSON.stringify([key, subject]);
@@ -92,14 +95,20 @@ export class RunFinder {
     return turns;
   }
 
-  async #subjectOf(runId: string, today: Definition | undefined): Promise<string | undefined> {
+  async #subjectOf(runId: string, today: Definition): Promise<string | undefined> {
     const { store, contents } = this.#log;
     const texts = await readTexts(store, runStream(runId), 0, 2);
     const [start, intent] = texts.map((json) => eventIn(runEvent, json));
     if (start?.type !== 'run_started' || intent?.type !== 'user_intent') return undefined;
-    if (start.subject !== undefined || today?.privacy?.subject === undefined) return start.subject;
+    if (start.subject !== undefined || today.privacy?.subject === undefined) return start.subject;
     const { input } = await restore(intent, (hash) => contents.get(hash));
     return subjectIfAny(today, { input, runId, requester: start.requester });
+  }
+
+  /** The latest version, or the last one of a definition that is retired. */
+  async #today(name: string): Promise<Definition> {
+    const latest = await this.#catalog.latest(name);
+    return (latest ?? (await this.#catalog.version(name, await this.#catalog.lastVersion(name)))).definition;
   }
 
   async #runsUnder(keys: string[]): Promise<string[]> {

@@ -31,7 +31,7 @@ export class LegalHoldApi {
     const state = await legalHolds.change({
       type: 'legal_hold_placed',
       legalHoldId,
-      ...(subject === undefined ? { runId } : { subjectHash: legalHolds.hashOf(subject.toWellFormed()) }),
+      ...(subject === undefined ? { runId } : await legalHolds.hashesOf(subject.toWellFormed())),
       ...(reason && { reason }),
       by: actor.name,
       runIds: await targets.runsOf(request),
@@ -58,7 +58,8 @@ export class LegalHoldApi {
     const { finder, legalHolds } = this.#deps;
     const [first] = stored.runIds;
     const subject = first && stored.subjectHash && (await finder.subjectOf(first));
-    const isTheirs = subject && legalHolds.hashOf(subject) === stored.subjectHash;
+    const isTheirs =
+      subject && [stored.subjectHash, ...(stored.maskedHashes ?? [])].includes(legalHolds.hashOf(subject));
     return { ...legalHoldRecord.parse(stored), ...(isTheirs && { subject }) };
   }
 }

@@ -8,6 +8,7 @@ import {
   without,
   type LegalHoldsCommand,
   type LegalHoldsState,
+  type StoredLegalHold,
 } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 import pLimit from 'p-limit';
@@ -54,6 +55,14 @@ export class LegalHolds {
     return this.#deps.names.person(subject);
   }
 
+  /** What a legal hold records of its subject. */
+  async hashesOf(subject: string): Promise<Pick<StoredLegalHold, 'subjectHash' | 'maskedHashes'>> {
+    const subjectHash = this.hashOf(subject);
+    const all = (await this.#deps.finder.formsOf(subject)).map((form) => this.hashOf(form));
+    const maskedHashes = without(all, [subjectHash]);
+    return { subjectHash, ...(maskedHashes.length > 0 && { maskedHashes }) };
+  }
+
   /** Those of the runs that a legal hold keeps now. */
   async keeping(runIds: readonly string[]): Promise<HeldBack[]> {
     return this.#kept(await this.read(), runIds);
@@ -87,8 +96,8 @@ export class LegalHolds {
     const inForce = state.placed.filter(({ released }) => !released);
     if (inForce.length === 0) return [];
     const keepers = new Map<string, string>();
-    for (const { legalHoldId, subjectHash, runIds: held } of inForce)
-      for (const key of subjectHash === undefined ? held : [subjectHash, ...held])
+    for (const { legalHoldId, subjectHash, maskedHashes = [], runIds: held } of inForce)
+      for (const key of subjectHash === undefined ? held : [subjectHash, ...maskedHashes, ...held])
         keepers.set(key, legalHoldId);
     const kept = await pLimit(RUNS_AT_ONCE).map(without(runIds, clearedRuns(state)), async (runId) => {
       const keeper = await this.#keeperOf(runId, keepers);

@@ -7,11 +7,10 @@ const ALWAYS = [
   'What model providers and the systems behind tools have received.',
   'Logs, traces, and what the receivers of events, outcomes and alerts have kept.',
   "What other people's runs have read of these, such as a shared note or a turn of a shared thread.",
-  'The SHA-256 of each attachment and large value, by which someone who has the same file can confirm it.',
 ];
 
 const PLAIN_NAMES =
-  'What an earlier release stored without a key: run ids and stream names, which seals hold and which are plain hashes of intent ids, threads and keys; and the keys in budgets.';
+  'What an earlier release stored without a key: run ids and stream names, which seals hold and which are plain hashes of intent ids, threads, keys and large values; and the keys in budgets.';
 
 /** What an erasure cannot reach. */
 export function remainingAfter({

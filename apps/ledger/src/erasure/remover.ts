@@ -127,7 +127,7 @@ export class Remover {
         erasureId,
         schema: signalEvent,
         keep: (events) =>
-          expired && awaitsLaterRun(events)
+          expired && awaitsLaterRun(events, log.clock.now())
             ? undefined
             : this.#ifAllErased(events.flatMap((it) => (it.type === 'waiter_joined' ? it.runId : []))),
       });

@@ -9,6 +9,8 @@ export class Masks {
   readonly #catalog: Catalog;
   readonly #index: WakeupIndex;
   readonly #names: Names;
+  /** By definition: a masker for each list of masks that its versions up to `through` have had. */
+  readonly #known = new Map<string, { through: number; maskers: ReadonlyMap<string, Masker> }>();
 
   constructor(catalog: Catalog, index: WakeupIndex, names: Names) {
     this.#catalog = catalog;
@@ -26,16 +28,23 @@ export class Masks {
     return maskers;
   }
 
+  /** One for each list of masks that some version has had, the empty one included. */
+  async ofEveryVersion(name: string): Promise<Masker[]> {
+    const [last, known] = [await this.#catalog.lastVersion(name), this.#known.get(name)];
+    const maskers = new Map(known?.maskers);
+    for (let version = (known?.through ?? 0) + 1; version <= last; version++) {
+      const { definition } = await this.#catalog.version(name, version);
+      maskers.set(JSON.stringify(definition.privacy?.mask ?? []), this.#names.masker(definition));
+    }
+    this.#known.set(name, { through: last, maskers });
+    return [...maskers.values()];
+  }
+
   /** `value`, and each form in which some version would have stored it, less those that other values share. */
   async formsOf(value: string, label = ''): Promise<string[]> {
-    // No list has the retired definitions, and an address is what is most often masked in a key.
-    const forms = new Set([this.#names.masker({ privacy: { mask: ['email'] } }).text(value)]);
-    for (const { name, version: latest } of await this.#index.latestVersions()) {
-      for (let version = 1; version <= latest; version++) {
-        const { definition } = await this.#catalog.version(name, version);
-        forms.add(this.#names.masker(definition).text(value, label));
-      }
-    }
+    const forms = new Set<string>();
+    for (const { name } of await this.#index.everyLastVersion())
+      for (const masker of await this.ofEveryVersion(name)) forms.add(masker.text(value, label));
     return [value, ...[...forms].filter((form) => form !== value && !hasSharedPlaceholder(form))];
   }
 }

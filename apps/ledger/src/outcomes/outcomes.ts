@@ -7,7 +7,7 @@ import {
   type RequestOf,
   type Within,
 } from '@belay/contracts';
-import { outcomeClaimDecider, outcomeStream, type ClaimOutcome } from '@belay/core';
+import { outcomeClaimDecider, outcomeStream, reportHashOf, type ClaimOutcome } from '@belay/core';
 import { Journal, type Log } from '@belay/journal';
 import type { Masks } from '../masking/masks.ts';
 import type { Lookups } from '../projections/lookups.ts';
@@ -33,8 +33,12 @@ export class BusinessOutcomes {
   /** The id is claimed first. A crash after that leaves the sender without an answer, and its resend finishes the job. */
   async attach({ report, actor, within }: RequestOf<'record_business_outcome'>): Promise<AttachedOutcome> {
     const stream = await this.#names.stream(outcomeStream(report.id.toWellFormed()));
-    const found = (await this.#claims.load(stream)).state?.runId ?? (await this.#find(report, within));
-    const { state: claim } = await this.#claims.execute(stream, { report, runId: found });
+    const { state: earlier } = await this.#claims.load(stream);
+    const found = earlier?.runId ?? (await this.#find(report, within));
+    // It covers what is masked, so it is keyed, unless it was claimed before the store had a naming key.
+    const plain = reportHashOf(report);
+    const reportHash = earlier?.reportHash === plain ? plain : this.#names.digest(plain);
+    const { state: claim } = await this.#claims.execute(stream, { id: report.id, runId: found, reportHash });
     const runId = claim?.runId ?? found;
     if (!(await this.#reaches(runId, within))) throw notFound(report);
     const { runId: _given, ...outcome } = report;

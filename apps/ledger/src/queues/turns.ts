@@ -37,15 +37,15 @@ export class Turns {
   }
 
   /** Throws `RefusedError` if the thread is another caller's, or is bound to another value of `thread.key`. */
-  async enter(stream: string, definition: string, actor: Actor, keyHash: string | undefined): Promise<void> {
+  async enter(stream: string, definition: string, actor: Actor, key: string | undefined): Promise<void> {
     const queue = await this.#queues.load(stream);
-    await this.#queues.execute(stream, await this.#entering(queue, definition, actor, keyHash));
+    await this.#queues.execute(stream, await this.#entering(queue, definition, actor, key));
   }
 
   /** Throws as `enter` would, and stores nothing. */
-  async check(stream: string, definition: string, actor: Actor, keyHash: string | undefined): Promise<void> {
+  async check(stream: string, definition: string, actor: Actor, key: string | undefined): Promise<void> {
     const queue = await this.#queues.load(stream);
-    const decided = decideQueue(queue, await this.#entering(queue, definition, actor, keyHash));
+    const decided = decideQueue(queue, await this.#entering(queue, definition, actor, key));
     if (!Array.isArray(decided)) throw new RefusedError(decided);
   }
 
@@ -53,7 +53,7 @@ export class Turns {
     queue: QueueState,
     definition: string,
     actor: Actor,
-    keyHash: string | undefined,
+    key: string | undefined,
   ): Promise<Entering> {
     const identity = identityOf(actor);
     const founder = queue.owner ?? (await this.#earlierOwner(queue)) ?? identity;
@@ -61,9 +61,7 @@ export class Turns {
       queue.owner !== identity && (await this.#control.holds(actor, 'admin', definition))
         ? undefined
         : identity;
-    // A thread that was bound before the store had a naming key holds the plain hash.
-    const stored = keyHash === undefined || keyHash === queue.keyHash ? keyHash : this.#names.digest(keyHash);
-    return { type: 'enter', founder, caller, keyHash: stored };
+    return { type: 'enter', founder, caller, keyHash: key && this.#names.threadKey(key, queue.keyHash) };
   }
 
   /**

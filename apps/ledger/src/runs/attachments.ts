@@ -1,7 +1,7 @@
 // An attachment as the log keeps it: a content, and a reference for events.
 import { constants, inflateSync } from 'node:zlib';
-import { decodedBytes, kindOf, sha256, type Attachment, type AttachmentRef } from '@belay/contracts';
-import type { Content } from '@belay/core';
+import { decodedBytes, kindOf, type Attachment, type AttachmentRef } from '@belay/contracts';
+import { contentOf, type Content, type Salter } from '@belay/core';
 
 /** Providers scale an image down to about this, however many bytes it has. */
 const IMAGE_TOKENS = 1600;
@@ -16,13 +16,16 @@ const PACKED_OBJECTS = /\/ObjStm\b[^]{0,256}?stream\r?\n/g;
 const MOST_PACKS = 256;
 const PACK_BYTES = 256 * 1024;
 
-export function toKeep({ mediaType, name, data }: Attachment): { ref: AttachmentRef; content: Content } {
-  const json = `"${data}"`;
-  const hash = sha256(json);
+export function toKeep(
+  { mediaType, name, data }: Attachment,
+  salter: Salter | undefined,
+): { ref: AttachmentRef; content: Content } {
+  const content = contentOf(`"${data}"`, salter);
+  const { hash } = content;
   const named = name && { name: name.toWellFormed() };
   return {
     ref: { mediaType, ...named, hash, bytes: decodedBytes(data), tokens: tokensOf(mediaType, data) },
-    content: { hash, bytes: json.length, json },
+    content,
   };
 }
 

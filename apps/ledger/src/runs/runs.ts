@@ -147,7 +147,10 @@ export class Runs {
   ): Promise<AttachmentRef[]> {
     const refs: AttachmentRef[] = [];
     for (const attachment of attachments) {
-      const { ref, content } = toKeep(maskAttachment(this.#names.masker(definition), attachment));
+      const { ref, content } = toKeep(
+        maskAttachment(this.#names.masker(definition), attachment),
+        this.#names.salter,
+      );
       await this.#log.contents.put(content);
       refs.push(ref);
     }

@@ -2,7 +2,15 @@
 // id that the member was here, so such names are keyed with a secret that the store does not hold.
 import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
 import { runIdOf, sha256, SHARED_MEMORY_KEY, type Definition, type Hold } from '@belay/contracts';
-import { budgetStream, firingStream, identityOf, memoryStream, runStream, type CommandOf } from '@belay/core';
+import {
+  budgetStream,
+  firingStream,
+  identityOf,
+  memoryStream,
+  runStream,
+  type CommandOf,
+  type Salter,
+} from '@belay/core';
 import { Masker } from '@belay/policy';
 import type { EventStore } from '@belay/store';
 import { LRUCache } from 'lru-cache';
@@ -12,6 +20,7 @@ type Start = Pick<CommandOf<'start'>, 'intent' | 'actor' | 'parent' | 'call' | '
 
 const PERSONAL_STREAM = /^(?:budget|thread|memory|signal|signalid|review|outcome)-(?=[\da-f]{32}$)/;
 const NAMES_REMEMBERED = 10_000;
+const UNMASKED = {};
 const ADDRESSES = { privacy: { mask: ['email'] } };
 
 /** What the store records of its naming key. */
@@ -21,6 +30,7 @@ export function namingKeyIdOf(namingKey: string): string {
 
 /** Turns the plain names that libs/core derives into those that are stored. Without a key, they stay as they are. */
 export class Names {
+  readonly salter: Salter | undefined;
   readonly #key: KeyObject | undefined;
   readonly #older: Pick<EventStore, 'read'> | undefined;
   /** No stream gets such a name any more, so the answer never changes. */
@@ -31,6 +41,7 @@ export class Names {
   constructor(namingKey?: string, older?: Pick<EventStore, 'read'>) {
     this.#key = namingKey === undefined ? undefined : createSecretKey(Buffer.from(namingKey));
     this.#older = older;
+    this.salter = this.#key && ((hash) => this.digest(hash));
   }
 
   /** The keyed form of a hash in hex, of the same length. */
@@ -54,25 +65,33 @@ export class Names {
     return this.digest(sha256(this.masker(ADDRESSES).identity(subject)));
   }
 
-  /** Give it a plain name, never a stored one. Streams of other kinds keep their names. */
-  async stream(plain: string): Promise<string> {
+  /** What a thread records of its key. `bound` is what it has, which is a plain hash if the store had no naming key then. */
+  threadKey(key: string, bound: string | undefined): string {
+    return bound === sha256(key) ? bound : this.digest(sha256(this.#lasting(key)));
+  }
+
+  /** Give it a plain name, never a stored one. Streams of other kinds keep their names. A new name is made of `basis`. */
+  async stream(plain: string, basis = plain): Promise<string> {
     const [prefix] = PERSONAL_STREAM.exec(plain) ?? [];
-    return prefix === undefined ? plain : prefix + (await this.#choose(plain.slice(prefix.length), plain));
+    if (prefix === undefined || (await this.#wasPlain(plain))) return plain;
+    return prefix + this.digest(basis.slice(prefix.length));
   }
 
   async budget(place: Place): Promise<string> {
-    return place.key === '' ? budgetStream(place) : this.stream(budgetStream(place));
+    return place.key === '' ? budgetStream(place) : this.stream(budgetStream(place), this.#basisOf(place));
   }
 
   /** What a budget's events hold in place of the key. It differs for each budget and window. */
   hiddenKey(place: Place): string | undefined {
     if (this.#key === undefined || place.key === '') return undefined;
-    return `hidden-${this.digest(budgetStream(place).slice(-32))}`;
+    return `hidden-${this.digest(this.#basisOf(place).slice(-32))}`;
   }
 
   async memory(definition: string, key: string): Promise<string> {
     const plain = memoryStream(definition, key);
-    return key === SHARED_MEMORY_KEY ? plain : this.stream(plain);
+    return key === SHARED_MEMORY_KEY
+      ? plain
+      : this.stream(plain, memoryStream(definition, this.#lasting(key)));
   }
 
   firingId(plain: string): Promise<string> {
@@ -96,9 +115,22 @@ export class Names {
   }
 
   async #choose(hash: string, plainStream: string): Promise<string> {
-    if (this.#older === undefined) return this.digest(hash);
+    return (await this.#wasPlain(plainStream)) ? hash : this.digest(hash);
+  }
+
+  /** The same for a key as for its placeholder, so that what is kept under it outlasts a change of masks. */
+  #lasting(key: string): string {
+    return this.#key ? this.masker(UNMASKED).identity(key) : key;
+  }
+
+  #basisOf(place: Place): string {
+    return budgetStream({ ...place, key: this.#lasting(place.key) });
+  }
+
+  async #wasPlain(plainStream: string): Promise<boolean> {
+    if (this.#older === undefined) return false;
     const isInUse = this.#isInUse.get(plainStream) ?? (await this.#older.read(plainStream, 0, 1)).length > 0;
     this.#isInUse.set(plainStream, isInUse);
-    return isInUse ? hash : this.digest(hash);
+    return isInUse;
   }
 }

@@ -30,7 +30,9 @@ export class StoreModule {
     const { clock, logger, tracer, nextTurn } = platform;
     const { projectionsFile, wakeupsFile, publicSide } = options;
     const store = await storeToServe(options.store, clock);
-    const contents = new Contents(store);
+    const bare = { store, contents: new Contents(store), clock };
+    const { storeId, names } = await identify(bare, platform.uniqueId(), options.namingKey);
+    const contents = new Contents(store, names.salter);
     const background = new Background(logger);
     const checkpoints = new Checkpoints(
       { store, contents, clock },
@@ -41,7 +43,6 @@ export class StoreModule {
     const caches = new Caches();
     onErased(platform, (notice) => caches.forget(notice));
     const log = { store, contents, clock, checkpoints, caches };
-    const { storeId, names } = await identify(log, platform.uniqueId(), options.namingKey);
     await publicSide?.bus.join(storeId);
     const sources = { store, logger, nextTurn, readContent: (hash: string) => contents.get(hash) };
     const roles = rolesOf(options);

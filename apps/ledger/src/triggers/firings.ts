@@ -27,6 +27,7 @@ import { Journal, type Log } from '@belay/journal';
 import type { Platform } from '@belay/service';
 import type { WakeupIndex } from '@belay/projections';
 import { planItem, triggerScope, type LiveTrigger, type Planned } from './intents.ts';
+import type { Repeats } from './repeats.ts';
 import type { Background } from '../background.ts';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Control } from '../control/control.ts';
@@ -48,6 +49,7 @@ interface Dependencies {
   readonly background: Background;
   readonly catalog: Catalog;
   readonly names: Names;
+  readonly repeats: Repeats;
   readonly control: Control;
   readonly admission: Admission;
   readonly capacity: Capacity;
@@ -143,7 +145,11 @@ export class Firings {
       'error' in given
         ? { error: masker.text(given.error) }
         : { items: given.items.map((it) => masker.json(it)) };
-    await this.#execute(firingId, { type: 'record_list', listing });
+    const live = state && (await this.live(state.cause.definition, state.cause.trigger));
+    // Only now are the items at hand as they were listed.
+    const repeats =
+      live && 'items' in given ? await this.#deps.repeats.among(live, state.cause, given.items) : [];
+    await this.#execute(firingId, { type: 'record_list', listing, repeats });
   }
 
   #execute(
@@ -215,6 +221,7 @@ export class Firings {
 
   async #admit(plan: Planned): Promise<Admitted> {
     if ('error' in plan) return plan;
+    if ('known' in plan) return 'known';
     try {
       const { admission, capacity } = this.#deps;
       await capacity.fill(() => admission.admit({ intent: plan.intent, actor: ACTOR }));

@@ -17,7 +17,10 @@ export interface LiveTrigger {
   readonly trigger: Trigger;
 }
 
-export type Planned = { readonly intent: RequestOf<'submit'>['intent'] } | { readonly error: string };
+export type Planned =
+  | { readonly intent: RequestOf<'submit'>['intent'] }
+  | { readonly error: string }
+  | { readonly known: true };
 
 /** `now` is when it was due, so that every ledger, however late, makes the same intents. */
 export function triggerScope(
@@ -30,9 +33,10 @@ export function triggerScope(
 export function planItem(
   { definition, trigger }: LiveTrigger,
   firingId: string,
-  { cause, items }: FiringState,
+  { cause, items, repeats }: FiringState,
   index: number,
 ): Planned {
+  if (repeats?.includes(index)) return { known: true };
   const { forEach } = trigger;
   const scope: Scope = { ...triggerScope(definition, cause), item: items?.[index] };
   try {

@@ -19,6 +19,7 @@ import { readMessage } from '../intake/read-message.ts';
 import type { Firings } from './firings.ts';
 import { triggerScope, type LiveTrigger } from './intents.ts';
 import { publishedSince } from './published.ts';
+import type { Repeats } from './repeats.ts';
 import type { Catalog } from '../definitions/catalog.ts';
 import type { Capacity } from '../admission/capacity.ts';
 import type { QueueLimit } from '../queues/queue-limit.ts';
@@ -32,6 +33,7 @@ interface Dependencies {
   readonly index: WakeupIndex;
   readonly catalog: Catalog;
   readonly names: Names;
+  readonly repeats: Repeats;
   readonly capacity: Capacity;
   readonly queueLimit: QueueLimit;
 }
@@ -134,6 +136,14 @@ export class Subjects {
     const hasList = live.trigger.forEach !== undefined;
     const idFor = (cause: string): Promise<string> =>
       this.#deps.names.firingId(firingIdOf(definition, cause));
+    for (const other of await this.#deps.repeats.maskersOf(live.definition)) {
+      const former = triggeredId(trigger, read(live, other, message, dueAt).id ?? id);
+      if (former === intentId) continue;
+      const wasHandled = hasList
+        ? (await this.#firings.read(await idFor(former)))?.items
+        : await this.#deps.repeats.hasRun(definition, former);
+      if (wasHandled) return;
+    }
     const sharedId = await idFor(intentId);
     const earlier = hasList ? await this.#firings.read(sharedId) : undefined;
     // A message that was refused, or whose list could not be read, may be sent again. Runs' own ids stop repeats.

@@ -10,23 +10,30 @@ import { CatalogModule } from '../definitions/catalog.module.ts';
 import { Catalog } from '../definitions/catalog.ts';
 import { DefinitionApi } from '../definitions/definition-api.ts';
 import { DefinitionsModule } from '../definitions/definitions.module.ts';
+import { MaskingModule } from '../masking/masking.module.ts';
+import { Masks } from '../masking/masks.ts';
 import { QueueLimit } from '../queues/queue-limit.ts';
 import { QueuesModule } from '../queues/queues.module.ts';
+import { RunsModule } from '../runs/runs.module.ts';
+import { Runs } from '../runs/runs.ts';
 import { LOG, PLATFORM, PUBLIC_BUS } from '../store/store.module.ts';
 import { provide } from '../wiring.ts';
 import { Firings } from './firings.ts';
+import { Repeats } from './repeats.ts';
 import { Schedules } from './schedules.ts';
 import { Subjects } from './subjects.ts';
 import { Triggers } from './triggers.ts';
 import { Names } from '../store/names.ts';
 
 const providers = [
+  provide(Repeats, Masks, Names, Runs),
   provide(Firings, LOG, {
     platform: PLATFORM,
     index: WakeupIndex,
     background: Background,
     catalog: Catalog,
     names: Names,
+    repeats: Repeats,
     control: Control,
     admission: Admission,
     capacity: Capacity,
@@ -50,6 +57,7 @@ const providers = [
       index: WakeupIndex,
       catalog: Catalog,
       names: Names,
+      repeats: Repeats,
       capacity: Capacity,
       queueLimit: QueueLimit,
     },
@@ -60,7 +68,15 @@ const providers = [
 ];
 
 @Module({
-  imports: [AdmissionModule, CatalogModule, ControlModule, DefinitionsModule, QueuesModule],
+  imports: [
+    AdmissionModule,
+    CatalogModule,
+    ControlModule,
+    DefinitionsModule,
+    MaskingModule,
+    QueuesModule,
+    RunsModule,
+  ],
   providers,
   exports: providers,
 })

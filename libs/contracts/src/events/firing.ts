@@ -20,7 +20,8 @@ export const firingEventBody = z.discriminatedUnion('type', [
   }),
   /** An executor began to read the list. */
   eventBody('list_taken', { takeId: z.string() }),
-  eventBody('list_read', { items: z.array(json) }),
+  /** `repeats` are the indexes of the items that have a run under the id that other masks gave them. */
+  eventBody('list_read', { items: z.array(json), repeats: z.array(z.int()).optional() }),
   /** What became of the next few items, and why each refused one was. */
   eventBody('items_admitted', { ...tally.shape, errors: z.array(z.string()) }),
   eventBody('firing_ended', { ...origin, found: z.int(), ...tally.shape, error: z.string().nullable() }),

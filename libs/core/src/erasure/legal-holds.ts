@@ -18,6 +18,7 @@ export const LEGAL_HOLDS_STREAM = 'legal-holds';
 
 const storedLegalHold = legalHoldRecord.extend({
   subjectHash: z.string().optional(),
+  maskedHashes: z.array(z.string()).optional(),
   /** Those that it kept when it was placed. Empty after the release. */
   runIds: z.array(z.string()),
 });
@@ -43,7 +44,7 @@ export const legalHoldsDecider: Decider<LegalHoldsState, LegalHoldsCommand, Lega
   evolve: evolveLegalHolds,
   decide: decideLegalHolds,
   checkpoint: {
-    fold: 'legal-holds.1',
+    fold: 'legal-holds.2',
     schema: legalHoldsState,
     weigh: (state) =>
       state.placed.reduce(

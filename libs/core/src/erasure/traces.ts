@@ -1,5 +1,6 @@
 // The streams in which a run leaves something of its person, and what stays of each.
 import {
+  LIMITS,
   runIdOf,
   type EventOf,
   type FiringEvent,
@@ -73,10 +74,10 @@ export function notesToKeep(
     }));
 }
 
-/** Whether the last signal came when no call waited for it. It is then no expired run's, but kept for one to come. */
-export function awaitsLaterRun(events: readonly SignalEvent[]): boolean {
+/** Whether the last signal came when no call waited for it, and can still answer one. It is then no expired run's, but kept for one to come. */
+export function awaitsLaterRun(events: readonly SignalEvent[], now: number): boolean {
   const last = events.findLast(({ type }) => type !== 'waiters_left');
-  return last?.type === 'signal_received' && last.calls === 0;
+  return last?.type === 'signal_received' && last.calls === 0 && now - Date.parse(last.at) <= LIMITS.signalMs;
 }
 
 /** A firing without its message, its items and its errors, so that it cannot happen again. Undefined while it is open. */

@@ -1,5 +1,5 @@
 import { FORMAT_VERSION, hashOf, LIMITS, type Envelope, type EventBody } from '@belay/contracts';
-import { fitsIn, spill, type Content } from './spill.ts';
+import { fitsIn, spill, type Content, type Salter } from './spill.ts';
 
 /** The last event of a stream, as far as the next one depends on it. */
 export interface Head {
@@ -27,13 +27,14 @@ export function chain<Body extends EventBody, Stamp extends object>(
   stamp: Stamp,
   head: Head,
   at: string,
+  salter?: Salter,
 ): Chained<Body & Stamp & Envelope> {
   const before = { type: body.type, ...stamp, seq: head.seq + 1, at };
   let event: object = Object.assign(before, body, { v: FORMAT_VERSION, prev: head.hash });
   let json = JSON.stringify(event);
   let contents: readonly Content[] = [];
   if ((json.includes('\\ud') && LONE_SURROGATE.test(json)) || !fitsIn(json, ROOM_BYTES)) {
-    ({ event, contents } = spill(event, ROOM_BYTES));
+    ({ event, contents } = spill(event, ROOM_BYTES, salter));
     json = JSON.stringify(event);
   }
   const hash = hashOf(event);

@@ -19,6 +19,10 @@ export interface Content extends ContentRef {
   readonly json: string;
 }
 
+/** Turns a hash in hex into another, with a secret that the store does not hold. */
+export type Salter = (hash: string) => string;
+
+const SALT_DIGITS = 32;
 const EXCERPT_NOTICE = '[Excerpt: this was truncated, and its middle is left out.';
 const EXCERPT_HEAD = 12_000;
 const EXCERPT_TAIL = 4000;
@@ -26,8 +30,23 @@ const EXCERPT_TAIL = 4000;
 const SMALL_FIELD_BYTES = 512;
 const READABLE_BYTES = LIMITS.eventBytes - 4096;
 
+/**
+ * A content's hash outlasts an erasure, as a sealed name, so it must not follow from the value alone. The salt is written
+ * as spaces and tabs after the JSON text. So it is deleted with the value, and no reader needs the secret.
+ */
+export function contentOf(json: string, salter?: Salter): Content {
+  const salt = salter?.(sha256(json)).slice(0, SALT_DIGITS) ?? '';
+  const bits = salt.replace(/./g, (digit) => Number.parseInt(digit, 16).toString(2).padStart(4, '0'));
+  const salted = json + bits.replaceAll('0', ' ').replaceAll('1', '\t');
+  return { hash: sha256(salted), bytes: Buffer.byteLength(json), json: salted };
+}
+
 /** Moves an event's largest fields out until it fits. Each leaves behind a value of its own type. */
-export function spill(whole: object, maxBytes: number): { event: JsonObject; contents: Content[] } {
+export function spill(
+  whole: object,
+  maxBytes: number,
+  salter?: Salter,
+): { event: JsonObject; contents: Content[] } {
   const event = { ...wellFormed(jsonObject.parse(whole)) };
   const fields = Object.entries(event)
     .filter(([, value]) => value !== undefined)
@@ -47,14 +66,14 @@ export function spill(whole: object, maxBytes: number): { event: JsonObject; con
   let size = fields.reduce((sum, { name, bytes }) => sum + name.length + 4 + bytes, 1);
   for (const { name, value, json, bytes } of fields) {
     if (size <= maxBytes) break;
-    const hash = sha256(json);
+    const content = contentOf(json, salter);
     // An excerpt beside a result that nearly fills its event would not fit either.
     const isBeside = event['type'] === 'tool_result' && (name === 'shown' || name === 'text');
     if (staysExcerpt(event['type'], name)) event[name] = excerpt(typeof value === 'string' ? value : json);
     else event[name] = isBeside ? '' : placeholder(value);
     size += Buffer.byteLength(JSON.stringify(event[name])) - bytes;
-    refs[name] = { hash, bytes };
-    contents.push({ hash, bytes, json });
+    refs[name] = { hash: content.hash, bytes };
+    contents.push(content);
   }
   // A copy, because an excerpt would keep the whole text that it was cut from in memory.
   return { event: structuredClone(contents.length > 0 ? { ...event, refs } : event), contents };

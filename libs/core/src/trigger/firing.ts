@@ -23,6 +23,7 @@ export interface FiringState extends Tally {
   readonly takes: readonly string[];
   /** Undefined until the list is read. */
   readonly items: readonly Json[] | undefined;
+  readonly repeats?: readonly number[] | undefined;
   readonly firstError: string | null;
   readonly ended: boolean;
 }
@@ -33,7 +34,7 @@ export type FiringCommand =
   /** With `error`, it ends at once. */
   | { readonly type: 'start'; readonly cause: FiringCause; readonly error?: string }
   | { readonly type: 'take_list'; readonly takeId: string }
-  | { readonly type: 'record_list'; readonly listing: Listing }
+  | { readonly type: 'record_list'; readonly listing: Listing; readonly repeats?: number[] }
   | { readonly type: 'record_admitted'; readonly from: number; readonly results: readonly Admitted[] }
   | { readonly type: 'abandon'; readonly error: string };
 
@@ -79,7 +80,7 @@ function after(state: FiringState, event: Exclude<FiringEventBody, { type: 'firi
     case 'list_taken':
       return { ...state, takes: [...state.takes, event.takeId] };
     case 'list_read':
-      return { ...state, items: event.items };
+      return { ...state, items: event.items, repeats: event.repeats };
     case 'items_admitted':
       return {
         ...state,
@@ -115,7 +116,11 @@ export function decideFiring(
     case 'record_list':
       if (state.items) return [];
       if ('error' in command.listing) return [ending(state, command.listing.error)];
-      return endingIfDone(state, { type: 'list_read', items: command.listing.items });
+      return endingIfDone(state, {
+        type: 'list_read',
+        items: command.listing.items,
+        ...(command.repeats?.length && { repeats: command.repeats }),
+      });
     case 'record_admitted':
       return state.items && command.from === done(state) ? endingIfDone(state, tallied(command.results)) : [];
   }
