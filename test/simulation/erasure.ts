@@ -67,7 +67,7 @@ export function* erasuresEnd({ history, cluster }: Stage): Iterable<string> {
 
 /** Nothing is erased while its effect is unknown, or before its undo has had its say. */
 export function* erasuresLoseNothing({ history }: Stage): Iterable<string> {
-  for (const runId of history.erased) {
+  for (const runId of history.erased.keys()) {
     if (history.endOf(runId) === undefined) yield `Run ${runId} was erased while it was open.`;
     for (const approvalId of history.pendingApprovals(runId))
       yield `Run ${runId} was erased before ${approvalId} was settled.`;

@@ -61,7 +61,8 @@ export class History {
   readonly firings: FiringEvent[] = [];
   readonly signals: { event: SignalEvent; stored: Moment }[] = [];
   /** The runs that have a receipt. */
-  readonly erased = new Set<string>();
+  /** For each erased run, how many tools had started by then. */
+  readonly erased = new Map<string, number>();
   /** What each legal hold was said to keep and, once its release is asked for, which of those were erased by then. */
   readonly legalHolds: { runs: string[]; lost?: string[] }[] = [];
   readonly erasures = new Map<string, ErasureEvent[]>();
@@ -112,7 +113,7 @@ export class History {
     this.records++;
     const event = JSON.parse(json) as RunEvent | ControlEvent | DefinitionEvent | FiringEvent | BudgetEvent;
     this.#world.count(event.type === 'run_ended' ? `ended: ${event.status}` : `event: ${event.type}`);
-    if (type === 'run_erased') this.erased.add(stream.slice('run-'.length));
+    if (type === 'run_erased') this.erased.set(stream.slice('run-'.length), this.starts.length);
     else if (stream.startsWith('erasure-'))
       this.erasures.set(stream, [...(this.erasures.get(stream) ?? []), JSON.parse(json) as ErasureEvent]);
     else if ('definitionVersion' in event) {

@@ -34,15 +34,17 @@ export function askForRefunds({ world, history, cluster }: Stage, plans: Plans):
   }
 }
 
-/** A call is granted once for each order. Another may be only after the first has been denied in the end. */
+/** A call is granted once for each order. Another may be only after the first has been denied in the end, or erased. */
 export function* onlyOnce({ history }: Stage): Iterable<string> {
-  const granted = new Map<string, string>();
-  for (const { tool, args, runId, callId } of history.starts) {
+  const granted = new Map<string, { runId: string; callId: string }>();
+  for (const [index, { tool, args, runId, callId }] of history.starts.entries()) {
     if (tool.name !== 'refund' || wasDenied(history, runId, callId)) continue;
     const order = JSON.stringify(args['order']);
-    const first = granted.get(order) ?? callId;
-    if (first !== callId) yield `Order ${order} was refunded by ${first}, and again by ${callId}.`;
-    granted.set(order, first);
+    const first = granted.get(order);
+    if (first === undefined || (history.erased.get(first.runId) ?? Infinity) <= index)
+      granted.set(order, { runId, callId });
+    else if (first.callId !== callId)
+      yield `Order ${order} was refunded by ${first.callId}, and again by ${callId}.`;
   }
 }
 
