@@ -43,7 +43,7 @@ interface Candidate {
   readonly digits: string;
   readonly gaps: readonly string[];
   readonly end: number;
-  /** Whether it is grouped as on a card. Any other grouping counts only where it is called a card. */
+  /** Whether it is grouped as on a card, and not as a list or a path. If not, it counts only where it is called a card. */
   readonly isUsual: boolean;
 }
 
@@ -86,7 +86,7 @@ function candidatesAt(text: string, start: number): Candidate[] {
     if (gap) gaps.push(gap);
     digits += group;
     if (PREFIXES[digits.length]?.test(digits) && passesLuhn(digits)) {
-      const isUsual = GROUPING.test(sizes) && !gaps.some((it) => it.includes(','));
+      const isUsual = GROUPING.test(sizes) && !(gaps.length < 3 ? /[,/_]/ : /,/).test(gaps.join(''));
       candidates.push({ digits, gaps: [...gaps], end: GROUP.lastIndex, isUsual });
     }
     sizes += `${group.length},`;
