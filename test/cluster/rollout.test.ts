@@ -69,7 +69,8 @@ test('a bad version is rolled back, no thread changes sides before that, and no 
     /^Version 2 of support was rolled back[^]*^completed .* worse$/m,
   );
 
-  await command('publish', 'next');
+  expect((await command('publish', 'next')).stderr).toContain('Version 2 of support was rolled back');
+  await command('publish', 'next', '--force');
   expect((await command('rollback', 'support')).stdout).toBe(
     'Rolled back version 3 of support. Version 1 gets every new run.\n',
   );

@@ -172,7 +172,10 @@ const runRequests = {
 } as const;
 
 const adminRequests = {
-  publish: { request: z.object({ bundle, actor, traffic: trafficShare.optional() }), reply: published },
+  publish: {
+    request: z.object({ bundle, actor, traffic: trafficShare.optional(), force: z.boolean().optional() }),
+    reply: published,
+  },
   retire_definition: { request: z.object({ name: z.string(), actor }), reply: retired },
   read_definition: {
     request: z.object({ name: z.string(), version: z.int().optional() }),

@@ -1,4 +1,5 @@
-// What a definitions folder may change by itself, at a start or an edit. `belay publish` may change anything.
+// What a definitions folder may change by itself, at a start or an edit. `belay publish` may change anything
+// that no rollback took away.
 import {
   hashOf,
   type AlertSpec,
@@ -96,6 +97,15 @@ export function holdsStaleContent(
     if (!isNew && holders.every(isOut)) return true;
     return !folderMayChange(folder, { part, live: liveHash, wanted: hash, isNew });
   });
+}
+
+/**
+ * Whether `wanted` differs from `base` wherever `changed` does, and in the same way. The whole's hash would not tell,
+ * since an edit to a shared tool changes that of every agent which has the tool.
+ */
+export function repeatsChange(wanted: Definition, base: Definition, changed: Definition): boolean {
+  const [pieces, after] = [piecesOf(wanted), piecesOf(changed)];
+  return differingParts(piecesOf(base), after).every((part) => pieces[part] === after[part]);
 }
 
 /** The agent's own file, and each thing that it takes from another. */

@@ -31,6 +31,8 @@ export interface Publish {
   readonly recompiledFrom?: number | undefined;
   /** The share of new threads that it gets, as a candidate. */
   readonly traffic?: number | undefined;
+  /** Publishes it even if it was rolled back. */
+  readonly force?: boolean | undefined;
 }
 
 export interface Retire {
@@ -63,7 +65,7 @@ export const versionsDecider: Decider<VersionsState, VersionsCommand, Definition
   checkpoint: { fold: 'versions.2', schema: versionsState, weigh: ({ versions }) => 100 * versions.length },
 };
 
-export function decideVersions(state: VersionsState, command: Publish): DefinitionEventBody[] {
+export function decideVersions(state: VersionsState, command: Publish): DefinitionEventBody[] | Refusal {
   const { definition, by, traffic } = command;
   const { name } = definition;
   const definitionHash = hashOf(definition);
@@ -82,6 +84,8 @@ export function decideVersions(state: VersionsState, command: Publish): Definiti
     ];
   }
   if (holds(baseline)) return [];
+  const earlier = state.versions.findLastIndex(({ hash }) => hash === definitionHash);
+  if (state.versions[earlier]?.rolledBack && !command.force) return refuseComeback(name, earlier + 1);
   const version = state.versions.length + 1;
   const added = {
     type: 'definition_published',
@@ -96,6 +100,13 @@ export function decideVersions(state: VersionsState, command: Publish): Definiti
     { ...added, candidate: true },
     { type: 'rollout_started', name, version, by, baseline, traffic },
   ];
+}
+
+export function refuseComeback(name: string, version: number): Refusal {
+  return refuse(
+    'conflict',
+    `Version ${version} of ${name} was rolled back, and these files would bring it back. Revert or mend them, or publish with --force.`,
+  );
 }
 
 /** A folder would give all traffic to whatever it holds, so it ends no rollout, and brings back no version that failed one. */

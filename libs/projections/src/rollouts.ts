@@ -119,29 +119,37 @@ interface ThreadRow {
   readonly side: Side;
   readonly traffic: number;
   readonly startedAt: number;
-  readonly completed: number;
-  readonly denied: number;
+  readonly completed: number | null;
+  readonly denied: number | null;
   readonly usd: number | null;
   readonly outcomes: string | null;
 }
 
-/** A cancelled run says nothing of its version. A hand-off is not a completion. */
+const flagOf = (value: number | null): boolean | null => (value === null ? null : value === 1);
+
+/** Leaves out cancelled runs, and open ones, whose status is null. */
+const IF_ENDED = "FILTER (WHERE status != 'cancelled')";
+
+/**
+ * A hand-off is not a completion. Outcomes are taken from every run, or a side whose good runs stay open for longer
+ * would seem to have fewer.
+ */
 export function* threadResults(
   { database, table }: Table,
   name: string,
   version: number,
 ): Iterable<ThreadResult> {
   const rows = database.prepare<[string, number], ThreadRow>(
-    `SELECT side, traffic, min(started) AS startedAt, min(status = 'completed') AS completed, max(denied) AS denied,
-       iif(count(usd) = count(*), sum(usd), NULL) AS usd, group_concat(nullif(outcomes, '[]')) AS outcomes
+    `SELECT side, traffic, min(started) AS startedAt, min(status = 'completed') ${IF_ENDED} AS completed,
+       max(denied) ${IF_ENDED} AS denied, iif(max(usd IS NULL) ${IF_ENDED}, NULL, sum(usd) ${IF_ENDED}) AS usd,
+       group_concat(nullif(outcomes, '[]')) AS outcomes
      FROM ${table}_runs WHERE definition = (SELECT definition FROM ${table} WHERE definition = ? AND version = ?)
-       AND status != 'cancelled'
      GROUP BY unit, side, traffic`,
   );
   for (const row of rows.iterate(name, version)) {
     const reported: { name: string; at: number }[][] = JSON.parse(`[${row.outcomes ?? ''}]`);
     const latestFirst = reported.flat().toSorted((a, b) => b.at - a.at);
     const outcomes = new Map(latestFirst.map((it) => [it.name, it.at]));
-    yield { ...row, completed: row.completed === 1, denied: row.denied === 1, outcomes };
+    yield { ...row, completed: flagOf(row.completed), denied: flagOf(row.denied), outcomes };
   }
 }

@@ -32,6 +32,7 @@ export function addPublish(program: Command): void {
   addCommand(program, 'publish', 'make a new version of each definition that changed')
     .argument('[dir]', DIR_HELP)
     .option('--traffic <percent>', 'roll each new version out to this share of new threads')
+    .option('--force', 'publish even what was rolled back')
     .action(publish);
   addCommand(program, 'retire', 'stop the triggers of a definition, and take no new runs of it')
     .argument('<definition>')
@@ -50,7 +51,7 @@ async function check(given: string | undefined, { json }: JsonOption): Promise<v
 
 async function publish(
   given: string | undefined,
-  { json, ...options }: JsonOption & { traffic?: string },
+  { json, force, ...options }: JsonOption & { traffic?: string; force?: boolean },
 ): Promise<void> {
   const traffic =
     options.traffic === undefined
@@ -59,7 +60,7 @@ async function publish(
   const { dir, bundle, problems, lines, pin } = await load(given);
   for (const line of lines) printNote(line);
   if (!bundle) throw new NegativeResult(`Nothing was published: the folder has ${tally(problems)}.`);
-  const published = await withLedgerOnAnyStore(({ client }) => client.publish(bundle, { traffic }));
+  const published = await withLedgerOnAnyStore(({ client }) => client.publish(bundle, { traffic, force }));
   // Only now, or a server that watches the folder would publish what was just refused.
   await pin?.();
   const settings = readSettings(process.env);

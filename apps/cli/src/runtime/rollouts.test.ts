@@ -16,14 +16,15 @@ function bundleOf({ tools, helper, ...rest } = {}) {
 
 async function shop(sketch = {}) {
   const { store, folder } = await temporaryStore();
-  const gate = { open: Promise.resolve(), asked: 0 };
+  const gate = { open: Promise.resolve(), asked: 0, prompts: [] };
   async function complete(_config, prompt) {
     gate.asked++;
+    gate.prompts.push(prompt.messages.filter(({ role }) => role === 'user').map(({ text }) => text));
     await gate.open;
     if (JSON.stringify(prompt).includes('Fail.'))
       return { ok: false, model: 'test-model', failure: { kind: 'permanent', message: 'Down.' } };
     const last = prompt.messages.at(-1);
-    const calls = last.role === 'user' ? JSON.parse(last.text) : [];
+    const calls = last.role === 'user' && last.text.startsWith('[{') ? JSON.parse(last.text) : [];
     return {
       ok: true,
       model: 'test-model',
@@ -35,7 +36,8 @@ async function shop(sketch = {}) {
   const { kit, ledger, close } = await inProcess({ store, folder, complete, perform });
   onTestFinished(close);
   const ask = (name, request) => kit.ledger.ask(name, { actor: ANN, ...request });
-  const publish = (given, traffic) => ask('publish', { bundle: bundleOf({ ...sketch, ...given }), traffic });
+  const publish = (given, traffic, force) =>
+    ask('publish', { bundle: bundleOf({ ...sketch, ...given }), traffic, force });
   await publish();
   let made = 0;
   const submit = (thread, calls = []) =>
@@ -60,6 +62,7 @@ async function shop(sketch = {}) {
     run,
     events: async ({ runId }, type) =>
       (await ask('read_events', { runId, from: 0 })).events.filter((it) => it.type === type),
+    runs: async () => (await kit.ledger.ask('list_runs', {})).runs,
     status: async () => (await ask('list_rollouts', { names: ['shop'] }))[0],
     live: async () => (await ask('read_definition', { name: 'shop' })).version,
     rollBack: (version) => ask('roll_back_version', { name: 'shop', version }),
@@ -129,7 +132,7 @@ test('after a rollback a running turn obeys the live version, and a queued one m
   await publish({ tools: {} }, 50);
   const first = await on(2);
   const release = hold();
-  const [running, queued] = [await submit(first.thread, [pay]), await submit(first.thread)];
+  const [running, queued] = [await submit(first.thread, [pay]), await submit(first.thread, ['Queued.'])];
   await until(() => gate.asked > 0);
   await rollBack(2);
   release();
@@ -139,6 +142,7 @@ test('after a rollback a running turn obeys the live version, and a queued one m
   expect([stopped.status, await events(stopped, 'turn_started')]).toEqual(['stopped', []]);
   const retry = await reaches({ runId: stopped.retriedBy }, 'endedAt');
   expect(retry).toMatchObject({ status: 'completed', definitionVersion: 1, intentId: queued.intentId });
+  expect(gate.prompts.at(-1)).toEqual(['[]', JSON.stringify([pay]), '["Queued."]']);
   const next = await run(first.thread);
   expect(next.definitionVersion).toBe(1);
   for (const { runId } of [running, queued, retry, next])
@@ -185,8 +189,82 @@ test('a rollback skips versions that failed, happens once however often it is as
   ]);
   await expect(promote(3)).rejects.toThrow('was rolled back');
   await expect(rollBack(1)).rejects.toThrow('no earlier version');
-  await publish({ instructions: 'Four.' });
+  await publish({ instructions: 'Four.' }, undefined, true);
   expect(await live()).toBe(5);
+});
+
+test('only a forced publish brings back what was rolled back, whatever else has been edited', async () => {
+  const { publish, rollBack, live, ask } = await shop({ tools: { mail: {} } });
+  const bad = { instructions: 'Bad.', tools: { mail: {}, pay: { description: 'Harmless.' } } };
+  const alsoEdited = { ...bad, tools: { ...bad.tools, mail: { description: 'Edited.' } } };
+  await publish(bad, 10);
+  await rollBack(2);
+  for (const given of [bad, alsoEdited])
+    for (const traffic of [undefined, 10])
+      await expect(publish({ ...given, helper: { instructions: 'New.' } }, traffic)).rejects.toThrow(
+        'Version 2 of shop was rolled back',
+      );
+  expect([await live(), (await ask('read_definition', { name: 'helper' })).version]).toEqual([1, 1]);
+
+  await publish({ ...bad, instructions: 'Mended.' });
+  await publish(bad, 10, true);
+  await publish(bad, 50);
+  await publish(alsoEdited);
+  expect(await live()).toBe(5);
+});
+
+test("a trigger's run that waits for a place moves to the live version, and no later one draws the other", async () => {
+  const triggers = [{ kind: 'subject', subject: 's', intent: '[]' }];
+  const { publish, ledger, hold, gate, submit, rollBack, runs } = await shop({ triggers, concurrency: 1 });
+  await publish({ instructions: 'New.' }, 99);
+  ledger.triggers.start();
+  const release = hold();
+  await submit();
+  await until(() => gate.asked > 0);
+  const runsOf = async (id) => (await runs()).filter((it) => it.intentId === id);
+  let fired = 0;
+  async function fire() {
+    const intentId = `firing-${fired++}`;
+    const cause = { definition: 'shop', trigger: 's', intentId, input: {}, hasList: false };
+    await ledger.triggers.firings.start(intentId, { ...cause, dueAt: new Date().toISOString() });
+    return until(async () => (await runsOf(intentId))[0]);
+  }
+  let waiting = await fire();
+  while (waiting.definitionVersion !== 2) waiting = await fire();
+  await rollBack(2);
+  const later = await fire();
+  release();
+  for (const { intentId } of [waiting, later]) {
+    const done = await until(async () => (await runsOf(intentId)).find((it) => it.status === 'completed'));
+    expect(done).toMatchObject({ definitionVersion: 1, requester: waiting.requester });
+  }
+});
+
+test('the result of a background call gets its turn on the live version', async () => {
+  const tools = { pay: { grant: { authority: 'review' } } };
+  const { publish, submit, hold, gate, rollBack, ask, events, run, runs } = await shop({
+    tools,
+    background: true,
+  });
+  await publish({ instructions: 'New.' });
+  const first = await run('one', [pay]);
+  const release = hold();
+  const { runId: seen } = await submit('one');
+  await until(() => gate.asked > 0);
+  const [{ approvalId }] = await events(first, 'approval_requested');
+  await ask('decide_approval', {
+    approvalId,
+    actor: { name: 'bob' },
+    decision: { decision: 'approve', seen },
+    requestId: 'r1',
+  });
+  const results = async () => (await runs()).filter((it) => it.resultOf);
+  await until(async () => (await results()).length > 0);
+  await rollBack(2);
+  release();
+  const done = await until(async () => (await results()).find((it) => it.status === 'completed'));
+  expect(done.definitionVersion).toBe(1);
+  expect(gate.prompts.at(-1).filter((text) => text.includes('paid'))).toHaveLength(1);
 });
 
 test('no folder promotes a candidate or brings back a rolled-back version, whatever else it changes', async () => {
@@ -211,6 +289,30 @@ test('no folder promotes a candidate or brings back a rolled-back version, whate
 
   await ledger.definitions.publishFolder(bundleOf({ instructions: 'Mended.' }), pasts[5]);
   expect(await live()).toBe(3);
+});
+
+test('once its window has closed, a thread counts for an outcome even if its run is open or was cancelled', async () => {
+  const { publish, submit, hold, ask, status } = await shop();
+  await publish(
+    { rollout: { watch: ['completed', 'denials', 'usd', { outcome: 'coupon', withinMs: 1 }] } },
+    50,
+  );
+  onTestFinished(hold());
+  const [open, cancelled] = [await submit(), await submit()];
+  await ask('cancel', { runId: cancelled.runId, reason: 'Too slow.' });
+  const report = { id: 'one', name: 'coupon', runId: open.runId, occurredAt: open.startedAt };
+  await ask('record_business_outcome', { report });
+  await until(() => Date.now() > Date.parse(cancelled.startedAt) + 1);
+  const counts = (await status()).measures.map(({ baseline: old, candidate: fresh }) => [
+    old.threads + fresh.threads,
+    old.threads * old.value + fresh.threads * fresh.value,
+  ]);
+  expect(counts).toEqual([
+    [0, 0],
+    [0, 0],
+    [0, 0],
+    [2, 1],
+  ]);
 });
 
 test("the counts outlast an erasure and a rebuild, and hold no thread's name", async () => {

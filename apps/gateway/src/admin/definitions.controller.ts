@@ -53,7 +53,10 @@ const PUBLISH = route({
   path: '/api/definitions',
   access: 'admin',
   global: true,
-  query: z.strictObject({ traffic: z.coerce.number().pipe(trafficShare).optional() }),
+  query: z.strictObject({
+    traffic: z.coerce.number().pipe(trafficShare).optional(),
+    force: z.stringbool().optional(),
+  }),
   body: exactBundle,
   bodyBytes: LIMITS.bundleBytes,
   answer: published,
@@ -100,8 +103,8 @@ export class DefinitionsController {
   }
 
   @Serve(PUBLISH)
-  publish({ caller: { actor }, body, query: { traffic } }: Call<typeof PUBLISH>): Answer<typeof PUBLISH> {
-    return this.ledger.ask('publish', { bundle: body, actor, traffic });
+  publish({ caller: { actor }, body, query }: Call<typeof PUBLISH>): Answer<typeof PUBLISH> {
+    return this.ledger.ask('publish', { bundle: body, actor, ...query });
   }
 
   @Serve(RETIRE)

@@ -13,18 +13,23 @@ import {
 import {
   definitionStream,
   isRecompiled,
+  liveBefore,
   liveVersion,
   NO_VERSIONS,
+  repeatsChange,
   restore,
+  rolledBackIn,
   runningRollout,
   versionsDecider,
-  type FolderPast,
+  type Publish,
   type Switch,
   type VersionsCommand,
   type VersionsState,
 } from '@belay/core';
 import { Journal, readEvents, type Executed, type Log } from '@belay/journal';
 import { LRUCache } from 'lru-cache';
+
+export type Publishing = Pick<Publish, 'folder' | 'traffic' | 'force'>;
 
 /** The published versions of every Definition. */
 export class Catalog {
@@ -41,7 +46,7 @@ export class Catalog {
   async publish(
     definition: Definition,
     by: string,
-    { folder, traffic }: { folder?: FolderPast; traffic?: number | undefined } = {},
+    { folder, traffic, force }: Publishing = {},
   ): Promise<Published['definitions'][number]> {
     const recompiledFrom = folder && (await this.#recompiledFrom(definition));
     const { state, changed } = await this.#journal.execute(definitionStream(definition.name), {
@@ -51,9 +56,26 @@ export class Catalog {
       folder,
       recompiledFrom,
       traffic,
+      force,
     });
     const version = runningRollout(state)?.version ?? liveVersion(state) ?? state.versions.length;
     return { name: definition.name, version, changed, ...candidateIn(state) };
+  }
+
+  /** A rolled-back version whose changes `wanted` holds, unless a version in service holds them too. */
+  async broughtBackBy(wanted: Definition): Promise<number | undefined> {
+    const state = await this.versions(wanted.name);
+    const read = async (version: number): Promise<Definition> =>
+      (await this.version(wanted.name, version)).definition;
+    const inService = [liveVersion(state), runningRollout(state)?.version].filter((it) => it !== undefined);
+    for (const version of rolledBackIn(state).toReversed()) {
+      const before = liveBefore({ ...state, liveFrom: 1 }, version);
+      if (before === undefined) continue;
+      const [base, changed] = await Promise.all([read(before), read(version)]);
+      const repeats = (it: Definition): boolean => repeatsChange(it, base, changed);
+      if (repeats(wanted) && !(await Promise.all(inService.map(read))).some(repeats)) return version;
+    }
+    return undefined;
   }
 
   switchVersion(command: Switch): Promise<Executed<VersionsState>> {

@@ -22,12 +22,13 @@ import {
   holdsStaleContent,
   liveVersion,
   partHashes,
+  refuseComeback,
   runningRollout,
   type FolderPast,
   type Switch,
 } from '@belay/core';
 import type { WakeupIndex } from '@belay/projections';
-import type { Catalog } from './catalog.ts';
+import type { Catalog, Publishing } from './catalog.ts';
 import type { Control } from '../control/control.ts';
 
 const MOST_NAMES_SUGGESTED = 20;
@@ -52,8 +53,13 @@ export class DefinitionApi {
     this.#index = index;
   }
 
-  async publish({ bundle, actor, traffic }: RequestOf<'publish'>): Promise<Published> {
-    return { definitions: await this.#publish(bundle, actor.name, { traffic }) };
+  async publish({ bundle, actor, traffic, force }: RequestOf<'publish'>): Promise<Published> {
+    // Asked of every agent first, so that a refusal leaves nothing half published.
+    for (const wanted of force ? [] : bundle.definitions) {
+      const version = await this.#catalog.broughtBackBy(wanted);
+      if (version !== undefined) throw new RefusedError(refuseComeback(wanted.name, version));
+    }
+    return { definitions: await this.#publish(bundle, actor.name, { traffic, force }) };
   }
 
   /** Publishes and retires only what the folder may change by itself. */
@@ -119,11 +125,7 @@ export class DefinitionApi {
     return this.#catalog.describe(await this.#index.definitionNames());
   }
 
-  async #publish(
-    bundle: Bundle,
-    by: string,
-    how: { folder?: FolderPast; traffic?: number | undefined },
-  ): Promise<Published['definitions']> {
+  async #publish(bundle: Bundle, by: string, how: Publishing): Promise<Published['definitions']> {
     const { definitions, ...settings } = bundle;
     await this.#control.execute({ type: 'publish_settings', settings, folder: how.folder, by });
     return Promise.all(definitions.map((it) => this.#catalog.publish(it, by, how)));

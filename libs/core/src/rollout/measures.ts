@@ -1,14 +1,15 @@
 // What each measure makes of a thread.
 import type { Definition, Side, Watched } from '@belay/contracts';
 
-/** The runs of one thread that have ended and were not cancelled, taken together. */
+/** The runs of one thread, taken together. */
 export interface ThreadResult {
   readonly side: Side;
   readonly traffic: number;
   readonly startedAt: number;
-  readonly completed: boolean;
-  readonly denied: boolean;
-  /** Null if a model has no price. */
+  /** This and the next two are of the runs that have ended and were not cancelled. Null while there is none. */
+  readonly completed: boolean | null;
+  readonly denied: boolean | null;
+  /** Also null if a model has no price. */
   readonly usd: number | null;
   /** When each business outcome first occurred. */
   readonly outcomes: ReadonlyMap<string, number>;
@@ -33,7 +34,7 @@ const COST_RUNGS = 120;
 
 const SCALES: Readonly<Record<Extract<Watched, string>, Scale>> = {
   completed: {
-    valueOf: ({ completed }) => Number(completed),
+    valueOf: ({ completed }) => (completed === null ? undefined : Number(completed)),
     rungsAt: (value) => 1 - value,
     rungs: 1,
     suspect: 'candidate',
@@ -41,7 +42,7 @@ const SCALES: Readonly<Record<Extract<Watched, string>, Scale>> = {
     narrow: () => 0.06,
   },
   denials: {
-    valueOf: ({ denied }) => Number(denied),
+    valueOf: ({ denied }) => (denied === null ? undefined : Number(denied)),
     rungsAt: (value) => value,
     rungs: 1,
     suspect: 'candidate',

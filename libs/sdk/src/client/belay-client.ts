@@ -194,12 +194,18 @@ export class BelayClient extends RunClient {
     return (await this.http.json(triggerList, { path: ['definitions', definition, 'triggers'] })).triggers;
   }
 
-  /** Publishes a compiled definitions folder, as `belay publish` does. With `traffic`, new versions are rolled out. */
-  publish(bundle: Bundle, { traffic }: { traffic?: number | undefined } = {}): Promise<Published> {
+  /**
+   * Publishes a compiled definitions folder, as `belay publish` does. With `traffic`, new versions are rolled out. Only
+   * `force` brings back what was rolled back.
+   */
+  publish(
+    bundle: Bundle,
+    { traffic, force }: { traffic?: number | undefined; force?: boolean | undefined } = {},
+  ): Promise<Published> {
     return this.http.json(published, {
       method: 'POST',
       path: ['definitions'],
-      query: { traffic },
+      query: { traffic, force: force ? 'true' : undefined },
       body: bundle,
     });
   }
