@@ -57,5 +57,7 @@ function lru<Entry extends object>(
   weigh: (entry: Entry) => number,
 ): LRUCache<string, Entry> {
   // A state larger than the cache is kept all the same, since reading it again is costly.
-  return new LRUCache({ max, maxSize, sizeCalculation: (entry) => Math.min(weigh(entry) + 1, maxSize / 4) });
+  const sizeOf = (entry: Entry): number => Math.min(weigh(entry), maxSize / 4);
+  // A least size bounds the count too. Given `max`, the cache would set aside room for every entry at once.
+  return new LRUCache({ maxSize, sizeCalculation: (entry) => Math.max(sizeOf(entry), maxSize / max) });
 }

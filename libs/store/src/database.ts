@@ -33,6 +33,8 @@ interface Header {
   readonly objects: number;
 }
 
+/** In place of a file, for a database that ends with its connection. */
+export const IN_MEMORY = ':memory:';
 export const DEFAULT_BUSY_TIMEOUT_MS = 5000;
 const WAL_RETRY_MS = 10;
 
@@ -54,6 +56,7 @@ const UNWRITABLE_BECAUSE: Readonly<Record<string, string>> = {
  * do so at once. Throws a `UserError` for a wrong file or place, and else a `StoreUnavailableError`.
  */
 export function openDatabase(file: string, options: DatabaseOptions): Connection {
+  if (file === IN_MEMORY) return new Database(file).exec(options.format?.schema ?? '');
   const path = resolve(file);
   const { synchronous, format, busyTimeoutMs = DEFAULT_BUSY_TIMEOUT_MS } = options;
   let connection: Connection | undefined;

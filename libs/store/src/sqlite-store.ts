@@ -1,7 +1,7 @@
 import Database from 'better-sqlite3';
 import { AppendQueue } from './append-queue.ts';
 import { assertAppend, assertInteger, rowsOf } from './arguments.ts';
-import type { AppendResult } from './commit.ts';
+import { prepareCommit, type AppendResult } from './commit.ts';
 import type { Connection } from './connection.ts';
 import { DEFAULT_BUSY_TIMEOUT_MS, openDatabase } from './database.ts';
 import {
@@ -13,6 +13,7 @@ import {
 } from './event-store.ts';
 import { STORE_FORMAT } from './format.ts';
 import { Queries } from './queries.ts';
+import { prepareTruncate } from './truncate.ts';
 import { WriterThread } from './writer-thread.ts';
 
 export interface SqliteStoreOptions {
@@ -39,15 +40,32 @@ export async function openSqliteStore(file: string, options: SqliteStoreOptions 
   }
 }
 
+/** For a store that nobody will miss after a crash. It syncs nothing, and so needs no thread to wait for the disk. */
+export function openThrowawayStore(file: string): EventStore {
+  const connection = openDatabase(file, { synchronous: 'OFF', format: STORE_FORMAT });
+  const [append, truncate] = [prepareCommit(connection), prepareTruncate(connection)];
+  return new SqliteStore(connection, {
+    async commit(work): Promise<readonly AppendResult[]> {
+      if (work === 'scrub') return [];
+      if (!('truncate' in work)) return append(work);
+      truncate(work.truncate);
+      return work.truncate.map(() => 'appended');
+    },
+    close: () => Promise.resolve(),
+  });
+}
+
+type Writer = Pick<WriterThread, 'commit' | 'close'>;
+
 class SqliteStore implements EventStore {
   readonly #connection: Connection;
   readonly #queries: Queries;
-  readonly #writer: WriterThread;
+  readonly #writer: Writer;
   readonly #queue: AppendQueue;
   readonly #truncations: AppendQueue;
   #closing: Promise<void> | undefined;
 
-  constructor(connection: Connection, writer: WriterThread) {
+  constructor(connection: Connection, writer: Writer) {
     this.#connection = connection;
     this.#queries = new Queries(connection);
     this.#writer = writer;

@@ -83,6 +83,7 @@ function start(side: Side, answers: Answers, dataDir: string, environment: Envir
     environment: { ...environment, OTEL_SDK_DISABLED: 'true' },
     services: SERVICES,
     mode: 'run',
+    throwaway: true,
     bundle: impatient(answers.routed(side.bundle)),
     outside: {
       createModels: () => side.models,

@@ -7,10 +7,11 @@ import { createModuleLoader } from '@belay/definitions';
 import type { Ledger, SendWebhook } from '@belay/ledger';
 import type { Models, ModelsOptions } from '@belay/models';
 import { LedgerClient, onErased, type Platform } from '@belay/service';
+import { IN_MEMORY, openThrowawayStore } from '@belay/store';
 import type { Tracing } from '@belay/telemetry';
 import { type Standing, type Tools, type ToolsOptions } from '@belay/tools';
 import type { DynamicModule, Type } from '@nestjs/common';
-import { openPublicSide, openStore } from './adapters.ts';
+import { openPublicSide, openStore, sqliteStoreFile } from './adapters.ts';
 import { savedErasuresOf, savedLegalHoldsOf } from './saved-erasures.ts';
 import type { ServiceName, Settings } from './settings.ts';
 import type { Teardown } from './teardown.ts';
@@ -34,6 +35,7 @@ export interface Surroundings {
   readonly tracing: Tracing | undefined;
   /** A server waits for its store. A command, which logs nothing, fails at once. */
   readonly serving: boolean;
+  readonly throwaway: boolean;
   /** Ends a wait for NATS or the store. */
   readonly signal: AbortSignal | undefined;
   readonly onDisplaced: (error: UserError) => void;
@@ -47,12 +49,15 @@ export async function openLedger({
   platform,
   teardown,
   serving,
+  throwaway,
   signal,
   onDisplaced,
   outside,
 }: Surroundings): Promise<{ ledger: Ledger; module: NestModule }> {
   const { Ledger, webhookSender } = await import('@belay/ledger');
-  const store = await openStore(settings, serving ? { logger: platform.logger, signal } : undefined);
+  const store = throwaway
+    ? openThrowawayStore(sqliteStoreFile(settings))
+    : await openStore(settings, serving ? { logger: platform.logger, signal } : undefined);
   teardown.add(() => store.close());
   const publicSide = await openPublicSide(settings, { logger: platform.logger, signal, onDisplaced });
   teardown.add(() => publicSide?.bus.close());
@@ -62,8 +67,8 @@ export async function openLedger({
     roles,
     store,
     namingKey: namingKeySourceOf(settings),
-    projectionsFile: join(settings.dataDir, 'projections.db'),
-    wakeupsFile: join(settings.dataDir, 'wakeups.db'),
+    projectionsFile: throwaway ? IN_MEMORY : join(settings.dataDir, 'projections.db'),
+    wakeupsFile: throwaway ? IN_MEMORY : join(settings.dataDir, 'wakeups.db'),
     mostActiveRuns: settings.mostActiveRuns,
     mostQueuedRuns: settings.mostQueuedRuns,
     publicUrl: settings.publicUrl,

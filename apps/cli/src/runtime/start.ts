@@ -43,6 +43,8 @@ export interface RuntimeOptions {
   readonly outside?: Outside;
   /** Published in place of the folder, of which only the code is then used. */
   readonly bundle?: Bundle;
+  /** Nothing in the data folder need survive a crash, so the log is not synced, and projections stay in memory. */
+  readonly throwaway?: boolean;
   readonly signIn?: SignIn | undefined;
 }
 
@@ -204,6 +206,7 @@ async function connect(
     teardown,
     tracing,
     serving,
+    throwaway: options.throwaway ?? false,
     signal,
     outside,
     onDisplaced,
