@@ -1,5 +1,6 @@
 // The report as JUnit XML: a suite for each agent, and a test for each case.
 import { safeText } from '../terminal/safe-text.ts';
+import { count } from '../views/format.ts';
 import { howToRead } from './print-report.ts';
 import type { CaseResult, Comparison, EvalReport } from './report.ts';
 
@@ -36,13 +37,13 @@ function testOf({ name, at, trials }: CaseResult): Test {
   return { name, seconds };
 }
 
-function comparisonTest({ verdict, p, with: name }: Comparison): Test {
-  const lines = [`Worse than ${name} (p = ${p.toPrecision(2)}).`];
-  return {
-    name: `is not worse than ${name}`,
-    seconds: 0,
-    problem: verdict === 'worse' ? { tag: 'failure', lines } : undefined,
-  };
+/** As with the exit code, it passes only if every trial of both sides was graded. */
+function comparisonTest({ verdict, p, with: name }: Comparison, ungraded: number): Test {
+  const test = { name: `is not worse than ${name}`, seconds: 0 };
+  if (verdict === 'worse')
+    return { ...test, problem: { tag: 'failure', lines: [`Worse than ${name} (p = ${p.toPrecision(2)}).`] } };
+  if (ungraded === 0) return test;
+  return { ...test, problem: { tag: 'error', lines: [`${count(ungraded, 'trial')} could not be graded.`] } };
 }
 
 function suiteXml(suite: string, tests: readonly Test[]): string[] {
@@ -57,13 +58,13 @@ function suiteXml(suite: string, tests: readonly Test[]): string[] {
   return [`  <testsuite name="${escaped(suite)}" ${counts}>`, ...cases, '  </testsuite>'];
 }
 
-export function junitOf({ results, comparison }: EvalReport): string {
+export function junitOf({ results, comparison, errors, skipped }: EvalReport): string {
   const agents = [...new Set(results.map(({ agent }) => agent))];
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     '<testsuites name="belay eval">',
     ...agents.flatMap((agent) => suiteXml(agent, results.filter((it) => it.agent === agent).map(testOf))),
-    ...(comparison ? suiteXml('comparison', [comparisonTest(comparison)]) : []),
+    ...(comparison ? suiteXml('comparison', [comparisonTest(comparison, errors + skipped)]) : []),
     '</testsuites>\n',
   ].join('\n');
 }

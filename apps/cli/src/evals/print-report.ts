@@ -36,7 +36,9 @@ function estimateText({ passK, intervals }: Pick<SideSummary, 'passK' | 'interva
   return `${value.toFixed(3)} (${interval.map((end) => end.toFixed(3)).join(' to ')})`;
 }
 
-export function howToRead({ runIds }: Trial): string[] {
+export function howToRead({ status, runIds }: Trial): string[] {
+  // Its store was not kept.
+  if (status === 'skipped') return [];
   return runIds.map((runId) => `belay show ${runId}`);
 }
 
@@ -75,11 +77,9 @@ export function printReport(report: EvalReport): void {
   const { results, comparison, errors, skipped } = report;
   for (const result of results) {
     printProblems(result, result.trials, '');
-    printProblems(
-      result,
-      result.against?.trials.filter(({ status }) => status === 'error') ?? [],
-      ' on the other side',
-    );
+    // A side that lost for want of an answer or a decision makes the folder look better than it is.
+    const cutShort = result.against?.trials.filter(({ findings }) => findings.length === 0);
+    printProblems(result, cutShort ?? [], ' on the other side');
   }
   const paired = (cell: string): string[] => (comparison ? [cell] : []);
   printTable(
