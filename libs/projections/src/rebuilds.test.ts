@@ -77,7 +77,7 @@ async function ending(views: Views, rebuildId: string) {
 test('a copy goes on from its anchor when events just before that have been deleted', async () => {
   const { file, store, log } = await setUp();
   const sources = { store, readContent: async () => '' };
-  const evolve = vi.fn((count: number) => count + 1);
+  const evolve = vi.fn((sum: number) => sum + 1);
   async function count() {
     const views = await Views.open(file, sources);
     views.define(only(counter({ evolve })));

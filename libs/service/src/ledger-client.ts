@@ -75,6 +75,7 @@ export class LedgerClient {
   #ownerFor(name: RequestName, request: RequestOf<RequestName>): string | undefined {
     const { members } = this.#platform;
     if (members === undefined || roleOfRequest(name) !== 'runs') return undefined;
+    // A new run's id is usually keyed, so this names its owner only by chance. It still sends each resend the same way.
     const runId =
       'intent' in request
         ? runIdOf(request.intent.definition, request.intent.id)

@@ -237,5 +237,5 @@ it('deals no slot as it starts until it knows every backlog, though some take lo
   for (const agent of slow) await other.enqueue({ ...plan, share: { agent } }, agent, agent);
   const seen = await collect(bus, { ...planning, concurrency: 20 }, gate().opened);
   await eventually(() => expect(seen).toHaveLength(20));
-  expect(seen.map(({ data }) => data).toSorted()).toEqual(['quick', ...slow].toSorted());
+  expect(seen.map(({ data }) => String(data)).toSorted()).toEqual(['quick', ...slow].toSorted());
 });

@@ -7,7 +7,7 @@ const ask =
   () => ({ type: 'request_sequel', kind, actor: { name: 'ops' } });
 const record =
   (error?: string): Step =>
-  ({ state }) => ({ type: 'record_sequel', sequelId: state.sequels[0]!.sequelId, error });
+  ({ state }) => ({ type: 'record_sequel', sequelId: state.sequels[0].sequelId, error });
 const ended = (): Scenario => given(start(), cancel);
 
 describe('the run that follows another', () => {
@@ -20,7 +20,7 @@ describe('the run that follows another', () => {
     expect(run.due().map(({ kind }) => kind)).toEqual(['start_sequel', 'wake']);
     run.when(record()).then('sequel_started');
     expect(run.due()).toEqual([]);
-    expect(run.state.summary.retriedBy).toBe(run.state.sequels[0]!.sequelId);
+    expect(run.state.summary.retriedBy).toBe(run.state.sequels[0].sequelId);
   });
 
   it('is asked for once, and rules out the other kind', () => {
