@@ -71,7 +71,8 @@ export function* erasuresLoseNothing({ history }: Stage): Iterable<string> {
     if (history.endOf(runId) === undefined) yield `Run ${runId} was erased while it was open.`;
     for (const approvalId of history.pendingApprovals(runId))
       yield `Run ${runId} was erased before ${approvalId} was settled.`;
-    if (history.startOf(runId).undoOf && history.endOf(runId)?.outcome.includes('for an erasure'))
+    const [{ undoOf }, outcome = ''] = [history.startOf(runId), history.endOf(runId)?.outcome];
+    if (undoOf && (outcome.includes('for an erasure') || outcome.includes(`${undoOf} was erased`)))
       yield `An erasure cut the undo ${runId} short.`;
   }
 }

@@ -13,7 +13,7 @@ export const PLANTED = [
   {
     name: 'never announce lost work again',
     guarantee: 1,
-    seed: 112,
+    seed: 154,
     file: 'libs/core/src/run/due.ts',
     right: 'lookAgainAt(state, now)',
     wrong: 'Infinity',
@@ -21,7 +21,7 @@ export const PLANTED = [
   {
     name: 'grant a call that needs review',
     guarantee: 2,
-    seed: 8,
+    seed: 9,
     file: 'libs/core/src/run/checks.ts',
     right: `exhausted || !known ? 'denied' : verdict.result`,
     wrong: `exhausted || verdict.result === 'denied' ? 'denied' : 'allowed'`,
@@ -37,7 +37,7 @@ export const PLANTED = [
   {
     name: 'grant siblings their calls without a fence',
     guarantee: 2,
-    seed: 58,
+    seed: 161,
     file: 'apps/ledger/src/conversations/fences.ts',
     right: 'hasRivals(state, verdicts[0]?.runsSeen)',
     wrong: 'false',
@@ -45,7 +45,7 @@ export const PLANTED = [
   {
     name: 'count a second vote by one person',
     guarantee: 2,
-    seed: 10,
+    seed: 484,
     file: 'libs/core/src/run/approvals.ts',
     right: 'hasVoted(votes, command.actor)',
     wrong: 'false',
@@ -53,7 +53,7 @@ export const PLANTED = [
   {
     name: 'let a confirmation cover edited arguments',
     guarantee: 2,
-    seed: 82,
+    seed: 26,
     file: 'libs/policy/src/consent.ts',
     right: '!covers(call.confirmation, args)',
     wrong: '!call.confirmation',
@@ -61,7 +61,7 @@ export const PLANTED = [
   {
     name: 'approve past a message that was not seen',
     guarantee: 2,
-    seed: 27,
+    seed: 25,
     file: 'libs/core/src/run/later-messages.ts',
     right: 'newest === undefined || newest === seen',
     wrong: 'true',
@@ -69,7 +69,7 @@ export const PLANTED = [
   {
     name: 'retry an uncertain write',
     guarantee: 3,
-    seed: 28,
+    seed: 1,
     file: 'libs/core/src/run/attempts.ts',
     right: `toolOf(draft.definition, call.tool).effect !== 'write'`,
     wrong: 'true',
@@ -77,7 +77,7 @@ export const PLANTED = [
   {
     name: 'accept a stale claim',
     guarantee: 3,
-    seed: 65,
+    seed: 6,
     file: 'apps/tool-executor/src/executor.ts',
     right: 'platform.uniqueId()',
     // The ledger then takes a second executor's claim for a resend of the first's.
@@ -86,7 +86,7 @@ export const PLANTED = [
   {
     name: 'retry before settlesWithin has passed',
     guarantee: 3,
-    seed: 159,
+    seed: 81,
     file: 'libs/core/src/run/settling.ts',
     right: 'settlesWithinOf(tool)',
     wrong: '0',
@@ -94,7 +94,7 @@ export const PLANTED = [
   {
     name: 'trust an early retry that nobody listened for',
     guarantee: 3,
-    seed: 497,
+    seed: 106,
     file: 'libs/core/src/run/settling.ts',
     right: "fate === 'unknown' && !unanswered",
     wrong: 'false',
@@ -102,7 +102,7 @@ export const PLANTED = [
   {
     name: 'time settlesWithin by the wall clock',
     guarantee: 3,
-    seed: 743,
+    seed: 211,
     file: 'apps/ledger/src/work/settlements.ts',
     right: 'leftMs > 0',
     wrong: 'false',
@@ -110,7 +110,7 @@ export const PLANTED = [
   {
     name: 'grant before reserving',
     guarantee: 4,
-    seed: 1,
+    seed: 2,
     file: 'apps/ledger/src/budgets/budgets.ts',
     right: 'await this.reserve(run, verdict.spend, callPurpose(verdict), call.holds)',
     wrong: '(this.reserve(run, verdict.spend, callPurpose(verdict), call.holds).catch(() => {}), [])',
@@ -118,7 +118,7 @@ export const PLANTED = [
   {
     name: 'forget what was spent before a checkpoint',
     guarantee: 4,
-    seed: 11,
+    seed: 3,
     file: 'libs/journal/src/checkpoint-format.ts',
     right: `content['state']`,
     wrong: `source.startsWith('budget-') ? { ...content.state, used: '0' } : content.state`,
@@ -126,7 +126,7 @@ export const PLANTED = [
   {
     name: 'spend from the window in which the run began',
     guarantee: 4,
-    seed: 26,
+    seed: 2,
     file: 'apps/ledger/src/budgets/budgets.ts',
     right: 'windowOf(spec, this.#log.clock.now())',
     wrong: 'windowOf(spec, Date.parse(run.summary.startedAt))',
@@ -134,7 +134,7 @@ export const PLANTED = [
   {
     name: 'publish no outcome again after a wipe',
     guarantee: 5,
-    seed: 70,
+    seed: 13,
     file: 'apps/ledger/src/outbox/relay.ts',
     right: 'this.#epoch !== null && epoch !== this.#epoch',
     wrong: 'false',
@@ -142,7 +142,7 @@ export const PLANTED = [
   {
     name: 'fold differently in pages than all at once',
     guarantee: 6,
-    seed: 2,
+    seed: 1,
     file: 'libs/projections/src/runs.ts',
     right: 'stored.status !== status',
     wrong: 'false',
@@ -150,7 +150,7 @@ export const PLANTED = [
   {
     name: 'run tools from the latest version',
     guarantee: 7,
-    seed: 29,
+    seed: 1,
     file: 'apps/tool-executor/src/executor.ts',
     right: 'runs.definition(work.definition, work.definitionVersion, asWorker(work))',
     wrong: `ledger.ask('read_definition', { name: work.definition }, asWorker(work))`,
@@ -158,7 +158,7 @@ export const PLANTED = [
   {
     name: 'call a tool that the latest version forbids',
     guarantee: 7,
-    seed: 21,
+    seed: 44,
     file: 'apps/ledger/src/runs/successors.ts',
     right: 'takesRuns(versions, version)',
     wrong: 'true',
@@ -166,7 +166,7 @@ export const PLANTED = [
   {
     name: 'let a claim pass a halt',
     guarantee: 7,
-    seed: 264,
+    seed: 33,
     file: 'apps/ledger/src/work/claims.ts',
     right: 'this.#control.confirmedObstacle(run, toolOf(run))',
     wrong: 'undefined',
@@ -174,7 +174,7 @@ export const PLANTED = [
   {
     name: 'end a run as if an unknown call had failed',
     guarantee: 8,
-    seed: 34,
+    seed: 14,
     file: 'libs/core/src/run/ending.ts',
     right: 'effectIsUnknown(draft, call)',
     wrong: 'false',
@@ -182,7 +182,7 @@ export const PLANTED = [
   {
     name: 'check while a write may still land',
     guarantee: 8,
-    seed: 1448,
+    seed: 808,
     file: 'libs/core/src/run/next-move.ts',
     right: 'unsettledCalls(state).length > 0',
     wrong: 'false',
@@ -190,7 +190,7 @@ export const PLANTED = [
   {
     name: 'drop a message during a halt',
     guarantee: 9,
-    seed: 61,
+    seed: 18,
     file: 'apps/ledger/src/triggers/subjects.ts',
     right: 'live === undefined',
     wrong: 'live === undefined || this.#firings.isHalted(live)',
@@ -198,7 +198,7 @@ export const PLANTED = [
   {
     name: 'skip a time that was missed',
     guarantee: 9,
-    seed: 21,
+    seed: 13,
     file: 'apps/ledger/src/triggers/schedules.ts',
     right: 'fire === undefined',
     wrong: 'fire === undefined || now - fire.at > 2000',
@@ -206,7 +206,7 @@ export const PLANTED = [
   {
     name: 'run an item again in each list',
     guarantee: 9,
-    seed: 67,
+    seed: 5,
     file: 'apps/ledger/src/triggers/intents.ts',
     right: 'keyOf(forEach.id, scope)',
     wrong: 'keyOf(forEach.id, scope) + firingId',
@@ -214,7 +214,7 @@ export const PLANTED = [
   {
     name: 'withdraw a call that has been approved',
     guarantee: 8,
-    seed: 135,
+    seed: 226,
     file: 'libs/core/src/run/withdrawal.ts',
     right: `call.phase.is !== 'reviewing'`,
     wrong: `call.phase.is === 'answered'`,
@@ -230,7 +230,7 @@ export const PLANTED = [
   {
     name: 'leave a stored signal to its sender',
     guarantee: 1,
-    seed: 119,
+    seed: 161,
     file: 'libs/projections/src/wait-wakeups.ts',
     right: 'event.calls === 0',
     wrong: 'true',
@@ -238,7 +238,7 @@ export const PLANTED = [
   {
     name: 'let a retry make a write of its origin again',
     guarantee: 3,
-    seed: 38,
+    seed: 54,
     file: 'libs/policy/src/retried-writes.ts',
     right: 'callsBeforeRetry(state)',
     wrong: '[]',
@@ -260,9 +260,17 @@ export const PLANTED = [
     wrong: 'true',
   },
   {
+    name: 'erase a run whose undo was just asked for',
+    guarantee: 10,
+    seed: 317,
+    file: 'apps/ledger/src/erasure/marker.ts',
+    right: 'last.seq !== judgedOn',
+    wrong: 'false',
+  },
+  {
     name: 'expire a run before its time',
     guarantee: 10,
-    seed: 147,
+    seed: 152,
     file: 'apps/ledger/src/erasure/expiry.ts',
     right: 'now - retainMs',
     wrong: 'now + retainMs',

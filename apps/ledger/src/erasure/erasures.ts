@@ -129,11 +129,11 @@ export class Erasures {
       await legalHolds.close(erasureId);
       return this.#execute(erasureId, { type: 'end', remaining: remainingAfter(state) });
     }
-    const { ready, waiting } = await legalHolds.applyTo(await stopper.stop(left));
+    const { ready, waiting, judgedOn } = await legalHolds.applyTo(await stopper.stop(left));
     // Only once the others are erased, so that whoever reads that it waits knows that it has done all it can.
     if (ready.length === 0) return this.#execute(erasureId, { type: 'wait', waiting });
     const cleared = await legalHolds.clear(erasureId, ready.slice(0, BATCH_RUNS));
-    const traces = await marker.mark(erasureId, cleared, runIds);
+    const traces = await marker.mark(erasureId, { ready: cleared, judgedOn }, runIds);
     return traces.runIds.length > 0 && this.#execute(erasureId, { type: 'mark', traces });
   }
 

@@ -69,9 +69,9 @@ export class LegalHolds {
   }
 
   /** The runs that a legal hold keeps wait for its release. */
-  async applyTo({ ready, waiting }: Standing): Promise<Standing> {
+  async applyTo({ ready, waiting, judgedOn }: Standing): Promise<Standing> {
     const kept = await this.keeping(ready);
-    return { ready: without(ready, idsOf(kept)), waiting: [...waiting, ...kept] };
+    return { ready: without(ready, idsOf(kept)), waiting: [...waiting, ...kept], judgedOn };
   }
 
   /** Those of the runs that may be erased. That is final: no later legal hold keeps them. */

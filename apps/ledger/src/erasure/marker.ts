@@ -24,7 +24,7 @@ import pLimit from 'p-limit';
 import type { Lookups } from '../projections/lookups.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Names } from '../store/names.ts';
-import { RUNS_AT_ONCE } from './stopper.ts';
+import { RUNS_AT_ONCE, type Standing } from './stopper.ts';
 
 /** Gives runs their receipts, after which nobody can read them or add to them, and lists what they lead to. */
 export class Marker {
@@ -40,13 +40,17 @@ export class Marker {
     this.#lookups = lookups;
   }
 
-  /** Safe to repeat. It leaves out a run that has moved meanwhile. `covered` are all the runs of the erasure. */
-  async mark(erasureId: string, ready: readonly string[], covered: readonly string[]): Promise<Traces> {
+  /** Safe to repeat. It leaves out a run that has moved since it was judged. `covered` are all the runs of the erasure. */
+  async mark(
+    erasureId: string,
+    { ready, judgedOn }: Omit<Standing, 'waiting'>,
+    covered: readonly string[],
+  ): Promise<Traces> {
     const [runIds, origins]: [string[], string[]] = [[], []];
     const [behind, contents, lists] = [new Set<string>(), new Set<string>(), new Set<string>()];
     let plainNames: true | undefined;
     await pLimit(RUNS_AT_ONCE).map(ready, async (runId) => {
-      const events = await this.#close(runId, erasureId);
+      const events = await this.#close(runId, erasureId, judgedOn.get(runId));
       if (events) runIds.push(runId);
       for (const event of events ?? []) {
         for (const stream of streamsBehind(event)) behind.add(await this.#names.stream(stream));
@@ -72,7 +76,11 @@ export class Marker {
   }
 
   /** The events before the receipt. */
-  async #close(runId: string, erasureId: string): Promise<RunEvent[] | undefined> {
+  async #close(
+    runId: string,
+    erasureId: string,
+    judgedOn: number | undefined,
+  ): Promise<RunEvent[] | undefined> {
     const { store, contents, clock } = this.#log;
     const stream = runStream(runId);
     const run = await this.#runs.kept(runId);
@@ -80,7 +88,7 @@ export class Marker {
     const events = texts.filter((it) => !isReceipt(it)).map((json) => decodeEvent(runEvent, json));
     const last = events.at(-1);
     if (last === undefined || events.length < texts.length) return events;
-    if (last.seq !== run?.lastSeq) return undefined;
+    if (last.seq !== judgedOn || last.seq !== run?.lastSeq) return undefined;
     const at = new Date(Math.max(clock.now(), Date.parse(last.at))).toISOString();
     const receipt = chain(receiptOf(run, events, erasureId), { stream, runId }, last, at);
     for (const content of receipt.contents) await contents.put(content);

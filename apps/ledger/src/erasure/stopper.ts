@@ -20,6 +20,8 @@ export interface Standing {
   readonly ready: string[];
   /** A person must act first. Any other run that is not ready will be so by itself. */
   readonly waiting: HeldBack[];
+  /** The last `seq` of each run as it was judged. A later event, such as the request for an undo, may need the run again. */
+  readonly judgedOn: ReadonlyMap<string, number>;
 }
 
 interface Dependencies {
@@ -56,7 +58,8 @@ export class Stopper {
     // How a call is settled is reported to the run's parent, or to the run that it undoes, and so on upwards.
     const above = new Map(runs.map(({ summary }) => [summary.runId, [summary.parentRunId, summary.undoOf]]));
     for (const runId of busy) for (const it of above.get(runId) ?? []) busy.add(it ?? runId);
-    return { ready: runIds.filter((it) => !busy.has(it)), waiting };
+    const judgedOn = new Map(runs.map(({ summary, lastSeq }) => [summary.runId, lastSeq]));
+    return { ready: runIds.filter((it) => !busy.has(it)), waiting, judgedOn };
   }
 
   /** Undefined for a run that has its receipt, or that a restored store never saw. */

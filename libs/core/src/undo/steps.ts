@@ -10,7 +10,7 @@ import { allCalls, callIdOf, isLedgerTool, isOpen, type Call, type RunState } fr
 import { awaitsMove, isFreeToMove } from '../run/tasks.ts';
 import { nextMove } from '../run/next-move.ts';
 import type { Stop, Wait } from './plan.ts';
-import { standingIn, undoneIn } from './state.ts';
+import { standingIn, stillStanding, undoneIn } from './state.ts';
 import { writingCalls } from './writes.ts';
 
 export interface StepUndo {
@@ -62,7 +62,9 @@ export function stepUndo(draft: Draft, { progress, standing, next }: StepUndo): 
     }
     case 'stop': {
       const { status, fault, reason } = next;
-      return end(draft, { status, fault, outcome: shorten(reason, LIMITS.errorLength), unmet: [] });
+      // The ending lists the writes that stand, but an erasure may have hidden them all.
+      const unmet = stillStanding(draft.state).length > 0 ? [] : ['the undo was not finished'];
+      return end(draft, { status, fault, outcome: shorten(reason, LIMITS.errorLength), unmet });
     }
     case 'finish':
       return end(draft, { status: 'completed', fault: null, outcome: finished(draft.state), unmet: [] });
