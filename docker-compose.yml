@@ -1,4 +1,4 @@
-# One machine's cluster; docs/deploying.md explains it. Scale with `docker compose up --scale tool-executor=4`.
+# One machine's cluster; docs/guides/deploying.md explains it. Scale with `docker compose up --scale tool-executor=4`.
 name: belay
 
 x-service:

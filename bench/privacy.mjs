@@ -1,4 +1,4 @@
-// What retention leaves in the store, what an erasure takes, and what `privacy` costs. docs/performance.md gives the method.
+// What retention leaves in the store, what an erasure takes, and what `privacy` costs. docs/reference/performance.md gives the method.
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';

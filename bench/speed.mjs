@@ -1,4 +1,4 @@
-// Belay against its peers, its own young store and its required figures. docs/performance.md gives the method.
+// Belay against its peers, its own young store and its required figures. docs/reference/performance.md gives the method.
 import { rmSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join, resolve } from 'node:path';

@@ -70,10 +70,10 @@ function written(name, value) {
   return value < 2 ** 20 ? `${value / 1024} KiB` : `${value / 2 ** 20} MiB`;
 }
 
-test('docs/limits.md states every limit as the code has it', () => {
+test('docs/reference/limits.md states every limit as the code has it', () => {
   // The other limits keep a message on the bus under its own.
   const { messageBytes: _, ...limits } = { ...LIMITS, ...FOLDER_LIMITS, waitMs: LONGEST_WAIT_MS };
-  const rows = readFileSync(new URL('../docs/limits.md', import.meta.url), 'utf8')
+  const rows = readFileSync(new URL('../docs/reference/limits.md', import.meta.url), 'utf8')
     .split('\n## ')[0]
     .split('\n')
     .filter((line) => line.startsWith('|'))

@@ -9,7 +9,7 @@ import { launchBrowser, noBrowser } from '../support/browser.ts';
 import { examplesIn } from '../support/doc-examples.ts';
 import { reservePort } from '../support/ports.ts';
 
-const examples = examplesIn('docs/first-chat.md');
+const examples = examplesIn('docs/tutorial/first-chat.md');
 
 /** The words of the guide's command that follow `start`. */
 function wordsAfter(start: string) {

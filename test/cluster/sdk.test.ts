@@ -12,7 +12,7 @@ import { mutualTls, operatorUser } from '../support/nats-security.ts';
 import { gate } from '../support/scripted.ts';
 import { agents } from './public-fixture.ts';
 
-const PAGE = 'docs/integrating.md';
+const PAGE = 'docs/guides/integrating.md';
 const built = (entry) => import(join(dirname(BELAY), `${entry}.js`));
 const { BelayNats, IntentRejectedError } = await built('nats');
 const quiet = { debug() {}, info() {}, warn() {}, error() {} };

@@ -1,4 +1,4 @@
-// The examples of docs/apis.md, on the built command. Each run is replayed when the project closes.
+// The examples of docs/guides/apis.md, on the built command. Each run is replayed when the project closes.
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { api, eventsOf } from '../support/belay.ts';
 import { filesUnder } from '../support/doc-examples.ts';
@@ -9,7 +9,7 @@ import { agentWith, answersIn, auto, createScripted } from '../support/scripted.
 import { storedText } from '../support/stored-text.ts';
 import { json, startToolServer } from '../support/tool-server.ts';
 
-const PAGE = 'docs/apis.md';
+const PAGE = 'docs/guides/apis.md';
 const LONG = '1790000000000000123';
 let world, belay, provider, shop, nats, orders;
 

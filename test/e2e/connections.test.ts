@@ -120,7 +120,7 @@ test('an authority in .env that is no certificate is named', async () => {
 });
 
 test('the documented entries load without a warning, and each has a price', async () => {
-  const { text } = examplesIn('docs/models.md').find(({ file }) => file === 'belay.yaml')!;
+  const { text } = examplesIn('docs/guides/models.md').find(({ file }) => file === 'belay.yaml')!;
   const fallback = ['anthropic', 'azure', 'gemini', 'ollama', 'llama-cpp'];
   const agent = { name: 'all', instructions: 'Help.', model: { fallback }, loop: { maxUsd: 1 } };
   const variables = Object.fromEntries([...text.matchAll(/\$\{(\w+)}/g)].map(([, name]) => [name, 'x']));

@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { BELAY, createProject, ROOT } from '../support/belay.ts';
 import { examplesIn } from '../support/doc-examples.ts';
 
-const PAGE = 'docs/definitions.md';
+const PAGE = 'docs/reference/definitions.md';
 
 const readJson = (path) => JSON.parse(readFileSync(path, 'utf8'));
 const shipped = (kind) => readJson(join(dirname(BELAY), 'schemas', `${kind}.schema.json`));

@@ -4,7 +4,7 @@ import { createProject } from '../support/belay.ts';
 import { examplesIn } from '../support/doc-examples.ts';
 
 test('the guide to a first agent does what it says', async () => {
-  const examples = examplesIn('docs/first-agent.md');
+  const examples = examplesIn('docs/tutorial/first-agent.md');
   const [init, ...commands] = examples
     .filter(({ language }) => language === 'sh')
     .flatMap(({ text }) => text.trim().split('\n'))

@@ -8,7 +8,7 @@ import { drop, json } from '../support/tool-server.ts';
 import { call, createWorld, decideAndEnd, pending, script, times, told } from './governance-fixture.ts';
 import { tool, verdictsOf, zoneAt } from './governance-fixture.ts';
 
-const PAGE = 'docs/governance.md';
+const PAGE = 'docs/guides/governance.md';
 const SECRET = 'a-signing-secret';
 
 const at = (hour, text) => text.replace(/timezone: [\w/]+/, `timezone: ${zoneAt(hour)}`);

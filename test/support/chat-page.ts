@@ -1,4 +1,4 @@
-// A customer's page without React: the class behind `useChat`, and the effect that docs/chat.md gives.
+// A customer's page without React: the class behind `useChat`, and the effect that docs/guides/chat.md gives.
 import { Chat } from '@ai-sdk/react';
 import { DefaultChatTransport, lastAssistantMessageIsCompleteWithApprovalResponses } from 'ai';
 import { followChat } from '../../libs/sdk/src/chat.ts';

@@ -16,7 +16,7 @@ export interface DocExample {
 const HEADING_OR_FENCE = /^#+ (?<title>[^\n]+)$|^(?<fence>`{3,})(?<language>\w*)\n(?<text>.*?)^\k<fence>$/gms;
 const FILE_COMMENT = /^(?:#|\/\/) (\S+\.\w+)\n/;
 
-/** `page` is a path from the repository's root, such as `docs/governance.md`. */
+/** `page` is a path from the repository's root, such as `docs/guides/governance.md`. */
 export function examplesIn(page: string): DocExample[] {
   const examples: DocExample[] = [];
   let heading = '';

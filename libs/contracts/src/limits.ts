@@ -1,7 +1,7 @@
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
-/** Every size that Belay refuses to exceed. A test keeps docs/limits.md equal to these. */
+/** Every size that Belay refuses to exceed. A test keeps docs/reference/limits.md equal to these. */
 export const LIMITS = {
   /** The newest that an approval lists, and how much of each. */
   laterMessages: 20,

@@ -110,7 +110,7 @@ test('beside openapi, untrusted may name single operations, and nowhere else', a
 });
 
 test("the manual's example loads", async () => {
-  const page = readFileSync(new URL('../../../docs/grounding.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../../docs/guides/grounding.md', import.meta.url), 'utf8');
   const files = [...page.matchAll(/```yaml\n# (\S+)\n([^`]*)```/g)].map(([, file, body]) => [file, body]);
 
   expect([files.length, await problemsOf(Object.fromEntries(files))]).toEqual([2, []]);

@@ -1,4 +1,4 @@
-// Makes docs/events.md from the schemas. After changing an event, run `npm test -- reference --update`.
+// Makes docs/reference/events.md from the schemas. After changing an event, run `npm test -- reference --update`.
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { MEANINGS } from './meanings.ts';
@@ -32,9 +32,9 @@ test('the event reference says what the schemas say', async () => {
     'The events of a run, generated from their schemas. Each is flat JSON, with `type` and these fields. A `?` marks a field\n' +
       'that may be absent. Later releases may add types and fields, so ignore those that you do not know.',
     fieldsOf(runEnvelope).join('\n'),
-    '[Architecture](architecture.md#the-log) explains `hash`, `prev`, `v` and `refs`, and [Auditing](audit.md) the seals.',
+    '[Architecture](../architecture.md#the-log) explains `hash`, `prev`, `v` and `refs`, and [Auditing](../guides/audit.md) the seals.',
     '## Types',
     ...runEventBody.options.map(sectionOf),
   ];
-  await expect(`${page.join('\n\n')}\n`).toMatchFileSnapshot('../../../../docs/events.md');
+  await expect(`${page.join('\n\n')}\n`).toMatchFileSnapshot('../../../../docs/reference/events.md');
 });

@@ -151,7 +151,7 @@ it('a lost connection leaves a sent request unknown, fails the next for sure, an
 });
 
 it('works under the documented permissions, and says what other users lack', async () => {
-  const users = filesUnder('docs/apis.md', 'NATS permissions for tools')['nats-users.conf'];
+  const users = filesUnder('docs/guides/apis.md', 'NATS permissions for tools')['nats-users.conf'];
   const passwords = 'TOOLS_PASSWORD: "tools-secret"\nORDERS_PASSWORD: "orders-secret"\n';
   const config = passwords + documentedConfig().replace('users: [', () => `users: [\n${users}`);
   const own = await startNats({ jetstream: false, config });
