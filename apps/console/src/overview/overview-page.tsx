@@ -1,8 +1,9 @@
-import type { BudgetPage, BudgetUse, VersionUsage } from '@belay/contracts';
+import type { VersionUsage } from '@belay/contracts';
 import type { ReactNode } from 'react';
 import { SLOW, useApi, withQuery } from '../api.ts';
+import { BudgetsCard } from '../budgets/budgets-card.tsx';
 import { useDefinitionOptions } from '../definitions/use-definitions.ts';
-import { count, duration, usd, visible, words } from '../format.ts';
+import { count, duration, usd, words } from '../format.ts';
 import { Link, useUrl } from '../shell/router.tsx';
 import { useCan } from '../shell/session.ts';
 import { Filter } from '../ui/forms.tsx';
@@ -11,9 +12,6 @@ import { Empty, Loaded } from '../ui/states.tsx';
 import { DayChart, type ChartProps, type Series } from './day-chart.tsx';
 import { daysUpTo, totalOf, totalsByVersion, type Totals } from './totals.ts';
 import { VersionChart } from './version-chart.tsx';
-
-const MOST_BUDGETS = 5;
-const PERIODS = { hour: 'this hour', day: 'today', month: 'this month', total: 'in all' };
 
 export function OverviewPage(): ReactNode {
   const { searchParams } = useUrl();
@@ -157,54 +155,8 @@ function Charts({ usage, Chart, bars, parts }: { usage: VersionUsage[] } & Break
         series={one('mean wait', (part) => part.meanWaitMs ?? 0)}
         format={duration}
       />
-      {useCan()('introspection:read', 'everywhere') && <Budgets />}
+      {useCan()('introspection:read', 'everywhere') && <BudgetsCard />}
     </div>
-  );
-}
-
-function shareOf({ used, limit }: BudgetUse): number {
-  return limit === 0 ? 1 : Math.min(1, used / limit);
-}
-
-function Budgets(): ReactNode {
-  return (
-    <section className="card padded chart budgets">
-      <h2>Budgets used now</h2>
-      <Loaded query={useApi<BudgetPage>('/budgets?order=used', SLOW)}>
-        {({ budgets, nextCursor }) => (
-          <>
-            {budgets
-              .toSorted((a, b) => shareOf(b) - shareOf(a))
-              .slice(0, MOST_BUDGETS)
-              .map((budget) => (
-                <div
-                  key={`${budget.name} ${budget.key}`}
-                  className={shareOf(budget) === 1 ? 'warn' : 'accent'}
-                >
-                  <div className="row between">
-                    <span>
-                      {budget.name} <small>{visible(budget.key ?? '')}</small>
-                    </span>
-                    <small>
-                      {count(budget.used)} of {count(budget.limit)} {PERIODS[budget.per]}
-                    </small>
-                  </div>
-                  <svg aria-hidden="true">
-                    <rect width={`${100 * shareOf(budget)}%`} height="100%" />
-                  </svg>
-                </div>
-              ))}
-            {budgets.length === 0 && <small>No budgets are set.</small>}
-            {budgets.length > MOST_BUDGETS && (
-              <small>
-                The fullest of {nextCursor && 'more than '}
-                {count(budgets.length)}.
-              </small>
-            )}
-          </>
-        )}
-      </Loaded>
-    </section>
   );
 }
 
