@@ -87,7 +87,7 @@ beforeAll(async () => {
           { name: 'write', authority: 'review', spend: [{ budget: 'money', amount: 30 }] },
         ],
       }),
-      ...filesUnder('docs/guides/projections.md', 'Your own'),
+      ...filesUnder('docs/guides/custom-projections.md', 'Write one'),
     }),
     { BELAY_NATS_URL: nats.url },
   );
