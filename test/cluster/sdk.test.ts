@@ -12,7 +12,9 @@ import { mutualTls, operatorUser } from '../support/nats-security.ts';
 import { gate } from '../support/scripted.ts';
 import { agents } from './public-fixture.ts';
 
-const PAGE = 'docs/guides/integrating.md';
+const [INTENTS, OUTCOMES, TESTING] = ['publishing-intents', 'consuming-outcomes', 'testing'].map(
+  (name) => `docs/guides/${name}.md`,
+);
 const built = (entry) => import(join(dirname(BELAY), `${entry}.js`));
 const { BelayNats, IntentRejectedError } = await built('nats');
 const quiet = { debug() {}, info() {}, warn() {}, error() {} };
@@ -32,9 +34,18 @@ function install(dir) {
   writeFileSync(join(dir, 'package.json'), '{"type": "module"}');
 }
 
+function start(program, ...args) {
+  const env = {
+    PATH: process.env.PATH,
+    BELAY_NATS_URL: nats.url,
+    BELAY_URL: belay.url,
+    BELAY_KEY: ADMIN_KEY,
+  };
+  return promisify(execFile)(program, args, { cwd: project.dir, env, timeout: 55_000 });
+}
+
 async function node(...args) {
-  const env = { BELAY_NATS_URL: nats.url, BELAY_URL: belay.url, BELAY_KEY: ADMIN_KEY };
-  const ran = promisify(execFile)(process.execPath, args, { cwd: project.dir, env, timeout: 55_000 });
+  const ran = start(process.execPath, ...args);
   return (await ran.catch((error) => Promise.reject(new Error(error.message + error.stdout)))).stdout;
 }
 
@@ -47,9 +58,9 @@ beforeAll(async () => {
   nats = await startNats();
   project = createProject({
     'belay.yaml': settingsFor(model),
-    ...filesUnder(PAGE, 'The definition in the examples'),
-    ...filesUnder(PAGE, 'Typed input and output'),
-    ...agents('picky', 'billed', 'watched'),
+    ...filesUnder(TESTING, 'The agent under test'),
+    ...filesUnder(INTENTS, 'Typed input and output'),
+    ...agents('assistant', 'picky', 'billed', 'watched'),
   });
   belay = await project.serve([], { BELAY_NATS_URL: nats.url });
   sdk = new BelayNats({ url: nats.url, logger: quiet, patienceMs: 55_000 });
@@ -93,10 +104,12 @@ await nats.consumeOutcomes({ durable: 'd' }, (ended) => {
 await nats.consumeOutcomes({ durable: 'd', definition: 'triag' }, () => {});
 `;
 
-describe('the examples of the integrating page', () => {
+describe('the examples of the guides', () => {
   beforeAll(async () => {
     install(project.dir);
-    const examples = examplesIn(PAGE).filter(({ language }) => language === 'ts');
+    const examples = [INTENTS, OUTCOMES, TESTING]
+      .flatMap(examplesIn)
+      .filter(({ language }) => language === 'ts');
     for (const { file, text } of examples) writeFileSync(join(project.dir, file), text);
     const decorators = { experimentalDecorators: true, emitDecoratorMetadata: true };
     const compilerOptions = { module: 'nodenext', strict: true, types: ['node'], ...decorators };
@@ -108,11 +121,9 @@ describe('the examples of the integrating page', () => {
   });
 
   test.concurrent.each([
-    ['bare.js', /^completed Re: Where is my order\?\n$/],
-    [
-      'sdk.js',
-      /^completed Re: Where is my order\?\n0 run_started\n.*\n7 run_ended\nticket-2 used 15 tokens\n$/s,
-    ],
+    ['submit.js', /^stored as [0-9a-f]{24}\n$/],
+    ['submit-bare.js', /^stored as [0-9a-f]{24}\n$/],
+    ['wait.js', /^completed Re: Where is my order\?\n0 run_started\n.*\n7 run_ended\n$/s],
     ['typed.js', /^HIGH\n$/],
     ['nest.js', /^Re: Can I change the address\? \(8 events\)\n$/],
     ['support.test.js', /pass 1\n. fail 0/],
@@ -120,12 +131,32 @@ describe('the examples of the integrating page', () => {
     expect(await node(file)).toMatch(printed);
   });
 
+  test('curl starts a run and prints its summary', async () => {
+    const { text } = examplesIn(INTENTS).find(({ language }) => language === 'sh');
+    // The first line names the default port and the admin key's file, and this server has its own of each.
+    const { stdout } = await start('sh', '-c', text.slice(text.indexOf('curl')));
+    expect(JSON.parse(stdout)).toMatchObject({ intentId: 'ticket-1', outcome: 'Re: Where is my order?' });
+  });
+
+  test.concurrent.for([
+    ['outcomes.js', 'earlier completed with 15 tokens\n'],
+    ['outcomes-bare.js', 'earlier completed\n'],
+  ])('%s hears of a run that ended before it began, and stops at SIGTERM', async ([file, line]) => {
+    await sdk.run({ definition: 'assistant', id: 'earlier', intent: 'hi' });
+    const service = start(process.execPath, file);
+    let printed = '';
+    service.child.stdout.on('data', (text) => (printed += text));
+    await Promise.race([service, until(() => printed.includes(line))]);
+    service.child.kill('SIGTERM');
+    expect(await service).toEqual({ stdout: expect.stringContaining(line), stderr: '' });
+  });
+
   test('`belay types` replaces its own file, and no other', async () => {
     expect(await project.belay(['types'])).toMatchObject({ code: 0 });
-    const before = readFileSync(join(project.dir, 'sdk.ts'), 'utf8');
-    const { code, stderr } = await project.belay(['types', '--out', 'sdk.ts']);
+    const before = readFileSync(join(project.dir, 'submit.ts'), 'utf8');
+    const { code, stderr } = await project.belay(['types', '--out', 'submit.ts']);
     expect([code, stderr]).toEqual([2, expect.stringContaining('`belay types` did not write it')]);
-    expect(readFileSync(join(project.dir, 'sdk.ts'), 'utf8')).toBe(before);
+    expect(readFileSync(join(project.dir, 'submit.ts'), 'utf8')).toBe(before);
   });
 });
 

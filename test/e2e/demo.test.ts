@@ -6,6 +6,7 @@ import { createModuleLoader } from '@belay/definitions';
 import Database from 'better-sqlite3';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { ADMIN_KEY, BELAY, createProject, ROOT } from '../support/belay.ts';
+import { examplesIn } from '../support/doc-examples.ts';
 import { errorReply, startModelServer } from '../support/model-server.ts';
 
 const DEFINITIONS = join(ROOT, 'definitions');
@@ -29,6 +30,13 @@ function demo({ dir }, environment = {}, root = ROOT) {
   });
 }
 
+/** The README's excerpt: whole lines in order, where a line of `…` stands for any number of them. */
+function readmeExcerpt() {
+  const { text } = examplesIn('README.md').find(({ language }) => language === 'text')!;
+  const literal = text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
+  return new RegExp(`^${literal.replaceAll('…\n', '(.*\n)*')}`, 'm');
+}
+
 function couponsIn(dataDir) {
   const crm = new Database(join(dataDir, 'crm.sqlite'), { readonly: true });
   try {
@@ -50,11 +58,7 @@ describe('the demo', SLOW, () => {
       BELAY_DATA: project.dataDir,
     });
     expect(code, stderr).toBe(0);
-    expect(stdout).toMatch(/^issued +\$15 for M-1001: within standing authority/m);
-    expect(stdout).toMatch(
-      /^sent to review +\$40 for M-1002: a coupon above \$20 needs a person's approval/m,
-    );
-    expect(stdout).toMatch(/^refused +\$10 for M-1003: the member has not agreed to receive offers/m);
+    expect(stdout).toMatch(readmeExcerpt());
     expect(stdout).toMatch(/This script now approves[^]*approval_decided +approve/);
     expect(stdout).toMatch(
       /run_started[^]*user_intent[^]*context_loaded[^]*model_selected +stand-in[^]*prompt_assembled[^]*reasoning/,
@@ -62,7 +66,6 @@ describe('the demo', SLOW, () => {
     expect(stdout).toMatch(
       /permission_check[^]*tool_called[^]*tool_result[^]* cost [^]*run_ended +completed/,
     );
-    expect(stdout).toContain('C-1  $15 for M-1001 (gold)\nC-2  $40 for M-1002 (platinum)\n');
     expect(stdout).toContain('A stand-in script, not a model');
     expect(existsSync(join(dataDir, 'server.json')), 'its server has stopped').toBe(false);
     expect(couponsIn(dataDir)).toEqual([
