@@ -1,14 +1,15 @@
-// Runs the examples of the governance page. Only their time zones are changed, to put the clock where a test needs it.
+// Runs the examples of the guides to rules, budgets, alerts and uncertain calls.
+// Only their time zones are changed, to put the clock where a test needs it.
 import { createHmac } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { eventsOf, until } from '../support/belay.ts';
-import { examplesIn, filesUnder } from '../support/doc-examples.ts';
+import { examplesIn } from '../support/doc-examples.ts';
 import { drop, json } from '../support/tool-server.ts';
 import { call, createWorld, decideAndEnd, pending, script, times, told } from './governance-fixture.ts';
-import { tool, verdictsOf, zoneAt } from './governance-fixture.ts';
+import { settlesAt, tool, verdictsOf, zoneAt } from './governance-fixture.ts';
 
-const PAGE = 'docs/guides/governance.md';
+const PAGES = ['rules', 'unknown-effects', 'budgets', 'alerts', 'conversations'];
 const SECRET = 'a-signing-secret';
 
 const at = (hour, text) => text.replace(/timezone: [\w/]+/, `timezone: ${zoneAt(hour)}`);
@@ -16,18 +17,21 @@ const at = (hour, text) => text.replace(/timezone: [\w/]+/, `timezone: ${zoneAt(
 let world, belay;
 
 beforeAll(async () => {
-  const examples = examplesIn(PAGE);
+  const examples = PAGES.flatMap((page) => examplesIn(`docs/guides/${page}.md`)).filter(({ file }) => file);
   const [settings, others] = [true, false].map((is) =>
     examples.filter(({ file }) => (file === 'belay.yaml') === is),
   );
-  const dba = filesUnder(PAGE, 'Database writes only inside a maintenance window')['agents/dba.yaml'];
+  const dba = examples.find(({ file }) => file === 'agents/dba.yaml').text;
+  const parts = settings.map(({ text }) => parse(at(12, text)));
+  const budgets = Object.assign({}, ...parts.map((it) => it.budgets));
   const dbaAt = (hour) => [`agents/dba-${hour}.yaml`, { ...parse(at(hour, dba)), name: `dba-${hour}` }];
   world = await createWorld({
-    settings: Object.assign({}, ...settings.map(({ text }) => parse(at(12, text)))),
+    settings: Object.assign({}, ...parts, { budgets }),
     files: Object.fromEntries([...others.map(({ file, text }) => [file, text]), ...[2, 6, 23].map(dbaAt)]),
     tools: [
       tool('query_database', { effect: 'read' }),
-      ...['update_database', 'manage_server', 'write_file', 'refund', 'send_offer'].map((name) => tool(name)),
+      ...['update_database', 'manage_server', 'write_file', 'refund'].map((name) => tool(name)),
+      ...['authenticate', 'send_offer', 'send_coupon'].map((name) => tool(name)),
     ],
   });
   const { url } = world.toolServer;
@@ -36,7 +40,7 @@ beforeAll(async () => {
 
 afterAll(() => world.close());
 
-describe.concurrent('the governance page', () => {
+describe.concurrent('the guides to governance', () => {
   test('a coupon is bound, looked up, reviewed and reconciled', async () => {
     const sent = () => world.toolServer.requests.filter(({ path }) => path === '/coupons');
     world.on('/members/m-1', () => json({ consented: true, coupons: sent().map(({ body }) => body) }));
@@ -92,12 +96,16 @@ describe.concurrent('the governance page', () => {
     expect(world.sent('file')).toMatchObject([{ body: { path: '/srv/reports/q1.txt' } }]);
   });
 
-  test('one refund for each order', async () => {
+  test('one refund for each order, once the customer is known', async () => {
     const [a, b] = ['a', 'b'].map((orderId) => [call('refund', { id: 'refund', orderId })]);
     // One script spans both turns, and its gap ends the first.
-    const turn = { definition: 'support', intent: JSON.stringify([a, null, a, b]), thread: 'ann' };
-    await belay.run(turn);
+    const turn = {
+      definition: 'accounts',
+      intent: JSON.stringify([a, [call('authenticate')], a, null, a, b]),
+      thread: 'ann',
+    };
 
+    expect(verdictsOf(await belay.run(turn))).toEqual(['denied', 'allowed', 'allowed']);
     expect(verdictsOf(await belay.run(turn))).toEqual(['denied', 'allowed']);
     expect(world.sent('refund').map(({ body }) => body.orderId)).toEqual(['a', 'b']);
   });
@@ -114,6 +122,19 @@ describe.concurrent('the governance page', () => {
         .toSorted(),
     ).toEqual(['m-0', 'm-1']);
     expect(runs.flatMap(told).filter((answer) => answer.includes('exhausted'))).toHaveLength(4);
+  });
+
+  test("a coupon that would pass the day's total is denied", async () => {
+    const steps = [300, 201, 200].map((value) => call('send_coupon', { value }));
+
+    expect(verdictsOf(await belay.run(script('promoter', steps)))).toEqual(['allowed', 'denied', 'allowed']);
+  });
+
+  test('model calls are paid from a budget', async () => {
+    const { usd } = await belay.run(script('helpdesk', []));
+
+    expect(usd).toBeGreaterThan(0);
+    await settlesAt(belay, 'model-costs', usd);
   });
 
   test('notify on error', async () => {

@@ -5,7 +5,7 @@ import { filesUnder } from '../support/doc-examples.ts';
 import { json } from '../support/tool-server.ts';
 import { call, createWorld, script, tool } from './governance-fixture.ts';
 
-const FILES = filesUnder('docs/guides/policies.md', 'Policies');
+const FILES = filesUnder('docs/guides/policies.md', 'Share rules among agents');
 const POLICY = FILES['policies/refunds.yaml'];
 const input = { type: 'object', properties: { id: { type: 'string' }, amount: { type: 'number' } } };
 const REFUNDS = { small: 5, middling: 100, large: 900 };
