@@ -4,7 +4,7 @@ import { FOLDER_LIMITS } from '@belay/definitions';
 import { expect, test } from 'vitest';
 import { LONGEST_WAIT_MS } from '../apps/gateway/src/runs/run-waits.ts';
 
-/** The constant behind each row of the table, in order, with words from that row. */
+/** The constant behind each row of the tables, with words from that row. */
 const ROWS = {
   intentBytes: 'An intent,',
   attachmentBytes: 'decoded',
@@ -16,8 +16,8 @@ const ROWS = {
   nesting: 'nesting',
   bundleBytes: 'published folder',
   bodyBytes: 'other HTTP body',
-  requestsPerSecond: 'Requests a second',
-  unknownKeysPerSecond: 'unknown keys',
+  requestsPerSecond: 'for each API key',
+  unknownKeysPerSecond: 'unknown API keys',
   sessionRequestsPerSecond: 'for each [session]',
   sessionOpenRequests: 'one session has open',
   sessionInputBytes: "session's `input`",
@@ -29,7 +29,7 @@ const ROWS = {
   retriesListed: '`belay retry`',
   modelReplyBytes: "model's reply",
   callsPerStep: 'calls in one step',
-  toolResultBytes: "tool's result",
+  toolResultBytes: "A tool's result",
   eventBytes: 'One event',
   errorLength: 'an error',
   childDepth: 'Child runs',
@@ -74,17 +74,13 @@ test('docs/reference/limits.md states every limit as the code has it', () => {
   // The other limits keep a message on the bus under its own.
   const { messageBytes: _, ...limits } = { ...LIMITS, ...FOLDER_LIMITS, waitMs: LONGEST_WAIT_MS };
   const rows = readFileSync(new URL('../docs/reference/limits.md', import.meta.url), 'utf8')
-    .split('\n## ')[0]
+    .split('\n## ')[1]
     .split('\n')
-    .filter((line) => line.startsWith('|'))
-    .slice(2)
+    .filter((line) => /^\| (?!What |-)/.test(line))
     .map((line) => line.split(/\s*\|\s*/).slice(1, 3));
 
   expect(Object.keys(ROWS).toSorted()).toEqual(Object.keys(limits).toSorted());
-  expect(rows).toEqual(
-    Object.entries(ROWS).map(([name, words]) => [
-      expect.stringContaining(words),
-      written(name, limits[name]),
-    ]),
-  );
+  expect(rows).toHaveLength(Object.keys(ROWS).length);
+  for (const [name, words] of Object.entries(ROWS))
+    expect(rows.filter(([what]) => what.includes(words)).map(([, limit]) => limit), name).toEqual([written(name, limits[name])]);
 });

@@ -71,7 +71,7 @@ function addDecision(program: Command, name: string, description: string): Comma
   return addCommand(program, name, description)
     .argument('<approvalId>')
     .option('--note <text>', 'a note for the log and the model')
-    .option('--on-behalf-of <person>', 'who decides, if the key is shared');
+    .option('--on-behalf-of <person>', 'who decides, if the API key is shared');
 }
 
 async function list({ json, ...filters }: JsonOption): Promise<void> {

@@ -9,9 +9,9 @@ import { printTable } from '../terminal/table.ts';
 export function addBudgets(program: Command): void {
   addCommand(program, 'budgets', 'show what is used and left of each budget in its current window')
     .argument('[name]', 'only this budget')
-    .option('--key <key>', 'only this key, where each has the limit to itself')
-    .option('--order <order>', 'key, or used for the fullest first (default key)')
-    .option('--limit <count>', 'how many keys of each budget to list (default 1000)')
+    .option('--key <key>', 'only this budget key')
+    .option('--order <order>', '`key` for by name, or `used` for the fullest first (default `key`)')
+    .option('--limit <count>', 'how many budget keys of each budget to list (default 1000)')
     .option('--cursor <cursor>', 'go on from an earlier page')
     .action(list);
 }

@@ -22,7 +22,7 @@ export function addErase(program: Command): void {
   addCommand(program, 'erase', "delete a person's runs for good, and leave a receipt of each")
     .option('--subject <value>', 'the person, as privacy.subject names them')
     .option('--run <runId>', 'one run, with its thread and all that came from it')
-    .option('--reason <text>', 'is kept, so it must name nobody')
+    .option('--reason <text>', 'why; it is kept for ever, so it must name nobody')
     .option('--dry-run', 'only list the runs')
     .option('--follow <erasureId>', 'wait for an erasure that has begun')
     .action(erase);

@@ -18,18 +18,18 @@ interface CreateOptions extends JsonOption {
 
 export function addKeys(program: Command): void {
   const keys = addCommand(program, 'keys', 'list, create, rotate and revoke API keys').action(list);
-  addCommand(keys, 'list', 'list keys, revoked ones too (the default)').action(list);
-  addCommand(keys, 'create', 'make a key, and print it once')
+  addCommand(keys, 'list', 'list API keys, revoked ones too (the default)').action(list);
+  addCommand(keys, 'create', 'make an API key, and print it once')
     .argument('<name>', 'who or what will use it, as the log will say')
     .option('--role <role>', 'a role from belay.yaml; repeat it for more', collectRoles)
     .option('--scope <scope>', 'such as runs:read; repeat it, or separate with commas', collectScopes)
-    .option('--definition <name>', "tie the key to this definition's runs and approvals")
+    .option('--definition <name>', "confine it to this definition's runs and approvals")
     .option('--force', 'accept a name that looks like a misspelling of a published one')
     .action(create);
-  addCommand(keys, 'rotate', 'give a key a new secret, and print it once; its runs and threads stay')
+  addCommand(keys, 'rotate', 'give an API key a new secret, and print it once; its runs and threads stay')
     .argument('<keyId>')
     .action(rotate);
-  addCommand(keys, 'revoke', 'stop a key from working, and cancel its unfinished runs')
+  addCommand(keys, 'revoke', 'stop an API key from working, and cancel its unfinished runs')
     .argument('<keyId>')
     .option('--dry-run', 'only say which runs it would cancel')
     .action(revoke);

@@ -19,7 +19,7 @@ export function addLegalHolds(program: Command): void {
   addCommand(program, 'hold', 'place a legal hold, which keeps runs from erasure and retention')
     .option('--subject <value>', "a person's runs, also those to come")
     .option('--run <runId>', 'one run, with its thread and all that comes from it')
-    .option('--reason <text>', 'is kept, so it must name nobody')
+    .option('--reason <text>', 'why; it is kept for ever, so it must name nobody')
     .option('--list', 'list the legal holds')
     .option('--release <legalHoldId>', 'release one, so that the erasures which wait for it go on')
     .action(hold);

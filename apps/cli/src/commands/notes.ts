@@ -17,7 +17,7 @@ export function addNotes(program: Command): void {
   const notes = addCommand(program, 'notes', "list and delete the notes in an agent's memory");
   const list = notes
     .command('list', { isDefault: true })
-    .description('list notes, by key (the default)')
+    .description('list notes, by memory key (the default)')
     .option('--json', 'print only JSON on stdout')
     .option('--cursor <cursor>', 'go on from an earlier page');
   const remove = addCommand(notes, 'delete', 'keep a note out of later prompts');

@@ -20,10 +20,10 @@ export function addSeals(program: Command): void {
     .action(printExport);
   addCommand(program, 'verify', 'check an export offline, or with no file, the whole store')
     .argument('[file]', 'an export, or - for standard input')
-    .option('--public-key <key>', 'the only key that may have signed: PEM or base64, or a file that holds it')
+    .option('--public-key <key>', 'the only signer to trust: PEM or base64, or a file that holds it')
     .action(verify);
-  addCommand(program, 'signer', 'print the public key that signs seals')
-    .option('--rotate', 'make a new key first; the old one hands over to it')
+  addCommand(program, 'signer', 'print the public half of the seal key')
+    .option('--rotate', 'make a new seal key first; the old one hands over to it')
     .action(signer);
 }
 

@@ -16,8 +16,8 @@ interface SignalOptions extends JsonOption {
 
 export function addSignal(program: Command): void {
   addCommand(program, 'signal', 'answer the calls that wait for an event')
-    .argument('<event>')
-    .argument('<key>')
+    .argument('<event>', 'the name of the event')
+    .argument('<key>', 'the signal key, which says what the event is about')
     .option('--data <json>', 'what the calls are told, as a JSON object or @file')
     .option('--id <id>', 'makes the command safe to repeat')
     .action(send);

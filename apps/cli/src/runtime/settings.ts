@@ -102,7 +102,7 @@ const ledgerRoles = z
 
 const retention = duration.pipe(z.number().min(1000, 'expected at least 1s'));
 
-const variables = z.object({
+export const variables = z.object({
   BELAY_DEFINITIONS: z.string().default('definitions'),
   BELAY_DATA: z.string().default('.belay'),
   BELAY_HOST: z.string().default('127.0.0.1'),
