@@ -82,5 +82,8 @@ test('docs/reference/limits.md states every limit as the code has it', () => {
   expect(Object.keys(ROWS).toSorted()).toEqual(Object.keys(limits).toSorted());
   expect(rows).toHaveLength(Object.keys(ROWS).length);
   for (const [name, words] of Object.entries(ROWS))
-    expect(rows.filter(([what]) => what.includes(words)).map(([, limit]) => limit), name).toEqual([written(name, limits[name])]);
+    expect(
+      rows.filter(([what]) => what.includes(words)).map(([, limit]) => limit),
+      name,
+    ).toEqual([written(name, limits[name])]);
 });

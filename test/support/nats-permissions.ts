@@ -1,4 +1,4 @@
-// A real nats-server with the configuration that docs/guides/operating.md gives, read from that page.
+// A real nats-server with the configuration that docs/guides/securing-nats.md gives, read from that page.
 import { findNatsServer } from '../../scripts/nats-server.mjs';
 import { run } from '../../scripts/programs.mjs';
 import { filesUnder } from './doc-examples.ts';
@@ -11,7 +11,7 @@ export const NO_MEMORY_STORAGE = 'jetstream { max_memory_store: 0 }\n';
 /** Each user's password is `<user>-secret`. */
 export function documentedConfig(): string {
   const passwords = USERS.map((user) => `${user.toUpperCase()}_PASSWORD: "${user}-secret"\n`).join('');
-  return passwords + filesUnder('docs/guides/operating.md', 'NATS permissions')['nats.conf'];
+  return passwords + filesUnder('docs/guides/securing-nats.md', 'NATS permissions')['nats.conf'];
 }
 
 export function signedInAs(url: string, user: string): string {

@@ -12,7 +12,7 @@ const APPROVAL = 'the [approval](http.md#an-approval)';
 const LIVE = '`{name, version}` of the version that is now live';
 const NEW_KEY = "the API key's record, with its secret in `key`";
 const ROLLOUTS = guide('Rollouts', 'rollouts.md');
-const PROJECTIONS = guide('Projections', 'projections.md');
+const PROJECTIONS = guide('Projections', 'rebuilding-projections.md');
 const COPYING = guide('Copying a store', 'stores.md#copying-a-store');
 
 export const NOTES: Readonly<Record<string, CommandNote>> = {
@@ -35,7 +35,7 @@ export const NOTES: Readonly<Record<string, CommandNote>> = {
   },
   types: {
     json: '`{file, definitions}`',
-    more: guide('Typed input and output', 'integrating.md#typed-input-and-output'),
+    more: guide('Typed input and output', 'publishing-intents.md#typed-input-and-output'),
   },
   serve: { json: 'one line, `{services, url}`', more: 'It writes its log to stderr.' },
   doctor: {
@@ -59,10 +59,10 @@ export const NOTES: Readonly<Record<string, CommandNote>> = {
     json: 'the [summary](http.md#the-summary)',
     more: "It also drops the run's [pending calls](../guides/background.md#cancelling).",
   },
-  retry: { json: `${LAST_SUMMARY}, or for many runs a report`, more: guide('Retry', 'long-work.md#retry') },
+  retry: { json: `${LAST_SUMMARY}, or for many runs a report`, more: guide('Retry', 'retry.md') },
   undo: {
     json: LAST_SUMMARY,
-    more: `It shows the undo's steps as \`belay run\` does. ${guide('Undo', 'long-work.md#undo')}`,
+    more: `It shows the undo's steps as \`belay run\` does. ${guide('Undo', 'undo.md')}`,
   },
   replay: {
     json: 'the report, or with `--prompt` the request',
@@ -106,7 +106,7 @@ export const NOTES: Readonly<Record<string, CommandNote>> = {
   'notes list': { json: '`{notes, nextCursor}`', more: '`belay notes <definition>` does the same.' },
   'notes delete': { json: 'the note' },
   budgets: { json: '`{budgets, nextCursor}`' },
-  usage: { json: '`{usage}`', more: guide('Usage', 'triggers.md#usage') },
+  usage: { json: '`{usage}`', more: guide('Usage', 'business-outcomes.md#usage') },
   'projections status': {
     json: '`{projections}`',
     more: `It exits 1 if a projection has failed. ${PROJECTIONS}`,

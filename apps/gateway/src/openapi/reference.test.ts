@@ -13,7 +13,13 @@ class Root {
 async function declaredRoutes() {
   const logger = { debug() {}, info() {}, warn() {}, error() {} };
   const closing = new AbortController().signal;
-  const platform = { bus: createLocalBus({ logger }), logger, clock: systemClock, closing, uniqueId: () => '' };
+  const platform = {
+    bus: createLocalBus({ logger }),
+    logger,
+    clock: systemClock,
+    closing,
+    uniqueId: () => '',
+  };
   const app = await createHttpApplication({
     module: Root,
     imports: [

@@ -1,4 +1,4 @@
-// The permissions that each service needs, spelt as docs/guides/operating.md spells them. A test compares the two.
+// The permissions that each service needs, spelt as docs/guides/securing-nats.md spells them. A test compares the two.
 import { STREAMS } from '@belay/contracts';
 import { STORE_STREAM } from './store-record.ts';
 import { WORK_STREAM } from './streams.ts';

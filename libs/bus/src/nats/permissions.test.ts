@@ -1,4 +1,4 @@
-// The configuration that docs/guides/operating.md gives, on a real nats-server.
+// The configuration that docs/guides/securing-nats.md gives, on a real nats-server.
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect, headers } from '@nats-io/transport-node';
 import { expect, it, onTestFinished, vi } from 'vitest';
