@@ -172,6 +172,7 @@ const TABLE: Row[] = [
   },
   { route: 'GET /api/usage', access: 'introspection:read', foreign: 200 },
   { route: 'GET /metrics', access: 'introspection:read', foreign: 403, global: true },
+  { route: 'GET /api/refused-edit', access: 'introspection:read', foreign: 403, global: true },
   { route: 'GET /api/budgets', access: 'introspection:read', foreign: 403, global: true },
   { route: 'GET /api/projections', access: 'admin', foreign: 403, global: true },
   { route: 'GET /api/projections/{name}', access: 'runs:read', foreign: 403, global: true },

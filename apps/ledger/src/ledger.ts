@@ -7,6 +7,7 @@ import { Background } from './background.ts';
 import { ControlApi } from './control/control-api.ts';
 import { Control } from './control/control.ts';
 import { DefinitionApi } from './definitions/definition-api.ts';
+import { RefusedEdits } from './definitions/refused-edits.ts';
 import { Ownership } from './dispatch/ownership.ts';
 import { Retention } from './erasure/retention.ts';
 import { KeyApi } from './keys/key-api.ts';
@@ -113,6 +114,10 @@ export class Ledger {
 
   get definitions(): DefinitionApi {
     return this.get(DefinitionApi);
+  }
+
+  get refusedEdits(): RefusedEdits {
+    return this.get(RefusedEdits);
   }
 
   get control(): ControlApi {

@@ -34,7 +34,7 @@ import {
   rebuild,
   rebuildRequest,
 } from './projection.ts';
-import { definitionInfo, published, retired } from './published.ts';
+import { definitionInfo, published, refusedEdit, retired } from './published.ts';
 import { replay } from './replay.ts';
 import { identifier, intent, runPage, runQuery, runStatus, summary } from './run.ts';
 import { trafficShare } from './rollout.ts';
@@ -182,6 +182,7 @@ const adminRequests = {
     reply: definitionVersion,
   },
   list_definitions: { request: nothing, reply: z.array(definitionInfo) },
+  read_refused_edit: { request: nothing, reply: refusedEdit.nullable() },
   list_budgets: { request: budgetPageQuery, reply: budgetPage },
   authenticate: {
     request: z.object({ keyHash: z.string() }),

@@ -47,6 +47,8 @@ export interface BrokenFile {
   readonly text: string;
   /** True for code, which may compute a name, and for a file that gave no text. */
   readonly opaque: boolean;
+  /** Set for code, whose error may be reported in a helper that it imports. */
+  readonly file?: string;
 }
 
 /** A definitions folder as written, with each file checked on its own but not yet against the others. */

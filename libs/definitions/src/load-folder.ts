@@ -41,21 +41,36 @@ export interface LoadResult {
 }
 
 /** Reads a definitions folder, imports its code tools, and reports every mistake in one pass. */
-export async function loadFolder(
+export async function loadFolder(dir: string, options: LoadOptions): Promise<LoadResult> {
+  return (await loadWithout(new Set(), dir, options)).loaded;
+}
+
+/** Loads the folder as if it lacked these files of agents, tools and policies. */
+export async function loadWithout(
+  leftOut: ReadonlySet<string>,
   dir: string,
-  { environment, askServers = false, offline = false, evals: withEvals, projections }: LoadOptions,
-): Promise<LoadResult> {
+  options: LoadOptions,
+): Promise<{ loaded: LoadResult; catalog?: Catalog }> {
   const report = new Report();
-  const folder = await readFolder(dir, report);
-  if (!folder) return { bundle: undefined, problems: report.problems() };
-  const catalog = new Catalog(folder, environment);
+  const folder = await readFolder(dir, report, leftOut);
+  if (!folder) return { loaded: { bundle: undefined, problems: report.problems() } };
+  const catalog = new Catalog(folder, options.environment);
+  return { loaded: await checkAndCompile(catalog, report, options), catalog };
+}
+
+async function checkAndCompile(
+  catalog: Catalog,
+  report: Report,
+  { askServers = false, offline = false, evals: withEvals, projections }: LoadOptions,
+): Promise<LoadResult> {
+  const { folder } = catalog;
   const writeServers = await bringInServers(catalog, report, askServers, offline);
   const { write, notTakenIn } = await bringInOperations(catalog, report, askServers);
   checkSettings(catalog);
   checkTools(catalog);
   checkPolicies(catalog);
   await checkAgents(catalog);
-  if (projections) await inspectProjections(dir, report, projections);
+  if (projections) await inspectProjections(folder.dir, report, projections);
   const bundle = report.failed ? undefined : compile(catalog);
   const evals = withEvals ? await readCases(folder, bundle, report) : undefined;
   if (!bundle || report.failed) return { bundle: undefined, problems: report.problems() };

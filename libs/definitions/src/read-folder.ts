@@ -20,10 +20,14 @@ import { validate, type Validated } from './schemas/validate.ts';
 import { skillNamesOf } from './skills.ts';
 
 /** Reads every file, and reports what is wrong with each alone. Undefined if `dir` is no definitions folder. */
-export async function readFolder(dir: string, report: Report): Promise<Folder | undefined> {
+export async function readFolder(
+  dir: string,
+  report: Report,
+  leftOut: ReadonlySet<string> = new Set(),
+): Promise<Folder | undefined> {
   const names = await readRoot(dir, report.file(WHOLE_FOLDER));
   if (!names) return undefined;
-  const reader = new FolderReader(dir, report);
+  const reader = new FolderReader(dir, report, leftOut);
   const settings = await reader.settings(names.filter((name) => SETTINGS_FILE.test(name)));
   const tools = await reader.tools();
   const policies = await reader.policies();
@@ -85,8 +89,10 @@ class FolderReader {
   readonly brokenTools: BrokenFile[] = [];
   readonly #dir: string;
   readonly #report: Report;
+  readonly #leftOut: ReadonlySet<string>;
 
-  constructor(dir: string, report: Report) {
+  constructor(dir: string, report: Report, leftOut: ReadonlySet<string>) {
+    this.#leftOut = leftOut;
     this.#dir = dir;
     this.#report = report;
   }
@@ -187,6 +193,6 @@ class FolderReader {
   async #list(folder: 'agents' | 'policies' | 'tools'): Promise<string[]> {
     const files = await listFiles(this.#dir, folder, this.#report);
     if (!files && folder === 'tools') this.brokenTools.push({ text: '', opaque: true });
-    return files ?? [];
+    return (files ?? []).filter((file) => !this.#leftOut.has(file));
   }
 }

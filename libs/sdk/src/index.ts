@@ -50,6 +50,7 @@ export type {
   Published,
   Rebuild,
   Replay,
+  RefusedEdit,
   Retired,
   LiveText,
   Role,

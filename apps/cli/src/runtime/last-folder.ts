@@ -31,9 +31,14 @@ export function readLastFolder({ dataDir, definitionsDir }: Folders): PartHashes
   }
 }
 
-export function writeLastFolder({ dataDir, definitionsDir }: Folders, bundle: Bundle): void {
+/** `kept` are earlier parts that `bundle` says nothing of, because it is only what was sound of the folder. */
+export function writeLastFolder(
+  { dataDir, definitionsDir }: Folders,
+  bundle: Bundle,
+  kept: PartHashes = {},
+): void {
   try {
-    const note = { identity: identityOf(definitionsDir), parts: partHashes(bundle) };
+    const note = { identity: identityOf(definitionsDir), parts: { ...kept, ...partHashes(bundle) } };
     replaceWhole(fileIn(dataDir), JSON.stringify(note));
   } catch {
     // The folder is published already, and without the note a later start only holds more back.

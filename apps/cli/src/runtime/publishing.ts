@@ -1,7 +1,23 @@
 import { existsSync } from 'node:fs';
-import { messageOf, UserError, type Bundle, type Environment, type Logger } from '@belay/contracts';
-import { partHashes, type PartHashes } from '@belay/core';
-import { formatProblem, loadFolder, watchFolder, type LoadResult } from '@belay/definitions';
+import {
+  messageOf,
+  named,
+  UserError,
+  type Bundle,
+  type Environment,
+  type FolderProblem,
+  type Logger,
+} from '@belay/contracts';
+import { agentsIn, partHashes, type PartHashes } from '@belay/core';
+import {
+  formatProblem,
+  loadFolder,
+  loadSoundPart,
+  watchFolder,
+  WHOLE_FOLDER,
+  type LoadResult,
+  type Problem,
+} from '@belay/definitions';
 import type { Ledger } from '@belay/ledger';
 import { readLastFolder, writeLastFolder } from './last-folder.ts';
 import type { Settings } from './settings.ts';
@@ -39,22 +55,31 @@ export class FolderPublisher {
     const loaded = await loadFolder(this.#settings.definitionsDir, { environment: this.#environment });
     const { bundle, problems } = loaded;
     if (bundle) return { ...loaded, bundle };
-    const errors = problems.filter(({ severity }) => severity === 'error').map(formatProblem);
-    const more = errors.length > 1 ? ` (\`belay check\` lists ${errors.length - 1} more)` : '';
-    throw new UserError(`${errors[0]}${more}`);
+    throw new UserError(summaryOf(problems.filter(({ severity }) => severity === 'error')));
   }
 
-  /** Gives a sentence for each part of the folder that was held back. */
-  async publish(ledger: Ledger, { bundle, pin, notTakenIn = [] }: ReadFolder): Promise<string[]> {
+  /**
+   * Gives a sentence for each part of the folder that was held back. What is not the `whole` folder removes nothing,
+   * since a part that it lacks may stand in a broken file, or be needed by an agent that was left as it is.
+   */
+  async publish(
+    ledger: Ledger,
+    { bundle, pin, notTakenIn = [] }: ReadFolder,
+    whole = true,
+  ): Promise<string[]> {
     // Before publishing: tools that were not pinned would be asked for again at the next start.
     await pin?.();
+    const parts = partHashes(bundle);
+    const isCovered = (part: string): boolean => whole || Object.hasOwn(parts, part);
+    const before = this.#before ?? readLastFolder(this.#settings);
     const past = {
-      before: this.#before ?? readLastFolder(this.#settings),
+      before: before && Object.fromEntries(Object.entries(before).filter(([part]) => isCovered(part))),
       watched: this.#before !== undefined,
     };
     const { published, retired, heldBack } = await ledger.definitions.publishFolder(bundle, past);
-    this.#before = partHashes(bundle);
-    writeLastFolder(this.#settings, bundle);
+    const kept = whole ? undefined : before;
+    this.#before = { ...kept, ...parts };
+    writeLastFolder(this.#settings, bundle, kept);
 
     const logger = this.#logger;
     for (const { name, version } of published)
@@ -64,10 +89,12 @@ export class FolderPublisher {
       );
     for (const name of retired)
       logger.info({ definition: name }, `Retired ${name}, which is no longer in the folder.`);
-    const warnings = heldBack.map(
-      (part) =>
-        `Held back the ${part}: the folder would undo a later change. To do that on purpose, run \`belay publish\`.`,
-    );
+    const warnings = heldBack
+      .filter(isCovered)
+      .map(
+        (part) =>
+          `Held back the ${part}: the folder would undo a later change. To do that on purpose, run \`belay publish\`.`,
+      );
     warnings.push(...notTakenIn);
     for (const warning of warnings) logger.warn({}, warning);
     return warnings;
@@ -97,7 +124,7 @@ export class FolderPublisher {
     };
   }
 
-  /** Publishes each edit since `watch`, one at a time. A broken edit leaves the last good version serving. */
+  /** Publishes each edit since `watch`, one at a time. The agents that an error touches keep their versions. */
   follow(ledger: Ledger, onEdit?: () => void): void {
     this.#onEdit = onEdit;
     this.#follower = ledger;
@@ -107,10 +134,32 @@ export class FolderPublisher {
   async #publishEdit(ledger: Ledger): Promise<void> {
     this.#editWaits = false;
     this.#onEdit?.();
+    const { refusedEdits } = ledger;
+    const lackedBy = (bundle?: Bundle): string[] =>
+      agentsIn(this.#before ?? {}).filter((name) => !named(bundle?.definitions ?? [], name));
     try {
-      await this.publish(ledger, await this.read());
+      const { errors, sound } = await loadSoundPart(this.#settings.definitionsDir, {
+        environment: this.#environment,
+      });
+      const whole = errors.length === 0;
+      let bundle = sound?.bundle;
+      if (bundle && !whole) bundle = await refusedEdits.withoutRelatives(bundle, lackedBy(bundle));
+      if (sound && bundle) await this.publish(ledger, { ...sound, bundle }, whole);
+      refusedEdits.note(errors.map(asFolderProblem), lackedBy(bundle));
+      if (!whole) this.#logger.error({}, `Some changed definitions were not published: ${summaryOf(errors)}`);
     } catch (error) {
-      this.#logger.error({}, `The changed definitions were not published: ${messageOf(error)}`);
+      const message = messageOf(error);
+      refusedEdits.note([{ file: WHOLE_FOLDER, line: 1, column: 1, message }], lackedBy());
+      this.#logger.error({}, `The changed definitions were not published: ${message}`);
     }
   }
+}
+
+function summaryOf(errors: readonly Problem[]): string {
+  const more = errors.length > 1 ? ` (\`belay check\` lists ${errors.length - 1} more)` : '';
+  return `${errors.map(formatProblem)[0]}${more}`;
+}
+
+function asFolderProblem({ file, line, column, field, message, fix }: Problem): FolderProblem {
+  return { file, line, column, message: [field && `${field}:`, message, fix].filter(Boolean).join(' ') };
 }

@@ -3,6 +3,7 @@ import {
   definitionVersion,
   LIMITS,
   published,
+  refusedEdit,
   retired,
   trafficShare,
   triggerStatus,
@@ -10,7 +11,7 @@ import {
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
-import { hideOtherDefinitions, holds, reaches } from '../auth/access.ts';
+import { hideOtherDefinitions, holds, reaches, withinAny } from '../auth/access.ts';
 import { Problem } from '../http/problem.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 import { exactBundle } from './exact-bundle.ts';
@@ -43,6 +44,16 @@ const TRIGGERS = route({
   path: '/api/definitions/{name}/triggers',
   access: 'introspection:read',
   answer: z.object({ triggers: z.array(triggerStatus) }),
+});
+
+const REFUSED_EDIT = route({
+  name: 'readRefusedEdit',
+  summary: 'Show the errors in the watched definitions folder, and the versions that serve meanwhile',
+  method: 'GET',
+  path: '/api/refused-edit',
+  access: 'introspection:read',
+  global: true,
+  answer: z.object({ refusedEdit: refusedEdit.nullable() }),
 });
 
 const PUBLISH = route({
@@ -100,6 +111,15 @@ export class DefinitionsController {
       .ask('list_triggers', { name })
       .catch((error: unknown) => hideOtherDefinitions(caller, name, error));
     return { triggers };
+  }
+
+  @Serve(REFUSED_EDIT)
+  async refused({ caller }: Call<typeof REFUSED_EDIT>): Answer<typeof REFUSED_EDIT> {
+    const edit = await this.ledger.ask('read_refused_edit', {});
+    const isAdminOfAll = withinAny(caller, 'admin') === undefined;
+    if (edit === null || isAdminOfAll) return { refusedEdit: edit };
+    const problems = edit.problems.map(({ file, line, column }) => ({ file, line, column }));
+    return { refusedEdit: { ...edit, problems } };
   }
 
   @Serve(PUBLISH)

@@ -6,8 +6,9 @@ import { provide } from '../wiring.ts';
 import { CatalogModule } from './catalog.module.ts';
 import { Catalog } from './catalog.ts';
 import { DefinitionApi } from './definition-api.ts';
+import { RefusedEdits } from './refused-edits.ts';
 
-const providers = [provide(DefinitionApi, Catalog, Control, WakeupIndex)];
+const providers = [provide(DefinitionApi, Catalog, Control, WakeupIndex), provide(RefusedEdits, Catalog)];
 
 @Module({ imports: [CatalogModule, ControlModule], providers, exports: providers })
 export class DefinitionsModule {}

@@ -2,7 +2,7 @@ import type { PublicBus, Subscription } from '@belay/bus';
 import type { Platform } from '@belay/service';
 import { ControlController } from '../control/control.controller.ts';
 import { ControlModule } from '../control/control.module.ts';
-import { DefinitionsController } from '../definitions/definitions.controller.ts';
+import { DefinitionsController, RefusedEditsController } from '../definitions/definitions.controller.ts';
 import { DefinitionsModule } from '../definitions/definitions.module.ts';
 import { DispatchModule } from '../dispatch/dispatch.module.ts';
 import { Sweeper } from '../dispatch/sweeper.ts';
@@ -137,6 +137,7 @@ export const RUNS_ROLE: Role = {
   controllers: [
     ControlController,
     DefinitionsController,
+    RefusedEditsController,
     ErasuresController,
     ForkController,
     KeysController,

@@ -28,7 +28,7 @@ export class CodeTools {
 
   async read(file: string): Promise<void> {
     const broken = await this.#exports.read(file);
-    if (broken) this.#broken.push(broken);
+    if (broken) this.#broken.push({ ...broken, file });
   }
 
   tools(): ReadTool[] {

@@ -41,6 +41,7 @@ import {
   type ProjectionStatus,
   type Published,
   type Rebuild,
+  type RefusedEdit,
   type Retired,
   type Role,
   type RollbackRequest,
@@ -55,6 +56,7 @@ import {
   legalHoldList,
   newKey,
   projectionList,
+  refusedEditReply,
   roleList,
   rolloutList,
   triggerList,
@@ -188,6 +190,11 @@ export class BelayClient extends RunClient {
   /** By default the latest version. Without `admin`, literal secrets are hidden. */
   readDefinition(name: string, version?: number): Promise<DefinitionVersion> {
     return this.http.json(definitionVersion, { path: ['definitions', name], query: { version } });
+  }
+
+  /** Null unless the server watches a definitions folder that now has errors. */
+  async readRefusedEdit(): Promise<RefusedEdit | null> {
+    return (await this.http.json(refusedEditReply, { path: ['refused-edit'] })).refusedEdit;
   }
 
   async listTriggers(definition: string): Promise<TriggerStatus[]> {

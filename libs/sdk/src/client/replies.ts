@@ -7,6 +7,7 @@ import {
   legalHold,
   projectionStatus,
   receivedRunEvent,
+  refusedEdit,
   role,
   rollout,
   summary,
@@ -23,6 +24,7 @@ export const haltList = z.object({ halts: z.array(halt) });
 export const legalHoldList = z.object({ legalHolds: z.array(legalHold) });
 export const projectionList = z.object({ projections: z.array(projectionStatus) });
 export const definitionList = z.object({ definitions: z.array(definitionInfo) });
+export const refusedEditReply = z.object({ refusedEdit: refusedEdit.nullable() });
 export const triggerList = z.object({ triggers: z.array(triggerStatus) });
 export const usageList = z.object({ usage: z.array(versionUsage) });
 
