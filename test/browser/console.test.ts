@@ -376,10 +376,7 @@ describe.skipIf(noBrowser)('the console', () => {
     await sees('Help more.');
     await keepScreenshot('compare');
 
-    expect(await page.locator('.diff :is(.good, .bad)').allTextContents()).toEqual([
-      '-  "instructions": "Help.",',
-      '+  "instructions": "Help more.",',
-    ]);
+    expect(await page.locator('.diff :is(.good, .bad)').allTextContents()).toEqual(['-Help.', '+Help more.']);
   });
 
   it('charts the runs of each definition version', async () => {

@@ -1,8 +1,10 @@
 import type { DefinitionInfo, DefinitionVersion } from '@belay/contracts';
-import type { ReactNode } from 'react';
-import { useApi, withQuery } from '../api.ts';
+import { useEffect, useState, type ReactNode } from 'react';
+import { LIVE, useApi, withQuery } from '../api.ts';
 import { visible } from '../format.ts';
-import { Link, useUrl } from '../shell/router.tsx';
+import { StartRun } from '../runs/start-run.tsx';
+import { changed, Link, useUrl } from '../shell/router.tsx';
+import { useCan } from '../shell/session.ts';
 import { Filter, type Option } from '../ui/forms.tsx';
 import { Code, Heading, Table, Tabs, When } from '../ui/parts.tsx';
 import { Empty, Loaded } from '../ui/states.tsx';
@@ -14,7 +16,7 @@ import { RollBackButton, RolloutView } from './rollout.tsx';
 import { useDefinitions } from './use-definitions.ts';
 
 export function DefinitionsPage({ id }: { id: string | undefined }): ReactNode {
-  const list = useDefinitions();
+  const list = useDefinitions(LIVE);
   if (id !== undefined)
     return <OneDefinition name={id} info={list.data?.definitions.find(({ name }) => name === id)} />;
   return (
@@ -57,6 +59,16 @@ function OneDefinition({ name, info }: { name: string; info: DefinitionInfo | un
   const query = useApi<DefinitionVersion>(
     withQuery(`/definitions/${name}`, { version: useUrl().searchParams.get('version') }),
   );
+  const { data, refetch } = query;
+  const isLive = !useUrl().searchParams.has('version');
+  const isBehind = isLive && data !== undefined && info !== undefined && data.version !== info.version;
+  // Only the list is polled, since a definition may hold megabytes of skills.
+  useEffect(() => {
+    if (!isBehind) return;
+    void refetch();
+    const retry = setInterval(() => void refetch({ cancelRefetch: false }), LIVE);
+    return () => clearInterval(retry);
+  }, [isBehind, refetch]);
   return (
     <Loaded query={query}>
       {(shown) => {
@@ -69,15 +81,30 @@ function OneDefinition({ name, info }: { name: string; info: DefinitionInfo | un
         return (
           <>
             <Heading title={name} about={visible(definition.description ?? '')}>
-              <Filter name="version" label="Version" options={[['', 'Live version'], ...versions]} />
+              <Filter
+                name="version"
+                label="Version"
+                options={[['', info ? `Live version (${info.version})` : 'Live version'], ...versions]}
+              />
               <Link className="button" to={`/runs?definition=${name}`}>
                 Its runs
               </Link>
+              {info && definition.driver !== 'mcp_external' && <StartButton name={name} />}
               {info && !info.candidate && info.version > 1 && (
                 <RollBackButton name={name} version={info.version} />
               )}
               <HaltButton definition={name} tools={definition.grants.map((grant) => grant.name)} />
             </Heading>
+            {info && !isLive && shown.version !== info.version && (
+              <div role="status" className="notice plain row between">
+                <span>
+                  This is version {shown.version}. Version {info.version} is live.
+                </span>
+                <Link className="button" to={changed({ version: null })}>
+                  Show the live version
+                </Link>
+              </div>
+            )}
             <RolloutView name={name} live={info?.version} />
             <Tabs
               tabs={{
@@ -91,5 +118,18 @@ function OneDefinition({ name, info }: { name: string; info: DefinitionInfo | un
         );
       }}
     </Loaded>
+  );
+}
+
+function StartButton({ name }: { name: string }): ReactNode {
+  const [isOpen, setOpen] = useState(false);
+  if (!useCan()('runs:write')) return null;
+  return (
+    <>
+      <button className="primary" onClick={() => setOpen(true)}>
+        Start a run
+      </button>
+      {isOpen && <StartRun definition={name} onClose={() => setOpen(false)} />}
+    </>
   );
 }

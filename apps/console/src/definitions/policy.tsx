@@ -1,8 +1,9 @@
-import type { DefinitionVersion, ToolGrant, ToolSpec, ValueSource } from '@belay/contracts';
-import type { ReactNode } from 'react';
+import type { Definition, DefinitionVersion, ToolGrant, ToolSpec, ValueSource } from '@belay/contracts';
+import { Fragment, type ReactNode } from 'react';
 import { duration, plural, visible } from '../format.ts';
 import { Badge, Facts, Prose, When } from '../ui/parts.tsx';
 import { Empty } from '../ui/states.tsx';
+import { authorityInEffect } from './authority.ts';
 
 const AUTHORITIES = {
   auto: <Badge tone="good">Automatic</Badge>,
@@ -52,7 +53,12 @@ export function Policy({
       ) : (
         <ul className="card grants">
           {grants.map((grant) => (
-            <Grant key={grant.name} grant={grant} tool={tools.find(({ name }) => name === grant.name)} />
+            <Grant
+              key={grant.name}
+              grant={grant}
+              autonomy={definition.autonomy}
+              tool={tools.find(({ name }) => name === grant.name)}
+            />
           ))}
         </ul>
       )}
@@ -122,17 +128,31 @@ function From({ policy }: { policy: string | undefined }): ReactNode {
   );
 }
 
-function Grant({ grant, tool }: { grant: ToolGrant; tool: ToolSpec | undefined }): ReactNode {
+interface GrantProps {
+  readonly grant: ToolGrant;
+  readonly tool: ToolSpec | undefined;
+  readonly autonomy: Definition['autonomy'];
+}
+
+function Grant({ grant, tool, autonomy }: GrantProps): ReactNode {
+  const { authorities, because } = authorityInEffect(autonomy, grant.authority, tool?.effect);
   return (
     <li className="stack tight">
       <div className="row">
-        <h3>
+        <h2>
           <code>{visible(grant.name)}</code>
-        </h3>
-        {AUTHORITIES[grant.authority]}
+        </h2>
+        {authorities.map((it) => (
+          <Fragment key={it}>{AUTHORITIES[it]}</Fragment>
+        ))}
         <small className="last">{tool && EFFECTS[tool.effect]}</small>
       </div>
       {tool?.description && <p className="muted">{visible(tool.description)}</p>}
+      {because && (
+        <p className="rule">
+          {because} The tool's own setting is <code>authority: {grant.authority}</code>.
+        </p>
+      )}
       {tool && <Reach tool={tool} />}
       {grant.rules.map(({ when, outcome, by, quorum, reason, policy }, index) => (
         <p key={index} className="rule">

@@ -4,8 +4,8 @@ import { SLOW, useApi } from '../api.ts';
 import { useCan } from '../shell/session.ts';
 import type { Option } from '../ui/forms.tsx';
 
-export function useDefinitions(): UseQueryResult<{ definitions: DefinitionInfo[] }> {
-  return useApi(useCan()('introspection:read') && '/definitions', SLOW);
+export function useDefinitions(everyMs = SLOW): UseQueryResult<{ definitions: DefinitionInfo[] }> {
+  return useApi(useCan()('introspection:read') && '/definitions', everyMs);
 }
 
 /** Empty for a key that may not list them. */

@@ -131,7 +131,9 @@ function withinBounds(value: number | string, schema: JsonObject): Reading<Json>
 
 /** The server's refusal names each field that misfits, as in `… not valid: items[0].sku must …; to is required`. */
 export function errorsIn(refusal: string): Errors {
-  const problems = refusal.split(/ not valid: (.*)/s)[1]?.split('; ') ?? [];
+  const ofCall = / not valid: (.*)/s.exec(refusal);
+  const ofInput = / does not fit the schema of \S+: (.*)\.$/s.exec(refusal);
+  const problems = (ofCall ?? ofInput)?.[1]?.split('; ') ?? [];
   return new Map(
     problems.map((problem) => {
       const [name = '', complaint = ''] = problem.split(/ (.*)/s);

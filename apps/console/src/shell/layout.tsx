@@ -1,8 +1,10 @@
 import { use, useEffect, useRef, type ComponentType, type ReactNode } from 'react';
 import { storeKey, useAction } from '../api.ts';
 import { ApprovalsPage, usePending } from '../approvals/approvals-page.tsx';
+import { BudgetsPage } from '../budgets/budgets-page.tsx';
 import { DefinitionsPage } from '../definitions/definitions-page.tsx';
 import { HaltNotice, useHalts } from '../definitions/halts.tsx';
+import { RefusedEditNotice } from '../definitions/refused-edit.tsx';
 import { visible } from '../format.ts';
 import { KeysPage } from '../keys/keys-page.tsx';
 import { OverviewPage } from '../overview/overview-page.tsx';
@@ -30,6 +32,7 @@ const SECTIONS: readonly Section[] = [
   { path: 'threads', title: 'Conversation', scope: 'runs:read', under: 'runs', Page: ThreadPage },
   { path: 'approvals', title: 'Approvals', scope: 'approvals:decide', Page: ApprovalsPage },
   { path: 'definitions', title: 'Definitions', scope: 'introspection:read', Page: DefinitionsPage },
+  { path: 'budgets', title: 'Budgets', scope: 'introspection:read', reach: 'everywhere', Page: BudgetsPage },
   { path: 'keys', title: 'Keys', scope: 'admin', reach: 'everywhere', Page: KeysPage },
   { path: 'privacy', title: 'Personal data', scope: 'admin', reach: 'everywhere', Page: PrivacyPage },
 ];
@@ -75,6 +78,7 @@ export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
             Disconnected from Belay. What you see may be out of date. Trying again…
           </p>
         )}
+        <RefusedEditNotice />
         {halts.map((halt) => (
           <HaltNotice key={halt.haltId} halt={halt} />
         ))}

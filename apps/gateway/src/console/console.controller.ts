@@ -14,7 +14,7 @@ const PAGE = route({
   name: 'readConsole',
   summary: 'The console, at the URL of each of its views',
   path: '/',
-  alias: ['/runs', '/approvals', '/definitions', '/keys', '/privacy']
+  alias: ['/runs', '/approvals', '/definitions', '/budgets', '/keys', '/privacy']
     .flatMap((page) => [page, `${page}/{id}`])
     .concat('/threads/{definition}/{thread}', CALLBACK_PATH),
   raw: 'text/html; charset=utf-8',
