@@ -1,6 +1,9 @@
 // The examples of docs/guides/apis.md, on the built command. Each run is replayed when the project closes.
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { createJiti } from 'jiti';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { api, eventsOf } from '../support/belay.ts';
+import { api, eventsOf, ROOT } from '../support/belay.ts';
 import { filesUnder } from '../support/doc-examples.ts';
 import { startNats } from '../support/nats.ts';
 import { startNestOrders } from '../support/nest-orders/service.ts';
@@ -118,4 +121,17 @@ it('secrets that were written out are hidden from a key without admin', async ()
     [belay, api(belay.url, key)].map((each) => each.get('/api/definitions/careless')),
   );
   expect(shown.map((each) => JSON.stringify(each).split('written-out').length - 1)).toEqual([2, 0]);
+});
+
+it("the page's own controller answers its tool", async () => {
+  const { dir } = world.project;
+  symlinkSync(join(ROOT, 'node_modules'), join(dir, 'node_modules'));
+  const { OrdersController } = await createJiti(dir).import(join(dir, 'definitions/orders.controller.ts'));
+  await orders.close();
+  orders = await startNestOrders({ servers: nats.url }, OrdersController);
+  const script = world.script([5, 500].map((amount) => calling('refund_order', { amount })));
+
+  await belay.run(script.intent);
+
+  expect(answersIn(script.requests[2])).toEqual(['{"refunded":5}', 'Error: {"code":"too_much"}']);
 });

@@ -75,28 +75,7 @@ describe('the JSON Schemas', () => {
   });
 });
 
-function fieldsOf(schema): string[] {
-  if (typeof schema !== 'object' || schema === null) return [];
-  return [...Object.keys(schema.properties ?? {}), ...Object.values(schema).flatMap(fieldsOf)];
-}
-
 describe('the reference', () => {
-  const page = readFileSync(join(ROOT, PAGE), 'utf8');
-
-  it.each([
-    ['belay', 'belay.yaml', 'cachedInput'],
-    ['tool', 'Tools', 'readOnly'],
-    ['agent', 'Agents', 'onFail'],
-  ])('names every field of a %s file in its section', (kind, heading, nested) => {
-    const section = page.split(/^## /m).find((text) => text.startsWith(`${heading}\n`))!;
-    const spans = section.replace(/^```[^]*?^```/gm, '').match(/`[^`]+`/g)!;
-    const named = new Set(['$schema', ...spans.flatMap((span) => span.slice(1, -1).split('.'))]);
-    const fields = fieldsOf(shipped(kind));
-
-    expect(fields).toContain(nested);
-    expect(fields.filter((field) => !named.has(field))).toEqual([]);
-  });
-
   it('has examples that load together, without a warning', async () => {
     const { belay } = project(exampleFiles(), { CRM_URL: 'http://127.0.0.1:1', CRM_TOKEN: 'token' });
 

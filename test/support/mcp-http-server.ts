@@ -11,6 +11,7 @@ import { createServer, listed } from './mcp-server.mjs';
 export async function startMcpServer(
   revision = 'newest',
   list = (_cursor) => ({ tools: [listed('search')] }),
+  closeWith = onTestFinished,
 ) {
   const notes = [];
   const headers = [];
@@ -41,7 +42,7 @@ export async function startMcpServer(
   });
   await once(http.listen(0, '127.0.0.1'), 'listening');
   const close = () => new Promise<void>((resolve) => http.close(() => resolve()).closeAllConnections());
-  onTestFinished(close);
+  closeWith(close);
   return {
     url: `http://127.0.0.1:${(http.address() as AddressInfo).port}/mcp`,
     notes,

@@ -1,6 +1,6 @@
 // A user's Nest microservice, on Nest's own NATS transport. It knows nothing of Belay.
 import 'reflect-metadata';
-import { Controller, Inject, Module } from '@nestjs/common';
+import { Controller, Inject, Module, type Type } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import {
   Ctx,
@@ -36,11 +36,14 @@ class OrdersController {
 @Module({})
 class OrdersModule {}
 
-export async function startNestOrders(options: { servers: string; user?: string; pass?: string }) {
+export async function startNestOrders(
+  options: { servers: string; user?: string; pass?: string },
+  controller: Type = OrdersController,
+) {
   const refunds: object[] = [];
   const providers = [{ provide: 'refunds', useValue: refunds }];
   const app = await NestFactory.createMicroservice<MicroserviceOptions>(
-    { module: OrdersModule, controllers: [OrdersController], providers },
+    { module: OrdersModule, controllers: [controller], providers },
     // oxlint-disable-next-line typescript/no-unsafe-class-instance-assignment -- Nest declares its options as a class
     { transport: Transport.NATS, options, logger: false },
   );
