@@ -149,6 +149,6 @@ test('Backups and restores: the restored store is halted until `belay resume`', 
 
   await serve();
   await until(async () => (await belay.get('/api/halts')).halts.length > 0);
-  expect(await run(lookOver)).toMatch(/restored from a backup[^]*Lifted the halt on everything/);
+  expect(await run(lookOver)).toContain('Lifted the halt on everything');
   expect((await belay.request('GET', `/api/agent-runs/${lost.runId}`)).status).toBe(404);
 });

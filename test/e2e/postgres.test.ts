@@ -38,6 +38,34 @@ async function approve(server, { runId }) {
 
 const refusal = (words) => ({ code: 2, stderr: expect.stringContaining(words) });
 
+/** Copies, dumps, restores and queries a SQLite store of three runs as the guides say, with the rights that they give. */
+async function followTheGuides(project, postgres) {
+  const { host, port } = postgres;
+  const env = { PATH: postgresProgram('') + delimiter + process.env.PATH, PGHOST: host, PGPORT: `${port}` };
+  // The name `belay` is the superuser's here.
+  const renamed = {
+    'belay:secret@db.example.com': `shop:secret@${host}:${port}`,
+    'USER belay': 'USER shop',
+    'AUTHORIZATION belay': 'AUTHORIZATION shop',
+  };
+  const run = async (example) => {
+    const login = { PGUSER: POSTGRES_USER, PGPASSWORD: POSTGRES_PASSWORD };
+    const { stdout, stderr, failed } = await inShell(project, example, renamed, { ...env, ...login });
+    expect(failed, stderr).toEqual([]);
+    return stdout;
+  };
+  const sql = (heading) =>
+    `psql -XAt -v ON_ERROR_STOP=1 -d belay <<'SQL'\n${textsUnder('guides/postgres', heading)[0]}SQL\n`;
+  const [there, back] = textsUnder('guides/stores', 'Copying a store');
+  const [dump, restore] = textsUnder('guides/postgres', 'Backups');
+  await postgres.sql('CREATE DATABASE belay');
+
+  await run(sql('Rights') + there + dump + `psql -X -d belay -c 'TRUNCATE belay.records'\n` + restore);
+
+  expect(await run(sql('Querying the log'))).toBe('completed|3\n');
+  expect(await run(back)).toContain('verified and in the same order');
+}
+
 describeWithPostgres('Belay on PostgreSQL', () => {
   let postgres;
   beforeAll(async () => void (postgres = await startPostgres()));
@@ -67,37 +95,6 @@ describeWithPostgres('Belay on PostgreSQL', () => {
     expect(bank.requests).toHaveLength(1);
     expect(await project.belay(['verify'], env)).toMatchObject({ code: 0 });
     expect(JSON.stringify([output, refused.body])).not.toContain(POSTGRES_PASSWORD);
-  });
-
-  it('copies, queries, dumps and restores a store as the guides say, with the rights that they give', async () => {
-    const { project } = await setUp();
-    const server = await project.serve();
-    await approve(server, await server.run(PAY));
-    await server.stop();
-    const { host, port } = postgres;
-    const env = { PATH: postgresProgram('') + delimiter + process.env.PATH, PGHOST: host, PGPORT: `${port}` };
-    // The name `belay` is the superuser's here.
-    const renamed = {
-      'belay:secret@db.example.com': `shop:secret@${host}:${port}`,
-      'USER belay': 'USER shop',
-      'AUTHORIZATION belay': 'AUTHORIZATION shop',
-    };
-    const run = async (example) => {
-      const login = { PGUSER: POSTGRES_USER, PGPASSWORD: POSTGRES_PASSWORD };
-      const { stdout, stderr, failed } = await inShell(project, example, renamed, { ...env, ...login });
-      expect(failed, stderr).toEqual([]);
-      return stdout;
-    };
-    const sql = (heading) =>
-      `psql -XAt -v ON_ERROR_STOP=1 -d belay <<'SQL'\n${textsUnder('guides/postgres', heading)[0]}SQL\n`;
-    const [there, back] = textsUnder('guides/stores', 'Copying a store');
-    const [dump, restore] = textsUnder('guides/postgres', 'Backups');
-    await postgres.sql('CREATE DATABASE belay');
-
-    await run(sql('Rights') + there + dump + `psql -X -d belay -c 'TRUNCATE belay.records'\n` + restore);
-
-    expect(await run(sql('Querying the log'))).toBe('completed|1\n');
-    expect(await run(back)).toContain('verified and in the same order');
   });
 
   it(
@@ -134,6 +131,8 @@ describeWithPostgres('Belay on PostgreSQL', () => {
       const reopened = await project.belay(['store', 'reopen', '--json'], envOf(onPostgres));
       expect(JSON.parse(reopened.stdout)).toEqual({ reopened: true });
       expect(await copy(onPostgres, 'sqlite:stale')).toMatchObject({ code: 0 });
+
+      await followTheGuides(project, postgres);
     },
   );
 });

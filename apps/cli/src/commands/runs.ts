@@ -23,7 +23,7 @@ export function addRuns(program: Command): void {
     .addOption(new Option('--fault <fault>', 'only runs that ended with this fault').choices(fault.options))
     .option('--thread <name>', 'only runs of this thread')
     .option('--intent-id <id>', 'only the runs with this intent id')
-    .option('--requester <name>', 'only runs that this key started')
+    .option('--requester <name>', 'only runs that this API key started')
     .option('--since <time>', 'only runs started since this ISO 8601 date or time')
     .option('--ended-since <time>', 'only runs that ended since then')
     .option('--limit <count>', 'how many to list (default 50)')

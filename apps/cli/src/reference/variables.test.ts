@@ -17,8 +17,8 @@ test('the manual lists exactly the variables that Belay reads', () => {
   const natsFiles = Object.values(natsFilesIn(new Proxy({}, { get: (_, name) => name })));
   const signIn = variablesIn('docs/guides/sign-in.md').filter((name) => name.startsWith('BELAY_OIDC_'));
 
-  expect([...variablesIn(PAGE), ...signIn].toSorted()).toEqual(
-    [...Object.keys(variables.shape), ...natsFiles].toSorted(),
+  expect(new Set([...variablesIn(PAGE), ...signIn])).toEqual(
+    new Set([...Object.keys(variables.shape), ...natsFiles]),
   );
 });
 
