@@ -12,10 +12,12 @@ import { reportError } from '../../apps/cli/src/exit.ts';
 import { createProgram } from '../../apps/cli/src/program.ts';
 import { readSettings, SERVICES } from '../../apps/cli/src/runtime/settings.ts';
 import { startRuntime } from '../../apps/cli/src/runtime/start.ts';
+import * as version from '../../apps/cli/src/version.ts';
 import { ADMIN_KEY, api, ROOT } from './belay.ts';
 import { examplesIn } from './doc-examples.ts';
 
-export const MODELS = 'models: { default: { standIn: ./stand-in.js }, backup: { standIn: ./stand-in.js } }\n';
+const MODELS =
+  "models: { default: { standIn: ./stand-in.js, model: '${MODEL:-}', baseUrl: '${MODEL_URL:-}' }, backup: { standIn: ./stand-in.js } }\n";
 
 /** For a message that `script` lists, or that is itself such a list, it gives those replies in turn. */
 export const standIn = (script = {}) => `export default ({ definition, messages }) => {
@@ -48,7 +50,11 @@ async function inThisProcess(line: string) {
   const words = [...line.matchAll(/(['"])(.*?)\1|\S+/g)].map(([word, , quoted]) => quoted ?? word);
   let printed = '';
   const spies = [process.stdout, process.stderr].map((stream) =>
-    vi.spyOn(stream, 'write').mockImplementation((text) => Boolean((printed += text))),
+    vi.spyOn(stream, 'write').mockImplementation((text, written) => {
+      printed += text;
+      if (typeof written === 'function') written();
+      return true;
+    }),
   );
   // A command's handlers of Ctrl-C would outlive it here.
   const on = process.on.bind(process);
@@ -84,7 +90,11 @@ export function write(files, folder = 'definitions') {
 export async function serveProject(files?, variables = {}) {
   const [before, dir] = [process.cwd(), mkdtempSync(join(tmpdir(), 'belay-guide-'))];
   process.chdir(dir);
+  // Only the built package can find its own manifest by name.
+  const versionSpy = vi.spyOn(version, 'packageVersion').mockReturnValue('0.0.0');
   onTestFinished(() => {
+    versionSpy.mockRestore();
+    vi.unstubAllEnvs();
     process.chdir(before);
     rmSync(dir, { recursive: true, force: true });
   });
@@ -106,6 +116,7 @@ export async function serveProject(files?, variables = {}) {
     environment,
     services: SERVICES,
     mode: 'run',
+    throwaway: true,
   });
   onTestFinished(() => runtime.stop());
   const url = runtime.url!;

@@ -49,7 +49,8 @@ test('evals: the cases pass for an agent that refunds, and a conversation become
     'Please look again and refund it.': refunding,
     'It is o1.': refunding,
     judge: ['{"reason": "A script says so.", "pass": true}'],
-    customer: ['It is o1. [END]'],
+    'Hello. How can I help you?': ['It is o1.'],
+    'Done.': ['[END]'],
   });
   const agent = { name: 'support', tools: ['get_order', 'search_help', 'refund'] };
   const belay = await serveProject({

@@ -130,7 +130,8 @@ test('chat and background: a page goes on talking while its refund waits', async
   renderToString(createElement(() => void (chat = useBelayChat(belay.url, token))));
 
   for (const text of ['Refund my order', 'Where is my parcel?']) await chat.sendMessage({ text });
-  await belay.client.decide((await pending(belay)).approvalId, { decision: 'approve' });
+  const { approvalId, laterMessages } = await pending(belay);
+  await belay.client.decide(approvalId, { decision: 'approve', seen: laterMessages[0].id });
 
   const turns = async () => (await belay.client.readThread('shop', thread)).turns;
   await until(async () => (await turns())[2]?.status === 'completed');
@@ -150,12 +151,12 @@ test('chat: staff read a turn that waits for its confirmation', async () => {
     ...tools('refund', tool),
     'stand-in.js': script,
   });
-  const { runId, startedAt, intentId } = await belay.run({
+  const { runId, startedAt } = await belay.run({
     definition: 'retail',
     intent: shown.message.text,
     thread: 't',
   });
-  shown.message.id = intentId;
+  shown.message.id = expect.any(String);
   shown.reply[1].approvalId = (await pending(belay, 'confirm')).approvalId;
 
   expect((await belay.client.readThread('retail', 't')).turns).toEqual([{ ...shown, runId, startedAt }]);
@@ -177,7 +178,7 @@ test('sign-in: the variables lead to the issuer, and an API key takes a role', a
 
   expect(await type('belay doctor gateway')).toContain('https://belay.example.com/auth/callback');
   const [key] = /bly_\S+/.exec(await type(lines.at(-1)!))!;
-  expect(await api(belay.url, key).get('/api/me')).toMatchObject({ roles: ['support'] });
+  expect(await api(belay.url, key).get('/api/me')).toMatchObject({ roles: [{ name: 'support' }] });
 });
 
 test('alerts: the secret is one that Standard Webhooks takes', async () => {

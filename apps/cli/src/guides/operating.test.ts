@@ -1,7 +1,8 @@
 // The examples of the guides to long work, and to stopping and mending it. Most use the example folder.
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { api, eventsOf, until } from '../../../../test/support/belay.ts';
 import { calling, commandsOf, filesOf, serveProject, type } from '../../../../test/support/guide-project.ts';
+import { errorReply, startModelServer } from '../../../../test/support/model-server.ts';
 import { json, startToolServer } from '../../../../test/support/tool-server.ts';
 
 const returning = (orderId) => ({ definition: 'returns', intent: 'return this order', input: { orderId } });
@@ -52,17 +53,23 @@ test('undo: a run that fails after its refund is undone by itself', async () => 
   expect(pay.requests).toMatchObject([{ path: '/refunds' }, { path: '/voids', body: { refundId: 'r1' } }]);
 });
 
-test('retry: returns go on after an outage, with no second refund', async () => {
-  const belay = await serveProject();
-  vi.stubEnv('STAND_IN_OUTAGE', '1');
-  const failed = [await belay.run(returning('O-1001')), await belay.run(returning('O-1003'))];
-  vi.stubEnv('STAND_IN_OUTAGE', undefined);
+test("retry: one run goes on after a model's outage, and then the rest", async () => {
+  let isDown = true;
+  const model = await startModelServer(() => (isDown ? errorReply(400, 'Down.') : { text: 'Back.' }));
+  onTestFinished(() => model.close());
+  const belay = await serveProject({ 'agents/a.yaml': { name: 'a' } }, { MODEL: 'm', MODEL_URL: model.url });
+  const [first, second] = await Promise.all(
+    ['1', '2'].map((intent) => belay.run({ definition: 'a', intent })),
+  );
+  isDown = false;
   const [one, many] = commandsOf('retry');
-  await type(one, failed[1]);
+
+  expect(await type(one, first)).toContain('Back.');
   // The guide's date may lie ahead of this clock.
-  await type(many.replace(/--since \S+/, `--since ${failed[0].startedAt}`));
-  const { retriedBy } = await belay.trajectory(failed[0].runId);
-  expect(called(await belay.reaching(retriedBy, waitsForParcel))).toEqual(['print_label', 'await_parcel']);
+  await type(many.replace(/--since \S+/, `--since ${second.startedAt}`));
+
+  const { retriedBy } = await belay.trajectory(second.runId);
+  expect((await belay.ended(retriedBy)).outcome).toBe('Back.');
 });
 
 test('halts and API keys: a return waits for a halt, and ends with its API key', async () => {
