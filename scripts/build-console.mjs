@@ -6,12 +6,13 @@ import { licences } from './licences.mjs';
 
 const ROOT = resolve(import.meta.dirname, '..');
 const SOURCE = join(ROOT, 'apps', 'console');
+const CONTRACTS = join(ROOT, 'libs', 'contracts', 'src');
 const BUILDS = join(ROOT, '.cache', 'console-builds');
 const BUILDS_KEPT_MS = 60 * 60 * 1000;
 
 function hashOfInputs() {
-  const sources = fs
-    .readdirSync(SOURCE, { recursive: true, withFileTypes: true })
+  const sources = [SOURCE, CONTRACTS]
+    .flatMap((folder) => fs.readdirSync(folder, { recursive: true, withFileTypes: true }))
     .filter((entry) => entry.isFile() && !entry.name.endsWith('.test.ts'))
     .map((entry) => join(entry.parentPath, entry.name));
   const hash = createHash('sha256');

@@ -27,12 +27,15 @@ it('never shows an unknown or a tiny cost as nothing', () => {
   ]);
 });
 
-it('gives durations in the nearest unit', () => {
-  expect([12, 1500, 90_000, 5_400_000, 259_200_000].map(duration)).toEqual([
-    '12 ms',
-    '1.5 s',
-    '1 min',
-    '1 h 30 min',
-    '3 days',
-  ]);
-});
+it.each([
+  [12, '12 ms'],
+  [999.7, '1 s'],
+  [1500, '1.5 s'],
+  [59_960, '1 min'],
+  [88_000, '1 min 28 s'],
+  [3_599_700, '1 h'],
+  [7_170_000, '2 h'],
+  [5_400_000, '1 h 30 min'],
+  [255_600_000, '2 days 23 h'],
+  [259_200_000, '3 days'],
+])('gives %d ms as %s', (ms, text) => expect(duration(ms)).toBe(text));

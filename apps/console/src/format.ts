@@ -1,5 +1,6 @@
-import type { JsonObject } from '@belay/contracts';
+import type { JsonObject, OpenWait, WaitingFor } from '@belay/contracts';
 import { parseJson } from '@belay/contracts/numbers';
+import { inTwoUnits } from '@belay/contracts/time-units';
 
 /** Controls, bidi marks and whatever takes no room, except the joiners inside an emoji. */
 const HIDDEN =
@@ -60,13 +61,28 @@ export function usd(value: number | null): string {
   return `$${value.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: value < 1 ? 4 : 2 })}`;
 }
 
+const UNIT_NAMES = { s: 's', m: 'min', h: 'h' } as const;
+
 export function duration(ms: number): string {
-  if (ms < 1000) return `${Math.max(0, Math.round(ms))} ms`;
-  if (ms < 60_000) return `${Number((ms / 1000).toFixed(1))} s`;
-  const minutes = Math.floor(ms / 60_000);
-  if (minutes < 60) return `${minutes} min`;
-  if (minutes >= 48 * 60) return `${Math.floor(minutes / (24 * 60))} days`;
-  return `${Math.floor(minutes / 60)} h${minutes % 60 === 0 ? '' : ` ${minutes % 60} min`}`;
+  if (Math.round(ms) < 1000) return `${Math.max(0, Math.round(ms))} ms`;
+  const tenths = Math.round(ms / 100);
+  if (tenths < 600) return `${tenths / 10} s`;
+  return inTwoUnits(ms)
+    .map(([amount, unit]) => (unit === 'd' ? plural(amount, 'day') : `${amount} ${UNIT_NAMES[unit]}`))
+    .join(' ');
+}
+
+const AWAITED = {
+  approval: 'for a person',
+  halt: 'on a halt',
+  event: 'for a signal',
+  time: 'for a set time',
+};
+
+/** The words that follow "Waiting". */
+export function awaited(waitingFor: WaitingFor | null, waits: readonly OpenWait[] = []): string {
+  const signal = waitingFor === 'event' && waits.find(({ event }) => event)?.event;
+  return signal ? `for ${visible(signal)}` : waitingFor ? AWAITED[waitingFor] : '';
 }
 
 const MOMENT = new Intl.DateTimeFormat(undefined, {

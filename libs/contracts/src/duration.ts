@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { UNIT_MS } from './time-units.ts';
 
-const UNIT_MS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 };
+export { formatDuration } from './time-units.ts';
 
 /** Milliseconds, from text such as `500ms`, `30s`, `10m`, `24h` or `7d`. */
 export const duration = z.string({ error: 'expected a duration such as 30s' }).transform((text, context) => {
@@ -10,12 +11,3 @@ export const duration = z.string({ error: 'expected a duration such as 30s' }).t
   context.addIssue({ code: 'custom', message: 'expected a duration such as 500ms, 30s, 10m, 24h or 7d' });
   return z.NEVER;
 });
-
-/** The shortest exact spelling of a duration. */
-export function formatDuration(ms: number): string {
-  const [unit, size] = Object.entries(UNIT_MS).find(([, unitMs]) => ms >= unitMs && ms % unitMs === 0) ?? [
-    'ms',
-    1,
-  ];
-  return `${ms / size}${unit}`;
-}

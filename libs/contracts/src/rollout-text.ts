@@ -1,5 +1,5 @@
-// How the command, the console and alerts word a rollout's figures.
-import { formatDuration } from './duration.ts';
+// How the command, the console and alerts word a rollout's figures. The console imports this file by itself, without zod.
+import { formatDuration } from './time-units.ts';
 import type { Estimate, Measure, Watched } from './rollout.ts';
 
 export const FINDINGS: Readonly<Record<Measure['finding'], string>> = {

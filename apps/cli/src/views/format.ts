@@ -1,4 +1,5 @@
 import type { Summary } from '@belay/contracts';
+import { inTwoUnits } from '@belay/contracts/time-units';
 
 export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString('en-US')} ${noun}${amount === 1 ? '' : 's'}`;
@@ -18,10 +19,11 @@ export function formatTime(iso: string): string {
   return iso.replace(/\.\d+Z$/, 'Z');
 }
 
-/** At most five characters. */
+/** At most six characters, up to 99 days. From a minute on it has two units, since one is too coarse. */
 export function formatElapsed(ms: number): string {
-  const seconds = Math.max(0, ms) / 1000;
-  if (seconds < 99) return `${seconds.toFixed(1)}s`;
-  if (seconds < 99 * 60) return `${Math.round(seconds / 60)}m`;
-  return seconds < 99 * 3600 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86_400)}d`;
+  const tenths = Math.round(Math.max(0, ms) / 100);
+  if (tenths < 600) return `${(tenths / 10).toFixed(1)}s`;
+  return inTwoUnits(ms)
+    .map(([amount, unit]) => amount + unit)
+    .join('');
 }

@@ -37,7 +37,7 @@ export function formatHeading({
 /** One entry: place in the log, time since the start, type, and what happened. */
 export function formatEvent(event: RunEvent, startedAt: string, full = false): string {
   const elapsed = formatElapsed(Date.parse(event.at) - Date.parse(startedAt));
-  const place = `${String(event.seq).padStart(4)}  ${elapsed.padStart(5)}  `;
+  const place = `${String(event.seq).padStart(4)} ${elapsed.padStart(6)}  `;
   const type = `${event.type.padEnd(TYPE_WIDTH)}  `;
   const lines = describeEvent(event.type, event, full ? (text) => text : abridge).flatMap((line) =>
     full ? safeText(line).split('\n') : safeLine(line),

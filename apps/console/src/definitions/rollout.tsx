@@ -1,12 +1,5 @@
-import {
-  FINDINGS,
-  formatInterval,
-  formatMeasured,
-  measureName,
-  type Measure,
-  type Rollout,
-  type Side,
-} from '@belay/contracts';
+import type { Measure, Rollout, Side } from '@belay/contracts';
+import { FINDINGS, formatInterval, formatMeasured, measureName } from '@belay/contracts/rollout-text';
 import { useState, type ReactNode } from 'react';
 import { ask, LIVE, useApi, withQuery } from '../api.ts';
 import { visible } from '../format.ts';
