@@ -56,8 +56,12 @@ describe.concurrent('a prompt that the server has cut', () => {
     const [source, target] = [scripted.endpoint(json(prose(12_000))), scripted.endpoint()];
     const replies = [{ calls: [source.call('read')] }, { calls: [target.call('write')] }, { text: 'Read.' }];
 
-    const { run } = await play(replies.map(windowed));
+    const { run, requests } = await play(replies.map(windowed));
 
+    const attempt = (number) =>
+      belay.request('GET', `/api/agent-runs/${run.runId}/prompts/2?attempt=${number}`);
+    expect([(await attempt(1)).body, (await attempt(2)).body]).toEqual(requests.slice(1).map(bodyOf));
+    expect([(await attempt(3)).status, (await attempt(0)).status]).toEqual([404, 400]);
     expect(run).toMatchObject({ status: 'completed', outcome: 'Read.' });
     expect(target.requests).toEqual([]);
     expect(eventsOf(run, 'model_failed')).toMatchObject([{ kind: 'overflow' }]);

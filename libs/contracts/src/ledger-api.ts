@@ -249,7 +249,15 @@ const triggerRequests = {
 
 const evidenceRequests = {
   replay_run: { request: z.object({ ...ofRun, ...scoped }), reply: replay },
-  read_prompt: { request: z.object({ ...ofRun, ...scoped, step: z.int().positive() }), reply: jsonObject },
+  read_prompt: {
+    request: z.object({
+      ...ofRun,
+      ...scoped,
+      step: z.int().positive(),
+      attempt: z.int().positive().optional(),
+    }),
+    reply: jsonObject,
+  },
   /** Without `anyVersion`, only the definition's latest will do. */
   fork_run: {
     request: z.object({

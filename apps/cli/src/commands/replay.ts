@@ -1,5 +1,5 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import { asText, forkRequest, type Replay } from '@belay/contracts';
+import { asText, forkRequest, UserError, type Replay } from '@belay/contracts';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withLedger } from '../connection.ts';
 import { EXIT } from '../exit.ts';
@@ -16,6 +16,7 @@ export function addReplay(program: Command): void {
       "print that step's request to the model, as JSON; steps count from 1",
       wholeNumber,
     )
+    .option('--attempt <number>', 'with --prompt: that attempt at the step, and not the last', wholeNumber)
     .action(replay);
   addCommand(program, 'fork', 'start a run that goes on from a step of another')
     .argument('<runId>')
@@ -32,9 +33,13 @@ function wholeNumber(text: string): number {
   return Number(text);
 }
 
-async function replay(runId: string, { json, prompt }: JsonOption & { prompt?: number }): Promise<void> {
+async function replay(
+  runId: string,
+  { json, prompt, attempt }: JsonOption & { prompt?: number; attempt?: number },
+): Promise<void> {
   if (prompt !== undefined)
-    return printJson(await withLedger(({ client }) => client.readPrompt(runId, prompt)));
+    return printJson(await withLedger(({ client }) => client.readPrompt(runId, prompt, { attempt })));
+  if (attempt !== undefined) throw new UserError('--attempt needs --prompt, to say of which step.');
   const report = await withLedger(({ client }) => client.replayRun(runId));
   if (report.difference) process.exitCode = EXIT.negative;
   if (json) printJson(report);

@@ -11,7 +11,7 @@ import {
   type RunEvent,
 } from '@belay/contracts';
 import type { Tone } from '../terminal/style.ts';
-import { formatCost, formatTime, formatUsd } from './format.ts';
+import { formatCost, formatElapsed, formatTime, formatUsd } from './format.ts';
 
 /** Fits a value of any length into the view. */
 export type Fit = (text: string) => string;
@@ -122,7 +122,9 @@ const DESCRIBERS: Describers = {
     ),
     finish !== 'complete' && `cut off (${finish})`,
   ],
-  model_failed: ({ attempt, error, retryAt }) => [`attempt ${attempt}${retrying(retryAt)}: ${error}`],
+  model_failed: ({ attempt, error, retryAt, durationMs }) => [
+    `attempt ${attempt}${durationMs === undefined ? '' : `, after ${formatElapsed(durationMs)}`}${retrying(retryAt)}: ${error}`,
+  ],
   cost: (event) => [
     formatCost(event) +
       (event.wasted === undefined ? '' : ', for an unused answer') +

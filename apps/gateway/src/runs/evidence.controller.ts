@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { forkRequest, jsonObject, replay, shorten, summary } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
+import { z } from 'zod';
 import { holds, withinAlso } from '../auth/access.ts';
 import { Problem } from '../http/problem.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
@@ -23,6 +24,14 @@ const PROMPT = route({
   method: 'GET',
   path: '/api/agent-runs/{runId}/prompts/{step}',
   access: 'runs:read',
+  query: z.strictObject({
+    attempt: z.coerce
+      .number()
+      .int()
+      .positive()
+      .optional()
+      .describe('Attempts count from 1. By default the last.'),
+  }),
   answer: jsonObject,
 });
 
@@ -47,10 +56,10 @@ export class EvidenceController {
   }
 
   @Serve(PROMPT)
-  prompt({ caller: { within }, params: { runId, step } }: Call<typeof PROMPT>): Answer<typeof PROMPT> {
+  prompt({ caller: { within }, params: { runId, step }, query }: Call<typeof PROMPT>): Answer<typeof PROMPT> {
     if (!/^[1-9]\d{0,8}$/.test(step))
       throw new Problem(400, `A step is a whole number from 1, not ${JSON.stringify(shorten(step, 64))}.`);
-    return this.ledger.ask('read_prompt', { runId: checked(runId), within, step: Number(step) });
+    return this.ledger.ask('read_prompt', { runId: checked(runId), within, step: Number(step), ...query });
   }
 
   @Serve(FORK)

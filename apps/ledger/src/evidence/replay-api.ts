@@ -15,8 +15,8 @@ export class ReplayApi {
     return this.#replayer(within).replay(runId);
   }
 
-  prompt({ runId, within, step }: RequestOf<'read_prompt'>): Promise<JsonObject> {
-    return this.#replayer(within).request(runId, step);
+  prompt({ runId, within, step, attempt }: RequestOf<'read_prompt'>): Promise<JsonObject> {
+    return this.#replayer(within).request(runId, step, attempt);
   }
 
   #replayer(within: Within): Replayer {

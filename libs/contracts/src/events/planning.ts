@@ -71,6 +71,7 @@ export const planning = [
     returnsTo: z.string().optional(),
     status: z.int().optional(),
     error: z.string(),
+    durationMs: z.number().optional(),
     retryAt: timestamp.optional(),
   }),
   eventBody('cost', {

@@ -90,6 +90,7 @@ describe('a model failure', () => {
     model: 'test-model',
     kind: 'transient',
     error: 'The model is busy.',
+    durationMs: 5,
   } as const;
 
   test('is retried no sooner than Retry-After says', () => {

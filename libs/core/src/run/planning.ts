@@ -88,7 +88,7 @@ function billWasted(draft: Draft, { step, answerId }: Recording, charge: Charge 
 }
 
 function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & { ok: false }): void {
-  const { step, attempt, answerId, use, cap, compaction } = command;
+  const { step, attempt, answerId, use, cap, compaction, durationMs } = command;
   const { kind, status } = answer.failure;
   const error = shorten(answer.failure.message, LIMITS.errorLength);
   const compacts = kind === 'overflow' && compaction;
@@ -111,6 +111,7 @@ function recordFailure(draft: Draft, command: Recording, answer: ModelAnswer & {
     kind,
     ...(status !== undefined && { status }),
     error,
+    durationMs,
     ...recourse,
   });
   billWasted(draft, command, answer.charge);

@@ -98,16 +98,21 @@ export class Replayer {
     return this.#replay(runId, undefined);
   }
 
-  /** The body of the last request made for `step`, or the prompt that a stand-in was given. */
-  async request(runId: string, step: number): Promise<JsonObject> {
+  /** The body of a request made for `step`, by default the last, or the prompt that a stand-in was given. */
+  async request(runId: string, step: number, attempt?: number): Promise<JsonObject> {
     let [found, steps]: [ModelCall | undefined, number] = [undefined, 0];
     const { difference } = await this.#replay(runId, (call) => {
-      if (call.step === step) found = call;
+      if (call.step === step && (attempt === undefined || attempt === call.run.model.failures + 1))
+        found = call;
       steps = call.step;
     });
     if (found) return bodyOf(await this.#filled(found));
     if (difference)
       throw new RefusedError(refuse('conflict', `Step ${step} cannot be rebuilt. ${difference.message}`));
+    if (attempt !== undefined && step <= steps)
+      throw new RefusedError(
+        refuse('not_found', `Step ${step} has no request on record for attempt ${attempt}.`),
+      );
     const known = steps === 0 ? 'no model call is on record' : `its last is ${steps}`;
     throw new RefusedError(refuse('not_found', `Run ${runId} has no step ${step}; ${known}.`));
   }

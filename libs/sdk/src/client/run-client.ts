@@ -169,9 +169,13 @@ export class RunClient {
     return this.http.json(runReceipt, { path: [RUNS, runId, 'receipt'] });
   }
 
-  /** The body of a step's request to the model, as it was sent. Steps count from 1. */
-  readPrompt(runId: string, step: number): Promise<JsonObject> {
-    return this.http.json(jsonObject, { path: [RUNS, runId, 'prompts', String(step)] });
+  /** The body of a step's request to the model, as it was sent. Steps and attempts count from 1. */
+  readPrompt(
+    runId: string,
+    step: number,
+    query: { readonly attempt?: number | undefined } = {},
+  ): Promise<JsonObject> {
+    return this.http.json(jsonObject, { path: [RUNS, runId, 'prompts', String(step)], query });
   }
 
   /** Starts a run that goes on from the last whole step at or before the event `at`. */
