@@ -298,7 +298,7 @@ describe.skipIf(noBrowser)('approving in the console', () => {
     await inbox.belay.post('/api/halts', { definition: 'thrifty', reason: 'Another brand' });
     const page = await open('ida', '/', { definition: 'shop' });
 
-    await sees('refund is halted by admin: The bank is down');
+    await sees('refund is halted for all agents by admin: The bank is down');
     await sees('this call will be held', card('41'));
     expect(await page.getByText('Another brand').count()).toBe(0);
   });

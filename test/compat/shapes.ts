@@ -13,7 +13,12 @@ function operationShapes(route, { parameters, requestBody, responses, security }
   const properties = Object.fromEntries(parameters.map(({ name, schema }) => [name, schema]));
   const required = parameters.filter((it) => it.required).map(({ name }) => name);
   const body = requestBody?.content['application/json'].schema;
-  const scope = { const: security.flatMap((scheme) => Object.entries(scheme).flat(2)).join(' ') };
+  const needed = security.flatMap((scheme) => Object.entries(scheme).flat(2)).join(' ');
+  // A route that takes any key takes one with whichever scope it once asked for.
+  const scope =
+    needed === 'key'
+      ? { enum: [needed, ...contracts.SCOPES.map((name) => `key ${name}`)] }
+      : { const: needed };
   const request = {
     properties: { scope, parameters: { properties, required }, ...(body && { body }) },
     required: requestBody?.required ? ['body'] : [],

@@ -156,6 +156,20 @@ describe('governance', () => {
     });
 
     const { haltId } = await asJson(['halt', '--tool', 'fetsh', '--force']);
+    const own = await server.post('/api/halts', { definition: 'helper' });
+    const { key } = await server.post('/api/keys', {
+      name: 'helper-admin',
+      scopes: ['admin'],
+      definition: 'helper',
+    });
+    const confined = await project.belay(['resume', '--all', '--json'], {
+      BELAY_URL: server.url,
+      BELAY_KEY: key,
+    });
+    expect([JSON.parse(confined.stdout), confined.stderr]).toEqual([
+      { halts: [own] },
+      expect.stringContaining('Still halted: the tool fetsh.'),
+    ]);
     expect(await asJson(['resume', '--all'])).toMatchObject({ halts: [{ haltId, tool: 'fetsh' }] });
   });
 

@@ -1,7 +1,7 @@
 // Every route against every kind of credential. The OpenAPI document lists what the router really holds, so a new
 // route fails here until it has a row.
 import { randomUUID } from 'node:crypto';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { api, eventsOf, until } from '../support/belay.ts';
 import { startIssuer } from '../support/issuer.ts';
 import { startShop, type Shop } from './http-fixture.ts';
@@ -109,7 +109,6 @@ const TABLE: Row[] = [
   { route: 'POST /api/chat/stop', access: 'link' },
   { route: 'GET /api/chat/files/{ticket}', access: 'link' },
   { route: 'GET /api/approvals', access: 'approvals:decide', foreign: 200 },
-  { route: 'GET /api/approvals/halts', access: 'approvals:decide', foreign: 200 },
   { route: 'GET /api/approvals/{approvalId}/details', access: 'approvals:decide', foreign: 404 },
   { route: 'GET /api/approvals/{approvalId}', access: 'approvals:decide', foreign: 404 },
   {
@@ -206,7 +205,7 @@ const TABLE: Row[] = [
   { route: 'POST /api/exports', access: 'admin', foreign: 403, global: true, body: { subject: 'nobody' } },
   { route: 'POST /api/rebuilds', access: 'admin', foreign: 403, global: true, body: {} },
   { route: 'GET /api/rebuilds/{rebuildId}', access: 'admin', foreign: 403, global: true },
-  { route: 'GET /api/halts', access: 'introspection:read', foreign: 200 },
+  { route: 'GET /api/halts', access: 'key', foreign: 200 },
   { route: 'POST /api/halts', access: 'admin', foreign: 403, body: { definition: 'shop', tool: 'stall' } },
   { route: 'DELETE /api/halts/{haltId}', access: 'admin', foreign: 403 },
   {
@@ -428,6 +427,26 @@ describe('a key that is tied to a definition', () => {
     expect((await own.request('POST', '/api/halts', {})).status).toBe(403);
     expect((await own.request('POST', '/api/halts', { tool: 'refund' })).status).toBe(403);
     expect((await own.request('DELETE', `/api/halts/${haltId}`)).status).toBe(403);
+  });
+
+  it('sees each halt that binds it, and who placed it only if it may follow runs', async () => {
+    const targets = [{}, { tool: 'refund' }, { definition: 'other' }, { definition: 'shop', tool: 'refund' }];
+    const placed = [];
+    for (const target of targets) placed.push(await shop.post('/api/halts', { ...target, reason: 'Fraud' }));
+    onTestFinished(() =>
+      Promise.all(placed.map(({ haltId }) => shop.request('DELETE', `/api/halts/${haltId}`))),
+    );
+    const seenBy = async (scope, definition) => {
+      const { halts } = await api(shop.url, (await shop.makeKey([scope], definition)).key).get('/api/halts');
+      return halts.filter(({ haltId }) => placed.some((halt) => halt.haltId === haltId));
+    };
+    const [all, ofTool, ofOther, ofShop] = placed;
+    const bare = (halt) => ({ ...halt, by: '[redacted]', reason: undefined });
+
+    expect(await seenBy('runs:read', 'other')).toEqual([all, ofTool, ofOther]);
+    expect(await seenBy('runs:write', 'shop')).toEqual([all, ofTool, ofShop]);
+    expect(await seenBy('tools:refund', 'shop')).toEqual([all, ofTool, ofShop].map(bare));
+    expect(await seenBy('signals:write', 'other')).toEqual([all, ofOther].map(bare));
   });
 
   it('is not told the other names when its own definition is missing', async () => {

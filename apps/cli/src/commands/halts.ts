@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
 import { haltRequest, UserError, type Halt, type HaltRequest, type HaltTarget } from '@belay/contracts';
+import { BelayError } from '@belay/sdk';
 import { addCommand, checked, type JsonOption } from '../command.ts';
 import { withLedger } from '../connection.ts';
 import { NegativeResult } from '../exit.ts';
@@ -55,11 +56,21 @@ async function resume(haltId: string | undefined, { json, all, ...target }: Resu
     const ids = haltId === undefined ? inForce.filter(isMeant).map((it) => it.haltId) : [haltId];
     if (ids.length === 0) throw nothingToLift(target, inForce);
     const halts: Halt[] = [];
-    for (const id of ids) halts.push(await client.liftHalt(id));
+    let refusal: BelayError | undefined;
+    for (const id of ids) {
+      try {
+        halts.push(await client.liftHalt(id));
+      } catch (error) {
+        // A confined key sees the halts on every definition, which it may not lift. It still lifts its own.
+        if (!(error instanceof BelayError) || error.status !== 403) throw error;
+        refusal = error;
+      }
+    }
+    if (refusal && halts.length === 0) throw refusal;
 
     if (json) printJson({ halts });
     else print(...halts.map((it) => safeLine(`Lifted the halt on ${nameOf(it)}.`)));
-    const left = inForce.filter((it) => !ids.includes(it.haltId));
+    const left = inForce.filter((it) => !halts.some((lifted) => lifted.haltId === it.haltId));
     if (left.length > 0) printNote(safeLine(`Still halted: ${left.map(nameOf).join(', ')}.`));
     if (embedded) printNote('No server is up, so parked runs go on when `belay serve` starts.');
   });

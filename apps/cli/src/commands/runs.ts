@@ -53,7 +53,8 @@ async function list({ json, ...filters }: JsonOption): Promise<void> {
 
 function statusOf({ status, blockedBy, waitingFor, waits }: Summary): string {
   if (blockedBy) return `${status} (blocked by ${blockedBy.kind})`;
-  if (waitingFor !== 'event' && waitingFor !== 'time') return status;
+  if (status !== 'waiting' || waitingFor === null) return status;
+  if (waitingFor === 'halt') return `${status} (on a halt)`;
   return `${status} (for ${waits?.find(({ event }) => event)?.event ?? waitingFor})`;
 }
 

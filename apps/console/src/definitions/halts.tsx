@@ -6,22 +6,19 @@ import { useCan } from '../shell/session.ts';
 import { Dialog, Field, Options, textOf, type Option } from '../ui/forms.tsx';
 import { Failure } from '../ui/states.tsx';
 
-/** The halts in force that the caller may see. An approver sees each that could hold what they approve. */
+/** The halts in force that bind the caller. */
 export function useHalts(): Halt[] {
-  const can = useCan();
-  const binding = useApi<{ halts: Halt[] }>(can('approvals:decide') && '/approvals/halts', SLOW);
-  const listed = useApi<{ halts: Halt[] }>(can('introspection:read') && '/halts', SLOW);
-  const halts = [binding, listed].flatMap(({ data }) => data?.halts ?? []);
-  return [...new Map(halts.map((halt) => [halt.haltId, halt])).values()];
+  return useApi<{ halts: Halt[] }>('/halts', SLOW).data?.halts ?? [];
 }
 
 export function HaltNotice({ halt: { haltId, definition, tool, by, reason } }: { halt: Halt }): ReactNode {
   const mayLift = useCan()('admin', definition ? undefined : 'everywhere');
   const { mutate, error, isPending } = useAction(() => send(`/halts/${haltId}`, { method: 'DELETE' }));
   const target = [tool, definition].filter(Boolean).join(' in ') || 'Everything';
+  const reach = tool && !definition ? ' for all agents' : '';
   return (
     <div role="status" className="notice warn row between">
-      <span>{visible(`${target} is halted by ${by}${reason ? `: ${reason}` : '.'}`)}</span>
+      <span>{visible(`${target} is halted${reach} by ${by}${reason ? `: ${reason}` : '.'}`)}</span>
       {mayLift && (
         <button disabled={isPending} onClick={() => mutate()}>
           Resume
@@ -32,44 +29,80 @@ export function HaltNotice({ halt: { haltId, definition, tool, by, reason } }: {
   );
 }
 
+/** For one definition and its `tools`; or, without one, for everything and for any tool. */
 export function HaltButton({ definition, tools = [] }: { definition?: string; tools?: string[] }): ReactNode {
-  const [open, setOpen] = useState(false);
+  const [dialog, setDialog] = useState<'whole' | 'tool'>();
+  const close = (): void => setDialog(undefined);
+  if (!useCan()('admin', definition ? undefined : 'everywhere')) return null;
+  return (
+    <>
+      {!definition && (
+        <button className="danger" onClick={() => setDialog('tool')}>
+          Halt a tool
+        </button>
+      )}
+      <button className="danger" onClick={() => setDialog('whole')}>
+        {definition ? 'Halt' : 'Halt everything'}
+      </button>
+      {dialog === 'whole' && (
+        <HaltDialog what={definition ?? 'everything'} definition={definition} onClose={close}>
+          {tools.length > 0 && <ToolChoice definition={definition} tools={tools} />}
+        </HaltDialog>
+      )}
+      {dialog === 'tool' && (
+        <HaltDialog what="a tool for all agents" definition={undefined} onClose={close}>
+          <Field label="The tool’s name">
+            <input name="tool" required pattern=".*\S.*" autoCapitalize="none" spellCheck={false} />
+          </Field>
+        </HaltDialog>
+      )}
+    </>
+  );
+}
+
+function ToolChoice({ definition, tools }: { definition: string | undefined; tools: string[] }): ReactNode {
+  const [tool, setTool] = useState('');
+  const mayWiden = useCan()('admin', 'everywhere');
+  return (
+    <>
+      <Field label="What to halt">
+        <select name="tool" value={tool} onChange={({ target }) => setTool(target.value)}>
+          <Options of={[['', 'The whole definition'], ...tools.map((it): Option => [it, `Only ${it}`])]} />
+        </select>
+      </Field>
+      {tool && mayWiden && (
+        <label className="check">
+          <input type="checkbox" name="everywhere" />
+          Halt {tool} for all agents, not only {definition}
+        </label>
+      )}
+    </>
+  );
+}
+
+interface DialogProps {
+  readonly what: string;
+  readonly definition: string | undefined;
+  readonly onClose: () => void;
+  readonly children: ReactNode;
+}
+
+function HaltDialog({ what, definition, onClose, children }: DialogProps): ReactNode {
   const halt = (form: FormData): Promise<unknown> =>
     ask('/halts', {
       body: {
-        definition,
+        definition: form.has('everywhere') ? undefined : definition,
         tool: textOf(form, 'tool') || undefined,
         reason: textOf(form, 'reason') || undefined,
       },
     });
-  if (!useCan()('admin', definition ? undefined : 'everywhere')) return null;
   return (
-    <>
-      <button className="danger" onClick={() => setOpen(true)}>
-        {definition ? 'Halt' : 'Halt everything'}
-      </button>
-      {open && (
-        <Dialog
-          title={`Halt ${definition ?? 'everything'}`}
-          action="Halt now"
-          act={halt}
-          onClose={() => setOpen(false)}
-        >
-          <p className="muted">Runs wait where they are until someone resumes them.</p>
-          {tools.length > 0 && (
-            <Field label="What to halt">
-              <select name="tool">
-                <Options
-                  of={[['', 'The whole definition'], ...tools.map((tool): Option => [tool, `Only ${tool}`])]}
-                />
-              </select>
-            </Field>
-          )}
-          <Field label="Reason (optional)">
-            <input name="reason" />
-          </Field>
-        </Dialog>
-      )}
-    </>
+    <Dialog title={`Halt ${what}`} action="Halt now" act={halt} onClose={onClose}>
+      <p className="muted">Runs wait where they are until someone resumes them.</p>
+      {children}
+      <Field label="Reason (optional)">
+        <input name="reason" />
+      </Field>
+    </Dialog>
   );
 }

@@ -2,16 +2,17 @@ import { halt, haltRequest } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
 import { z } from 'zod';
-import { reaches, requireReach } from '../auth/access.ts';
+import { requireReach } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
+import { bindingHalts } from './binding-halts.ts';
 import { refuseUnknownTarget } from './halt-target.ts';
 
 const LIST = route({
   name: 'listHalts',
-  summary: 'List the halts in force',
+  summary: 'List the halts in force that bind the caller',
   method: 'GET',
   path: '/api/halts',
-  access: 'introspection:read',
+  access: 'key',
   answer: z.object({ halts: z.array(halt) }),
 });
 
@@ -41,8 +42,7 @@ export class HaltsController {
 
   @Serve(LIST)
   async list({ caller }: Call<typeof LIST>): Answer<typeof LIST> {
-    const halts = await this.ledger.ask('list_halts', {});
-    return { halts: halts.filter(({ definition }) => reaches(caller, definition)) };
+    return { halts: bindingHalts(caller, await this.ledger.ask('list_halts', {})) };
   }
 
   @Serve(PLACE)

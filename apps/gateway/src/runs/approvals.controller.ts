@@ -5,13 +5,11 @@ import {
   approvalDetails,
   approvalPage,
   approvalQuery,
-  halt,
   LIMITS,
 } from '@belay/contracts';
 import { LedgerClient } from '@belay/service';
 import { Controller } from '@nestjs/common';
-import { z } from 'zod';
-import { authorize, holds, reaches, withinAny, type Caller } from '../auth/access.ts';
+import { authorize, holds, withinAny, type Caller } from '../auth/access.ts';
 import { route, Serve, type Answer, type Call } from '../http/route.ts';
 
 const LIST = route({
@@ -23,15 +21,6 @@ const LIST = route({
   orAccess: 'runs:write',
   query: approvalQuery,
   answer: approvalPage,
-});
-
-const HALTS = route({
-  name: 'listApprovalHalts',
-  summary: 'List the halts that may hold a call which the caller approves',
-  method: 'GET',
-  path: '/api/approvals/halts',
-  access: 'approvals:decide',
-  answer: z.object({ halts: z.array(halt) }),
 });
 
 const READ = route({
@@ -78,15 +67,6 @@ export class ApprovalsController {
         : authorize(caller, { access: 'approvals:decide' }).within;
     const viewer = { actor: caller.actor, admin: { within: withinAny(caller, 'admin') } };
     return this.ledger.ask('list_approvals', { ...query, within, viewer });
-  }
-
-  // Before READ, which would take `halts` for an id.
-  @Serve(HALTS)
-  async halts({ caller }: Call<typeof HALTS>): Answer<typeof HALTS> {
-    const halts = await this.ledger.ask('list_halts', {});
-    return {
-      halts: halts.filter(({ definition }) => definition === undefined || reaches(caller, definition)),
-    };
   }
 
   @Serve(READ)

@@ -104,7 +104,7 @@ export class BelayClient extends RunClient {
     return this.http.json(keptNote, { method: 'DELETE', path, query: { key: key ?? undefined } });
   }
 
-  /** The halts in force. */
+  /** The halts in force that bind the caller. */
   async listHalts(): Promise<Halt[]> {
     return (await this.http.json(haltList, { path: ['halts'] })).halts;
   }
