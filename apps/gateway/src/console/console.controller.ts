@@ -1,9 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
-import { Controller, Inject } from '@nestjs/common';
+import { Controller, Inject, type OnModuleInit } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { Problem } from '../http/problem.ts';
-import { route, Serve, type Answer, type Call } from '../http/route.ts';
+import { PATH_PARAMETER, route, Serve, type Answer, type Call } from '../http/route.ts';
 import { GATEWAY_OPTIONS, type GatewayOptions } from '../options.ts';
 import { CALLBACK_PATH } from '../people/oidc.routes.ts';
 
@@ -19,6 +21,9 @@ const PAGE = route({
     .concat('/threads/{definition}/{thread}', CALLBACK_PATH),
   raw: 'text/html; charset=utf-8',
 });
+
+/** The router takes no slash at the end of a path, but the console does. */
+const VIEW_WITH_SLASH = new RegExp(`^(${PAGE.alias.join('|').replace(PATH_PARAMETER, '[^/?]+')})/($|\\?)`);
 
 const ASSET = route({
   ...FILE,
@@ -54,14 +59,21 @@ const MEDIA_TYPES: Readonly<Record<string, string>> = {
 };
 
 @Controller()
-export class ConsoleController {
-  constructor(@Inject(GATEWAY_OPTIONS) private readonly options: GatewayOptions) {}
+export class ConsoleController implements OnModuleInit {
+  constructor(
+    @Inject(GATEWAY_OPTIONS) private readonly options: GatewayOptions,
+    private readonly host: HttpAdapterHost,
+  ) {}
+
+  onModuleInit(): void {
+    this.host.httpAdapter.getInstance<FastifyInstance>().consolePage = (reply) =>
+      this.#page(reply.code(VIEW_WITH_SLASH.test(reply.request.url) ? 200 : 404));
+  }
 
   @Serve(PAGE)
   async page({ reply }: Call<typeof PAGE>): Answer<typeof PAGE> {
-    const text = await this.#read('index.html');
+    const text = await this.#page(reply);
     if (text === undefined) throw new Problem(404, 'This build of Belay has no console.');
-    void reply.headers({ ...HEADERS, 'cache-control': 'no-cache' });
     return text;
   }
 
@@ -73,6 +85,11 @@ export class ConsoleController {
     // Each name holds a hash of the file.
     void reply.type(type).headers({ ...HEADERS, 'cache-control': 'max-age=31536000, immutable' });
     return text;
+  }
+
+  async #page(reply: FastifyReply): Promise<string | undefined> {
+    void reply.headers({ ...HEADERS, 'cache-control': 'no-cache' });
+    return this.#read('index.html');
   }
 
   async #read(path: string): Promise<string | undefined> {

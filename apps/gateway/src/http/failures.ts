@@ -7,6 +7,7 @@ import { errorCodes, type FastifyError, type FastifyReply, type FastifyRequest }
 import { isForPages } from './cors.ts';
 import { wrongMediaType } from './json-body.ts';
 import { Problem, PROBLEM_MEDIA_TYPE, sendProblem } from './problem.ts';
+import { showPageOr } from './stray-browsers.ts';
 
 const METHODS = ['GET', 'HEAD', 'POST', 'DELETE'] as const;
 
@@ -17,6 +18,8 @@ export class ProblemFilter implements ExceptionFilter {
   catch(error: unknown, host: ArgumentsHost): void {
     const request = host.switchToHttp().getRequest<FastifyRequest>();
     const reply = host.switchToHttp().getResponse<FastifyReply>();
+    // Nest refuses a path whose parameter is empty, such as `/runs/`, though the router found it a route.
+    if (error instanceof HttpException && error.getStatus() === 404) return refuseAddress(request, reply);
     const problem =
       this.hiddenRefusal(error, request) ?? Problem.of(error) ?? frameworkProblem(error, request);
     if (problem === undefined) {
@@ -50,7 +53,6 @@ function frameworkProblem(error: unknown, request: FastifyRequest): Problem | un
     return new Problem(413, `The body is larger than the limit of ${request.routeOptions.bodyLimit} bytes.`);
   }
   if (error.cause instanceof errorCodes.FST_ERR_CTP_INVALID_MEDIA_TYPE) return wrongMediaType(request);
-  if (error.getStatus() === 404) return noRoute(request);
   return new Problem(error.getStatus(), `The request could not be read: ${error.message}.`);
 }
 
@@ -59,7 +61,7 @@ export function refuseUnknownRoute(request: FastifyRequest, reply: FastifyReply,
   if (!request.is404) return next();
   const url = pathOf(request);
   const allowed = METHODS.filter((method) => request.server.findRoute({ method, url })).join(', ');
-  if (allowed === '') return sendProblem(reply, noRoute(request));
+  if (allowed === '') return refuseAddress(request, reply);
   sendProblem(
     reply.header('allow', allowed),
     new Problem(405, `${url} takes ${allowed}, not ${request.method}.`),
@@ -72,7 +74,7 @@ export function refuseMalformedUrl(error: FastifyError, request: FastifyRequest,
     error.statusCode === 414
       ? new Problem(414, 'A segment of the URL is longer than any name or id can be.')
       : new Problem(400, `The URL ${pathOf(request)} is malformed; check its percent-encoding.`);
-  sendProblem(reply, problem);
+  showPageOr(() => sendProblem(reply, problem), request, reply);
 }
 
 /** For bytes that never became a request, so that there is only the socket to answer on. */
@@ -99,8 +101,9 @@ function connectionProblem(code: string): Problem {
   return new Problem(400, 'The request is not valid HTTP.');
 }
 
-function noRoute(request: FastifyRequest): Problem {
-  return new Problem(404, `There is no route ${request.method} ${pathOf(request)}.`);
+function refuseAddress(request: FastifyRequest, reply: FastifyReply): void {
+  const problem = new Problem(404, `There is no route ${request.method} ${pathOf(request)}.`);
+  showPageOr(() => sendProblem(reply, problem), request, reply);
 }
 
 function pathOf({ url }: FastifyRequest): string {
