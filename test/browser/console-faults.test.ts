@@ -37,7 +37,7 @@ describe.skipIf(noBrowser)('the console', () => {
     const script = world.script([{ calls: [world.endpoint().call('write')] }], { definition: 'careful' });
     const run = await belay.run(script.intent);
     await Promise.all([page.waitForResponse(/\/events$/), page.goto(`${relay.url}/runs/${run.runId}`)]);
-    await sees('Waiting…');
+    await sees('Waiting for a person to review');
     const [{ approvalId }] = eventsOf(run, 'approval_requested');
     return async function approve() {
       await belay.post(`/api/approvals/${approvalId}`, { decision: 'approve' });

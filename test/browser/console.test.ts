@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, it } from 'vitest';
+import { expectAccessible } from '../support/accessibility.ts';
 import { ADMIN_KEY, api, eventsOf, until } from '../support/belay.ts';
-import { launchBrowser, noBrowser } from '../support/browser.ts';
+import { expectToFit, launchBrowser, noBrowser } from '../support/browser.ts';
 import { agentWith, answersIn, createScripted, endpointTool, gate } from '../support/scripted.ts';
 import { drop, json } from '../support/tool-server.ts';
 
@@ -84,6 +85,24 @@ describe.skipIf(noBrowser)('the console', () => {
       expect((await belay.request('GET', path)).body, path).toMatchObject({ status: 404 });
   });
 
+  it('gives a browser a page at a mistyped address, and a program a problem document', async () => {
+    const answer = async (path, accept, method = 'GET') => {
+      const { status, headers } = await fetch(url + path, { method, headers: { accept } });
+      return `${status} ${headers.get('content-type').split(';')[0]} ${headers.has('content-security-policy')}`;
+    };
+    const [html, problem] = ['text/html true', 'application/problem+json false'];
+
+    for (const path of ['/runs/', '/runs/abc/', '/threads/a/b/'])
+      expect(await answer(path, 'text/html')).toBe(`200 ${html}`);
+    for (const path of ['/rnus', '/runs/a/b', '/apis', '/runs/100%'])
+      expect(await answer(path, 'text/html'), path).toBe(`404 ${html}`);
+    for (const path of ['/api', '/api/nothing', '/assets/a/b'])
+      expect(await answer(path, 'text/html'), path).toBe(`404 ${problem}`);
+    expect(await answer('/rnus', '*/*')).toBe(`404 ${problem}`);
+    expect(await answer('/rnus', 'text/html', 'POST')).toBe(`404 ${problem}`);
+    expect(await answer('/runs/100%', 'application/json')).toBe(`400 ${problem}`);
+  });
+
   it('signs in by the printed link once, with a key that is made only then and can be revoked', async () => {
     const exchange = async (code) => (await belay.request('POST', '/api/sign-ins', { code }, '')).status;
     expect(await exchange('wrong')).toBe(401);
@@ -98,6 +117,7 @@ describe.skipIf(noBrowser)('the console', () => {
     await button('Revoke console').click();
     await button('Revoke the key').click();
     await sees('The key is unknown or has been revoked.');
+    await expectAccessible(page);
   });
 
   it("signs in with a key, and offers only what the key's scopes allow", async () => {
@@ -107,6 +127,17 @@ describe.skipIf(noBrowser)('the console', () => {
     await sees('No runs yet');
     expect(await page.getByRole('navigation').getByRole('link').allTextContents()).toEqual(['Runs']);
     expect(await button('Start a run').count()).toBe(0);
+
+    const { haltId } = await belay.post('/api/halts', { reason: 'Moving house' });
+    for (const path of ['/rnus', '/threads/agent/100%', '/runs/a/b']) {
+      await open(path);
+      await sees('There is no such page');
+    }
+    await sees('Everything is halted by admin: Moving house');
+    expect(await button('Resume').count()).toBe(0);
+    await expectAccessible(page);
+    await keepScreenshot('no-such-page');
+    await belay.request('DELETE', `/api/halts/${haltId}`);
 
     await button('Sign out').click();
     await signInWith(ADMIN_KEY);
@@ -140,22 +171,68 @@ describe.skipIf(noBrowser)('the console', () => {
     await sees('Verifies');
     await page.getByText('Exact prompt').first().click();
     await sees(`"content": "${tag}"`);
+    await expectAccessible(page);
     await follow('Replay');
     await sees('The replay agrees with the log');
+    await expectAccessible(page);
     const runId = new URL(page.url()).pathname.split('/').at(-1);
     const [download] = await Promise.all([page.waitForEvent('download'), button('Export').click()]);
     expect((await world.project.belay(['verify', await download.path()])).code).toBe(0);
 
-    await button('Fork').click();
-    await page.getByLabel('Go on from').selectOption({ label: 'Before step 2' });
+    await follow('Story');
+    await button('Fork from here').nth(1).click();
+    expect(await page.getByLabel('Go on from').locator(':checked').textContent()).toBe('Before step 2');
+    await expectAccessible(page);
     await button('Start the fork').click();
     await sees('Took over 2 messages');
     expect((await belay.ended(page.url().split('/').at(-1))).forkedFrom.runId).toBe(runId);
   });
 
-  it('retries a run that failed, and links the two runs to each other', async () => {
-    const { runId } = await belay.run(world.script([{ status: 400, body: '{}' }]).intent);
+  it('points to a step, and keeps what is open and the scroll across a reload and Back', async () => {
+    const endpoint = world.endpoint();
+    const steps = Array.from({ length: 14 }, (_, n) => ({
+      text: 'A line.\n'.repeat(6),
+      calls: [endpoint.call('read', { n })],
+    }));
+    const { runId } = await belay.run(world.script(steps).intent);
+    const step = (number) => page.locator('.beat', { has: page.locator(`h2 a[href$="step=${number}"]`) });
+    const isAt = (number, top) =>
+      until(async () => Math.abs((await step(number).boundingBox()).y - top) < 2, `step ${number} at ${top}`);
+
+    await open(`/runs/${runId}/?step=7`);
+    await isAt(7, 12);
+    expect(await step(7).getAttribute('aria-current')).toBe('step');
+    await step(7).getByText('Exact prompt').click();
+    await step(7).locator('pre').waitFor();
+    await keepScreenshot('step');
+    await step(9).evaluate((beat) => scrollBy(0, beat.getBoundingClientRect().top + 40));
+    await page.evaluate(
+      () => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))),
+    );
+    const { y } = await step(9).boundingBox();
+
+    await page.reload();
+    await step(7).locator('pre').waitFor({ state: 'attached' });
+    await isAt(9, y);
+    await follow('Definitions');
+    await sees('partner');
+    await page.goBack();
+    await step(7).locator('pre').waitFor({ state: 'attached' });
+    await isAt(9, y);
+
+    await open(`/runs/${runId}?step=99`);
+    await sees('This run has no step 99.');
+  });
+
+  it('shows the prompt and time of a model call that failed, retries the run, and links the two runs', async () => {
+    const { tag, intent } = world.script([{ status: 400, body: '{}' }]);
+    const { runId } = await belay.run(intent);
     await open(`/runs/${runId}`);
+    const failed = page.locator('.beat', { hasText: 'Step 1, attempt 1' });
+    expect(await failed.locator('small').textContent()).toMatch(/ · \d.* (ms|s|min)$/);
+    await failed.getByText('Exact prompt').click();
+    await sees(`"content": "${tag}"`, failed);
+    await keepScreenshot('failed-step');
     await button('Retry').click();
     await button('Start the retry').click();
     await sees('Retry of');
@@ -280,6 +357,54 @@ describe.skipIf(noBrowser)('the console', () => {
     await sees('Outcome: cancelled');
     await button('Resume').click();
     expect((await belay.ended(kept.runId)).status).toBe('completed');
+  });
+
+  it('halts a tool for all agents, says what its runs wait for, and tells the rest below the halt', async () => {
+    await open('/definitions');
+    await button('Halt a tool').click();
+    await page.getByLabel('The tool’s name').fill('raed');
+    await button('Halt now').click();
+    await sees('Did you mean "read"?');
+    await expectAccessible(page);
+    await keepScreenshot('halt-tool');
+    await page.getByLabel('The tool’s name').fill('read');
+    await button('Halt now').click();
+    await sees('read is halted for all agents by admin');
+    const [shown, other] = await Promise.all(
+      ['agent', 'careful'].map((definition) =>
+        belay.run(world.script([{ calls: [world.endpoint().call('read')] }], { definition }).intent),
+      ),
+    );
+    expect([shown.waitingFor, other.waitingFor]).toEqual(['halt', 'halt']);
+
+    await open('/runs');
+    await page.locator(`a[href="/runs/${shown.runId}"]`).click();
+    await sees('Waiting for the halt to be lifted');
+    await expectAccessible(page);
+    await expectToFit(page, 'halted');
+    await button('Resume').click();
+    await sees('Outcome: completed');
+    expect((await page.locator('.story').textContent()).match(/Halted|lifted|Result|Outcome/g)).toEqual([
+      'Halted',
+      'lifted',
+      'Result',
+      'Outcome',
+    ]);
+    await expectToFit(page, 'resumed');
+    await follow('Replay');
+    await sees('The replay agrees with the log');
+    expect((await belay.ended(other.runId)).status).toBe('completed');
+  });
+
+  it("halts one of a definition's tools for all agents", async () => {
+    await open('/definitions/agent');
+    await button('Halt').click();
+    await page.getByLabel('What to halt').selectOption('write');
+    await page.getByLabel('Halt write for all agents').check();
+    await button('Halt now').click();
+    await sees('write is halted for all agents by admin');
+    await button('Resume').click();
+    await until(async () => (await belay.get('/api/halts')).halts.length === 0);
   });
 
   it("shows markup as text, and arguments whole with hidden characters spelled out, at a phone's width", async () => {

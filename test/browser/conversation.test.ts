@@ -1,6 +1,7 @@
 // The console's view of a conversation.
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { startChatShop } from '../e2e/chat-fixture.ts';
+import { expectAccessible } from '../support/accessibility.ts';
 import { ADMIN_KEY, until } from '../support/belay.ts';
 import { expectToFit, launchBrowser, noBrowser } from '../support/browser.ts';
 
@@ -53,6 +54,7 @@ describe.skipIf(noBrowser)('a conversation in the console', () => {
     await expect.poll(() => textsOn(page), PATIENTLY).toEqual(said);
     await expect.poll(() => page.getByLabel('Reply to the agent').inputValue(), PATIENTLY).toBe('');
     await expectToFit(page, 'conversation');
+    await expectAccessible(page);
 
     await page.getByRole('link', { name: 'Needs review' }).click();
     await page.getByLabel('I have read this').check();
@@ -76,5 +78,16 @@ describe.skipIf(noBrowser)('a conversation in the console', () => {
     await page.getByRole('button', { name: 'Send' }).click();
     await page.getByRole('alert').getByText('Another caller began this thread').waitFor();
     expect(await page.getByLabel('Reply to the agent').inputValue()).toBe('mine');
+    await page.emulateMedia({ colorScheme: 'dark' });
+    await expectAccessible(page);
+
+    // It opens at its end, but Back leads to the turn that was being read.
+    await page.setViewportSize({ width: 390, height: 400 });
+    await links.nth(1).evaluate((link) => link.scrollIntoView({ block: 'center' }));
+    const { y } = await links.nth(1).boundingBox();
+    await links.nth(1).click();
+    await page.getByText('Exact prompt').first().waitFor();
+    await page.goBack();
+    await until(async () => Math.abs((await links.nth(1).boundingBox()).y - y) < 2, 'the same scroll');
   });
 });

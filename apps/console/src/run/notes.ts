@@ -87,10 +87,6 @@ const SAYINGS: { [Type in RunEvent['type']]?: (event: EventOf<Type>) => Saying |
           detail: error ?? result,
         },
   correction_sent: ({ text }) => ({ text: 'The model was told what is unmet', tone: 'warn', detail: text }),
-  model_failed: ({ attempt, error }) => ({
-    text: `The model failed on attempt ${attempt}: ${error}`,
-    tone: 'bad',
-  }),
   repeat_warned: () => ({ text: 'The model was warned that it repeats itself', tone: 'warn' }),
   mcp_call_merged: ({ into }) => ({ text: 'Shares the approval of an identical call', runId: into }),
   tool_read: (event) => read(event.name, event),

@@ -1,19 +1,22 @@
 import type { RunEvent, Summary } from '@belay/contracts';
-import { useMemo, type ReactNode } from 'react';
+import { useMemo, useState, type ReactNode } from 'react';
 import { ApiError, useApi } from '../api.ts';
 import { count, duration, plural, usd, visible } from '../format.ts';
 import { Link } from '../shell/router.tsx';
+import { useCan } from '../shell/session.ts';
 import { threadPath } from '../threads/path.ts';
 import { Badge, Code, Facts, Fold, Heading, Status, Tabs, When } from '../ui/parts.tsx';
 import { Loaded } from '../ui/states.tsx';
 import { BlockerNotice } from './blocker.tsx';
 import { WaitNotices } from './waits.tsx';
+import { Excerpts } from './excerpts.tsx';
+import { ForkDialog } from './fork-dialog.tsx';
 import { useProgress } from './follow.ts';
 import { ReceiptPage } from './receipt-view.tsx';
 import { ReplayView } from './replay-view.tsx';
 import { RunActions } from './run-actions.tsx';
 import { tellStory, type Story } from './story.ts';
-import { Excerpts, StoryView } from './story-view.tsx';
+import { StoryView } from './story-view.tsx';
 import { Waterfall } from './waterfall.tsx';
 
 export type Trajectory = Summary & { events: RunEvent[] };
@@ -21,29 +24,39 @@ export type Trajectory = Summary & { events: RunEvent[] };
 export function RunPage({ runId }: { runId: string }): ReactNode {
   const query = useApi<Trajectory>(`/agent-runs/${runId}`);
   if (query.error instanceof ApiError && query.error.status === 410) return <ReceiptPage runId={runId} />;
-  return <Loaded query={query}>{(run) => <Run run={run} />}</Loaded>;
+  return (
+    <>
+      {query.error && !query.data && <Heading title="Run" about={<code>{runId}</code>} />}
+      <Loaded query={query}>{(run) => <Run run={run} />}</Loaded>
+    </>
+  );
 }
 
 function Run({ run }: { run: Trajectory }): ReactNode {
   const { events, live } = useProgress(run.runId, run.events);
   const story = useMemo(() => tellStory(events), [events]);
+  const [forkStep, setForkStep] = useState<number>();
+  const onFork = useCan()('runs:write') && !run.undoOf ? setForkStep : undefined;
   const about = (
     <span className="row">
-      <Status status={story.status} />
+      <Status status={story.status} waitingFor={story.waitingFor} />
       <code>{run.runId}</code>
     </span>
   );
   return (
     <>
       <Heading title={run.title} about={about}>
-        <RunActions run={run} story={story} />
+        <RunActions run={run} story={story} onFork={onFork} />
       </Heading>
+      {forkStep !== undefined && (
+        <ForkDialog run={run} story={story} step={forkStep} onClose={() => setForkStep(undefined)} />
+      )}
       {story.status === 'running' && <BlockerNotice run={run} />}
       <WaitNotices events={events} />
       <div className="with-aside">
         <Tabs
           tabs={{
-            story: <StoryView story={story} live={live} />,
+            story: <StoryView story={story} live={live} onFork={onFork} />,
             events: <RawEvents events={events} />,
             replay: <ReplayView runId={run.runId} />,
           }}
@@ -89,7 +102,7 @@ function RunFacts({ run, story }: { run: Summary; story: Story }): ReactNode {
     'Retried by': runLink(run.retriedBy),
     'Undo of': runLink(run.undoOf),
     'Undone by': runLink(run.undoneBy),
-    Children: children.length > 0 && children.map(runLink),
+    Children: children.length > 0 && [...new Set(children)].map(runLink),
     Log: story.ended ? <Verification runId={run.runId} /> : 'Checked when the run ends',
   };
   return (
@@ -123,8 +136,9 @@ function RawEvents({ events }: { events: readonly RunEvent[] }): ReactNode {
   return (
     <ol className="card events">
       {events.map((event) => (
-        <li key={event.seq}>
+        <li key={event.seq} id={`raw-${event.seq}`} data-anchor>
           <Fold
+            id={`${event.seq} raw`}
             summary={
               <>
                 <span className="number">{event.seq}</span>

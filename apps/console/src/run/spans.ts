@@ -2,7 +2,7 @@ import type { RunEvent } from '@belay/contracts';
 
 /** Times are in milliseconds from the start of the run. */
 export interface Span {
-  readonly kind: 'model' | 'tool' | 'wait';
+  readonly kind: 'model' | 'failure' | 'tool' | 'wait';
   readonly label: string;
   readonly from: number;
   to: number;
@@ -40,10 +40,10 @@ export function spansOf(events: readonly RunEvent[], now: number): { spans: Span
       span.to = at;
       open.delete(id);
     }
-    if (event.type === 'reasoning')
+    if ((event.type === 'reasoning' || event.type === 'model_failed') && event.durationMs !== undefined)
       spans.push({
-        kind: 'model',
-        label: `Step ${event.step}`,
+        kind: event.type === 'reasoning' ? 'model' : 'failure',
+        label: `Step ${event.step}${event.type === 'reasoning' ? '' : ', failed'}`,
         from: Math.max(0, at - event.durationMs),
         to: at,
       });

@@ -1,134 +1,120 @@
-import type { LiveText, RunEvent } from '@belay/contracts';
-import type { ReactNode } from 'react';
-import { useApi } from '../api.ts';
-import { asJson, duration, plural, usd, visible, withoutBase64, words } from '../format.ts';
-import { Link } from '../shell/router.tsx';
+import type { LiveText } from '@belay/contracts';
+import { useEffect, type ReactNode } from 'react';
+import { asJson, visible, words } from '../format.ts';
+import { hasReturned, showAnchor } from '../shell/place.ts';
+import { Link, useUrl } from '../shell/router.tsx';
 import { useCan } from '../shell/session.ts';
 import { Arguments, Badge, Code, Fold, Prose, STATUS_TONES, type Tone } from '../ui/parts.tsx';
-import { Loaded } from '../ui/states.tsx';
 import { Attachments } from './attachments.tsx';
+import { describeAwaited } from './awaited.ts';
+import { Excerpts } from './excerpts.tsx';
 import type { Note } from './notes.ts';
 import { Sources } from './sources.tsx';
-import type { Call, Entry, Step, Story } from './story.ts';
+import { StepView } from './step-view.tsx';
+import { stepsOf, type Call, type End, type Entry, type Story } from './story.ts';
 
 const VERDICT_TONES = { allowed: 'good', review: 'warn', denied: 'bad' } as const;
 const PREVIEW_LENGTH = 160;
 
-export function StoryView({
-  story: { intent, entries, ended, status, started, isOver },
-  live,
-}: {
-  story: Story;
-  live: LiveText | undefined;
-}): ReactNode {
+interface Props {
+  readonly story: Story;
+  readonly live: LiveText | undefined;
+  /** Undefined where the reader may not fork this run. */
+  readonly onFork: ((step: number) => void) | undefined;
+}
+
+export function StoryView({ story, live, onFork }: Props): ReactNode {
+  const { intent, entries, ended, status, started } = story;
+  const wanted = useUrl().searchParams.get('step');
+  const pointed = stepsOf(story).get(Number(wanted));
+  const anchor = pointed && idOf(pointed);
+  useEffect(() => {
+    if (anchor && !hasReturned()) showAnchor(anchor);
+  }, [anchor]);
   return (
-    <ol className="story">
-      {intent && (
-        <Beat tone="accent">
-          <h3>{started?.resultOf ? 'Result of a pending call' : 'Intent'}</h3>
-          {started?.resultOf && (
-            <Link to={`/runs/${started.resultOf.runId}`}>Open the run that made the call</Link>
-          )}
-          <Prose text={intent.intent} />
-          {Object.keys(intent.input).length > 0 && <Arguments args={intent.input} />}
-          <Attachments event={intent} />
-          <Excerpts event={intent} />
-        </Beat>
+    <>
+      {wanted && !pointed && (
+        <p role="status" className="notice warn">
+          This run has no step {visible(wanted)}
+          {ended ? '.' : ' yet.'}
+        </p>
       )}
-      <Entries entries={entries} />
-      {!ended && (
-        <Beat tone={STATUS_TONES[status]}>
-          <h3 className="loading">{status === 'waiting' ? 'Waiting…' : 'Working…'}</h3>
-          {live && <Prose text={live.text} />}
-        </Beat>
-      )}
-      {ended && (
-        <Beat tone={STATUS_TONES[status]}>
-          <h3>
-            Outcome: {words(status).toLowerCase()}
-            {ended.fault && `, a fault of the ${ended.fault}`}
-          </h3>
-          <Prose text={ended.outcome} />
-          {ended.unmet.length > 0 && <Prose text={`Unmet: ${ended.unmet.join(', ')}`} />}
-          {ended.unknown.map(({ callId, tool }) => (
-            <Prose key={callId} text={`${tool} may or may not have acted.`} />
-          ))}
-          {!isOver && <Prose text="A call of this run is still pending." />}
-          {ended.output !== null && <Code value={ended.output} />}
-          <Excerpts event={ended} />
-        </Beat>
-      )}
-    </ol>
+      <ol className="story">
+        {intent && (
+          <Beat id="intent" tone="accent">
+            <h2>{started?.resultOf ? 'Result of a pending call' : 'Intent'}</h2>
+            {started?.resultOf && (
+              <Link to={`/runs/${started.resultOf.runId}`}>Open the run that made the call</Link>
+            )}
+            <Prose text={intent.intent} />
+            {Object.keys(intent.input).length > 0 && <Arguments args={intent.input} />}
+            <Attachments event={intent} />
+            <Excerpts event={intent} />
+          </Beat>
+        )}
+        {entries.map((entry) => (
+          <Beat key={idOf(entry)} id={idOf(entry)} tone={toneOf(entry)} current={entry === pointed}>
+            {entry.kind === 'step' && <StepView step={entry} onFork={onFork} />}
+            {entry.kind === 'call' && <CallCard call={entry} />}
+            {entry.kind === 'note' && <NoteLine note={entry} />}
+            {entry.kind === 'end' && <Outcome end={entry} isOver={story.isOver} />}
+          </Beat>
+        ))}
+        {!ended && (
+          <Beat id="now" tone={STATUS_TONES[status]}>
+            <h2>{status === 'waiting' ? visible(describeAwaited(story)) : 'Working…'}</h2>
+            {live && <Prose text={live.text} />}
+          </Beat>
+        )}
+      </ol>
+    </>
   );
 }
 
-function Entries({ entries }: { entries: readonly Entry[] }): ReactNode {
-  return entries.map((entry) => {
-    if (entry.kind === 'call') return <CallBeat key={entry.callId} call={entry} />;
-    if (entry.kind === 'step') return <StepBeat key={entry.event.seq} step={entry} />;
-    return (
-      <Beat key={entry.event.seq} tone={entry.tone ?? 'plain'}>
-        <NoteLine note={entry} />
-      </Beat>
-    );
-  });
+function idOf(entry: Entry): string {
+  return `event-${entry.event.seq}${entry.kind === 'call' ? `-${entry.callId}` : ''}`;
 }
 
-function Beat({ tone, children }: { tone: Tone; children: ReactNode }): ReactNode {
-  return <li className={`beat ${tone}`}>{children}</li>;
+function toneOf(entry: Entry): Tone {
+  if (entry.kind === 'note') return entry.tone ?? 'plain';
+  if (entry.kind === 'end') return STATUS_TONES[entry.event.status];
+  if (entry.kind === 'step') return entry.event.type === 'reasoning' ? 'accent' : 'bad';
+  if (entry.result) return entry.result.ok ? 'good' : 'bad';
+  return entry.approval ? 'warn' : 'plain';
 }
 
-function Fetched({ path }: { path: string }): ReactNode {
-  return <Loaded query={useApi(path)}>{(value) => <Code value={value} />}</Loaded>;
+interface BeatProps {
+  readonly id: string;
+  readonly tone: Tone;
+  /** The URL points to it. */
+  readonly current?: boolean;
+  readonly children: ReactNode;
 }
 
-function ExactPrompt({ path }: { path: string }): ReactNode {
-  return <Loaded query={useApi(path)}>{(value) => <Code value={withoutBase64(value)} />}</Loaded>;
-}
-
-/** The fields that were too large for an event. */
-export function Excerpts({ event }: { event: RunEvent | undefined }): ReactNode {
-  return Object.entries(event?.refs ?? {}).map(([field, { hash, bytes }]) => (
-    <Fold key={field} summary={`Shortened here. Show the whole ${field} (${plural(bytes, 'byte')})`}>
-      <Fetched path={`/agent-runs/${event?.runId}/content/${hash}`} />
-    </Fold>
-  ));
-}
-
-function StepBeat({ step: { event, model, cost } }: { step: Step }): ReactNode {
-  // Without text or calls, a summary is the start of the reasoning.
-  const thinking = event.thinking ?? (event.text === '' && event.calls.length === 0 && event.summary);
-  const facts = [
-    visible(model),
-    duration(event.durationMs),
-    cost && plural(cost.tokens, 'token'),
-    typeof cost?.usd === 'number' && usd(cost.usd),
-  ];
+function Beat({ id, tone, current, children }: BeatProps): ReactNode {
   return (
-    <Beat tone="accent">
-      <div className="row">
-        <h3>Step {event.step}</h3>
-        <small>{facts.filter(Boolean).join(' · ')}</small>
-      </div>
-      {thinking && (
-        <Fold summary="Reasoning">
-          <Prose text={thinking} />
-        </Fold>
-      )}
-      <Prose text={event.text} />
-      {event.calls.map(
-        ({ callId, tool, originalArgs }) =>
-          originalArgs !== undefined && (
-            <Fold key={callId} summary={`Arguments of ${visible(tool)} before they were mended`}>
-              <Code value={originalArgs} />
-            </Fold>
-          ),
-      )}
+    <li id={id} data-anchor className={`beat ${tone}`} aria-current={current ? 'step' : undefined}>
+      {children}
+    </li>
+  );
+}
+
+function Outcome({ end: { event }, isOver }: { end: End; isOver: true | undefined }): ReactNode {
+  return (
+    <>
+      <h2>
+        Outcome: {words(event.status).toLowerCase()}
+        {event.fault && `, a fault of the ${event.fault}`}
+      </h2>
+      <Prose text={event.outcome} />
+      {event.unmet.length > 0 && <Prose text={`Unmet: ${event.unmet.join(', ')}`} />}
+      {event.unknown.map(({ callId, tool }) => (
+        <Prose key={callId} text={`${tool} may or may not have acted.`} />
+      ))}
+      {!isOver && <Prose text="A call of this run is still pending." />}
+      {event.output !== null && <Code value={event.output} />}
       <Excerpts event={event} />
-      <Fold summary="Exact prompt">
-        <ExactPrompt path={`/agent-runs/${event.runId}/prompts/${event.step}`} />
-      </Fold>
-    </Beat>
+    </>
   );
 }
 
@@ -140,74 +126,74 @@ function NoteLine({ note: { text, detail, runId, event } }: { note: Note }): Rea
       </p>
     );
   return (
-    <Fold summary={<span className="prose">{visible(text)}</span>}>
+    <Fold id={`${event.seq} note`} summary={<span className="prose">{visible(text)}</span>}>
       <Code value={detail} />
       <Excerpts event={event} />
     </Fold>
   );
 }
 
-function CallBeat({
-  call: { tool, args, verdict, result, called, approvalId, notes },
+function CallCard({
+  call: { tool, args, verdict, result, called, approval, notes, continued },
 }: {
   call: Call;
 }): ReactNode {
   const mayDecide = useCan()('approvals:decide');
-  const tone = result ? (result.ok ? 'good' : 'bad') : approvalId ? 'warn' : 'plain';
   return (
-    <Beat tone={tone}>
-      <div className="card call">
-        <div className="row">
-          <h3>
-            <code>{visible(tool)}</code>
-          </h3>
-          {verdict && <Badge tone={VERDICT_TONES[verdict.result]}>{words(verdict.result)}</Badge>}
-          {verdict && <small>{visible(verdict.reason)}</small>}
-          {verdict?.policy && <Badge tone="plain">Policy {visible(verdict.policy)}</Badge>}
-        </div>
-        {Object.keys(args).length > 0 && <Arguments args={args} />}
-        <Excerpts event={called} />
-        <Sources sources={verdict?.sources} />
-        {verdict?.rule && (
-          <Fold
-            summary={
-              <>
-                Rule <code>{visible(verdict.rule)}</code>
-              </>
-            }
-          >
-            <Code value={verdict.saw ?? {}} />
-          </Fold>
-        )}
-        {notes.map((note) => (
-          <NoteLine key={note.event.seq} note={note} />
-        ))}
-        {called?.childRunId && <Link to={`/runs/${called.childRunId}`}>Open the child run</Link>}
-        {approvalId && mayDecide && <Link to={`/approvals/${approvalId}`}>Decide this call</Link>}
-        {result?.ok && (
-          <Fold
-            summary={
-              <>
-                Result <code className="clipped">{asJson(result.result, 0).slice(0, PREVIEW_LENGTH)}</code>
-              </>
-            }
-          >
-            <Code value={result.result} />
-          </Fold>
-        )}
-        {result?.shown !== undefined && !result.refs?.shown && (
-          <Fold summary="What the model read">
-            <Code value={result.shown} />
-          </Fold>
-        )}
-        {result?.ok === false && (
-          <p className="prose error">
-            {words(result.cause ?? 'failed')}: {visible(result.error ?? '')}
-          </p>
-        )}
-        <Attachments event={result} />
-        <Excerpts event={result} />
+    <div className="card call">
+      <div className="row">
+        <h3>
+          <code>{visible(tool)}</code>
+        </h3>
+        {continued && <small>continued</small>}
+        {verdict && <Badge tone={VERDICT_TONES[verdict.result]}>{words(verdict.result)}</Badge>}
+        {verdict && <small>{visible(verdict.reason)}</small>}
+        {verdict?.policy && <Badge tone="plain">Policy {visible(verdict.policy)}</Badge>}
       </div>
-    </Beat>
+      {Object.keys(args).length > 0 && <Arguments args={args} />}
+      <Excerpts event={called} />
+      <Sources sources={verdict?.sources} />
+      {verdict?.rule && (
+        <Fold
+          id={`${verdict.seq} rule`}
+          summary={
+            <>
+              Rule <code>{visible(verdict.rule)}</code>
+            </>
+          }
+        >
+          <Code value={verdict.saw ?? {}} />
+        </Fold>
+      )}
+      {notes.map((note) => (
+        <NoteLine key={note.event.seq} note={note} />
+      ))}
+      {called?.childRunId && <Link to={`/runs/${called.childRunId}`}>Open the child run</Link>}
+      {approval && mayDecide && <Link to={`/approvals/${approval.approvalId}`}>Decide this call</Link>}
+      {result?.ok && (
+        <Fold
+          id={`${result.seq} result`}
+          summary={
+            <>
+              Result <code className="clipped">{asJson(result.result, 0).slice(0, PREVIEW_LENGTH)}</code>
+            </>
+          }
+        >
+          <Code value={result.result} />
+        </Fold>
+      )}
+      {result?.shown !== undefined && !result.refs?.shown && (
+        <Fold id={`${result.seq} shown`} summary="What the model read">
+          <Code value={result.shown} />
+        </Fold>
+      )}
+      {result?.ok === false && (
+        <p className="prose error">
+          {words(result.cause ?? 'failed')}: {visible(result.error ?? '')}
+        </p>
+      )}
+      <Attachments event={result} />
+      <Excerpts event={result} />
+    </div>
   );
 }

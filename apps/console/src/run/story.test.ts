@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
+import { describeAwaited } from './awaited.ts';
 import { receive } from './progress.ts';
 import { axisOf, spansOf } from './spans.ts';
-import { tellStory } from './story.ts';
+import { stepsOf, tellStory } from './story.ts';
 
 /** One event each second. */
 const log = (...bodies) =>
@@ -20,7 +21,7 @@ const events = log(
     reason: 'large',
     args: { amount: 9 },
   },
-  { type: 'run_waiting' },
+  { type: 'run_waiting', waitingFor: 'approval' },
   { type: 'approval_decided', callId: 'c1', decision: 'approve', by: 'bob', args: { amount: 5 } },
   { type: 'tool_called', ...pay, args: { amount: 5 } },
   { type: 'tool_result', ...pay, ok: false, error: 'timed out' },
@@ -37,7 +38,10 @@ describe('a story', () => {
     );
 
     expect(tellStory(all.slice(0, 1)).isOver).toBeUndefined();
-    expect(tellStory(all)).toMatchObject({ isOver: true, entries: [{ notes: [{ runId: 'next' }] }] });
+    expect(tellStory(all)).toMatchObject({
+      isOver: true,
+      entries: [{ kind: 'end' }, { notes: [{ runId: 'next' }] }],
+    });
   });
 
   it('gathers what happened to a call, and keeps a late answer from replacing the real one', () => {
@@ -46,14 +50,16 @@ describe('a story', () => {
     expect(story).toMatchObject({ status: 'stopped', tokens: 15, usd: 0.5 });
     expect(story.entries).toMatchObject([
       { kind: 'step', model: 'small', cost: { tokens: 15 } },
-      { kind: 'call', tool: 'pay', args: { amount: 5 }, result: { ok: false }, approvalId: undefined },
+      { kind: 'call', tool: 'pay', args: { amount: 5 }, result: { ok: false }, approval: undefined },
+      { kind: 'end' },
+      { kind: 'call', tool: 'pay', continued: true, notes: [{ text: 'A late answer came' }] },
     ]);
     expect(story.entries[1].notes.map(({ text }) => text)).toEqual([
       'Read account from balance',
       'Sent to review: large',
       'Approved with an edit by bob',
-      'A late answer came',
     ]);
+    expect(story.entries[3].result).toBeUndefined();
   });
 
   it("does not take a lookup's arguments for the call's", () => {
@@ -63,7 +69,67 @@ describe('a story', () => {
   it('says what a run waits for, and what led to it', () => {
     const story = tellStory(events.slice(0, 6));
 
-    expect(story).toMatchObject({ status: 'waiting', entries: [{}, { approvalId: 'a1' }] });
+    expect(story).toMatchObject({ status: 'waiting', entries: [{}, { approval: { approvalId: 'a1' } }] });
+    expect(describeAwaited(story)).toBe('Waiting for a person to review pay');
+  });
+
+  it.each([
+    [
+      'approval',
+      [{ type: 'approval_requested', ...pay, kind: 'confirm' }],
+      'for the customer to confirm pay',
+    ],
+    [
+      'approval',
+      [{ type: 'approval_requested', ...pay, kind: 'uncertain' }],
+      'for a person to say whether pay acted',
+    ],
+    [
+      'approval',
+      [{ type: 'child_waiting', ...pay, waitingFor: 'approval' }],
+      'for the child run of pay, which waits for a person',
+    ],
+    ['halt', [{ type: 'approval_requested', ...pay, kind: 'review' }], 'for the halt to be lifted'],
+    ['time', [], 'for a set time'],
+  ])('words a wait for %s after %j', (waitingFor, before, text) => {
+    expect(describeAwaited(tellStory(log(...before, { type: 'run_waiting', waitingFor })))).toBe(
+      `Waiting ${text}`,
+    );
+  });
+
+  it('tells what a call did after a halt below that halt, and offers its approval once', () => {
+    const halted = [...events.slice(0, 5), { type: 'run_parked', reason: 'bob' }, { type: 'run_unparked' }];
+    const voted = tellStory(log(...halted, { type: 'approval_voted', callId: 'c1', by: 'cy' }));
+    const { entries } = tellStory(log(...halted, ...events.slice(6, 9)));
+
+    expect(voted.entries.map(({ approval }) => approval?.approvalId).filter(Boolean)).toEqual(['a1']);
+    expect(entries.slice(1)).toMatchObject([
+      { kind: 'call', continued: false, args: { amount: 9 }, approval: undefined },
+      { text: 'Halted: bob' },
+      { text: 'The halt was lifted' },
+      { kind: 'call', continued: true, tool: 'pay', args: { amount: 5 }, result: { ok: false } },
+    ]);
+    expect(entries[1].result).toBeUndefined();
+  });
+
+  it('gives each failed model call its own cost and time, and starts the step at the first', () => {
+    const failed = { type: 'model_failed', step: 1, model: 'big' };
+    const all = log(
+      { ...failed, attempt: 1, answerId: 'a' },
+      { ...failed, attempt: 2, answerId: 'b', durationMs: 700 },
+      { type: 'cost', step: 1, tokens: 4, usd: 1, wasted: 'b' },
+      { type: 'cost', step: 1, tokens: 9, usd: 1, wasted: 'other' },
+    );
+    const story = tellStory(all);
+
+    expect(story.entries.map(({ model, cost }) => [model, cost?.tokens])).toEqual([
+      ['big', undefined],
+      ['big', 4],
+    ]);
+    expect(stepsOf(story).get(1).event.attempt).toBe(1);
+    expect(spansOf(all, 0).spans).toEqual([
+      { kind: 'failure', label: 'Step 1, failed', from: 300, to: 1000 },
+    ]);
   });
 
   it('has no total cost once a price is unknown', () => {

@@ -4,7 +4,7 @@ import { duration, visible } from '../format.ts';
 import { useNow } from '../ui/now.ts';
 import { axisOf, spansOf } from './spans.ts';
 
-const TONES = { model: 'accent', tool: 'good', wait: 'warn' } as const;
+const TONES = { model: 'accent', failure: 'bad', tool: 'good', wait: 'warn' } as const;
 const THINNEST = 0.015;
 
 export function Waterfall({ events }: { events: readonly RunEvent[] }): ReactNode {
@@ -36,6 +36,7 @@ export function Waterfall({ events }: { events: readonly RunEvent[] }): ReactNod
       </ol>
       <div className="legend">
         <span className="accent">Model</span>
+        {spans.some(({ kind }) => kind === 'failure') && <span className="bad">Failed model call</span>}
         <span className="good">Tool</span>
         <span className="warn">Waiting{shortened && ' (drawn shorter)'}</span>
       </div>

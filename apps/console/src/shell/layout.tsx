@@ -11,7 +11,9 @@ import { OverviewPage } from '../overview/overview-page.tsx';
 import { PrivacyPage } from '../privacy/privacy-page.tsx';
 import { RunsPage } from '../runs/runs-page.tsx';
 import { ThreadPage } from '../threads/thread-page.tsx';
-import { Empty, Failure } from '../ui/states.tsx';
+import { Heading } from '../ui/parts.tsx';
+import { Failure } from '../ui/states.tsx';
+import { segmentsOf } from './address.ts';
 import { Link, useUrl } from './router.tsx';
 import { CallerContext, useCan, type Scope } from './session.ts';
 import { endSignIn } from './sign-in-steps.ts';
@@ -23,13 +25,15 @@ interface Section {
   readonly reach?: 'everywhere';
   /** It has no link of its own, and is shown as part of the section at this path. */
   readonly under?: string;
+  /** How many parts of a path may follow its own. By default one, the id. */
+  readonly parts?: number;
   readonly Page: ComponentType<{ id: string | undefined }>;
 }
 
 const SECTIONS: readonly Section[] = [
   { path: '', title: 'Overview', scope: 'introspection:read', Page: OverviewPage },
   { path: 'runs', title: 'Runs', scope: 'runs:read', Page: RunsPage },
-  { path: 'threads', title: 'Conversation', scope: 'runs:read', under: 'runs', Page: ThreadPage },
+  { path: 'threads', title: 'Conversation', scope: 'runs:read', under: 'runs', parts: 2, Page: ThreadPage },
   { path: 'approvals', title: 'Approvals', scope: 'approvals:decide', Page: ApprovalsPage },
   { path: 'definitions', title: 'Definitions', scope: 'introspection:read', Page: DefinitionsPage },
   { path: 'budgets', title: 'Budgets', scope: 'introspection:read', reach: 'everywhere', Page: BudgetsPage },
@@ -40,17 +44,18 @@ const SECTIONS: readonly Section[] = [
 export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
   const can = useCan();
   const { pathname } = useUrl();
-  const [, path, id] = pathname.split('/');
+  const segments = segmentsOf(pathname);
+  const [path = '', ...rest] = segments ?? [];
+  const exists = segments && SECTIONS.some((it) => it.path === path && rest.length <= (it.parts ?? 1));
   const allowed = SECTIONS.filter(({ scope, reach }) => can(scope, reach));
-  const at = (wanted = ''): Section | undefined => allowed.find((candidate) => candidate.path === wanted);
-  const section = path === '' ? (at('') ?? at('approvals') ?? allowed[0]) : at(path);
+  const at = (name: string): Section | undefined => allowed.find((candidate) => candidate.path === name);
+  const wanted = path === '' ? (at('') ?? at('approvals') ?? allowed[0]) : at(path);
+  const section = exists ? wanted : undefined;
   const halts = useHalts();
-  const { person } = use(CallerContext);
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
     document.title = section ? `${section.title} · Belay` : 'Belay';
     main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
   }, [pathname, section]);
   return (
     <div className="layout">
@@ -82,16 +87,29 @@ export function Layout({ disconnected }: { disconnected: boolean }): ReactNode {
         {halts.map((halt) => (
           <HaltNotice key={halt.haltId} halt={halt} />
         ))}
-        {section ? (
-          <section.Page key={pathname} id={id || undefined} />
-        ) : (
-          <Empty title={person ? 'Your roles do not open this page' : 'Your key does not open this page'}>
-            Ask an administrator for {person ? 'another role' : 'a key with more scopes'}.
-          </Empty>
-        )}
+        {section ? <section.Page key={pathname} id={rest[0]} /> : exists ? <Closed /> : <NotFound />}
       </main>
     </div>
   );
+}
+
+function Closed(): ReactNode {
+  const { person } = use(CallerContext);
+  return (
+    <Heading
+      title={person ? 'Your roles do not open this page' : 'Your key does not open this page'}
+      about={`Ask an administrator for ${person ? 'another role' : 'a key with more scopes'}.`}
+    />
+  );
+}
+
+function NotFound(): ReactNode {
+  const about = (
+    <>
+      Check the address <code>{location.pathname}</code>, or <Link to="/">go to the first page</Link>.
+    </>
+  );
+  return <Heading title="There is no such page" about={about} />;
 }
 
 function Account(): ReactNode {

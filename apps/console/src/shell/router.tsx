@@ -16,7 +16,8 @@ export function useUrl(): URL {
 }
 
 export function navigate(to: string, how: 'pushState' | 'replaceState' = 'pushState'): void {
-  history[how](null, '', to);
+  // The state names the entry of the history, which stays the same one when only its URL is replaced.
+  history[how](how === 'replaceState' ? history.state : null, '', to);
   dispatchEvent(new Event('popstate'));
 }
 

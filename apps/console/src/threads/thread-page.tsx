@@ -1,6 +1,7 @@
 import type { RunPage, ThreadPage as Page } from '@belay/contracts';
-import { useEffect, type ReactNode } from 'react';
+import { useEffect, useRef, type ReactNode } from 'react';
 import { LIVE, useApi, withQuery } from '../api.ts';
+import { hasReturned, showEnd } from '../shell/place.ts';
 import { changed, Link, useUrl } from '../shell/router.tsx';
 import { useCan } from '../shell/session.ts';
 import { Heading } from '../ui/parts.tsx';
@@ -17,7 +18,7 @@ const FOLLOWING_PX = 400;
 
 export function ThreadPage({ id: definition }: { id: string | undefined }): ReactNode {
   const { pathname, searchParams } = useUrl();
-  // The gateway serves no page at a path that cannot be decoded.
+  // The layout shows no page at a path that cannot be decoded.
   const thread = decodeURIComponent(pathname.split('/')[3] ?? '');
   if (!definition || !thread) return <Empty title="Open a conversation from one of its runs" />;
   const cursor = searchParams.get('cursor');
@@ -69,10 +70,14 @@ function Thread({ definition, thread, cursor }: Props): ReactNode {
 }
 
 function KeepToEnd({ news }: { news: unknown }): null {
-  const page = document.documentElement;
-  useEffect(() => void requestAnimationFrame(() => scrollTo(0, page.scrollHeight)), [page]);
+  const seen = useRef(news);
   useEffect(() => {
-    if (page.scrollHeight - scrollY - innerHeight < FOLLOWING_PX) scrollTo(0, page.scrollHeight);
-  }, [page, news]);
+    if (!hasReturned()) showEnd();
+  }, []);
+  useEffect(() => {
+    const isFollowing = document.documentElement.scrollHeight - scrollY - innerHeight < FOLLOWING_PX;
+    if (seen.current !== news && isFollowing) showEnd();
+    seen.current = news;
+  }, [news]);
   return null;
 }

@@ -2,7 +2,7 @@ import type { ApprovalPage, Confirmation, Summary, Turn } from '@belay/contracts
 import type { ReactNode } from 'react';
 import { LIVE, useApi, withQuery } from '../api.ts';
 import { standingOf } from '../approvals/standing.ts';
-import { titled, visible, words } from '../format.ts';
+import { awaited, titled, visible, words } from '../format.ts';
 import { Attachments } from '../run/attachments.tsx';
 import { Link } from '../shell/router.tsx';
 import { useCan } from '../shell/session.ts';
@@ -29,13 +29,18 @@ export function TurnView({ turn, run }: { turn: Turn; run: Summary | undefined }
   const { runId, status, startedAt, message, reply } = turn;
   const pending = run?.pending ?? [];
   return (
-    <li className="stack tight">
+    <li id={`turn-${runId}`} data-anchor className="stack tight">
       <div className="row">
         <small>
           <When at={startedAt} />
           {message === null && ` · The result of ${visible(titled(run?.resultOf?.tool ?? 'a call'))}`}
         </small>
-        {status !== 'completed' && <Badge tone={TONES[status]}>{words(status)}</Badge>}
+        {status !== 'completed' && (
+          <Badge tone={TONES[status]}>
+            {words(status)}
+            {status === 'waiting' && ` ${awaited(run?.waitingFor ?? null, run?.waits)}`}
+          </Badge>
+        )}
         <small className="last">
           <Link to={`/runs/${runId}`}>Open the run</Link>
         </small>

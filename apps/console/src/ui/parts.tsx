@@ -1,6 +1,7 @@
-import type { JsonObject, RunStatus } from '@belay/contracts';
+import type { JsonObject, OpenWait, RunStatus, WaitingFor } from '@belay/contracts';
 import { useState, type ReactNode } from 'react';
-import { asJson, moment, visible, words } from '../format.ts';
+import { asJson, awaited, moment, visible, words } from '../format.ts';
+import { isOpen, noteOpen } from '../shell/place.ts';
 import { changed, Link, useUrl } from '../shell/router.tsx';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'accent' | 'other' | 'plain';
@@ -19,8 +20,15 @@ export function Badge({ tone, children }: { tone: Tone; children: ReactNode }): 
   return <span className={`badge ${tone}`}>{children}</span>;
 }
 
-export function Status({ status }: { status: RunStatus }): ReactNode {
-  return <Badge tone={STATUS_TONES[status]}>{words(status)}</Badge>;
+interface StatusProps {
+  readonly status: RunStatus;
+  readonly waitingFor?: WaitingFor | null | undefined;
+  readonly waits?: readonly OpenWait[] | undefined;
+}
+
+export function Status({ status, waitingFor = null, waits }: StatusProps): ReactNode {
+  const text = status === 'waiting' ? `Waiting ${awaited(waitingFor, waits)}`.trim() : words(status);
+  return <Badge tone={STATUS_TONES[status]}>{text}</Badge>;
 }
 
 export function When({ at }: { at: string }): ReactNode {
@@ -75,11 +83,22 @@ export function Arguments({ args }: { args: JsonObject }): ReactNode {
   );
 }
 
+interface FoldProps {
+  /** With a name that is unique in its page, it stays open across a reload or Back. */
+  readonly id?: string;
+  readonly summary: ReactNode;
+  readonly children: ReactNode;
+}
+
 /** Its content is rendered, and so fetched, only while it is open. */
-export function Fold({ summary, children }: { summary: ReactNode; children: ReactNode }): ReactNode {
-  const [open, setOpen] = useState(false);
+export function Fold({ id, summary, children }: FoldProps): ReactNode {
+  const [open, setOpen] = useState(() => id !== undefined && isOpen(id));
+  function toggle(isNowOpen: boolean): void {
+    setOpen(isNowOpen);
+    if (id !== undefined) noteOpen(id, isNowOpen);
+  }
   return (
-    <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
+    <details open={open} onToggle={({ currentTarget }) => toggle(currentTarget.open)}>
       <summary>{summary}</summary>
       {open && children}
     </details>
@@ -125,7 +144,7 @@ export function Pager({ next }: { next: string | null }): ReactNode {
           </Link>
         )}
         {next && (
-          <Link className="button" to={changed({ cursor: next })} onClickCapture={() => scrollTo(0, 0)}>
+          <Link className="button" to={changed({ cursor: next })}>
             Next page
           </Link>
         )}
