@@ -156,20 +156,6 @@ describe('governance', () => {
     });
 
     const { haltId } = await asJson(['halt', '--tool', 'fetsh', '--force']);
-    const own = await server.post('/api/halts', { definition: 'helper' });
-    const { key } = await server.post('/api/keys', {
-      name: 'helper-admin',
-      scopes: ['admin'],
-      definition: 'helper',
-    });
-    const confined = await project.belay(['resume', '--all', '--json'], {
-      BELAY_URL: server.url,
-      BELAY_KEY: key,
-    });
-    expect([JSON.parse(confined.stdout), confined.stderr]).toEqual([
-      { halts: [own] },
-      expect.stringContaining('Still halted: the tool fetsh.'),
-    ]);
     expect(await asJson(['resume', '--all'])).toMatchObject({ halts: [{ haltId, tool: 'fetsh' }] });
   });
 
@@ -239,6 +225,25 @@ describe('governance', () => {
   it('shows what is left of a budget', async () => {
     await server.run({ definition: 'spender', intent: 'go' });
     expect((await project.belay(['budgets'])).stdout).toMatch(/^fetches .* 100 +2\.5 +97\.5$/m);
+  });
+
+  it('lifts with --all only the halts that a confined key may lift', async () => {
+    const { haltId } = await server.post('/api/halts', { tool: 'fetch' });
+    const own = await server.post('/api/halts', { definition: 'helper' });
+    const { key } = await server.post('/api/keys', {
+      name: 'helper-admin',
+      scopes: ['admin'],
+      definition: 'helper',
+    });
+    const confined = await project.belay(['resume', '--all', '--json'], {
+      BELAY_URL: server.url,
+      BELAY_KEY: key,
+    });
+    expect([JSON.parse(confined.stdout), confined.stderr]).toEqual([
+      { halts: [own] },
+      expect.stringContaining('Still halted: the tool fetch.'),
+    ]);
+    await server.request('DELETE', `/api/halts/${haltId}`);
   });
 });
 

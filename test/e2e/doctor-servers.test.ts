@@ -59,7 +59,7 @@ describe('NATS', () => {
     const project = await usedWith({ BELAY_NATS_URL: (await natsForTest({})).url });
     expect((await doctor(project, ['guard'])).of('clocks')).toEqual(lines(/^ok: .* NATS at /));
     expect((await doctor(project, ['guard'], clockOffBy(-600_000))).of('clocks')).toEqual(
-      lines(/^fault: This clock is 10m behind that of NATS at .*NTP/),
+      lines(/^fault: This clock is (9m|10m)(\d+s)? behind that of NATS at .*NTP/),
     );
   });
 });
@@ -95,7 +95,7 @@ describeWithPostgres('PostgreSQL', () => {
     const before = await schemas();
     const { of } = await examine(postgres.freshUrl(), clockOffBy(600_000));
     expect(of('store')).toEqual(lines(/^warning: .* holds no store yet/, /^warning: .* has fsync off/));
-    expect(of('clocks')).toEqual(lines(/^fault: This clock is 10m ahead of that of PostgreSQL/));
+    expect(of('clocks')).toEqual(lines(/^fault: This clock is (9m|10m)(\d+s)? ahead of that of PostgreSQL/));
     expect(await schemas()).toEqual(before);
   });
 

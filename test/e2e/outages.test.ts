@@ -60,7 +60,7 @@ test.concurrent('a refused connection costs nothing, and is named when the run t
 test.concurrent('`belay run` says what it waits for', async () => {
   const { stdout } = await scripted.project.belay(['run', 'stranded', 'Go.']);
 
-  expect(stdout).toMatch(/attempt 1, will retry: .*the connection was refused/);
+  expect(stdout).toMatch(/attempt 1, after \S+, will retry: .*the connection was refused/);
 });
 
 test.concurrent("a trigger's list that fails four times in a row is waited for", async ({
