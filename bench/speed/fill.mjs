@@ -30,16 +30,21 @@ function copyOf(texts, original, intentId) {
   return [runStream(runId), -1, records];
 }
 
-/** `original` is the summary of a run in the store. No server may be running. */
-export async function addCopies(dataFolder, original, from, to) {
+/**
+ * `original` is the summary of a run in the store. No server may be running. `vary` may change each event's text,
+ * given the number of its copy.
+ */
+export async function addCopies(dataFolder, original, from, to, vary = (text) => text) {
   const store = await openSqliteStore(join(dataFolder, 'events.db'));
   const texts = await store.read(runStream(original.runId), 0, 10_000);
   for (let first = from; first < to; first += RUNS_AT_ONCE) {
-    const ids = Array.from(
-      { length: Math.min(RUNS_AT_ONCE, to - first) },
-      (_, index) => `${original.runId}-${first + index}`,
+    const numbers = Array.from({ length: Math.min(RUNS_AT_ONCE, to - first) }, (_, index) => first + index);
+    await Promise.all(
+      numbers.map((number) => {
+        const varied = texts.map((text) => vary(text, number));
+        return store.append(...copyOf(varied, original, `${original.runId}-${number}`));
+      }),
     );
-    await Promise.all(ids.map((id) => store.append(...copyOf(texts, original, id))));
   }
   await store.close();
 }

@@ -63,6 +63,12 @@ describe.each(versions)('what release %s left', (version) => {
     expect(await teller.submit(resent)).toMatchObject(runs.large);
   });
 
+  test('its runs can be searched', async () => {
+    const found = await belay.get('/api/agent-runs?q=report');
+    expect(found.runs.map(({ runId }) => runId)).toContain(runs.large.runId);
+    expect(await belay.get('/api/agent-runs?q=10.5&tool=pay')).toMatchObject({ total: 1 });
+  });
+
   test('its unfinished runs finish, no write is repeated, and all replay and verify', async () => {
     await decide(runs.waiting, 'approve');
     await decide(runs.writing, 'happened');

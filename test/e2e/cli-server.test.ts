@@ -87,7 +87,7 @@ describe('runs', () => {
       { input: { n: 1 } },
     ]);
     expect(await asJson(args)).toEqual(summary);
-    expect(await asJson(['runs', '--thread', 't'])).toEqual({ runs: [summary], nextCursor: null });
+    expect(await asJson(['runs', '--thread', 't'])).toEqual({ runs: [summary], nextCursor: null, total: 1 });
   });
 
   it('lets no foreign text control the terminal', async () => {

@@ -144,7 +144,7 @@ export const PLANTED = [
     guarantee: 6,
     seed: 1,
     file: 'libs/projections/src/runs.ts',
-    right: 'stored.status !== status',
+    right: 'stored.run.status !== run.status',
     wrong: 'false',
   },
   {

@@ -75,6 +75,10 @@ export const LIMITS = {
   /** Waits and event streams that one gateway holds open. */
   watches: 10_000,
   pageItems: 1000,
+  searchLength: 256,
+  /** How much of one text a search can find, and how many words and pairs or triples of words in one event. */
+  searchedLength: 16_384,
+  searchedTerms: 20_000,
   /** The runs that one `belay retry` chooses from. */
   retriesListed: 100_000,
   /** The tools of one MCP server. */

@@ -167,6 +167,8 @@ export const summary = z.object({
   tokens: z.int(),
   /** Null once any model call had no known price. */
   usd: z.number().nullable(),
+  /** Present once `tokens` and `usd` include a child run's: what this run's own model calls came to. */
+  own: z.object({ tokens: z.int(), usd: z.number().nullable() }).optional(),
   startedAt: z.string(),
   endedAt: z.string().nullable(),
 });
@@ -178,19 +180,50 @@ const dateOrTime = z.union([z.iso.datetime({ offset: true }), z.iso.date()], {
   error: 'expected an ISO 8601 date or time',
 });
 
+/** The figures of usage, each of which counts something of a run on some days. */
+export const usageFigure = z.enum(['runs', 'cost', 'denials', 'approvals', 'outcomes']);
+export type UsageFigure = z.infer<typeof usageFigure>;
+
 export const runQuery = z.strictObject({
+  q: z
+    .string()
+    .max(LIMITS.searchLength)
+    .optional()
+    .describe('Words that a run must all hold. No character has a special meaning.'),
   definition: z.string().optional(),
+  version: z.coerce.number().int().positive().optional(),
   status: runStatus.optional(),
   fault: fault.optional(),
   thread: z.string().optional(),
   intentId: z.string().optional(),
   requester: z.string().optional(),
+  tool: identifier.optional().describe('A tool that the run called, or tried to call.'),
+  denied: z
+    .union([z.boolean(), z.stringbool()], { error: 'expected true or false' })
+    .optional()
+    .describe('Whether the guard denied one of its calls.'),
+  outcome: identifier.optional().describe('The name of a business outcome that it has.'),
+  counted: usageFigure
+    .optional()
+    .describe('The runs that this figure of usage counts on the days from `since` to `until`.'),
   since: dateOrTime.optional(),
+  until: dateOrTime.optional().describe('A date includes the whole of that day, in UTC.'),
   endedSince: dateOrTime.optional(),
   limit: pageSize.default(50),
   cursor: z.string().optional(),
 });
 export type RunQuery = z.infer<typeof runQuery>;
 
-export const runPage = z.object({ runs: z.array(summary), nextCursor: z.string().nullable() });
+/** What one run adds to a figure: tokens and dollars, denials, approvals and their milliseconds, or outcomes and their value. */
+export const runShare = z.object({ count: z.number(), sum: z.number() });
+export type RunShare = z.infer<typeof runShare>;
+
+export const runPage = z.object({
+  runs: z.array(summary),
+  nextCursor: z.string().nullable(),
+  /** How many runs match, on all pages together. */
+  total: z.int(),
+  /** Only with `counted`. By run id. */
+  shares: z.record(z.string(), runShare).optional(),
+});
 export type RunPage = z.infer<typeof runPage>;

@@ -8,7 +8,7 @@ const named = summary.pick({ runId: true });
 export function endedRuns(from: Table, query: RequestOf<'find_ended_runs'>): ReplyOf<'find_ended_runs'> {
   const { definition, before, limit, cursor } = query;
   // A run starts before it ends, and the index is by its start.
-  const filters = { 'definition = ?': definition, 'at < ?': before, "json ->> 'endedAt' < ?": before };
+  const filters = { 'definition = ?': definition, 'at < ?': before, 'ended_at < ?': before };
   const { items, nextCursor } = readPage(from, { order: 'ASC', filters, limit, cursor });
   return { runIds: items.map((item) => named.parse(item).runId), nextCursor };
 }

@@ -2,7 +2,8 @@ import { summary, versionUsage } from '@belay/contracts';
 import { allow, claim, given, ok, reply, report, start } from '@belay/core/testing';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
-import { listRuns, runs } from './runs.ts';
+import { listRuns } from './run-list.ts';
+import { runs } from './runs.ts';
 import { readUsage, usage } from './usage.ts';
 
 const MOST = Number.MAX_SAFE_INTEGER;
@@ -28,16 +29,6 @@ test("a run's totals stay within what its summary, and so its parent, can hold",
 test('a run with impossible counts is listed', () => {
   const table = tableOf(runs);
   table.fold(badRun().events);
-  expect(listRuns(table, { limit: 10 }).runs).toMatchObject([{ status: 'completed', tokens: MOST }]);
-});
-
-test('so is one whose row an earlier release wrote, and it goes on being folded', () => {
-  const table = tableOf(runs);
-  const { events } = badRun();
-  table.fold(events.slice(0, -1));
-  table.database.exec(`UPDATE runs SET json = json_set(json, '$.tokens', ${2 * MOST})`);
-  expect(listRuns(table, { limit: 10 }).runs).toMatchObject([{ status: 'running', tokens: MOST }]);
-  table.fold(events.slice(-1));
   expect(listRuns(table, { limit: 10 }).runs).toMatchObject([{ status: 'completed', tokens: MOST }]);
 });
 

@@ -1,10 +1,12 @@
 import { refuse, RefusedError, type Within } from '@belay/contracts';
 import type { Table } from './projection.ts';
 
+/** SQL conditions with one parameter each. Those whose value is undefined are left out. */
+export type Filters = Readonly<Record<string, string | number | Buffer | undefined>>;
+
 export interface PageQuery {
   readonly order: 'ASC' | 'DESC';
-  /** SQL conditions with one parameter each. Those whose value is undefined are left out. */
-  readonly filters: Readonly<Record<string, string | undefined>>;
+  readonly filters: Filters;
   /** A further condition, on each row's parsed `json`. */
   readonly keeps?: ((item: unknown) => boolean) | undefined;
   readonly limit: number;
@@ -24,9 +26,7 @@ export function readPage(
   { database, table }: Table,
   query: PageQuery,
 ): { items: unknown[]; nextCursor: string | null } {
-  const filters = Object.entries(query.filters).filter(([, value]) => value !== undefined);
-  const conditions = filters.map(([condition]) => condition);
-  const values = filters.map(([, value]) => value);
+  const { conditions, values } = applied(query.filters);
   if (query.cursor !== undefined) {
     conditions.push(`(at, id) ${query.order === 'ASC' ? '>' : '<'} (?, ?)`);
     values.push(...decodeCursor(query.cursor));
@@ -43,6 +43,18 @@ export function readPage(
     encodeCursor,
   );
   return { items: taken.map(({ json }): unknown => JSON.parse(json)), nextCursor };
+}
+
+export function countRows({ database, table }: Table, filters: Filters): number {
+  const { conditions, values } = applied(filters);
+  const where = conditions.length > 0 ? `WHERE ${conditions.join(' AND ')}` : '';
+  const count = database.prepare<unknown[], number>(`SELECT count(*) FROM ${table} ${where}`).pluck();
+  return count.get(...values) ?? 0;
+}
+
+function applied(filters: Filters): { conditions: string[]; values: unknown[] } {
+  const given = Object.entries(filters).filter(([, value]) => value !== undefined);
+  return { conditions: given.map(([condition]) => condition), values: given.map(([, value]) => value) };
 }
 
 function* kept(rows: Iterable<Row>, keeps: (item: unknown) => boolean): Iterable<Row> {
@@ -80,9 +92,12 @@ function decodeCursor(cursor: string): [at: string, id: string] {
   throw badCursor();
 }
 
-/** The filter that keeps the rows of some definitions. One alone is compared directly, so that its index gives the order. */
+/**
+ * The filter that keeps the rows of some definitions. One alone is compared directly, so that its index gives the order.
+ * For several, `+` keeps SQLite off that index, after which it would have to sort all their rows.
+ */
 export function withinFilter(within: Within): Record<string, string | undefined> {
   const names = [within ?? []].flat();
   if (within === undefined || names.length === 1) return { '? = definition': names[0] };
-  return { 'definition IN (SELECT value FROM json_each(?))': JSON.stringify(names) };
+  return { '+definition IN (SELECT value FROM json_each(?))': JSON.stringify(names) };
 }

@@ -1,77 +1,104 @@
-import { compiled, summary, type RequestOf, type RunPage, type Summary } from '@belay/contracts';
-import { blankSummary, saturated, summarize, SUMMARY_EVENTS } from '@belay/core';
-import { z } from 'zod';
-import { readPage, withinFilter } from './paging.ts';
+// The summary of every run, and the terms by which a search finds it. run-list.ts reads them.
+import { compiled, summary, type Summary } from '@belay/contracts';
+import { blankSummary, summarize, SUMMARY_EVENTS } from '@belay/core';
 import type { Projection, Table } from './projection.ts';
+import { addTerms, removeTerms, termsSchema } from './search/term-index.ts';
+import { mayHoldTerms, SEARCHED_EVENTS, termsOfEvent } from './search/terms.ts';
 
-/** A row that an earlier release wrote may hold a total that no summary can. */
-const storedSummary = summary.extend({ tokens: z.number().transform(saturated) });
+interface Stored {
+  readonly number: number;
+  readonly run: Summary;
+}
+
+interface Change {
+  readonly stored: Stored | undefined;
+  run: Summary;
+  readonly terms: Set<string>;
+}
+
+/** Each index that a list may walk ends in these, so that counting reads no row. */
+const FILTERED = 'version, fault, ended_at, requester';
 
 export const runs: Projection = {
   name: 'runs',
   schema: (table) => `
     CREATE TABLE ${table} (
-      id TEXT NOT NULL, at TEXT NOT NULL, definition TEXT NOT NULL, status TEXT NOT NULL,
-      thread TEXT, intent_id TEXT NOT NULL, requester TEXT NOT NULL, json TEXT NOT NULL
+      number INTEGER PRIMARY KEY, id TEXT NOT NULL, at TEXT NOT NULL, definition TEXT NOT NULL, version INTEGER NOT NULL,
+      thread TEXT, intent_id TEXT NOT NULL, requester TEXT NOT NULL, status TEXT NOT NULL, fault TEXT, ended_at TEXT,
+      json TEXT NOT NULL
     );
     CREATE UNIQUE INDEX ${table}_by_id ON ${table} (id);
-    CREATE INDEX ${table}_by_time ON ${table} (at, id);
-    CREATE INDEX ${table}_by_definition ON ${table} (definition, at, id);
-    CREATE INDEX ${table}_by_status ON ${table} (status, at, id);
+    CREATE INDEX ${table}_by_time ON ${table} (at, id, definition, status, ${FILTERED});
+    CREATE INDEX ${table}_by_definition ON ${table} (definition, at, id, status, ${FILTERED});
+    CREATE INDEX ${table}_by_status ON ${table} (status, at, id, definition, ${FILTERED});
     CREATE INDEX ${table}_by_thread ON ${table} (thread, at, id) WHERE thread IS NOT NULL;
-    CREATE INDEX ${table}_by_intent ON ${table} (intent_id);`,
-  types: [...SUMMARY_EVENTS, 'run_erased'],
-  fold({ database, table }, events) {
-    const select = database.prepare<[string], string>(`SELECT json FROM ${table} WHERE id = ?`).pluck();
-    const insert = database.prepare(`INSERT INTO ${table} VALUES (?, ?, ?, ?, ?, ?, ?, ?)`);
-    const update = database.prepare(`UPDATE ${table} SET json = ? WHERE id = ?`);
-    const updateStatus = database.prepare(`UPDATE ${table} SET status = ? WHERE id = ?`);
-    const remove = database.prepare(`DELETE FROM ${table} WHERE id = ?`);
+    CREATE INDEX ${table}_by_intent ON ${table} (intent_id);
+    ${termsSchema(table)}`,
+  types: [...new Set([...SUMMARY_EVENTS, ...SEARCHED_EVENTS]), 'run_erased'],
+  whole: ['user_intent'],
+  wants: mayHoldTerms,
+  fold(into, events) {
+    const select = into.database.prepare<[string], { number: number; json: string }>(
+      `SELECT number, json FROM ${into.table} WHERE id = ?`,
+    );
+    function load(runId: string): Stored {
+      const row = select.get(runId);
+      if (row === undefined) throw new Error(`Run ${runId} does not begin with run_started.`);
+      return { number: row.number, run: compiled(summary).parse(JSON.parse(row.json)) };
+    }
     // Most runs begin and end within one page of a rebuild, and so are written once.
-    const changed = new Map<string, { stored: Summary | undefined; run: Summary }>();
+    const changes = new Map<string, Change>();
+    const erased: string[] = [];
     for (const [event] of events) {
       if (event.type === 'run_erased') {
-        changed.delete(event.runId);
-        remove.run(event.runId);
+        changes.delete(event.runId);
+        erased.push(event.runId);
       }
       if (!('definitionVersion' in event)) continue;
       const { runId } = event;
-      let entry = changed.get(runId);
-      if (entry === undefined) {
-        const stored =
-          event.type === 'run_started'
-            ? undefined
-            : compiled(storedSummary).parse(JSON.parse(select.get(runId) ?? 'null'));
-        entry = { stored, run: stored ?? blankSummary(runId, event.definitionVersion) };
-        changed.set(runId, entry);
+      let change = changes.get(runId);
+      if (change === undefined) {
+        const stored = event.type === 'run_started' ? undefined : load(runId);
+        change = {
+          stored,
+          run: stored?.run ?? blankSummary(runId, event.definitionVersion),
+          terms: new Set(),
+        };
+        changes.set(runId, change);
       }
-      entry.run = summarize(entry.run, event, Date.parse(event.at));
+      change.run = summarize(change.run, event, Date.parse(event.at));
+      for (const term of termsOfEvent(event)) change.terms.add(term);
     }
-    for (const [runId, { stored, run }] of changed) {
-      const { startedAt, definition, status, thread, intentId, requester } = run;
-      if (stored) update.run(JSON.stringify(run), runId);
-      else insert.run(runId, startedAt, definition, status, thread, intentId, requester, JSON.stringify(run));
-      if (stored && stored.status !== status) updateStatus.run(status, runId);
-    }
+    // First, since a new run may get the number of an erased one.
+    if (erased.length > 0) remove(into, erased);
+    save(into, changes.values());
   },
 };
 
-export function listRuns(from: Table, query: RequestOf<'list_runs'>): RunPage {
-  const { items, nextCursor } = readPage(from, {
-    order: 'DESC',
-    filters: {
-      'definition = ?': query.definition,
-      ...withinFilter(query.within),
-      'status = ?': query.status,
-      "json ->> 'fault' = ?": query.fault,
-      'thread = ?': query.thread,
-      'intent_id = ?': query.intentId,
-      'requester = ?': query.requester,
-      'at >= ?': query.since && new Date(query.since).toISOString(),
-      "json ->> 'endedAt' >= ?": query.endedSince && new Date(query.endedSince).toISOString(),
-    },
-    limit: query.limit,
-    cursor: query.cursor,
-  });
-  return { runs: items.map((item) => storedSummary.parse(item)), nextCursor };
+function remove({ database, table }: Table, runIds: readonly string[]): void {
+  const numbers = database
+    .prepare<[string], number>(
+      `DELETE FROM ${table} WHERE id IN (SELECT value FROM json_each(?)) RETURNING number`,
+    )
+    .pluck()
+    .all(JSON.stringify(runIds));
+  removeTerms({ database, table }, numbers);
+}
+
+function save({ database, table }: Table, changes: Iterable<Change>): void {
+  const insert = database.prepare(`INSERT INTO ${table} VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+  const update = database.prepare(`UPDATE ${table} SET json = ? WHERE number = ?`);
+  const move = database.prepare(`UPDATE ${table} SET status = ?, fault = ?, ended_at = ? WHERE number = ?`);
+  function write({ stored, run }: Change): number {
+    const standing = [run.status, run.fault, run.endedAt];
+    if (stored === undefined) {
+      const { runId, startedAt, definition, definitionVersion, thread, intentId, requester } = run;
+      const start = [runId, startedAt, definition, definitionVersion, thread, intentId, requester];
+      return Number(insert.run(...start, ...standing, JSON.stringify(run)).lastInsertRowid);
+    }
+    if (stored.run !== run) update.run(JSON.stringify(run), stored.number);
+    if (stored.run.status !== run.status) move.run(...standing, stored.number);
+    return stored.number;
+  }
+  addTerms({ database, table }, new Map([...changes].map((change) => [write(change), change.terms])));
 }

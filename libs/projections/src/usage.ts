@@ -1,8 +1,16 @@
 // Counts and sums by day, definition and version. Sums are exact decimals, so no rebuild rounds them another way.
-import { isWithin, runStatus, type RequestOf, type VersionUsage } from '@belay/contracts';
+import {
+  isWithin,
+  runStatus,
+  type RequestOf,
+  type RunShare,
+  type UsageFigure,
+  type VersionUsage,
+} from '@belay/contracts';
 import { addUsage, dayOf, saturated, unusedRun, type Metric, type RunUsage } from '@belay/core';
 import Big from 'big.js';
 import type { Projection, Table } from './projection.ts';
+import type { Counting } from './search/terms.ts';
 
 /** `shares` are what the totals hold of the run. */
 interface RunNote extends RunUsage {
@@ -122,6 +130,36 @@ export function readUsage(
     if (!groups.get(id)?.push(row)) groups.set(id, [row]);
   }
   return [...groups.values()].map((group) => describe(group, by === 'day'));
+}
+
+/** The metrics of a figure that give a share's `count` and its `sum`. */
+const METRICS_OF: Readonly<Record<UsageFigure, readonly [count: Metric, sum: Metric]>> = {
+  runs: ['runs', 'runs'],
+  cost: ['tokens', 'usd'],
+  denials: ['denials', 'denials'],
+  approvals: ['closed', 'closed'],
+  outcomes: ['outcome', 'outcome'],
+};
+
+/** What each of these runs adds to a figure. They are the very shares that the totals hold, so they add up to those. */
+export function readShares(
+  { database, table }: Table,
+  runIds: readonly string[],
+  { figure, firstDay, lastDay, outcome }: Counting,
+): Record<string, RunShare> {
+  const select = database.prepare<[string], string>(`SELECT json FROM ${table}_runs WHERE id = ?`).pluck();
+  const [counted, summed] = METRICS_OF[figure];
+  function shareOf(runId: string): RunShare {
+    const note: RunNote | null = JSON.parse(select.get(runId) ?? 'null');
+    const total = { count: 0, sum: new Big(0) };
+    for (const [day, metric, name, count, sum] of note?.shares ?? []) {
+      if (day < firstDay || day > lastDay || (metric === 'outcome' && name !== outcome)) continue;
+      if (metric === counted) total.count += count;
+      if (metric === summed) total.sum = total.sum.plus(sum);
+    }
+    return { count: saturated(total.count), sum: saturated(total.sum.toNumber()) };
+  }
+  return Object.fromEntries(runIds.map((runId) => [runId, shareOf(runId)]));
 }
 
 function describe(rows: readonly [Row, ...Row[]], withDay: boolean): VersionUsage {

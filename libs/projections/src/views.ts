@@ -32,9 +32,10 @@ import { refs, runsWithRef } from './refs.ts';
 import { rollouts, runningRollouts, threadResults } from './rollouts.ts';
 import { Scrubber } from './scrubber.ts';
 import { seals, sealsOf } from './seals.ts';
-import { listRuns, runs } from './runs.ts';
+import { countingOf, listRuns } from './run-list.ts';
+import { runs } from './runs.ts';
 import { liveStatus, problemOf, statusInTime, statusOf, unloadedStatus } from './status.ts';
-import { readUsage, usage } from './usage.ts';
+import { readShares, readUsage, usage } from './usage.ts';
 
 /** A new one also needs its name in `BUILT_IN_PROJECTIONS`, so that no user's projection takes it. */
 const BUILT_IN = [runs, approvals, budgets, refs, usage, seals, memory, erasureIndex, rollouts];
@@ -97,8 +98,13 @@ export class Views extends ProjectionSet {
     return super.startRebuild(rebuildId, name);
   }
 
-  runs(query: RequestOf<'list_runs'>): Promise<RunPage> {
-    return this.projector.read(runs.name, (table) => listRuns(table, query));
+  async runs(query: RequestOf<'list_runs'>): Promise<RunPage> {
+    const page = await this.projector.read(runs.name, (table) => listRuns(table, query));
+    const counting = countingOf(query);
+    if (counting === undefined) return page;
+    const runIds = page.runs.map(({ runId }) => runId);
+    const shares = await this.projector.read(usage.name, (table) => readShares(table, runIds, counting));
+    return { ...page, shares };
   }
 
   endedRuns(query: RequestOf<'find_ended_runs'>): Promise<ReplyOf<'find_ended_runs'>> {

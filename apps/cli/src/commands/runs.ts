@@ -18,13 +18,19 @@ const OUTCOME_LENGTH = 2000;
 
 export function addRuns(program: Command): void {
   addCommand(program, 'runs', 'list runs, newest first')
+    .option('--search <words>', 'only runs that hold all of these words')
     .option('--definition <name>', 'only runs of this definition')
+    .option('--definition-version <number>', 'only runs of this version')
     .addOption(new Option('--status <status>', 'only runs in this status').choices(runStatus.options))
     .addOption(new Option('--fault <fault>', 'only runs that ended with this fault').choices(fault.options))
     .option('--thread <name>', 'only runs of this thread')
     .option('--intent-id <id>', 'only the runs with this intent id')
     .option('--requester <name>', 'only runs that this API key started')
+    .option('--tool <name>', 'only runs that called this tool, or tried to')
+    .option('--denied', 'only runs in which the guard denied a call')
+    .option('--outcome <name>', 'only runs with a business outcome of this name')
     .option('--since <time>', 'only runs started since this ISO 8601 date or time')
+    .option('--until <time>', 'only runs started by then; a date includes its whole day, in UTC')
     .option('--ended-since <time>', 'only runs that ended since then')
     .option('--limit <count>', 'how many to list (default 50)')
     .option('--cursor <cursor>', 'go on from an earlier page')
@@ -39,8 +45,14 @@ export function addRuns(program: Command): void {
     .action(cancel);
 }
 
-async function list({ json, ...filters }: JsonOption): Promise<void> {
-  const query = checked('query', runQuery, filters);
+interface ListOptions extends JsonOption {
+  readonly search?: string;
+  /** `--version` is the program's own. */
+  readonly definitionVersion?: string;
+}
+
+async function list({ json, search, definitionVersion, ...filters }: ListOptions): Promise<void> {
+  const query = checked('query', runQuery, { ...filters, q: search, version: definitionVersion });
   const page = await withLedger(({ client }) => client.listRuns(query));
   if (json) return printJson(page);
   printTable(
@@ -48,7 +60,8 @@ async function list({ json, ...filters }: JsonOption): Promise<void> {
     page.runs.map(rowOf),
     'No runs.',
   );
-  if (page.nextCursor !== null) printNote(`There are more: add --cursor ${safeLine(page.nextCursor)}`);
+  if (page.nextCursor !== null)
+    printNote(`${page.total} runs match. There are more: add --cursor ${safeLine(page.nextCursor)}`);
 }
 
 function statusOf({ status, blockedBy, waitingFor, waits }: Summary): string {
@@ -58,12 +71,14 @@ function statusOf({ status, blockedBy, waitingFor, waits }: Summary): string {
   return `${status} (for ${waits?.find(({ event }) => event)?.event ?? waitingFor})`;
 }
 
+/** A child run has a row of its own, so its cost is left out of its parent's. */
 function rowOf(run: Summary): string[] {
-  const { runId, definition, startedAt, tokens, usd, title } = run;
+  const { runId, definition, parentRunId, startedAt, title } = run;
+  const { tokens, usd } = run.own ?? run;
   const cost = usd === null ? '-' : formatUsd(usd);
   return [
     runId,
-    definition,
+    parentRunId === null ? definition : `${definition} (child)`,
     statusOf(run),
     formatTime(startedAt),
     String(tokens),

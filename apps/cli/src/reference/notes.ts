@@ -50,7 +50,10 @@ export const NOTES: Readonly<Record<string, CommandNote>> = {
     json: 'one line for each turn',
     more: 'See [Chatting in the terminal](cli.md#chatting-in-the-terminal).',
   },
-  runs: { json: 'a page of the list, with `runs` and `nextCursor`' },
+  runs: {
+    json: 'a page of the list, with `runs`, `nextCursor` and `total`',
+    more: guide('Finding runs', 'search.md'),
+  },
   show: {
     json: 'the [summary](http.md#the-summary), with `events`',
     more: 'For an erased run it prints the receipt, and exits 1.',

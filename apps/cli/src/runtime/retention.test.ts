@@ -49,6 +49,7 @@ test('old turns expire with their notes and children, and the thread goes on fro
 
   expect(await leftAfter(11)).toEqual([young]);
 
+  expect(await ask('list_runs', { q: 'words' })).toMatchObject({ total: 1, runs: [{ runId: young }] });
   expect(await ask('read_usage', {})).toEqual(usage);
   expect((await ask('list_notes', { definition: 'shop' })).notes).toEqual([]);
   performed.length = 0;

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { daysUpTo, totalOf } from './totals.ts';
 
-it('weighs waits by their number, and says when a price is missing', () => {
+it('weighs waits by their number, keeps outcomes of different names apart, and says when a price is missing', () => {
   const entry = (usd, closed, waitedMs) => ({
     runs: { completed: 2, failed: 1 },
     tokens: 1,
@@ -9,7 +9,10 @@ it('weighs waits by their number, and says when a price is missing', () => {
     pricedUsd: usd ?? 0.25,
     denials: 0,
     approvals: { closed, waitedMs },
-    outcomes: [{ count: 2, value: 5 }],
+    outcomes: [
+      { name: 'rated', count: 1, value: 4 },
+      { name: 'redeemed', count: 2, value: 5 },
+    ],
   });
 
   expect(totalOf([entry(1.5, 1, 700), entry(null, 3, 300)])).toMatchObject({
@@ -18,7 +21,10 @@ it('weighs waits by their number, and says when a price is missing', () => {
     usd: 1.75,
     unpriced: true,
     meanWaitMs: 250,
-    outcomeValue: 10,
+    outcomes: [
+      { name: 'redeemed', count: 4, value: 10 },
+      { name: 'rated', count: 2, value: 8 },
+    ],
   });
   expect(totalOf([]).meanWaitMs).toBeNull();
 });

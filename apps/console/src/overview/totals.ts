@@ -1,4 +1,6 @@
 import type { VersionUsage } from '@belay/contracts';
+import { duration, usd } from '../format.ts';
+import type { Bar } from './chart.ts';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 
@@ -12,8 +14,8 @@ export interface Totals {
   readonly denials: number;
   /** Null if no approval was closed. */
   readonly meanWaitMs: number | null;
-  readonly outcomes: number;
-  readonly outcomeValue: number;
+  /** One for each name, the most frequent first. */
+  readonly outcomes: VersionUsage['outcomes'];
 }
 
 export function totalOf(usage: readonly VersionUsage[]): Totals {
@@ -23,23 +25,37 @@ export function totalOf(usage: readonly VersionUsage[]): Totals {
   for (const [status, runs] of usage.flatMap((entry) => Object.entries(entry.runs)))
     byStatus[status] = (byStatus[status] ?? 0) + runs;
   const closed = sum(({ approvals }) => approvals.closed);
-  const outcomes = usage.flatMap((entry) => entry.outcomes);
   return {
     runs: Object.values(byStatus).reduce((all, runs) => all + runs, 0),
     byStatus,
     tokens: sum(({ tokens }) => tokens),
     usd: sum(({ pricedUsd }) => pricedUsd),
-    unpriced: usage.some(({ usd }) => usd === null),
+    unpriced: usage.some((entry) => entry.usd === null),
     denials: sum(({ denials }) => denials),
     meanWaitMs: closed === 0 ? null : sum(({ approvals }) => approvals.waitedMs) / closed,
-    outcomes: outcomes.reduce((all, { count }) => all + count, 0),
-    outcomeValue: outcomes.reduce((all, { value }) => all + value, 0),
+    outcomes: outcomesOf(usage),
   };
 }
 
-export interface VersionTotals {
-  readonly name: string;
-  readonly definition: string;
+function outcomesOf(usage: readonly VersionUsage[]): Totals['outcomes'] {
+  const byName = new Map<string, Totals['outcomes'][number]>();
+  for (const { name, count, value } of usage.flatMap((entry) => entry.outcomes)) {
+    const before = byName.get(name) ?? { count: 0, value: 0 };
+    byName.set(name, { name, count: before.count + count, value: before.value + value });
+  }
+  return [...byName.values()].toSorted((a, b) => b.count - a.count || a.name.localeCompare(b.name));
+}
+
+export function costOf({ usd: known, unpriced }: Pick<Totals, 'usd' | 'unpriced'>): string {
+  if (!unpriced) return usd(known);
+  return known === 0 ? usd(null) : `At least ${usd(known)}`;
+}
+
+export function waitOf({ meanWaitMs }: Totals): string {
+  return meanWaitMs === null ? '–' : duration(meanWaitMs);
+}
+
+export interface VersionTotals extends Bar {
   readonly totals: Totals;
 }
 
@@ -47,11 +63,11 @@ export interface VersionTotals {
 export function totalsByVersion(usage: readonly VersionUsage[]): VersionTotals[] {
   const nameOf = ({ definition, definitionVersion }: VersionUsage): string =>
     `${definition} v${definitionVersion}`;
-  return [...new Map(usage.map((entry) => [nameOf(entry), entry.definition]))]
+  return [...new Map(usage.map((entry) => [nameOf(entry), entry]))]
     .toSorted(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }))
-    .map(([name, definition]) => ({
+    .map(([name, { definition, definitionVersion }]) => ({
       name,
-      definition,
+      runs: { definition, version: definitionVersion },
       totals: totalOf(usage.filter((entry) => nameOf(entry) === name)),
     }));
 }

@@ -44,7 +44,7 @@ export const SUBMIT = route({
 
 export const LIST = route({
   name: 'listRuns',
-  summary: 'List runs, newest first',
+  summary: 'List or search runs, newest first',
   method: 'GET',
   path: '/api/agent-runs',
   alias: '/api/flash/agent-runs',

@@ -1,4 +1,11 @@
-import { shorten, type OpenWait, type RunEventBody, type RunEventType, type Summary } from '@belay/contracts';
+import {
+  shorten,
+  type BodyOf,
+  type OpenWait,
+  type RunEventBody,
+  type RunEventType,
+  type Summary,
+} from '@belay/contracts';
 
 /** What `evolve` needs of an event. */
 export type TimedEvent = RunEventBody & { readonly at: string };
@@ -72,11 +79,7 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
     case 'run_resumed':
       return { ...summary, status: 'running', waitingFor: null };
     case 'cost':
-      return {
-        ...summary,
-        tokens: saturated(summary.tokens + event.tokens),
-        usd: addUsd(summary.usd, event.usd),
-      };
+      return charged(summary, event);
     case 'effect_repeated': {
       const repeat = `${event.tool} (${event.callId}) took effect more than once`;
       return summary.unmet.includes(repeat) ? summary : { ...summary, unmet: [...summary.unmet, repeat] };
@@ -109,6 +112,18 @@ export function summarize(summary: Summary, event: RunEventBody, at: number): Su
     default:
       return summary;
   }
+}
+
+type Cost = Pick<Summary, 'tokens' | 'usd'>;
+
+function charged(summary: Summary, cost: BodyOf<'cost'>): Summary {
+  const add = ({ tokens, usd }: Cost): Cost => ({
+    tokens: saturated(tokens + cost.tokens),
+    usd: addUsd(usd, cost.usd),
+  });
+  const { tokens, usd, own } = summary;
+  if (cost.childRunId !== undefined) return { ...summary, ...add(summary), own: own ?? { tokens, usd } };
+  return { ...summary, ...add(summary), ...(own && { own: add(own) }) };
 }
 
 export function openWaitOf({ callId, tool, event, key, until }: OpenWait): OpenWait {

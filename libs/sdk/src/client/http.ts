@@ -7,7 +7,7 @@ export interface HttpRequest {
   readonly method?: 'GET' | 'POST' | 'DELETE';
   /** Segments after `/api`, each of which is escaped. */
   readonly path: readonly string[];
-  readonly query?: Readonly<Record<string, string | number | undefined>>;
+  readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
   readonly body?: unknown;
   readonly headers?: Readonly<Record<string, string>>;
   readonly signal?: AbortSignal | undefined;
