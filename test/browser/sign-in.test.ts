@@ -165,6 +165,8 @@ describe.skipIf(noBrowser)('signing in', () => {
     );
     await button(neighbour, 'Send').click();
     expect((await answered).status()).toBe(403);
+    // Chromium can lose a request to close a page that is between two documents.
+    await neighbour.waitForURL(`${url}/api/approvals/any`);
     await neighbour.close();
 
     await button(page, 'Sign out').click();
