@@ -34,6 +34,7 @@ export interface Shape {
   readonly forbids: string | undefined;
   readonly undoes?: boolean;
   readonly retains?: boolean;
+  readonly paysEarly?: boolean;
 }
 
 export function chooseShape(random: Random): Shape {

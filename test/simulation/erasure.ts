@@ -1,12 +1,14 @@
 // Runs that are erased at any moment of their lives. The history keeps their events, so every other checker judges them too.
 import { RefusedError } from '@belay/contracts';
 import type { History } from './history.ts';
+import { later } from './later.ts';
 import { queuesBehindOne, waitsForPerson } from './liveness.ts';
 import type { Stage } from './workload.ts';
 
 const actor = { name: 'operator', keyId: 'admin' };
 
-export function askForErasures({ world, history, cluster }: Stage): void {
+export function askForErasures(stage: Stage): void {
+  const { world, history, cluster } = stage;
   const { random } = world;
   for (const erasureId of ['first', 'second', 'third']) {
     const erase = async (): Promise<void> => {
@@ -14,12 +16,7 @@ export function askForErasures({ world, history, cluster }: Stage): void {
       const request = { runId: random.pick([...history.runs.keys()]) };
       await cluster.client.ask('erase', { erasureId, request, actor }, { patienceMs: Infinity });
     };
-    world.unfinished++;
-    void world
-      .sleep(random.between(500, 12_000))
-      .then(erase)
-      .catch((error: unknown) => history.surprises.push(String(error)))
-      .finally(() => world.unfinished--);
+    later(stage, random.between(500, 12_000), erase);
   }
 }
 

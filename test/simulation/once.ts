@@ -1,6 +1,7 @@
 // An "only once" rule, which the turns of a thread and their parallel children all try to pass.
 import type { ModelCall, Rule } from '@belay/contracts';
 import type { History } from './history.ts';
+import { later } from './later.ts';
 import type { Plans } from './outside.ts';
 import type { Stage } from './workload.ts';
 
@@ -12,7 +13,8 @@ export const ONCE: Rule = {
   reason: 'one refund for each order',
 };
 
-export function askForRefunds({ world, history, cluster }: Stage, plans: Plans): void {
+export function askForRefunds(stage: Stage, plans: Plans): void {
+  const { world, cluster } = stage;
   const { random } = world;
   if (!random.chance(0.2)) return;
   const plan = (...calls: ModelCall[]): string => {
@@ -25,12 +27,9 @@ export function askForRefunds({ world, history, cluster }: Stage, plans: Plans):
   const turns = [plan(child(), child(), child(), refund(2)), plan(refund(random.between(1, 2)))];
   for (const id of turns) {
     const intent = { definition: 'shop', id, intent: id, thread: 'refunds' };
-    world.unfinished++;
-    void world
-      .sleep(random.between(0, 1500))
-      .then(() => cluster.client.ask('submit', { intent, actor }, { patienceMs: Infinity }))
-      .catch((error: unknown) => history.surprises.push(String(error)))
-      .finally(() => world.unfinished--);
+    later(stage, random.between(0, 1500), () =>
+      cluster.client.ask('submit', { intent, actor }, { patienceMs: Infinity }),
+    );
   }
 }
 

@@ -1,6 +1,7 @@
 // Runs that a model outage ends after a write, and two people who ask for each retry at once.
 import { RefusedError, type ModelCall } from '@belay/contracts';
 import type { History } from './history.ts';
+import { later } from './later.ts';
 import type { Plans } from './outside.ts';
 import { nameOf } from './safety.ts';
 import type { Stage } from './workload.ts';
@@ -19,7 +20,7 @@ export function isOutage(history: History, plan: string, calls: readonly ModelCa
 }
 
 export function askForRetries(stage: Stage, plans: Plans): void {
-  const { world, history, cluster } = stage;
+  const { world, cluster } = stage;
   const { random } = world;
   if (!random.chance(0.15)) return;
   const plan = `plan-${200 + plans.size}`;
@@ -27,13 +28,10 @@ export function askForRetries(stage: Stage, plans: Plans): void {
   const thread = random.pick([undefined, 'retries']);
   for (let left = random.between(1, 2); left > 0; left--) {
     const intent = { definition: 'shop', id: `${plan}-${left}`, intent: plan, thread };
-    world.unfinished++;
-    void world
-      .sleep(random.between(0, 1500))
-      .then(() => cluster.client.ask('submit', { intent, actor }, { patienceMs: Infinity }))
-      .then(() => retryTwiceOver(stage, runIdFor('shop', intent.id)))
-      .catch((error: unknown) => history.surprises.push(String(error)))
-      .finally(() => world.unfinished--);
+    later(stage, random.between(0, 1500), async () => {
+      await cluster.client.ask('submit', { intent, actor }, { patienceMs: Infinity });
+      await retryTwiceOver(stage, runIdFor('shop', intent.id));
+    });
   }
 }
 

@@ -2,6 +2,7 @@
 import type { ModelCall } from '@belay/contracts';
 import { HOUR } from '../../libs/core/src/testing/definition.ts';
 import type { History } from './history.ts';
+import { later } from './later.ts';
 import type { Plans } from './outside.ts';
 import type { Stage } from './workload.ts';
 
@@ -19,12 +20,7 @@ export function awaitParcels(stage: Stage, plans: Plans): void {
   const { world, history, cluster, shape } = stage;
   const { random } = world;
   const sometime = (withinMs: number, act: () => Promise<unknown>): void => {
-    world.unfinished++;
-    void world
-      .sleep(random.between(0, withinMs))
-      .then(act)
-      .catch((error: unknown) => history.surprises.push(String(error)))
-      .finally(() => world.unfinished--);
+    later(stage, random.between(0, withinMs), act);
   };
   const plan = (...steps: ModelCall[][]): string => {
     const name = `plan-${1000 + plans.size}`;

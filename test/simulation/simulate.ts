@@ -39,6 +39,7 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     history,
     shape: {
       ...chooseShape(world.random),
+      ...(seed % 10 === 0 && { moneyPer: 'day' as const, paysEarly: true }),
       undoes: seed % 6 === 5,
       retains: seed % 22 === 20 || seed % 22 === 15,
     },

@@ -2,6 +2,7 @@
 import { RefusedError, type Definition, type ModelCall } from '@belay/contracts';
 import { AGENT_TOOL, pin, type Sketch, type ToolSketch } from '../../libs/core/src/testing/definition.ts';
 import type { History, ToolStart } from './history.ts';
+import { later } from './later.ts';
 import type { Plans } from './outside.ts';
 import { nameOf } from './safety.ts';
 import type { Stage } from './workload.ts';
@@ -31,7 +32,7 @@ export function undoingAgents(common: Sketch, tool: ToolSketch): Definition[] {
 }
 
 export function askForUndos(stage: Stage, plans: Plans): void {
-  const { world, history, cluster } = stage;
+  const { world, cluster } = stage;
   const { random } = world;
   let orders = 0;
   const charge = (): ModelCall => ({ tool: 'charge', args: { order: ++orders } });
@@ -45,13 +46,10 @@ export function askForUndos(stage: Stage, plans: Plans): void {
   for (let left = 2; left > 0; left--) {
     const id = plan(charge(), { tool: 'delegate', args: { intent: plan(charge()) } });
     const intent = { definition: 'returns', id, intent: id, thread };
-    world.unfinished++;
-    void world
-      .sleep(random.between(0, 1500))
-      .then(() => cluster.client.ask('submit', { intent, actor }, { patienceMs: Infinity }))
-      .then(() => undoAgainAndAgain(stage, runIdFor('returns', id)))
-      .catch((error: unknown) => history.surprises.push(String(error)))
-      .finally(() => world.unfinished--);
+    later(stage, random.between(0, 1500), async () => {
+      await cluster.client.ask('submit', { intent, actor }, { patienceMs: Infinity });
+      await undoAgainAndAgain(stage, runIdFor('returns', id));
+    });
   }
 }
 

@@ -1,7 +1,9 @@
 // A budget whose window rolls over. Every seed passes a midnight that ends an hour, a day and a month.
 import type { Shape } from './definitions.ts';
+import { later } from './later.ts';
+import type { Plans } from './outside.ts';
 import type { Stage } from './workload.ts';
-import { CLOCK_STEP_MS, EPOCH, MIDNIGHT } from './world.ts';
+import { CLOCK_STEP_MS, EPOCH, MIDNIGHT, MOST_SKEW_MS } from './world.ts';
 
 /** Before midnight, and after it. */
 export const WINDOWS: Record<Shape['moneyPer'], readonly string[]> = {
@@ -10,6 +12,18 @@ export const WINDOWS: Record<Shape['moneyPer'], readonly string[]> = {
   day: ['2026-02-28', '2026-03-01'],
   month: ['2026-02', '2026-03'],
 };
+
+/** Faults hold nearly every payment up until after midnight, so the first of these two is given time before they begin. */
+export async function payAcrossMidnight(stage: Stage, plans: Plans): Promise<void> {
+  const actor = { name: 'operator', keyId: 'admin' };
+  for (const ms of [0, MIDNIGHT - EPOCH + 2 * MOST_SKEW_MS]) {
+    const id = `plan-${3000 + plans.size}`;
+    plans.set(id, [[{ tool: 'send', args: { amount: 1 } }]]);
+    const intent = { definition: 'shop', id, intent: id };
+    later(stage, ms, () => stage.cluster.client.ask('submit', { intent, actor }, { patienceMs: Infinity }));
+  }
+  await stage.world.sleep(700);
+}
 
 /** Near midnight either window is right, since clocks differ. */
 export function* windowsRollOver({ world, history, shape }: Stage): Iterable<string> {

@@ -13,8 +13,10 @@ import {
 import type { Cluster } from './cluster.ts';
 import { bundleOf, type Shape } from './definitions.ts';
 import type { History } from './history.ts';
+import { later } from './later.ts';
 import type { Plans } from './outside.ts';
 import { answer, needsPeople } from './people.ts';
+import { payAcrossMidnight } from './windows.ts';
 import type { World } from './world.ts';
 import { runIdFor } from './naming.ts';
 
@@ -64,6 +66,7 @@ export class Workload {
     await this.#ask('publish', { bundle: bundleOf(shape, 1), actor });
     const grant = { name: 'customer', scopes: ['runs:write'] };
     const { keyId } = (await this.#ask('create_key', { grant, keyHash: sha256('customer'), actor }))!;
+    if (shape.paysEarly) await payAcrossMidnight(this.#stage, this.#plans);
     world.beginFaults();
 
     const anyone = () => (random.chance(0.5) ? { name: grant.name, keyId } : actor);
@@ -210,13 +213,7 @@ export class Workload {
   }
 
   #sometime(withinMs: number, act: () => Promise<unknown>): void {
-    const { world, history } = this.#stage;
-    world.unfinished++;
-    void world
-      .sleep(world.random.between(0, withinMs))
-      .then(act)
-      .catch((error: unknown) => history.surprises.push(String(error)))
-      .finally(() => world.unfinished--);
+    later(this.#stage, this.#stage.world.random.between(0, withinMs), act);
   }
 
   /** Asks until a ledger answers. Undefined if the answer is that there is no such thing, or no longer. */
