@@ -1,8 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
-const cores = availableParallelism();
-
 export default defineConfig({
   test: {
     testTimeout: 60_000,
@@ -10,24 +8,19 @@ export default defineConfig({
     // No test changes a module, and importing them all again for each file costs more than many files' tests.
     isolate: false,
     unstubEnvs: true,
+    // Many files start processes of their own, but also spend much of their time waiting.
+    maxWorkers: Math.min(availableParallelism() + 1, 6),
     projects: [
-      {
-        extends: true,
-        test: {
-          name: 'unit',
-          include: ['{apps,libs,scripts}/**/*.test.ts'],
-          maxWorkers: Math.min(cores, 8),
-          sequence: { groupOrder: 0 },
-        },
-      },
+      // A project of its own starts first, so that this long file does not end alone.
+      { extends: true, test: { name: 'simulation', include: ['test/simulation/*.test.ts'] } },
+      { extends: true, test: { name: 'unit', include: ['{apps,libs,scripts}/**/*.test.ts'] } },
       {
         extends: true,
         test: {
           name: 'e2e',
           include: ['test/**/*.test.ts'],
+          exclude: ['**/node_modules/**', 'test/simulation/**'],
           globalSetup: ['scripts/e2e-setup.mjs'],
-          // Each file starts several processes of its own, but also spends much of its time waiting.
-          maxWorkers: Math.min(cores + 1, 6),
           sequence: { groupOrder: 1 },
         },
       },
