@@ -378,6 +378,7 @@ describe.skipIf(noBrowser)('the console', () => {
     expect([shown.waitingFor, other.waitingFor]).toEqual(['halt', 'halt']);
 
     await open('/runs');
+    await sees('Waiting on a halt');
     await page.locator(`a[href="/runs/${shown.runId}"]`).click();
     await sees('Waiting for the halt to be lifted');
     await expectAccessible(page);
