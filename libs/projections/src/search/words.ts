@@ -10,12 +10,15 @@ const SPACE_OR_WORD = new RegExp(
   'gv',
 );
 const ACCENT_OR_INVISIBLE = /[\u0300-\u036f\p{Default_Ignorable_Code_Point}]/gu;
+/** Normalizing sorts a letter's marks in quadratic time, and no script needs over 30. U+FF9E and U+FF9F become marks. */
+const HEAP_OF_MARKS = /[\uff9e\uff9f\p{M}\p{Default_Ignorable_Code_Point}]{31,}/gu;
 /** Words that are longer than this together are rare enough to be told apart without being joined. */
 const LONGEST_JOINED = 32;
 
 /** The same for texts that differ only in case, accents or width. */
 function folded(text: string): string {
-  const plain = text.normalize('NFKD').replace(ACCENT_OR_INVISIBLE, '').normalize('NFC');
+  const light = text.replace(HEAP_OF_MARKS, (marks) => head(marks, 30));
+  const plain = light.normalize('NFKD').replace(ACCENT_OR_INVISIBLE, '').normalize('NFC');
   return plain.toUpperCase().toLowerCase().replaceAll('ς', 'σ');
 }
 
