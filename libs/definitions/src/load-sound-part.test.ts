@@ -59,6 +59,24 @@ test.each([
   expect(sound.bundle.definitions).toEqual(definitions.filter(({ name }) => !lost.includes(name)));
 });
 
+test.each(['http: {', 'lop: 1'])(
+  'an operation does not take the place of a broken tool that has its name (%s)',
+  async (mistake) => {
+    const { sound } = await load({
+      'agents/lister.yaml': 'name: lister\ntools: [shop.list]\n',
+      'tools/list.yaml': `name: shop.list\n${mistake}`,
+    });
+    expect(sound.bundle.definitions.map(({ name }) => name)).toEqual([
+      'a',
+      'coder',
+      'guarded',
+      'parent',
+      'payer',
+      'reader',
+    ]);
+  },
+);
+
 test("the errors are the folder's own, not those that leaving files out would cause", async () => {
   const { errors } = await load({ 'tools/pay.yaml': 'name: pay\nhttp: {' });
   expect([...new Set(errors.map(({ file }) => file))]).toEqual(['tools/pay.yaml']);

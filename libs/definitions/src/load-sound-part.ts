@@ -47,10 +47,18 @@ function filesTouchedBy(errors: readonly Problem[], { folder, servers }: Catalog
     ...folder.brokenTools.flatMap(({ file }) => file ?? []),
     ...[...unlisted, ...readers].map(({ site }) => site.file),
   ]);
+  const tools = namesakes(folder.tools, folder.brokenTools, files);
+  // A server or a document may offer a tool of the same name, which would take the place of one that is left out.
+  const lost = [...namesIn(folder.tools, folder.brokenTools, new Set([...files, ...tools]))];
+  const rivals = folder.tools.filter(({ draft: { name = '' } }) => {
+    const offer = servers.get(name);
+    return offer && lost.some((it = '') => offer.tools.has(it) || offer.leftOut.has(it));
+  });
   return [
     ...files,
+    ...tools,
+    ...rivals.map(({ site }) => site.file),
     ...namesakes(folder.agents, folder.brokenAgents, files),
-    ...namesakes(folder.tools, folder.brokenTools, files),
     ...namesakes(folder.policies, folder.brokenPolicies, files),
   ].filter((file) => MAY_BE_LEFT_OUT.test(file));
 }
@@ -64,15 +72,21 @@ function readsAny(files: readonly string[], agent: WrittenAgent, dir: string): b
   return paths.some((path) => files.some((file) => file === path || file.startsWith(`${path}/`)));
 }
 
+type Items = readonly { draft: { name?: string }; site: Site }[];
+
 /** The files that define a name which a faulty file defines too. Left in, a stray copy would replace its original. */
-function namesakes(
-  items: readonly { draft: { name?: string }; site: Site }[],
+function namesakes(items: Items, broken: readonly BrokenFile[], faulty: ReadonlySet<string>): string[] {
+  const names = namesIn(items, broken, faulty);
+  return items.filter(({ draft }) => names.has(draft.name)).map(({ site }) => site.file);
+}
+
+function namesIn(
+  items: Items,
   broken: readonly BrokenFile[],
   faulty: ReadonlySet<string>,
-): string[] {
-  const names = new Set([
+): Set<string | undefined> {
+  return new Set([
     ...items.filter(({ site }) => faulty.has(site.file)).map(({ draft }) => draft.name),
     ...broken.flatMap(({ text }) => [...text.matchAll(/\bname"?: *["']?([\w.-]+)/g)].map(([, name]) => name)),
   ]);
-  return items.filter(({ draft }) => names.has(draft.name)).map(({ site }) => site.file);
 }
