@@ -2,7 +2,9 @@
 import { createPublicKey } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { api, ROOT, until } from '../support/belay.ts';
+import { loadFolder } from '@belay/definitions';
+import { api, createProject, ROOT, until } from '../support/belay.ts';
+import { ENVIRONMENT, FILES } from './compiled/folder.ts';
 import { dumpStore } from './dump.ts';
 import { copyDeclarations } from './sdk-types.ts';
 import { eventShapes, httpShapes } from './shapes.ts';
@@ -29,6 +31,13 @@ try {
   const teller = api(belay.url, key);
   const intent = (id, text, thread?) => ({ definition: 'clerk', id, intent: text, thread });
 
+  const personal = (id, text, user) => ({ definition: 'porter', id, intent: text, input: { user } });
+  const erased = await teller.run(personal('erased', 'balance 0', 'u1'));
+  const { erasureId } = await belay.post('/api/erasures', { subject: 'u1' });
+  await until(async () => (await belay.get(`/api/erasures/${erasureId}`)).state === 'done');
+  const parcel = await teller.submit(personal('parcel', 'await 7 for u2@shop.example', 'u2'));
+  await teller.reaching(parcel.runId, ({ waitingFor }) => waitingFor === 'event');
+
   await teller.run(intent('ended', 'pay 10.5', 'ada'));
   await teller.run(intent('large', 'report 0'));
   const { runId } = await teller.run(intent('cancelled', 'pay 300'));
@@ -49,11 +58,25 @@ try {
   dumpStore(join(project.dataDir, 'events.db'), folder);
   const signer = createPublicKey(readFileSync(join(project.dataDir, 'signing.key')));
   writeFileSync(join(folder, 'signer.pub'), signer.export({ type: 'spki', format: 'pem' }));
-  // The key opens nothing but a store that is loaded from this record.
-  save('facts.json', { tellerKey: key, ...Object.fromEntries(runs.map((run) => [run.intentId, run])) });
+  // These keys open nothing but a store that is loaded from this record.
+  const namingKey = readFileSync(join(project.dataDir, 'naming.key'), 'utf8');
+  save('facts.json', {
+    tellerKey: key,
+    namingKey,
+    erasedRunId: erased.runId,
+    ...Object.fromEntries(runs.map((run) => [run.intentId, run])),
+  });
   save('http.json', httpShapes(document));
   save('events.json', eventShapes());
   copyDeclarations(join(folder, 'sdk'));
 } finally {
   await world.close();
+}
+
+const sample = createProject(FILES, ENVIRONMENT);
+try {
+  const { bundle } = await loadFolder(join(sample.dir, 'definitions'), { environment: ENVIRONMENT });
+  writeFileSync(join(ROOT, 'test/compat/compiled', `${version}.json`), JSON.stringify(bundle));
+} finally {
+  await sample.close();
 }

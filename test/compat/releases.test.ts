@@ -27,13 +27,14 @@ function scratchFolder() {
 describe.each(versions)('what release %s left', (version) => {
   const folder = join(RELEASES, version);
   const read = (file) => readFileSync(join(folder, file), 'utf8');
-  const { tellerKey, ...runs } = JSON.parse(read('facts.json'));
+  const { tellerKey, namingKey, erasedRunId, parcel, ...runs } = JSON.parse(read('facts.json'));
   let world, belay, verified;
 
   beforeAll(async () => {
     world = await createWorld({ stalled: false });
     const { project } = world;
     loadStore(folder, join(project.dataDir, 'events.db'));
+    if (namingKey) writeFileSync(join(project.dataDir, 'naming.key'), namingKey, { mode: 0o600 });
     if (SHARED_POSTGRES) expect(await project.belay(['store', 'copy'])).toMatchObject({ code: 0 });
     verified = await project.belay(['verify', '--json', '--public-key', join(folder, 'signer.pub')]);
     // The private key is gone, so sealing goes on as after any lost key.
@@ -68,6 +69,17 @@ describe.each(versions)('what release %s left', (version) => {
     expect(found.runs.map(({ runId }) => runId)).toContain(runs.large.runId);
     expect(await belay.get('/api/agent-runs?q=10.5&tool=pay')).toMatchObject({ total: 1 });
   });
+
+  // The first release had neither waits nor erasure.
+  if (parcel) {
+    test('its erased run stays erased, and the run that waits is found by its person and its signal', async () => {
+      expect(await belay.request('GET', `/api/agent-runs/${erasedRunId}`)).toMatchObject({ status: 410 });
+      await belay.post('/api/signals', { id: 's1', event: 'parcel.arrived', key: '7' });
+      expect(await belay.ended(parcel.runId)).toMatchObject({ status: 'completed' });
+      const erasure = await belay.post('/api/erasures', { subject: 'u2', dryRun: true });
+      expect(JSON.stringify(erasure.runs)).toContain(parcel.runId);
+    });
+  }
 
   test('its unfinished runs finish, no write is repeated, and all replay and verify', async () => {
     await decide(runs.waiting, 'approve');

@@ -20,6 +20,19 @@ const FILES = {
     budgets: { money: { limit: 1000, per: 'total' } },
   },
   'tools/bank.yaml': [tool('pay', 'write'), tool('balance', 'read'), tool('report', 'read')],
+  'tools/waits.yaml': [
+    {
+      name: 'await',
+      input: { type: 'object' },
+      wait: { event: 'parcel.arrived', key: 'string(args.amount)', timeout: TEN_YEARS },
+    },
+  ],
+  'agents/porter.yaml': {
+    name: 'porter',
+    instructions: 'Help.',
+    privacy: { subject: 'input.user', mask: ['email'] },
+    tools: ['await', 'balance'],
+  },
   'agents/clerk.yaml': {
     name: 'clerk',
     instructions: 'Help.',
