@@ -1,20 +1,20 @@
 // The SDK's declarations as a release had them, and a program that compiles only if today's can stand in for them.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { BELAY } from '../support/belay.ts';
 
 export const BUILT_TYPES = join(dirname(BELAY), 'types');
-const ENTRIES = ['index', 'nats', 'nest', 'testing'].map((name) => `${name}.d.ts`);
+const ENTRIES = ['index', 'chat', 'nats', 'nest', 'testing'].map((name) => `${name}.d.ts`);
 
 const fileOf = (from, specifier) => join(dirname(from), specifier).replace(/\.js$/, '.d.ts');
 
-/** Copies what the entries reach. Private members are left out, since they make a class unlike any other. */
+/** Copies what the entries reach. Private and protected members are left out, since they make a class unlike any other. */
 export function copyDeclarations(folder) {
   const files = new Set(ENTRIES);
   for (const file of files) {
     const text = readFileSync(join(BUILT_TYPES, 'sdk/src', file), 'utf8');
     mkdirSync(dirname(join(folder, file)), { recursive: true });
-    writeFileSync(join(folder, file), text.replace(/^ *(#private;|\/\*\*[^]*?\*\/)\n/gm, ''));
+    writeFileSync(join(folder, file), text.replace(/^ *(#private;|protected .*;|\/\*\*[^]*?\*\/)\n/gm, ''));
     for (const [, specifier] of text.matchAll(/from '(\..*)'/g)) {
       if (!fileOf(file, specifier).startsWith('..')) files.add(fileOf(file, specifier));
     }
@@ -59,7 +59,8 @@ function claimsAbout({ kind, name, anys }, entry) {
 
 /** For a folder that holds the released declarations in `before/src`, and those to check in `<candidate>/src`. */
 export function standInProgram(folder, candidate) {
-  const lines = ENTRIES.flatMap((file, entry) => {
+  const released = ENTRIES.filter((file) => existsSync(join(folder, 'before/src', file)));
+  const lines = released.flatMap((file, entry) => {
     const exported = exportsOf(join(folder, 'before/src'), file);
     const path = `src/${file.replace('.d.ts', '.js')}`;
     return [
