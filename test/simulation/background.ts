@@ -28,7 +28,8 @@ function answerTo(history: History, runId: string, callId: string): EventOf<'too
 export function* resultsStartOneTurn({ history }: Stage): Iterable<string> {
   const starts = [...history.runs.keys()].map((runId) => history.startOf(runId));
   for (const { runId, keyId = '', requester, thread } of starts) {
-    const isExcused = history.cancelled.has(runId) || history.stops.has(keyId);
+    const isErased = history.all(runId, 'run_ended').some((it) => it.outcome === 'Cancelled for an erasure.');
+    const isExcused = isErased || history.cancelled.has(runId) || history.stops.has(keyId);
     for (const { callId } of history.all(runId, 'call_pending')) {
       const answer = answerTo(history, runId, callId);
       const turns = starts.filter(({ resultOf }) => resultOf?.callId === callId);
