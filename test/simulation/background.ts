@@ -27,9 +27,14 @@ function answerTo(history: History, runId: string, callId: string): EventOf<'too
 
 export function* resultsStartOneTurn({ history }: Stage): Iterable<string> {
   const starts = [...history.runs.keys()].map((runId) => history.startOf(runId));
+  // An erasure cancels what is still to come of its runs. Retention does not.
+  const erased = new Set(
+    [...history.erasures.values()]
+      .filter(([asked]) => asked?.type === 'erasure_requested' && !asked.expired)
+      .flatMap((events) => events.flatMap((it) => ('runIds' in it ? it.runIds : []))),
+  );
   for (const { runId, keyId = '', requester, thread } of starts) {
-    const isErased = history.all(runId, 'run_ended').some((it) => it.outcome === 'Cancelled for an erasure.');
-    const isExcused = isErased || history.cancelled.has(runId) || history.stops.has(keyId);
+    const isExcused = erased.has(runId) || history.cancelled.has(runId) || history.stops.has(keyId);
     for (const { callId } of history.all(runId, 'call_pending')) {
       const answer = answerTo(history, runId, callId);
       const turns = starts.filter(({ resultOf }) => resultOf?.callId === callId);

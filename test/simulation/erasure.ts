@@ -3,6 +3,7 @@ import { RefusedError } from '@belay/contracts';
 import type { History } from './history.ts';
 import { later } from './later.ts';
 import { queuesBehindOne, waitsForPerson } from './liveness.ts';
+import { hasHaltedFiring } from './triggers.ts';
 import type { Stage } from './workload.ts';
 
 const actor = { name: 'operator', keyId: 'admin' };
@@ -43,6 +44,7 @@ export function* erasuresEnd({ history, cluster }: Stage): Iterable<string> {
     history.pendingApprovals(runId).length > 0 ||
     waitsForPerson(history, runId) ||
     queuesBehindOne(history, runId) ||
+    hasHaltedFiring(history, runId) ||
     isUnderLegalHold(history, runId);
   for (const [stream, events] of history.erasures) {
     if (events.at(-1)!.type !== 'erasure_ended') {

@@ -113,6 +113,7 @@ export class History {
     this.records++;
     const event = JSON.parse(json) as RunEvent | ControlEvent | DefinitionEvent | FiringEvent | BudgetEvent;
     this.#world.count(event.type === 'run_ended' ? `ended: ${event.status}` : `event: ${event.type}`);
+    if (type === 'erasure_requested') this.decided.set(event.hash, this.#offeredAt.get(id)!);
     if (type === 'run_erased') this.erased.set(stream.slice('run-'.length), this.starts.length);
     else if (stream.startsWith('erasure-'))
       this.erasures.set(stream, [...(this.erasures.get(stream) ?? []), JSON.parse(json) as ErasureEvent]);

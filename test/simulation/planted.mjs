@@ -275,6 +275,14 @@ export const PLANTED = [
     right: 'now - retainMs',
     wrong: 'now + retainMs',
   },
+  {
+    name: 'let an erasure wait for a halted trigger in silence',
+    guarantee: 10,
+    seed: 2682,
+    file: 'apps/ledger/src/erasure/stopper.ts',
+    right: 'firings.isHalted(trigger)',
+    wrong: 'false',
+  },
 ];
 
 /** A rolldown plugin. One bundle holds every bug, and `globalThis.plantedBug` names the one that is live. */

@@ -39,7 +39,10 @@ export function* retentionLosesNothing({ history }: Stage): Iterable<string> {
   for (const [asked] of history.erasures.values()) {
     if (asked?.type !== 'erasure_requested' || !asked.expired) continue;
     for (const runId of asked.runIds.filter((it) => history.startOf(it).definition === 'shop')) {
-      const age = Date.parse(asked.at) - Date.parse(history.endOf(runId)?.at ?? asked.at);
+      const end = history.endOf(runId) ?? asked;
+      const trueAge = history.decided.get(asked.hash)!.at - history.decided.get(end.hash)!.at;
+      // A clock may step between the two events, and then only the true age means anything.
+      const age = Math.max(Date.parse(asked.at) - Date.parse(end.at), trueAge);
       if (age < RETAIN_MS - 2 * MOST_SKEW_MS) yield `Run ${runId} expired ${age} ms after its end.`;
     }
   }

@@ -82,6 +82,12 @@ function causesOfRuns(history: History): string[] {
   });
 }
 
+export function hasHaltedFiring(history: History, runId: string): boolean {
+  const firingId = history.startOf(runId).metadata?.['firingId'];
+  const hasEnded = firings(history, 'firing_ended').some((it) => it.firingId === firingId);
+  return firingId !== undefined && !hasEnded && isHalted(history);
+}
+
 /** Whether a halt on the whole shop is still in force. */
 function isHalted({ stops }: History): boolean {
   const shop = { definition: 'shop', keyId: 'none' } as EventOf<'run_started'>;

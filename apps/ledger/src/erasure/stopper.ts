@@ -51,8 +51,9 @@ export class Stopper {
       const undoing = await this.#undoing(run);
       const doubt = run.undo && !isOver(run) ? undefined : heldBack(run);
       const held = doubt ?? (undoing && waitOfUndo(undoing));
-      if (held) reasons.set(held.runId, held);
-      if (held ?? undoing ?? (await this.#isNeeded(run))) busy.add(run.summary.runId);
+      const need = held ?? (undoing !== undefined || (await this.#need(run)));
+      if (typeof need === 'object') reasons.set(need.runId, need);
+      if (need) busy.add(run.summary.runId);
     });
     const waiting = [...reasons.values()].toSorted((a, b) => a.runId.localeCompare(b.runId));
     // How a call is settled is reported to the run's parent, or to the run that it undoes, and so on upwards.
@@ -88,8 +89,8 @@ export class Stopper {
     return undefined;
   }
 
-  /** Whether another stream has yet to learn something from it. */
-  async #isNeeded(run: RunState): Promise<boolean> {
+  /** Whether another stream has yet to learn something from it. It gives the reason where that waits for a person. */
+  async #need(run: RunState): Promise<boolean | HeldBack> {
     const { runs, budgets, firings, finder } = this.#deps;
     const { runId } = run.summary;
     if (!isOver(run)) return true;
@@ -99,8 +100,16 @@ export class Stopper {
     if (call?.phase.is === 'delegated' && isOpen(call)) return true;
     const start = await finder.start(runId);
     const firing = start && firingOf(start);
-    if (firing && (await firings.read(firing.firingId))?.ended === false) return true;
-    return budgets.holdsAnyFor(run, holdsOf(run));
+    const state = firing && (await firings.read(firing.firingId));
+    if (state?.ended !== false) return budgets.holdsAnyFor(run, holdsOf(run));
+    const trigger = await firings.live(state.cause.definition, state.cause.trigger);
+    const isHalted = trigger !== undefined && firings.isHalted(trigger);
+    return (
+      !isHalted || {
+        runId,
+        reason: 'The trigger that started it is halted in the middle of its work. Lift the halt.',
+      }
+    );
   }
 }
 
