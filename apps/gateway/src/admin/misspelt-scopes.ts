@@ -32,7 +32,7 @@ async function refuseUnknownRoles(ledger: LedgerClient, roles: readonly string[]
   const names = (await ledger.ask('list_roles', {})).map(({ name }) => name);
   const unknown = roles.find((name) => !names.includes(name));
   if (unknown === undefined) return;
-  const hint = suggest(unknown, names) ?? 'Add it to `roles` in belay.yaml.';
+  const hint = suggest(unknown, names) ?? 'Add it to `roles` in belay.yaml, and run `belay publish`.';
   throw new Problem(400, `No role named ${JSON.stringify(unknown)} is published. ${hint}`);
 }
 

@@ -40,6 +40,6 @@ export function unseenMessage(
   if (newest === undefined || newest === seen) return undefined;
   return refuse(
     'conflict',
-    "The customer has written since. Read the approval's `laterMessages`, and name the newest in `seen` to approve it.",
+    "The customer has written since. Read the approval's `laterMessages`, and name the newest in `seen` (`--seen` on the command line) to approve it.",
   );
 }
