@@ -4,6 +4,7 @@ import { runStatus, SUBJECTS, type Summary } from '@belay/contracts';
 import type { Ledger } from '@belay/ledger';
 import { stillPending } from './background.ts';
 import type { History } from './history.ts';
+import { awaitsErasedSignal } from './signals.ts';
 import { awaitedByUndo } from './undo.ts';
 import { WINDOWS } from './windows.ts';
 import type { Stage } from './workload.ts';
@@ -105,6 +106,7 @@ export function waitsForPerson(history: History, runId: string): boolean {
     .eventsOf(runId)
     .findLast(({ type }) => type === 'run_parked' || type === 'run_unparked');
   if (parked?.type === 'run_parked') return history.stops.get(parked.haltId)?.lifted === undefined;
+  if (awaitsErasedSignal(history, runId)) return true;
   const awaited = awaitedByUndo(history, runId);
   if (awaited?.approvalId) return history.pendingApprovals(awaited.runId).includes(awaited.approvalId);
   if (awaited) return waitsForPerson(history, awaited.runId);

@@ -5,6 +5,7 @@ import type { History } from './history.ts';
 import { later } from './later.ts';
 import type { Plans } from './outside.ts';
 import type { Stage } from './workload.ts';
+import { EPOCH } from './world.ts';
 
 const actor = { name: 'operator', keyId: 'admin' };
 const signal = { event: 'parcel.arrived', key: 'args.order' };
@@ -62,6 +63,22 @@ function received(history: History) {
   );
 }
 
+/** An erasure takes the signals under a key with the last run that waited for it, and a later run then finds none. */
+function wasErased(history: History, signalId: string): boolean {
+  const { stream, stored } = received(history).find(({ id }) => id === signalId)!;
+  return history.signals.some(
+    (it) => it.event.type === 'stream_erased' && it.event.stream === stream && it.stored.tick > stored.tick,
+  );
+}
+
+export function awaitsErasedSignal(history: History, runId: string): boolean {
+  const ended = history.all(runId, 'wait_ended').map(({ callId }) => callId);
+  return history
+    .all(runId, 'wait_started')
+    .filter(({ callId }) => !ended.includes(callId))
+    .some(({ key }) => received(history).some((it) => it.key === key && wasErased(history, it.id)));
+}
+
 export function* signalsAnswerOnce({ history }: Stage): Iterable<string> {
   const signals = received(history);
   if (new Set(signals.map(({ id }) => id)).size < signals.length) yield 'A signal was stored twice.';
@@ -84,7 +101,7 @@ export function* waitsEndTruly({ history }: Stage): Iterable<string> {
   for (const runId of history.runs.keys()) {
     const ends = history.all(runId, 'wait_ended');
     const heard = [...(history.startOf(runId).signalIds ?? []), ...ends.map((it) => it.signal?.id)];
-    for (const { callId, at, signal: answer } of ends) {
+    for (const { callId, at, hash, signal: answer } of ends) {
       const isIt = (it: { callId: string }): boolean => it.callId === callId;
       const { key, until } = history.all(runId, 'wait_started').find(isIt)!;
       const claimed = history.decided.get(history.all(runId, 'tool_called').find(isIt)!.hash)!;
@@ -92,8 +109,11 @@ export function* waitsEndTruly({ history }: Stage): Iterable<string> {
       if (ends.filter(isIt).length > 1) yield `The wait ${callId} ended twice.`;
       if (answer && !inTime.some(({ id }) => id === answer.id))
         yield `${callId} got a foreign or late signal.`;
-      if (!answer && at < until) yield `${callId} timed out early.`;
-      if (!answer && inTime.some(({ id, stored }) => stored.tick < claimed.tick && !heard.includes(id)))
+      // A clock may step back between the decision and its event.
+      const trulyAt = new Date(EPOCH + history.decided.get(hash)!.at).toISOString();
+      if (!answer && at < until && trulyAt < until) yield `${callId} timed out early.`;
+      const unheard = inTime.filter(({ id }) => !heard.includes(id) && !wasErased(history, id));
+      if (!answer && unheard.some(({ stored }) => stored.tick < claimed.tick))
         yield `${callId} timed out, though its signal was kept.`;
     }
   }

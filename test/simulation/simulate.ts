@@ -58,6 +58,8 @@ export async function simulate(seed: number, print?: (line: string) => void): Pr
     if (seed % 11 === 9) askForErasures(stage);
     if (stage.shape.retains) askForLegalHolds(stage);
     if (await comeToRest(stage)) projections = await projectionsAreDisposable(stage);
+    // Runs go on expiring meanwhile.
+    if ([...erasuresEnd(stage)].length > 0) await comeToRest(stage);
   };
   // In production this would end the process.
   process.on('unhandledRejection', surprise);

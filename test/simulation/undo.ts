@@ -126,7 +126,9 @@ export function awaitedByUndo(
   history: History,
   runId: string,
 ): { runId: string; approvalId?: string } | undefined {
-  const last = history.eventsOf(runId).findLast(({ type }) => type.startsWith('undo_'));
+  const last = history
+    .eventsOf(runId)
+    .findLast(({ type }) => type.startsWith('undo_') && type !== 'undo_planned');
   const found = last?.type === 'undo_waiting' ? /\b([0-9a-f]{24})(-\d+)?\b/.exec(last.reason) : null;
   return found ? { runId: found[1], ...(found[2] && { approvalId: found[0] }) } : undefined;
 }
