@@ -1,0 +1,41 @@
+import { type BudgetPage, type BudgetPageQuery, type BudgetQuery, type BudgetUse, type Bundle, type DefinitionInfo, type DefinitionVersion, type EntryPage, type EntryQuery, type Erasure, type ErasureRequest, type Halt, type HaltRequest, type KeptNote, type KeyDetails, type KeyInfo, type KeyRequest, type LegalHold, type LegalHoldRequest, type LiveAfter, type NotePage, type NoteQuery, type PlacedLegalHold, type ProjectionEntry, type ProjectionStatus, type Published, type Rebuild, type RefusedEdit, type Retired, type Role, type RollbackRequest, type Rollout, type TriggerStatus } from '../../../contracts/src/index.js';
+import type { CallOptions, NewKey } from './types.js';
+import { RunClient } from './run-client.js';
+export declare class BelayClient extends RunClient {
+    listKeys(): Promise<KeyInfo[]>;
+    listRoles(): Promise<Role[]>;
+    createKey(grant: KeyRequest): Promise<NewKey>;
+    readKey(keyId: string): Promise<KeyDetails>;
+    rotateKey(keyId: string): Promise<NewKey>;
+    revokeKey(keyId: string): Promise<KeyDetails>;
+    listNotes(definition: string, query?: NoteQuery): Promise<NotePage>;
+    deleteNote(definition: string, { id, key }: Pick<KeptNote, 'id' | 'key'>): Promise<KeptNote>;
+    listHalts(): Promise<Halt[]>;
+    placeHalt(request?: HaltRequest): Promise<Halt>;
+    liftHalt(haltId: string): Promise<Halt>;
+    listBudgets(query?: BudgetQuery): Promise<BudgetUse[]>;
+    listBudgetPage(query?: Partial<BudgetPageQuery>): Promise<BudgetPage>;
+    listProjections(): Promise<ProjectionStatus[]>;
+    listEntries(name: string, query?: Partial<EntryQuery>): Promise<EntryPage>;
+    readEntry(name: string, key: string): Promise<ProjectionEntry>;
+    startRebuild(name?: string): Promise<Rebuild>;
+    readRebuild(rebuildId: string): Promise<Rebuild>;
+    erase(request: ErasureRequest): Promise<Erasure>;
+    readErasure(erasureId: string): Promise<Erasure>;
+    placeLegalHold(request: LegalHoldRequest): Promise<PlacedLegalHold>;
+    releaseLegalHold(legalHoldId: string): Promise<LegalHold>;
+    listLegalHolds(): Promise<LegalHold[]>;
+    exportSubject(subject: string, { signal }?: CallOptions): AsyncGenerator<Uint8Array>;
+    listDefinitions(): Promise<DefinitionInfo[]>;
+    retireDefinition(name: string): Promise<Retired>;
+    readDefinition(name: string, version?: number): Promise<DefinitionVersion>;
+    readRefusedEdit(): Promise<RefusedEdit | null>;
+    listTriggers(definition: string): Promise<TriggerStatus[]>;
+    publish(bundle: Bundle, { traffic, force }?: {
+        traffic?: number | undefined;
+        force?: boolean | undefined;
+    }): Promise<Published>;
+    listRollouts(definition?: string): Promise<Rollout[]>;
+    promoteVersion(name: string, version: number): Promise<LiveAfter>;
+    rollBackVersion(name: string, request: RollbackRequest): Promise<LiveAfter>;
+}

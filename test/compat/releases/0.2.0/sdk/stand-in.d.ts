@@ -1,0 +1,1 @@
+export type { StandIn, StandInReply } from '../../contracts/src/index.js';
