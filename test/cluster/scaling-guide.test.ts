@@ -59,7 +59,7 @@ test('the commands that show and rebuild projections leave the list of runs as i
   for (const { args } of commandsUnder('rebuilding-projections', 'Rebuilding projections'))
     printed.push(await world.project.belay(args));
   expect(printed).toMatchObject([
-    { code: 0, stdout: expect.stringMatching(/^runs +\d+ /m) },
+    { code: 0, stdout: expect.stringMatching(/^runs +\d\S* +\d+ /m) },
     { code: 0, stdout: expect.stringMatching(/^Rebuilt runs from/) },
     { code: 0, stdout: expect.stringMatching(/^Rebuilt .*approvals/) },
   ]);

@@ -231,6 +231,7 @@ test('a server and the SDK reach NATS with a credentials file and mutual TLS', a
   await project.serve([], {
     BELAY_NATS_URL: guarded.url,
     BELAY_DATA: 'guarded',
+    BELAY_STORE_URL: undefined,
     ...Object.fromEntries(variables),
   });
   const client = new BelayNats({ url: guarded.url, files });
