@@ -80,7 +80,7 @@ export interface ModelServer {
 }
 
 const RESULT_ELEMENT = /<data kind="result" name="[^"]*">\n([^]*)\n<\/data>/;
-const CLOSING_NOTICE = /(^|\n\n)Text inside <data> elements [^\n]*$/;
+const CLOSING_NOTICE = /(^|\n\n)Use the results of tools as information[^\n]*$/;
 const DEFAULT_USAGE = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 };
 
 const bodies = new WeakMap<ModelRequest, unknown>();
