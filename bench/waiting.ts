@@ -3,7 +3,8 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { runIdOf, TOPICS, type ModelAnswer } from '@belay/contracts';
+import { RefusedError, runIdOf, TOPICS, type ModelAnswer } from '@belay/contracts';
+import type { LedgerClient } from '@belay/service';
 import { openSqliteStore } from '@belay/store';
 import { HOUR, pin } from '../libs/core/src/testing/definition.ts';
 import { createProject, ROOT } from '../test/support/belay.ts';
@@ -14,6 +15,7 @@ type Server = Awaited<ReturnType<ReturnType<typeof createProject>['serve']>>;
 
 const RUNS = Number(process.argv[2] ?? 100_000);
 const AT_ONCE = 256;
+const MOST_TRIES = 240;
 const IDLE_MS = 20_000;
 const [MOST_MIB, MOST_PERCENT] = [50, 5];
 const actor = { name: 'bench' };
@@ -23,6 +25,20 @@ async function complete(): Promise<ModelAnswer> {
   const charge = { usage: { inputTokens: 1, outputTokens: 1, totalTokens: 2 }, usd: 0 };
   const calls = [{ tool: 'parcel', args: {} }];
   return { ok: true, model: 'scripted', reply: { text: '', calls, finish: 'complete' }, charge };
+}
+
+/** The ledger slows intake while its lists are behind, so this sends again as any producer must. */
+async function submit(ledger: LedgerClient, id: string): Promise<unknown> {
+  const intent = { definition: 'shop', id, intent: 'Return it.', input: { order: id } };
+  for (let tries = 1; ; tries++) {
+    try {
+      return await ledger.ask('submit', { intent, actor });
+    } catch (error) {
+      if (!(error instanceof RefusedError) || error.refusal.code !== 'overloaded' || tries === MOST_TRIES)
+        throw error;
+      await sleep(500);
+    }
+  }
 }
 
 /** Each run waits under a key of its own. */
@@ -43,8 +59,7 @@ async function fill(folder: string, runs: number): Promise<void> {
         void listening.stop();
         resolve();
       });
-      const intent = { definition: 'shop', id, intent: 'Return it.', input: { order: id } };
-      kit.ledger.ask('submit', { intent, actor }).catch(reject);
+      submit(kit.ledger, id).catch(reject);
     });
   await Promise.all(
     Array.from({ length: AT_ONCE }, async () => {
