@@ -84,9 +84,10 @@ async function serving(folder: string, use: (server: Server) => Promise<void>): 
 
 /** A first start seals every stream and rebuilds what has changed, which is no part of being idle. */
 async function untilQuiet({ child }: Server): Promise<void> {
-  for (let before = -Infinity, tries = 0; tries < 150 && cpuMs([child.pid]) - before > 200; tries++) {
+  for (let before = -Infinity, tries = 0; tries < 50 && cpuMs([child.pid]) - before > 600; tries++) {
     before = cpuMs([child.pid]);
-    await sleep(2000);
+    // Longer than the pause between two seals.
+    await sleep(6000);
   }
 }
 
