@@ -7,7 +7,7 @@ import Database from 'better-sqlite3';
 import { TOOL } from './peers/tool.mjs';
 import { startBelay } from './speed/belay.mjs';
 import { drive, inTurns, percentile, sum } from './speed/driver.mjs';
-import { cpuMs, ROOT, scratchFolder, startNode, using } from './speed/processes.mjs';
+import { cpuMs, ROOT, scratchFolder, startNode, untilQuiet, using } from './speed/processes.mjs';
 import { copyOfStore } from './speed/stores.mjs';
 
 const FULL = {
@@ -61,14 +61,6 @@ async function until(isMet, pauseMs) {
     if (performance.now() - startedAt > PATIENCE_MS) throw new Error(`This never held: ${isMet.toString()}`);
 }
 
-async function untilQuiet({ pids }) {
-  await until(async () => {
-    const before = cpuMs(pids);
-    await sleep(1000);
-    return cpuMs(pids) - before < 100;
-  }, 0);
-}
-
 /** Gives the CPU time of each run, from its start until nothing but its receipt is left. */
 async function runAndExpire(belay, runs) {
   const before = cpuMs(belay.pids);
@@ -77,7 +69,7 @@ async function runAndExpire(belay, runs) {
     async () => (await belay.get('/api/agent-runs?definition=expiring&limit=1')).runs.length === 0,
     500,
   );
-  await untilQuiet(belay);
+  await untilQuiet(belay, PATIENCE_MS / 1000);
   return (cpuMs(belay.pids) - before) / runs;
 }
 
@@ -124,7 +116,7 @@ async function fill(plain, runs) {
   await addCopies(belay.dataFolder, original, 1, runs);
   // Until the copies are listed and sealed, as they would have been while they ran.
   const filled = await start(plain.folder);
-  await untilQuiet(filled).finally(() => filled.stop());
+  await untilQuiet(filled, PATIENCE_MS / 1000).finally(() => filled.stop());
 }
 
 async function eraseOne(belay, person) {
@@ -142,7 +134,7 @@ async function erasure() {
   let erased = 0;
   const slices = await using(await open(size.crowds[0]), async (small) =>
     using(await open(size.crowds[1]), async (large) => {
-      await Promise.all([small, large].map(untilQuiet));
+      await Promise.all([small, large].map((it) => untilQuiet(it, PATIENCE_MS / 1000)));
       return inTurns([small, large], size.people, (belay) => eraseOne(belay, `person-${erased++}`));
     }),
   );

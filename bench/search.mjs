@@ -1,10 +1,9 @@
 // How long a search takes among many runs, over HTTP. docs/reference/performance.md gives the method.
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { startBelay } from './speed/belay.mjs';
 import { percentile } from './speed/driver.mjs';
-import { cpuMs, ROOT, startNode, using } from './speed/processes.mjs';
+import { ROOT, startNode, untilQuiet, using } from './speed/processes.mjs';
 import { copyOfStore } from './speed/stores.mjs';
 
 const { values: options } = parseArgs({ options: { smoke: { type: 'boolean', default: false } } });
@@ -48,16 +47,6 @@ function vary(text, number) {
     .replaceAll(TOPICS[0], TOPICS[number % TOPICS.length]);
 }
 
-/** Until every run is listed and sealed, as it would have been while it ran. */
-async function untilQuiet({ pids }) {
-  for (let second = 0; second < PATIENCE_S; second++) {
-    const before = cpuMs(pids);
-    await sleep(1000);
-    if (cpuMs(pids) - before < 100) return;
-  }
-  throw new Error(`Belay was still busy after ${PATIENCE_S} seconds.`);
-}
-
 async function fill(belay) {
   const { addCopies } = await import('./speed/fill.mjs');
   const startedAt = performance.now();
@@ -71,7 +60,7 @@ async function fill(belay) {
   await belay.stop();
   await addCopies(belay.dataFolder, original, 1, RUNS, vary);
   const filled = await startBelay(world, { folder: belay.folder });
-  await untilQuiet(filled).finally(() => filled.stop());
+  await untilQuiet(filled, PATIENCE_S).finally(() => filled.stop());
   console.error(`That took ${Math.round((performance.now() - startedAt) / 1000)} s`);
 }
 
@@ -83,7 +72,7 @@ async function time(belay, query, expected) {
 }
 
 async function measure(belay) {
-  await untilQuiet(belay);
+  await untilQuiet(belay, PATIENCE_S);
   let slowest = 0;
   for (const [name, query, expected] of SEARCHES) {
     const times = [];

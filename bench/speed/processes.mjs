@@ -4,6 +4,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, statSync } from 'nod
 import { createServer } from 'node:net';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 export const ROOT = resolve(import.meta.dirname, '../..');
 
@@ -80,4 +81,14 @@ export async function freePort() {
   const { port } = server.address();
   await new Promise((done) => server.close(done));
   return port;
+}
+
+/** Waits for a second in which the processes use under a tenth of a core. */
+export async function untilQuiet({ pids }, mostSeconds) {
+  for (let second = 0; second < mostSeconds; second++) {
+    const before = cpuMs(pids);
+    await sleep(1000);
+    if (cpuMs(pids) - before < 100) return;
+  }
+  throw new Error(`Belay was still busy after ${mostSeconds} seconds.`);
 }
