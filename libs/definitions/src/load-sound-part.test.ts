@@ -38,7 +38,7 @@ test.each([
   ['a policy', { 'policies/limits.yaml': 'name: limits\ntools: [' }, ['guarded']],
   ['a skill', { 'skills/tone/SKILL.md': 'Be kind.' }, ['reader']],
   ['a context file', { 'voice.md': Uint8Array.of(0xff, 0xc0, 0x80) }, ['reader']],
-  ["a tool's helper", { 'helper.js': 'export const = ;' }, ['coder']],
+  ["a tool's helper", { 'helper.js': 'export const = ;' }, ['coder', 'shopper']],
   ['an OpenAPI document', { 'shop.json': '{' }, ['shopper']],
   ['a file that nothing uses', { 'tools/new.yaml': 'name: new\nhttp: {' }, []],
   ['a copied agent', { 'agents/a-copy.yaml': 'name: coder\n' }, ['coder']],
@@ -59,23 +59,24 @@ test.each([
   expect(sound.bundle.definitions).toEqual(definitions.filter(({ name }) => !lost.includes(name)));
 });
 
-test.each(['http: {', 'lop: 1'])(
-  'an operation does not take the place of a broken tool that has its name (%s)',
-  async (mistake) => {
-    const { sound } = await load({
-      'agents/lister.yaml': 'name: lister\ntools: [shop.list]\n',
-      'tools/list.yaml': `name: shop.list\n${mistake}`,
-    });
-    expect(sound.bundle.definitions.map(({ name }) => name)).toEqual([
-      'a',
-      'coder',
-      'guarded',
-      'parent',
-      'payer',
-      'reader',
-    ]);
-  },
-);
+test.each([
+  ['list.yaml', 'name: shop.list\nhttp: {'],
+  ['list.yaml', 'name: shop.list\nlop: 1'],
+  ['list.js', "export default defineTool({ name: ['shop', 'list'].join('.'), "],
+])('an operation does not take the place of a broken tool that has its name (%s: %j)', async (file, text) => {
+  const { sound } = await load({
+    'agents/lister.yaml': 'name: lister\ntools: [shop.list]\n',
+    [`tools/${file}`]: text,
+  });
+  expect(sound.bundle.definitions.map(({ name }) => name)).toEqual([
+    'a',
+    'coder',
+    'guarded',
+    'parent',
+    'payer',
+    'reader',
+  ]);
+});
 
 test("the errors are the folder's own, not those that leaving files out would cause", async () => {
   const { errors } = await load({ 'tools/pay.yaml': 'name: pay\nhttp: {' });

@@ -50,9 +50,11 @@ function filesTouchedBy(errors: readonly Problem[], { folder, servers }: Catalog
   const tools = namesakes(folder.tools, folder.brokenTools, files);
   // A server or a document may offer a tool of the same name, which would take the place of one that is left out.
   const lost = [...namesIn(folder.tools, folder.brokenTools, new Set([...files, ...tools]))];
+  // Code can compute a name, so a file that did not load may define any.
+  const mayBeAny = folder.brokenTools.some(({ opaque }) => opaque);
   const rivals = folder.tools.filter(({ draft: { name = '' } }) => {
     const offer = servers.get(name);
-    return offer && lost.some((it = '') => offer.tools.has(it) || offer.leftOut.has(it));
+    return offer && (mayBeAny || lost.some((it = '') => offer.tools.has(it) || offer.leftOut.has(it)));
   });
   return [
     ...files,
