@@ -131,8 +131,8 @@ const flagOf = (value: number | null): boolean | null => (value === null ? null 
 const IF_ENDED = "FILTER (WHERE status != 'cancelled')";
 
 /**
- * A hand-off is not a completion. Outcomes are taken from every run, or a side whose good runs stay open for longer
- * would seem to have fewer.
+ * A hand-off is not a completion. Nor is a cancellation, which is how a run that hangs ends when people give up on it.
+ * Outcomes are taken from every run, or a side whose good runs stay open for longer would seem to have fewer.
  */
 export function* threadResults(
   { database, table }: Table,
@@ -140,7 +140,7 @@ export function* threadResults(
   version: number,
 ): Iterable<ThreadResult> {
   const rows = database.prepare<[string, number], ThreadRow>(
-    `SELECT side, traffic, min(started) AS startedAt, min(status = 'completed') ${IF_ENDED} AS completed,
+    `SELECT side, traffic, min(started) AS startedAt, min(status = 'completed') AS completed,
        max(denied) ${IF_ENDED} AS denied, iif(max(usd IS NULL) ${IF_ENDED}, NULL, sum(usd) ${IF_ENDED}) AS usd,
        group_concat(nullif(outcomes, '[]')) AS outcomes
      FROM ${table}_runs WHERE definition = (SELECT definition FROM ${table} WHERE definition = ? AND version = ?)

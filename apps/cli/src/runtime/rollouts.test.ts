@@ -308,11 +308,28 @@ test('once its window has closed, a thread counts for an outcome even if its run
     old.threads * old.value + fresh.threads * fresh.value,
   ]);
   expect(counts).toEqual([
-    [0, 0],
+    [1, 0],
     [0, 0],
     [0, 0],
     [2, 1],
   ]);
+});
+
+test('the default watch finds a candidate worse that hangs until people give up', async () => {
+  const { publish, submit, hold, ask, reaches, status } = await shop();
+  await publish({ instructions: 'New.' }, 50);
+  const release = hold();
+  onTestFinished(release);
+  const [old, hung] = [[], []];
+  while (hung.length < 20 || old.length < 20) {
+    const started = await submit();
+    (started.definitionVersion === 1 ? old : hung).push(started);
+  }
+  for (const { runId } of hung) await ask('cancel', { runId, reason: 'Too slow.' });
+  release();
+  for (const started of old) await reaches(started, 'endedAt');
+
+  expect((await status()).measures).toMatchObject([{ watched: 'completed', finding: 'worse' }]);
 });
 
 test("the counts outlast an erasure and a rebuild, and hold no thread's name", async () => {

@@ -6,8 +6,9 @@ export interface ThreadResult {
   readonly side: Side;
   readonly traffic: number;
   readonly startedAt: number;
-  /** This and the next two are of the runs that have ended and were not cancelled. Null while there is none. */
+  /** Of the runs that have ended. Null while there is none. */
   readonly completed: boolean | null;
+  /** This and the next are of the runs that have ended and were not cancelled. */
   readonly denied: boolean | null;
   /** Also null if a model has no price. */
   readonly usd: number | null;
