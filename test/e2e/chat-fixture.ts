@@ -8,6 +8,7 @@ import { reservePort } from '../support/ports.ts';
 import { json, startToolServer } from '../support/tool-server.ts';
 
 export const PAGE_ORIGIN = 'https://shop.example';
+export const LONGEST_NAME = 'n'.repeat(128);
 
 function filesFor(model, tools) {
   const input = { type: 'object', properties: { amount: { type: 'number' }, userId: { type: 'string' } } };
@@ -40,6 +41,7 @@ function filesFor(model, tools) {
       name: 'shop',
       tools: [...agent.tools, { name: 'delegate', authority: 'auto' }],
     },
+    'agents/longest.yaml': { ...agent, name: LONGEST_NAME },
     'agents/checked.yaml': { ...agent, name: 'checked', verify },
     'agents/patient.yaml': { ...agent, name: 'patient', thread: { ...agent.thread, background: true } },
     'agents/clerk.yaml': {

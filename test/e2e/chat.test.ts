@@ -5,7 +5,7 @@ import { confirmationsAreAnswered } from '../../libs/sdk/src/chat.ts';
 import { BelayClient } from '../../libs/sdk/src/index.ts';
 import { ADMIN_KEY, until } from '../support/belay.ts';
 import { openPage } from '../support/chat-page.ts';
-import { saying, startChatShop, type ChatShop } from './chat-fixture.ts';
+import { LONGEST_NAME, saying, startChatShop, type ChatShop } from './chat-fixture.ts';
 
 const PNG =
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
@@ -46,7 +46,8 @@ describe('a conversation', () => {
   });
 
   it('gives the model a photo, and the history a link to it that needs no header', async () => {
-    const { page, history } = await shop.customer();
+    // The link holds the agent's name.
+    const { page, history } = await shop.customer(LONGEST_NAME);
     const file = {
       type: 'file',
       mediaType: 'image/png',

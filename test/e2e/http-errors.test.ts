@@ -36,7 +36,7 @@ describe('a problem document names the cause of', () => {
     ['an unknown route with a broken body', 404, 'POST /api/nothing', 'POST /api/nothing', '{'],
     ['a wrong method', 405, 'GET, HEAD, POST', 'PUT /api/agent-runs', '{}'],
     ['a malformed URL', 400, 'percent-encoding', 'GET /api/agent-runs/%zz'],
-    ['an endless id', 414, 'longer', `GET /api/agent-runs/${'a'.repeat(600)}`],
+    ['an endless id', 414, 'longer', `GET /api/agent-runs/${'a'.repeat(1100)}`],
     ['broken JSON', 400, 'not valid JSON', SUBMIT, '{"definition":\n'],
     ['broken UTF-8', 400, 'utf-8', SUBMIT, Buffer.from([0x22, 0xff, 0x22])],
     ['an empty body', 400, 'empty', SUBMIT, ''],

@@ -14,7 +14,8 @@ import { Problem } from './problem.ts';
 import type { Route } from './route.ts';
 import { SiteCheck } from './site-check.ts';
 
-const LONGEST_PATH_SEGMENT = 512;
+/** The longest is the ticket in a chat's link to an attachment, which passes 512 if its agent's name is long. */
+const LONGEST_PATH_SEGMENT = 1024;
 /** For a request to arrive. It does not limit a wait or an event stream. */
 const REQUEST_TIMEOUT_MS = 120_000;
 /** How long answers in progress may hold up a close. */
