@@ -82,6 +82,22 @@ describe.concurrent('a call that needs review', () => {
     expect(paid(id)).toEqual([]);
   });
 
+  test('warns while what is left of its budget is too little', async () => {
+    async function read(id, value) {
+      const { runId } = await belay.run(script('limited', [pay(id, value)]));
+      const [{ approvalId }] = await pending(belay, runId);
+      const waiting = await belay.get(`/api/approvals/${approvalId}`);
+      await decideAndEnd(belay, runId, { decision: 'reject' });
+      return [waiting.overBudget, (await belay.get(`/api/approvals/${approvalId}`)).overBudget];
+    }
+
+    expect(await read('cheap', 5)).toEqual([undefined, undefined]);
+    expect(await read('dear', 101)).toEqual([
+      expect.stringMatching(/^The budget payments is exhausted: \d+ of 100 is left, and this needs 101\.$/),
+      undefined,
+    ]);
+  });
+
   test('is made and paid as edited, and the model reads the edit and the note', async () => {
     const { runId } = await belay.run(script('limited', [pay('edit')]));
     expect(await usedOf(belay, 'payments')).toBe(0);

@@ -115,6 +115,8 @@ export const approval = z.object({
   barred: z.string().optional(),
   /** While a review is pending: what the customer has written since the call's turn began, oldest first. */
   laterMessages: z.array(laterMessage).optional(),
+  /** Of a pending review that is read by itself: why a budget would deny the call if it were approved now. */
+  overBudget: z.string().optional(),
   /** After `approve` or `retry`. */
   call: approvedCall.optional(),
 });
@@ -153,6 +155,8 @@ export const approvalDetails = z.object({
   input: jsonObject,
   /** The arguments that the definition fills in. */
   bound: z.array(z.string()),
+  /** The call spends from a budget, so the approval may have `overBudget`. */
+  spends: z.literal(true).optional(),
   /** The approval's `reason`, as plain sentences. */
   reasons: z.array(z.string()),
   /** The edit, on an earlier approval of the call, that gave it these arguments. */

@@ -22,6 +22,7 @@ export { overruled, reachUnder } from './step-verdicts.ts';
 export { mendCall } from './mend.ts';
 export { lookupsNamedBy, toRecord } from './needs.ts';
 export { screenCall } from './screen.ts';
+export { spendIfApproved } from './spend-if-approved.ts';
 export { chooseModel, readOutput, tryHolds } from './choices.ts';
 export { templatesIn, withInstructions, withRoundedInstructions } from './prose.ts';
 export { keyOf } from './key.ts';

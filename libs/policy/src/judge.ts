@@ -225,7 +225,12 @@ function forMemory({ memory }: Definition, standing: Finding, { connection }: To
 }
 
 /** Amounts are worked out for a review too, so that nobody is asked to approve a call that cannot be paid. */
-function withSpend(finding: Finding, grant: ToolGrant, scope: Scope, unmade: readonly string[]): Judgement {
+export function withSpend(
+  finding: Finding,
+  grant: ToolGrant,
+  scope: Scope,
+  unmade: readonly string[],
+): Judgement {
   if (finding.result === 'denied') return finding;
   const spend: Spend[] = [];
   for (const { budget, amount, key, policy } of grant.spend) {

@@ -1,7 +1,7 @@
 import type { Approval, ApprovalDecision, ApprovalDetails } from '@belay/contracts';
 import { useQuery, type UseQueryResult } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
-import { ask, LIVE, useAction } from '../api.ts';
+import { ask, LIVE, SLOW, useAction, useApi } from '../api.ts';
 import { useHalts } from '../definitions/halts.tsx';
 import { duration, moment, titled, visible } from '../format.ts';
 import { useNow } from '../ui/now.ts';
@@ -99,6 +99,7 @@ function Footer({
   return (
     <footer className="stack tight">
       {pending && <HaltWarning approval={approval} />}
+      {pending && details?.spends && <BudgetWarning approval={approval} />}
       {pending && <LaterMessages reading={reading} />}
       {pending && voted && (
         <p role="status" className="notice other">
@@ -143,4 +144,11 @@ function HaltWarning({ approval: { definition, tool, runEnded } }: { approval: A
   );
   if (halt === undefined || runEnded) return null;
   return <p className="notice warn">A halt is in force, so this call will be held until it is lifted.</p>;
+}
+
+/** The list of approvals does not say this, so the approval is read by itself. */
+function BudgetWarning({ approval }: { approval: Approval }): ReactNode {
+  const reason = useApi<Approval>(pathOf(approval), SLOW).data?.overBudget;
+  if (reason === undefined) return null;
+  return <p className="notice warn">If approved now, this call would be refused. {visible(reason)}</p>;
 }

@@ -30,6 +30,7 @@ export async function readDetails(
     description: tool?.description ?? '',
     input: tool?.input ?? {},
     bound: call ? boundNames(definition, { ...call, tool: approval.tool }) : [],
+    ...(named(definition.grants, approval.tool)?.spend[0] && { spends: true }),
     reasons: plainReasons(approval.reason),
     earlierEdit: earlierEditIn(events),
     ...(withLeadUp && { leadUp: await readLeadUp(runs, run, events) }),

@@ -2,6 +2,8 @@ import { Module } from '@nestjs/common';
 import { AdmissionModule } from '../admission/admission.module.ts';
 import { Admission } from '../admission/admission.ts';
 import { Capacity } from '../admission/capacity.ts';
+import { BudgetsModule } from '../budgets/budgets.module.ts';
+import { Budgets } from '../budgets/budgets.ts';
 import { ControlModule } from '../control/control.module.ts';
 import { Control } from '../control/control.ts';
 import { ConversationsModule } from '../conversations/conversations.module.ts';
@@ -30,11 +32,12 @@ const providers = [
     capacity: Capacity,
     queueLimit: QueueLimit,
     messages: Messages,
+    budgets: Budgets,
   }),
 ];
 
 @Module({
-  imports: [AdmissionModule, ControlModule, ConversationsModule, QueuesModule, RunsModule],
+  imports: [AdmissionModule, BudgetsModule, ControlModule, ConversationsModule, QueuesModule, RunsModule],
   providers,
   exports: providers,
 })

@@ -1,6 +1,7 @@
 import {
   isGone,
   isWithin,
+  named,
   refuse,
   RefusedError,
   runIdOfApproval,
@@ -14,10 +15,11 @@ import {
   type Summary,
 } from '@belay/contracts';
 import { blockerOf, findCall, identityOf, messagesNoted, ownerOf, type RunState } from '@belay/core';
-import { judgeEdit } from '@belay/policy';
+import { judgeEdit, spendIfApproved } from '@belay/policy';
 import type { Platform } from '@belay/service';
 import type { Lookups } from '../projections/lookups.ts';
 import type { Applicant, Admission } from '../admission/admission.ts';
+import type { Budgets } from '../budgets/budgets.ts';
 import type { Runs } from './runs.ts';
 import { loadOwned } from './may-steer.ts';
 import { readDetails } from './approval-details.ts';
@@ -42,6 +44,7 @@ interface Dependencies {
   readonly capacity: Capacity;
   readonly queueLimit: QueueLimit;
   readonly messages: Messages;
+  readonly budgets: Budgets;
 }
 
 /** What people ask of runs and their approvals. */
@@ -150,6 +153,23 @@ export class RunApi {
     throw new RefusedError(
       refuse('not_found', `There is no approval ${JSON.stringify(shorten(approvalId, 64))}.`),
     );
+  }
+
+  /** Nothing is held for a call while it waits, so this is only a warning. */
+  async approvalWithWarning(request: RequestOf<'read_approval'>): Promise<Approval> {
+    const { runs, conversations, budgets, platform } = this.#deps;
+    const approval = await this.approval(request);
+    const { runId, callId, tool, kind, status } = approval;
+    if (kind !== 'review' || status !== 'pending') return approval;
+    const { state } = await runs.load(runId);
+    const call = findCall(state, callId);
+    if (call === undefined || !named(state.pinned.definition.grants, tool)?.spend[0]) return approval;
+    const relatives = await conversations.relativesFor(runId, callId);
+    for (const spend of spendIfApproved({ ...state, relatives }, call, platform.clock.now())) {
+      const shortfall = await budgets.shortfallOf(state, spend);
+      if (shortfall) return { ...approval, overBudget: shortfall.reason };
+    }
+    return approval;
   }
 
   async #speaksForCustomer({ runId }: Approval, actor: Actor): Promise<boolean> {

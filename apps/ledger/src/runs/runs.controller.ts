@@ -10,7 +10,7 @@ export const RunsController = controllerFor(RunApi, {
   read_more_events: (runs, request) => runs.moreEvents(request),
   read_content: (runs, request) => runs.content(request),
   read_content_chunk: (runs, request) => runs.contentChunk(request),
-  read_approval: (runs, request) => runs.approval(request),
+  read_approval: (runs, request) => runs.approvalWithWarning(request),
   read_approval_details: (runs, request) => runs.approvalDetails(request),
   decide_approval: (runs, request) => runs.decideApproval(request),
 });
