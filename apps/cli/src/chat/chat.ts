@@ -37,7 +37,9 @@ export class Chat {
   #rested = new Map<string, string>();
   /** The turn of the last message or answer from here. */
   #own: string | undefined;
-  #stopping: string | undefined;
+  /** Gives that turn. It is set from the moment a line is taken until `#turns` shows what the line did. */
+  #sending: Promise<string | undefined> | undefined;
+  #isStopping = false;
 
   constructor(
     private readonly client: BelayClient,
@@ -62,13 +64,20 @@ export class Chat {
         const line = await this.#keyboard.read(promptFor(asked), POLL_MS);
         if (line === null || this.#signal.aborted) break;
         // What was typed before a question appeared is no answer to it.
-        if (line?.trim())
-          await this.#take(line, wasAhead, wasAhead && this.options.interactive ? undefined : asked);
+        if (line?.trim()) {
+          this.#isStopping = false;
+          this.#sending = this.#take(
+            line,
+            wasAhead,
+            wasAhead && this.options.interactive ? undefined : asked,
+          );
+          await this.#sending;
+        }
         await this.#catchUp();
         allAnswered &&= !['failed', 'stopped', 'cancelled'].includes(this.#ownTurn()?.status ?? '');
       }
       const left = this.#ownTurn();
-      if (left && isMoving(left) && this.#signal.aborted) await this.client.cancelRun(left.runId);
+      if (left && isMoving(left) && this.#signal.aborted) await this.#stop(left.runId);
       return allAnswered && left?.endedAt !== null;
     } finally {
       this.#transcript.endLine();
@@ -76,22 +85,24 @@ export class Chat {
     }
   }
 
-  /** A line that answers no question is a message, which withdraws the question. */
-  async #take(line: string, wasAhead: boolean, asked: Asked | undefined): Promise<void> {
+  /** A line that answers no question is a message, which withdraws the question. Gives its turn, unless it is refused. */
+  async #take(line: string, wasAhead: boolean, asked: Asked | undefined): Promise<string | undefined> {
     const { definition, thread, input, interactive } = this.options;
     const decision = decisionIn(line);
     try {
       if (asked && decision) {
         this.#own = asked.runId;
         await this.client.decide(asked.approvalId, decision);
-        return;
+        return asked.runId;
       }
       const intent = { definition, thread, input, intent: line, id: randomUUID() };
       this.#own = (await patiently(() => this.client.submit(intent), this.#signal)).runId;
       if (interactive && !wasAhead) this.#transcript.skipMessage(this.#own);
+      return this.#own;
     } catch (error) {
       if (!interactive || !(error instanceof BelayError)) throw error;
       this.#note(safeLine(error.message));
+      return undefined;
     }
   }
 
@@ -126,6 +137,7 @@ export class Chat {
       // A thread begins with its first message.
       if (!(error instanceof BelayError && error.status === 404) || this.#own) throw error;
     }
+    this.#sending = undefined;
     this.#transcript.show(this.#turns);
   }
 
@@ -167,13 +179,19 @@ export class Chat {
   /** Stops the answer that is on its way. With none, or pressed again, it leaves. */
   #onCtrlC(): void {
     const turn = this.#ownTurn();
-    if (turn === undefined || !isMoving(turn) || this.#stopping === turn.runId) {
+    const answering = this.#sending ?? (turn && isMoving(turn) ? Promise.resolve(turn.runId) : undefined);
+    if (answering === undefined || this.#isStopping) {
       this.#leaving.abort();
       return this.#keyboard.close();
     }
-    this.#stopping = turn.runId;
-    // It may have ended meanwhile, and the next read reports any other failure.
-    this.client.cancelRun(turn.runId).catch(() => undefined);
+    this.#isStopping = true;
+    // The next read reports a failure.
+    answering.then((runId) => (runId === undefined ? undefined : this.#stop(runId))).catch(() => undefined);
+  }
+
+  /** The turn may have ended meanwhile. Its answer then stands, and so must the pending calls that it tells of. */
+  async #stop(runId: string): Promise<void> {
+    await this.client.cancelRun(runId, undefined, { unlessEnded: true });
   }
 
   #note(text: string): void {

@@ -118,6 +118,6 @@ export class RunsController {
 
   @Serve(CANCEL)
   cancel({ caller: { actor, within }, params, body }: Call<typeof CANCEL>): Answer<typeof CANCEL> {
-    return this.ledger.ask('cancel', { runId: checked(params.runId), within, actor, reason: body?.reason });
+    return this.ledger.ask('cancel', { runId: checked(params.runId), within, actor, ...body });
   }
 }

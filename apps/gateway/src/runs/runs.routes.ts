@@ -112,7 +112,12 @@ export const CANCEL = route({
   method: 'POST',
   path: '/api/agent-runs/{runId}/cancel',
   access: 'runs:write',
-  body: z.strictObject({ reason: z.string().max(LIMITS.errorLength).optional() }).optional(),
+  body: z
+    .strictObject({
+      reason: z.string().max(LIMITS.errorLength).optional(),
+      unlessEnded: z.boolean().optional().describe('A run that has ended keeps its pending calls.'),
+    })
+    .optional(),
   answer: summary,
 });
 

@@ -48,6 +48,7 @@ import { trajectory, usageList } from './replies.ts';
 import type {
   Caller,
   CallOptions,
+  CancelOptions,
   ClientOptions,
   FollowOptions,
   SubmitOptions,
@@ -130,8 +131,9 @@ export class RunClient {
     return followRun(this.http, runId, options);
   }
 
-  cancelRun(runId: string, reason?: string): Promise<Summary> {
-    return this.http.json(summary, { method: 'POST', path: [RUNS, runId, 'cancel'], body: { reason } });
+  cancelRun(runId: string, reason?: string, { unlessEnded }: CancelOptions = {}): Promise<Summary> {
+    const body = { reason, unlessEnded };
+    return this.http.json(summary, { method: 'POST', path: [RUNS, runId, 'cancel'], body });
   }
 
   /** Goes on with a run that failed or stopped, and gives the new run. Safe to send again. */

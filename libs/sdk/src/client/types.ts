@@ -16,6 +16,11 @@ export interface SubmitOptions extends CallOptions {
   readonly wait?: string;
 }
 
+export interface CancelOptions {
+  /** A run that has ended already keeps its pending calls. */
+  readonly unlessEnded?: boolean;
+}
+
 export interface FollowOptions extends CallOptions {
   /** The `seq` of the last event that the caller has. Default: start from the first. */
   readonly after?: number;
