@@ -143,7 +143,7 @@ test('the returns example goes on after an outage, with no server and no model k
     JSON.parse((await example.belay([...args, '--json'], env)).stdout);
   const input = ['--input', '{"orderId": "O-1001"}'];
   const failed = await printed(['run', 'returns', 'return this order', ...input], { STAND_IN_OUTAGE: '1' });
-  expect(failed.status).toBe('failed');
+  expect(failed).toMatchObject({ status: 'failed', fault: 'runtime' });
 
   const { retried } = await printed(['retry', '--since', failed.startedAt]);
 
