@@ -31,6 +31,12 @@ interface Dependencies {
   readonly finder: RunFinder;
 }
 
+/** Why a run cannot be erased yet. */
+interface Need {
+  /** Set if that waits for a person. */
+  readonly held?: HeldBack | undefined;
+}
+
 export const RUNS_AT_ONCE = 16;
 
 /** Brings the runs of an erasure to rest. */
@@ -51,8 +57,8 @@ export class Stopper {
       const undoing = await this.#undoing(run);
       const doubt = run.undo && !isOver(run) ? undefined : heldBack(run);
       const held = doubt ?? (undoing && waitOfUndo(undoing));
-      const need = held ?? (undoing !== undefined || (await this.#need(run)));
-      if (typeof need === 'object') reasons.set(need.runId, need);
+      const need = (held ?? undoing) ? { held } : await this.#need(run);
+      if (need?.held) reasons.set(need.held.runId, need.held);
       if (need) busy.add(run.summary.runId);
     });
     const waiting = [...reasons.values()].toSorted((a, b) => a.runId.localeCompare(b.runId));
@@ -89,27 +95,23 @@ export class Stopper {
     return undefined;
   }
 
-  /** Whether another stream has yet to learn something from it. It gives the reason where that waits for a person. */
-  async #need(run: RunState): Promise<boolean | HeldBack> {
+  /** Undefined unless another stream has yet to learn something from it. */
+  async #need(run: RunState): Promise<Need | undefined> {
     const { runs, budgets, firings, finder } = this.#deps;
     const { runId } = run.summary;
-    if (!isOver(run)) return true;
+    if (!isOver(run)) return {};
     const { parent } = run.origin;
     const caller = parent && (await runs.kept(parent.runId));
     const call = caller && !isOver(caller) ? findCall(caller, parent.callId) : undefined;
-    if (call?.phase.is === 'delegated' && isOpen(call)) return true;
+    if (call?.phase.is === 'delegated' && isOpen(call)) return {};
     const start = await finder.start(runId);
     const firing = start && firingOf(start);
     const state = firing && (await firings.read(firing.firingId));
-    if (state?.ended !== false) return budgets.holdsAnyFor(run, holdsOf(run));
+    if (state?.ended !== false) return (await budgets.holdsAnyFor(run, holdsOf(run))) ? {} : undefined;
     const trigger = await firings.live(state.cause.definition, state.cause.trigger);
-    const isHalted = trigger !== undefined && firings.isHalted(trigger);
-    return (
-      !isHalted || {
-        runId,
-        reason: 'The trigger that started it is halted in the middle of its work. Lift the halt.',
-      }
-    );
+    if (trigger === undefined || !firings.isHalted(trigger)) return {};
+    const reason = 'The trigger that started it is halted in the middle of its work. Lift the halt.';
+    return { held: { runId, reason } };
   }
 }
 
