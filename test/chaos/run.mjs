@@ -11,6 +11,8 @@ import { createJiti } from 'jiti';
 const LEAST_RUNS_FOR_A_KILL = 10;
 const NETWORK_NEEDS = 'Linux, root or user namespaces, util-linux, procps, iproute2 and PostgreSQL';
 const MIB = 1024 * 1024;
+// Not `--import jiti/register`: under its hooks, Node 24 cannot load better-sqlite3's binary.
+const JITI = join(import.meta.dirname, '../../node_modules/.bin/jiti');
 const MOUNT_THEN_RUN = 'mount -t tmpfs -o "size=$1" tmpfs "$2" && shift 2 && exec "$@"';
 
 function atLeast(least) {
@@ -59,7 +61,7 @@ async function supervise({ runs, kills, seed, network }, scratch) {
   const { prefix, disk } = network
     ? { prefix: isolation }
     : smallDisk(join(scratch, 'disk'), 128 * MIB + runs * 48 * 1024);
-  const trial = [process.execPath, '--import', 'jiti/register', join(import.meta.dirname, 'trial.ts')];
+  const trial = [process.execPath, JITI, join(import.meta.dirname, 'trial.ts')];
   const [program, ...args] = [...prefix, ...trial, JSON.stringify({ runs, kills, seed, disk, network })];
   const minutes = Math.ceil((network ? 10 : 5) + runs / 1000 + kills / 10);
   console.log(`Seed ${seed}: ${runs} runs and at least ${kills} kills, within ${minutes} minutes`);
