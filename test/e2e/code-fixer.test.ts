@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { eventsOf, ROOT, settingsFor, until } from '../support/belay.ts';
-import { describeWithSandbox, isRunning } from '../support/sandbox.ts';
+import { describeWithSandbox, isRunning, needNodeInSandbox } from '../support/sandbox.ts';
 import { answersIn, createScripted, gate } from '../support/scripted.ts';
 
 const EXAMPLES = join(ROOT, 'definitions');
@@ -41,6 +41,7 @@ describeWithSandbox('the code fixer', (PATH) => {
     belay = await scripted.project.serve();
   });
   afterAll(() => scripted.close());
+  beforeEach((context) => needNodeInSandbox(context));
 
   const workspaceOf = ({ runId }) => join(scripted.project.dataDir, 'workspaces', runId);
   const fileOf = (run, path) => readFileSync(join(workspaceOf(run), 'files', path), 'utf8');

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { until } from '../../../../test/support/belay.ts';
-import { describeWithSandbox, isRunning } from '../../../../test/support/sandbox.ts';
+import { describeWithSandbox, isRunning, needNodeInSandbox } from '../../../../test/support/sandbox.ts';
 import { json, startToolServer } from '../../../../test/support/tool-server.ts';
 import { createTools } from '../index.ts';
 import { invocation, spec } from '../testing/fixtures.ts';
@@ -69,7 +69,8 @@ describeWithSandbox('a command', (PATH) => {
     });
   });
 
-  it('gets arguments as text that is never expanded again, and inherits no variable', async () => {
+  it('gets arguments as text that is never expanded again, and inherits no variable', async (context) => {
+    needNodeInSandbox(context);
     const { run } = executor({
       PATH,
       REGION: '{{ args.count }}',
@@ -115,7 +116,8 @@ describeWithSandbox('a command', (PATH) => {
     expect([last - before, next - after]).toEqual([1, 1]);
   });
 
-  it("sees the running Node, and neither Belay's folders nor another run's files", async () => {
+  it("sees the running Node, and neither Belay's folders nor another run's files", async (context) => {
+    needNodeInSandbox(context);
     const { sh, dataDir, definitionsDir, path } = executor({ PATH });
     await sh('echo mine > src/a.txt; echo mine > /tmp/left', { runId: 'run-2' });
     const paths = [
@@ -193,7 +195,8 @@ describeWithSandbox('a command', (PATH) => {
     ]);
   });
 
-  it('reaches a server only if the workspace has the network', async () => {
+  it('reaches a server only if the workspace has the network', async (context) => {
+    needNodeInSandbox(context);
     const server = await startToolServer(() => json({}));
     onTestFinished(() => server.close());
     const { run } = executor({ PATH });

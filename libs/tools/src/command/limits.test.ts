@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { describeWithSandbox } from '../../../../test/support/sandbox.ts';
+import { describeWithSandbox, needNodeInSandbox } from '../../../../test/support/sandbox.ts';
 import { createTools } from '../index.ts';
 import { invocation, spec } from '../testing/fixtures.ts';
 
@@ -39,7 +39,8 @@ function executor(PATH, limits, unsandboxed = []) {
 }
 
 describeWithSandbox('the limits of a command', (PATH) => {
-  it('add up the memory of its processes', async () => {
+  it('add up the memory of its processes', async (context) => {
+    needNodeInSandbox(context);
     const { sh } = executor(PATH, { maxMemoryBytes: 100 * MIB });
     expect(await sh(holding(50, 0.2))).toMatchObject({ result: { exitCode: 0 } });
     expect(await sh(`${holding(50)} & ${holding(50)}`)).toEqual(
