@@ -7,6 +7,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { BELAY, createProject, ROOT, until } from '../support/belay.ts';
 import { launchBrowser, noBrowser } from '../support/browser.ts';
 import { examplesIn } from '../support/doc-examples.ts';
+import { serverIn, textsUnder } from '../support/doc-shell.ts';
 import { reservePort } from '../support/ports.ts';
 
 const examples = examplesIn('docs/tutorial/first-chat.md');
@@ -46,7 +47,8 @@ test.skipIf(noBrowser)(
     expect(chat.output.stdout).toMatch(/was made\.\nconcierge> Your refund is on its way\.\n$/);
 
     const port = await reservePort();
-    const belay = project.start(['serve'], { BELAY_CORS_ORIGINS: `http://127.0.0.1:${port}` });
+    const shown = serverIn(textsUnder('tutorial/first-chat', 'Run it')[0], { ':3000': `:${port}` });
+    const belay = project.start(['serve', ...shown.services], shown.env);
     const link = await until(
       () => /http\S+#code=\S+(?=\n)/.exec(belay.output.stdout)?.[0],
       'the sign-in link',
@@ -59,7 +61,7 @@ test.skipIf(noBrowser)(
       BELAY_URL: new URL(link).origin,
       BELAY_KEY: /bly_\S+/.exec(made.stdout)![0],
     };
-    const server = spawn(process.execPath, ['server.mjs'], {
+    const server = spawn(process.execPath, wordsAfter('BELAY_KEY=<the key> node'), {
       cwd,
       env,
       stdio: ['ignore', 'pipe', 'inherit'],

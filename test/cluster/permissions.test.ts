@@ -5,6 +5,7 @@ import { connect } from '@nats-io/transport-node';
 import { expect, it, onTestFinished } from 'vitest';
 import { agentOn, doctor, projectForTest } from '../e2e/doctor-fixture.ts';
 import { ADMIN_KEY, SERVICES, settingsFor, until } from '../support/belay.ts';
+import { serverIn, textsUnder } from '../support/doc-shell.ts';
 import { startModelServer } from '../support/model-server.ts';
 import {
   documentedConfig,
@@ -44,7 +45,11 @@ it('measures a backlog and clears it, is refused nothing, and passes the doctor'
     return /^belay_queue_depth\{service="planner",pool="default"\} 3$/m.test(await response.text());
   }, 'the backlog in the metrics');
 
-  processes.push(await serve('planner'));
+  const planner = serverIn(textsUnder('guides/securing-nats', 'Setting up and securing NATS')[0], {
+    '<password>': 'worker-secret',
+    'nats.example.com': new URL(nats.url).host,
+  });
+  processes.push(await project.serve(planner.services, planner.env));
   for (const { runId } of runs) expect((await gateway.ended(runId)).status).toBe('completed');
   expect(bank.requests).toHaveLength(3);
   const operator = await connect({ servers: nats.url, user: 'ledger', pass: 'ledger-secret' });

@@ -133,8 +133,9 @@ describe('the examples of the guides', () => {
 
   test('curl starts a run and prints its summary', async () => {
     const { text } = examplesIn(INTENTS).find(({ language }) => language === 'sh');
-    // The first line names the default port and the admin key's file, and this server has its own of each.
-    const { stdout } = await start('sh', '-c', text.slice(text.indexOf('curl')));
+    // This server was given its admin key, so it wrote no such file.
+    writeFileSync(join(project.dataDir, 'admin.key'), ADMIN_KEY);
+    const { stdout } = await start('sh', '-c', text.replace('http://127.0.0.1:7400', belay.url));
     expect(JSON.parse(stdout)).toMatchObject({ intentId: 'ticket-1', outcome: 'Re: Where is my order?' });
   });
 

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { BelayClient } from '@belay/sdk';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { ADMIN_KEY, createProject, settingsFor, until } from '../support/belay.ts';
+import { textsUnder } from '../support/doc-shell.ts';
 import { startNats } from '../support/nats.ts';
 import { json, startToolServer } from '../support/tool-server.ts';
 
@@ -57,6 +58,29 @@ const spans = () =>
 const scrape = async (url, key) =>
   (await fetch(`${url}/metrics`, { headers: key ? { authorization: `Bearer ${key}` } : {} })).text();
 
+/** Each span of the guide's tree, as `service: parent > child`. One that names no service has its parent's. */
+function documentedSpans(names) {
+  const tree = textsUnder('guides/telemetry', 'Traces')[0].replaceAll(/<(\w+)>/g, (_, name) => names[name]);
+  const open = [];
+  return [...tree.matchAll(/^(\W*)(\w.*?)(?: {2,}([\w-]+).*)?$/gm)].map(([, indent, name, service]) => {
+    open.length = indent.length / 2;
+    open.push({ name, service: service ?? open.at(-1).service });
+    return `belay-${open.at(-1).service}: ${open.map((span) => span.name).join(' > ')}`;
+  });
+}
+
+/** The fields of each server-sent event. An example may leave out the rest of its data with `,…`. */
+const framesIn = (text) =>
+  text.split('\n\n').map((frame) => {
+    const { data = '{}', ...fields } = Object.fromEntries(
+      frame
+        .split('\n')
+        .filter(Boolean)
+        .map((line) => line.split(/: (.*)/)),
+    );
+    return { ...fields, data: JSON.parse(data.replace(',…', '')) };
+  });
+
 beforeAll(async () => {
   [nats, model, tools, receiver] = await Promise.all([
     startNats(),
@@ -100,19 +124,9 @@ test("a run across five processes is one connected trace, under its caller's, wi
     span.parentSpanId === CALLER_SPAN
       ? span.name
       : `${pathOf(all.find(({ spanId }) => spanId === span.parentSpanId))} > ${span.name}`;
-  const run = 'POST /api/agent-runs > admit clerk > invoke_agent clerk';
   expect(new Set(all.map(({ traceId }) => traceId))).toEqual(new Set([TRACE_ID]));
   expect(new Set(all.map((span) => `${span.service}: ${pathOf(span)}`))).toEqual(
-    new Set([
-      'belay-gateway: POST /api/agent-runs',
-      'belay-ledger: POST /api/agent-runs > admit clerk',
-      `belay-ledger: ${run}`,
-      `belay-planner: ${run} > process plan_requested`,
-      `belay-planner: ${run} > process plan_requested > chat test-model`,
-      `belay-guard: ${run} > process check_answer`,
-      `belay-tool-executor: ${run} > process execution_requested`,
-      `belay-tool-executor: ${run} > process execution_requested > execute_tool look_up`,
-    ]),
+    new Set(documentedSpans({ definition: 'clerk', model: 'test-model', tool: 'look_up' })),
   );
   const named = (name) => all.find((span) => span.name === name).attributes;
   expect(named('invoke_agent clerk')).toMatchObject({
@@ -135,16 +149,40 @@ test("a run across five processes is one connected trace, under its caller's, wi
   expect(belay.processes.planner.output.stderr).not.toContain(runId);
 });
 
+test('a call is sent to a follower as the reference shows', async () => {
+  const { runId } = await until(async () => (await belay.get('/api/agent-runs')).runs[0]);
+  const [shown] = framesIn(textsUnder('reference/http', 'Following a run')[0]);
+
+  const headers = { authorization: `Bearer ${ADMIN_KEY}` };
+  const response = await fetch(`${belay.url}/api/agent-runs/${runId}/events`, { headers });
+  const frames = framesIn(await response.text());
+
+  const { seq } = frames.find(({ event }) => event === shown.event).data;
+  expect(frames).toContainEqual({
+    ...shown,
+    id: String(seq),
+    data: expect.objectContaining({ ...shown.data, seq, tool: 'look_up' }),
+  });
+});
+
 test("the model's text reaches the SDK before the reply has ended", async () => {
   const client = new BelayClient({ url: belay.url, key: ADMIN_KEY });
   const { runId } = await belay.submit({ definition: 'clerk', intent: 'write slowly' });
   const pieces = [];
+  const [shown] = framesIn(textsUnder('guides/telemetry', 'Live events')[0]);
   const onText = (piece) => pieces.push(piece) >= 3 && finishReply();
   const events = [];
   for await (const event of client.followRun(runId, { onText })) events.push(event);
 
   const { text } = events.find(({ type }) => type === 'reasoning');
   expect(pieces.length).toBeGreaterThanOrEqual(3);
+  expect(pieces[0]).toEqual({
+    ...shown.data,
+    runId,
+    step: 1,
+    offset: expect.any(Number),
+    text: expect.any(String),
+  });
   for (const { step, offset, text: piece } of pieces)
     expect([step, text.slice(offset, offset + piece.length)]).toEqual([1, piece]);
 });

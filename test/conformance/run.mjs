@@ -1,4 +1,4 @@
-// Runs the official MCP conformance scenarios against a built Belay on loopback. docs/reference/mcp-server.md says how.
+// Runs the official MCP conformance scenarios against a built Belay on loopback. CONTRIBUTING.md says how.
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { replyAt } from '../../libs/models/src/testing/endpoints.ts';
 import { api, createProject, eventsOf, until } from '../support/belay.ts';
-import { examplesIn } from '../support/doc-examples.ts';
 import { startNetwork } from '../support/network.ts';
 import { json, startToolServer } from '../support/tool-server.ts';
 
@@ -117,18 +116,4 @@ test('an authority in .env that is no certificate is named', async () => {
 
   expect(code).not.toBe(0);
   expect(stderr).toContain('NODE_EXTRA_CA_CERTS in .env must name a file of certificates');
-});
-
-test('the documented entries load without a warning, and each has a price', async () => {
-  const { text } = examplesIn('docs/guides/models.md').find(({ file }) => file === 'belay.yaml')!;
-  const fallback = ['anthropic', 'azure', 'gemini', 'ollama', 'llama-cpp'];
-  const agent = { name: 'all', instructions: 'Help.', model: { fallback }, loop: { maxUsd: 1 } };
-  const variables = Object.fromEntries([...text.matchAll(/\$\{(\w+)}/g)].map(([, name]) => [name, 'x']));
-
-  const { stdout } = await another({ 'belay.yaml': text, 'agents/all.yaml': agent }, variables).belay([
-    'check',
-    '--json',
-  ]);
-
-  expect(JSON.parse(stdout)).toMatchObject({ definitions: ['all'], problems: [] });
 });

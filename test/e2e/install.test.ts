@@ -3,10 +3,11 @@
 import { execFile } from 'node:child_process';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { ROOT } from '../support/belay.ts';
+import { examplesIn } from '../support/doc-examples.ts';
 
 const exec = promisify(execFile);
 const readManifest = (dir) => JSON.parse(fs.readFileSync(join(dir, 'package.json'), 'utf8'));
@@ -72,9 +73,13 @@ afterAll(() => fs.rmSync(scratch, { recursive: true, force: true }));
 
 describe('the packed package', () => {
   it('makes a project in an empty folder, and runs it with no key', async () => {
+    const { text } = examplesIn('README.md').find(({ heading }) => heading === 'Your own agent');
+    const [add, ...commands] = text.trim().split('\n');
+    const [init, run] = commands.map((line) => line.replace('npx belay ', '').split(' '));
+    expect(add).toContain(`npm install <clone>/${basename(tarball)} `);
     const { belay } = await install();
-    await belay('init');
-    const { stdout, stderr } = await belay('run', 'assistant', 'hello');
+    await belay(...init);
+    const { stdout, stderr } = await belay(...run);
     expect(stdout).toMatch(/stand-in[^]*tool_result +current_time ok[^]*\ncompleted /);
     expect(stderr).toBe('');
   });

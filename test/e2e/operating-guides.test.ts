@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { api, BELAY, createProject, until } from '../support/belay.ts';
 import { examplesIn } from '../support/doc-examples.ts';
-import { inShell, textsUnder } from '../support/doc-shell.ts';
+import { inShell, serverIn, textsUnder } from '../support/doc-shell.ts';
 
 let model, project, belay, runId;
 
@@ -21,7 +21,8 @@ async function run(example, more = {}) {
 }
 
 async function serve() {
-  const server = await project.serve();
+  const { services, env } = serverIn(textsUnder('guides/deploying', 'Deploying')[0]);
+  const server = await project.serve(services, env);
   belay = { ...server, ...api(server.url, read('.belay/admin.key').trim()) };
 }
 

@@ -63,6 +63,11 @@ async function followTheGuides(project, postgres) {
   await run(sql('Rights') + there + dump + `psql -X -d belay -c 'TRUNCATE belay.records'\n` + restore);
 
   expect(await run(sql('Querying the log'))).toBe('completed|3\n');
+  const [, dumpInCompose] = textsUnder('guides/deploying', 'With PostgreSQL');
+  const listed = await run(
+    `${dumpInCompose.replace('docker compose exec -T postgres ', '')}pg_restore -l belay.dump`,
+  );
+  expect(listed).toContain('TABLE DATA belay records');
   expect(await run(back)).toContain('verified and in the same order');
 }
 

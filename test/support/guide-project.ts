@@ -99,8 +99,9 @@ export async function serveProject(files?, variables = {}) {
     rmSync(dir, { recursive: true, force: true });
   });
   symlinkSync(join(ROOT, 'node_modules'), 'node_modules');
-  if (files)
-    write({ 'stand-in.js': standIn(), ...files, 'belay.yaml': MODELS + (files['belay.yaml'] ?? '') });
+  const settings = files?.['belay.yaml'] ?? '';
+  const models = /^models:/m.test(settings) ? '' : MODELS;
+  if (files) write({ 'stand-in.js': standIn(), ...files, 'belay.yaml': models + settings });
   else cpSync(join(ROOT, 'definitions'), 'definitions', { recursive: true });
   const environment = {
     BELAY_DATA: join(dir, '.belay'),
@@ -116,7 +117,8 @@ export async function serveProject(files?, variables = {}) {
     environment,
     services: SERVICES,
     mode: 'run',
-    throwaway: true,
+    // A throwaway runtime would not open the store that a test names.
+    throwaway: !('BELAY_STORE_URL' in variables),
   });
   onTestFinished(() => runtime.stop());
   const url = runtime.url!;
