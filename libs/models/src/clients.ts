@@ -3,31 +3,24 @@ import type { JsonObject, ModelConfig } from '@belay/contracts';
 import { LONGEST_TIMER_MS } from './deadline.ts';
 import type { Endpoint } from './settings.ts';
 
-export interface Outgoing {
+interface Outgoing {
   readonly url: string;
   readonly headers: Record<string, string>;
   readonly body: string;
 }
 
-/** Makes the request, and reads all of its response. */
-export type Deliver = (request: Outgoing) => Promise<void>;
-
-/** Settles as `deliver` does. */
-export type Post = (path: string, body: JsonObject, deliver: Deliver) => Promise<void>;
-
-const DELIVER = Symbol('deliver');
-/** It has no body, so every call can share it. */
-const DELIVERED = new Response(null, { status: 204 });
+type WriteRequest = (path: string, body: JsonObject) => Promise<Outgoing>;
 
 interface Client {
-  post(
-    path: string,
-    options: { body: JsonObject; fetchOptions: object },
-  ): { asResponse(): Promise<Response> };
+  buildRequest(options: {
+    method: 'post';
+    path: string;
+    body: JsonObject;
+  }): Promise<{ url: string; req: { headers: Headers; body?: unknown } }>;
 }
 
 /** A client is slow to import, so only the one that an entry needs is loaded, at its first call. */
-export async function openClient({ api, timeoutMs }: ModelConfig, endpoint: Endpoint): Promise<Post> {
+export async function openClient({ api, timeoutMs }: ModelConfig, endpoint: Endpoint): Promise<WriteRequest> {
   const options = {
     baseURL: endpoint.baseUrl,
     defaultQuery: endpoint.query,
@@ -41,14 +34,13 @@ export async function openClient({ api, timeoutMs }: ModelConfig, endpoint: Endp
     maxRetries: 0,
     timeout: Math.min(timeoutMs, LONGEST_TIMER_MS),
     logLevel: 'off' as const,
-    fetch: handOver,
   };
   if (api === 'anthropic') {
     const { BaseAnthropic } = await import('@anthropic-ai/sdk');
-    return postBy(withoutEnvironment(() => new BaseAnthropic({ ...options, openTelemetry: false })));
+    return writerOf(withoutEnvironment(() => new BaseAnthropic({ ...options, openTelemetry: false })));
   }
   const { OpenAI } = await import('openai');
-  return postBy(withoutEnvironment(() => new OpenAI(options)));
+  return writerOf(withoutEnvironment(() => new OpenAI(options)));
 }
 
 /** The clients read keys, organisations and headers from variables, and no option turns all of that off. */
@@ -63,24 +55,12 @@ function withoutEnvironment<Made>(make: () => Made): Made {
 }
 
 /**
- * Replies and failures go around the client. It would hide how a stream ended, round long integers and drop the body
- * of an unusual error, and a web stream for each reply costs more CPU than the rest of the call.
+ * The client writes a request, but does not send it. It would hide how a stream ended, round long integers and drop the
+ * body of an unusual error, and a web stream for each reply costs more CPU than the rest of the call.
  */
-function postBy(client: Client): Post {
-  return (path, body, deliver) =>
-    new Promise((resolve, reject) => {
-      const fetchOptions = { [DELIVER]: (request: Outgoing) => deliver(request).then(resolve, reject) };
-      client.post(path, { body, fetchOptions }).asResponse().catch(reject);
-    });
-}
-
-async function handOver(
-  url: string | URL | Request,
-  { headers, body, [DELIVER]: deliver }: RequestInit & { [DELIVER]?: Deliver } = {},
-): Promise<Response> {
-  if (!deliver || typeof url !== 'string' || typeof body !== 'string' || !(headers instanceof Headers)) {
-    throw new Error('the client made a request of its own');
-  }
-  await deliver({ url, headers: Object.fromEntries(headers), body });
-  return DELIVERED;
+function writerOf(client: Client): WriteRequest {
+  return async (path, body) => {
+    const { url, req } = await client.buildRequest({ method: 'post', path, body });
+    return { url, headers: Object.fromEntries(req.headers), body: String(req.body) };
+  };
 }

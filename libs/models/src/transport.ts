@@ -33,19 +33,16 @@ export class Transport {
     const address = new URL(endpoint.baseUrl);
     const { origin } = address;
     const proxy = proxyFor(address, this.#environment)?.host;
-    const post = await openClient(config, endpoint);
-    return ({ path, body, reader, onSend }, onGiveUp) =>
-      post(
-        path,
-        body,
-        ({ url, ...request }) =>
-          new Promise((resolve, reject) => {
-            this.#dispatcher.dispatch(
-              { origin, path: url.slice(origin.length), method: 'POST', ...request },
-              new Reception(reader, onGiveUp, { proxy, onSend, resolve, reject }),
-            );
-          }),
-      );
+    const writeRequest = await openClient(config, endpoint);
+    return async ({ path, body, reader, onSend }, onGiveUp) => {
+      const { url, ...request } = await writeRequest(path, body);
+      await new Promise<void>((resolve, reject) => {
+        this.#dispatcher.dispatch(
+          { origin, path: url.slice(origin.length), method: 'POST', ...request },
+          new Reception(reader, onGiveUp, { proxy, onSend, resolve, reject }),
+        );
+      });
+    };
   }
 
   close(): Promise<void> {
