@@ -20,18 +20,16 @@ export function evolve(state: RunState, event: TimedEvent): RunState {
 
 /** For an event that is still being decided, and has no envelope yet. */
 export function evolveAt(state: RunState, event: RunEventBody, at: number): RunState {
-  const next = {
-    ...state,
-    ...changes(state, event, at),
-    summary: summarize(state.summary, event, at),
-    context: evolveContext(state, event),
-    workflow: evolveWorkflow(state, event),
-    review: evolveReview(state, event),
-    model: evolveModel(state.model, event, at),
-    billing: evolveBilling(state.billing, event),
-    changedAt: at,
-    lastSeq: state.lastSeq + 1,
-  };
+  const next = { ...state, ...changes(state, event, at) };
+  // Assigned, since fields that follow a spread cost twice as much, and every event passes here.
+  next.summary = summarize(state.summary, event, at);
+  next.context = evolveContext(state, event);
+  next.workflow = evolveWorkflow(state, event);
+  next.review = evolveReview(state, event);
+  next.model = evolveModel(state.model, event, at);
+  next.billing = evolveBilling(state.billing, event);
+  next.changedAt = at;
+  next.lastSeq = state.lastSeq + 1;
   next.active = activeTime(next, at);
   next.provenance = evolveProvenance(next, event, at);
   return next;
