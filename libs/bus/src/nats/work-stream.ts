@@ -42,6 +42,8 @@ export class WorkStream {
   readonly #advertised = new LRUCache<string, Promise<unknown>>({
     max: MAX_REMEMBERED_QUEUES,
     ttl: REMEMBER_QUEUE_MS,
+    // Otherwise each look sets a timer, which wakes an idle process.
+    ttlResolution: 0,
   });
 
   constructor(link: Link, manager: JetStreamManager, keeper: StreamKeeper, ackWaitMs: number) {
