@@ -130,7 +130,7 @@ describe.skipIf(noBrowser)('approving in the console', () => {
     const halted = await refund({ amount: 20 });
     const { haltId } = await inbox.belay.post('/api/halts', { definition: 'shop', reason: 'Stocktaking' });
     await open('cy');
-    await sees(/would be refused.*100 of 100 is left, and this needs 150/, card('150'));
+    await sees(/would be refused.*money has too little left/, card('150'));
     for (const amount of ['150', '20']) await button('Approve', card(amount)).click();
 
     await sees(/The call was refused, and not made: .*money/, card('150'));

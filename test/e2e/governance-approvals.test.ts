@@ -87,15 +87,16 @@ describe.concurrent('a call that needs review', () => {
       const { runId } = await belay.run(script('limited', [pay(id, value)]));
       const [{ approvalId }] = await pending(belay, runId);
       const waiting = await belay.get(`/api/approvals/${approvalId}`);
+      if (waiting.overBudget)
+        expect((await world.project.belay(['approvals', approvalId])).stdout).toContain(
+          `warning    ${waiting.overBudget}`,
+        );
       await decideAndEnd(belay, runId, { decision: 'reject' });
       return [waiting.overBudget, (await belay.get(`/api/approvals/${approvalId}`)).overBudget];
     }
 
     expect(await read('cheap', 5)).toEqual([undefined, undefined]);
-    expect(await read('dear', 101)).toEqual([
-      expect.stringMatching(/^The budget payments is exhausted: \d+ of 100 is left, and this needs 101\.$/),
-      undefined,
-    ]);
+    expect(await read('dear', 101)).toEqual(['The budget payments has too little left.', undefined]);
   });
 
   test('is made and paid as edited, and the model reads the edit and the note', async () => {

@@ -23,6 +23,7 @@ export type PendingCall = Pick<
   | 'runEnded'
   | 'editable'
   | 'laterMessages'
+  | 'overBudget'
   | 'barred'
   | 'votes'
 > & { readonly quorums?: readonly (Quorum & { missing?: number })[] | undefined };
@@ -55,6 +56,7 @@ function* termsOf({
   quorums,
   votes = [],
   laterMessages = [],
+  overBudget,
 }: PendingCall): Generator<[string, string]> {
   for (const value of sources) yield ['source', describeSource(value)];
   if (editable) yield ['editable', editable.join(', ') || 'nothing'];
@@ -62,6 +64,7 @@ function* termsOf({
   for (const { by, roles, note } of votes)
     yield ['vote', `${by}${roles.length > 0 ? ` (${roles.join(', ')})` : ''}${note ? `: ${note}` : ''}`];
   for (const { at, text } of laterMessages) yield ['message', `${formatTime(at)}: ${text}`];
+  if (overBudget) yield ['warning', overBudget];
 }
 
 function wanted(quorums: readonly Quorum[]): string {

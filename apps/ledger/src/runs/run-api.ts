@@ -155,7 +155,7 @@ export class RunApi {
     );
   }
 
-  /** Nothing is held for a call while it waits, so this is only a warning. */
+  /** Only a warning, since nothing is held for a call that waits. It has no figures: not every approver may read those. */
   async approvalWithWarning(request: RequestOf<'read_approval'>): Promise<Approval> {
     const { runs, conversations, budgets, platform } = this.#deps;
     const approval = await this.approval(request);
@@ -166,8 +166,8 @@ export class RunApi {
     if (call === undefined || !named(state.pinned.definition.grants, tool)?.spend[0]) return approval;
     const relatives = await conversations.relativesFor(runId, callId);
     for (const spend of spendIfApproved({ ...state, relatives }, call, platform.clock.now())) {
-      const shortfall = await budgets.shortfallOf(state, spend);
-      if (shortfall) return { ...approval, overBudget: shortfall.reason };
+      if (await budgets.shortfallOf(state, spend))
+        return { ...approval, overBudget: `The budget ${spend.budget} has too little left.` };
     }
     return approval;
   }
