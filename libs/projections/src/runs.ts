@@ -35,7 +35,7 @@ export const runs: Projection = {
     CREATE INDEX ${table}_by_intent ON ${table} (intent_id);
     ${termsSchema(table)}`,
   types: [...new Set([...SUMMARY_EVENTS, ...SEARCHED_EVENTS]), 'run_erased'],
-  whole: ['user_intent', 'reasoning', 'permission_check', 'mcp_tool_call', 'undo_proposed'],
+  whole: ['user_intent', 'run_ended', 'reasoning', 'permission_check', 'mcp_tool_call', 'undo_proposed'],
   wants: mayHoldTerms,
   fold(into, events) {
     const select = into.database.prepare<[string], { number: number; json: string }>(

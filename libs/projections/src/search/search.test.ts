@@ -59,14 +59,18 @@ async function viewsOf(...scenarios) {
 }
 
 describe('a search', () => {
-  test('finds arguments that are too large for their event', async () => {
+  test('finds arguments and outputs that are too large for their event', async () => {
     const args = { text: 'x'.repeat(300_000), member: 'M-1003' };
     const { found } = await viewsOf(
       run('proposed', {}, propose({ tool: 'pay', args })),
       run('judged', {}, propose('pay'), allow({ args })),
+      new Scenario(pin({ output: { type: 'object' } }), 'output').given(
+        start({ id: 'output' }),
+        reply({}, { output: args }),
+      ),
     );
 
-    expect(await found('M-1003')).toEqual(['judged', 'proposed']);
+    expect(await found('M-1003')).toEqual(['judged', 'output', 'proposed']);
   });
 
   test('finds a member wherever a run names them, and no other member', async () => {
