@@ -24,6 +24,7 @@ export const rollouts: Projection = {
     'definition_retired',
     'run_started',
     'run_ended',
+    'mcp_call_merged',
     'cost',
     'permission_check',
     'business_outcome',
@@ -63,6 +64,10 @@ class Rows {
         return event.rollout && this.#add(event.runId, event.definition, event.rollout, event.at);
       case 'run_ended':
         return this.#set('status = ?', event.runId, event.status);
+      // The run that holds the call counts for it. This one is cancelled, through no fault of its version.
+      case 'mcp_call_merged':
+        this.#run('DELETE FROM $_runs WHERE id = ?', event.runId);
+        return;
       case 'cost':
         return this.#set('usd = usd + ?', event.runId, event.usd);
       case 'permission_check':

@@ -332,6 +332,24 @@ test('the default watch finds a candidate worse that hangs until people give up'
   expect((await status()).measures).toMatchObject([{ watched: 'completed', finding: 'worse' }]);
 });
 
+test("an outside agent's resend of a call under review counts on no side, also once it is erased", async () => {
+  const tools = { pay: { grant: { authority: 'review' } } };
+  const { publish, ask, reaches, status, kit } = await shop({ driver: 'mcp_external', model: {}, tools });
+  await publish({ description: 'New.' }, 50);
+  const send = (id) => ask('submit', { intent: { definition: 'shop', id, intent: 'pay' }, call: pay });
+  await reaches(await send('first'), 'waitingFor');
+  const resend = await reaches(await send('again'), 'endedAt');
+  const counted = async () =>
+    (await status()).measures.map((it) => it.baseline.threads + it.candidate.threads);
+  expect([resend.status, await counted()]).toEqual(['cancelled', [0]]);
+
+  await ask('erase', { erasureId: 'e1', request: { runId: resend.runId } });
+  await until(async () => (await ask('read_erasure', { erasureId: 'e1' })).state === 'done');
+  const { rebuildId } = await kit.ledger.ask('start_rebuild', { name: 'rollouts' });
+  await until(async () => (await ask('read_rebuild', { rebuildId })).state === 'done');
+  expect(await counted()).toEqual([0]);
+});
+
 test("the counts outlast an erasure and a rebuild, and hold no thread's name", async () => {
   const { publish, on, run, ask, status, store, kit } = await shop();
   const watch = ['completed', 'denials', 'usd', { outcome: 'coupon', withinMs: 1 }];

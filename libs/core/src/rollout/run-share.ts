@@ -8,6 +8,7 @@ export function occurredAt(event: Extract<RunEvent, { type: 'business_outcome' }
 export function rolloutShareOf(events: readonly RunEvent[]): Pick<ReceiptBody, 'rollout'> {
   const [first] = events;
   if (first?.type !== 'run_started' || first.rollout === undefined) return {};
+  if (events.some(({ type }) => type === 'mcp_call_merged')) return {};
   const outcomes = events.flatMap((event) =>
     event.type === 'business_outcome' ? { name: event.name, at: occurredAt(event) } : [],
   );
