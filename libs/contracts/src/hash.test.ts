@@ -35,7 +35,10 @@ test('deep nesting is written out, and what is too deep for that matches no hash
   const nested = (levels: number) => `${'{"a":['.repeat(levels)}${']}'.repeat(levels)}`;
 
   expect(canonicalJson(JSON.parse(nested(500)))).toBe(nested(500));
-  expect(matchesHash({ hash: '', ...JSON.parse(nested(100_000)) })).toBe(false);
+  // A lone surrogate takes it to JSON.stringify, which recurses.
+  const deep = { z: '\ud800', ...JSON.parse(nested(100_000)) };
+  expect(() => hashOf(deep)).toThrow(RangeError);
+  expect(matchesHash({ hash: '', ...deep })).toBe(false);
 });
 
 test('a hash depends on neither key order nor a trip through JSON', () => {
