@@ -1,7 +1,7 @@
 import { type Approval, type ApprovalDecision, type ApprovalDetails, type ApprovalPage, type ApprovalQuery, type AttachedOutcome, type ForkRequest, type Json, type JsonObject, type OutcomeReport, type Replay, type RunEvent, type RunPage, type RunReceipt, type RunQuery, type Session, type SignalReceipt, type SignalReport, type Summary, type ThreadPage, type ThreadQuery, type UndoRequest, type UsageQuery, type VersionUsage } from '../../../contracts/src/index.js';
 import type { EndedRun, IntentFor, SessionFor } from '../agents.js';
 import { Http } from './http.js';
-import type { Caller, CallOptions, ClientOptions, FollowOptions, SubmitOptions, Trajectory } from './types.js';
+import type { Caller, CallOptions, CancelOptions, ClientOptions, FollowOptions, SubmitOptions, Trajectory } from './types.js';
 export declare class RunClient {
     constructor({ url, key }?: ClientOptions);
     get url(): string;
@@ -16,7 +16,7 @@ export declare class RunClient {
     readAttachment(runId: string, hash: string, { signal }?: CallOptions): Promise<Uint8Array>;
     exportRun(runId: string, { signal }?: CallOptions): AsyncGenerator<Uint8Array>;
     followRun(runId: string, options?: FollowOptions): AsyncGenerator<RunEvent>;
-    cancelRun(runId: string, reason?: string): Promise<Summary>;
+    cancelRun(runId: string, reason?: string, { unlessEnded }?: CancelOptions): Promise<Summary>;
     retryRun(runId: string): Promise<Summary>;
     undoRun(runId: string, request?: UndoRequest): Promise<Summary>;
     recordBusinessOutcome(report: OutcomeReport): Promise<AttachedOutcome>;

@@ -9,6 +9,9 @@ export interface CallOptions {
 export interface SubmitOptions extends CallOptions {
     readonly wait?: string;
 }
+export interface CancelOptions {
+    readonly unlessEnded?: boolean;
+}
 export interface FollowOptions extends CallOptions {
     readonly after?: number;
     readonly reconnects?: number;
