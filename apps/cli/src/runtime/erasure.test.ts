@@ -123,6 +123,23 @@ test('an undo that the cancelling starts runs to its end, and is erased too', as
   expect(storedText(place.folder)).not.toContain('anna');
 });
 
+test('an erasure names an undo that is queued behind a run that waits', async () => {
+  const { ask, run, erase } = await shop(await temporaryStore());
+  await run('anna', [booking], { thread: 't' });
+  const { runId } = (await ask('list_runs', { definition: 'helper' })).runs[0];
+  const ahead = await run('anna', [call('parcel', { key: 1 })], { thread: 't' });
+  const undo = await ask('undo_run', { runId, actor: ANN });
+
+  const { waiting } = await erase({ runId }, 'waiting');
+
+  expect(waiting).toEqual([
+    {
+      runId: undo.runId,
+      reason: expect.stringContaining(`It is behind run ${ahead}, which waits for: event.`),
+    },
+  ]);
+});
+
 test('a run whose child is erased says why it cannot be undone or retried', async () => {
   const { ask, run, erase } = await shop(await temporaryStore(), { privacy, undoOn: ['cancelled'] });
   const runId = await run('bob', [booking, call('book'), call('parcel', { key: 1 })]);

@@ -7,6 +7,8 @@ import { CatalogModule } from '../definitions/catalog.module.ts';
 import { Catalog } from '../definitions/catalog.ts';
 import { MaskingModule } from '../masking/masking.module.ts';
 import { Masks } from '../masking/masks.ts';
+import { QueuesModule } from '../queues/queues.module.ts';
+import { Turns } from '../queues/turns.ts';
 import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
 import { Names } from '../store/names.ts';
@@ -27,7 +29,7 @@ import { Targets } from './targets.ts';
 
 const providers = [
   provide(RunFinder, LOG, LOOKUPS, Catalog, WakeupIndex, Masks),
-  provide(Stopper, { runs: Runs, budgets: Budgets, firings: Firings, finder: RunFinder }),
+  provide(Stopper, { runs: Runs, turns: Turns, budgets: Budgets, firings: Firings, finder: RunFinder }),
   provide(Targets, Runs, RunFinder),
   provide(LegalHolds, LOG, { options: OPTIONS, names: Names, finder: RunFinder }),
   provide(LegalHoldApi, { targets: Targets, finder: RunFinder, legalHolds: LegalHolds }),
@@ -54,7 +56,7 @@ const providers = [
 ];
 
 @Module({
-  imports: [BudgetsModule, CatalogModule, MaskingModule, RunsModule, TriggersModule],
+  imports: [BudgetsModule, CatalogModule, MaskingModule, QueuesModule, RunsModule, TriggersModule],
   providers,
   exports: providers,
 })

@@ -11,6 +11,7 @@ import {
 } from '@belay/core';
 import pLimit from 'p-limit';
 import type { Budgets } from '../budgets/budgets.ts';
+import type { Turns } from '../queues/turns.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { Firings } from '../triggers/firings.ts';
 import type { RunFinder } from './finder.ts';
@@ -26,6 +27,7 @@ export interface Standing {
 
 interface Dependencies {
   readonly runs: Runs;
+  readonly turns: Turns;
   readonly budgets: Budgets;
   readonly firings: Firings;
   readonly finder: RunFinder;
@@ -56,7 +58,7 @@ export class Stopper {
     await limit.map(runs, async (run) => {
       const undoing = await this.#undoing(run);
       const doubt = run.undo && !isOver(run) ? undefined : heldBack(run);
-      const held = doubt ?? (undoing && waitOfUndo(undoing));
+      const held = doubt ?? (undoing && (await this.#waitOfUndo(undoing)));
       const need = (held ?? undoing) ? { held } : await this.#need(run);
       if (need?.held) reasons.set(need.held.runId, need.held);
       if (need) busy.add(run.summary.runId);
@@ -95,6 +97,19 @@ export class Stopper {
     return undefined;
   }
 
+  /** An undo that is queued in a thread waits for whatever the run at the front does. */
+  async #waitOfUndo(undo: RunState): Promise<HeldBack | undefined> {
+    const { runId, undoOf } = undo.summary;
+    const isQueued = undo.stage === 'queued' && !isOver(undo);
+    const { summary } = (isQueued ? await this.#deps.turns.front(undo) : undefined) ?? undo;
+    if (summary.status !== 'waiting') return undefined;
+    const waits = summary.runId === runId ? 'It waits' : `It is behind run ${summary.runId}, which waits`;
+    return {
+      runId,
+      reason: `It undoes run ${undoOf}, and must end first. ${waits} for: ${summary.waitingFor}.`,
+    };
+  }
+
   /** Undefined unless another stream has yet to learn something from it. */
   async #need(run: RunState): Promise<Need | undefined> {
     const { runs, budgets, firings, finder } = this.#deps;
@@ -120,11 +135,6 @@ function heldBack(run: RunState): HeldBack | undefined {
   if (doubt === undefined) return undefined;
   const reason = `It is unknown whether ${doubt.tool} took effect. Settle the approval ${pendingApprovalOf(doubt)}.`;
   return { runId: run.summary.runId, reason };
-}
-
-function waitOfUndo({ summary: { runId, undoOf, status, waitingFor } }: RunState): HeldBack | undefined {
-  if (status !== 'waiting') return undefined;
-  return { runId, reason: `It undoes run ${undoOf}, and must end first. It waits for: ${waitingFor}.` };
 }
 
 function holdsOf(run: RunState): Hold[] {

@@ -81,6 +81,12 @@ export class Turns {
     return this.#queues.execute(streamOf(run), { type: 'join', entry: run.summary.runId });
   }
 
+  /** The first in line in this run's thread. */
+  async front(run: RunState): Promise<RunState | undefined> {
+    const [first] = (await this.#queues.load(streamOf(run))).line;
+    return first === undefined ? undefined : this.#runs.kept(first);
+  }
+
   /** Clears ended runs from the front of the line, and starts the turn of the first that is left. */
   async moveOn(run: RunState): Promise<void> {
     const stream = streamOf(run);
