@@ -9,13 +9,14 @@ import { openSqliteStore } from '@belay/store';
 import { HOUR, pin } from '../libs/core/src/testing/definition.ts';
 import { createProject, ROOT } from '../test/support/belay.ts';
 import { inProcess } from '../test/support/in-process.ts';
-import { cpuMs } from './speed/processes.mjs';
+import { cpuMs, untilQuiet } from './speed/processes.mjs';
 
 type Server = Awaited<ReturnType<ReturnType<typeof createProject>['serve']>>;
 
 const RUNS = Number(process.argv[2] ?? 100_000);
 const AT_ONCE = 256;
 const MOST_TRIES = 240;
+const PATIENCE_S = 300;
 const IDLE_MS = 20_000;
 const [MOST_MIB, MOST_PERCENT] = [50, 5];
 const actor = { name: 'bench' };
@@ -82,22 +83,14 @@ async function serving(folder: string, use: (server: Server) => Promise<void>): 
   }
 }
 
-/** A first start seals every stream and rebuilds what has changed, which is no part of being idle. */
-async function untilQuiet({ child }: Server): Promise<void> {
-  for (let before = -Infinity, tries = 0; tries < 50 && cpuMs([child.pid]) - before > 600; tries++) {
-    before = cpuMs([child.pid]);
-    // Longer than the pause between two seals.
-    await sleep(6000);
-  }
-}
-
 async function storeOf(runs: number): Promise<string> {
   const folder = join(ROOT, '.cache', `waiting-${runs}`);
   if (!existsSync(folder)) {
     await fill(`${folder}-part`, runs);
     renameSync(`${folder}-part`, folder);
   }
-  await serving(folder, untilQuiet);
+  // A first start seals every stream and rebuilds what has changed, which is no part of being idle.
+  await serving(folder, ({ child }) => untilQuiet({ pids: [child.pid] }, PATIENCE_S));
   return folder;
 }
 

@@ -83,12 +83,15 @@ export async function freePort() {
   return port;
 }
 
-/** Waits for a second in which the processes use under a tenth of a core. */
+/** Longer than the pause between two seals. */
+const QUIET_SECONDS = 6;
+
+/** Waits until the processes use under a tenth of a core. */
 export async function untilQuiet({ pids }, mostSeconds) {
-  for (let second = 0; second < mostSeconds; second++) {
+  for (let second = 0; second < mostSeconds; second += QUIET_SECONDS) {
     const before = cpuMs(pids);
-    await sleep(1000);
-    if (cpuMs(pids) - before < 100) return;
+    await sleep(QUIET_SECONDS * 1000);
+    if (cpuMs(pids) - before < QUIET_SECONDS * 100) return;
   }
   throw new Error(`Belay was still busy after ${mostSeconds} seconds.`);
 }
