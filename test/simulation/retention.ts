@@ -1,5 +1,6 @@
 // Runs that expire moments after their end, and legal holds that race with that and with erasures.
 import { isGone } from '@belay/contracts';
+import { stillPending } from './background.ts';
 import { RETAIN_MS } from './definitions.ts';
 import { isUnderLegalHold, originsOf } from './erasure.ts';
 import type { History } from './history.ts';
@@ -48,6 +49,15 @@ export function* retentionLosesNothing({ history }: Stage): Iterable<string> {
   }
 }
 
+function followsOpenTurn(history: History, runId: string): boolean {
+  const { thread } = history.startOf(runId);
+  const [turn] = history.all(runId, 'turn_started');
+  const others = turn
+    ? (turn.pending ?? []).map((it) => it.runId)
+    : [...history.runs.keys()].filter((it) => thread !== null && history.startOf(it).thread === thread);
+  return others.some((it) => !isOver(history, it) || stillPending(history, it).length > 0);
+}
+
 /** Every run goes in the end, unless something that the docs name keeps it. */
 export function* runsExpire({ history, shape }: Stage): Iterable<string> {
   const isHalted = [...history.stops].some(([id, { lifted }]) => id.startsWith('halt_') && !lifted);
@@ -58,7 +68,10 @@ export function* runsExpire({ history, shape }: Stage): Iterable<string> {
     for (const member of family)
       for (const it of all) if (originsOf(history, it).includes(member)) family.add(it);
     const isKept = (it: string): boolean =>
-      !isOver(history, it) || history.pendingApprovals(it).length > 0 || isUnderLegalHold(history, it);
+      !isOver(history, it) ||
+      history.pendingApprovals(it).length > 0 ||
+      isUnderLegalHold(history, it) ||
+      followsOpenTurn(history, it);
     if (!history.erased.has(runId) && ![...family].some(isKept)) yield `Run ${runId} never expired.`;
   }
 }

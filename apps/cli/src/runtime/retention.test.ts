@@ -79,6 +79,26 @@ test('a run stays while its fork is young or one of its effects is unknown, and 
   expect(await leftAfter(20)).toEqual([doubted]);
 });
 
+test.for([
+  ['was cancelled in the queue', {}],
+  ['had its turn while the call was in the background', { background: true }],
+])('a message that %s stays until an earlier call is decided', async ([, fields]) => {
+  const tools = { pay: { grant: { authority: 'review' } } };
+  const definition = retaining(0.01, { tools, ...fields });
+  const { ask, run, submit, leftAfter } = await retainingShop(await temporaryStore(), definition);
+  const first = await run('anna', [call('pay')], { thread: 't' });
+  const { runId: message } = await submit('anna', [], { thread: 't' });
+  if (!fields.background) await ask('cancel', { runId: message, actor: ANN });
+  await until(async () => (await ask('read_summary', { runId: message })).endedAt);
+
+  expect(await leftAfter(0.02)).toEqual([first, message].toSorted(byId));
+
+  const [{ approvalId, laterMessages }] = (await ask('list_approvals', { status: 'pending' })).approvals;
+  expect(laterMessages).toMatchObject([{ id: message }]);
+  await ask('decide_approval', { approvalId, actor: ANN, decision: { decision: 'reject' } });
+  await until(async () => !(await leftAfter(0.02)).includes(message));
+});
+
 test('a signal that waits for a later run outlasts the expired run that had its key', async () => {
   const { ask, run, submit, leftAfter } = await retainingShop(await temporaryStore(), retaining(1));
   const signal = (id) => ask('send_signal', { report: { id, event: 'e', key: 'k' }, actor: ANN });

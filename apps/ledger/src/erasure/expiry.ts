@@ -2,6 +2,7 @@ import { haltCovering, isOver, liveBefore, liveVersion, type RunState } from '@b
 import pLimit from 'p-limit';
 import type { Control } from '../control/control.ts';
 import type { Catalog } from '../definitions/catalog.ts';
+import type { Messages } from '../queues/messages.ts';
 import type { Runs } from '../runs/runs.ts';
 import type { RunFinder } from './finder.ts';
 import type { LegalHolds } from './legal-holds.ts';
@@ -14,6 +15,7 @@ interface Dependencies {
   readonly catalog: Catalog;
   readonly control: Control;
   readonly runs: Runs;
+  readonly messages: Messages;
   readonly finder: RunFinder;
   readonly stopper: Stopper;
   readonly legalHolds: LegalHolds;
@@ -78,7 +80,8 @@ export class Expiry {
     const run = await this.#deps.runs.kept(runId);
     if (run === undefined || !isOver(run) || (await this.#hasOpenAncestor(run))) return false;
     const { definition, endedAt } = run.summary;
-    return endedAt !== null && Date.parse(endedAt) < (await cutoffOf(definition));
+    const isPastCutoff = endedAt !== null && Date.parse(endedAt) < (await cutoffOf(definition));
+    return isPastCutoff && !(await this.#deps.messages.followsOpenTurn(run));
   }
 
   /** The rules of a run that goes on still read the calls of its children. */

@@ -6,6 +6,8 @@ import { CatalogModule } from '../definitions/catalog.module.ts';
 import { Catalog } from '../definitions/catalog.ts';
 import { DispatchModule } from '../dispatch/dispatch.module.ts';
 import { Ownership } from '../dispatch/ownership.ts';
+import { Messages } from '../queues/messages.ts';
+import { QueuesModule } from '../queues/queues.module.ts';
 import { RunsModule } from '../runs/runs.module.ts';
 import { Runs } from '../runs/runs.ts';
 import { LOOKUPS, PLATFORM } from '../store/store.module.ts';
@@ -25,6 +27,7 @@ const providers = [
     catalog: Catalog,
     control: Control,
     runs: Runs,
+    messages: Messages,
     finder: RunFinder,
     stopper: Stopper,
     legalHolds: LegalHolds,
@@ -42,7 +45,15 @@ const providers = [
 ];
 
 @Module({
-  imports: [CatalogModule, ControlModule, DispatchModule, ErasureModule, RunsModule, TriggersModule],
+  imports: [
+    CatalogModule,
+    ControlModule,
+    DispatchModule,
+    ErasureModule,
+    QueuesModule,
+    RunsModule,
+    TriggersModule,
+  ],
   providers,
   exports: providers,
 })

@@ -51,6 +51,20 @@ export class Messages {
     }
   }
 
+  /** Whether staff may yet decide a call of a turn before this one, and so must be able to read this one. */
+  async followsOpenTurn(turn: RunState): Promise<boolean> {
+    const queue = turn.origin.parent ? undefined : await this.#threadOf(turn);
+    if (queue === undefined) return false;
+    if (queue.line.indexOf(turn.summary.runId) > 0) return true;
+    // A run that ended in the queue was told of no calls, so the last turn speaks for it.
+    const earlier =
+      turn.stage === 'queued' && queue.last !== null
+        ? await this.#leftPending(queue.last)
+        : takenForPending(turn).map(({ runId }) => runId);
+    for (const runId of earlier) if ((await this.#runs.kept(runId))?.summary.pending) return true;
+    return false;
+  }
+
   /** Whom the run's thread belongs to, if it is in one. */
   async ownerOfThread(run: RunState): Promise<string | undefined> {
     return (await this.#threadOf(run))?.owner;
