@@ -160,7 +160,8 @@ export class RunApi {
     const { runs, conversations, budgets, platform } = this.#deps;
     const approval = await this.approval(request);
     const { runId, callId, tool, kind, status } = approval;
-    if (kind !== 'review' || status !== 'pending') return approval;
+    // A read with no viewer is Belay's own, and shows nobody the warning.
+    if (request.viewer === undefined || kind !== 'review' || status !== 'pending') return approval;
     const { state } = await runs.load(runId);
     const call = findCall(state, callId);
     if (call === undefined || !named(state.pinned.definition.grants, tool)?.spend[0]) return approval;
