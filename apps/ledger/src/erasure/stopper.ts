@@ -100,8 +100,8 @@ export class Stopper {
   /** An undo that is queued in a thread waits for whatever the run at the front does. */
   async #waitOfUndo(undo: RunState): Promise<HeldBack | undefined> {
     const { runId, undoOf } = undo.summary;
-    const isQueued = undo.stage === 'queued' && !isOver(undo);
-    const { summary } = (isQueued ? await this.#deps.turns.front(undo) : undefined) ?? undo;
+    const awaitsTurn = undo.stage === 'queued' && !isOver(undo);
+    const { summary } = (awaitsTurn ? await this.#deps.turns.front(undo) : undefined) ?? undo;
     if (summary.status !== 'waiting') return undefined;
     const waits = summary.runId === runId ? 'It waits' : `It is behind run ${summary.runId}, which waits`;
     return {
